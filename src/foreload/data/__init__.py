@@ -1,0 +1,1 @@
+"""Reading, calendars and cleaning: from a file to regular series."""

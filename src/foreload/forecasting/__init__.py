@@ -1,0 +1,1 @@
+"""From regular series to calibrated forecasts."""
