@@ -7,6 +7,7 @@ import numpy as np
 
 from foreload.arrays import Bools, Floats, Ints
 from foreload.data.grid import Grid
+from foreload.data.options import ReadOptions
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +57,7 @@ class Dataset:
 
     series: tuple[LoadSeries, ...]
     notes: tuple[str, ...] = ()
+    options: ReadOptions = field(default_factory=ReadOptions)  # As the reader settled them.
 
     def __iter__(self) -> Iterator[LoadSeries]:
         return iter(self.series)

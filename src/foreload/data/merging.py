@@ -1,0 +1,116 @@
+"""Joining new readings to a stored series."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from foreload.arrays import Floats
+from foreload.data import limits
+from foreload.data.grid import Grid
+from foreload.data.series import LoadSeries, Vintages
+from foreload.errors import InputError
+
+
+def merge(old: LoadSeries, new: LoadSeries) -> tuple[LoadSeries, int]:
+    """`old` with `new` laid over it, and the number of stored readings that changed.
+
+    A new value replaces a stored one; a blank never does. Positions stay as they were unless
+    `new` begins earlier, and so do the codes of categories.
+    """
+    offset = _offset(old, new)
+    old_at, new_at = max(0, -offset), max(0, offset)
+    length = max(old_at + len(old.readings), new_at + len(new.readings))
+    grid = old.grid if offset >= 0 else replace(old.grid, start=new.grid.start)
+    check_span(grid, length, old.name)
+
+    def overlay(stored: Floats | None, fresh: Floats | None) -> Floats:
+        values = np.full(length, np.nan)
+        if stored is not None:
+            values[old_at : old_at + len(stored)] = stored
+        if fresh is not None:
+            np.copyto(values[new_at : new_at + len(fresh)], fresh, where=~np.isnan(fresh))
+        return values
+
+    before, readings = overlay(old.readings, None), overlay(old.readings, new.readings)
+    estimated = None
+    if old.estimated is not None or new.estimated is not None:
+        estimated = overlay(_flags(old), _flags(new)) == 1
+    categories, recoded = _united_categories(old, new)
+    has_compare = old.compare is not None or new.compare is not None
+    merged = replace(
+        old,
+        grid=grid,
+        readings=readings,
+        drivers={
+            name: overlay(old.drivers.get(name), recoded.get(name))
+            for name in {**old.drivers, **recoded}
+        },
+        categories=categories,
+        estimated=estimated,
+        compare=overlay(old.compare, new.compare) if has_compare else None,
+        vintages=_united_vintages((old.vintages, old_at), (new.vintages, new_at)),
+        unit=old.unit or new.unit,
+    )
+    # A value that went through text may come back with another last digit.
+    revised = ~np.isnan(before) & ~np.isclose(before, merged.readings, rtol=1e-12, atol=0)
+    return merged, int(revised.sum())
+
+
+def check_span(grid: Grid, length: int, name: str) -> None:
+    """Refuse a grid that is too long, before it is allocated."""
+    years = length * grid.step.minutes / 525_960
+    subject = f"{name!r}, which runs from {grid.start.year} to {int(grid.start.year + years)},"
+    limits.check("years", years, subject)
+    limits.check("intervals", length, subject)
+
+
+def _offset(old: LoadSeries, new: LoadSeries) -> int:
+    offset = int(old.grid.locate(pd.DatetimeIndex([new.grid.start]))[0])
+    if new.grid.step != old.grid.step or old.grid.times([offset])[0] != new.grid.start:
+        raise InputError(
+            f"The new rows of {old.name!r} (a step of {new.grid.step} from "
+            f"{new.grid.stamps([0])[0].isoformat()}) do not fit its stored intervals (a step of "
+            f"{old.grid.step} from {old.grid.stamps([0])[0].isoformat()}). Export them as before."
+        )
+    return offset
+
+
+def _flags(series: LoadSeries) -> Floats:
+    """1 for an estimated reading, 0 for a measured one, NaN where there is no reading."""
+    flags = 0.0 if series.estimated is None else series.estimated
+    return np.where(np.isnan(series.readings), np.nan, flags)
+
+
+def _united_categories(
+    old: LoadSeries, new: LoadSeries
+) -> tuple[dict[str, tuple[str, ...]], dict[str, Floats]]:
+    """The labels of both, and the new drivers in terms of them."""
+    categories, drivers = dict(old.categories), dict(new.drivers)
+    for name, values in new.drivers.items():
+        if name in old.drivers and (name in old.categories) != (name in new.categories):
+            if not np.isnan(values).all():
+                raise InputError(
+                    f"{name!r} holds text in one file and numbers in the other. "
+                    "Write it the same way in both."
+                )
+        elif name in new.categories:
+            labels = tuple(dict.fromkeys((*categories.get(name, ()), *new.categories[name])))
+            codes = np.array([*map(labels.index, new.categories[name]), np.nan])
+            categories[name] = labels
+            drivers[name] = codes[np.nan_to_num(values, nan=-1).astype(int)]
+    return categories, drivers
+
+
+def _united_vintages(*parts: tuple[Vintages | None, int]) -> Vintages | None:
+    """Each (vintages, shift of positions) laid over the one before; sorted by issue, position."""
+    frames = [
+        pd.DataFrame(part.values).set_index([part.issued, part.positions + shift])
+        for part, shift in parts
+        if part is not None
+    ]
+    if not frames:
+        return None
+    united = pd.concat(frames).groupby(level=[0, 1]).last()
+    issued, positions = (united.index.get_level_values(level).to_numpy() for level in (0, 1))
+    return Vintages(issued, positions, {name: united[name].to_numpy(float) for name in united})

@@ -1,0 +1,53 @@
+"""How a source is to be read. The library, the command line and the server share these options."""
+
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
+
+from foreload.errors import InputError
+
+
+def _option(help: str, default: Any = None, choices: tuple[str, ...] = ()) -> Any:
+    return field(default=default, metadata={"help": help, "choices": choices})
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What the reader cannot, or should not, find out for itself. Every value is plain JSON."""
+
+    target: tuple[str, ...] = _option("The column to forecast. May be repeated.", ())
+    time: str | None = _option("The time column, or several with commas between: Date,Hour.")
+    series: str | None = _option("The column that names the meter, or several with commas between.")
+    ignore: tuple[str, ...] = _option("A column to leave out. May be repeated.", ())
+    unit: str | None = _option("Unit of the load, such as kW, MWh or L/s. Default: the header's.")
+    timezone: str | None = _option("IANA zone of the local clock, such as Europe/Madrid.")
+    stamps: str | None = _option("Which end of its interval a stamp names.", None, ("start", "end"))
+    cumulative: bool | None = _option("The values are a meter register, not the use per interval.")
+    compare: str | None = _option("A column with an existing forecast: scored, never an input.")
+    estimated: str | None = _option("COLUMN=VALUE marks readings that were not measured.")
+    country: str | None = _option("Country code. Gives the zone if the country has only one.")
+    resample: str | None = _option("A longer step to convert to, such as 1h, 1d, 1w or 1mo.")
+    date_order: str | None = _option(
+        "Order of day, month and year in dates.", None, ("dmy", "mdy", "ymd")
+    )
+    decimal: str | None = _option("The decimal mark in numbers.", None, (".", ","))
+    sheet: str | None = _option("The sheet of a workbook.")
+    query: str | None = _option("The SQL query, when the source is a database URL.")
+    encoding: str | None = _option("Text encoding, such as cp1252. Default: detected.")
+
+    def __post_init__(self) -> None:
+        for name in ("target", "ignore"):
+            given = getattr(self, name)
+            names = (given,) if isinstance(given, str | int) else given or ()
+            object.__setattr__(self, name, tuple(dict.fromkeys(map(str, names))))
+        for option in fields(self):
+            value, choices = getattr(self, option.name), option.metadata["choices"]
+            if choices and value is not None and value not in choices:
+                allowed = " or ".join(map(repr, choices))
+                raise InputError(f"--{option.name.replace('_', '-')} is {allowed}, not {value!r}.")
+
+    def updated(self, **changes: Any) -> Self:
+        """A copy with `changes`; a name that is no option is refused."""
+        known = [option.name for option in fields(self)]
+        if unknown := [name for name in changes if name not in known]:
+            raise InputError(f"{unknown[0]!r} is not a reading option. Use {', '.join(known)}.")
+        return replace(self, **changes)

@@ -1,0 +1,95 @@
+"""Writing tables that are safe to open in a spreadsheet, under names that are safe anywhere."""
+
+import hashlib
+import os
+import re
+import uuid
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foreload.errors import InputError
+
+# A spreadsheet runs a cell that starts with one of these, even after spaces.
+_FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"  # noqa: RUF001
+_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
+_ROWS_AT_ONCE = 200_000
+_NAME_BYTES = 100
+
+
+def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Write `frame` without its index. `path` holds either the whole file or what it held before.
+
+    Times are ISO 8601. Text that a spreadsheet would run as a formula gets a leading apostrophe.
+    """
+    path = Path(path)
+    draft = path.parent / f".{uuid.uuid4().hex}.part"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("wb") as file:
+                header = _text(pa.array([str(name) for name in frame.columns], pa.string()))
+                file.write(",".join(header.to_pylist()).encode() + b"\n")
+                for start in range(0, len(frame), _ROWS_AT_ONCE):
+                    file.write(_lines(frame.iloc[start : start + _ROWS_AT_ONCE]))
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another --out.") from None
+
+
+def safe_file_name(text: str) -> str:
+    """A name for one file on any system. Texts that differ, if only in case, get different names."""
+    name = re.sub(r"[^\w.-]+", "_", text).strip("._-")
+    name = name.encode()[:_NAME_BYTES].decode(errors="ignore")
+    if _DEVICE.match(name):
+        name = f"_{name}"
+    if name and name == text.casefold() and name.isascii():
+        return name
+    digest = hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:8]
+    return f"{name or 'series'}-{digest}"
+
+
+def _lines(frame: pd.DataFrame) -> bytes:
+    cells = [_cells(column) for _, column in frame.items()]
+    rows = pc.binary_join_element_wise(*cells, ",", null_handling="replace")
+    whole = pa.ListArray.from_arrays([0, len(rows)], rows)
+    return pc.binary_join(whole, "\n")[0].as_buffer().to_pybytes() + b"\n"
+
+
+def _cells(column: pd.Series) -> pa.Array:
+    if pd.api.types.is_bool_dtype(column):
+        return pc.utf8_capitalize(pa.array(column).cast(pa.string()))
+    if pd.api.types.is_numeric_dtype(column):
+        return pa.array(column, from_pandas=True).cast(pa.string())
+    codes, distinct = pd.factorize(column)
+    if isinstance(distinct, pd.DatetimeIndex):
+        shown = _iso(distinct)
+    else:
+        shown = pa.array(
+            [v.isoformat() if hasattr(v, "isoformat") else str(v) for v in distinct], pa.string()
+        )
+        numbers = pa.array([isinstance(v, int | float | np.number) for v in distinct], pa.bool_())
+        shown = pc.if_else(numbers, shown, _text(shown))
+    return shown.take(pa.array(codes, mask=codes < 0))
+
+
+def _text(cells: pa.Array) -> pa.Array:
+    guarded = pc.replace_substring_regex(cells, _FORMULA, r"'\1")
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(guarded, '"', '""'), '"', "")
+    # A semicolon or tab is quoted too: they part the cells in many locales.
+    return pc.if_else(pc.match_substring_regex(guarded, '[",;\t\r\n]'), quoted, guarded)
+
+
+def _iso(times: pd.DatetimeIndex) -> pa.Array:
+    wall = times.tz_localize(None)
+    text = pa.array(np.datetime_as_string(wall.to_numpy(), unit="s"), pa.string())
+    if times.tz is None:
+        return text
+    codes, offsets = pd.factorize((wall - times.tz_convert(None)) // pd.Timedelta(minutes=1))
+    labels = [f"{'-' if m < 0 else '+'}{abs(m) // 60:02}:{abs(m) % 60:02}" for m in offsets]
+    return pc.binary_join_element_wise(text, pa.array(labels, pa.string()).take(codes), "")
