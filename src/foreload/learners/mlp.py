@@ -1,0 +1,124 @@
+"""An average of tanh networks trained by Bayesian-regularised Levenberg-Marquardt."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from foreload.arrays import Floats
+from foreload.errors import InputError, LimitError
+from foreload.learners.levenberg import posterior_factor
+from foreload.learners.network import BLOCK_ROWS, Network, train_network
+
+# Each step factorises a weights × weights matrix: past this it takes seconds and 100s of MB.
+MAX_WEIGHTS = 4000
+# How far past its training range, as a share of that range, an input or a prediction may go.
+MARGIN = 0.25
+
+
+class BayesianMLPRegressor(RegressorMixin, BaseEstimator):
+    """A multilayer perceptron that sets its own weight decay, so it needs no validation rows.
+
+    Parameters
+    ----------
+    hidden : sizes of one to three tanh layers.
+    skip : add a linear term from the inputs to the output.
+    restarts : networks trained from different random weights, and averaged.
+    max_iter : most Levenberg-Marquardt steps for each network.
+    tol : stop once steps lower the objective by less than this share.
+    random_state : seed of the first weights.
+
+    Attributes
+    ----------
+    fits_ : each network's weights, alpha and beta, on standardised data.
+    effective_parameters_ : how many weights the data determine, averaged over the networks.
+    noise_std_ : the estimated noise, in the target's units.
+    """
+
+    def __init__(
+        self,
+        hidden: tuple[int, ...] = (12,),
+        skip: bool = False,
+        restarts: int = 4,
+        max_iter: int = 100,
+        tol: float = 1e-4,
+        random_state: Any = None,
+    ) -> None:
+        self.hidden = hidden
+        self.skip = skip
+        self.restarts = restarts
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Standardise the data and train the networks."""
+        rows, target = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        if self.restarts < 1:
+            raise InputError(f"restarts must be at least 1, not {self.restarts}.")
+        self.network_ = Network(rows.shape[1], tuple(np.atleast_1d(self.hidden)), self.skip)
+        if self.network_.size > MAX_WEIGHTS:
+            raise LimitError(
+                f"The network would have {self.network_.size:,} weights, and the limit is "
+                f"{MAX_WEIGHTS:,}. Use fewer inputs or smaller hidden layers."
+            )
+        self.scaler_ = StandardScaler().set_output(transform="default").fit(rows)
+        self.input_range_, self.target_range_ = _widened(rows), _widened(target.astype(float))
+        self.target_mean_, self.target_std_ = float(target.mean()), float(target.std())
+        rows = self.scaler_.transform(rows)
+        target = (target - self.target_mean_) / (self.target_std_ or 1.0)
+
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        self.fits_ = [
+            train_network(
+                self.network_, rows, target, iterations=self.max_iter, rng=rng, tolerance=self.tol
+            )
+            for _ in range(self.restarts)
+        ]
+        self.posteriors_ = [
+            posterior_factor(
+                self.network_.equations(fit.weights, rows, target)[0], fit.alpha / fit.beta
+            )
+            for fit in self.fits_
+        ]
+        self.n_iter_ = max(fit.iterations for fit in self.fits_)
+        self.effective_parameters_ = float(np.mean([f.effective_parameters for f in self.fits_]))
+        noise_variance = np.mean([0.5 / fit.beta for fit in self.fits_])
+        self.noise_std_ = self.target_std_ * float(np.sqrt(noise_variance))
+        return self
+
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
+        """The networks' mean and, if asked, the standard deviation of a new observation.
+
+        That combines the noise, each network's uncertainty about its weights and their
+        disagreement. Inputs and predictions are held near their training range.
+        """
+        check_is_fitted(self)
+        rows = validate_data(self, X, dtype=np.float64, reset=False)
+        rows = self.scaler_.transform(np.clip(rows, *self.input_range_))
+        outputs = np.array([self.network_.forward(fit.weights, rows) for fit in self.fits_])
+        mean = self.target_mean_ + self.target_std_ * outputs.mean(axis=0)
+        mean = np.clip(mean, *self.target_range_)
+        if not return_std:
+            return mean
+        blocks = np.split(rows, range(BLOCK_ROWS, len(rows), BLOCK_ROWS))
+        variance = np.concatenate([self._variance(block) for block in blocks])
+        return mean, self.target_std_ * np.sqrt(variance + outputs.var(axis=0))
+
+    def _variance(self, rows: Floats) -> Floats:
+        """(1 + jᵀ(JᵀJ + alpha/beta·I)⁻¹j) / 2·beta for each row's j, averaged over networks."""
+        variances = [
+            (1 + np.square(self.network_.jacobian(fit.weights, rows) @ factor.T).sum(axis=1))
+            / (2 * fit.beta)
+            for fit, factor in zip(self.fits_, self.posteriors_, strict=True)
+        ]
+        return np.mean(variances, axis=0)
+
+
+def _widened(values: Floats) -> tuple[Floats, Floats]:
+    margin = MARGIN * np.ptp(values, axis=0)
+    return values.min(axis=0) - margin, values.max(axis=0) + margin

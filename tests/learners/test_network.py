@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+from scipy.optimize import approx_fprime
+
+from foreload.errors import InputError
+from foreload.learners.network import Network, train_network
+
+SHAPES = [Network(3, (4,)), Network(3, (4, 3), skip=True), Network(3, (3, 2, 2))]
+
+
+@pytest.mark.parametrize("network", SHAPES, ids=str)
+def test_derivatives_match_finite_differences(network):
+    rng = np.random.default_rng(0)
+    weights, X = rng.normal(size=network.size), rng.normal(size=(7, 3))
+    by_weight = approx_fprime(weights, lambda w: network.forward(w, X))
+    by_input = [approx_fprime(row, lambda x: network.forward(weights, x[None])[0]) for row in X]
+    np.testing.assert_allclose(network.jacobian(weights, X), by_weight, atol=1e-5)
+    np.testing.assert_allclose(network.jacobian(weights, X.astype("f4")), by_weight, atol=1e-4)
+    np.testing.assert_allclose(network.input_gradients(weights, X), by_input, atol=1e-5)
+
+
+def test_blocks_sum_to_the_whole_normal_equations():
+    rng, network = np.random.default_rng(0), SHAPES[1]
+    weights, X = network.initial(rng), rng.normal(size=(2500, 3))
+    errors, scale = rng.normal(size=2500), rng.random(2500)
+    whole = network.jacobian(weights, X) * scale[:, None]
+    gram, gradient = network.equations(weights, X, errors, scale)
+    np.testing.assert_allclose(gram, whole.T @ whole, atol=1e-9)
+    np.testing.assert_allclose(gradient, whole.T @ errors, atol=1e-9)
+
+
+def test_rows_without_weight_are_ignored_and_a_warm_start_resumes():
+    rng, network = np.random.default_rng(0), Network(1, (5,))
+    X = rng.uniform(-2, 2, (300, 1))
+    truth = np.sin(2 * X[:, 0])
+    spoilt = np.arange(300) < 50
+    y = truth + rng.normal(0, 0.05, 300) + 9 * spoilt
+    fit = train_network(network, X, y, sample_weight=1.0 - spoilt, rng=rng)
+    resumed = train_network(
+        network, X[50:], y[50:], weights=fit.weights, decay=fit.alpha / fit.beta, iterations=1
+    )
+    assert np.std(network.forward(resumed.weights, X) - truth) < 0.02
+
+
+def test_four_layers_are_refused():
+    with pytest.raises(InputError, match="one to three"):
+        Network(2, (2, 2, 2, 2))
