@@ -1,0 +1,96 @@
+"""What to forecast and how: declared once for the library, the command line and the server."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from foreload.errors import InputError, LimitError
+from foreload.forecasting.durations import CALENDAR_HORIZONS, Duration
+
+Effort = Literal["fast", "standard", "thorough"]
+
+DEFAULT_QUANTILES = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
+MAX_YEARS_AHEAD = 10
+MAX_QUANTILES = 999
+
+
+def _option(default: Any, text: str) -> Any:
+    return field(default=default, metadata={"help": text})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options of a forecasting model. All are saved with it."""
+
+    horizon: str | None = _option(
+        None,
+        "How far to forecast: a duration (36h, 7d, 1y), or next-day, next-week or next-month. "
+        "Default: 48h; 14d for daily data; 1y for coarser data.",
+    )
+    issue_at: str | None = _option(
+        None, "Local time (HH:MM) at which forecasts are routinely issued."
+    )
+    every: str = _option("1d", "Time between routine forecasts.")
+    latency: str = _option("0h", "How long after its interval ends a reading arrives.")
+    known: tuple[str, ...] | None = _option(
+        None,
+        "Drivers whose future values are available at the issue time. "
+        "Default: those with values past the last reading.",
+    )
+    country: str | None = _option(None, "Public holidays of a country or region: ES, AU-VIC.")
+    holidays: tuple[str, ...] = _option(
+        (), "Your own special days: a file with a date on each row (in Python, also the dates)."
+    )
+    quantiles: tuple[float, ...] = _option(DEFAULT_QUANTILES, "Levels between 0 and 1 to write.")
+    effort: Effort = _option("standard", "How much to compute.")
+    models: tuple[str, ...] = _option((), "Experts to blend, by name; see `foreload models`.")
+    min: float | None = _option(
+        None, "Lowest possible load. Default: zero for a series that was never negative."
+    )
+    max: float | None = _option(None, "Highest possible load.")
+    clean: bool = _option(True, "Leave out spikes, sentinels and stuck or dead meters.")
+    seed: int = _option(0, "Seed of every random choice.")
+
+    def __post_init__(self) -> None:
+        for name, kind in (("known", str), ("holidays", str), ("models", str), ("quantiles", float)):
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, _listed(value, kind, name))
+        object.__setattr__(self, "quantiles", checked_levels(self.quantiles))
+        self._check_schedule()
+        if self.effort not in ("fast", "standard", "thorough"):
+            raise InputError(f"--effort {self.effort!r} is not fast, standard or thorough.")
+        if self.min is not None and self.max is not None and not self.min < self.max:
+            raise InputError(f"--min {self.min:g} must lie below --max {self.max:g}.")
+
+    def _check_schedule(self) -> None:
+        spans = {"every": self.every, "latency": self.latency}
+        if self.horizon is not None:
+            spans["horizon"] = CALENDAR_HORIZONS.get(self.horizon, self.horizon)
+        for name, text in spans.items():
+            minutes = Duration.parse(text, name).minutes
+            if minutes == 0 and name != "latency":
+                raise InputError(f"--{name} must be longer than zero.")
+            if minutes > Duration(MAX_YEARS_AHEAD, "y").minutes + 3 * 1440:
+                raise LimitError(f"--{name} {text} is past the limit of {MAX_YEARS_AHEAD} years.")
+        if self.issue_at is not None and not re.fullmatch(r"([01]?\d|2[0-3]):[0-5]\d", self.issue_at):
+            raise InputError(f"--issue-at {self.issue_at!r} is not a time of day such as 10:00.")
+
+
+def checked_levels(levels: Any) -> tuple[float, ...]:
+    """Quantile levels in rising order, each once."""
+    ordered = tuple(sorted(set(_listed(levels, float, "quantiles"))))
+    if not ordered or not all(0 < level < 1 for level in ordered):
+        raise InputError("--quantiles takes levels between 0 and 1, such as 0.1,0.5,0.9.")
+    if len(ordered) > MAX_QUANTILES:
+        raise LimitError(f"--quantiles takes at most {MAX_QUANTILES} levels.")
+    return ordered
+
+
+def _listed(value: Any, kind: type, option: str) -> tuple[Any, ...]:
+    """A tuple from a sequence, a single value or comma-separated text."""
+    if isinstance(value, str):
+        value = [part.strip() for part in value.split(",") if part.strip()]
+    try:
+        return tuple(map(kind, value if hasattr(value, "__iter__") else [value]))
+    except ValueError:
+        raise InputError(f"--{option} takes numbers separated by commas.") from None
