@@ -1,0 +1,219 @@
+"""Units of load: rates such as MW and L/s, the amounts they add up to, and what headers say."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from foreload.arrays import Floats
+from foreload.errors import InputError
+
+DriverKind = Literal["temperature", "sun", "wind", "rain"]
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A rate (MW, L/s), an amount (MWh, m³), or neither (a price, a current).
+
+    Only amounts are summed over time. `counterpart` names the amount that a rate adds up to, or
+    the rate that an amount is spread into; one of this unit makes `factor` of it in an hour.
+    """
+
+    name: str
+    is_rate: bool
+    counterpart: str | None = None
+    factor: float = 1.0
+
+    @property
+    def is_amount(self) -> bool:
+        return not self.is_rate and self.counterpart is not None
+
+    @property
+    def amount_name(self) -> str:
+        """The unit of `to_amount`: MWh for MW and for MWh."""
+        return self._convertible() if not self.is_amount else self.name
+
+    @property
+    def rate_name(self) -> str:
+        """The unit of `to_rate`: MW for MWh and for MW."""
+        return self._convertible() if not self.is_rate else self.name
+
+    def to_amount(self, values: ArrayLike, hours: ArrayLike) -> Floats:
+        """The amount, in `amount_name`, of each interval that lasts `hours`."""
+        self._convertible()
+        values = np.asarray(values, dtype=float)
+        return values * np.asarray(hours) * self.factor if self.is_rate else values
+
+    def to_rate(self, values: ArrayLike, hours: ArrayLike) -> Floats:
+        """The mean rate, in `rate_name`, of each interval that lasts `hours`."""
+        self._convertible()
+        values = np.asarray(values, dtype=float)
+        return values if self.is_rate else values / np.asarray(hours) * self.factor
+
+    def _convertible(self) -> str:
+        if self.counterpart is None:
+            raise InputError(
+                f"Values in {self.name} are neither a rate nor an amount, so they have no total. "
+                "Use a column in a unit such as MW, kWh, L/s or m3."
+            )
+        return self.counterpart
+
+
+_PREFIXES = {"": "", "k": "kilo", "M": "mega", "G": "giga", "T": "tera"}
+_POWERS = {"W": "watts?", "VA": "voltamperes?", "VAr": "voltamperes?reactive"}
+_ENERGIES = {prefix + power + "h" for prefix in _PREFIXES for power in _POWERS}
+_LITRES = "(lit(re|er|ro)s?)"
+# Patterns match the folded text: lower case, no accents, spaces, dots or hyphens.
+_AMOUNTS = {
+    **{
+        f"{prefix}{power}h": f"({prefix.lower()}|{word})({power.lower()}|{words})"
+        "(h|hrs?|hours?|stunden?|heures?)"
+        for prefix, word in _PREFIXES.items()
+        for power, words in _POWERS.items()
+    },
+    "L": f"l|ltr?|{_LITRES}",
+    "kL": f"kl|kilo{_LITRES}",
+    "ML": f"ml|mega{_LITRES}",
+    "m³": "m3|cbm|cubicmet(re|er)s?|kubikmeter",
+    "Nm³": "nm3",
+    "Sm³": "sm3|smc",
+    "hm³": "hm3",
+    "gal": "(us)?gal(lon)?s?",
+    "imp gal": "(imp|imperial|uk)gal(lon)?s?",
+    "kgal": "kgal",
+    "Mgal": "mgal|milliongallons?",
+    "ft³": "ft3|cuft|cubicf(ee|oo)t",
+    "CCF": "ccf|hcf",
+    "MCF": "mcf",
+    "therm": "therms?",
+    **{name: name.lower() for name in ("MJ", "GJ", "TJ", "Btu", "kBtu", "MMBtu", "Gcal")},
+}
+_PERIODS = {  # Name: pattern and length in hours.
+    "s": ("s|secs?|seconds?|seg", 1 / 3600),
+    "min": ("mins?|minutes?", 1 / 60),
+    "h": ("h|hrs?|hours?|hora|std|u|uur", 1.0),
+    "d": ("d|days?|dia|tag|j|jour", 24.0),
+}
+_SHORT_FORMS = {
+    "lps": "l/s",
+    "ls1": "l/s",
+    "lpm": "l/min",
+    "lph": "l/h",
+    "m3h": "m3/h",
+    "m3h1": "m3/h",
+    "cmh": "m3/h",
+    "m3s": "m3/s",
+    "m3s1": "m3/s",
+    "cumecs": "m3/s",
+    "m3d": "m3/d",
+    "mld": "ml/d",
+    "gpm": "gal/min",
+    "gph": "gal/h",
+    "gpd": "gal/d",
+    "mgd": "mgal/d",
+    "cfs": "ft3/s",
+    "maw": "mw",  # The code for megawatts in European market messages.
+}
+_MONEY = "[€$£¢]|eur|euros?|usd|gbp|aud|nzd|cad|chf|dkk|nok|sek|pln|czk|ct|cents?|c|p"
+_CURRENTS = {"A": "a|amps?|amperes?", "kA": "ka"}
+
+
+def _fold(text: str) -> str:
+    letters = unicodedata.normalize("NFKD", text.casefold())
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
+def _named(text: str, patterns: dict[str, str]) -> str | None:
+    return next((name for name, form in patterns.items() if re.fullmatch(form, text)), None)
+
+
+def _recognise(text: str) -> Unit | None:
+    spelling = re.sub(r"[ _](per|pro|par|por)[ _]", "/", _fold(text))
+    spelling = re.sub(r"[\s.^*·_−-]", "", spelling)
+    spelling = _SHORT_FORMS.get(spelling, spelling)
+    top, slash, bottom = spelling.partition("/")
+    amount = _named(top, _AMOUNTS)
+    if not slash:
+        if amount:
+            return Unit(amount, False, amount[:-1] if amount in _ENERGIES else f"{amount}/h")
+        if (energy := _named(top + "h", _AMOUNTS)) in _ENERGIES:
+            return Unit(energy[:-1], True, energy)
+        current = _named(top, _CURRENTS)
+        return Unit(current, False) if current else None
+    if re.fullmatch(_MONEY, top) and (_named(bottom, _AMOUNTS) or _named(bottom + "h", _AMOUNTS)):
+        return Unit(text.strip(), False)
+    period = _named(bottom, {name: form for name, (form, _) in _PERIODS.items()})
+    if amount is None or period is None:
+        return None
+    name, per_hour = f"{amount}/{period}", 1 / _PERIODS[period][1]
+    if amount == "L":
+        return Unit(name, True, "m³", per_hour / 1000)
+    return Unit(
+        amount[:-1] if amount in _ENERGIES and period == "h" else name, True, amount, per_hour
+    )
+
+
+def parse_unit(text: str) -> Unit:
+    """The unit that `text` spells. Case is ignored: utilities meter no milliwatts."""
+    unit = _recognise(text)
+    if unit is None:
+        raise InputError(
+            f"{text!r} is not a known unit. Use a rate such as kW, MW, MVA, L/s, m3/h or gpm, "
+            "or an amount such as kWh, MWh, m3, ML or gallons."
+        )
+    return unit
+
+
+_PRICE_WORDS = r"price|preis|prix|precio|prezzo|prijs|cost|tarif|[€$£]|\b(eur|usd|gbp|aud|per)\b"
+
+
+def unit_in_header(name: str) -> str | None:
+    """The unit that a column name states, as in `Load [MW]`, `flow_l_s` or `kWh`."""
+    for bracketed in re.findall(r"[(\[]([^()\[\]]{1,40})[)\]]", name):
+        unit = _recognise(bracketed)
+        # "Feeder (A)" is a label far more often than a current.
+        if unit and (unit.name != "A" or re.search("curr|strom|courant|corr", _fold(name))):
+            return unit.name
+    spaced = re.sub(r"(?<=[a-z]{3})(?=[kKMG][Ww][Hh]?$)", " ", name)
+    words = re.split(r"[\s_,;:()\[\]-]+", re.sub(r"\s*/\s*", "/", spaced.strip()))
+    priced = re.search(_PRICE_WORDS, _fold(" ".join(words)))
+    for at, word in reversed(list(enumerate(words))):
+        # Flows written without a slash: flow_l_s, m3_per_h.
+        for tail in (" ".join(words[at : at + 3]), "/".join(words[at : at + 2])):
+            if tail != word and (unit := _recognise(tail)) and unit.is_rate and "/" in unit.name:
+                return unit.name
+        # Bare, these are more often a phase, a meter's number or part of a word than a unit.
+        if len(word) < 2 or word.casefold() in ("ka", "va", "var", "ml") or word == "M3":
+            continue
+        over_area = "m2" in map(_fold, words[at + 1 : at + 3])
+        if (unit := _recognise(word)) and not over_area and not (priced and unit.counterpart):
+            return unit.name
+    return None
+
+
+_NOT_WEATHER = (
+    r"\bdir\b|winddir|direc[tcç]?(ion|ao)|direz|richt|retning|riktning|kierunek|bearing|angle|zenith"
+    r"|azimuth|\bdew|taupunkt|rosee|rocio|dauwpunt|sunrise|sunset|sunday|window|wind deg\b"
+)
+_DRIVER_WORDS: dict[DriverKind, str] = {
+    "temperature": r"temperat|\btemps?\b(?! de)|\b(air|app|out|avg|min|max|mean)temp|°[cf]|teplot"
+    r"|lampotil|homersek|\b(t2m|tavg|tmean|tmin|tmax|tair|tmp|degc|degf)\b|dry ?bulb|wind ?chill",
+    "sun": r"\bsun|solar|solaire|soleil|radia[tcz]|straling|strahlung|stralning|\bsonne|\bzon\b"
+    r"|zonne|rayonnement|insola|soleggia|naslonecz|\b(sol|ghi|dni|dhi|ssrd|pv)\b|w ?/? ?m2",
+    "wind": r"\bwind|\bvind|\bvent\b|\bvento|\bviento|\bwiatr|\btuul|\beoli|\bgusts?\b|\bws\b",
+    "rain": r"\brain|precip|niederschlag|\bregen(?!era)|neerslag|pluie|pluvi|lluvia|pioggia|chuva"
+    r"|\bopad|nedb[oø]r|nederbord|srazk|\bprcp\b",
+}
+
+
+def driver_kind(name: str) -> DriverKind | None:
+    """What kind of weather a column holds, judged by its name in the usual European languages."""
+    text = re.sub(r"[\s_.-]+", " ", _fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
+    text = re.sub(r"(?<=[a-z]{3})(?=\d)", " ", text)
+    for kind, words in _DRIVER_WORDS.items():
+        if re.search(words, text):
+            return None if re.search(_NOT_WEATHER, text) else kind
+    return None
