@@ -1,0 +1,261 @@
+"""Model files: a zip of JSON and plain arrays that is written atomically and never holds code.
+
+`manifest.json` gives the format version, the kind and the names of the parts. Part number N is
+`N/document.json` and one `N/B.npy` for each array type in it: arrays of a type lie end to end,
+so that hundreds of small ones cost no more than a large one.
+"""
+
+import errno
+import io
+import json
+import math
+import os
+import secrets
+import stat
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from foreload.errors import InputError, ModelFileError
+
+FORMAT_VERSION = 1
+MAX_INFLATION = 256 * 2**20  # Bytes by which one part may outgrow the whole file when unpacked.
+LOCK_WAIT_SECONDS = 600
+
+Document: TypeAlias = Any
+"""Nested dicts (with text keys) and lists of JSON values and NumPy arrays."""
+PathLike: TypeAlias = str | os.PathLike[str]
+
+_MANIFEST = "manifest.json"
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError),
+    *(ValueError, LookupError, TypeError, OverflowError),
+)
+
+
+class WriteError(InputError):
+    """An output file could not be written; what was there before is whole."""
+
+
+@contextmanager
+def atomic_path(path: PathLike) -> Iterator[Path]:
+    """Yield a temporary path with the same suffix, which replaces `path` if the block succeeds.
+
+    Missing folders are made, a link is followed, and a replaced file keeps its permissions.
+    """
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{secrets.token_hex(8)}{''.join(target.suffixes[-2:])[-32:]}")
+    try:
+        if target.exists() and not target.is_file():
+            raise WriteError(f"Cannot write {path}: it is a folder or a device. Name a file.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft.touch(exist_ok=False)
+        if target.exists():
+            draft.chmod(stat.S_IMODE(target.stat().st_mode) | stat.S_IWUSR)
+        yield draft
+        _sync(draft, os.O_RDWR)
+        draft.replace(target)
+        with suppress(OSError):  # Windows and some network drives cannot sync a folder.
+            _sync(target.parent, os.O_RDONLY)
+    except OSError as error:
+        raise _write_error(path, error) from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _sync(path: Path, flags: int) -> None:
+    descriptor = os.open(path, flags)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _write_error(path: PathLike, error: OSError) -> WriteError:
+    full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    remedy = "Free some space" if full else "Check the folder and its permissions"
+    return WriteError(
+        f"Cannot write {path}: {error.strerror or error}. Any earlier file is unchanged. "
+        f"{remedy}, or write somewhere else."
+    )
+
+
+@contextmanager
+def locked(path: PathLike) -> Iterator[None]:
+    """Keep other threads and processes out while `path` is read, changed and written back."""
+    from filelock import FileLock, Timeout
+
+    target = Path(os.path.realpath(path))
+    lock = FileLock(target.with_name(f".{target.name}.lock"), is_singleton=True)
+    try:
+        lock.acquire(timeout=LOCK_WAIT_SECONDS)
+    except Timeout:
+        raise WriteError(f"Another run is changing {path}. Try again when it ends.") from None
+    except OSError as error:
+        raise _write_error(path, error) from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def write(path: PathLike, kind: str, parts: Iterable[tuple[str, Document]]) -> None:
+    """Save named documents, holding one at a time. Equal content gives equal bytes."""
+    names: dict[str, int] = {}
+    with atomic_path(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        for number, (name, document) in enumerate(parts):
+            if names.setdefault(name, number) != number:
+                raise InputError(f"Two parts of {path} are named {name!r}. Rename one.")
+            _write_part(archive, number, document)
+        manifest = {"format_version": FORMAT_VERSION, "kind": kind, "parts": list(names)}
+        _write_json(archive, _MANIFEST, manifest)
+
+
+def _write_part(archive: zipfile.ZipFile, number: int, document: Document) -> None:
+    found: list[tuple[tuple[str | int, ...], np.ndarray]] = []
+    skeleton = _take_arrays([document], (), found)
+    blocks: dict[np.dtype, list[tuple[tuple[str | int, ...], np.ndarray]]] = {}
+    for place, array in found:
+        blocks.setdefault(array.dtype, []).append((place, array))
+    for block, members in enumerate(blocks.values()):
+        joined = np.concatenate([array.ravel() for _, array in members])
+        with archive.open(_entry(f"{number}/{block}.npy"), "w", force_zip64=True) as stream:
+            np.lib.format.write_array(stream, joined, allow_pickle=False)
+    layout = [[(place, array.shape) for place, array in members] for members in blocks.values()]
+    _write_json(archive, f"{number}/document.json", {"root": skeleton, "arrays": layout})
+
+
+def _take_arrays(node: Document, place: tuple[str | int, ...], found: list) -> Document:
+    """`node` with null for each array; the arrays and their places go to `found`."""
+    if isinstance(node, np.ndarray):
+        found.append((place, node))
+        return None
+    if isinstance(node, dict):
+        if not all(isinstance(key, str) for key in node):
+            raise TypeError(f"The keys at {place[1:]} are not all text.")
+        return {key: _take_arrays(value, (*place, key), found) for key, value in node.items()}
+    if isinstance(node, list | tuple):
+        return [_take_arrays(value, (*place, at), found) for at, value in enumerate(node)]
+    return node.item() if isinstance(node, np.generic) else node
+
+
+def _entry(member: str) -> zipfile.ZipInfo:
+    entry = zipfile.ZipInfo(member)  # Dated 1980, whenever it is written.
+    entry.create_system, entry.external_attr = 3, 0o644 << 16
+    return entry
+
+
+def _write_json(archive: zipfile.ZipFile, member: str, value: Document) -> None:
+    text = json.dumps(value, separators=(",", ":"))
+    method = zipfile.ZIP_DEFLATED if len(text) < MAX_INFLATION else zipfile.ZIP_STORED
+    archive.writestr(_entry(member), text, method, compresslevel=1)
+
+
+class Archive:
+    """An open model file of the given `kind` (any, if None). Parts are read one at a time."""
+
+    def __init__(self, path: PathLike, kind: str | None) -> None:
+        self.path = Path(path)
+        try:
+            self._file = self.path.open("rb")
+        except OSError as error:
+            raise ModelFileError(
+                f"Cannot open the model file {path}: {error.strerror}. Check the path."
+            ) from None
+        try:
+            with self._reading():
+                self._open(kind)
+        except BaseException:
+            self.close()
+            raise
+
+    def _open(self, kind: str | None) -> None:
+        self._zip = zipfile.ZipFile(self._file)
+        self._limit = os.fstat(self._file.fileno()).st_size + MAX_INFLATION
+        manifest = json.loads(self._unpack(_MANIFEST, self._limit))
+        self.version: int = manifest["format_version"]
+        if self.version > FORMAT_VERSION:
+            raise ModelFileError(
+                f"{self.path} has format version {self.version}, from a newer release; this one "
+                f"reads up to version {FORMAT_VERSION}. Upgrade with: pip install -U foreload"
+            )
+        self.kind = str(manifest["kind"])
+        if kind not in (None, self.kind):
+            raise ModelFileError(
+                f"{self.path} holds a model of the kind {self.kind!r}, and this job needs the "
+                f"kind {kind!r}. Give a file of that kind."
+            )
+        self.names: list[str] = [str(name) for name in manifest["parts"]]
+        self._numbers = {name: number for number, name in enumerate(self.names)}
+
+    def read(self, name: str) -> Document:
+        """The document saved under `name`. Tuples come back as lists."""
+        if name not in self._numbers:
+            raise ModelFileError(f"{self.path} holds nothing named {name!r}. Check the name.")
+        number = self._numbers[name]
+        with self._reading():
+            content = self._unpack(f"{number}/document.json", self._limit)
+            allowance, part = self._limit - len(content), json.loads(content)
+            for block, members in enumerate(part["arrays"]):
+                content = self._unpack(f"{number}/{block}.npy", allowance)
+                allowance -= len(content)
+                joined = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
+                _put_arrays(part["root"], members, joined)
+            return part["root"][0]
+
+    def _unpack(self, member: str, allowance: int) -> bytes:
+        entry = self._zip.getinfo(member)
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise zipfile.BadZipFile  # The other methods inflate without a bound.
+        if entry.file_size > allowance:
+            raise ModelFileError(
+                f"{self.path} unpacks to far more than its own size, as no model file does. "
+                "Restore it from a backup, or fit the model again."
+            )
+        with self._zip.open(entry) as stream:
+            return stream.read(entry.file_size)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except ModelFileError:
+            raise
+        except _DAMAGE as error:
+            raise ModelFileError(
+                f"{self.path} is damaged or is not a Foreload model file. "
+                "Restore it from a backup, or fit the model again."
+            ) from error
+
+    def close(self) -> None:
+        self._file.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _put_arrays(root: Document, members: list, joined: np.ndarray) -> None:
+    offset = 0
+    for (*parents, key), shape in members:
+        if min(shape, default=0) < 0:
+            raise ValueError("negative length")
+        node, size = root, math.prod(shape)
+        for parent in parents:
+            node = node[parent]
+        node[key] = joined[offset : offset + size].reshape(shape).copy()
+        offset += size
+
+
+def kind_of(path: PathLike) -> str:
+    """The kind of model that a file holds."""
+    with Archive(path, None) as archive:
+        return archive.kind
