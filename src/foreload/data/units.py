@@ -199,7 +199,7 @@ _NOT_WEATHER = (
     r"|azimuth|\bdew|taupunkt|rosee|rocio|dauwpunt|sunrise|sunset|sunday|window|wind deg\b"
 )
 _DRIVER_WORDS: dict[DriverKind, str] = {
-    "temperature": r"temperat|\btemps?\b(?! de)|\b(air|app|out|avg|min|max|mean)temp|°[cf]|teplot"
+    "temperature": r"temperat|\btemps?\b(?! de\b)|\b(air|app|out|avg|min|max|mean)temp|°[cf]|teplot"
     r"|lampotil|homersek|\b(t2m|tavg|tmean|tmin|tmax|tair|tmp|degc|degf)\b|dry ?bulb|wind ?chill",
     "sun": r"\bsun|solar|solaire|soleil|radia[tcz]|straling|strahlung|stralning|\bsonne|\bzon\b"
     r"|zonne|rayonnement|insola|soleggia|naslonecz|\b(sol|ghi|dni|dhi|ssrd|pv)\b|w ?/? ?m2",
