@@ -1,0 +1,56 @@
+"""The list of commands. Only the one that is run is imported, which keeps `--help` instant."""
+
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from foreload import __version__
+from foreload.cli.options import expanded
+
+# Name: the module of this package that has a function (or a `typer.Typer` group) of that name,
+# and the command's line in `--help`.
+COMMANDS = {
+    "example": ("data", "Write a bundled example to a file."),
+}
+
+
+def application(chosen: str) -> typer.Typer:
+    """The Typer application, in which all commands but `chosen` are only listed."""
+    app = typer.Typer(
+        add_completion=False,
+        rich_markup_mode=None,  # Rich takes longer to draw the help than Python takes to start.
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(_root)
+    for name, (module, summary) in COMMANDS.items():
+        if name != chosen:
+            app.command(name, short_help=summary)(lambda: None)
+            continue
+        command = getattr(import_module(f"foreload.cli.{module}"), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(expanded(command))
+    return app
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"foreload {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Load forecasting and decision support for electricity and water.
+
+    \b
+    To try it:
+      foreload example water --out water.csv
+      foreload forecast water.csv --country IT --unit L/s --out out
+    """

@@ -1,0 +1,81 @@
+"""How a command ends when it cannot do its job: one message and an exit status."""
+
+import os
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+
+from foreload.cli.options import flag
+from foreload.cli.output import note
+from foreload.errors import ForeloadError
+
+INTERNAL_FAULT = 1
+BAD_INPUT = 2
+ALARM = 3
+SOME_SERIES_FAILED = 4
+
+
+def report_failure(error: Exception, words: Sequence[str]) -> int:
+    """Explain an error that ended the command `words`, and return the exit status."""
+    if os.environ.get("FORELOAD_DEBUG"):
+        raise error
+    status = BAD_INPUT
+    if isinstance(error, ForeloadError):
+        message = str(error)
+        if suggested := getattr(error, "suggested", None):
+            message += f"\n\nTry:\n  {command_with(words, suggested)}"
+    elif hasattr(error, "format_message"):  # A usage error, whose class depends on Typer's version.
+        command = getattr(getattr(error, "ctx", None), "command_path", "foreload")
+        message = f"{error.format_message()}\n\nSee:\n  {command} --help"
+    elif isinstance(error, OSError):
+        place = f"{error.filename}: " if error.filename else ""
+        message = f"{place}{error.strerror or error}. Check the path, its permissions and the disk."
+    elif isinstance(error, MemoryError):
+        message = "Out of memory. Use fewer series, a shorter history or a lower --jobs."
+    else:
+        status = INTERNAL_FAULT
+        message = (
+            f"Foreload failed unexpectedly ({type(error).__name__}: {error}). "
+            "Please report it; FORELOAD_DEBUG=1 shows where it happened."
+        )
+    for word in words:  # The parser and the system quote what was typed.
+        message = message.replace(word, hide_password(word))
+    note(f"Error: {message}")
+    return status
+
+
+def command_with(words: Sequence[str], suggested: Mapping[str, object]) -> str:
+    """The command `words` for a shell, with the suggested options in place of any given.
+
+    True is a flag, False its `--no-` form, None removes an option, and a list repeats it.
+    """
+    kept = list(words)
+    added: list[str] = []
+    for name, value in suggested.items():
+        option = flag(name)
+        kept = _without(kept, option, takes_value=not isinstance(value, bool))
+        if isinstance(value, bool):
+            added.append(option if value else flag(f"no_{name}"))
+        elif value is not None:
+            for item in value if isinstance(value, list | tuple) else [value]:
+                added += [option, str(item)]
+    end = kept.index("--") if "--" in kept else len(kept)
+    return shlex.join(["foreload", *map(hide_password, kept[:end] + added + kept[end:])])
+
+
+def hide_password(word: str) -> str:
+    """`word` with stars for the password, if it is a URL."""
+    if "://" not in word:
+        return word
+    word = re.sub(r"(://[^:/]*:).*@", r"\1***@", word, flags=re.DOTALL)
+    return re.sub(r"(?i)((?:password|passwd|pwd|token|secret)(?:=|%3D))[^&]*", r"\1***", word)
+
+
+def _without(words: Sequence[str], option: str, takes_value: bool) -> list[str]:
+    kept, rest = [], iter(words)
+    for word in rest:
+        if word.partition("=")[0] != option:
+            kept.append(word)
+        elif word == option and takes_value:
+            next(rest, None)
+    return kept

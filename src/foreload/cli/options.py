@@ -1,0 +1,91 @@
+"""Command-line options made from settings dataclasses, so that each is declared once."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import MISSING, Field, fields, is_dataclass
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+import typer
+
+Sources = Annotated[
+    list[str],
+    typer.Argument(metavar="FILE...", help="Files, a folder of files, or a database URL."),
+]
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A saved .foreload file.")]
+OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="Folder for the results.")]
+NoReport = Annotated[bool, typer.Option("--no-report", help="Do not write report.html.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def flag(name: str) -> str:
+    """The option for a Python name: `--date-order` for `date_order`."""
+    return "--" + name.replace("_", "-")
+
+
+def expanded(command: Callable[..., None]) -> Callable[..., None]:
+    """`command` for Typer, with an option for each field of its dataclass parameters.
+
+    The command is called with instances. `Annotated[ReadOptions, "sheet", "decimal"]` offers only
+    the named fields. A field that two classes have is one option, and both get its value.
+    """
+    parameters: dict[str, inspect.Parameter] = {}
+    groups: dict[str, tuple[Any, list[str]]] = {}
+    for name, parameter in inspect.signature(command).parameters.items():
+        annotation = parameter.annotation
+        kind, *offered = (
+            get_args(annotation) if get_origin(annotation) is Annotated else [annotation]
+        )
+        if is_dataclass(kind):
+            chosen = [field for field in fields(kind) if not offered or field.name in offered]
+            groups[name] = kind, [field.name for field in chosen]
+            parameters |= {field.name: _option(field) for field in chosen}
+        else:
+            parameters[name] = parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+    own = [name for name in inspect.signature(command).parameters if name not in groups]
+
+    def run(**values: Any) -> None:
+        instances = {
+            name: kind(**{n: _value(values[n]) for n in names if values[n] not in (None, [])})
+            for name, (kind, names) in groups.items()
+        }
+        command(**{name: values[name] for name in own}, **instances)
+
+    ordered = sorted(parameters.values(), key=lambda parameter: parameter.name not in own)
+    run.__doc__ = command.__doc__
+    run.__signature__ = inspect.Signature(ordered)  # type: ignore[attr-defined]
+    return run
+
+
+def _option(field: Field[Any]) -> inspect.Parameter:
+    """An option that is None unless it is given, so that the dataclass supplies the default."""
+    kind: Any = field.type
+    if get_origin(kind) in (Union, UnionType):
+        kind = next(member for member in get_args(kind) if member is not NoneType)
+    choices = field.metadata.get("choices")
+    if get_origin(kind) is Literal:
+        kind, choices = str, get_args(kind)
+    elif get_origin(kind) is tuple:
+        kind = list[str]
+    name, text, default = flag(field.name), field.metadata["help"], field.default
+    if kind is bool:
+        name += f"/--no-{name[2:]}" * (default is True)
+    elif default not in (None, (), MISSING):
+        shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
+        text += f" Default: {shown}."
+    metavar = "|".join(choices) if choices else "NUMBER" if kind in (int, float) else "TEXT"
+    option = typer.Option(
+        name, help=text, metavar=field.metadata.get("metavar", metavar), show_default=False
+    )
+    return inspect.Parameter(
+        field.name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=field.default if kind is bool and default is not None else None,
+        annotation=Annotated[kind | None, option],
+    )
+
+
+def _value(given: Any) -> Any:
+    # An option given once stays text: its dataclass knows whether commas separate items there.
+    return given[0] if isinstance(given, list) and len(given) == 1 else given

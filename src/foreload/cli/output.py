@@ -1,0 +1,82 @@
+"""Results go to standard output; notes and progress go to standard error."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from foreload.progress import listening
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# A name from a file must not be able to move the cursor or retitle the terminal.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def result(*lines: str) -> None:
+    for line in lines:
+        typer.echo(_CONTROL.sub("?", line))
+
+
+def note(*lines: str) -> None:
+    for line in lines:
+        typer.echo(_CONTROL.sub("?", line), err=True)
+
+
+def result_json(document: Any) -> None:
+    typer.echo(json.dumps(document, indent=2))
+
+
+def result_table(frame: "pd.DataFrame", formats: Mapping[str, str] | None = None) -> None:
+    """The columns of `frame`, with format specs by column; numbers align to the right."""
+    from foreload.report.wording import cells
+
+    columns = []
+    for name, column in frame.items():
+        texts = [str(name), *cells(column, (formats or {}).get(name))]
+        width = max(map(len, texts))
+        align = str.rjust if column.dtype.kind in "iuf" else str.ljust
+        columns.append([align(text, width) for text in texts])
+    result(*("  ".join(row).rstrip() for row in zip(*columns, strict=True)))
+
+
+def written(paths: Iterable[Path]) -> None:
+    """Say where the files are."""
+    result(*(f"Wrote {path}" for path in paths))
+
+
+@contextmanager
+def progress_bars() -> Iterator[None]:
+    """Show the progress of the enclosed work, if a person is watching. Print nothing inside."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    bars = Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+    tasks = {}
+
+    def show(task: str, share_done: float) -> None:
+        if task not in tasks:
+            tasks[task] = bars.add_task(_CONTROL.sub("?", task), total=1)
+        bars.update(tasks[task], completed=share_done)
+        if share_done >= 1:
+            bars.remove_task(tasks.pop(task))
+
+    with bars, listening(show):
+        yield

@@ -1,0 +1,1 @@
+"""Read, run, write: the steps that the command line and the server share."""

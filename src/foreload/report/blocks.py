@@ -1,0 +1,147 @@
+"""The parts that pages are built from. Each escapes the text it is given and returns HTML.
+
+A block that is `None` or empty is left out, so a page can list its optional parts in place.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from foreload.plots.theme import Chart
+from foreload.report import wording
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+Block: TypeAlias = Markup | None
+
+MAX_TABLE_ROWS = 500  # A longer table is for a spreadsheet, and makes a page slow.
+FIGURE_MARK = '<div class="chart">'
+
+
+class Tile(NamedTuple):
+    """A headline figure."""
+
+    label: str
+    value: str
+    remark: str = ""
+
+
+def render(template: str, **context: Any) -> Markup:
+    """Fill a file of `templates/`; every value that is not `Markup` is escaped."""
+    return Markup(_environment().get_template(template).render(context))
+
+
+def join(*blocks: Block) -> Markup:
+    return Markup("\n").join(block for block in blocks if block)
+
+
+def section(title: str, *blocks: Block) -> Markup:
+    """A card under a heading; nothing if it has no content."""
+    body = join(*blocks)
+    return body and Markup("<section><h2>{}</h2>{}</section>").format(title, body)
+
+
+def heading(text: str) -> Markup:
+    """A heading within a section."""
+    return Markup("<h3>{}</h3>").format(text)
+
+
+def paragraph(text: str) -> Markup:
+    return Markup("<p>{}</p>").format(text)
+
+
+def remark(text: str) -> Markup:
+    """Small print."""
+    return Markup('<p class="remark">{}</p>').format(text)
+
+
+def warning(text: str) -> Markup:
+    return Markup('<p class="warning">{}</p>').format(text)
+
+
+def code(text: str) -> Markup:
+    """Text whose spacing matters: an equation, a function, a command."""
+    return Markup("<pre><code>{}</code></pre>").format(text)
+
+
+def link(text: str, relative_url: str) -> Markup:
+    return Markup('<a href="./{}">{}</a>').format(relative_url, text)
+
+
+def bullets(items: Iterable[str]) -> Markup:
+    body = Markup("").join(Markup("<li>{}</li>").format(item) for item in items)
+    return body and Markup("<ul>{}</ul>").format(body)
+
+
+def folded(summary: str, *blocks: Block) -> Markup:
+    """Detail that the reader opens."""
+    body = join(*blocks)
+    return body and Markup("<details><summary>{}</summary>{}</details>").format(summary, body)
+
+
+def columns(*blocks: Block) -> Markup:
+    """Blocks side by side, and one under another on a phone."""
+    body = Markup("").join(Markup("<div>{}</div>").format(block) for block in blocks if block)
+    return body and Markup('<div class="columns">{}</div>').format(body)
+
+
+def tiles(figures: Iterable[Tile]) -> Markup:
+    return render("tiles.html", tiles=list(figures))
+
+
+def table(
+    frame: pd.DataFrame,
+    formats: Mapping[str, str] | None = None,
+    highlight: Collection[int] = (),
+    most: int = MAX_TABLE_ROWS,
+) -> Markup:
+    """The columns of `frame`, with format specs by column and the rows to stress by position."""
+    if frame.empty:
+        return Markup()
+    shown = frame.head(most)
+    texts = [
+        [
+            value if isinstance(value, Markup) else text
+            for value, text in zip(
+                column, wording.cells(column, (formats or {}).get(name)), strict=True
+            )
+        ]
+        for name, column in shown.items()
+    ]
+    return render(
+        "table.html",
+        names=list(frame.columns),
+        numeric=[pd.api.types.is_numeric_dtype(kind) for kind in frame.dtypes],
+        rows=zip(*texts, strict=True),
+        highlight=highlight,
+        left_out=len(frame) - len(shown),
+    )
+
+
+def figure(chart: "Chart | Figure", caption: str | None = None) -> Markup:
+    """An interactive figure. Users' text inside it must have gone through `theme.plain`."""
+    from plotly.io.json import to_json_plotly
+
+    # The encoder writes "<" and "/" as escapes, so the data cannot end its script element.
+    data = Markup(to_json_plotly(chart))
+    return Markup('<figure>{}</div><script type="application/json">{}</script>{}</figure>').format(
+        Markup(FIGURE_MARK),
+        data,
+        Markup("<figcaption>{}</figcaption>").format(caption) if caption else "",
+    )
+
+
+@cache
+def _environment() -> Environment:
+    return Environment(
+        loader=PackageLoader("foreload.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )

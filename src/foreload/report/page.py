@@ -1,0 +1,34 @@
+"""A whole page: one file that needs no network."""
+
+from pathlib import Path
+
+from markupsafe import Markup
+
+from foreload import __version__
+from foreload.report.blocks import FIGURE_MARK, Block, join, render
+from foreload.store import atomic_path
+
+
+def page(title: str, *blocks: Block, kind: str = "Report", summary: str = "") -> str:
+    """HTML with `kind` above the title and the sentence `summary` below it."""
+    body = join(*blocks)
+    plotly = None
+    if FIGURE_MARK in body:
+        from plotly.offline import get_plotlyjs
+
+        plotly = Markup(get_plotlyjs())
+    return render(
+        "page.html",
+        title=title,
+        kind=kind,
+        summary=summary,
+        body=body,
+        plotly=plotly,
+        version=__version__,
+    )
+
+
+def write_page(html: str, path: Path) -> None:
+    """`path` holds either the whole page or what it held before."""
+    with atomic_path(path) as draft:
+        draft.write_text(html, encoding="utf-8", errors="replace")

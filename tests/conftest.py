@@ -1,0 +1,103 @@
+"""Fixtures that all tests share."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+# Test processes run side by side, and numerical threads would only fight over the cores.
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+    os.environ.setdefault(variable, "1")
+
+DESKTOP, PHONE = 1280, 390
+
+
+def _from_environment(variable, meaning):
+    if not os.environ.get(variable):
+        pytest.skip(f"{variable} does not name {meaning}")
+    return os.environ[variable]
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    """The folder of public data sets."""
+    return Path(_from_environment("FORELOAD_DATA", "the folder of public data sets"))
+
+
+@pytest.fixture(scope="session")
+def postgres_url():
+    """The SQLAlchemy URL of a PostgreSQL database that tests may write to."""
+    return _from_environment("FORELOAD_TEST_POSTGRES", "a PostgreSQL database")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: int
+    stdout: str
+    stderr: str
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Run `foreload` in this process and in `tmp_path`, expecting `status` (None: any)."""
+    from foreload.cli import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words, status=0):
+        capsys.readouterr()
+        outcome = Outcome(main([str(word) for word in words]), *capsys.readouterr())
+        assert status in (None, outcome.status), outcome.stderr
+        return outcome
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Chromium from the PATH. It closes after each module, since it holds an event loop."""
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if program is None:
+        pytest.skip("chromium is not on the PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=program)
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def page(browser):
+    """A browser tab. The test fails on a script error, a console error or a dialog."""
+    tab = browser.new_page(viewport={"width": DESKTOP, "height": 900})
+    problems = []
+    tab.on("pageerror", lambda error: problems.append(str(error)))
+    tab.on("console", lambda entry: entry.type == "error" and problems.append(entry.text))
+    tab.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
+    yield tab
+    tab.close()
+    assert not problems
+
+
+@pytest.fixture
+def open_report(page):
+    """Open a report with every fold unfolded, check what all reports promise, return the tab."""
+
+    def visit(path):
+        requests = []
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(Path(path).resolve().as_uri())
+        page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
+        page.wait_for_function(
+            "() => [...document.querySelectorAll('.chart')].every(c => c.querySelector('svg'))"
+        )
+        for width in (PHONE, DESKTOP):
+            page.set_viewport_size({"width": width, "height": 900})
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert [url for url in requests[1:] if not url.startswith(("data:", "blob:"))] == []
+        return page
+
+    return visit
