@@ -1,0 +1,10 @@
+"""Find faults in readings, using at each moment only what had arrived by then.
+
+Cleaning changes no value. It returns verdicts, and the forecaster fills what they mask.
+"""
+
+from foreload.data.cleaning.listing import repairs_frame
+from foreload.data.cleaning.search import find_repairs
+from foreload.data.cleaning.sentinels import clean_vintages
+
+__all__ = ["clean_vintages", "find_repairs", "repairs_frame"]

@@ -1,0 +1,54 @@
+"""Faults in a driver. Its values may be known ahead, so each is judged once, by those before it."""
+
+import numpy as np
+
+from foreload.arrays import Bools
+from foreload.data.cleaning.readings import Readings
+from foreload.data.cleaning.runs import HABIT_FACTOR, OFTEN, Runs
+from foreload.data.units import DriverKind
+
+WARM_UP_DAYS = 7
+STUCK_HOURS = 12  # Weather is often carried forward for a few hours, which does no harm.
+FREE_MARGIN = 10  # Recent ranges by which a value must leave its range: storms and prices go far.
+THERMAL_MARGIN, THERMAL_DEGREES = 1.0, 20  # The same for temperature, and its least size.
+THERMAL_LEAP = 0.7  # A temperature that leaps this share of the margin need only leave its range.
+
+
+def driver_spikes(readings: Readings, kind: DriverKind | None) -> Bools:
+    """Flag values far outside the recent range. Rain, flags and the like have no such range."""
+    low, high = readings.bounds
+    reach = FREE_MARGIN * (high - low)
+    if kind == "temperature":
+        reach = np.maximum(THERMAL_MARGIN * (high - low), THERMAL_DEGREES)
+    else:
+        reach = np.maximum(reach, readings.level / 2)
+    values, day = readings.values, readings.day
+    flags = (values > (high + reach)[day]) | (values < (low - reach)[day])
+    if kind == "temperature" and readings.step.minutes <= 60:
+        beyond = np.fmax(values - high[day], low[day] - values) > (high - low)[day] / 4
+        leaps = (
+            np.abs(np.diff(values, prepend=np.nan))
+            > np.maximum(high - low, THERMAL_DEGREES)[day] * THERMAL_LEAP
+        )
+        flags[1:] |= (beyond & leaps)[1:] & (np.diff(readings.positions) == 1)
+    if flags.any() and kind != "temperature":
+        runs = Runs(readings)
+        moving = readings.recent_count(~runs.repeats) > readings.recent_count(runs.repeats)
+        flags &= moving[day] & (kind != "rain")
+    return flags & (readings.days_seen >= WARM_UP_DAYS)[day]
+
+
+def driver_stuck(readings: Readings, kind: DriverKind | None) -> Bools:
+    """Flag a sensor's repeated value, from the reading at which the run becomes too long."""
+    runs, least = Runs(readings), readings.count(STUCK_HOURS, at_least=3)
+    if kind == "rain" or runs.lengths.max() < least:
+        return np.zeros(len(readings), dtype=bool)
+    needed = np.fmax(np.fmax(runs.chance_length, HABIT_FACTOR * runs.usual_length), least)
+    # Other columns may be settings or schedules, which hold still by right.
+    sensor = (kind is not None) | (runs.repeat_rate < OFTEN)
+    needed = np.where(sensor & (readings.days_seen >= 2 * WARM_UP_DAYS), needed, np.inf)
+    firsts = runs.firsts[runs.number]
+    flags = np.arange(len(readings)) - firsts + 1 >= needed[readings.day[firsts]]
+    if kind != "temperature":  # Calm, darkness and a full sky rest at the end of their scale.
+        flags &= (readings.values != 0) & (readings.values != 100)
+    return flags

@@ -1,0 +1,169 @@
+"""A column's readings by local day and slot, and what was usual in the days before each day.
+
+Every detector judges a reading against whole days that ended before it. That makes it causal,
+bounds its memory, and lets one sort serve all the readings of a day.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from foreload.arrays import Bools, Floats, Ints
+from foreload.data.grid import MINUTES_PER_DAY, Grid, Step
+
+MEMORY_DAYS = 28  # Longer is steadier, but slower to follow the seasons.
+# The third lowest and third highest of 28 days: blind to two faults, but not to a weekly habit.
+LOW, MEDIAN, HIGH = 0.072, 0.5, 0.928
+_SORTED_AT_ONCE = 2**18
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """Values with their grid positions. With a step of a day or more, each is a day of its own."""
+
+    step: Step
+    positions: Ints
+    day: Ints  # From 0, never falling.
+    slot: Ints
+    values: Floats
+
+    @classmethod
+    def blank(cls, grid: Grid, start: int, stop: int) -> Self:
+        """The layout of the positions from `start` up to `stop`, for any column to `fill`."""
+        positions = np.arange(start, stop)
+        day, slot = positions, np.zeros_like(positions)
+        if grid.step.minutes < MINUTES_PER_DAY:
+            minutes = grid.wall(positions).to_numpy().astype("datetime64[m]").astype(np.int64)
+            day, minute = np.divmod(minutes, MINUTES_PER_DAY)
+            day, slot = np.maximum.accumulate(day), minute // grid.step.minutes
+        return cls(grid.step, positions, day - day[:1], slot, np.full(len(day), np.nan))
+
+    def fill(self, values: Floats) -> Self:
+        return replace(self, values=values).without(np.isnan(values))
+
+    def without(self, dropped: Bools) -> Self:
+        if not dropped.any():
+            return self
+        arrays = (self.positions, self.day, self.slot, self.values)
+        return type(self)(self.step, *(array[~dropped] for array in arrays))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def n_days(self) -> int:
+        return int(self.day[-1]) + 1 if len(self) else 0
+
+    @cached_property
+    def day_starts(self) -> Ints:
+        """Index of the first reading of each day that has one."""
+        return np.flatnonzero(np.r_[True, self.day[1:] != self.day[:-1]])
+
+    def count(self, hours: float, at_least: int = 1) -> int:
+        """How many readings make up `hours`."""
+        return max(at_least, round(hours * 60 / self.step.minutes))
+
+    def table(self, values: np.ndarray) -> Floats:
+        """One value per reading, laid out as days by slots."""
+        table = np.full((self.n_days, -(-MINUTES_PER_DAY // self.step.minutes)), np.nan)
+        table[self.day, self.slot] = values
+        return table
+
+    def daily(self, reducer: np.ufunc, values: np.ndarray) -> Floats:
+        """One value per reading, reduced to one per day; NaN for a day without readings."""
+        result = np.full(self.n_days, np.nan)
+        result[self.day[self.day_starts]] = reducer.reduceat(values, self.day_starts, dtype=float)
+        return result
+
+    def daily_mean(self, values: np.ndarray) -> Floats:
+        return self.daily(np.add, values) / np.maximum(np.bincount(self.day), 1)
+
+    def recent_count(self, flags: Bools) -> Floats:
+        """For each day, the flagged readings in the days before it."""
+        return recent_sum(np.nan_to_num(self.daily(np.add, flags)))
+
+    @cached_property
+    def bounds(self) -> tuple[Floats, Floats]:
+        """For each day, the lowest and highest value that was usual before it."""
+        (low,) = recent(self.daily(np.fmin, self.values), LOW)
+        (high,) = recent(self.daily(np.fmax, self.values), HIGH)
+        return low, high
+
+    @cached_property
+    def level(self) -> Floats:
+        """For each day, the usual size of a value before it."""
+        return recent(self.daily_mean(np.abs(self.values)), MEDIAN)[0]
+
+    @cached_property
+    def days_seen(self) -> Floats:
+        """For each day, how many of the days before it have a reading."""
+        return recent_sum(np.bincount(self.day) > 0)
+
+    def judges(self, needed: int) -> tuple[Ints, Ints]:
+        """For each reading, the day whose past it is judged by, and the first cut that allows it.
+
+        That is its own day if `needed` days were seen before. The readings that open a series
+        wait for the first such day. The cut is -1 where none follows within memory.
+        """
+        ready = self.day_starts[self.days_seen[self.day[self.day_starts]] >= needed]
+        days = np.arange(self.n_days)
+        first = np.r_[ready, 0][np.searchsorted(self.day[ready], days)]
+        wait = self.day[first] - days
+        possible = np.isin(first, ready) & (wait >= 0) & (wait <= MEMORY_DAYS)
+        cut = np.where(possible, self.positions[first] + 1, -1)
+        return self.day[first][self.day], cut[self.day]
+
+    def within(self, spans: list[tuple[int, int]]) -> Bools:
+        """Flag the readings that lie in any of the stretches of positions."""
+        flags = np.zeros(len(self), dtype=bool)
+        for first, stop in np.searchsorted(self.positions, spans).tolist():
+            flags[first:stop] = True
+        return flags
+
+    def spans(self, first: int, stop: int) -> Iterator[tuple[int, int]]:
+        """The stretches of positions that the readings from index `first` up to `stop` occupy."""
+        positions = self.positions[first:stop]
+        if positions[-1] - positions[0] == stop - first - 1:
+            yield int(positions[0]), int(positions[-1]) + 1
+            return
+        for piece in np.split(positions, np.flatnonzero(np.diff(positions) > 1) + 1):
+            yield int(piece[0]), int(piece[-1]) + 1
+
+
+def recent_sum(daily: np.ndarray) -> Floats:
+    """For each day, the sum of a count over the days in memory before it."""
+    padding = np.zeros((MEMORY_DAYS + 1, *daily.shape[1:]))
+    totals = np.concatenate([padding, np.cumsum(daily[:-1], axis=0)])
+    return totals[MEMORY_DAYS:] - totals[:-MEMORY_DAYS]
+
+
+def recent(daily: Floats, *levels: float) -> list[Floats]:
+    """For each day (row), quantiles over the days in memory before it, leaving out NaN.
+
+    A quantile is one of the values, and from seven values on never the most extreme; NaN if there are none.
+    """
+    padded = np.concatenate([np.full((MEMORY_DAYS, *daily.shape[1:]), np.nan), daily[:-1]])
+    windows = sliding_window_view(np.where(np.isnan(padded), np.inf, padded), MEMORY_DAYS, axis=0)
+    counts = recent_sum(~np.isnan(daily)).astype(int)
+    quantiles = [np.empty(daily.shape) for _ in levels]
+    block = max(1, _SORTED_AT_ONCE // windows[0].size)
+    for start in range(0, len(daily), block):
+        ordered, count = windows[start : start + block].copy(), counts[start : start + block]
+        ordered.sort()
+        offsets = MEMORY_DAYS * np.arange(count.size).reshape(count.shape)
+        for level, quantile in zip(levels, quantiles, strict=True):
+            rank = (count * min(level, 1 - level) + 0.5 * (level != MEDIAN)).astype(int)
+            rank = rank if level <= MEDIAN else np.maximum(count - 1 - rank, 0)
+            picked = ordered.ravel()[offsets + rank]
+            quantile[start : start + block] = np.where(count > 0, picked, np.nan)
+    return quantiles
+
+
+def stretches(flags: Bools) -> list[tuple[int, int]]:
+    """Start and stop of each run of true flags."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
