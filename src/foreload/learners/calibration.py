@@ -1,0 +1,51 @@
+"""Turn the members' disagreement into an error bar that holds on unseen rows."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from foreload.arrays import Floats
+
+# The share of the error that disagreement does not explain, in units of the typical disagreement.
+FLOORS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
+KEPT_RATIOS = 500
+LEAST_ERROR = 1e-9
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Held-out errors, as sorted `ratios` to hypot(`floor`, spread); on the scaled target."""
+
+    floor: float
+    ratios: list[float]
+    typical_error: float
+
+    @classmethod
+    def of(cls, held_out: Floats, target: Floats) -> Self:
+        """From the members' predictions (members, rows), NaN where a member saw the row."""
+        counts = np.isfinite(held_out).sum(axis=0)
+        usable = counts >= min(2, counts.max())
+        held_out, target = held_out[:, usable], target[usable]
+        errors = np.abs(np.nanmean(held_out, axis=0) - target)
+        spread = np.nanstd(held_out, axis=0, ddof=int(counts.max() > 1))
+        typical_error = max(float(np.sqrt(np.mean(errors**2))), LEAST_ERROR)
+
+        def laplace_loss(floor: float) -> float:
+            scales = np.hypot(floor, spread)
+            return np.log(np.mean(errors / scales) + LEAST_ERROR) + np.log(scales).mean()
+
+        typical_spread = float(np.median(spread)) or typical_error
+        floor = min((share * typical_spread for share in FLOORS), key=laplace_loss)
+        levels = np.linspace(0, 1, min(len(errors), KEPT_RATIOS))
+        ratios = np.quantile(errors / np.hypot(floor, spread), levels)
+        return cls(floor, ratios.tolist(), typical_error)
+
+    def error(self, spread: Floats, level: float) -> Floats:
+        """The half-width that covers the share `level` of errors (split conformal)."""
+        rank = min(int(np.ceil(level * (len(self.ratios) + 1))), len(self.ratios))
+        return self.ratios[rank - 1] * np.hypot(self.floor, spread)
+
+    def credibility(self, spread: Floats) -> Floats:
+        """1 where members agree, ½ where they differ by the typical error, and 0 in the limit."""
+        return 1 / (1 + np.square(spread / self.typical_error))

@@ -1,0 +1,126 @@
+"""GAME, the Group of Adaptive Models Evolution (Kordík, 2006), as scikit-learn estimators."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sklearn.base import is_classifier
+
+from foreload.learners.bagging import Method
+from foreload.learners.crowding import NICHING
+from foreload.learners.inductive import (
+    InductiveClassifier,
+    InductiveModel,
+    InductiveRegressor,
+    require_choice,
+    require_counts,
+)
+from foreload.learners.layers import PENALTIES, Evolution, grow
+from foreload.learners.optimisers import OPTIMISERS
+from foreload.learners.polish import Closing, finish
+from foreload.learners.sampling import CRITERIA
+from foreload.learners.units import UNIT_TYPES
+
+
+class _GAME(InductiveModel):
+    def __init__(
+        self,
+        n_models: int = 8,
+        *,
+        ensemble: str = "simple",
+        units: str | Sequence[str] = "all",
+        optimiser: str | Sequence[str] = "LM",
+        niching: str = "both",
+        population: int = 15,
+        generations: int = 8,
+        survivors: int = 3,
+        max_layers: int = 12,
+        criterion: str = "held-out",
+        penalty: str = "none",
+        polish_steps: int = 60,
+        closing_nodes: int = 12,
+        random_state: Any = None,
+    ) -> None:
+        self.n_models = n_models
+        self.ensemble = ensemble
+        self.units = units
+        self.optimiser = optimiser
+        self.niching = niching
+        self.population = population
+        self.generations = generations
+        self.survivors = survivors
+        self.max_layers = max_layers
+        self.criterion = criterion
+        self.penalty = penalty
+        self.polish_steps = polish_steps
+        self.closing_nodes = closing_nodes
+        self.random_state = random_state
+
+    def _method(self) -> Method:
+        require_counts(self, population=2, generations=0, survivors=1, max_layers=1)
+        require_counts(self, polish_steps=0, closing_nodes=0)
+        require_choice("niching", [self.niching], NICHING)
+        require_choice("criterion", [self.criterion], CRITERIA)
+        require_choice("penalty", [self.penalty], PENALTIES)
+        evolution = Evolution(
+            _alleles("units", self.units, UNIT_TYPES),
+            _alleles("optimiser", self.optimiser, OPTIMISERS),
+            self.population,
+            self.generations,
+            self.survivors,
+            self.max_layers,
+            self.niching,
+            self.penalty,
+            stop_early=self.criterion != "none",
+        )
+        closing = Closing(
+            self.polish_steps, self.closing_nodes, is_classifier(self), self.criterion != "none"
+        )
+        return Method(
+            lambda samples, rng: grow(samples, evolution, rng),
+            lambda sample, graph, rng: finish(sample, graph, closing, rng),
+            self.criterion,
+        )
+
+
+class GAMERegressor(_GAME, InductiveRegressor):
+    """An ensemble of networks that evolve layer by layer from units of eight types.
+
+    Parameters
+    ----------
+    n_models : members, each grown on a bootstrap sample. A lone model takes all rows, and its
+        credibility then rests on the distance from the training range alone.
+    ensemble : "simple" averages them; "weighted" favours those with a low held-out error.
+    units : "all", or one or more of linear, polynomial, gaussian, sine, logistic, exponential,
+        rational and perceptron.
+    optimiser : "all", or one or more of LM, QN, CG, DE, palDE, SADE, PSO, HGAPSO, ACO, CACO, OS
+        and SOS; several compete as a gene.
+    niching : deterministic crowding by "genotype" distance, "error" distance or "both"; "none"
+        is a plain genetic algorithm.
+    population, generations : of the genetic algorithm in each layer.
+    survivors : units that a layer passes on.
+    max_layers : a cap; the external criterion usually stops the growth first.
+    criterion : the rows that choose the structure: "held-out" or "all-rows". "none" switches off
+        the criterion and all regularisation, to fit the training rows as closely as possible.
+    penalty : on a polynomial's size: "none", "complexity", or "noise" (scaled by the error).
+    polish_steps : most Levenberg-Marquardt steps over all coefficients of the evolved graph.
+    closing_nodes : most nodes of a last unit that reads every feature, kept only if it pays for
+        its parameters. 0 gives the purely evolved graph, and shorter equations.
+    random_state : seed.
+
+    Attributes
+    ----------
+    ensemble_ : the graphs, their weights and the scaling.
+    member_errors_ : each member's held-out mean squared error, on the scaled target.
+    """
+
+
+class GAMEClassifier(_GAME, InductiveClassifier):
+    """GAME for classes, with the settings of `GAMERegressor`."""
+
+
+def _alleles(name: str, setting: str | Sequence[str], known: Collection[str]) -> tuple[str, ...]:
+    chosen = tuple(
+        known if setting == "all" else [setting] if isinstance(setting, str) else setting
+    )
+    require_choice(name, chosen, known)
+    return chosen

@@ -1,0 +1,75 @@
+"""The rows and columns that one model of an ensemble learns from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foreload.arrays import Floats, Ints
+
+CRITERIA = ("held-out", "all-rows", "none")
+CHECK_SHARE = 0.3
+# A GMDH search goes on only while its criterion falls by this share; less is mostly luck.
+LEAST_GAIN = 0.002
+# One model sees at most this many rows and columns; the rest add time, but little accuracy.
+MAX_ROWS, MAX_COLUMNS = 20_000, 150
+
+
+@dataclass(frozen=True)
+class Split:
+    """Rows of the table: `fit` (A) sets coefficients and `check` (B) chooses the structure.
+
+    Their lengths are the same for all models of an ensemble. `distinct` holds each drawn row once.
+    """
+
+    fit: Ints
+    check: Ints
+    distinct: Ints
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One model's task: the scaled table (columns, rows), a target, and its share of both."""
+
+    features: Floats
+    target: Floats
+    split: Split
+    columns: Ints
+
+    def take(self, rows: Ints) -> tuple[Floats, Floats]:
+        """This model's columns (columns, rows) and its target, on the given rows."""
+        return self.features[np.ix_(self.columns, rows)], self.target[rows]
+
+
+def draw_split(strata: Ints, bootstrap: bool, criterion: str, rng: np.random.Generator) -> Split:
+    """Draw rows and split them, so that every stratum is present and no row is on both sides.
+
+    With the criterion "all-rows" the check rows include the fit rows; with "none" both are all.
+    """
+    groups = [np.flatnonzero(strata == stratum) for stratum in np.unique(strata)]
+    share = min(MAX_ROWS / len(strata), 1)
+    drawn = [rng.choice(rows, int(np.ceil(share * len(rows))), bootstrap) for rows in groups]
+    distinct = np.concatenate([rng.permutation(np.unique(rows)) for rows in drawn])
+    rows = rng.permutation(np.concatenate(drawn))
+    if criterion == "none":
+        return Split(rows, rows, distinct)
+    # Strata lie one after another, so taking rows at even steps gives each its share.
+    checked = distinct[np.diff(np.floor(CHECK_SHARE * np.arange(len(distinct) + 1))) > 0]
+    is_check = np.isin(rows, checked)
+    size = max(round(CHECK_SHARE * len(rows)), 1)
+    fit = np.resize(rows[~is_check], len(rows) - size)
+    if criterion == "all-rows":
+        return Split(fit, rows, distinct)
+    return Split(fit, np.resize(rows[is_check] if checked.size else rows, size), distinct)
+
+
+def screen_columns(
+    features: Floats, target: Floats, split: Split, limit: int = MAX_COLUMNS
+) -> Ints:
+    """The columns worth a model's time: those that vary, and at most `limit` of them.
+
+    Of more, those that covary most with the target are kept. A constant target needs none.
+    """
+    values, wanted = features[:, split.distinct], target[split.distinct]
+    varying = np.flatnonzero((np.ptp(values, axis=1) > 0) & (np.ptp(wanted) > 0))
+    strength = np.abs(values @ (wanted - wanted.mean()).astype(values.dtype))[varying]
+    return np.sort(varying[np.argsort(-strength, kind="stable")[:limit]])

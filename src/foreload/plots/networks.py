@@ -1,0 +1,95 @@
+"""Figures of a GMDH or GAME model: its network, its evolution and its ranking of features."""
+
+import pandas as pd
+
+from foreload.plots.theme import (
+    BLUE,
+    FAINT,
+    INK,
+    ORANGE,
+    PALETTE,
+    Chart,
+    Trace,
+    chart,
+    plain,
+    titled,
+)
+
+_HIDDEN = {"visible": False}
+# A unit that reads a wide table would otherwise make the figure metres tall.
+MAX_HEIGHT = 900
+
+
+def network_chart(nodes: pd.DataFrame) -> Chart:
+    """Inputs on the left and the output on the right, from `structure.network_diagram`."""
+    layers = nodes.groupby("layer")
+    x = nodes["layer"].tolist()
+    # Alternate layers sit a little higher, so that a link which skips one is not hidden by it.
+    share = (layers.cumcount() + 0.5) / layers["label"].transform("size")
+    y = (0.06 * (nodes["layer"] % 2) + 0.02 * (nodes["layer"] % 3) - share).tolist()
+    links = [(source, node) for node, sources in enumerate(nodes["inputs"]) for source in sources]
+    traces: list[Trace] = [
+        {
+            "x": [value for a, b in links for value in (x[a], x[b], None)],
+            "y": [value for a, b in links for value in (y[a], y[b], None)],
+            "mode": "lines",
+            "line": {"color": FAINT, "width": 1},
+            "hoverinfo": "skip",
+            "showlegend": False,
+        }
+    ]
+    colours = iter(PALETTE)
+    for kind, group in nodes.reset_index(drop=True).groupby("kind", sort=False):
+        is_input = kind == "input"
+        traces.append(
+            {
+                "name": kind,
+                "x": [x[node] for node in group.index],
+                "y": [y[node] for node in group.index],
+                "text": [plain(label) for label in group["label"]],
+                "mode": "markers+text",
+                "textposition": "middle left" if is_input else "top center",
+                "marker": {"size": 8, "color": INK}
+                if is_input
+                else {"size": 18, "color": next(colours)},
+                "hoverinfo": "text+name",
+                "cliponaxis": False,
+            }
+        )
+    height = min(max(22 * int(layers.size().max()), 340), MAX_HEIGHT)
+    label_room = 16 + 7 * min(int(nodes["label"].str.len().max()), 30)
+    return chart(traces, height, xaxis=_HIDDEN, yaxis=_HIDDEN, margin={"l": label_room})
+
+
+def diversity_chart(history: pd.DataFrame) -> Chart:
+    """Diversity by generation, a line for each layer, from `structure.diversity_history`."""
+    means = history.groupby(["layer", "generation"], as_index=False)["diversity"].mean()
+    traces = [
+        {
+            "name": f"Layer {layer}",
+            "x": rows["generation"].tolist(),
+            "y": rows["diversity"].tolist(),
+            "mode": "lines+markers",
+        }
+        for layer, rows in means.groupby("layer")
+    ]
+    yaxis = titled("Diversity, as a share of the first", rangemode="tozero", tickformat=".0%")
+    return chart(traces, xaxis=titled("Generation"), yaxis=yaxis)
+
+
+def ranking_chart(ranking: pd.DataFrame, top: int = 20) -> Chart:
+    """The best features' two shares, from a model's `feature_ranking`."""
+    best = ranking.head(top)
+    traces = [
+        {
+            "type": "bar",
+            "orientation": "h",
+            "name": name,
+            "x": best[column].tolist(),
+            "y": [plain(feature) for feature in best["feature"]],
+            "marker": {"color": colour},
+        }
+        for column, name, colour in [("niches", "Niches", BLUE), ("structure", "Structure", ORANGE)]
+    ]
+    yaxis = {"type": "category", "autorange": "reversed", "showgrid": False}
+    return chart(traces, 110 + 28 * len(best), xaxis=titled("Share", tickformat=".0%"), yaxis=yaxis)
