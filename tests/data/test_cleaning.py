@@ -137,7 +137,7 @@ def test_real_load_is_kept(name):
         ("spike", 30, 9000, 1),
         ("dead", 1, 0, 1),
         ("dead", 168, 0, 1),
-        ("stuck", 168, None, 3),
+        ("stuck", 168, None, 1),
     ],
 )
 def test_faults_are_masked_promptly_and_exactly(kind, length, value, delay):
@@ -221,3 +221,10 @@ def test_the_table_lists_what_stands():
         ["outage", 6, "kept"],
     ]
     assert table.start[0].isoformat() == "2023-01-02T00:00:00+01:00"
+
+
+def test_a_price_loses_only_its_sentinels():
+    price = feeder()
+    price[[900, 1000, 1100]] = 3000, 0, -9999
+    assert masked(find_repairs(replace(hourly(price), unit="EUR/MWh"))) == {1100}
+    assert masked(find_repairs(replace(hourly(price), unit="MW"))) == {900, 1000, 1100}

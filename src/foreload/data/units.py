@@ -167,7 +167,15 @@ def parse_unit(text: str) -> Unit:
     return unit
 
 
-_PRICE_WORDS = r"price|preis|prix|precio|prezzo|prijs|cost|tarif|[€$£]|\b(eur|usd|gbp|aud|per)\b"
+_PRICE = "price|preis|prix|precio|prezzo|prijs"
+_PRICE_WORDS = _PRICE + r"|cost|[€$£]|\b(eur|usd|gbp|aud|per)\b"
+
+
+def is_price(name: str, unit: str | None) -> bool:
+    """Whether a column holds a price, by its unit if that is known and else by its name."""
+    if known := unit and _recognise(unit):
+        return known.counterpart is None and known.name not in _CURRENTS
+    return bool(re.search(_PRICE, _fold(name)))
 
 
 def unit_in_header(name: str) -> str | None:

@@ -11,12 +11,14 @@ from foreload.data.repairs import Repair
 
 WARM_UP_DAYS = 14  # Two weekends, so that a weekly habit shows.
 CHANCE = 1e-6  # Of a run this long by luck. Higher finds shorter runs, and false ones.
+RARELY = 0.015  # Below this share of values repeated, even one repeat is masked until cleared.
 OFTEN = 0.03  # A series that starts a run after this share of its values has a habit of it.
 RECURRING = 0.3  # So has one where this share of the repeats comes back a day or a week later.
 HABIT_FACTOR = 3  # Times the habitual run: a long weekend must pass, a dead week must not.
 ZERO_SHARE = 0.1  # Zeros are a habit if they make up this much of most days.
 CLEAR_OF_ZERO = 0.05  # Share of the usual level that the load stays above, for a zero to be odd.
 LEAP_SHARE = 0.15  # A load that changes by half in this share of its steps may well reach zero.
+REST_HOURS = 24  # For which a load that often nears zero may stay at it.
 IDLE_SHARE = 0.8  # A meter that stands still for this much of most days may do so for any time.
 PATIENCE_DAYS = 14  # After this long a flat load is believed, for as long as it stays flat.
 
@@ -65,49 +67,67 @@ class Runs:
         returns = readings.recent_count(again[readings.day, readings.slot])
         return returns > RECURRING * readings.recent_count(flags)
 
+    @cached_property
+    def habit(self) -> Bools:
+        """For each day, whether runs have been a part of the load's nature."""
+        return (self.repeat_rate > OFTEN) | self.recurs(self.repeats)
+
+    @cached_property
     def stuck_length(self) -> Floats:
         """For each day, the length at which a run that starts on it is a fault."""
-        habit = (self.repeat_rate > OFTEN) | self.recurs(self.repeats)
-        return np.fmax(self.chance_length, habit * HABIT_FACTOR * self.usual_length)
+        return np.fmax(self.chance_length, self.habit * HABIT_FACTOR * self.usual_length)
 
-    def zero_is_odd(self) -> Bools:
-        """For each day, whether even a single zero is out of character."""
+    def zero_length(self) -> Floats:
+        """For each day, the length at which a run of zeros is a fault: 1 if out of character."""
         readings, zero = self.readings, self.readings.values == 0
         if not zero.any():
-            return np.zeros(readings.n_days, dtype=bool)
+            return self.stuck_length
         sizes = np.where(zero, np.nan, np.abs(readings.values))
         (lowest,) = recent(readings.daily(np.fmin, sizes), LOW)
         moves = np.abs(np.diff(sizes, prepend=np.nan))
         (resolution,) = recent(readings.daily(np.fmin, np.where(moves > 0, moves, np.nan)), LOW)
         (leaps,) = recent(readings.daily_mean(moves > sizes / 2), MEDIAN)
-        # The load has a floor, and neither a coarse meter nor a usual move takes it to zero.
-        clear = lowest > np.fmax(CLEAR_OF_ZERO * readings.level, 2 * resolution)
-        clear &= leaps < LEAP_SHARE
         (share,) = recent(readings.daily_mean(zero), MEDIAN)
-        return clear & (share < ZERO_SHARE) & ~self.recurs(zero)
+        near = lowest <= np.fmax(CLEAR_OF_ZERO * readings.level, 2 * resolution)
+        odd = (
+            (lowest > 0) & ~near & (leaps < LEAP_SHARE) & (share < ZERO_SHARE) & ~self.recurs(zero)
+        )
+        # A load that comes down to zero and cannot pass it may rest there.
+        resting = near & (readings.bounds[0] >= 0)
+        return np.where(odd, 1, np.fmax(self.stuck_length, resting * readings.count(REST_HOURS)))
 
 
 def find_runs(readings: Readings) -> Iterator[Repair]:
-    """Mask each run of the load from the reading that proves it a fault."""
+    """Mask each run of the load from the reading that makes it suspect."""
     runs = Runs(readings)
     judge, earliest = (array[runs.firsts] for array in readings.judges(WARM_UP_DAYS))
     zero = readings.values[runs.firsts] == 0
-    needed = np.where(zero & runs.zero_is_odd()[judge], 1, runs.stuck_length()[judge]).astype(int)
+    needed = np.where(zero, runs.zero_length()[judge], runs.stuck_length[judge]).astype(int)
+    rare = (runs.repeat_rate < RARELY) & ~runs.habit
+    suspect = np.where(rare[judge] & ~zero, np.minimum(needed, 2), needed)
     (flat_share,) = recent(readings.daily_mean(runs.repeats), MEDIAN)
-    faulty = (runs.lengths >= needed) & (earliest >= 0) & (needed <= runs.patience)
+    faulty = (runs.lengths >= suspect) & (earliest >= 0) & (needed <= runs.patience)
     faulty &= (flat_share[judge] < IDLE_SHARE) | (needed == 1)
     for run in np.flatnonzero(faulty).tolist():
         first, length = int(runs.firsts[run]), int(runs.lengths[run])
-        known_at = int(max(readings.positions[first + needed[run] - 1] + 1, earliest[run]))
-        periods: list[tuple[int, int | None]] = [(known_at, None)]
-        if length > runs.patience:
-            periods = [(known_at, int(readings.positions[first + runs.patience]) + 1)]
-            if first + length < len(readings):
-                periods.append((max(known_at, int(readings.positions[first + length]) + 1), None))
         kind = "dead" if zero[run] else "stuck"
         detail = f"reads {readings.values[first]:.10g}" + " throughout" * (length > 1)
-        # A stuck meter repeats its last true reading, which stays.
-        for start, stop in readings.spans(first + (kind == "stuck"), first + length):
-            for begin, end in periods:
-                if end is None or begin < end:
-                    yield Repair(kind, start, stop, begin, withdrawn_at=end, detail=detail)
+        for begin, withdrawn_at in _periods(runs, run, suspect[run], needed[run]):
+            known_at = max(begin, int(earliest[run]))
+            if withdrawn_at is None or known_at < withdrawn_at:
+                # A stuck meter repeats its last true reading, which stays.
+                for start, stop in readings.spans(first + (kind == "stuck"), first + length):
+                    yield Repair(kind, start, stop, known_at, None, withdrawn_at, detail=detail)
+
+
+def _periods(runs: Runs, run: int, suspect: int, needed: int) -> list[tuple[int, int | None]]:
+    """The cuts from and up to which a run is masked."""
+    first, length = runs.firsts[run], runs.lengths[run]
+
+    def arrival(count: int) -> int:
+        return int(runs.readings.positions[first + count - 1]) + 1
+
+    ended = arrival(length + 1) if run + 1 < len(runs.firsts) else None
+    if length <= runs.patience:
+        return [(arrival(suspect), ended if length < needed else None)]
+    return [(arrival(suspect), arrival(runs.patience + 1)), *([(ended, None)] if ended else [])]

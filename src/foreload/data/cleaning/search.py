@@ -14,7 +14,7 @@ from foreload.data.cleaning.sentinels import find_sentinels, resembles_code
 from foreload.data.cleaning.spikes import find_spikes
 from foreload.data.repairs import Repair
 from foreload.data.series import LoadSeries
-from foreload.data.units import driver_kind
+from foreload.data.units import driver_kind, is_price
 
 # Each detector looks back four weeks, at readings that the one before it let through. These spans
 # cover that chain: back to the last run that can matter, and from there to all that judges it.
@@ -39,7 +39,10 @@ def find_repairs(series: LoadSeries, since: int = 0) -> list[Repair]:
             values = np.where(estimated[origin:], np.nan, values)
         if name not in series.categories and not np.isnan(values).all():
             readings = layout(origin).fill(values)
-            repairs += _in_load(readings) if name is None else _in_driver(readings, name)
+            if name is None:
+                repairs += _in_load(readings, is_price(series.name, series.unit))
+            else:
+                repairs += _in_driver(readings, name)
     return sorted((each for each in repairs if each.stop > since), key=lambda each: each.start)
 
 
@@ -87,11 +90,11 @@ def _in_driver(readings: Readings, name: str) -> Iterator[Repair]:
             readings = readings.without(flags)
 
 
-def _in_load(readings: Readings) -> Iterator[Repair]:
+def _in_load(readings: Readings, price: bool) -> Iterator[Repair]:
     sentinels = find_sentinels(readings)
     yield from _flagged("sentinel", readings, sentinels, None)
     readings = readings.without(sentinels)
-    if not len(readings):
+    if price or not len(readings):  # A price may spike, stand still or be zero, and be right.
         return
     faults = list(find_runs(readings))
     # Hiding a reading that was not masked on arrival would tell the search of later ones.

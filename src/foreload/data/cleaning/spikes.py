@@ -9,96 +9,118 @@ from collections.abc import Iterator
 import numpy as np
 
 from foreload.arrays import Bools, Floats, Ints
-from foreload.data.cleaning.readings import HIGH, LOW, MEDIAN, Readings, recent
+from foreload.data.cleaning.readings import MEDIAN, MEMORY_DAYS, Readings, recent
 from foreload.data.cleaning.runs import Runs
 from foreload.data.repairs import Repair
 
 WARM_UP_DAYS = 7
-JUMP_SPREADS = 4  # In usual spreads of the change at a slot. Lower finds more, real ones too.
+TAIL = 0.18  # Share of days left off each end of a slot's usual change: faults, but not weekends.
+JUMP_SPREADS = 6  # In usual spreads of that change. Lower finds more spikes, real ones too.
 JUMP_SHARE = 0.15  # Of the level. A smaller spike does little harm.
-SMOOTH = 0.08  # The spread, as a share of the level, up to which a jump alone is suspect.
-ROUGH = 0.25  # The spread from which bursts are the nature of the series.
-MARGINS = (
-    0.5,
-    4,
-)  # Recent ranges by which a less smooth, and a rough, series must leave its range.
-STEPPED = 0.2  # A series that repeats this share of its values moves in steps, so is rough.
-SPIKE_HOURS = 3  # A jump that lasts longer is real: longer would mask short real events.
-GROSS, GROSS_HOURS = (
-    5,
-    72,
-)  # Unless it is to this many times the recent extreme; then it has longer.
+SMOOTH = 0.055  # The spread, as a share of the level, up to which a jump alone is suspect.
+ROUGH = 0.16  # The spread from which bursts are the nature of the series.
+STEPPED = 0.2  # A series that repeats this share of its values moves in steps, so is rough too.
+MARGIN, ROUGH_MARGIN = 0.5, 4  # Recent ranges by which the others must leave their range.
+# Hours after which a jump is real, by its size in recent extremes. Longer would mask real events.
+PATIENCE_HOURS = {5: 72, 2: 24, 0: 3}
 
 
 def find_spikes(readings: Readings) -> Iterator[Repair]:
     """Mask the spikes of the load."""
     if len(readings) < WARM_UP_DAYS:
         return
-    values, slot = readings.values, readings.slot
-    sub_daily = readings.step.per_day > 1
-    judge, earliest = readings.judges(WARM_UP_DAYS if sub_daily else 2 * WARM_UP_DAYS)
-    apart = np.diff(readings.positions, prepend=readings.positions[0] - 1)
-    change = np.diff(values, prepend=np.nan)
-    least, most = recent(readings.table(np.where(apart == 1, change, np.nan)), LOW, HIGH)
-    widths = most - least
-    spread = np.nansum(widths, axis=1) / np.maximum(np.isfinite(widths).sum(axis=1), 1)
-
-    size = np.fmax(readings.level[judge], np.abs(np.r_[0, values[:-1]]))
-    limit = np.maximum(JUMP_SPREADS * spread[judge], JUMP_SHARE * size)
-    limit *= np.minimum(np.sqrt(apart), 2)  # The load drifts during a gap.
-    jump = np.maximum(change - most[judge, slot].clip(0), least[judge, slot].clip(None, 0) - change)
-    suspect = (jump > limit) & (earliest >= 0) & (apart <= readings.count(24 * 7))
-    suspect &= _beyond_character(readings, judge, spread)
-    if not suspect.any():
+    values, positions = readings.values, readings.positions
+    judge, earliest = readings.judges(WARM_UP_DAYS * (1 if readings.step.per_day > 1 else 2))
+    jumps, limit = _jumps(readings, judge)
+    suspects = np.flatnonzero(jumps & (earliest >= 0))
+    if not len(suspects):
         return
+    low, profile, high = recent(readings.table(values), TAIL, MEDIAN, 1 - TAIL)
 
-    # Only the few days with a suspect need a profile.
-    (profile,) = recent(readings.table(values), MEDIAN)
+    def unusual(rows: Ints) -> Floats:
+        cells = judge[suspects], readings.slot[rows]
+        return np.maximum(values[rows] - high[cells], low[cells] - values[rows])
+
+    # A jump back toward the usual values is the end of something, not the start.
+    ending = unusual(suspects - 1) > np.maximum(unusual(suspects), limit[suspects] / 2)
     extreme = np.fmax(*np.abs(readings.bounds))
     settled = 0
-    for first in np.flatnonzero(suspect).tolist():
+    for first in suspects[~ending].tolist():
         if first < settled:
             continue
-        gross = abs(values[first]) > GROSS * extreme[judge[first]]
-        longest = (
-            readings.count(GROSS_HOURS, 2) if gross else readings.count(SPIKE_HOURS, 1 + sub_daily)
-        )
-        around = slice(first - 1, first + longest + 1)
-        offsets = (values[around] - profile[judge[first], slot[around]]).tolist()
-        # A jump toward the usual profile is the end of something, not the start.
-        if not (abs(offsets[1]) > abs(offsets[0]) and abs(offsets[1] - offsets[0]) > limit[first]):
+        day = judge[first]
+        length, real = _follow(readings, first, profile[day], extreme[day], limit[first])
+        if not length:
             continue
-        length, real = _follow(offsets, readings.positions[around], longest, limit[first])
-        known_at = int(max(readings.positions[first] + 1, earliest[first]))
         settled = first + length + 1
-        withdrawn_at = int(readings.positions[first + length]) + 1 if real else None
+        known_at = int(max(positions[first] + 1, earliest[first]))
+        withdrawn_at = int(positions[first + length]) + 1 if real else None
         if withdrawn_at is None or known_at < withdrawn_at:
             detail = f"jumps from {values[first - 1]:.6g} to {values[first]:.6g}"
             for start, stop in readings.spans(first, first + length):
                 yield Repair("spike", start, stop, known_at, None, withdrawn_at, detail=detail)
 
 
+def _jumps(readings: Readings, judge: Ints) -> tuple[Bools, Floats]:
+    """Flag the changes that exceed what is usual at their slot, and give each one's allowance."""
+    apart = np.diff(readings.positions, prepend=readings.positions[0] - 1)
+    change = np.diff(readings.values, prepend=np.nan)
+    changes = readings.table(np.where(apart == 1, change, np.nan))
+    least, most = recent(changes, TAIL, 1 - TAIL)
+    widths = most - least
+    spread = np.nansum(widths, axis=1) / np.maximum(np.isfinite(widths).sum(axis=1), 1)
+
+    size = np.fmax(readings.level[judge], np.abs(np.r_[0, readings.values[:-1]]))
+    limit = np.maximum(JUMP_SPREADS * spread[judge], JUMP_SHARE * size)
+    limit *= np.minimum(np.sqrt(apart), 2)  # The load drifts during a gap.
+    rise = change - np.maximum(most[judge, readings.slot], 0)
+    fall = np.minimum(least[judge, readings.slot], 0) - change
+    jumps = (np.maximum(rise, fall) > limit) & (apart <= readings.count(24 * 7))
+    jumps &= _beyond_character(readings, judge, spread)
+
+    # A jump that came at this time of the week in half of the last weeks is a habit.
+    days = readings.day[jumps, None] - np.arange(7, MEMORY_DAYS + 1, 7)
+    earlier = np.where(days >= 0, changes[days.clip(0), readings.slot[jumps, None]], np.nan)
+    alike = (earlier / change[jumps, None] > 0.5).sum(axis=1)
+    jumps[jumps] = 2 * alike < np.maximum(np.isfinite(earlier).sum(axis=1), 1)
+    return jumps, limit
+
+
 def _beyond_character(readings: Readings, judge: Ints, spread: Floats) -> Bools:
     """Whether a jump to each value would be odd: the rougher the series, the farther it must go."""
-    rough = (spread >= ROUGH * readings.level) | (Runs(readings).repeat_rate > STEPPED)
-    low, high = readings.bounds
-    reach = np.where(rough, MARGINS[1], MARGINS[0]) * np.fmax(high - low, rough * readings.level)
-    smooth = ~rough & (spread < SMOOTH * readings.level)
+    level, (low, high) = readings.level, readings.bounds
+    rough = (spread >= ROUGH * level) | (Runs(readings).repeat_rate > STEPPED)
+    smooth = ~rough & (spread < SMOOTH * level)
+    reach = np.where(rough, ROUGH_MARGIN * np.fmax(high - low, level), MARGIN * (high - low))
     if readings.step.per_day == 1:  # A holiday or a hot day is then a single reading.
-        smooth[:], reach = False, np.fmax(reach, readings.level)
+        smooth[:], reach = False, np.fmax(reach, level)
     outside = (readings.values > (high + reach)[judge]) | (readings.values < (low - reach)[judge])
-    return smooth[judge] | (outside & (readings.level > 0)[judge])
+    return smooth[judge] | (outside & (level > 0)[judge])
 
 
-def _follow(offsets: list[float], positions: Ints, longest: int, limit: float) -> tuple[int, bool]:
-    """How many readings a jump holds for, and whether the next one shows it to be real.
+def _follow(
+    readings: Readings, first: int, profile: Floats, extreme: float, limit: float
+) -> tuple[int, bool]:
+    """For how many readings a jump holds, and whether the one after them shows it to be real."""
+    values, positions = readings.values, readings.positions
 
-    `offsets` are from the usual profile, beginning with the reading before the jump.
-    """
-    away = [abs(offset - offsets[0]) for offset in offsets[1:]]
-    for length in range(1, len(away)):
-        if positions[length + 1] - positions[length] > 2 * longest:
-            return length, False
-        if away[length] < max(0.75 * limit, 0.15 * away[length - 1]):
-            return length, away[length] > 0.6 * away[length - 1]
-    return min(len(away), longest), len(away) > longest
+    def offset(at: int) -> float:
+        return values[at] - profile[readings.slot[at]]
+
+    base = offset(first - 1)
+    last = abs(offset(first) - base)
+    if not last > limit:  # The usual profile explains it.
+        return 0, False
+    for at in range(first + 1, len(values)):
+        hours = max(h for times, h in PATIENCE_HOURS.items() if abs(values[at]) >= times * extreme)
+        longest = readings.count(hours, at_least=2 if readings.step.per_day > 1 else 1)
+        away = abs(offset(at) - base)
+        if positions[at] - positions[at - 1] > 2 * longest:
+            return at - first, False
+        if away < max(0.75 * limit, 0.15 * last):
+            faded = away > 0.6 * last
+            return at - first, faded
+        if at - first >= longest:
+            return at - first, True
+        last = away
+    return len(values) - first, False
