@@ -48,8 +48,10 @@ class Readings:
     def without(self, dropped: Bools) -> Self:
         if not dropped.any():
             return self
-        arrays = (self.positions, self.day, self.slot, self.values)
-        return type(self)(self.step, *(array[~dropped] for array in arrays))
+        kept = ~dropped
+        return type(self)(
+            self.step, self.positions[kept], self.day[kept], self.slot[kept], self.values[kept]
+        )
 
     def __len__(self) -> int:
         return len(self.values)
@@ -144,12 +146,12 @@ def recent_sum(daily: np.ndarray) -> Floats:
 def recent(daily: Floats, *levels: float) -> list[Floats]:
     """For each day (row), quantiles over the days in memory before it, leaving out NaN.
 
-    A quantile is one of the values, and from seven values on never the most extreme; NaN if there are none.
+    A quantile is one of the values, and not the most extreme of seven or more; NaN of none.
     """
     padded = np.concatenate([np.full((MEMORY_DAYS, *daily.shape[1:]), np.nan), daily[:-1]])
     windows = sliding_window_view(np.where(np.isnan(padded), np.inf, padded), MEMORY_DAYS, axis=0)
     counts = recent_sum(~np.isnan(daily)).astype(int)
-    quantiles = [np.empty(daily.shape) for _ in levels]
+    quantiles: list[Floats] = [np.empty(daily.shape) for _ in levels]
     block = max(1, _SORTED_AT_ONCE // windows[0].size)
     for start in range(0, len(daily), block):
         ordered, count = windows[start : start + block].copy(), counts[start : start + block]

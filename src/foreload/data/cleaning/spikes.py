@@ -21,8 +21,9 @@ SMOOTH = 0.055  # The spread, as a share of the level, up to which a jump alone 
 ROUGH = 0.16  # The spread from which bursts are the nature of the series.
 STEPPED = 0.2  # A series that repeats this share of its values moves in steps, so is rough too.
 MARGIN, ROUGH_MARGIN = 0.5, 4  # Recent ranges by which the others must leave their range.
-# Hours after which a jump is real, by its size in recent extremes. Longer would mask real events.
-PATIENCE_HOURS = {5: 72, 2: 24, 0: 3}
+SPIKE_HOURS = 3  # A jump that holds for longer is real. More would mask short real events.
+BURST, BURST_HOURS = 0.45, 24  # It gets longer if it sets a record and is this share of the value,
+GROSS, GROSS_HOURS = 5, 72  # or goes to this many times the recent extreme.
 
 
 def find_spikes(readings: Readings) -> Iterator[Repair]:
@@ -98,6 +99,13 @@ def _beyond_character(readings: Readings, judge: Ints, spread: Floats) -> Bools:
     return smooth[judge] | (outside & (level > 0)[judge])
 
 
+def _patience(size: float, jump: float, extreme: float) -> int:
+    """For how many hours a load of `size` may hold after a jump, and still be a spike."""
+    if size > GROSS * extreme:
+        return GROSS_HOURS
+    return BURST_HOURS if size > extreme and jump > BURST * size else SPIKE_HOURS
+
+
 def _follow(
     readings: Readings, first: int, profile: Floats, extreme: float, limit: float
 ) -> tuple[int, bool]:
@@ -112,9 +120,9 @@ def _follow(
     if not last > limit:  # The usual profile explains it.
         return 0, False
     for at in range(first + 1, len(values)):
-        hours = max(h for times, h in PATIENCE_HOURS.items() if abs(values[at]) >= times * extreme)
-        longest = readings.count(hours, at_least=2 if readings.step.per_day > 1 else 1)
         away = abs(offset(at) - base)
+        hours = _patience(abs(values[at]), away, extreme)
+        longest = readings.count(hours, at_least=2 if readings.step.per_day > 1 else 1)
         if positions[at] - positions[at - 1] > 2 * longest:
             return at - first, False
         if away < max(0.75 * limit, 0.15 * last):
