@@ -36,6 +36,7 @@ class LoadSeries:
     compare: Floats | None = None  # The user's own forecast: scored, never an input.
     vintages: Vintages | None = None
     unit: str | None = None
+    register: Floats | None = None  # Of a cumulative meter, at each interval's start.
 
     @property
     def end(self) -> int:

@@ -34,7 +34,9 @@ class Clock:
         table = np.maximum.accumulate(table).reshape(-1, slots)
         noons = grid.times(table[:, slots // 2])
         ahead = (to_wall(noons, grid.zone) - to_wall(noons, None)).total_seconds().to_numpy()
-        seasons = [pd.Timestamp(noons[-1].year, month, 1, tz=grid.zone or "UTC") for month in (1, 7)]
+        seasons = [
+            pd.Timestamp(noons[-1].year, month, 1, tz=grid.zone or "UTC") for month in (1, 7)
+        ]
         winter = min(stamp.utcoffset() for stamp in seasons)
         summer_time = np.clip((ahead - winter.total_seconds()) / 3600, 0, 1)
         return cls(int(positions[0]), slots, int(day[0]), summer_time, day, slot, table)

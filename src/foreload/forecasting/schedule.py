@@ -8,13 +8,15 @@ import pandas as pd
 
 from foreload.arrays import Bools, Ints
 from foreload.data.grid import MINUTES_PER_DAY, Grid, Step, from_wall, to_wall
-from foreload.errors import InputError, LimitError
+from foreload.data.limits import check
+from foreload.errors import InputError
 from foreload.forecasting.durations import CALENDAR_HORIZONS, Duration
 from foreload.forecasting.settings import Settings
 
-MAX_HORIZON_STEPS = 200_000
 # Rows learned from for each day of history. More cost time and add little: neighbours are alike.
 ROWS_PER_DAY = 96
+# Days into the horizon at which a new stage begins.
+STAGES = (1, 2, 4, 8)
 
 _OFFSET_NAMES = {"d": "days", "w": "weeks", "mo": "months", "y": "years"}
 _PERIODS = {"next-day": "D", "next-week": "W", "next-month": "M"}
@@ -133,6 +135,11 @@ class Routine:
         minutes = self.latency.minutes + periods * self.length.minutes
         return -(-(minutes + self.gap * self.grid.step.minutes) // MINUTES_PER_DAY)
 
+    def stage(self, offsets: Ints) -> Ints:
+        """Which part of the horizon lies so many intervals into it; parts are modelled apart."""
+        per_day = self.grid.step.per_day
+        return np.searchsorted(STAGES, np.minimum(offsets, self.steps - 1) // per_day, "right")
+
     def arrival(self, end: int) -> pd.Timestamp:
         """When the readings before position `end` have all arrived."""
         return shifted(self.grid.times([end]), self.latency, self.grid.zone)[0]
@@ -140,11 +147,8 @@ class Routine:
     def issues(self, times: pd.DatetimeIndex, start: pd.Timestamp | None = None) -> Issues:
         """What forecasts issued at `times` know and cover; `start` moves a duration horizon."""
         grid = self.grid
-        if self.steps > MAX_HORIZON_STEPS:
-            raise LimitError(
-                f"--horizon {self.horizon} is {self.steps:,} intervals of {grid.step}; the limit is "
-                f"{MAX_HORIZON_STEPS:,}. Shorten it, or use --resample."
-            )
+        reach = self.steps + self.gap + self.latency.minutes // grid.step.minutes
+        check("horizon", reach, f"--horizon {self.horizon} at a step of {grid.step}")
         cut = grid.locate(shifted(times, self.latency, grid.zone, -1))
         if self.horizon in _PERIODS:
             if start is not None:

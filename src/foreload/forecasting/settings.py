@@ -41,6 +41,9 @@ class Settings:
     holidays: tuple[str, ...] = _option(
         (), "Your own special days: a file with a date on each row (in Python, also the dates)."
     )
+    day_labels: tuple[str, ...] = _option(
+        (), "Label a day as DATE=LABEL (2025-08-04=shutdown); the label spreads to days like it."
+    )
     quantiles: tuple[float, ...] = _option(DEFAULT_QUANTILES, "Levels between 0 and 1 to write.")
     effort: Effort = _option("standard", "How much to compute.")
     models: tuple[str, ...] = _option((), "Experts to blend, by name; see `foreload models`.")
@@ -52,9 +55,9 @@ class Settings:
     seed: int = _option(0, "Seed of every random choice.")
 
     def __post_init__(self) -> None:
-        for name, kind in (("known", str), ("holidays", str), ("models", str), ("quantiles", float)):
+        for name in ("known", "holidays", "day_labels", "models"):
             if (value := getattr(self, name)) is not None:
-                object.__setattr__(self, name, _listed(value, kind, name))
+                object.__setattr__(self, name, _listed(value, str, name))
         object.__setattr__(self, "quantiles", checked_levels(self.quantiles))
         self._check_schedule()
         if self.effort not in ("fast", "standard", "thorough"):
@@ -72,7 +75,9 @@ class Settings:
                 raise InputError(f"--{name} must be longer than zero.")
             if minutes > Duration(MAX_YEARS_AHEAD, "y").minutes + 3 * 1440:
                 raise LimitError(f"--{name} {text} is past the limit of {MAX_YEARS_AHEAD} years.")
-        if self.issue_at is not None and not re.fullmatch(r"([01]?\d|2[0-3]):[0-5]\d", self.issue_at):
+        if self.issue_at is not None and not re.fullmatch(
+            r"([01]?\d|2[0-3]):[0-5]\d", self.issue_at
+        ):
             raise InputError(f"--issue-at {self.issue_at!r} is not a time of day such as 10:00.")
 
 

@@ -1,0 +1,85 @@
+"""What a run assumed and what it had to do without, in a few lines."""
+
+import numpy as np
+import pandas as pd
+
+from foreload.data.grid import MINUTES_PER_DAY
+from foreload.forecasting.forecast import SeriesForecast
+from foreload.forecasting.model import SeriesModel
+
+# A known driver this close to the load is more likely a forecast of it than a cause.
+LOOKALIKE_CORRELATION, LOOKALIKE_ERROR = 0.95, 0.1
+
+
+def assumptions(model: SeriesModel) -> list[str]:
+    """The lines for a model's latest forecast."""
+    forecast, grid = model.latest, model.series.grid
+    assert forecast is not None
+    present = np.flatnonzero(~np.isnan(model.series.readings[: forecast.cut]))
+    issued, last = (
+        grid.shown(pd.DatetimeIndex([forecast.issued]))[0],
+        grid.stamps(present[-1:] + 1)[0],
+    )
+    first, end = grid.stamps([forecast.first, forecast.positions[-1] + 1])
+    past = grid.instant(end) < pd.Timestamp.now("UTC")
+    return [
+        f"Issued {_shown(issued)} ({grid.zone or 'a clock without changes'}), with readings up to "
+        f"{_shown(last)} and a latency of {model.settings.latency}.",
+        f"Covers {_shown(first)} to {_shown(end)} in steps of {grid.step}."
+        + " This period is already past." * past,
+        *standing_assumptions(model, forecast),
+        *forecast.notes,
+    ]
+
+
+def standing_assumptions(model: SeriesModel, forecast: SeriesForecast) -> list[str]:
+    """The lines that hold for every forecast of the model."""
+    series, settings, lines = model.series, model.settings, []
+    issued = [n for n in model.known if series.vintages and n in series.vintages.values]
+    perfect = [name for name in model.known if name not in issued]
+    past_only = [name for name in series.drivers if name not in model.known]
+    if issued:
+        lines.append(f"Known ahead, from the latest vintage at each issue time: {_listed(issued)}.")
+    if perfect:
+        lines.append(
+            f"Known ahead: {_listed(perfect)}. Past values were taken as perfect forecasts, so "
+            "live errors may be larger; --weather with an issued_at column tests real ones."
+        )
+    if past_only:
+        lines.append(f"Past-only, as no future values are given: {_listed(past_only)}.")
+    if not model.known:
+        lines.append("No weather forecast: add future rows, or give --weather (or --known).")
+    if settings.country is None and series.grid.step.minutes <= MINUTES_PER_DAY:
+        lines.append("No public holidays, except those that recur in the data: give --country.")
+    if forecast.floor == 0 and settings.min is None:
+        lines.append("The load was never negative, so forecasts stop at zero; --min overrides.")
+    if not settings.clean:
+        lines.append("Cleaning is off: every reading was learned from.")
+    return lines + _suspicions(model, forecast.cut)
+
+
+def _suspicions(model: SeriesModel, cut: int) -> list[str]:
+    load, lines = model.series.measured[:cut], []
+    if np.nanmin(load) == np.nanmax(load):
+        return [f"Every reading is {np.nanmin(load):g}, so that is the forecast."]
+    for name, values in model.series.drivers.items():
+        both = ~np.isnan(load + values[:cut])
+        own, other = load[both], values[:cut][both]
+        if len(own) > 1 and np.ptp(other) == 0:
+            lines.append(f"{name} never changes, so it was left out.")
+        elif name in model.known and len(own) > 1 and np.ptp(own) > 0:
+            close = np.abs(other - own).mean() < LOOKALIKE_ERROR * np.abs(own).mean()
+            if close and np.corrcoef(own, other)[0, 1] > LOOKALIKE_CORRELATION:
+                lines.append(
+                    f"{name} nearly equals the load and is used as an input. If it is another "
+                    "forecast, score it with --compare or leave it out with --ignore."
+                )
+    return lines
+
+
+def _shown(time: pd.Timestamp) -> str:
+    return time.strftime("%Y-%m-%d %H:%M")
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:8]) + f" and {len(names) - 8} more" * (len(names) > 8)

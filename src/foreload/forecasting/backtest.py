@@ -1,0 +1,141 @@
+"""Replaying a period as if live."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from foreload.data.grid import Grid
+from foreload.data.reading import read
+from foreload.errors import InputError
+from foreload.forecasting.assumptions import standing_assumptions
+from foreload.forecasting.forecast import SeriesForecast, forecast_frame, named
+from foreload.forecasting.forecaster import Forecaster, each
+from foreload.forecasting.model import SeriesModel
+from foreload.forecasting.scores import score_table, with_readings
+
+Day = str | date | None
+
+# Without a first day, the last part of the history is replayed: this share, and at most a year.
+DEFAULT_SHARE = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class SeriesBacktest:
+    """The forecasts of one series that touch the positions from `first` up to `stop`."""
+
+    model: SeriesModel
+    forecasts: list[SeriesForecast]
+    first: int
+    stop: int
+
+    def rows(self, levels: Sequence[float] | None = None) -> pd.DataFrame:
+        """The period's forecasts with each expert's value, as `score_table` takes them."""
+        rows = forecast_frame(self.forecasts, levels or self.model.settings.quantiles)
+        for name in dict.fromkeys(name for forecast in self.forecasts for name in forecast.experts):
+            rows[name] = np.concatenate(
+                [f.experts.get(name, np.full(len(f.mean), np.nan)) for f in self.forecasts]
+            )
+        positions = np.concatenate([forecast.positions for forecast in self.forecasts])
+        rows = rows[(positions >= self.first) & (positions < self.stop)].reset_index(drop=True)
+        return with_readings(rows, self.model.series)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The rows of `backtest.csv`."""
+        rows = self.rows()
+        return rows.loc[:, :"credibility"].assign(actual=rows["actual"])
+
+    def scores(self) -> pd.DataFrame:
+        """The rows of `scores.csv`. Pinball loss is over the model's quantile levels."""
+        table = score_table(self.rows(), self.model.series)
+        bands = score_table(
+            self.rows((0.05, 0.1, 0.9, 0.95)).filter(
+                regex=r"^(issued|time|mean|actual|scored|q0\..*)$"
+            ),
+            self.model.series,
+        )
+        covered = ["coverage80", "coverage90"]
+        table.loc[table["model"] == "foreload", covered] = bands[covered].to_numpy()
+        return table
+
+    def assumptions(self) -> list[str]:
+        routine, grid = self.model.routine, self.model.series.grid
+        first, last = (day.date() for day in grid.wall([self.first, self.stop - 1]))
+        notes = dict.fromkeys(note for forecast in self.forecasts for note in forecast.notes)
+        lasting = [note for note in notes if note.startswith("Did without")]
+        return [
+            f"Replayed {first} to {last} ({grid.zone or 'a clock without changes'}): "
+            f"{len(self.forecasts)} forecasts for {routine.horizon}, issued every "
+            f"{routine.settings.every} from {routine.minute // 60:02}:{routine.minute % 60:02} "
+            f"with a latency of {routine.settings.latency}.",
+            *standing_assumptions(self.model, self.forecasts[-1]),
+            *lasting,
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Backtest:
+    """The replays of a file's series, and the reason for each series that has none."""
+
+    series: dict[str, SeriesBacktest]
+    failures: dict[str, str]
+    notes: tuple[str, ...] = ()
+
+    def __iter__(self) -> Iterator[SeriesBacktest]:
+        return iter(self.series.values())
+
+    def __getitem__(self, name: str | None) -> SeriesBacktest:
+        replayed: SeriesBacktest = named(self.series, name)
+        return replayed
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.concat([replayed.to_frame() for replayed in self], ignore_index=True)
+
+    def scores(self) -> pd.DataFrame:
+        return pd.concat([replayed.scores() for replayed in self], ignore_index=True)
+
+
+def backtest(
+    data: Any,
+    forecaster: Forecaster | None = None,
+    *,
+    start: Day = None,
+    end: Day = None,
+    weather: Any = None,
+) -> Backtest:
+    """Forecast the local days from `start` to `end` as `fit` and daily `update` would have.
+
+    `forecaster` supplies the options and is not changed. `end` defaults to the last reading.
+    """
+    forecaster = forecaster or Forecaster()
+    dataset = read(data, forecaster.reading, weather=weather)
+    models = [SeriesModel(series, forecaster.settings, forecaster.regressors) for series in dataset]
+    return Backtest(*each(models, lambda model: backtest_series(model, start, end)), dataset.notes)
+
+
+def backtest_series(model: SeriesModel, start: Day = None, end: Day = None) -> SeriesBacktest:
+    grid, series = model.series.grid, model.series
+    model.default_time()  # Refuses a series with no readings.
+    stop = series.end if end is None else _position(grid, end, days_later=1)
+    if start is None:
+        length = DEFAULT_SHARE * (stop - int(np.isnan(series.readings).argmin()))
+        back = min(int(length), 365 * 1440 // grid.step.minutes)
+        start = grid.wall([stop - max(back, 1)])[0].date()
+    first = _position(grid, start)
+    if first >= stop:
+        last = grid.wall([stop - 1])[0].date()
+        raise InputError(f"--from {start} lies after the last day to replay, {last}.")
+    if (stop - series.end) * grid.step.minutes > 366 * 1440:
+        last = grid.wall([series.end - 1])[0].date()
+        raise InputError(f"--to {end} is over a year past the last reading, {last}.", {"to": last})
+    return SeriesBacktest(model, model.replay(first, stop), first, stop)
+
+
+def _position(grid: Grid, day: str | date, days_later: int = 0) -> int:
+    """The first interval that starts on a local day."""
+    wall = grid.shown(pd.DatetimeIndex([grid.instant(str(day))])).tz_localize(None).normalize()
+    midnight = grid.instant(wall[0] + pd.Timedelta(days=days_later))
+    return int(grid.locate_next(pd.DatetimeIndex([midnight]))[0])

@@ -1,0 +1,33 @@
+"""Weights for the experts, from how their recent errors vary together."""
+
+import numpy as np
+
+from foreload.arrays import Floats
+
+MEMORY = 0.98  # Daily discount: lower follows the best expert sooner, and more erratically.
+# The covariance is drawn toward its diagonal, which spreads weight over similar experts.
+SHRINKAGE = 0.1
+# Until this many days of errors are in, the weights stay close to equal.
+PRIOR_DAYS = 3.0
+
+
+def blend_weights(errors: Floats, age_days: Floats, rows_per_day: float) -> Floats:
+    """Non-negative weights that sum to one, from errors (rows × experts) and each row's age."""
+    count = errors.shape[1]
+    if count == 1 or not len(errors):
+        return np.full(count, 1 / count)
+    from scipy.optimize import nnls
+
+    # Dividing by each row's size aims at absolute error, and keeps one wild day from deciding.
+    size = np.abs(errors).mean(axis=1)
+    weights = MEMORY ** (age_days - age_days.min()) / (size + 0.5 * size.mean() + 1e-30)
+    covariance = (errors.T * weights) @ errors
+    variances = np.diag(covariance)
+    if not variances.min() > 0:
+        return (variances == 0) / np.sum(variances == 0)
+    prior = np.median(variances) * PRIOR_DAYS / (len(errors) / rows_per_day) ** 1.5
+    covariance = covariance + np.diag(SHRINKAGE * variances + prior)
+    # min wᵀCw over the simplex is a multiple of the non-negative solution of Lᵀw ≈ L⁻¹1.
+    lower = np.linalg.cholesky(covariance / variances.min())
+    solution = nnls(lower.T, np.linalg.solve(lower, np.ones(count)))[0]
+    return solution / solution.sum()

@@ -1,0 +1,83 @@
+"""The calendar as regression terms, one row for each local day."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from foreload.arrays import Floats, Ints
+from foreload.data.calendars import month_days, weekdays
+from foreload.forecasting.anniversaries import Anniversaries
+from foreload.forecasting.knowledge import Knowledge
+
+YEAR_DAYS = 365.25
+# Yearly waves need the seasons seen about once, and a trend more than that.
+DAYS_FOR_SEASONS, DAYS_FOR_TREND = 340, 540
+YEARLY_HARMONICS = 5
+WEEKDAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+YEAR_END = {
+    "christmas_eve": (1224,),
+    "christmas": (1225,),
+    "between_the_years": (1226, 1227, 1228, 1229, 1230),
+    "new_years_eve": (1231,),
+    "new_year": (101,),
+    "early_january": (102, 103, 104, 105),
+}
+# Terms that move the level slowly, as opposed to setting one day apart from the next.
+SLOW_TERMS = ("level", "season", "trend", "summer_time")
+
+
+@dataclass(frozen=True)
+class CalendarTerms:
+    """Days are counted from 1970; `first_day` and `last_day` bound the training data.
+
+    `openness` runs from 0 for the quietest weekday to 1 for an ordinary working one. It is learned,
+    since weekends differ between countries and sites.
+    """
+
+    first_day: int
+    last_day: int
+    openness: tuple[float, ...] = (1, 1, 1, 1, 1, 0.3, 0)
+    anniversaries: Anniversaries = field(default_factory=Anniversaries)
+
+    def open_share(self, days: Ints) -> Floats:
+        return np.array(self.openness, dtype=float)[weekdays(days)]
+
+    def columns(self, knowledge: Knowledge) -> dict[str, Floats]:
+        """Each term over the days of the knowledge's clock."""
+        days = knowledge.clock.days
+        weekday, dates, working = weekdays(days), month_days(days), self.open_share(days)
+        holiday = 1.0 * (knowledge.holidays == 1)
+        if knowledge.settings.country is None:
+            holiday = self.anniversaries.holidays(days)
+        before, after = np.roll(holiday, -1), np.roll(holiday, 1)
+        closed = np.maximum(holiday, working < 0.6)
+        ordinary = working * (1 - holiday)
+        terms = {"level": np.ones(len(days))}
+        terms |= {name: (weekday == n) * (1 - holiday) for n, name in enumerate(WEEKDAY_NAMES)}
+        terms |= {
+            "holiday": holiday,
+            "holiday_on_rest_day": holiday * (1 - working),
+            "holiday_after_rest": holiday * np.roll(closed, 1),
+            "before_holiday": before * (1 - holiday),
+            "after_holiday": after * (1 - holiday) * np.roll(working, 1),
+            "bridge_day": ordinary * np.roll(closed, 1) * np.roll(closed, -1),
+            "regional_holiday": knowledge.holidays * ordinary,
+            "after_regional_holiday": np.roll(knowledge.holidays * ordinary, 1),
+            "special_day": 1.0 * knowledge.special_days,
+            "after_special_day": 1.0 * np.roll(knowledge.special_days, 1),
+        }
+        terms |= {name: np.isin(dates, d) * (0.4 + 0.6 * working) for name, d in YEAR_END.items()}
+        recurring = self.anniversaries.effects(days) * working
+        terms |= {"anniversary": recurring, "after_anniversary": np.roll(recurring, 1)}
+        span = self.last_day - self.first_day
+        if span >= DAYS_FOR_SEASONS:
+            terms["summer_time"] = knowledge.clock.summer_time
+            for order in range(1, YEARLY_HARMONICS + 1):
+                for name, wave in (("sin", np.sin), ("cos", np.cos)):
+                    values = wave(2 * np.pi * order * days / YEAR_DAYS) / order**0.5
+                    terms[f"season_{name}{order}"] = values
+                    if order <= 2:
+                        terms[f"rest_day_{name}{order}"] = 0.5 * values * (1 - ordinary)
+        if span >= DAYS_FOR_TREND:
+            terms["trend"] = (np.minimum(days, self.last_day) - self.last_day) / span
+        return terms

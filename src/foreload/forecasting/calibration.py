@@ -1,0 +1,128 @@
+"""From a blended value to quantiles: a learned error scale, the errors' shape, a coverage check."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foreload.arrays import Floats
+from foreload.forecasting.distribution import HIGH, KNOT_LEVELS, KNOT_SCORES, LOW, MEDIAN
+
+# Signs of how large an error will be, each with its effect on the log scale before any evidence.
+CUES = {
+    "volatility": 0.3,
+    "recent_error": 0.25,
+    "latest_error": 0.1,
+    "disagreement": 0.15,
+    "correction": 0.05,
+    "lead": 0.15,
+    "level": 0.0,
+    "unusual_day": 0.3,
+    "working": 0.0,
+    "weather_change": 0.0,
+    "driver": 0.0,
+    "driver_squared": 0.0,
+    "hour_sin": 0.0,
+    "hour_cos": 0.0,
+    "half_day_sin": 0.0,
+    "half_day_cos": 0.0,
+}
+PRIOR = np.array(list(CUES.values()))
+LEAD, VOLATILITY = list(CUES).index("lead"), list(CUES).index("volatility")
+# The prior counts as this many days of evidence.
+PRIOR_DAYS = 5.0
+HALF_LIFE_DAYS = 180
+# Errors within a day move together; a day holds about this many independent ones.
+INDEPENDENT_PER_DAY = 4
+COVERAGE_DAYS = 30.0
+# Quantiles of Student's t with 5 degrees of freedom (Fisher's expansion): the shape of the errors
+# where there are too few to show it.
+_REFERENCE = (
+    KNOT_SCORES
+    + (KNOT_SCORES**3 + KNOT_SCORES) / 20
+    + (5 * KNOT_SCORES**5 + 16 * KNOT_SCORES**3 + 3 * KNOT_SCORES) / 2400
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """The mean absolute error is exp(intercept + slopes · (cues − centre)), and `shape` holds the
+    quantiles of errors divided by it. `days` says how much evidence there was."""
+
+    centre: Floats
+    intercept: float
+    slopes: Floats
+    shape: Floats
+    days: float
+
+    @classmethod
+    def unseen(cls, cues: Floats) -> "Calibration":
+        """Before any error is known: half again as wide as the load's own recent scatter."""
+        centre = _centre(cues)
+        return cls(centre, float(centre[VOLATILITY]) + 0.4, PRIOR, _REFERENCE, 0.0)
+
+    @classmethod
+    def fit(cls, cues: Floats, errors: Floats, age_days: Floats, days: float) -> "Calibration":
+        """A gamma regression of |error| on the cues (rows × cues), from `days` of evidence."""
+        centre, sizes = _centre(cues), np.abs(errors)
+        weights = 0.5 ** ((age_days - age_days.min()) / HALF_LIFE_DAYS)
+        weights *= days / len(weights)
+        design = np.column_stack([np.nan_to_num(cues - centre), np.ones(len(cues))])
+        penalty = np.diag([*[PRIOR_DAYS] * len(PRIOR), 0.0])
+        inverse = np.linalg.inv((design.T * weights) @ design + penalty)
+        prior = np.r_[PRIOR, np.log(sizes.mean() + 1e-300)]
+        slopes = prior
+        for _ in range(4):
+            surplus = np.minimum(sizes / np.exp(design @ slopes), 8) - 1
+            slopes = slopes + inverse @ (
+                design.T @ (weights * surplus) - penalty @ (slopes - prior)
+            )
+        slopes[LEAD] = max(slopes[LEAD], 0.02)
+        shape = _shape(errors / np.exp(design @ slopes), days * INDEPENDENT_PER_DAY)
+        return cls(centre, float(slopes[-1]), slopes[:-1], shape, days)
+
+    @property
+    def supported_level(self) -> float:
+        """The highest level that the errors seen have passed a few times."""
+        return max(0.5, 1 - 3 / (self.days * INDEPENDENT_PER_DAY + 1))
+
+    def scale(self, cues: Floats) -> Floats:
+        effect = np.nan_to_num(cues - self.centre) @ self.slopes
+        return np.exp(self.intercept + np.clip(effect, -5, 3))
+
+
+def coverage_factor(actual: Floats, band: Floats, age_days: Floats, rows_per_day: float) -> float:
+    """How much wider the recent 80% intervals (`band`: rows × low, median, high) had to be."""
+    low, median, high = band.T
+    reach = np.where(actual > median, high - median, median - low)
+    usable = reach > 0
+    if not usable.any():
+        return 1.0
+    needed = np.abs(actual - median)[usable] / reach[usable]
+    weights = np.exp((age_days.min() - age_days[usable]) / COVERAGE_DAYS)
+    order = np.argsort(needed)
+    share = np.cumsum(weights[order])
+    factor = needed[order[np.searchsorted(share, 0.8 * share[-1])]]
+    days = share[-1] / rows_per_day
+    return float(np.clip(factor, 0.6, 4) ** (days / (days + 8)))
+
+
+def _centre(cues: Floats) -> Floats:
+    return np.nansum(cues, axis=0, dtype=float) / np.maximum((~np.isnan(cues)).sum(axis=0), 1)
+
+
+def _shape(standardised: Floats, independent: float) -> Floats:
+    """Observed quantiles, handing over to the reference where few errors reach so far out."""
+    ordered = np.sort(standardised)
+    observed = np.interp(KNOT_LEVELS * (len(ordered) - 1), np.arange(len(ordered)), ordered)
+    median = observed[MEDIAN]
+    apart = observed - median
+    reach = np.where(KNOT_SCORES > 0, apart[HIGH], -apart[LOW])
+    trust = independent / (independent + 60)
+    reach = trust * reach + (1 - trust) * max(reach.mean(), np.abs(ordered - median).mean() * 1.4)
+    reference = _REFERENCE / _REFERENCE[HIGH] * reach
+    beyond = independent * np.minimum(KNOT_LEVELS, 1 - KNOT_LEVELS)
+    # A tail that is heavier than the reference is believed sooner than a lighter one.
+    weight = beyond / (beyond + np.where(np.abs(apart) > np.abs(reference), 1, 5))
+    # A lean of the median is believed as far as it stands out from chance.
+    lean = median**3 / (median**2 + 12 / independent)
+    return np.maximum.accumulate(lean + weight * apart + (1 - weight) * reference)

@@ -1,0 +1,102 @@
+"""What a view says about how far its forecasts can be trusted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foreload.arrays import Bools, Floats
+from foreload.forecasting.calendar_terms import YEAR_END
+from foreload.forecasting.view import View
+
+# Errors grow about as this power of the lead; it widens intervals when the feed stalls.
+LEAD_POWER = 0.25
+FULL_HISTORY_DAYS = 28
+
+
+@dataclass(frozen=True, eq=False)
+class Doubts:
+    """Issues × leads."""
+
+    cues: dict[str, Floats]  # Those of `calibration.CUES` that need no past errors.
+    widening: Floats  # Factor for a stalled feed.
+    guessed: dict[str, Bools]  # For each known driver, where it had no value.
+    weather_error: Floats  # The mean error that this adds, in the load's unit.
+    familiarity: Floats  # 1 where the inputs are like those seen in training, falling toward 0.
+
+    def notes(self, view: View, issue: int) -> list[str]:
+        step, notes = view.routine.grid.step, []
+        if late := int(view.issues.cut[issue] - view.edges[issue]):
+            notes.append(
+                f"The last {late} reading(s), {late * step.minutes / 60:g} hours, are missing or "
+                "unusable, so the intervals are wider."
+            )
+        for name, absent in self.guessed.items():
+            if count := int(absent[issue].sum()):
+                notes.append(
+                    f"{name} is missing for {count} of the intervals forecast; it was carried "
+                    "forward from recent days, and the intervals there are wider."
+                )
+        calendar = view.baseline.structure.calendar
+        if (days := calendar.last_day - calendar.first_day + 1) < FULL_HISTORY_DAYS:
+            notes.append(f"Short history: a rough fallback learned from only {days} days.")
+        return notes
+
+
+def doubts(view: View) -> Doubts:
+    baseline, features, clock = view.baseline, view.features, view.knowledge.clock
+    scale, day = baseline.structure.scale, clock.day(view.targets)
+    anchor = np.clip(features.anchor, baseline.structure.low, baseline.structure.high)
+    unit = (scale.inverse(anchor + 0.01) - scale.inverse(anchor)) / 0.01
+    columns = baseline.day_columns
+    rare = ("holiday", "bridge_day", "regional_holiday", "special_day", "anniversary", *YEAR_END)
+    unusual = np.minimum(sum(np.abs(columns[name]) for name in rare), 1)
+    angle = 2 * np.pi * clock.slot(view.targets) / clock.slots
+    driver = np.clip(features.weather.get("driver0", 0 * anchor), -3, 3)
+    typical = np.average(features.volatility, axis=1, weights=view.wanted, keepdims=True)
+    volatility = features.volatility + 0.1 * typical + 1e-9
+    change = np.abs(features.weather.get("weather_vs_like_days", 0 * anchor))
+    routine_lead = view.targets - view.issues.cut[:, None] + 1
+    cues = {
+        "volatility": np.log(volatility * unit),
+        "lead": np.log(routine_lead),
+        "level": anchor,
+        "unusual_day": unusual[day] + 0.4 * unusual[day - 1],
+        "working": baseline.working[day],
+        "weather_change": np.log1p(change / volatility),
+        "driver": driver,
+        "driver_squared": driver**2 / 2,
+        "hour_sin": np.sin(angle),
+        "hour_cos": np.cos(angle),
+        "half_day_sin": np.sin(2 * angle),
+        "half_day_cos": np.cos(2 * angle),
+    }
+    widening = (view.leads / routine_lead) ** LEAD_POWER
+    guessed, familiarity = _drivers(view)
+    structure_days = baseline.structure.calendar.last_day - baseline.structure.calendar.first_day
+    familiarity *= min(1, (structure_days + 1) / FULL_HISTORY_DAYS) ** 0.5
+    weather_error = np.zeros(anchor.shape)
+    for rank, absent in enumerate(guessed.values()):
+        weather_error = np.maximum(weather_error, absent * features.weather_swing / (1 + rank))
+    return Doubts(cues, widening, guessed, weather_error * unit, familiarity)
+
+
+def _drivers(view: View) -> tuple[dict[str, Bools], Floats]:
+    knowledge, guessed = view.knowledge, {}
+    outside = np.zeros(view.targets.shape)
+    for rank, item in enumerate(view.baseline.structure.inputs):
+        values, real = view.driver(rank, view.targets)
+        beyond = np.maximum(np.maximum(item.low - values, values - item.high), 0)
+        outside += beyond / (0.15 * (item.high - item.low) + 1e-9)
+        if item.name in knowledge.known:
+            guessed[item.name] = ~real & view.wanted
+    for name, count in view.baseline.structure.labels_seen.items():
+        outside += knowledge.driver(name, view.targets, view.issues)[0] >= count
+    return guessed, 1 / (1 + outside)
+
+
+def credibility(
+    familiarity: Floats, disagreement: Floats, usual_disagreement: float, widening: Floats
+) -> Floats:
+    """From 0 to 1: low for unfamiliar inputs, missing ones, and experts unusually far apart."""
+    excess = disagreement / (3 * usual_disagreement + 1e-300)
+    return np.round(familiarity / (1 + np.minimum(excess, 1e3) ** 2) / widening, 3)

@@ -1,0 +1,43 @@
+"""A forecast distribution as quantiles at fixed levels, from which any other level follows."""
+
+from collections.abc import Sequence
+from statistics import NormalDist
+
+import numpy as np
+
+from foreload.arrays import Floats
+
+_LOWER = (0.0005, 0.002, 0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4)
+KNOT_LEVELS = np.array([*_LOWER, 0.5, *(round(1 - level, 4) for level in reversed(_LOWER))])
+LOW, MEDIAN, HIGH = np.searchsorted(KNOT_LEVELS, [0.1, 0.5, 0.9]).tolist()
+
+
+def normal_scores(levels: Sequence[float] | Floats) -> Floats:
+    return np.array([NormalDist().inv_cdf(level) for level in levels])
+
+
+KNOT_SCORES = normal_scores(KNOT_LEVELS)
+_MASSES = np.diff(np.r_[0, (KNOT_LEVELS[1:] + KNOT_LEVELS[:-1]) / 2, 1])
+
+
+def at_scores(knots: Floats, scores: Floats) -> Floats:
+    """Quantiles at normal `scores` (rows × any, or one row for all) from `knots`, rows × knots.
+
+    They are linear in the score between knots, and go on in that line beyond the outer ones.
+    """
+    scores = np.broadcast_to(scores, (len(knots), scores.shape[-1]))
+    left = np.clip(np.searchsorted(KNOT_SCORES, scores, "right") - 1, 0, len(KNOT_SCORES) - 2)
+    share = (scores - KNOT_SCORES[left]) / np.diff(KNOT_SCORES)[left]
+    below, above = np.take_along_axis(knots, left, 1), np.take_along_axis(knots, left + 1, 1)
+    values = below + share * (above - below)
+    return np.where(share <= 1, np.minimum(values, above), values)  # Rounding must not cross.
+
+
+def mean_of(knots: Floats) -> Floats:
+    median = knots[..., MEDIAN]
+    return median + (knots - median[..., None]) @ _MASSES
+
+
+def quantile_column(level: float) -> str:
+    """`q` and the shortest decimal: q0.5, q0.937."""
+    return f"q{np.format_float_positional(level)}"

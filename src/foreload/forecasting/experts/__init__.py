@@ -1,0 +1,1 @@
+"""The forecasting models that are blended, behind one small interface."""

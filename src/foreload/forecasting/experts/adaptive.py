@@ -1,0 +1,105 @@
+"""Discounted ridge regressions for each hour of the day, renewed before every forecast."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foreload.arrays import Floats, Ints
+from foreload.forecasting.experts.base import Expert, training_rows
+from foreload.forecasting.slot_ridge import Levels, grouped_gram, huber_weights, solve_slots
+from foreload.forecasting.view import View
+
+# Errors beyond this many mean errors are down-weighted, so one odd day cannot bend the model.
+HUBER_LIMIT = 1.5
+
+
+@dataclass
+class AdaptiveLinear(Expert):
+    """`memory` is the daily discount. With `structural`, the weather and calendar terms are
+    learned again too. `levels` holds the penalties for a mean squared error of 1."""
+
+    memory: float
+    levels: Levels
+    structural: bool = False
+
+    def fit(self, view: View, rng: np.random.Generator) -> None:
+        usable = training_rows(view, days=2)
+        self.edge_ = int(view.latest.edges[0])
+        age = (self.edge_ - view.targets) / view.knowledge.per_day
+        usable &= age <= age[usable].min() - 5 / np.log(self.memory)
+        rows, groups = self._rows(view)[usable].astype(float), self._groups(view)[usable]
+        days = len(np.unique(view.knowledge.clock.day(view.targets[usable])))
+        # Rows of one day and group repeat each other, so together they count as one.
+        self.row_weight_ = min(1.0, days * len(np.unique(groups)) / len(rows))
+        weights = self.row_weight_ * self.memory ** age[usable]
+        errors, count = rows[:, -1], self._hours(view) * self._stages(view)
+        for _ in range(2):
+            sizes = np.abs(errors) * weights
+            overall = sizes.sum() / weights.sum()
+            self.typical_ = (np.bincount(groups, sizes, count) + 3 * overall) / (
+                np.bincount(groups, weights, count) + 3
+            )
+            robust = huber_weights(errors, self.typical_[groups], HUBER_LIMIT)
+            self.gram_ = grouped_gram(rows, weights * robust, groups, count)
+            self._solve(view)
+            errors = self._errors(rows, groups)
+
+    def predict(self, view: View) -> Floats:
+        assert view.lesson is not None
+        usable = ~np.isnan(view.lesson.outcomes)
+        times = view.lesson.targets[usable]
+        taught, taught_groups = self._rows(view.lesson)[usable], self._groups(view.lesson)[usable]
+        rows, groups = self._rows(view)[..., :-1], self._groups(view)
+        corrections = np.empty(view.targets.shape)
+        for issue, edge in enumerate(view.edges.tolist()):
+            new = (times >= self.edge_) & (times < edge)
+            if new.any():
+                self._absorb(view, taught[new], taught_groups[new], times[new], edge)
+            corrections[issue] = (rows[issue] * self.coefficients_[groups[issue]]).sum(axis=1)
+        return view.features.anchor + corrections
+
+    def _absorb(self, view: View, rows: Floats, groups: Ints, times: Ints, edge: int) -> None:
+        per_day, count = view.knowledge.per_day, len(self.gram_)
+        errors = self._errors(rows, groups)
+        weights = self.row_weight_ * self.memory ** ((edge - times) / per_day)
+        weights *= huber_weights(errors, self.typical_[groups], HUBER_LIMIT)
+        kept = self.memory ** ((edge - self.edge_) / per_day)
+        self.gram_ = kept * self.gram_ + grouped_gram(rows, weights, groups, count)
+        pace = 0.02 * self.row_weight_
+        self.typical_ = (self.typical_ + pace * np.bincount(groups, np.abs(errors), count)) / (
+            1 + pace * np.bincount(groups, minlength=count)
+        )
+        self.edge_ = edge
+        self._solve(view)
+
+    def _solve(self, view: View) -> None:
+        noise = 1.57 * float(np.mean(self.typical_**2)) + 1e-5
+        levels = tuple((width, penalty * noise) for width, penalty in self.levels)
+        stages = np.split(self.gram_, self._stages(view))
+        self.coefficients_ = np.concatenate([solve_slots(gram, levels) for gram in stages])
+
+    def _errors(self, rows: Floats, groups: Ints) -> Floats:
+        return rows[:, -1] - np.einsum("rk,rk->r", rows[:, :-1], self.coefficients_[groups])
+
+    def _rows(self, view: View) -> Floats:
+        """Issues × leads × [inputs, what the anchor missed]."""
+        features = view.features
+        columns = list(features.state.values())
+        columns += [v * (1 if "weather" in n else 0.3) for n, v in features.weather.items()]
+        columns += [0.3 * features.calendar[name] for name in ("day_effect", "working")]
+        if self.structural:
+            day = view.knowledge.clock.day(view.targets)
+            columns += list(0.25 * np.moveaxis(view.baseline.day_terms[day], -1, 0))
+            columns += list(0.25 * view.weather_terms)
+        return np.stack([*columns, view.outcomes - features.anchor], axis=-1, dtype=np.float32)
+
+    def _hours(self, view: View) -> int:
+        return min(24, view.knowledge.per_day)
+
+    def _stages(self, view: View) -> int:
+        return 1 + int(view.routine.stage(np.array(view.routine.steps)))
+
+    def _groups(self, view: View) -> Ints:
+        clock, hours = view.knowledge.clock, self._hours(view)
+        stage = view.routine.stage(view.targets - view.issues.first[:, None])
+        return stage * hours + clock.slot(view.targets) * hours // clock.slots

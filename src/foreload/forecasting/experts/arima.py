@@ -1,0 +1,82 @@
+"""The reference model: regression on drivers and holidays with seasonal ARIMA errors."""
+
+import warnings
+
+import numpy as np
+
+from foreload.arrays import Floats, Ints
+from foreload.errors import UnsuitableError
+from foreload.forecasting.experts.base import Expert, training_rows
+from foreload.forecasting.view import View
+
+WINDOW_DAYS = 730
+MOST_ROWS = 40_000
+# Weekly autoregressive terms; several stand in for a seasonal moving average.
+WEEKS = 3
+
+
+class SeasonalArima(Expert):
+    """Load and regressors are differenced over a local week, and what the regression leaves is an
+    autoregression on the last steps, days and weeks. Both stages are least squares."""
+
+    def fit(self, view: View, rng: np.random.Generator) -> None:
+        from statsmodels.regression.linear_model import OLS
+
+        training_rows(view, days=21)
+        knowledge, day = view.knowledge, view.knowledge.per_day
+        latest = view.latest
+        cut = int(latest.issues.cut[0])
+        start = max(cut - min(WINDOW_DAYS * day, MOST_ROWS), knowledge.origin + 7 * day)
+        change, regressors = self._differences(latest, np.arange(start, cut)[None])
+        change, regressors = change[0], regressors[0]
+        present = ~np.isnan(change)
+        weeks = min(WEEKS, int(present.sum()) // (21 * day))
+        seasons = [day, 2 * day, 3 * day, *(7 * day * np.arange(1, weeks + 1))]
+        self.lags_ = np.unique([1, 2, 3, *np.add.outer(seasons, [-1, 0, 1, 2]).ravel()])
+        self.lags_ = self.lags_[self.lags_ > 0]
+        rows = np.flatnonzero(present)
+        rows = rows[rows >= self.lags_[-1]]
+        if len(rows) < 3 * len(self.lags_):
+            raise UnsuitableError("it needs more complete weeks")
+        with warnings.catch_warnings(action="ignore"):  # Holidays may be absent, leaving zeros.
+            self.slopes_ = OLS(change[present], regressors[present]).fit().params
+            errors = np.nan_to_num(change - regressors @ self.slopes_)
+            self.weights_ = OLS(errors[rows], errors[rows[:, None] - self.lags_]).fit().params
+
+    def predict(self, view: View) -> Floats:
+        clock, back = view.knowledge.clock, int(self.lags_[-1]) + 8 * view.knowledge.per_day
+        positions = view.issues.cut[:, None] + np.arange(-back, view.window.shape[1])
+        change, regressors = self._differences(view, positions)
+        effect = regressors @ self.slopes_
+        errors, load = change - effect, view.load(positions)
+        usual = view.baseline.calendar_effect(positions)
+        issue = np.arange(len(positions))
+        week_ago = clock.days_before(positions, 7) - positions[:, :1]
+        # Gaps among the readings are bridged by the same recursion that makes the forecast.
+        for step in np.flatnonzero(np.isnan(errors).any(axis=0)):
+            guess = np.zeros(len(issue))
+            if step >= self.lags_[-1]:
+                guess = (errors[:, step - self.lags_] * self.weights_).sum(axis=1)
+            errors[:, step] = np.where(np.isnan(errors[:, step]), guess, errors[:, step])
+            before = load[issue, np.clip(week_ago[:, step], 0, step)] + effect[:, step]
+            filled = np.where(np.isnan(before), usual[:, step], before + errors[:, step])
+            load[:, step] = np.where(np.isnan(load[:, step]), filled, load[:, step])
+        return view.at_targets(load[:, back:])
+
+    def _differences(self, view: View, positions: Ints) -> tuple[Floats, Floats]:
+        before = view.knowledge.clock.days_before(positions, 7)
+        regressors = self._regressors(view, positions) - self._regressors(view, before)
+        return view.load(positions) - view.load(before), regressors
+
+    def _regressors(self, view: View, positions: Ints) -> Floats:
+        """Holidays by part of the day, heating and cooling degrees, and the other drivers."""
+        baseline, clock = view.baseline, view.knowledge.clock
+        day, part = clock.day(positions), clock.slot(positions) * 4 // clock.slots
+        lost = baseline.day_columns["holiday"] * baseline.structure.calendar.open_share(clock.days)
+        columns = [lost[day] * (part == quarter) for quarter in range(4)]
+        for rank in range(len(baseline.structure.inputs)):
+            values = view.driver(rank, positions)[0]
+            columns.append(values)
+            if rank == 0:
+                columns += [np.maximum(values - knot, 0) for knot in (-0.7, 0.0, 0.8)]
+        return np.stack(columns, axis=-1, dtype=np.float32)

@@ -1,0 +1,52 @@
+"""The expert interface."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from foreload.arrays import Bools, Floats
+from foreload.errors import UnsuitableError
+from foreload.forecasting.view import View
+
+
+class Expert(ABC):
+    """A view goes in, and issues × leads of scaled load come out.
+
+    The constructor only stores settings. What is learned goes into attributes that end in `_` and
+    hold plain values, arrays or text: they are the expert's state in a model file. Validation,
+    blending and calibration happen outside.
+    """
+
+    @abstractmethod
+    def fit(self, view: View, rng: np.random.Generator) -> None:
+        """Learn afresh from `view.outcomes`, or raise `UnsuitableError` with the reason."""
+
+    @abstractmethod
+    def predict(self, view: View) -> Floats:
+        """Forecast `view.targets`. An expert that adapts takes in `view.lesson` as it goes."""
+
+    def state(self) -> dict[str, Any] | None:
+        """What was learned, or None if it is not plain data and must be learned again."""
+        return {name: value for name, value in vars(self).items() if name.endswith("_")}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+
+
+def training_rows(view: View, days: int, most: int | None = None) -> Bools:
+    """The rows that have an outcome, provided that they span `days`; thinned to `most`.
+
+    Thinning spares the recent rows, which are most like the coming ones.
+    """
+    usable = ~np.isnan(view.outcomes)
+    seen = len(np.unique(view.knowledge.clock.day(view.targets[usable])))
+    if seen < days or usable.sum() < 2 * days:
+        raise UnsuitableError(f"it needs {max(days, 2 * days // view.knowledge.per_day)} days")
+    if most is not None and usable.sum() > most:
+        index = np.flatnonzero(usable)
+        density = np.linspace(0.5, 1.5, len(index))
+        # The golden ratio spreads the picks evenly without locking on to any daily period.
+        passed = np.arange(len(index)) * 0.6180339887 % 1 >= density * most / len(index)
+        usable.flat[index[passed]] = False
+    return usable

@@ -1,0 +1,118 @@
+"""Drivers as regression terms: smoothed over time and bent at knots."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from foreload.arrays import Bools, Floats, Ints
+from foreload.forecasting.knowledge import Knowledge
+from foreload.forecasting.schedule import Issues
+
+# Buildings and soil answer to the weather of past hours and days. Each entry is a trace of the
+# driver (its exponential mean over so many hours) and the quantiles at which its effect may bend.
+MAIN_TRACES = {
+    0.0: (0.04, 0.15, 0.35, 0.55, 0.72, 0.86, 0.96),
+    3.0: (0.15, 0.45, 0.75, 0.93),
+    20.0: (0.08, 0.3, 0.55, 0.78, 0.94),
+    72.0: (0.3, 0.7),
+}
+OTHER_TRACES = {0.0: (0.3, 0.65, 0.9), 3.0: (0.6,), 20.0: ()}
+# Effects go on in a straight line this many training ranges beyond the data, then stay flat.
+EXTRAPOLATION = 1.0
+
+
+def exponential_mean(paths: Floats, steps: float, before: Floats) -> Floats:
+    """Running mean along each row with a memory of `steps`, going on from `before`."""
+    keep = np.exp(-1 / steps)
+    run = pd.Series(paths.ravel()).ewm(alpha=1 - keep, adjust=False).mean().to_numpy()
+    run = run.reshape(paths.shape)
+    # All rows ran as one series; swap what each inherited from the row above for its own start.
+    inherited = np.r_[paths[0, 0], run[:-1, -1]]
+    return run + (before - inherited)[:, None] * keep ** np.arange(1, paths.shape[1] + 1)
+
+
+@dataclass(frozen=True)
+class Input:
+    """A driver in use: one column, a weighted mean of stations, or one label of a text column.
+
+    Its traces are standardised, and `knots` holds the bends of each.
+    """
+
+    weights: dict[str, float]
+    label: float | None = None
+    centre: float = 0.0
+    spread: float = 1.0
+    low: float = -np.inf
+    high: float = np.inf
+    hours: tuple[float, ...] = (0.0,)
+    knots: tuple[tuple[float, ...], ...] = ((),)
+
+    @property
+    def name(self) -> str:
+        return max(self.weights, key=lambda name: self.weights[name])
+
+    def fitted(self, knowledge: Knowledge, rows: Ints, main: bool) -> "Input":
+        """This input with its scale and knots taken from the positions `rows`."""
+        values = self.observed(knowledge)[0][rows]
+        shape = {0.0: ()} if self.label is not None else MAIN_TRACES if main else OTHER_TRACES
+        hours = tuple(h for h in shape if h == 0 or 60 * h > knowledge.series.grid.step.minutes / 2)
+        centre, spread = float(values.mean()), float(values.std()) or 1.0
+        low, high = (values.min() - centre) / spread, (values.max() - centre) / spread
+        scaled = Input(self.weights, self.label, centre, spread, float(low), float(high), hours)
+        traces = scaled.history(knowledge)[:, rows]
+        knots = tuple(
+            tuple(knot for knot in np.unique(np.quantile(trace, shape[h])).tolist() if knot > low)
+            for h, trace in zip(hours, traces, strict=True)
+        )
+        return Input(
+            self.weights, self.label, centre, spread, scaled.low, scaled.high, hours, knots
+        )
+
+    def observed(self, knowledge: Knowledge) -> tuple[Floats, Bools]:
+        """Standardised values over all positions, and where they are real."""
+        return self._combined([knowledge.observed(name) for name in self.weights])
+
+    def seen(
+        self, knowledge: Knowledge, positions: Ints, issues: Issues, hindsight: int = 0
+    ) -> tuple[Floats, Bools]:
+        """Standardised values as each issue knew them, and where they are real."""
+        return self._combined(
+            [knowledge.driver(name, positions, issues, hindsight) for name in self.weights]
+        )
+
+    def history(self, knowledge: Knowledge) -> Floats:
+        """Traces × positions, from the observed values."""
+        path = self.observed(knowledge)[0][None, knowledge.origin :]
+        traces = np.zeros((len(self.hours), knowledge.stop), np.float32)
+        before = np.repeat(path[None, :, 0], len(self.hours), axis=0)
+        traces[:, knowledge.origin :] = self.traces(knowledge, path, before)[:, 0]
+        return traces
+
+    def traces(self, knowledge: Knowledge, paths: Floats, before: Floats) -> Floats:
+        """Traces × paths × steps of standardised paths, going on from the traces `before`."""
+        margin = EXTRAPOLATION * (self.high - self.low)
+        paths = np.clip(paths, self.low - margin, self.high + margin)
+        per_hour = 60 / knowledge.series.grid.step.minutes
+        return np.array(
+            [
+                exponential_mean(paths, hours * per_hour, start) if hours else paths
+                for hours, start in zip(self.hours, before, strict=True)
+            ],
+            dtype=np.float32,
+        )
+
+    def terms(self, traces: Floats) -> list[Floats]:
+        """Each trace and its hinges, which point away from the mean so as to stay small."""
+        terms = []
+        for trace, knots in zip(traces, self.knots, strict=True):
+            terms.append(trace)
+            terms += [np.maximum(trace - k if k > 0 else k - trace, 0) for k in knots]
+        return terms
+
+    def _combined(self, columns: list[tuple[Floats, Bools]]) -> tuple[Floats, Bools]:
+        values = np.zeros(columns[0][0].shape)
+        for weight, (column, _) in zip(self.weights.values(), columns, strict=True):
+            values += weight * (column if self.label is None else column == self.label)
+        real = np.logical_and.reduce([real for _, real in columns])
+        return np.nan_to_num((values - self.centre) / self.spread), real

@@ -1,0 +1,41 @@
+"""The ways of turning a series into forecasts, and which one suits a job."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+import pandas as pd
+
+from foreload.data.series import LoadSeries
+from foreload.forecasting.forecast import SeriesForecast
+from foreload.forecasting.schedule import Issues, Routine
+from foreload.forecasting.short_range import ShortRange
+
+
+class Method(Protocol):
+    """Holds all that is learned about one series. It can be rebuilt from the readings."""
+
+    def issue(self, series: LoadSeries, issues: Issues) -> list[SeriesForecast]:
+        """Forecast issues that are no earlier than the last, fitting whenever that is due."""
+
+    def evidence(self) -> pd.DataFrame:
+        """Past out-of-sample forecasts: `issued` (microseconds), `position`, `mean`, `q0.1`,
+        `q0.5`, `q0.9` and a column for each expert or reference."""
+
+    def state(self) -> dict[str, Any]: ...
+
+    def restore(self, state: dict[str, Any]) -> None: ...
+
+
+METHODS: dict[str, Any] = {"short-range": ShortRange}
+
+
+def suited_method(series: LoadSeries, routine: Routine, cut: int) -> str:
+    """The name of the method for this routine, judging only by the readings before `cut`."""
+    return "short-range"
+
+
+def new_method(
+    kind: str, name: str, routine: Routine, known: tuple[str, ...], regressors: Mapping[str, Any]
+) -> Method:
+    method: Method = METHODS[kind](name, routine, known, regressors)
+    return method

@@ -1,0 +1,189 @@
+"""The model of one series: the unit of fitting, state and storage."""
+
+from collections.abc import Mapping
+from copy import copy, deepcopy
+from dataclasses import replace
+from datetime import datetime
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import ThreadpoolController
+
+from foreload.data.cleaning import find_repairs
+from foreload.data.merging import merge
+from foreload.data.repairs import Repair
+from foreload.data.series import LoadSeries
+from foreload.errors import InputError, ShortHistoryError
+from foreload.forecasting import documents
+from foreload.forecasting.forecast import SeriesForecast
+from foreload.forecasting.issued import IssuedForecasts, instants
+from foreload.forecasting.methods import Method, new_method, suited_method
+from foreload.forecasting.schedule import Issues, Routine
+from foreload.forecasting.scores import with_readings
+from foreload.forecasting.settings import Settings
+
+Time = str | datetime | None
+
+# Raise this whenever learned state changes its meaning: older state is then learned again.
+RECIPE = 1
+
+
+class SeriesModel:
+    """Readings, settings and issued forecasts are durable; `method` is a cache of what they teach."""
+
+    def __init__(
+        self, series: LoadSeries, settings: Settings, regressors: Mapping[str, Any] | None = None
+    ) -> None:
+        self.series, self.settings, self.regressors = series, settings, regressors or {}
+        self.known = known_drivers(series, settings)
+        self.routine = Routine.around(series.grid, settings)
+        self.issued = IssuedForecasts()
+        self.latest: SeriesForecast | None = None
+        self.method: Method | None = None
+        self.method_name = ""
+
+    @property
+    def name(self) -> str:
+        return self.series.name
+
+    def default_time(self) -> pd.Timestamp:
+        """The end of the last reading plus the latency."""
+        if not self.series.end:
+            raise ShortHistoryError(f"{self.name} has no readings. Check --target.")
+        return self.routine.arrival(self.series.end)
+
+    def fit(self, now: Time = None, start: Time = None) -> Self:
+        """Learn for the routine that `now` and `start` imply, and issue the first forecast."""
+        time, first = self._instants(now, start)
+        self.routine = Routine.around(self.series.grid, self.settings, time, first)
+        self.method = None
+        self.issue(time, first)
+        return self
+
+    def take_in(self, new: LoadSeries) -> int:
+        """Add new readings and drivers. Returns how many stored readings were revised."""
+        old = self.series
+        self.series, revised = merge(old, new)
+        known = tuple(dict.fromkeys([*self.known, *known_drivers(self.series, self.settings)]))
+        if known != self.known or self.series.grid != old.grid:
+            self.known, self.method = known, None
+            self.routine = replace(self.routine, grid=self.series.grid)
+        return revised
+
+    def issue(self, now: Time = None, start: Time = None) -> SeriesForecast:
+        """Forecast as of `now`, and record the forecast."""
+        time, first = self._instants(now, start)
+        if self.latest is not None and time < self.latest.issued:
+            self.method = None  # It has learned from readings that were not known then.
+        [self.latest] = self.run(self.routine.issues(pd.DatetimeIndex([time]), first))
+        self.issued = self.issued.including(self.latest)
+        return self.latest
+
+    def branch(self) -> Self:
+        """A copy that can take in data and issue forecasts without changing this model."""
+        twin = copy(self)
+        twin.method = deepcopy(self.method)
+        return twin
+
+    def replay(self, first: int, stop: int) -> list[SeriesForecast]:
+        """The routine forecasts of positions `first` up to `stop`, as if live. Changes nothing."""
+        twin = copy(self)
+        twin.method = None
+        return twin.run(self.routine.covering(first, stop))
+
+    def run(self, issues: Issues) -> list[SeriesForecast]:
+        """Advance the method through `issues`, without recording them."""
+        if self.method is None:
+            self.method_name = suited_method(self.series, self.routine, int(issues.cut[0]))
+        method = self.method or self._new_method()
+        self.method = None  # Should the run fail midway, its half-changed state is not kept.
+        # One thread suits these small matrices, and gives the same sums on any number of cores.
+        with _blas().limit(limits=1):
+            forecasts = method.issue(self.series, issues)
+        self.method = method
+        return forecasts
+
+    def learned(self) -> Method:
+        """The method, learned again as of the latest issue if the file's state was outdated."""
+        if self.method is None:
+            time = self.default_time() if self.latest is None else self.latest.issued
+            self.run(self.routine.issues(pd.DatetimeIndex([time])))
+        assert self.method is not None
+        return self.method
+
+    def evidence(self) -> pd.DataFrame:
+        """Recent out-of-sample forecasts that have a reading, as `scores.score_table` takes them."""
+        rows, grid = self.learned().evidence(), self.series.grid
+        positions = rows.pop("position").to_numpy()
+        rows["issued"] = grid.shown(instants(rows["issued"].to_numpy()))
+        rows.insert(1, "time", grid.stamps(positions))
+        rows = with_readings(rows, self.series)
+        known = self.latest is None or positions < self.latest.cut
+        return rows[known & rows["scored"]].reset_index(drop=True)
+
+    def repairs(self) -> list[Repair]:
+        return find_repairs(self.series) if self.settings.clean else []
+
+    def to_document(self) -> dict[str, Any]:
+        durable = {
+            "series": self.series,
+            "known": self.known,
+            "routine": {"minute": self.routine.minute, "gap": self.routine.gap},
+            "issued": self.issued,
+            "latest": self.latest,
+        }
+        cached = None
+        if self.method is not None:
+            cached = {"recipe": RECIPE, "method": self.method_name, "state": self.method.state()}
+        return {**documents.dump(durable), "cache": cached}
+
+    @classmethod
+    def from_document(
+        cls,
+        document: dict[str, Any],
+        settings: Settings,
+        regressors: Mapping[str, Any] | None = None,
+    ) -> Self:
+        model = cls(documents.build(LoadSeries, document["series"]), settings, regressors)
+        model.known = tuple(document["known"])
+        model.routine = replace(model.routine, **document["routine"])
+        model.issued = documents.build(IssuedForecasts, document["issued"])
+        model.latest = documents.build(SeriesForecast, document["latest"])
+        cached = document["cache"]
+        if cached is not None and cached["recipe"] == RECIPE:
+            model.method_name = cached["method"]
+            model.method = model._new_method()
+            model.method.restore(cached["state"])
+        return model
+
+    def _new_method(self) -> Method:
+        return new_method(self.method_name, self.name, self.routine, self.known, self.regressors)
+
+    def _instants(self, now: Time, start: Time) -> tuple[pd.Timestamp, pd.Timestamp | None]:
+        grid = self.series.grid
+        time = self.default_time() if now is None else grid.instant(now)
+        return time, None if start is None else grid.instant(start)
+
+
+def known_drivers(series: LoadSeries, settings: Settings) -> tuple[str, ...]:
+    """Those named in the settings, or else those with vintages or values past the last reading."""
+    issued = list(series.vintages.values) if series.vintages else []
+    if settings.known is None:
+        end = series.end
+        ahead = [name for name, values in series.drivers.items() if (~np.isnan(values[end:])).any()]
+        return tuple(dict.fromkeys([*ahead, *issued]))
+    names = {name.strip().casefold(): name for name in (*series.drivers, *issued)}
+    for name in settings.known:
+        if name.strip().casefold() not in names:
+            offered = f"The drivers are {', '.join(names.values())}" if names else "There are none"
+            raise InputError(f"--known names {name!r}, which is not a driver. {offered}.")
+    return tuple(names[name.strip().casefold()] for name in settings.known)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded to be seen.
+
+    return ThreadpoolController()

@@ -1,0 +1,61 @@
+"""The layout of a forecaster's model file: a header, then one part for each series."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+from foreload import store
+from foreload.data.options import ReadOptions
+from foreload.errors import InputError, ModelFileError
+from foreload.forecasting import documents
+from foreload.forecasting.model import SeriesModel
+from foreload.forecasting.settings import Settings
+
+KIND, HEADER, SERIES_PREFIX = "forecaster", "header", "series/"
+
+
+@dataclass(frozen=True)
+class Header:
+    settings: Settings
+    reading: ReadOptions
+    regressors: tuple[str, ...] = ()  # Only the names of the user's own.
+    updates: int = 0
+
+
+def write_models(path: store.PathLike, header: Header, models: Iterable[SeriesModel]) -> None:
+    """Save the models, holding one at a time."""
+    parts = ((SERIES_PREFIX + model.name, model.to_document()) for model in models)
+    store.write(path, KIND, chain([(HEADER, documents.dump(header))], parts))
+
+
+def read_header(archive: store.Archive, regressors: Mapping[str, Any]) -> tuple[Header, list[str]]:
+    """The header and the names of the series."""
+    with _whole(archive):
+        header = documents.build(Header, archive.read(HEADER))
+    if missing := [name for name in header.regressors if name not in regressors]:
+        raise InputError(
+            f"This model blends a regressor of your own, {missing[0]!r}. Open it from Python with "
+            f"foreload.load(path, regressors={{{missing[0]!r}: ...}})."
+        )
+    names = [name for name in archive.names if name.startswith(SERIES_PREFIX)]
+    return header, [name.removeprefix(SERIES_PREFIX) for name in names]
+
+
+def read_model(
+    archive: store.Archive, name: str, header: Header, regressors: Mapping[str, Any]
+) -> SeriesModel:
+    with _whole(archive):
+        document = archive.read(SERIES_PREFIX + name)
+        return SeriesModel.from_document(document, header.settings, regressors)
+
+
+@contextmanager
+def _whole(archive: store.Archive) -> Iterator[None]:
+    try:
+        yield
+    except (KeyError, TypeError, AttributeError) as error:
+        raise ModelFileError(
+            f"{archive.path} is damaged ({error!r}). Restore a backup, or run `foreload forecast`."
+        ) from error

@@ -1,0 +1,99 @@
+"""The experts of one series, fitted together. One that fails is set aside with a note."""
+
+import zlib
+from collections.abc import Mapping
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from foreload.arrays import Bools, Floats
+from foreload.errors import UnsuitableError
+from foreload.forecasting.experts import registry
+from foreload.forecasting.experts.base import Expert
+from foreload.forecasting.settings import Settings
+from foreload.forecasting.view import View
+
+FALLBACK = "naive"
+# Forecasts may leave the range of the training load by this many times its width.
+RANGE_MARGIN = 1.0
+
+
+class Panel:
+    def __init__(self, series_name: str, settings: Settings, regressors: Mapping[str, Any]) -> None:
+        self.members = registry.members(settings, regressors)
+        self.names = tuple(dict.fromkeys([*self.members, *registry.REFERENCES[settings.effort]]))
+        self.experts: dict[str, Expert] = {}
+        self.dropped: dict[str, str] = {}
+        self.seconds: dict[str, float] = {}  # Training time in this process.
+        self.unfitted: list[str] = []  # Restored without their state.
+        self._regressors = regressors
+        self._seed = (settings.seed % 2**32, zlib.crc32(series_name.encode(errors="replace")))
+
+    @property
+    def voting(self) -> Bools:
+        """Which of `names` are blended."""
+        working = [name for name in self.members if name in self.experts]
+        return np.isin(self.names, working or [FALLBACK])
+
+    @property
+    def notes(self) -> list[str]:
+        by_reason: dict[str, list[str]] = {}
+        for name, reason in self.dropped.items():
+            by_reason.setdefault(reason, []).append(name)
+        notes = [f"Did without {', '.join(names)}: {why}." for why, names in by_reason.items()]
+        if not any(name in self.experts for name in self.members):
+            notes.append("No chosen expert could run, so this is the seasonal naive fallback.")
+        return notes
+
+    def fit(self, view: View, names: list[str] | None = None) -> None:
+        """Fit every expert afresh, or only `names`."""
+        for name in names or self.names:
+            self.dropped.pop(name, None)
+            self.experts[name] = expert = registry.build(name, self._regressors)
+            rng, began = np.random.default_rng([*self._seed, *name.encode()]), perf_counter()
+            try:
+                expert.fit(view, rng)
+            except Exception as error:  # Whatever went wrong, the others can still forecast.
+                self._drop(name, error)
+            self.seconds[name] = self.seconds.get(name, 0.0) + perf_counter() - began
+        self.unfitted = []
+
+    def predict(self, view: View) -> Floats:
+        """Issues × leads × `names`, in the load's unit; NaN for an expert that is out."""
+        structure = view.baseline.structure
+        margin = RANGE_MARGIN * (structure.high - structure.low)
+        low = np.minimum(structure.low, view.features.anchor) - margin
+        high = np.maximum(structure.high, view.features.anchor) + margin
+        forecasts = np.full((*view.targets.shape, len(self.names)), np.nan)
+        for name, expert in list(self.experts.items()):
+            try:
+                scaled = expert.predict(view)
+                if not np.isfinite(scaled[view.wanted]).all():
+                    raise UnsuitableError("its forecast was not finite")
+                load = structure.scale.inverse(np.clip(scaled, low, high))
+                forecasts[..., self.names.index(name)] = np.where(view.wanted, load, np.nan)
+            except Exception as error:
+                self._drop(name, error)
+        return forecasts
+
+    def state(self) -> dict[str, Any]:
+        learned = {name: expert.state() for name, expert in self.experts.items()}
+        return {"experts": learned | dict.fromkeys(self.unfitted), "dropped": self.dropped}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.dropped = state["dropped"]
+        for name, learned in state["experts"].items():
+            if learned is None:
+                self.unfitted.append(name)
+            else:
+                self.experts[name] = registry.build(name, self._regressors)
+                self.experts[name].restore(learned)
+
+    def _drop(self, name: str, error: Exception) -> None:
+        if name == FALLBACK:
+            raise error
+        del self.experts[name]
+        expected = isinstance(error, UnsuitableError)
+        reason = str(error) if expected else f"it failed ({type(error).__name__}: {error})"
+        self.dropped[name] = reason.rstrip(".")

@@ -1,0 +1,54 @@
+"""Ridge regressions for each time of day that borrow strength from their neighbours."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from foreload.arrays import Floats, Ints
+
+# (width in hours, penalty in days of data), from coarse to fine. A width of infinity pools the day.
+Levels = tuple[tuple[float, float], ...]
+
+
+def grouped_gram(rows: Floats, weights: Floats, groups: Ints, count: int) -> Floats:
+    """Σ weight · row rowᵀ within each group: groups × columns × columns."""
+    order = np.argsort(groups, kind="stable")
+    sizes = np.bincount(groups, minlength=count)
+    rank = np.arange(len(groups)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    padded = np.zeros((count, sizes.max(initial=0), rows.shape[1]))
+    padded[groups[order], rank] = rows[order] * np.sqrt(weights[order])[:, None]
+    return padded.transpose(0, 2, 1) @ padded
+
+
+def solve_slots(gram: Floats, levels: Levels) -> Floats:
+    """Coefficients, slots × inputs, from each slot's Gram matrix of [inputs, target].
+
+    Each level fits what the coarser ones left, on the slots within its width. A short history
+    therefore gets one smooth daily pattern, and a long one a regression for each slot.
+    """
+    slots, size = gram.shape[0], gram.shape[1] - 1
+    coefficients = np.zeros((slots, size))
+    for width, penalty in levels:
+        left = gram[:, :-1, -1] - (gram[:, :-1, :-1] @ coefficients[..., None])[..., 0]
+        pooled = gram
+        if width > 0:
+            kernel = _kernel(slots, width)
+            pooled = (kernel @ gram.reshape(slots, -1)).reshape(-1, size + 1, size + 1)
+            left = kernel @ left
+        system = pooled[:, :-1, :-1] + penalty * np.eye(size)
+        coefficients += np.linalg.solve(system, left[..., None])[..., 0]
+    return coefficients
+
+
+def huber_weights(errors: Floats, typical: Floats | float, limit: float) -> Floats:
+    """1 for errors within `limit` times the typical size, and less beyond."""
+    return 1 / np.maximum(1, np.abs(errors) / (limit * typical + 1e-9))
+
+
+@lru_cache
+def _kernel(slots: int, width: float) -> Floats:
+    if np.isinf(width):
+        return np.full((1, slots), 1 / slots)
+    apart = np.abs(np.subtract.outer(np.arange(slots), np.arange(slots))) * 24 / slots
+    kernel = np.exp(-0.5 * (np.minimum(apart, 24 - apart) / width) ** 2)
+    return kernel / kernel.sum(axis=1, keepdims=True)
