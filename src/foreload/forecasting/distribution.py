@@ -33,6 +33,17 @@ def at_scores(knots: Floats, scores: Floats) -> Floats:
     return np.where(share <= 1, np.minimum(values, above), values)  # Rounding must not cross.
 
 
+def on_support(support: Floats, probabilities: Floats, scores: Floats) -> Floats:
+    """The same for a distribution on a few rising values, both rows × values."""
+    from scipy.special import ndtr
+
+    levels = np.broadcast_to(ndtr(scores), (len(support), scores.shape[-1]))
+    passed = np.zeros(levels.shape, np.intp)
+    for below in np.cumsum(probabilities, axis=1).T[:-1]:
+        passed += below[:, None] < levels
+    return np.take_along_axis(support, passed, 1)
+
+
 def mean_of(knots: Floats) -> Floats:
     median = knots[..., MEDIAN]
     return median + (knots - median[..., None]) @ _MASSES

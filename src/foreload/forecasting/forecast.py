@@ -1,5 +1,6 @@
 """Forecasts: a distribution for each coming interval."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,8 +11,14 @@ import pandas as pd
 from foreload.arrays import Floats, Ints
 from foreload.data.grid import Grid
 from foreload.errors import InputError
-from foreload.forecasting.distribution import at_scores, normal_scores, quantile_column
+from foreload.forecasting.distribution import at_scores, normal_scores, on_support, quantile_column
+from foreload.forecasting.scenarios import path_scores
 from foreload.forecasting.settings import DEFAULT_QUANTILES, checked_levels
+from foreload.forecasting.totals import Periods, Statistic, usual_statistics
+
+DEFAULT_PATHS = 1000
+# Values worked out at once when paths are read off, which bounds memory.
+BLOCK_VALUES = 250_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +41,9 @@ class SeriesForecast:
     """Past issues × leads of standardised out-of-sample errors, oldest first; NaN where unknown."""
     supported_level: float = 0.5  # Tails beyond this level are extrapolated, not observed.
     notes: tuple[str, ...] = ()
+    support: Floats | None = None
+    """Intervals × the rising values that a target with discrete levels can take."""
+    probabilities: Floats | None = None  # Of each of those values.
 
     @property
     def positions(self) -> Ints:
@@ -50,8 +60,24 @@ class SeriesForecast:
 
     def at_scores(self, scores: Floats) -> Floats:
         """The quantiles at standard normal `scores`: one row for all intervals, or a row each."""
+        return self._at_scores(scores, slice(None))
+
+    def scenarios(self, n: int = DEFAULT_PATHS, seed: int = 0) -> Floats:
+        """`n` × intervals: equally likely paths that agree with the quantiles at every interval,
+        and whose errors move together through time as past ones did."""
+        count, hours = len(self.mean), self.grid.step.minutes / 60
+        scores = path_scores(self.error_paths, n, count, hours, seed)
+        paths, block = np.empty((n, count)), max(1, BLOCK_VALUES // n)
+        for start in range(0, count, block):
+            rows = slice(start, start + block)
+            paths[:, rows] = self._at_scores(scores[rows], rows).T
+        return paths
+
+    def _at_scores(self, scores: Floats, rows: slice) -> Floats:
+        if self.support is not None and self.probabilities is not None:
+            return on_support(self.support[rows], self.probabilities[rows], scores)
         low = -np.inf if self.floor is None else self.floor
-        return np.clip(at_scores(self.knots, scores), low, self.ceiling)
+        return np.clip(at_scores(self.knots[rows], scores), low, self.ceiling)
 
 
 def forecast_frame(forecasts: Sequence[SeriesForecast], levels: Sequence[float]) -> pd.DataFrame:
@@ -95,6 +121,52 @@ class Forecast:
         frames = [forecast_frame([forecast], levels) for forecast in self.series]
         return pd.concat(frames, ignore_index=True)
 
+    def scenarios(self, n: int = DEFAULT_PATHS, seed: int = 0) -> pd.DataFrame:
+        """Sample paths as columns `path1`…, after `series` and `time`.
+
+        Each series is drawn apart, so a sum over series lacks the errors that they share.
+        """
+        frames = []
+        for forecast in self.series:
+            paths = forecast.scenarios(n, _own_seed(forecast, seed))
+            frame = pd.DataFrame(paths.T, columns=[f"path{k + 1}" for k in range(n)], copy=False)
+            frame.insert(0, "time", forecast.times)
+            frame.insert(0, "series", forecast.name)
+            frames.append(frame)
+        return pd.concat(frames, ignore_index=True)
+
+    def totals(self, by: str = "day", **options: Any) -> pd.DataFrame:
+        """The amount (MWh from MW, m³ from L/s) in each period; see `summary`."""
+        return self.summary(by, ["total"], **options)
+
+    def peaks(self, by: str = "day", **options: Any) -> pd.DataFrame:
+        """The highest rate in each period; see `summary`."""
+        return self.summary(by, ["peak"], **options)
+
+    def summary(
+        self,
+        by: str = "day",
+        statistics: Sequence[Statistic] | None = None,
+        *,
+        unit: str | None = None,
+        n: int = DEFAULT_PATHS,
+        seed: int = 0,
+    ) -> pd.DataFrame:
+        """Quantiles of each period's total, peak, low or average, from `n` sample paths.
+
+        `by` is day, week, month, year or horizon. `complete` is false where the forecast covers
+        only part of a period. `unit` stands in where the data named none. The default statistics
+        are the peak and the total, or the average where the unit gives no total.
+        """
+        frames = []
+        for forecast in self.series:
+            periods = Periods.over(forecast.grid, forecast.positions, by)
+            paths, own = forecast.scenarios(n, _own_seed(forecast, seed)), forecast.unit or unit
+            for statistic in statistics or usual_statistics(own):
+                frames.append(periods.table(paths, statistic, own, self.levels))
+                frames[-1].insert(0, "series", forecast.name)
+        return pd.concat(frames, ignore_index=True)
+
     def plot(self, series: str | None = None) -> Any:
         """A Plotly fan chart."""
         import plotly.graph_objects as go
@@ -105,6 +177,10 @@ class Forecast:
         return go.Figure(
             fan_chart(forecast_frame([forecast], DEFAULT_QUANTILES), unit=forecast.unit)
         )
+
+
+def _own_seed(forecast: SeriesForecast, seed: int) -> int:
+    return seed + zlib.crc32(forecast.name.encode(errors="replace"))
 
 
 def named(items: dict[str, Any], name: str | None) -> Any:
