@@ -28,6 +28,7 @@ class Features:
 
     anchor: Floats
     state: dict[str, Floats]
+    levels: dict[str, Floats]  # Unlike the state, these stay off zero after a lasting change.
     weather: dict[str, Floats]
     calendar: dict[str, Floats]
     volatility: Floats  # Mean change of the residual from day to day, at the target's time of day.
@@ -43,11 +44,10 @@ def feature_rows(view: "View") -> Features:
     past = _Past(view)
     anchor = past.like_days(ANCHOR_DAYS)
     state = {name: values - anchor for name, values in past.same_time().items()}
-    state |= past.latest(anchor) | _past_only(view)
-    state["anchor"] = 0.3 * anchor
+    state |= past.latest() | _past_only(view)
     swing = np.abs(past.weather - past.weather.mean(axis=-1, keepdims=True)).mean(axis=-1)
     weather, calendar = _weather(view, past), _calendar(view)
-    return Features(view.expected + anchor, state, weather, calendar, past.volatility, swing)
+    return Features(view.expected + anchor, state, past.levels(anchor), weather, calendar, past.volatility, swing)
 
 
 def _weighted(values: Floats, weights: Floats) -> Floats:
@@ -119,24 +119,34 @@ class _Past:
             }
         return columns
 
-    def latest(self, anchor: Floats) -> dict[str, Floats]:
-        """The last readings, as they are and as surprises against the days before."""
+    def latest(self) -> dict[str, Floats]:
+        """The last readings, as surprises against the same times in the week and month before."""
         slots, recent = self.residuals.shape[2], self.residuals[:, 0]
         age = ((self.last_slot - np.arange(slots)) % slots * 24 / slots).astype(np.float32)
-        surprise = recent - self.residuals[:, 1:8].mean(axis=1)
+        week = self.residuals[:, 1:8].mean(axis=1)
+        surprise, ones = recent - week, np.ones(self.newest.shape, np.float32)
         columns = {}
         for name, hours in (("last_reading", 0.2), ("last_hours", 2.5), ("last_day", 16.0)):
-            weights = np.exp(-age / hours)
-            columns[name] = _weighted(recent, weights)[:, None] - anchor
-            columns[f"{name}_surprise"] = _weighted(surprise, weights)[:, None] + 0 * anchor
-        columns["last_week"] = self.residuals[:, :7].mean(axis=(1, 2))[:, None] - anchor
-        columns["last_month"] = self.residuals.mean(axis=(1, 2))[:, None] - anchor
+            columns[name] = _weighted(surprise, np.exp(-age / hours))[:, None] * ones
+        change = _weighted(recent - self.residuals[:, 1], np.exp(-age / 2.5))
+        columns["last_hours_change"] = change[:, None] * ones
+        for name, days in (("day_before", slice(1, 2)), ("last_week", slice(0, 7))):
+            drift = self.residuals[:, days].mean(axis=(1, 2)) - self.residuals.mean(axis=(1, 2))
+            columns[name] = drift[:, None] * ones
         # The last reading matters most just after it, however the issue time falls.
         lead_hours = self.view.leads * self.view.knowledge.series.grid.step.minutes / 60
         if self.view.routine.horizon != "next-day":
-            for name, hours in (("last_reading", 1.5), ("last_reading_surprise", 6.0)):
-                columns[f"{name}_fading"] = columns[name] * np.exp(-lead_hours / hours)
+            for hours in (1.5, 6.0):
+                columns[f"last_reading_{hours:g}h"] = columns["last_reading"] * np.exp(-lead_hours / hours)
         return columns
+
+    def levels(self, anchor: Floats) -> dict[str, Floats]:
+        """What the anchor would revert to if no change were lasting."""
+        return {
+            "to_structure": -0.5 * anchor,
+            "to_last_day": 0.5 * (self.residuals[:, 0].mean(axis=1)[:, None] - anchor),
+            "to_last_month": 0.5 * (self.residuals.mean(axis=(1, 2))[:, None] - anchor),
+        }
 
     def _likeness(self) -> Floats:
         """Issues × leads × days back: how much each past day resembles the target's."""

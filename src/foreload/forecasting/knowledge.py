@@ -96,8 +96,8 @@ class Knowledge:
 
     def observed(self, name: str) -> tuple[Floats, Bools]:
         """A driver over all positions, each gap bridged from the past, and where it is real."""
-        track, positions = self._track(name), np.arange(self.stop)
-        real = track.last == positions
+        track = self._track(name)
+        real = ~np.isnan(track.values)
         values, gaps = track.values.copy(), np.flatnonzero(~real[self.origin :]) + self.origin
         values[gaps] = self._carried(name, gaps, track.last[gaps])
         return values, real
@@ -117,8 +117,8 @@ class Knowledge:
             stops = issues.stop.reshape(cuts.shape)
             limits = np.clip(hindsight, cuts, stops) if has_vintages else stops
         last = track.last.take(np.minimum(positions, limits - 1), mode="clip")
-        real = last == positions
         values = track.values.take(last)
+        real = (last == positions) & ~np.isnan(values)
         values[~real] = self._carried(name, positions[~real], last[~real])
         if has_vintages and name in self.known:
             issued = self._vintage(name, positions, issues.micros.reshape(cuts.shape))

@@ -84,7 +84,7 @@ class AdaptiveLinear(Expert):
     def _rows(self, view: View) -> Floats:
         """Issues × leads × [inputs, what the anchor missed]."""
         features = view.features
-        columns = list(features.state.values())
+        columns = [*features.state.values(), *features.levels.values()]
         columns += [v * (1 if "weather" in n else 0.3) for n, v in features.weather.items()]
         columns += [0.3 * features.calendar[name] for name in ("day_effect", "working")]
         if self.structural:

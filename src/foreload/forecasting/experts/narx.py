@@ -19,12 +19,11 @@ FEEDBACK = (
     "week_ago",
     "last_like_day",
     "like_days",
-    "last_reading_surprise",
+    "last_reading",
     "last_hours",
     "last_day",
-    "last_day_surprise",
-    "last_reading_fading",
-    "anchor",
+    "last_week",
+    "last_reading_1.5h",
 )
 CONTEXT = (
     "hour_sin",
