@@ -11,6 +11,11 @@ from foreload.cli.options import expanded
 # Name: the module of this package that has a function (or a `typer.Typer` group) of that name,
 # and the command's line in `--help`.
 COMMANDS = {
+    "forecast": ("forecasting", "Learn from a file of readings, and forecast what comes next."),
+    "backtest": ("forecasting", "Replay a period as if live, and score the forecasts."),
+    "update": ("forecasting", "Take in new readings, and issue a saved model's next forecast."),
+    "inspect": ("data", "Say how a file is read and what is wrong with it."),
+    "models": ("forecasting", "List the forecasting experts."),
     "example": ("data", "Write a bundled example to a file."),
 }
 

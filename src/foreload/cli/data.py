@@ -1,12 +1,47 @@
 """`inspect` and `example`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from foreload.cli import output
 from foreload.cli.failures import command_with
+from foreload.cli.options import AsJson, Sources, Weather, source_of
+from foreload.data.options import ReadOptions
+from foreload.forecasting.settings import Settings
+
+if TYPE_CHECKING:
+    from foreload.jobs.inspection import Inspection
+
+MAX_LISTED = 40  # Rows of a table in the terminal; --json has them all.
+
+
+def inspect(
+    sources: Sources,
+    reading: ReadOptions,
+    settings: Annotated[Settings, "clean"],
+    weather: Weather = None,
+    as_json: AsJson = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save the tidy table as CSV or Parquet.")
+    ] = None,
+) -> None:
+    """Say how a file is read, what it covers and what is wrong with it."""
+    from foreload.data.inspection import tidy_frame
+    from foreload.jobs.inspection import inspect_source
+    from foreload.jobs.outputs import check_writable, write_table
+
+    check_writable([out] if out else [], [*sources, weather])
+    with output.progress_bars():
+        found = inspect_source(source_of(sources), reading, weather, settings.clean)
+    if out:
+        write_table(tidy_frame(found.data), out)
+        output.note(f"Wrote {out}")
+    if as_json:
+        output.result_json(found.to_json())
+    else:
+        _describe(found, settings.clean)
 
 
 def example(
@@ -15,10 +50,39 @@ def example(
 ) -> None:
     """Write a bundled example: a real water district, or a simulated power feeder."""
     from foreload.data import examples
-    from foreload.data.writing import write_csv
+    from foreload.jobs.outputs import write_table
 
-    write_csv(examples.example(name), out)
+    write_table(examples.example(name), out)
     chosen = examples.EXAMPLES[name]
     command = command_with(["forecast", str(out)], {**chosen.options, "out": "out"})
     output.note(chosen.description, chosen.credit, f"Next: {command}")
     output.written([out])
+
+
+def _describe(found: "Inspection", cleaned: bool) -> None:
+    import pandas as pd
+
+    from foreload.data.inspection import summary
+    from foreload.report.wording import counted
+
+    coverage = pd.DataFrame(summary(found.data)["series"]).rename(
+        columns={"name": "series", "first_start": "first", "last_start": "last"}
+    )
+    coverage["step"] = [str(series.grid.step) for series in found.data]
+    shown = ["series", "unit", "step", "first", "last", "intervals", "missing", "sum"]
+    first = found.data.series[0]
+    output.result(*found.data.notes)
+    output.result(f"Clock: {first.grid.zone or 'no zone, so no clock changes'}")
+    output.result(f"Drivers: {', '.join(first.drivers) or 'none'}", "")
+    output.result_table(coverage[shown].rename(columns=str.capitalize), most=MAX_LISTED)
+    if not cleaned:
+        return
+    repairs = found.repairs.drop(columns=["end"] + ["series"] * (len(found.data) == 1))
+    output.result("", f"{counted(len(repairs), 'problem')} found.")
+    if len(repairs):
+        # Gaps are plain to see and often many, so they must not crowd out the rest.
+        repairs = repairs.sort_values("kind", key=lambda kinds: kinds == "gap", kind="stable")
+        formats = {"Start": "%Y-%m-%d %H:%M"}
+        output.result_table(repairs.rename(columns=str.capitalize), formats, MAX_LISTED)
+    if max(len(repairs), len(coverage)) > MAX_LISTED:
+        output.note("--json lists everything.")

@@ -9,6 +9,8 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import typer
 
+from foreload.errors import InputError
+
 Sources = Annotated[
     list[str],
     typer.Argument(metavar="FILE...", help="Files, a folder of files, or a database URL."),
@@ -17,6 +19,19 @@ ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A saved .forel
 OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="Folder for the results.")]
 NoReport = Annotated[bool, typer.Option("--no-report", help="Do not write report.html.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Weather = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FILE",
+        help="Drivers in a second file, at any step. With an issued_at column, each forecast "
+        "uses the latest vintage before it.",
+    ),
+]
+
+
+def source_of(sources: list[str] | None) -> str | list[str] | None:
+    """The FILE arguments as `foreload.read` takes them."""
+    return sources[0] if sources and len(sources) == 1 else sources or None
 
 
 def flag(name: str) -> str:
@@ -50,7 +65,12 @@ def expanded(command: Callable[..., None]) -> Callable[..., None]:
             name: kind(**{n: _value(values[n]) for n in names if values[n] not in (None, [])})
             for name, (kind, names) in groups.items()
         }
-        command(**{name: values[name] for name in own}, **instances)
+        try:
+            command(**{name: values[name] for name in own}, **instances)
+        except InputError as error:  # The command to paste can only have this command's options.
+            offered = {name.rstrip("_") for name in parameters}
+            error.suggested = {n: value for n, value in error.suggested.items() if n in offered}
+            raise
 
     ordered = sorted(parameters.values(), key=lambda parameter: parameter.name not in own)
     run.__doc__ = command.__doc__

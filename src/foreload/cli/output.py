@@ -33,17 +33,26 @@ def result_json(document: Any) -> None:
     typer.echo(json.dumps(document, indent=2))
 
 
-def result_table(frame: "pd.DataFrame", formats: Mapping[str, str] | None = None) -> None:
+def result_table(
+    frame: "pd.DataFrame", formats: Mapping[str, str] | None = None, most: int | None = None
+) -> None:
     """The columns of `frame`, with format specs by column; numbers align to the right."""
     from foreload.report.wording import cells
 
     columns = []
-    for name, column in frame.items():
+    for name, column in frame.iloc[:most].items():
         texts = [str(name), *cells(column, (formats or {}).get(name))]
         width = max(map(len, texts))
         align = str.rjust if column.dtype.kind in "iuf" else str.ljust
         columns.append([align(text, width) for text in texts])
     result(*("  ".join(row).rstrip() for row in zip(*columns, strict=True)))
+    if most is not None and len(frame) > most:
+        result(f"... and {len(frame) - most:,} more.")
+
+
+def abridged(lines: list[str], most: int) -> list[str]:
+    """The first lines, and how many were left out."""
+    return lines[:most] + [f"... and {len(lines) - most:,} more."] * (len(lines) > most)
 
 
 def written(paths: Iterable[Path]) -> None:

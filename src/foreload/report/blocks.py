@@ -46,6 +46,12 @@ def section(title: str, *blocks: Block) -> Markup:
     return body and Markup("<section><h2>{}</h2>{}</section>").format(title, body)
 
 
+def aside(title: str, lines: Iterable[str]) -> Markup:
+    """A short list in small print, outside any card."""
+    body = bullets(lines)
+    return body and Markup("<aside><h2>{}</h2>{}</aside>").format(title, body)
+
+
 def heading(text: str) -> Markup:
     """A heading within a section."""
     return Markup("<h3>{}</h3>").format(text)
@@ -67,10 +73,6 @@ def warning(text: str) -> Markup:
 def code(text: str) -> Markup:
     """Text whose spacing matters: an equation, a function, a command."""
     return Markup("<pre><code>{}</code></pre>").format(text)
-
-
-def link(text: str, relative_url: str) -> Markup:
-    return Markup('<a href="./{}">{}</a>').format(relative_url, text)
 
 
 def bullets(items: Iterable[str]) -> Markup:

@@ -1,0 +1,177 @@
+"""`forecast`, `backtest`, `update` and `models`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from foreload.cli import output
+from foreload.cli.failures import SOME_SERIES_FAILED
+from foreload.cli.options import ModelFile, NoReport, OutFolder, Sources, Weather, source_of
+from foreload.data.options import ReadOptions
+from foreload.forecasting.settings import Settings
+
+if TYPE_CHECKING:
+    from foreload.jobs.forecasting import Outcome
+
+MAX_LISTED = 30  # Lines about single series; the files have them all.
+
+Start = Annotated[
+    str | None,
+    typer.Option(metavar="TIME", help="First interval of the horizon. Default: the issue time."),
+]
+Jobs = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Series to work on at once. Default: up to the cores."),
+]
+
+
+def forecast(
+    sources: Sources,
+    out: OutFolder,
+    reading: ReadOptions,
+    settings: Settings,
+    weather: Weather = None,
+    now: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TIME", help="Issue time. Default: end of the last reading plus the latency."
+        ),
+    ] = None,
+    start: Start = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace a model that has been updated.")
+    ] = False,
+    jobs: Jobs = None,
+    no_report: NoReport = False,
+) -> None:
+    """Learn from a file of readings, and forecast what comes next.
+
+    Writes forecast.csv, report.html, repairs.csv and model.foreload.
+    """
+    from foreload.forecasting.forecaster import Forecaster
+    from foreload.jobs.forecasting import run_forecast
+
+    with output.progress_bars():
+        outcome = run_forecast(
+            source_of(sources),
+            out,
+            Forecaster(settings, reading),
+            weather=weather,
+            now=now,
+            start=start,
+            report=not no_report,
+            overwrite=overwrite,
+            jobs=jobs,
+        )
+    _present(outcome)
+
+
+def backtest(
+    sources: Sources,
+    out: OutFolder,
+    reading: ReadOptions,
+    settings: Settings,
+    from_: Annotated[
+        str | None,
+        typer.Option(
+            "--from",
+            metavar="DAY",
+            help="First local day to forecast. Default: the last 30% of the history, up to a year.",
+        ),
+    ] = None,
+    to: Annotated[
+        str | None,
+        typer.Option(
+            metavar="DAY", help="Last local day to forecast. Default: the last reading's."
+        ),
+    ] = None,
+    weather: Weather = None,
+    jobs: Jobs = None,
+    no_report: NoReport = False,
+) -> None:
+    """Replay a period as if live, and score the forecasts.
+
+    Writes backtest.csv, scores.csv and report.html.
+    """
+    from foreload.forecasting.forecaster import Forecaster
+    from foreload.jobs.forecasting import run_backtest
+
+    with output.progress_bars():
+        outcome = run_backtest(
+            source_of(sources),
+            out,
+            Forecaster(settings, reading),
+            weather=weather,
+            first=from_,
+            last=to,
+            report=not no_report,
+            jobs=jobs,
+        )
+    _present(outcome)
+
+
+def update(
+    model: ModelFile,
+    out: OutFolder,
+    layout: Annotated[ReadOptions, "time", "date_order", "decimal", "sheet", "query", "encoding"],
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[FILE...]", help="New or revised readings and drivers."),
+    ] = None,
+    weather: Weather = None,
+    now: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Issue time. Default: the clock.")
+    ] = None,
+    start: Start = None,
+    no_report: NoReport = False,
+) -> None:
+    """The daily run: take in new rows under the saved options, and issue the next forecast.
+
+    Writes forecast.csv, report.html and repairs.csv, and rewrites MODEL.
+    """
+    from foreload.jobs.forecasting import run_update
+
+    with output.progress_bars():
+        outcome = run_update(
+            model,
+            source_of(sources),
+            out,
+            layout=layout,
+            weather=weather,
+            now=now,
+            start=start,
+            report=not no_report,
+        )
+    _present(outcome)
+
+
+def models() -> None:
+    """List the experts that --models takes, and the efforts that blend each."""
+    import pandas as pd
+
+    from foreload.forecasting.experts.registry import BLENDS, EXPERTS
+
+    rows = [
+        (name, ", ".join(e for e in BLENDS if name in BLENDS[e]) or None, expert.description)
+        for name, expert in EXPERTS.items()
+    ]
+    output.result_table(pd.DataFrame(rows, columns=["Expert", "Blended at", "Description"]))
+
+
+def _present(outcome: "Outcome") -> None:
+    from foreload.report import findings
+    from foreload.report.digest import shared_assumptions
+
+    digests, shared = outcome.digests, shared_assumptions(outcome.digests)
+    own = [f"{d.name}: {line}" for d in digests for line in d.assumptions if line not in shared]
+    output.note(*outcome.notes, *shared, *output.abridged(own, MAX_LISTED), "")
+    if len(digests) == 1 and not outcome.failures:
+        output.result(*findings.sentences(digests[0]))
+    else:
+        output.result(findings.fleet_sentence(digests, len(outcome.failures)))
+        if len(digests) <= MAX_LISTED:
+            output.result_table(findings.overview(digests), findings.OVERVIEW_FORMATS)
+    output.written(outcome.written)
+    if outcome.failures:
+        output.note(*(f"Failed: {name}: {cause}" for name, cause in outcome.failures.items()))
+        raise typer.Exit(SOME_SERIES_FAILED)

@@ -1,0 +1,65 @@
+"""A job's files. Each is replaced whole, and none before all of them are written."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
+
+from foreload.data.writing import write_csv
+from foreload.errors import InputError
+from foreload.store import atomic_path
+
+# A table, a text, or a function that writes to the path it is given.
+Content: TypeAlias = pd.DataFrame | str | Callable[[Path], None]
+
+
+def check_writable(paths: Iterable[Path], inputs: Iterable[object] = ()) -> None:
+    """Refuse, before any long work, outputs that cannot be written or would replace an input."""
+    read = {os.path.realpath(name) for name in inputs if isinstance(name, str | Path)}
+    for path in paths:
+        if os.path.realpath(path) in read:
+            raise InputError(f"{path} is an input, and would be replaced. Choose another --out.")
+        try:
+            if path.is_dir():
+                raise InputError(f"{path} is a folder. Move it, or choose another --out.")
+            nearest = next(folder for folder in path.absolute().parents if folder.exists())
+            tempfile.TemporaryFile(dir=nearest).close()
+        except OSError as error:
+            message = f"Cannot write {path}: {error.strerror}. Choose another --out."
+            raise InputError(message) from None
+
+
+def write_together(files: Mapping[Path, Content]) -> list[Path]:
+    """Write the files and return their paths. The last one given is the first to be replaced."""
+    with ExitStack() as drafts:
+        for path, content in files.items():
+            draft = drafts.enter_context(atomic_path(path))
+            try:
+                _write(content, draft)
+            except InputError as error:
+                raise InputError(str(error).replace(str(draft), str(path))) from None
+    return list(files)
+
+
+def write_table(frame: pd.DataFrame, path: Path) -> None:
+    """Write CSV or Parquet, as the name of `path` asks."""
+    if path.suffix.lower() not in (".csv", ".parquet"):
+        message = f"--out {path} must name a .csv or a .parquet file."
+        raise InputError(message, {"out": path.parent / f"{path.stem or 'table'}.csv"})
+    check_writable([path])
+    write_together({path: frame})
+
+
+def _write(content: Content, path: Path) -> None:
+    if isinstance(content, str):
+        path.write_text(content, encoding="utf-8", errors="replace")
+    elif not isinstance(content, pd.DataFrame):
+        content(path)
+    elif path.suffix.lower() == ".parquet":
+        content.to_parquet(path, index=False)
+    else:
+        write_csv(content, path)

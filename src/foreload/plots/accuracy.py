@@ -1,0 +1,60 @@
+"""How past forecasts did."""
+
+import numpy as np
+import pandas as pd
+
+from foreload.plots import theme
+from foreload.plots.forecast import band, line, time_chart
+from foreload.plots.theme import Chart
+
+OPENING_DAYS = 14  # Days that a replay shows before the reader pans or zooms, and at least...
+OPENING_ROWS = 60  # ...this many intervals.
+_COLOURS = (theme.BLUE, theme.FAINT, theme.ORANGE, theme.GREEN)
+
+
+def replay(rows: pd.DataFrame, actual: pd.Series, unit: str | None) -> Chart:
+    """`time`, `mean`, `q0.1` and `q0.9` against the readings, opening on the last of these."""
+    times = theme.clock_times(rows["time"])
+    traces = [
+        *band(times, rows["q0.1"], rows["q0.9"], "80% range", 0.2),
+        line(times, rows["mean"], "Forecast", theme.BLUE, 1.6),
+        line(times, actual, "Measured", theme.INK, 1.1),
+    ]
+    figure = time_chart(traces, unit, 420)
+    measured = np.flatnonzero(actual.notna())
+    last = measured[-1] if len(measured) else len(rows) - 1
+    opening = rows["time"].searchsorted(rows["time"].iloc[last] - pd.Timedelta(days=OPENING_DAYS))
+    if (first := min(opening, last - OPENING_ROWS)) > 0:
+        figure["layout"]["xaxis"] |= {
+            "range": [times[first], times[last]],
+            "rangeslider": {"visible": True, "thickness": 0.1},
+        }
+    return figure
+
+
+def error_over_time(errors: pd.DataFrame, unit: str | None) -> Chart:
+    """A line for each column, over an index of times. The first is drawn strongest."""
+    figure = time_chart(_lines(theme.clock_times(errors.index), errors), unit, 280)
+    figure["layout"]["yaxis"]["rangemode"] = "tozero"
+    figure["layout"]["xaxis"]["hoverformat"] = "From %a %-d %b %Y"
+    return figure
+
+
+def error_by_lead(errors: pd.DataFrame, unit: str | None) -> Chart:
+    """A line for each column, over an index of labels. The first is drawn strongest."""
+    traces = _lines([theme.plain(label) for label in errors.index], errors)
+    return theme.chart(
+        [trace | {"mode": "lines+markers"} for trace in traces],
+        280,
+        hovermode="x unified",
+        legend={"traceorder": "reversed"},
+        xaxis={"type": "category", "fixedrange": True},
+        yaxis=theme.titled(unit, rangemode="tozero", hoverformat=",.3~r", fixedrange=True),
+    )
+
+
+def _lines(x: list[str], errors: pd.DataFrame) -> list[theme.Trace]:
+    return [
+        line(x, errors[name], name, colour, 2.4 if colour == theme.BLUE else 1.4)
+        for name, colour in zip(errors, _COLOURS, strict=False)
+    ][::-1]

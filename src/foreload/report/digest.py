@@ -1,0 +1,164 @@
+"""What is told about one series, as small frames that outlive its model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from foreload import metrics
+from foreload.data.cleaning import repairs_frame
+from foreload.data.grid import MINUTES_PER_DAY, Grid
+from foreload.forecasting.assumptions import assumptions
+from foreload.forecasting.backtest import SeriesBacktest
+from foreload.forecasting.forecast import forecast_frame
+from foreload.forecasting.model import SeriesModel
+from foreload.forecasting.scores import BLEND, COMPARED, score_table
+
+SHOWN_LEVELS = (0.025, 0.1, 0.25, 0.75, 0.9, 0.975)
+REFERENCES = ("naive", "arima", COMPARED)
+_RANGES = {0.5: ("q0.25", "q0.75"), 0.8: ("q0.1", "q0.9"), 0.95: ("q0.025", "q0.975")}
+HISTORY_DAYS = 7  # Of readings before the forecast in its chart, and at least...
+HISTORY_STEPS = 36  # ...this many intervals.
+MAX_DRAWN_ROWS = 40_000  # A year of quarter-hours; a browser is slow to draw many more.
+
+
+@dataclass(frozen=True, eq=False)
+class Accuracy:
+    """How out-of-sample forecasts did."""
+
+    issues: int
+    first: pd.Timestamp
+    last: pd.Timestamp
+    mean_load: float  # Of absolute values.
+    scores: pd.DataFrame  # As in `scores.csv`.
+    ratios: dict[str, float]  # Our MAE over each other model's, on the rows that both have.
+    ranges: pd.DataFrame  # For each nominal share, the shares `inside`, `below` and `above`.
+    over_time: pd.DataFrame  # MAE of the blend and the references in each week or month.
+
+    @property
+    def overall(self) -> pd.DataFrame:
+        """The scores over all leads, indexed by model."""
+        return self.scores[self.scores["lead"] == "all"].set_index("model")
+
+    @property
+    def mae(self) -> float:
+        return float(self.overall.loc[BLEND, "mae"])
+
+    @property
+    def relative_error(self) -> float:
+        return self.mae / self.mean_load if self.mean_load else np.nan
+
+    @property
+    def coverage(self) -> float:
+        """The share of readings inside the 80% range."""
+        return float(self.ranges.loc[0.8, "inside"])
+
+
+@dataclass(frozen=True, eq=False)
+class Digest:
+    """`rows` holds the forecast, or a backtest's last forecast of each interval."""
+
+    name: str
+    unit: str | None
+    grid: Grid
+    assumptions: list[str]
+    rows: pd.DataFrame
+    history: pd.DataFrame
+    repairs: pd.DataFrame
+    accuracy: Accuracy | None
+
+    @property
+    def is_forecast(self) -> bool:
+        return "credibility" in self.rows
+
+    @property
+    def sub_daily(self) -> bool:
+        return self.grid.step.minutes < MINUTES_PER_DAY
+
+    @property
+    def peak(self) -> pd.Series:
+        return self.rows.iloc[int(self.rows["mean"].argmax())]
+
+
+def forecast_digest(model: SeriesModel, with_accuracy: bool = True) -> Digest:
+    """The model's latest forecast."""
+    forecast, series = model.latest, model.series
+    assert forecast is not None
+    stop = min(forecast.cut, series.end)
+    length = max(HISTORY_DAYS * MINUTES_PER_DAY // series.grid.step.minutes, HISTORY_STEPS)
+    past = np.arange(max(stop - max(length, len(forecast.mean)), 0), stop)
+    repairs = model.repairs()
+    shown = series.readings.copy()
+    for repair in repairs:  # One sentinel would flatten the whole chart.
+        if repair.masks and repair.column is None and repair.withdrawn_at is None:
+            shown[repair.start : repair.stop] = np.nan
+    accuracy = None
+    if with_accuracy:
+        evidence = model.evidence()
+        accuracy = _accuracy(evidence, score_table(evidence, series))
+    return Digest(
+        series.name,
+        series.unit,
+        series.grid,
+        assumptions(model),
+        forecast_frame([forecast], SHOWN_LEVELS),
+        pd.DataFrame({"time": series.grid.stamps(past), "actual": shown[past]}),
+        repairs_frame(series, repairs),
+        accuracy,
+    )
+
+
+def backtest_digest(replayed: SeriesBacktest, scores: pd.DataFrame) -> Digest:
+    series, rows = replayed.model.series, replayed.rows(SHOWN_LEVELS)
+    latest = rows.drop_duplicates("time", keep="last").sort_values("time").tail(MAX_DRAWN_ROWS)
+    return Digest(
+        series.name,
+        series.unit,
+        series.grid,
+        replayed.assumptions(),
+        latest[["time", "mean", "q0.1", "q0.9"]],
+        latest[["time", "actual"]],
+        repairs_frame(series, replayed.model.repairs()),
+        _accuracy(rows[rows["scored"]], scores),
+    )
+
+
+def shared_assumptions(digests: Sequence[Digest]) -> list[str]:
+    """The lines that hold for every series."""
+    shared = set.intersection(*(set(digest.assumptions) for digest in digests))
+    return [line for line in digests[0].assumptions if line in shared]
+
+
+def _accuracy(rows: pd.DataFrame, scores: pd.DataFrame) -> Accuracy | None:
+    if rows.empty:
+        return None
+    actual = rows["actual"]
+    forecasts = rows.assign(**{BLEND: rows["mean"]})[scores["model"].unique()]
+    errors = forecasts.sub(actual, axis=0).abs()
+    ratios = {}
+    for model, error in errors.drop(columns=BLEND).items():
+        if error.mean() > 0:
+            ratios[model] = errors.loc[error.notna(), BLEND].mean() / error.mean()
+    ranges = {
+        share: {
+            "inside": metrics.coverage(actual, rows[low], rows[high]),
+            "below": (actual < rows[low]).mean(),
+            "above": (actual > rows[high]).mean(),
+        }
+        for share, (low, high) in _RANGES.items()
+        if low in rows
+    }
+    wall = rows["time"].dt.tz_localize(None)
+    days = (wall.max() - wall.min()).days
+    periods = wall.dt.to_period("D" if days < 35 else "W" if days < 800 else "M").dt.start_time
+    return Accuracy(
+        rows["issued"].nunique(),
+        wall.min(),
+        wall.max(),
+        actual.abs().mean(),
+        scores,
+        ratios,
+        pd.DataFrame.from_dict(ranges, orient="index"),
+        errors.filter([BLEND, *REFERENCES]).groupby(periods).mean(),
+    )

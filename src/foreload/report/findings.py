@@ -1,0 +1,119 @@
+"""The results in sentences and in one table, for the page and the terminal alike."""
+
+import math
+from collections.abc import Sequence
+
+import pandas as pd
+
+from foreload.forecasting.scores import BLEND, COMPARED
+from foreload.report.digest import REFERENCES, Accuracy, Digest
+from foreload.report.wording import counted, day, moment, number, percent
+
+LABELS = {BLEND: "Foreload", "naive": "Seasonal naive", "arima": "ARIMA", COMPARED: "Your forecast"}
+IN_A_SENTENCE = {"naive": "seasonal naive", "arima": "ARIMA", COMPARED: "your forecast"}
+COVERAGE_TOLERANCE = 0.05  # A year of correlated errors misses by about this much by chance.
+MIN_ISSUES_TO_JUDGE = 20
+OVERVIEW_FORMATS = {
+    "Error": ".1%",
+    "Against naive": "+.0%",
+    "In 80% range": ".0%",
+    "Credibility": ".2f",
+}
+
+
+def when(digest: Digest, time: pd.Timestamp) -> str:
+    """An interval's start, with the time of day only if that says something."""
+    return moment(time) if digest.sub_daily else day(time)
+
+
+def forecast_sentence(digest: Digest) -> str:
+    peak, unit = digest.peak, digest.unit
+    first, last = (day(time) for time in digest.rows["time"].iloc[[0, -1]])
+    period = f"On {first}" if first == last else f"From {first} to {last}"
+    mean = number(digest.rows["mean"].mean(), unit)
+    if digest.rows["mean"].nunique() == 1:
+        return f"{period}, the load is expected to be {mean}."
+    time = f" at {peak['time']:%H:%M}" * digest.sub_daily
+    time += f" on {day(peak['time'])}" * (first != last)
+    return (
+        f"{period}, the load is expected to average {mean} and to peak at "
+        f"{number(peak['mean'], unit)}{time}."
+    )
+
+
+def accuracy_sentence(digest: Digest) -> str:
+    accuracy = digest.accuracy
+    if accuracy is None:
+        return "No forecast could be checked against a reading, so the accuracy is not known."
+    text = (
+        f"Over {counted(accuracy.issues, 'forecast')} for {day(accuracy.first)} to "
+        f"{day(accuracy.last)}, the average error was {number(accuracy.mae, digest.unit, 3)}"
+    )
+    if math.isfinite(accuracy.relative_error):
+        text += f", or {percent(accuracy.relative_error, 1)} of the mean load"
+    margins = [
+        f"{margin(accuracy.ratios[model])} than that of {IN_A_SENTENCE[model]}"
+        for model in REFERENCES
+        if model in accuracy.ratios
+    ]
+    if not margins:
+        return f"{text}."
+    listed = " and ".join(filter(None, [", ".join(margins[:-1]), margins[-1]]))
+    return f"{text}. That is {listed}."
+
+
+def margin(ratio: float) -> str:
+    """An error ratio of 0.7 as `30% lower`."""
+    return f"{percent(abs(ratio - 1))} {'lower' if ratio <= 1 else 'higher'}"
+
+
+def coverage_verdict(accuracy: Accuracy) -> str:
+    if accuracy.issues < MIN_ISSUES_TO_JUDGE:
+        return "too few forecasts to judge"
+    if abs(accuracy.coverage - 0.8) <= COVERAGE_TOLERANCE:
+        return "the ranges held"
+    return "the ranges were too narrow" if accuracy.coverage < 0.8 else "the ranges were cautious"
+
+
+def coverage_sentence(accuracy: Accuracy) -> str:
+    held = percent(accuracy.coverage)
+    return f"{held} of the readings fell inside the 80% range: {coverage_verdict(accuracy)}."
+
+
+def overview(digests: Sequence[Digest]) -> pd.DataFrame:
+    """A row for each series. Errors are shares of its mean load, and of seasonal naive's."""
+    rows = []
+    for digest in digests:
+        row: dict[str, object] = {"Series": digest.name}
+        if digest.is_forecast:
+            row["Peak"] = number(digest.peak["mean"], digest.unit)
+            row["At"] = when(digest, digest.peak["time"])
+            row["Credibility"] = digest.rows["credibility"].mean()
+        if accuracy := digest.accuracy:
+            row["Error"] = accuracy.relative_error
+            row["Against naive"] = accuracy.ratios.get("naive", math.nan) - 1
+            row["In 80% range"] = accuracy.coverage
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def fleet_sentence(digests: Sequence[Digest], failed: int) -> str:
+    text = f"{len(digests):,} series {'was' if len(digests) == 1 else 'were'} forecast"
+    text += f", and {failed:,} failed." if failed else "."
+    scored = [digest.accuracy for digest in digests if digest.accuracy]
+    errors = pd.Series([accuracy.relative_error for accuracy in scored], dtype=float).dropna()
+    if len(errors):
+        better = sum(accuracy.ratios.get("naive", math.inf) < 1 for accuracy in scored)
+        text += (
+            f" The median error was {percent(errors.median(), 1)} of the mean load, and "
+            f"{better:,} of {len(scored):,} did better than seasonal naive."
+        )
+    return text
+
+
+def sentences(digest: Digest) -> list[str]:
+    """All that is said of one series in a terminal."""
+    lines = [forecast_sentence(digest)] if digest.is_forecast else []
+    if digest.accuracy:
+        return [*lines, accuracy_sentence(digest), coverage_sentence(digest.accuracy)]
+    return lines or [accuracy_sentence(digest)]

@@ -1,0 +1,173 @@
+"""`report.html` of a forecast or a backtest, for one series or several."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+
+import pandas as pd
+from markupsafe import Markup
+
+from foreload.data.units import parse_unit
+from foreload.errors import InputError
+from foreload.plots.accuracy import replay
+from foreload.plots.forecast import fan
+from foreload.report import blocks, evidence, findings
+from foreload.report.blocks import Block, Tile
+from foreload.report.digest import Digest, shared_assumptions
+from foreload.report.page import page
+from foreload.report.wording import counted, day, number, percent
+
+MAX_DETAILED = 20  # Series with sections of their own; each adds up to a megabyte.
+LOW_CREDIBILITY = 0.5
+MAX_TABULATED_DAYS = 31
+
+
+def forecast_page(
+    digests: Sequence[Digest], notes: Sequence[str], failures: Mapping[str, str]
+) -> str:
+    """`notes` say how the data was read; `failures` why each missing series is missing."""
+    return _page("Forecast", findings.forecast_sentence, _forecast, digests, notes, failures)
+
+
+def backtest_page(
+    digests: Sequence[Digest], notes: Sequence[str], failures: Mapping[str, str]
+) -> str:
+    return _page("Backtest", findings.accuracy_sentence, _backtest, digests, notes, failures)
+
+
+def _page(
+    kind: str,
+    sentence: Callable[[Digest], str],
+    body: Callable[[Digest, list[str]], Markup],
+    digests: Sequence[Digest],
+    notes: Sequence[str],
+    failures: Mapping[str, str],
+) -> str:
+    reading = blocks.section("How the data was read", blocks.bullets(notes))
+    if len(digests) == 1 and not failures:
+        [only] = digests
+        content = body(only, only.assumptions)
+        return page(only.name, content, reading, kind=kind, summary=sentence(only))
+    ranked = sorted(digests, key=_error_or_worst, reverse=True)
+    shared = shared_assumptions(digests)
+    failed = pd.DataFrame({"Series": failures.keys(), "Cause": failures.values()})
+    details = [
+        blocks.folded(
+            digest.name,
+            blocks.paragraph(sentence(digest)),
+            body(digest, [line for line in digest.assumptions if line not in shared]),
+        )
+        for digest in ranked[:MAX_DETAILED]
+    ]
+    return page(
+        f"{len(digests) + len(failures):,} series",
+        blocks.aside("What this run assumed", shared),
+        blocks.section("Series that failed", blocks.table(failed)),
+        blocks.section(
+            "All series, least accurate first",
+            blocks.table(findings.overview(ranked), findings.OVERVIEW_FORMATS),
+            blocks.remark(
+                "The error is the average miss of past forecasts, as a share of the mean load, "
+                "and as a change from that of seasonal naive. Open a series below for its detail"
+                + f"; only the first {MAX_DETAILED} have any" * (len(ranked) > MAX_DETAILED)
+                + "."
+            ),
+        ),
+        *details,
+        reading,
+        kind=kind,
+        summary=findings.fleet_sentence(digests, len(failures)),
+    )
+
+
+def _error_or_worst(digest: Digest) -> float:
+    if digest.accuracy is None:
+        return float("inf")
+    return digest.accuracy.relative_error if digest.accuracy.mean_load else 0.0
+
+
+def _forecast(digest: Digest, assumptions: list[str]) -> Markup:
+    peak, accuracy = digest.peak, digest.accuracy
+    likely = f"{number(peak['q0.1'])} to {number(peak['q0.9'])}"
+    tiles = [Tile("Expected peak", number(peak["mean"], digest.unit), f"80% range: {likely}")]
+    if accuracy:
+        tiles += [
+            evidence.error_tile(digest, accuracy),
+            *evidence.margin_tiles(accuracy, most=1),
+            evidence.coverage_tile(accuracy),
+        ]
+    return blocks.join(
+        blocks.tiles(tiles),
+        blocks.aside("What this run assumed", assumptions),
+        blocks.section(
+            "The forecast",
+            _doubt(digest),
+            blocks.figure(
+                fan(digest.rows, digest.history, digest.unit),
+                "Eight readings in ten should fall inside the 80% range.",
+            ),
+            _days(digest),
+        ),
+        evidence.accuracy_section(digest),
+        evidence.ranges_section(accuracy),
+        evidence.repairs_section(digest),
+    )
+
+
+def _backtest(digest: Digest, assumptions: list[str]) -> Markup:
+    tiles = None
+    if accuracy := digest.accuracy:
+        error, margins = evidence.error_tile(digest, accuracy), evidence.margin_tiles(accuracy, 2)
+        tiles = blocks.tiles([error, *margins, evidence.coverage_tile(accuracy)])
+    return blocks.join(
+        tiles,
+        blocks.aside("What this run assumed", assumptions),
+        blocks.section(
+            "Forecasts and readings",
+            blocks.figure(
+                replay(digest.rows, digest.history["actual"], digest.unit),
+                "The last forecast issued for each interval.",
+            ),
+        ),
+        evidence.accuracy_section(digest, with_sentence=False),
+        evidence.ranges_section(accuracy),
+        evidence.repairs_section(digest),
+    )
+
+
+def _doubt(digest: Digest) -> Block:
+    doubtful = digest.rows.loc[digest.rows["credibility"] < LOW_CREDIBILITY, "time"]
+    if doubtful.empty:
+        return None
+    return blocks.warning(
+        f"Credibility is low for {counted(len(doubtful), 'interval')} "
+        f"({percent(len(doubtful) / len(digest.rows))} of the forecast), the first on "
+        f"{findings.when(digest, doubtful.iloc[0])}. The models disagree there, or conditions "
+        "are unlike any in the history."
+    )
+
+
+def _days(digest: Digest) -> Block:
+    """Each local day's peak, low and total."""
+    rows, grid = digest.rows, digest.grid
+    days = rows.groupby(rows["time"].dt.date)
+    if not digest.sub_daily or len(days) > MAX_TABULATED_DAYS:
+        return None
+    peaks = rows.loc[days["mean"].idxmax()].set_axis(days.size().index)
+    step = pd.Timedelta(minutes=grid.step.minutes)
+    first, last = days["time"].first(), days["time"].last()
+    whole = ((first - step).dt.date < first.index) & ((last + step).dt.date > last.index)
+    hours = ", " + first.dt.strftime("%H:%M") + "–" + (last + step).dt.strftime("%H:%M")
+    unit = f", {digest.unit}" if digest.unit else ""
+    table = pd.DataFrame(
+        {
+            "Day": first.map(day) + hours.where(~whole, ""),
+            "Peak at": peaks["time"].dt.strftime("%H:%M"),
+            f"Peak{unit}": peaks["mean"],
+            f"Lowest{unit}": days["mean"].min(),
+        }
+    )
+    with suppress(InputError):  # A price has no total, nor has a load whose unit is not known.
+        known = parse_unit(digest.unit or "")
+        totals = known.to_amount(days["mean"].sum(), grid.step.minutes / 60)
+        table[f"Total, {known.amount_name}"] = totals
+    return blocks.table(table)
