@@ -16,7 +16,7 @@ from foreload.data.series import LoadSeries
 from foreload.errors import InputError
 from foreload.forecasting.backtest import Day, backtest_series
 from foreload.forecasting.forecast import forecast_frame
-from foreload.forecasting.forecaster import Forecaster, default_time, load
+from foreload.forecasting.forecaster import Forecaster, each, load
 from foreload.forecasting.model import SeriesModel, Time
 from foreload.forecasting.model_file import KIND, Header, read_header, write_models
 from foreload.forecasting.settings import Settings
@@ -79,7 +79,9 @@ def run_forecast(
     if not overwrite:
         _protect(out / MODEL)
     data, settings = read(source, forecaster.reading, weather=weather), forecaster.settings
-    now = now or default_time([SeriesModel(series, settings) for series in data])
+    if now is None:  # One time for all, so that a meter whose feed is late gets the same period.
+        unfitted = [SeriesModel(series, settings) for series in data]
+        now = max(each(unfitted, SeriesModel.default_time)[0].values())
     work = partial(forecast_one, settings=settings, now=now, start=start, report=report)
     outputs, failures = for_each(work, data.series, jobs)
     files = _files(out, outputs, data.notes, failures, report)
