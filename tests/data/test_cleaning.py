@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import foreload
 from foreload.data.cleaning import clean_vintages, find_repairs, repairs_frame
 from foreload.data.examples import simulate_feeder
 from foreload.data.grid import Grid, Step
@@ -135,6 +136,7 @@ def test_real_load_is_kept(name):
         ("spike", 1, 20, 1),
         ("spike", 3, 3, 1),
         ("spike", 30, 9000, 1),
+        ("spike", 10, 25, 1),
         ("dead", 1, 0, 1),
         ("dead", 168, 0, 1),
         ("stuck", 168, None, 1),
@@ -228,3 +230,18 @@ def test_a_price_loses_only_its_sentinels():
     price[[900, 1000, 1100]] = 3000, 0, -9999
     assert masked(find_repairs(replace(hourly(price), unit="EUR/MWh"))) == {1100}
     assert masked(find_repairs(replace(hourly(price), unit="MW"))) == {900, 1000, 1100}
+
+
+@pytest.mark.slow
+def test_a_forecast_treats_faults_as_missing_readings():
+    frame = simulate_feeder(days=140, future_hours=48).frame
+    faulty, blank, spike = frame.copy(), frame.copy(), frame.load.last_valid_index() - 1
+    faulty.loc[3000:3167, "load"], faulty.loc[spike, "load"] = 0, 30
+    blank.loc[[*range(3000, 3168), spike], "load"] = np.nan
+
+    def forecast(data, **options):
+        model = foreload.Forecaster(effort="fast", country="DE", **options).fit(data)
+        return model.predict().to_frame()["mean"]
+
+    np.testing.assert_allclose(forecast(faulty), forecast(blank), rtol=1e-3)
+    assert not np.allclose(forecast(faulty, clean=False), forecast(blank), rtol=0.02)

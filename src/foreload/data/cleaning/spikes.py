@@ -22,8 +22,8 @@ ROUGH = 0.16  # The spread from which bursts are the nature of the series.
 STEPPED = 0.2  # A series that repeats this share of its values moves in steps, so is rough too.
 MARGIN, ROUGH_MARGIN = 0.5, 4  # Recent ranges by which the others must leave their range.
 SPIKE_HOURS = 3  # A jump that holds for longer is real. More would mask short real events.
-BURST, BURST_HOURS = 0.45, 24  # It gets longer if it sets a record and is this share of the value,
-GROSS, GROSS_HOURS = 5, 72  # or goes to this many times the recent extreme.
+BURST, BURST_HOURS = 0.42, 24  # Longer if it is this share of a value above the usual peak,
+GROSS, GROSS_HOURS = 5, 72  # or goes to this many times the usual daily peak.
 
 
 def find_spikes(readings: Readings) -> Iterator[Repair]:
@@ -36,7 +36,8 @@ def find_spikes(readings: Readings) -> Iterator[Repair]:
     suspects = np.flatnonzero(jumps & (earliest >= 0))
     if not len(suspects):
         return
-    low, profile, high = recent(readings.table(values), TAIL, MEDIAN, 1 - TAIL)
+    days = np.unique(judge[suspects])
+    low, profile, high = recent(readings.table(values), TAIL, MEDIAN, 1 - TAIL, days=days)
 
     def unusual(rows: Ints) -> Floats:
         cells = judge[suspects], readings.slot[rows]
@@ -44,13 +45,13 @@ def find_spikes(readings: Readings) -> Iterator[Repair]:
 
     # A jump back toward the usual values is the end of something, not the start.
     ending = unusual(suspects - 1) > np.maximum(unusual(suspects), limit[suspects] / 2)
-    extreme = np.fmax(*np.abs(readings.bounds))
+    (peak,) = recent(readings.daily(np.fmax, np.abs(values)), MEDIAN)
     settled = 0
     for first in suspects[~ending].tolist():
         if first < settled:
             continue
         day = judge[first]
-        length, real = _follow(readings, first, profile[day], extreme[day], limit[first])
+        length, real = _follow(readings, first, profile[day], peak[day], limit[first])
         if not length:
             continue
         settled = first + length + 1
@@ -99,15 +100,15 @@ def _beyond_character(readings: Readings, judge: Ints, spread: Floats) -> Bools:
     return smooth[judge] | (outside & (level > 0)[judge])
 
 
-def _patience(size: float, jump: float, extreme: float) -> int:
+def _patience(size: float, jump: float, peak: float) -> int:
     """For how many hours a load of `size` may hold after a jump, and still be a spike."""
-    if size > GROSS * extreme:
+    if size > GROSS * peak:
         return GROSS_HOURS
-    return BURST_HOURS if size > extreme and jump > BURST * size else SPIKE_HOURS
+    return BURST_HOURS if size > peak and jump > BURST * size else SPIKE_HOURS
 
 
 def _follow(
-    readings: Readings, first: int, profile: Floats, extreme: float, limit: float
+    readings: Readings, first: int, profile: Floats, peak: float, limit: float
 ) -> tuple[int, bool]:
     """For how many readings a jump holds, and whether the one after them shows it to be real."""
     values, positions = readings.values, readings.positions
@@ -121,7 +122,7 @@ def _follow(
         return 0, False
     for at in range(first + 1, len(values)):
         away = abs(offset(at) - base)
-        hours = _patience(abs(values[at]), away, extreme)
+        hours = _patience(abs(values[at]), away, peak)
         longest = readings.count(hours, at_least=2 if readings.step.per_day > 1 else 1)
         if positions[at] - positions[at - 1] > 2 * longest:
             return at - first, False
