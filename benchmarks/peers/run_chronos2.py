@@ -1,4 +1,6 @@
-"""Chronos-2, zero-shot in bfloat16, with the known drivers and a workday flag."""
+"""Chronos-2, zero-shot with the known drivers and a workday flag."""
+
+import timeit
 
 import torch
 from chronos import Chronos2Pipeline
@@ -7,8 +9,18 @@ from day_ahead import DECILES, run
 CONTEXT = 2048
 
 
+def quicker_precision():
+    """bfloat16 is several times faster on processors that have it, and slower on the others."""
+
+    def seconds(dtype):
+        matrix = torch.ones(512, 512, dtype=dtype)
+        return min(timeit.repeat(lambda: matrix @ matrix, number=1, repeat=3))
+
+    return min((torch.bfloat16, torch.float32), key=seconds)
+
+
 def forecast(task):
-    pipeline = Chronos2Pipeline.from_pretrained("amazon/chronos-2", dtype=torch.bfloat16)
+    pipeline = Chronos2Pipeline.from_pretrained("amazon/chronos-2", dtype=quicker_precision())
     load = task.frame["load"].to_numpy("float32")
     drivers = {name: task.frame[name].to_numpy("float32") for name in task.known}
     drivers["workday"] = task.workdays().astype("float32")

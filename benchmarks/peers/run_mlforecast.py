@@ -35,7 +35,8 @@ def forecast(task):
 
     errors = None
     for block in blocks:
-        model = MLForecast([LGBMRegressor(n_estimators=TREES, verbosity=-1)], freq=1, lags=lags)
+        trees = LGBMRegressor(n_estimators=TREES, verbosity=-1, n_jobs=0)  # OpenMP's default.
+        model = MLForecast([trees], freq=1, lags=lags)
         model.fit(table.iloc[: block[0].cut].assign(unique_id=0), static_features=[])
         future = windows(block, np.arange(steps))
         past = windows(block, np.arange(-max(lags) - 1, 0))

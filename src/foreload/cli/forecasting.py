@@ -116,7 +116,7 @@ def update(
     layout: Annotated[ReadOptions, "time", "date_order", "decimal", "sheet", "query", "encoding"],
     sources: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[FILE...]", help="New or revised readings and drivers."),
+        typer.Argument(metavar="FILE", help="New or revised readings and drivers."),
     ] = None,
     weather: Weather = None,
     now: Annotated[

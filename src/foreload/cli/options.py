@@ -13,7 +13,7 @@ from foreload.errors import InputError
 
 Sources = Annotated[
     list[str],
-    typer.Argument(metavar="FILE...", help="Files, a folder of files, or a database URL."),
+    typer.Argument(metavar="FILE", help="Files, a folder of files, or a database URL."),
 ]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A saved .foreload file.")]
 OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="Folder for the results.")]

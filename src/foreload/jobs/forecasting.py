@@ -1,5 +1,6 @@
 """`forecast`, `backtest` and `update`: from a source to the files in a folder."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -84,7 +85,7 @@ def run_forecast(
         now = max(each(unfitted, SeriesModel.default_time)[0].values())
     work = partial(forecast_one, settings=settings, now=now, start=start, report=report)
     outputs, failures = for_each(work, data.series, jobs)
-    files = _files(out, outputs, data.notes, failures, report)
+    files = _files(source, out, outputs, data.notes, failures, report)
     models = [output.model for output in outputs if output.model]
     files[out / MODEL] = partial(write_models, header=Header(settings, data.options), models=models)
     out.mkdir(parents=True, exist_ok=True)
@@ -111,7 +112,7 @@ def run_backtest(
     data = read(source, forecaster.reading, weather=weather)
     work = partial(backtest_one, settings=forecaster.settings, first=first, last=last)
     outputs, failures = for_each(work, data.series, jobs)
-    written = write_together(_files(out, outputs, data.notes, failures, report))
+    written = write_together(_files(source, out, outputs, data.notes, failures, report))
     return Outcome([output.digest for output in outputs], data.notes, failures, written)
 
 
@@ -142,7 +143,7 @@ def run_update(
         forecaster.reading = saved
         outputs = [_issued(forecaster[forecast.name], report) for forecast in issued]
         notes, failures = forecaster.notes, forecaster.failures
-        files = _files(out, outputs, notes, failures, report)
+        files = _files(model_file, out, outputs, notes, failures, report)
         written = write_together(files | {model_file: forecaster.save})
     return Outcome([output.digest for output in outputs], notes, failures, written)
 
@@ -161,6 +162,7 @@ def _issued(model: SeriesModel, report: bool) -> SeriesOutput:
 
 
 def _files(
+    source: Any,
     out: Path,
     outputs: list[SeriesOutput],
     notes: Sequence[str],
@@ -172,11 +174,17 @@ def _files(
         for name in outputs[0].tables
     }
     if report:
-        from foreload.report.forecast import backtest_page, forecast_page
+        from foreload.report.forecast import forecast_page
 
-        page = backtest_page if BACKTEST in outputs[0].tables else forecast_page
-        files[out / REPORT] = page([output.digest for output in outputs], notes, failures)
+        digests = [output.digest for output in outputs]
+        files[out / REPORT] = forecast_page(digests, notes, failures, _file_name(source))
     return files
+
+
+def _file_name(source: Any) -> str:
+    """The name of a source that is one file or folder. A URL may hold a secret, and has none."""
+    on_disk = isinstance(source, str | Path) and os.path.exists(source)  # noqa: PTH110
+    return Path(source).name if on_disk else ""
 
 
 def _check(out: Path, names: list[str], source: Any, weather: Any) -> None:

@@ -18,7 +18,7 @@ from foreload.forecasting.scores import BLEND, COMPARED, score_table
 SHOWN_LEVELS = (0.025, 0.1, 0.25, 0.75, 0.9, 0.975)
 REFERENCES = ("naive", "arima", COMPARED)
 _RANGES = {0.5: ("q0.25", "q0.75"), 0.8: ("q0.1", "q0.9"), 0.95: ("q0.025", "q0.975")}
-HISTORY_DAYS = 7  # Of readings before the forecast in its chart, and at least...
+HISTORY_DAYS = 4  # Of readings before the forecast in its chart, and at least...
 HISTORY_STEPS = 36  # ...this many intervals.
 MAX_DRAWN_ROWS = 40_000  # A year of quarter-hours; a browser is slow to draw many more.
 

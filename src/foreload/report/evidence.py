@@ -30,14 +30,14 @@ _FORMATS = {"MAPE %": ".2f", "MASE": ".2f", "R²": ".3f", "Peak timing, h": ".1f
 
 def error_tile(digest: Digest, accuracy: Accuracy) -> Tile:
     error = number(accuracy.mae, digest.unit, 3)
-    return Tile("Average error", percent(accuracy.relative_error, 1), f"of the mean load: {error}")
+    return Tile("Average error", percent(accuracy.relative_error, 1), f"of the mean load, or {error}")
 
 
 def margin_tiles(accuracy: Accuracy, most: int) -> list[Tile]:
     """Our error beside that of the references that matter most."""
     models = [model for model in reversed(REFERENCES) if model in accuracy.ratios][:most]
     return [
-        Tile(f"Against {findings.IN_A_SENTENCE[m]}", findings.margin(accuracy.ratios[m]), "error")
+        Tile("Error", findings.margin(accuracy.ratios[m]), f"than with {findings.IN_A_SENTENCE[m]}")
         for m in models
     ]
 
@@ -74,7 +74,7 @@ def accuracy_section(digest: Digest, with_sentence: bool = True) -> Markup:
             _chart("Average error by hours ahead", error_by_lead, leads, digest),
         ),
         blocks.folded(
-            "All scores, with each model in the blend",
+            "All scores and models",
             blocks.table(_score_table(overall.loc[[*main, *experts.index]]), _FORMATS, [0]),
             blocks.remark(
                 "MASE is the error relative to repeating the week before. A positive bias means "

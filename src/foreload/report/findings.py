@@ -28,13 +28,14 @@ def when(digest: Digest, time: pd.Timestamp) -> str:
 
 def forecast_sentence(digest: Digest) -> str:
     peak, unit = digest.peak, digest.unit
-    first, last = (day(time) for time in digest.rows["time"].iloc[[0, -1]])
-    period = f"On {first}" if first == last else f"From {first} to {last}"
+    first, last = digest.rows["time"].iloc[[0, -1]]
+    one_day, one_year = first.date() == last.date(), first.year == last.year
+    period = f"On {day(first)}" if one_day else f"From {day(first, not one_year)} to {day(last)}"
     mean = number(digest.rows["mean"].mean(), unit)
     if digest.rows["mean"].nunique() == 1:
         return f"{period}, the load is expected to be {mean}."
     time = f" at {peak['time']:%H:%M}" * digest.sub_daily
-    time += f" on {day(peak['time'])}" * (first != last)
+    time += f" on {day(peak['time'], not one_year)}" * (not one_day)
     return (
         f"{period}, the load is expected to average {mean} and to peak at "
         f"{number(peak['mean'], unit)}{time}."
@@ -52,7 +53,7 @@ def accuracy_sentence(digest: Digest) -> str:
     if math.isfinite(accuracy.relative_error):
         text += f", or {percent(accuracy.relative_error, 1)} of the mean load"
     margins = [
-        f"{margin(accuracy.ratios[model])} than that of {IN_A_SENTENCE[model]}"
+        f"{margin(accuracy.ratios[model])} than with {IN_A_SENTENCE[model]}"
         for model in REFERENCES
         if model in accuracy.ratios
     ]

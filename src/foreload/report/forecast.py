@@ -1,6 +1,6 @@
 """`report.html` of a forecast or a backtest, for one series or several."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 import pandas as pd
@@ -14,7 +14,7 @@ from foreload.report import blocks, evidence, findings
 from foreload.report.blocks import Block, Tile
 from foreload.report.digest import Digest, shared_assumptions
 from foreload.report.page import page
-from foreload.report.wording import counted, day, number, percent
+from foreload.report.wording import counted, day, decimals_for, number, percent
 
 MAX_DETAILED = 20  # Series with sections of their own; each adds up to a megabyte.
 LOW_CREDIBILITY = 0.5
@@ -22,31 +22,21 @@ MAX_TABULATED_DAYS = 31
 
 
 def forecast_page(
-    digests: Sequence[Digest], notes: Sequence[str], failures: Mapping[str, str]
+    digests: Sequence[Digest], notes: Sequence[str], failures: Mapping[str, str], origin: str = ""
 ) -> str:
-    """`notes` say how the data was read; `failures` why each missing series is missing."""
-    return _page("Forecast", findings.forecast_sentence, _forecast, digests, notes, failures)
+    """The page of a forecast or of a backtest, whichever the digests are.
 
-
-def backtest_page(
-    digests: Sequence[Digest], notes: Sequence[str], failures: Mapping[str, str]
-) -> str:
-    return _page("Backtest", findings.accuracy_sentence, _backtest, digests, notes, failures)
-
-
-def _page(
-    kind: str,
-    sentence: Callable[[Digest], str],
-    body: Callable[[Digest, list[str]], Markup],
-    digests: Sequence[Digest],
-    notes: Sequence[str],
-    failures: Mapping[str, str],
-) -> str:
+    `notes` say how the data was read, `failures` why each other series is missing, and `origin`
+    names the file.
+    """
+    kind, sentence, body = "Backtest", findings.accuracy_sentence, _backtest
+    if digests[0].is_forecast:
+        kind, sentence, body = "Forecast", findings.forecast_sentence, _forecast
     reading = blocks.section("How the data was read", blocks.bullets(notes))
     if len(digests) == 1 and not failures:
         [only] = digests
         content = body(only, only.assumptions)
-        return page(only.name, content, reading, kind=kind, summary=sentence(only))
+        return page(only.name, content, reading, kind=kind, origin=origin, summary=sentence(only))
     ranked = sorted(digests, key=_error_or_worst, reverse=True)
     shared = shared_assumptions(digests)
     failed = pd.DataFrame({"Series": failures.keys(), "Cause": failures.values()})
@@ -74,7 +64,7 @@ def _page(
         ),
         *details,
         reading,
-        kind=kind,
+        kind=kind, origin=origin,
         summary=findings.fleet_sentence(digests, len(failures)),
     )
 
@@ -170,4 +160,5 @@ def _days(digest: Digest) -> Block:
         known = parse_unit(digest.unit or "")
         totals = known.to_amount(days["mean"].sum(), grid.step.minutes / 60)
         table[f"Total, {known.amount_name}"] = totals
-    return blocks.table(table)
+    places = decimals_for(rows["mean"].abs().max())
+    return blocks.table(table, dict.fromkeys([f"Peak{unit}", f"Lowest{unit}"], f"z,.{places}f"))

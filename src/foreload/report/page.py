@@ -9,8 +9,8 @@ from foreload.report.blocks import FIGURE_MARK, Block, join, render
 from foreload.store import atomic_path
 
 
-def page(title: str, *blocks: Block, kind: str = "Report", summary: str = "") -> str:
-    """HTML with `kind` above the title and the sentence `summary` below it."""
+def page(title: str, *blocks: Block, kind: str = "Report", origin: str = "", summary: str = "") -> str:
+    """HTML with `kind` above the title, `origin` beside it and the sentence `summary` below."""
     body = join(*blocks)
     plotly = None
     if FIGURE_MARK in body:
@@ -21,6 +21,7 @@ def page(title: str, *blocks: Block, kind: str = "Report", summary: str = "") ->
         "page.html",
         title=title,
         kind=kind,
+        origin=origin,
         summary=summary,
         body=body,
         plotly=plotly,

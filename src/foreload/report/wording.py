@@ -33,9 +33,9 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def day(time: datetime) -> str:
+def day(time: datetime, with_year: bool = True) -> str:
     """`Mon 3 Mar 2025`."""
-    return f"{time:%a} {time.day} {time:%b %Y}"
+    return f"{time:%a} {time.day} {time:%b}" + f" {time.year}" * with_year
 
 
 def moment(time: datetime) -> str:
