@@ -21,7 +21,9 @@ def test_text_stays_text_in_every_block_and_in_figures(open_report, tmp_path):
     write_page(page(MARKUP, blocks.section(MARKUP, *parts)), tmp_path / "page.html")
     shown = open_report(tmp_path / "page.html")
     assert shown.locator("b, a").count() == 0
-    assert shown.text_content(".ytitle") == shown.inner_text("h1") == shown.inner_text("td") == MARKUP
+    assert (
+        shown.text_content(".ytitle") == shown.inner_text("h1") == shown.inner_text("td") == MARKUP
+    )
 
 
 def test_the_fan_pairs_quantiles_on_the_local_clock():

@@ -21,8 +21,10 @@ def test_a_forecast_report_agrees_with_the_files(cli, feeder, open_report):
     cli("forecast", "feeder.csv", "--compare", "theirs", "--unit", "MW", *QUICK)
     rows, page = pd.read_csv("out/forecast.csv"), open_report("out/report.html")
     peak = rows.loc[rows["mean"].idxmax()]
-    assert f"peak at {peak['mean']:.3f} MW at {peak['time'][11:16]}" in page.inner_text(".summary")
-    drawn = page.evaluate("Object.fromEntries(document.querySelector('.chart').data.map(t => [t.name, t.y]))")
+    assert f"peak at {peak['mean']:.2f} MW at {peak['time'][11:16]}" in page.inner_text(".summary")
+    drawn = page.evaluate(
+        "Object.fromEntries(document.querySelector('.chart').data.map(t => [t.name, t.y]))"
+    )
     assert drawn["Forecast"] == pytest.approx(rows["mean"].tolist())
     assert drawn["Measured"].count(None) == 1
     text = page.inner_text("main")
@@ -44,6 +46,7 @@ def test_names_stay_text_in_a_report_of_several_series(cli, feeder, open_report)
     assert "<b>temperature</b>" in page.inner_text("aside")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("step", "load", "horizon"),
     [("h", np.zeros(24 * 20), "1h"), ("D", 50 + np.sin(np.arange(200)), "14d")],

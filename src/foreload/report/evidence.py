@@ -30,7 +30,9 @@ _FORMATS = {"MAPE %": ".2f", "MASE": ".2f", "R²": ".3f", "Peak timing, h": ".1f
 
 def error_tile(digest: Digest, accuracy: Accuracy) -> Tile:
     error = number(accuracy.mae, digest.unit, 3)
-    return Tile("Average error", percent(accuracy.relative_error, 1), f"of the mean load, or {error}")
+    return Tile(
+        "Average error", percent(accuracy.relative_error, 1), f"of the mean load, or {error}"
+    )
 
 
 def margin_tiles(accuracy: Accuracy, most: int) -> list[Tile]:

@@ -64,7 +64,8 @@ def forecast_page(
         ),
         *details,
         reading,
-        kind=kind, origin=origin,
+        kind=kind,
+        origin=origin,
         summary=findings.fleet_sentence(digests, len(failures)),
     )
 

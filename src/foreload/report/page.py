@@ -9,7 +9,9 @@ from foreload.report.blocks import FIGURE_MARK, Block, join, render
 from foreload.store import atomic_path
 
 
-def page(title: str, *blocks: Block, kind: str = "Report", origin: str = "", summary: str = "") -> str:
+def page(
+    title: str, *blocks: Block, kind: str = "Report", origin: str = "", summary: str = ""
+) -> str:
     """HTML with `kind` above the title, `origin` beside it and the sentence `summary` below."""
     body = join(*blocks)
     plotly = None
