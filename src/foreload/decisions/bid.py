@@ -1,0 +1,253 @@
+"""What to buy ahead: the newsvendor's quantile of each market period's total.
+
+With a shortfall costing s and a surplus o for each unit, the expected cost is least at the
+s / (s + o) quantile. A risk-averse bid moves all those quantiles by one step in normal score, chosen
+to minimise (1 − aversion) · expected cost + aversion · CVaR of the cost of the whole bid.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, ndtri
+
+from foreload.arrays import Floats
+from foreload.data.units import Unit, parse_unit
+from foreload.decisions import phrases
+from foreload.decisions.market import market_periods, period_columns, period_notes, settled_rows
+from foreload.decisions.outcome import OURS, PERFECT, SeriesDecision
+from foreload.decisions.profiles import Profiles, amount_factor, price_basis
+from foreload.decisions.settings import BidSettings
+from foreload.decisions.window import Window
+from foreload.errors import InputError
+
+PATHS = 1000
+# A cost of zero on one side would ask for an endless bid; it stops at this quantile.
+MOST_LEVEL = 0.999
+SHIFTS = np.linspace(-1.5, 1.5, 61)
+MEDIAN = "buying the median"
+
+
+@dataclass(frozen=True, eq=False)
+class Imbalance:
+    """The cost of each unit short and each unit over, by period."""
+
+    shortfall: Floats
+    surplus: Floats
+
+    @property
+    def levels(self) -> Floats:
+        both = self.shortfall + self.surplus
+        levels = np.divide(self.shortfall, both, out=np.full(len(both), 0.5), where=both > 0)
+        return np.clip(levels, 1 - MOST_LEVEL, MOST_LEVEL)
+
+    def cost(self, need: Floats, held: Floats) -> Floats:
+        return np.where(need > held, self.shortfall, -self.surplus) * (need - held)
+
+
+def cvar(costs: Floats, level: float) -> float:
+    """The mean of the worst 1 − `level` of equally likely costs."""
+    return float(np.sort(costs)[-max(1, round((1 - level) * len(costs))) :].mean())
+
+
+def decide(window: Window, settings: BidSettings, profiles: Profiles) -> SeriesDecision:
+    notes = period_notes(window, settings.period) + _notes(window, settings, profiles)
+    rows, costs, median_costs = _bid(window, settings, profiles)
+    unit, bought = rows["unit"][0], rows["bought"].sum()
+    buy, sell = rows["buy"].clip(lower=0).sum(), -rows["buy"].clip(upper=0).sum()
+    summary = {
+        "buy": buy,
+        "sell": sell,
+        "bought": bought,
+        "median": rows["median"].sum(),
+        "unit": unit,
+        "expected_cost": costs.mean(),
+        "cvar": cvar(costs, settings.cvar_level),
+        "median_expected_cost": median_costs.mean(),
+        "median_cvar": cvar(median_costs, settings.cvar_level),
+    }
+    lean = rows["position"].sum() - summary["median"]
+    trades = [f"buy {phrases.figure(buy, unit)}"] * bool(buy or not sell)
+    trades += [f"sell {phrases.figure(sell, unit)}"] * bool(sell)
+    trade = " and ".join(trades)
+    advice = (
+        f"{trade[0].upper()}{trade[1:]} over {len(rows):,} period{'s' * (len(rows) != 1)}"
+        + f", on top of the {phrases.figure(bought, unit)} already bought" * bool(bought)
+        + f": {phrases.figure(abs(lean), unit)} {'above' if lean > 0 else 'below'} the median "
+        "forecast"
+        * bool(lean)
+        + f". Expect an imbalance cost of {phrases.figure(summary['expected_cost'])}"
+        + f" ({phrases.figure(summary['median_expected_cost'])} on the median)" * bool(lean)
+        + f", and {phrases.figure(summary['cvar'])} in the worst "
+        f"{phrases.level(1 - settings.cvar_level)} of cases."
+    )
+    warnings = phrases.extrapolation(_furthest(rows), window.forecast.supported_level)
+    return SeriesDecision(
+        window.name, advice, rows, pd.DataFrame([summary]), tuple(notes), tuple(warnings)
+    )
+
+
+def replay(windows: Sequence[Window], settings: BidSettings, profiles: Profiles) -> SeriesDecision:
+    tables = [_bid(window, settings, profiles, settle=True)[0] for window in windows]
+    rows = settled_rows(tables, settings.period)
+    imbalance = Imbalance(rows["shortfall_cost"].to_numpy(), rows["surplus_cost"].to_numpy())
+    actual, scores = rows["actual"].to_numpy(), []
+    for rule, column in ((OURS, "position"), (MEDIAN, "median"), (PERFECT, "actual")):
+        costs = pd.Series(imbalance.cost(actual, rows[column].to_numpy()))
+        short = (rows["actual"] - rows[column]).dropna()
+        bids = costs.dropna().groupby(rows["issued"]).sum().to_numpy()
+        scores.append(
+            {"rule": rule, "cost": costs.sum(), "cvar": cvar(bids, settings.cvar_level)}
+            | {"short": (short > 0).mean(), "shortfall": short.clip(lower=0).sum()}
+            | {"surplus": (-short).clip(lower=0).sum(), "unit": rows["unit"][0]}
+        )
+        if rule != PERFECT:
+            rows["cost" if rule == OURS else "median_cost"] = costs
+    ours, median, _ = scores
+    change = ours["cost"] / median["cost"] - 1 if median["cost"] else 0.0
+    advice = (
+        f"The bids would have had an imbalance cost of {phrases.figure(ours['cost'])}, "
+        f"{abs(change):.1%} {'more' if change > 0 else 'less'} than buying the median "
+        f"({phrases.figure(median['cost'])}), and fallen short in {ours['short']:.0%} of the "
+        "periods. Perfect foresight has no imbalance."
+    )
+    notes = _notes(windows[0], settings, profiles)
+    if settings.shortfall_cost is not None:
+        notes.append("The costs given serve both to decide and to settle, as if known ahead.")
+    supported = min(window.forecast.supported_level for window in windows)
+    warnings = phrases.extrapolation(_furthest(rows), supported)
+    return SeriesDecision(
+        windows[0].name, advice, rows, pd.DataFrame(scores), tuple(notes), tuple(warnings)
+    )
+
+
+def _bid(
+    window: Window, settings: BidSettings, profiles: Profiles, settle: bool = False
+) -> tuple[pd.DataFrame, Floats, Floats]:
+    """The table, and the cost on each sample path of this bid and of the median."""
+    periods, chosen = market_periods(window, settings.period)
+    if not chosen.any():
+        return pd.DataFrame(), np.empty(0), np.empty(0)
+    unit = _unit(window)
+    edges = periods.edges[np.r_[chosen, False] | np.r_[False, chosen]]
+    need = periods.measure(window.paths(PATHS), "total", unit.name)[0][:, chosen]
+    imbalance, ordered = _imbalance(window, edges, settings, profiles), np.sort(need, axis=0)
+    levels = _risk_adjusted(need, ordered, imbalance, settings)
+    position, median = _quantiles(ordered, levels), _quantiles(ordered, np.full(len(levels), 0.5))
+    bought, costs = _bought(window, edges, profiles), imbalance.cost(need, position)
+    hours = (edges[1:] - edges[:-1]).total_seconds().to_numpy() / 3600
+    rows = pd.DataFrame(period_columns(window, periods))[chosen].reset_index(drop=True)
+    rows = rows.assign(
+        buy=position - bought,
+        bought=bought,
+        position=position,
+        median=median,
+        unit=window.unit and unit.amount_name,
+        buy_rate=(position - bought) / parse_unit(unit.rate_name).to_amount(1, hours),
+        rate_unit=window.unit and unit.rate_name,
+        quantile=levels,
+        shortfall_cost=imbalance.shortfall,
+        surplus_cost=imbalance.surplus,
+        expected_cost=costs.mean(axis=0),
+        extrapolated=np.maximum(levels, 1 - levels) > window.forecast.supported_level,
+    )
+    if settle:
+        rows["actual"] = periods.measure(window.actual()[None], "total", unit.name)[0][0, chosen]
+    return rows, costs.sum(axis=1), imbalance.cost(need, median).sum(axis=1)
+
+
+def _risk_adjusted(
+    need: Floats, ordered: Floats, imbalance: Imbalance, settings: BidSettings
+) -> Floats:
+    if not settings.risk_aversion:
+        return imbalance.levels
+
+    def objective(levels: Floats) -> float:
+        costs = imbalance.cost(need, _quantiles(ordered, levels)).sum(axis=1)
+        tail = cvar(costs, settings.cvar_level)
+        return (1 - settings.risk_aversion) * costs.mean() + settings.risk_aversion * tail
+
+    shifted = ndtr(ndtri(imbalance.levels) + SHIFTS[:, None])
+    return min(np.clip(shifted, 1 - MOST_LEVEL, MOST_LEVEL), key=objective)
+
+
+def _quantiles(ordered: Floats, levels: Floats) -> Floats:
+    """Each period's quantile at its own level, from paths × periods sorted along the paths."""
+    rank = levels * len(ordered) - 0.5
+    below, period = rank.astype(int), np.arange(len(levels))
+    low, high = ordered[below, period], ordered[below + 1, period]
+    return low + (rank - below) * (high - low)
+
+
+def _unit(window: Window) -> Unit:
+    # An hour's rate and amount are the same figure, so hourly data can do without a unit.
+    if window.unit is None and window.grid.step.minutes == 60:
+        return parse_unit("MW")
+    return window.known_unit("A bid")
+
+
+def _imbalance(
+    window: Window, edges: pd.DatetimeIndex, settings: BidSettings, profiles: Profiles
+) -> Imbalance:
+    costs = []
+    for name, default in (("shortfall_cost", settings.ratio or 1.0), ("surplus_cost", 1.0)):
+        profile = profiles.get(name, window.name, window.grid)
+        if profile is None:
+            costs.append(np.full(len(edges) - 1, float(default)))
+            continue
+        if profile.unit or settings.price_per:
+            window.known_unit(f"Converting {profile.option}")
+        factor, _ = price_basis(profile, settings.price_per, _unit(window).amount_name)
+        costs.append(factor * profile.over(edges, window.grid))
+        if costs[-1].min() < -1e-9 * abs(costs[-1]).max():
+            raise InputError(
+                f"{profile.option} is negative at "
+                f"{phrases.moment(window.grid.shown(edges)[costs[-1].argmin()])}, which would "
+                "reward any imbalance. Give the expected loss against the price ahead, from 0 up."
+            )
+    return Imbalance(*np.maximum(costs, 0))
+
+
+def _bought(window: Window, edges: pd.DatetimeIndex, profiles: Profiles) -> Floats:
+    hours = (edges[1:] - edges[:-1]).total_seconds().to_numpy() / 3600
+    profile = profiles.get("bought", window.name, window.grid)
+    if profile is None:
+        return np.zeros(len(hours))
+    load = _unit(window)
+    if profile.unit is not None:
+        own = parse_unit(profile.unit)
+        window.known_unit("Converting --bought")
+    elif profile.grid is None or profile.grid.step.minutes == 60:
+        own = parse_unit(load.rate_name)
+    else:
+        raise InputError(
+            f"--bought has a step of {profile.grid.step} and no unit. Name its column "
+            f"'bought [{load.rate_name}]' or 'bought [{load.amount_name}]'."
+        )
+    if own.is_amount and profile.grid is not None:
+        rates = own.to_rate(profile.values, profile.grid.hours(np.arange(len(profile.values))))
+        profile, own = replace(profile, values=rates), parse_unit(own.rate_name)
+    amounts = own.to_amount(profile.over(edges, window.grid), hours)
+    return amounts * amount_factor(own.amount_name, load.amount_name, "--bought")
+
+
+def _furthest(rows: pd.DataFrame) -> float:
+    return float(max(rows["quantile"].max(), 1 - rows["quantile"].min()))
+
+
+def _notes(window: Window, settings: BidSettings, profiles: Profiles) -> list[str]:
+    amount = _unit(window).amount_name
+    notes = ["The load has no unit, so hourly values are added as they are; --unit names it."]
+    notes *= window.unit is None
+    if profile := profiles.get("shortfall_cost", window.name, window.grid):
+        basis = price_basis(profile, settings.price_per, amount)[1]
+        return notes + [f"Costs are taken to be for each {basis}; see --price-per."] * bool(
+            window.unit
+        )
+    ratio = phrases.setting(settings.ratio or 1)
+    return [
+        *notes,
+        f"Each {amount if window.unit else 'unit'} short costs {ratio} and each one over costs 1; "
+        "see --ratio, or give --shortfall-cost and --surplus-cost for money.",
+    ]

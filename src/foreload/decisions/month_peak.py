@@ -1,0 +1,110 @@
+"""The chance that a day holds the peak of its calendar month.
+
+A day must beat the readings so far, the other days of the forecast on the same sample path, and
+the days that the forecast does not reach. Those are drawn from like stretches of the history.
+"""
+
+import numpy as np
+import pandas as pd
+
+from foreload.arrays import Floats, Ints
+from foreload.decisions.history import History
+from foreload.decisions.window import Window
+
+WEEKS_IN_YEAR, YEARS_BACK = 52, 6
+# Like stretches start within so many weeks of the same date, on the same weekday.
+WEEKS_AROUND = 3
+# The latest weeks count too, and alone in the first year.
+RECENT_WEEKS, LEAST_STRETCHES = 8, 3
+# A stretch is moved by the change in the mean daily peak over so many days. Fewer follow growth
+# sooner, but take a spell of weather for it.
+LEVEL_DAYS = 56
+
+
+def daily_peaks(window: Window, cut: int) -> pd.Series:
+    """The highest rate known at `cut` on each local day, by days since 1970."""
+    history = window.history
+    assert history is not None
+    days = history.days[: max(cut, 1)]
+    values = history.known(np.arange(len(days)), cut)
+    if window.unit and window.unit.is_amount and window.rate_name != window.unit.name:
+        values = window.unit.to_rate(values, history.hours[: len(days)])
+    starts = np.flatnonzero(np.diff(days, prepend=days[0] - 1))
+    return pd.Series(np.fmax.reduceat(values, starts), days[starts])
+
+
+def months_of(days: Ints) -> Ints:
+    return np.asarray(days).astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
+
+
+def month_peak_chances(window: Window, paths: Floats) -> pd.DataFrame:
+    """By day of a whole forecast: `chance`, and `to_beat`, the month's peak so far.
+
+    `paths` holds rates. The chance is NaN if too little history stands for the month's other days.
+    """
+    history, cut = window.history, window.forecast.cut
+    assert history is not None
+    own, starts = np.unique(history.days[window.positions], return_index=True)
+    peaks, past = np.maximum.reduceat(paths, starts, axis=1), daily_peaks(window, cut)
+    peaks = np.fmax(peaks, past.reindex(own).to_numpy())  # The first day may have begun.
+    rng, today = np.random.default_rng(window.seed % 2**32), _day(history, cut)
+    stretches = _Stretches(past, today)
+    table = pd.DataFrame({"chance": np.nan, "to_beat": np.nan}, own)
+    for month in np.unique(months_of(own)):
+        days = np.arange(*np.array([month, month + 1], "datetime64[M]").astype("datetime64[D]"))
+        days, inside = days.astype(np.int64), months_of(own) == month
+        so_far = past.reindex(days).max()
+        rival = np.fmax(np.full(len(paths), -np.inf), so_far)
+        # Days between the last reading and the forecast share the weather of its first day.
+        if len(between := days[(days >= today) & (days < own[0])]):
+            gap = stretches.highest(between) - stretches.highest(own[:1])
+            rival = np.maximum(rival, peaks[:, 0] + _drawn(gap, len(paths), rng))
+        if len(later := days[days >= _day_after(window)]):
+            rival = np.maximum(rival, _drawn(stretches.highest(later), len(paths), rng))
+        best = peaks[:, inside].argmax(axis=1)
+        wins = peaks[:, inside].max(axis=1) >= rival
+        if not np.isnan(rival).any():
+            table.loc[inside, "chance"] = np.bincount(best, wins, inside.sum()) / len(paths)
+        table.loc[inside, "to_beat"] = so_far
+    return table
+
+
+class _Stretches:
+    """Past daily peaks, moved forward by whole weeks and to today's level."""
+
+    def __init__(self, past: pd.Series, today: int) -> None:
+        self.origin, self.peaks = int(past.index[0]), past.to_numpy()[past.index < today]
+        around = np.arange(-WEEKS_AROUND, WEEKS_AROUND + 1)
+        yearly = WEEKS_IN_YEAR * np.arange(1, YEARS_BACK + 1)[:, None] + around
+        self.lags = 7 * np.r_[np.arange(1, RECENT_WEEKS + 1), yearly.ravel()]
+        level = pd.Series(self.peaks).rolling(LEVEL_DAYS, min_periods=7).mean().to_numpy()
+        moves = self._at(level, np.array(today - 1)) - self._at(level, today - 1 - self.lags)
+        self.moves = np.where(self.lags > 7 * RECENT_WEEKS, moves, 0)
+
+    def highest(self, days: Ints) -> Floats:
+        """The highest of `days` in each stretch; NaN for a stretch with a fifth of them missing."""
+        values = self._at(self.peaks, days - self.lags[:, None])
+        whole = np.isnan(values).mean(axis=1) <= 0.2
+        return np.where(whole, np.fmax.reduce(values, axis=1) + self.moves, np.nan)
+
+    def _at(self, values: Floats, days: Ints) -> Floats:
+        at = days - self.origin
+        return np.r_[values, np.nan][np.where((at >= 0) & (at < len(values)), at, -1)]
+
+
+def _drawn(samples: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Draws from a kernel density, since few samples lack the tails; NaN if there are too few."""
+    samples = samples[~np.isnan(samples)]
+    if len(samples) < LEAST_STRETCHES:
+        return np.full(count, np.nan)
+    width = samples.std() * len(samples) ** -0.2
+    return rng.choice(samples, count) + width * rng.standard_normal(count)
+
+
+def _day(history: History, position: int) -> int:
+    return int(history.days[max(position, 0)])
+
+
+def _day_after(window: Window) -> int:
+    """The first day that has intervals past the window."""
+    return int(window.grid.wall([window.stop]).to_numpy().astype("datetime64[D]").astype(int)[0])

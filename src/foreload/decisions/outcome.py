@@ -1,0 +1,84 @@
+"""What a decision, or a replay of one, hands back."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from foreload.decisions.settings import DecisionSettings
+from foreload.forecasting.forecast import named
+
+# The rules that every replay compares; the usual one has a name of its own.
+OURS, PERFECT = "foreload", "perfect foresight"
+
+
+@dataclass(frozen=True, eq=False)
+class SeriesDecision:
+    """For one series: a sentence, a row for each period, and the figures over all periods."""
+
+    name: str
+    advice: str
+    rows: pd.DataFrame
+    summary: pd.DataFrame  # In a replay, a row for each rule.
+    notes: tuple[str, ...] = ()  # What it assumed.
+    warnings: tuple[str, ...] = ()  # What must be read before acting.
+    details: dict[str, pd.DataFrame] = field(default_factory=dict)
+    urgency: float = 0.0  # Series are listed from the most urgent down.
+
+
+@dataclass(frozen=True, eq=False)
+class Decision:
+    """The decisions for a model's series. Index it by name, or iterate over it."""
+
+    settings: DecisionSettings
+    series: tuple[SeriesDecision, ...]
+    unassessed: dict[str, str]  # The reason for each series that has none.
+    is_replay: bool = False
+
+    def __iter__(self) -> Iterator[SeriesDecision]:
+        return iter(self.series)
+
+    def __getitem__(self, name: str | None) -> SeriesDecision:
+        """The named series; `None` stands for the only one."""
+        decision: SeriesDecision = named({one.name: one for one in self}, name)
+        return decision
+
+    @property
+    def advice(self) -> str:
+        """What to do; with several series, a line for each."""
+        several = len(self.series) + len(self.unassessed) > 1
+        return "\n".join(f"{one.name}: " * several + one.advice for one in self)
+
+    @property
+    def notes(self) -> list[str]:
+        return self._lines({one.name: one.notes for one in self})
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._lines({one.name: one.warnings for one in self})
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each series and period."""
+        return _stacked({one.name: one.rows for one in self})
+
+    def summary(self) -> pd.DataFrame:
+        return _stacked({one.name: one.summary for one in self})
+
+    def details(self) -> dict[str, pd.DataFrame]:
+        """Further tables by name: `days` for a peak, `policy` for storage."""
+        names = dict.fromkeys(name for one in self for name in one.details)
+        return {
+            name: _stacked({one.name: one.details[name] for one in self if name in one.details})
+            for name in names
+        }
+
+    def _lines(self, by_series: dict[str, tuple[str, ...]]) -> list[str]:
+        """Lines that hold for every series once, then the others under their series' names."""
+        first, *others = by_series.values()
+        shared = [line for line in first if all(line in lines for lines in others)]
+        own = [(n, line) for n, lines in by_series.items() for line in lines if line not in shared]
+        return shared + [f"{name}: {line}" for name, line in own]
+
+
+def _stacked(frames: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(frames, names=["series"]).reset_index("series").reset_index(drop=True)

@@ -1,0 +1,154 @@
+"""The chance of passing a limit: when, for how long and by how much."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from foreload.arrays import Floats
+from foreload.data.grid import MINUTES_PER_DAY
+from foreload.decisions import phrases
+from foreload.decisions.limits import SIDES, Limits
+from foreload.decisions.market import market_periods, period_columns
+from foreload.decisions.month_peak import month_peak_chances
+from foreload.decisions.outcome import SeriesDecision
+from foreload.decisions.settings import PeakSettings
+from foreload.decisions.window import Window
+
+PATHS = 1000
+# Normal scores at which the forecast is read to find an interval's chance.
+LADDER = np.linspace(-5, 5, 201)
+_PASSING = {"upper": "rising above", "lower": "falling below"}
+
+
+def decide(window: Window, settings: PeakSettings, limits: Limits) -> SeriesDecision:
+    unit, own = window.rate_name, limits.of(window.name, window.rate_name)
+    whole = window.whole()
+    all_paths = whole.rates(whole.paths(PATHS))
+    paths = all_paths[:, window.positions - whole.first]
+    low, median, high = window.rates(window.quantiles([0.05, 0.5, 0.95]))
+    rows = pd.DataFrame(
+        {"issued": window.issued, "time": window.times, "mean": window.rates(window.mean)}
+        | {"q0.05": low, "q0.5": median, "q0.95": high, "unit": unit}
+    )
+    risks = []
+    for side, limit in own.items():
+        chances = interval_chances(window, limit, SIDES[side])
+        rows[side], rows[f"{side}_chance"] = limit, chances
+        risks.append(_risk(window, paths, chances, side, limit, settings))
+    risks.sort(key=lambda risk: -risk["chance"])
+    days = by_day(window, all_paths, own)
+    sentences = [_sentence(risk) for risk in risks] or [_peak_sentence(window, paths)]
+    sentences += _month_sentence(days, settings, unit, asked=not risks)
+    notes = [f"Limits and peaks are means over {window.grid.step}; shorter peaks are higher."]
+    notes += ["No limit was given; see --upper, --lower and --limits."] * (not own)
+    if "month_peak_chance" in days and days["month_peak_chance"].isna().any():
+        notes.append("The history is too short to tell which day holds the month's peak.")
+    summary = pd.DataFrame(risks or [_peak_figures(window, paths)])
+    return SeriesDecision(
+        window.name,
+        " ".join(sentences),
+        rows,
+        summary,
+        tuple(notes),
+        details={"days": days},
+        urgency=risks[0]["chance"] if risks else 0.0,
+    )
+
+
+def interval_chances(window: Window, limit: float, sign: int) -> Floats:
+    """The chance that each interval lies above (`sign` 1) or below (−1) the limit."""
+    excess = sign * (window.rates(window.at_scores(sign * LADDER)) - limit)
+    within = np.clip((excess <= 0).sum(axis=0), 1, len(LADDER) - 1)
+    below, above = (excess[within + k, np.arange(excess.shape[1])] for k in (-1, 0))
+    share = np.divide(-below, above - below, out=np.zeros(len(below)), where=above > below)
+    chances = ndtr(-(LADDER[within - 1] + np.clip(share, 0, 1) * (LADDER[1] - LADDER[0])))
+    return np.where(excess[-1] <= 0, 0.0, np.where(excess[0] > 0, 1.0, chances))
+
+
+def _risk(
+    window: Window, paths: Floats, chances: Floats, side: str, limit: float, settings: PeakSettings
+) -> dict[str, Any]:
+    """The whole window against one limit. Hours and excess hold if the limit is passed."""
+    excess = SIDES[side] * (paths - limit)
+    passing = excess[excess.max(axis=1) > 0]
+    chance = max(len(passing) / len(paths), chances.max())
+    worst, hours = passing.max(axis=1), (passing > 0) @ window.hours
+    likeliest = np.lexsort([excess.mean(axis=0), chances])[-1]
+    at_risk = np.flatnonzero(chances >= chances.max() / 2)
+    edges = window.grid.shown(window.edges)
+    return {
+        "side": side,
+        "limit": limit,
+        "chance": chance,
+        "warning": chance >= settings.warn_at,
+        "likeliest": edges[likeliest],
+        "from": edges[at_risk[0]] if len(passing) else pd.NaT,
+        "to": edges[at_risk[-1] + 1] if len(passing) else pd.NaT,
+        "hours": hours.mean() if len(passing) else np.nan,
+        "excess": worst.mean() if len(passing) else np.nan,
+        "excess_q0.9": np.quantile(worst, 0.9) if len(passing) else np.nan,
+        "unit": window.rate_name,
+        "extrapolated": chances.max() < 1 - window.forecast.supported_level,
+    }
+
+
+def by_day(window: Window, all_paths: Floats, limits: dict[str, float]) -> pd.DataFrame:
+    """A row for each local day, or each step of coarser data. `all_paths` spans the forecast."""
+    daily = window.grid.step.minutes <= MINUTES_PER_DAY
+    periods, _ = market_periods(window, "1d" if daily else None)
+    paths = all_paths[:, window.positions - window.forecast.first]
+    highest, lowest = (periods.measure(paths, kind, None)[0] for kind in ("peak", "low"))
+    days = pd.DataFrame(period_columns(window, periods) | {"complete": periods.complete})
+    days["peak"], days["peak_q0.95"] = np.quantile(highest, [0.5, 0.95], axis=0)
+    days["unit"] = window.rate_name
+    for side, limit in limits.items():
+        passed = highest > limit if side == "upper" else lowest < limit
+        days[f"{side}_chance"] = passed.mean(axis=0)
+    if daily and window.history is not None:
+        numbers = window.history.days[window.grid.locate(periods.edges[:-1])]
+        month = month_peak_chances(window.whole(), all_paths).loc[numbers]
+        days["month_peak_so_far"], days["month_peak_chance"] = month[["to_beat", "chance"]].T.values
+    return days
+
+
+def _sentence(risk: dict[str, Any]) -> str:
+    unit, passing = risk["unit"], _PASSING[risk["side"]]
+    text = (
+        f"the chance of {passing} {phrases.setting(risk['limit'], unit)} is "
+        f"{phrases.chance(risk['chance'])}{' (extrapolated)' * bool(risk['extrapolated'])}"
+    )
+    if risk["chance"] >= 0.01 and not np.isnan(risk["hours"]):
+        text += (
+            f", most likely at {phrases.moment(risk['likeliest'])}; if so, expect "
+            f"{phrases.figure(risk['hours'], 'h')} past it and "
+            f"{phrases.figure(risk['excess'], unit)} at the worst moment"
+        )
+    return f"{'Prepare to act' if risk['warning'] else 'No action needed'}: {text}."
+
+
+def _peak_figures(window: Window, paths: Floats) -> dict[str, Any]:
+    median, high = np.quantile(paths.max(axis=1), [0.5, 0.95])
+    likeliest = window.times[np.bincount(paths.argmax(axis=1)).argmax()]
+    return {"peak": median, "peak_q0.95": high, "likeliest": likeliest, "unit": window.rate_name}
+
+
+def _peak_sentence(window: Window, paths: Floats) -> str:
+    peak, high, likeliest, unit = _peak_figures(window, paths).values()
+    return (
+        f"Plan for a peak of {phrases.figure(peak, unit)} (one time in twenty above "
+        f"{phrases.figure(high, unit)}), most likely at {phrases.moment(likeliest)}."
+    )
+
+
+def _month_sentence(
+    days: pd.DataFrame, settings: PeakSettings, unit: str | None, asked: bool
+) -> list[str]:
+    if "month_peak_chance" not in days or days["month_peak_chance"].isna().all():
+        return []
+    day = days.loc[days["month_peak_chance"].idxmax()]
+    chance, so_far = day["month_peak_chance"], day["month_peak_so_far"]
+    text = f"The chance that {phrases.day(day['time'])} holds the month's peak"
+    text += "" if np.isnan(so_far) else f" ({phrases.figure(so_far, unit)} so far)"
+    return [f"{text} is {phrases.chance(chance)}."] * bool(asked or chance >= settings.warn_at)

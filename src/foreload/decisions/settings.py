@@ -1,0 +1,305 @@
+"""What each decision needs to know: declared once for the library, the command line and the server.
+
+A *rate* is in the load's unit as a rate (kW for a load in kWh), and an *amount* in the unit that
+it adds up to (MWh for MW, m³ for L/s).
+"""
+
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from datetime import datetime
+from numbers import Real
+from typing import Any, ClassVar, TypeAlias
+
+from foreload.decisions.tariff import is_tariff
+from foreload.errors import InputError
+
+Varying: TypeAlias = str | float | os.PathLike[str] | Mapping[Any, float]
+"""A number, a time-of-use tariff, a file, or values by time (a pandas Series or a mapping)."""
+
+DEFAULT_RELIABILITY = 0.99
+MOST_RELIABILITY = 0.999999
+
+_VARYING = "A number, a tariff such as '40,mon-fri 07:00-23:00=90', or FILE or FILE#COLUMN."
+_RANGES = {
+    "any": (lambda value: True, "a number"),
+    "positive": (lambda value: value > 0, "above zero"),
+    "not negative": (lambda value: value >= 0, "zero or more"),
+    "share": (lambda value: 0 <= value <= 1, "from 0 to 1"),
+    "positive share": (lambda value: 0 < value <= 1, "above 0 and at most 1, such as 0.9"),
+    "reliability": (
+        lambda value: 0.5 <= value <= MOST_RELIABILITY,
+        f"from 0.5 to {MOST_RELIABILITY}, such as 0.99 for 99%",
+    ),
+}
+
+
+def option_name(name: str) -> str:
+    """A field as messages spell it."""
+    return "--" + name.replace("_", "-")
+
+
+def _text(help: str, metavar: str, default: Any = None) -> Any:
+    return field(default=default, metadata={"help": help, "metavar": metavar})
+
+
+def _number(help: str, allowed: str, default: float | None = None) -> Any:
+    return field(default=default, metadata={"help": help, "range": allowed})
+
+
+def _varying(help: str) -> Any:
+    return field(default=None, metadata={"help": f"{help} {_VARYING}", "metavar": "VALUES"})
+
+
+def _period(subject: str) -> Any:
+    return _text(f"Length of {subject}: 15min, 1h, 4h, 1d, 1w or 1mo. Default: the step.", "LENGTH")
+
+
+def _price_per() -> Any:
+    return _text(
+        "The amount that prices refer to, such as MWh. Default: that of a price file's header, "
+        "else the load's own (kWh for a pump).",
+        "UNIT",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class DecisionSettings:
+    """The options that all decisions share."""
+
+    kind: ClassVar[str]
+
+    series: tuple[str, ...] = _text("Decide only for this series. May be repeated.", "NAME", ())
+    unit: str | None = _text("Unit of the load, if the model has none.", "UNIT")
+    now: str | datetime | None = _text(
+        "When the decision is taken; what has passed by then is left out. "
+        "Default: the clock (in Python, the issue time).",
+        "TIME",
+    )
+    start: str | datetime | None = _text("Decide only from this time on.", "TIME")
+    end: str | datetime | None = _text("Decide only up to this time.", "TIME")
+    seed: int = _text("Seed of the sample paths.", "NUMBER", 0)
+
+    def __post_init__(self) -> None:
+        names = (self.series,) if isinstance(self.series, str | int) else self.series
+        object.__setattr__(self, "series", tuple(dict.fromkeys(map(str, names))))
+        problems = []
+        for option in fields(self):
+            value, allowed = getattr(self, option.name), option.metadata.get("range")
+            if allowed is None or value is option.default:
+                continue
+            holds, wanted = _RANGES[allowed]
+            if not (isinstance(value, Real) and math.isfinite(value) and holds(value)):
+                problems.append(f"{option_name(option.name)} must be {wanted}, not {value!r}.")
+        if problems := problems or self._conflicts():
+            raise InputError(" ".join(problems))
+
+    @property
+    def files(self) -> list[str]:
+        """The options that would be read from a file, which a server must refuse."""
+        named = []
+        for option in fields(self):
+            value, kind = getattr(self, option.name), option.metadata.get("metavar")
+            typed = kind == "VALUES" and isinstance(value, str) and is_tariff(value)
+            if kind in ("VALUES", "FILE") and isinstance(value, str | os.PathLike) and not typed:
+                named.append(option.name)
+        return named
+
+    def _conflicts(self) -> list[str]:
+        return []
+
+    def _given(self, *names: str) -> list[str]:
+        return [option_name(name) for name in names if getattr(self, name) is not None]
+
+    def _paired(self, first: str, second: str) -> list[str]:
+        alone = len(self._given(first, second)) == 1
+        return [f"{option_name(first)} and {option_name(second)} go together; give both."] * alone
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReserveSettings(DecisionSettings):
+    """Reserve around the mean forecast, for a reliability or for the costs on either side."""
+
+    kind = "reserve"
+
+    reliability: float | None = _number(
+        "Share of the time that the reserve must suffice, in each direction. "
+        f"Default: {DEFAULT_RELIABILITY}.",
+        "reliability",
+    )
+    holding_cost: float | None = _number("Cost of holding one MW (or kW…) for an hour.", "positive")
+    shortfall_cost: float | None = _number("Cost of each MWh (or kWh…) not covered.", "positive")
+    down_holding_cost: float | None = _number("--holding-cost downward, if it differs.", "positive")
+    down_shortfall_cost: float | None = _number(
+        "--shortfall-cost downward, if it differs.", "positive"
+    )
+    period: str | None = _period("the blocks in which reserve is bought")
+    margin: float | None = _number(
+        "For --replay: your fixed margin, as a rate. Default: the best one in hindsight.",
+        "not negative",
+    )
+
+    @property
+    def costs(self) -> dict[str, tuple[float, float]]:
+        """Holding and shortfall cost by direction; empty when a reliability is asked for."""
+        if self.holding_cost is None or self.shortfall_cost is None:
+            return {}
+        return {
+            "up": (self.holding_cost, self.shortfall_cost),
+            "down": (
+                self.down_holding_cost or self.holding_cost,
+                self.down_shortfall_cost or self.shortfall_cost,
+            ),
+        }
+
+    def level(self, direction: str) -> float:
+        """The share of the time that the reserve "up" or "down" is to suffice."""
+        if not self.costs:
+            return self.reliability or DEFAULT_RELIABILITY
+        # One more MW pays as long as it is needed more often than holding / shortfall.
+        holding, shortfall = self.costs[direction]
+        return min(1 - holding / shortfall, MOST_RELIABILITY)
+
+    def _conflicts(self) -> list[str]:
+        problems = self._paired("holding_cost", "shortfall_cost")
+        if self.costs and self.reliability is not None:
+            problems.append("Give --reliability or the costs, not both: the costs imply one.")
+        if not self.costs and (down := self._given("down_holding_cost", "down_shortfall_cost")):
+            problems.append(f"{down[0]} needs --holding-cost and --shortfall-cost.")
+        return (
+            problems
+            + [
+                f"{direction.capitalize()}ward, a holding cost of {holding:g} is not below the "
+                f"shortfall cost of {shortfall:g}, so no reserve would pay. Check --holding-cost and "
+                "--shortfall-cost."
+                for direction, (holding, shortfall) in self.costs.items()
+                if holding >= shortfall
+            ][:1]
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class BidSettings(DecisionSettings):
+    """What to buy ahead when a shortfall and a surplus cost different amounts."""
+
+    kind = "bid"
+
+    ratio: float | None = _number(
+        "How many times dearer a shortfall is than a surplus. Default: 1.", "positive"
+    )
+    shortfall_cost: Varying | None = _varying("Expected extra cost of each MWh (or kWh…) short.")
+    surplus_cost: Varying | None = _varying("Expected loss on each MWh (or kWh…) left over.")
+    price_per: str | None = _price_per()
+    bought: Varying | None = _varying(
+        "What is already bought, as a rate unless a file's header names an amount."
+    )
+    period: str | None = _period("the market's periods")
+    risk_aversion: float = _number(
+        "From 0 (least expected cost) to 1 (least CVaR of the whole bid).", "share", 0.0
+    )
+    cvar_level: float = _number(
+        "CVaR is the mean cost beyond this quantile of the cost.", "reliability", 0.95
+    )
+
+    def _conflicts(self) -> list[str]:
+        problems = self._paired("shortfall_cost", "surplus_cost")
+        if self.ratio is not None and self._given("shortfall_cost", "surplus_cost"):
+            problems = ["Give --ratio or --shortfall-cost with --surplus-cost, not both."]
+        if self.cvar_level > 0.99:
+            problems.append("--cvar-level is at most 0.99: too few sample paths lie beyond that.")
+        return problems
+
+
+@dataclass(frozen=True, kw_only=True)
+class PeakSettings(DecisionSettings):
+    """The chance of passing a limit, and that a day holds the month's peak."""
+
+    kind = "peak"
+
+    upper: float | None = _number(
+        "Upper limit, as a rate (kW for kWh); for daily or coarser data, in the load's unit.", "any"
+    )
+    lower: float | None = _number("Lower limit; negative for backfeed.", "any")
+    limits: str | os.PathLike[str] | Mapping[str, Mapping[str, float]] | None = _text(
+        "A table with the columns series, upper and lower. --upper and --lower fill its gaps.",
+        "FILE",
+    )
+    warn_at: float = _number("Warn from this chance on.", "positive share", 0.2)
+    margin: float = _number(
+        "For --replay: the usual rule warns when the median comes this near a limit.",
+        "not negative",
+        0.0,
+    )
+
+    def _conflicts(self) -> list[str]:
+        if self.upper is None or self.lower is None or self.lower < self.upper:
+            return []
+        return [f"--lower {self.lower:g} must lie below --upper {self.upper:g}."]
+
+
+@dataclass(frozen=True, kw_only=True)
+class StorageSettings(DecisionSettings):
+    """A battery behind the load's meter (`power`), or a tank that supplies it (`pump_rate`)."""
+
+    kind = "storage"
+
+    capacity: float | None = _number(
+        "What it holds when full: MWh for a load in MW, kWh for kW, m³ for L/s.", "positive"
+    )
+    level: float | None = _number("What it holds when the plan starts.", "not negative")
+    end_level: float | None = _number(
+        "The least it must hold at the end. Default: --level.", "not negative"
+    )
+    min_level: float = _number("The least it must hold at any time.", "not negative", 0.0)
+    power: float | None = _number("A battery's most power in or out, as a rate.", "positive")
+    efficiency: float = _number("A battery's round-trip efficiency.", "positive share", 0.9)
+    pump_rate: float | None = _number("A tank's most inflow, as a rate.", "positive")
+    pump_energy: float | None = _number("kWh that the pump uses for each m³ (or gal…).", "positive")
+    reliability: float = _number(
+        "Chance that a tank stays above --min-level throughout.", "reliability", DEFAULT_RELIABILITY
+    )
+    prices: Varying | None = _varying("The price of electricity.")
+    export_prices: Varying | None = _varying("What feeding in earns. Default: --prices.")
+    price_per: str | None = _price_per()
+    peak_charge: float = _number(
+        "Charge on the month's highest draw, for each MW (or kW…; kW for a pump).",
+        "not negative",
+        0.0,
+    )
+    peak_so_far: float | None = _number(
+        "The month's highest draw so far. Default: the highest reading; 0 for a pump.",
+        "not negative",
+    )
+    timer: Varying | None = _varying(
+        "For --replay: your timer, from -1 (discharge) to 1 (charge or pump at full rate). "
+        "Default: set to the cheapest and dearest times of day."
+    )
+
+    def _conflicts(self) -> list[str]:
+        problems = []
+        if self.capacity is None:
+            problems.append("Give --capacity: what the store holds when full.")
+        if self.level is None:
+            problems.append("Give --level: what it holds when the plan starts.")
+        if len(self._given("power", "pump_rate")) != 1:
+            problems.append("Give either --power for a battery or --pump-rate for a tank.")
+        if self.prices is None and not self.peak_charge:
+            problems.append("Give --prices or --peak-charge: without them nothing can be saved.")
+        if self.power is not None and self.pump_energy is not None:
+            problems.append("--pump-energy is for a tank, not for a battery (--power).")
+        if self.pump_rate is not None and self.peak_charge and self.pump_energy is None:
+            problems.append("--peak-charge needs --pump-energy, to tell the pump's power.")
+        for name in ("level", "end_level", "min_level"):
+            level = getattr(self, name)
+            if level is not None and self.capacity is not None and level > self.capacity:
+                problems.append(
+                    f"{option_name(name)} {level:g} is more than --capacity {self.capacity:g}."
+                )
+        if self.min_level == self.capacity:
+            problems.append("--min-level equals --capacity, which leaves nothing to use.")
+        if self.end_level is not None and self.end_level < self.min_level:
+            problems.append(
+                f"--end-level {self.end_level:g} is below --min-level {self.min_level:g}."
+            )
+        return problems

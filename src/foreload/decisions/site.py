@@ -1,0 +1,114 @@
+"""A store and its bill in a series' own units, from the settings."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from foreload.arrays import Floats
+from foreload.data.units import Unit, parse_unit
+from foreload.decisions import phrases
+from foreload.decisions.profiles import Profiles, price_basis
+from foreload.decisions.settings import StorageSettings
+from foreload.decisions.stores import Battery, Bill, Tank
+from foreload.decisions.window import Window
+from foreload.errors import InputError
+
+PUMP_UNIT = parse_unit("kW")
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """Over one run of intervals. `rate` is the load's unit as a rate, and `meter` that of the draw."""
+
+    store: Battery | Tank
+    bill: Bill
+    level: float
+    rate: Unit
+    meter: Unit
+    notes: tuple[str, ...]
+
+    @classmethod
+    def over(
+        cls, window: Window, edges: pd.DatetimeIndex, settings: StorageSettings, profiles: Profiles
+    ) -> "Site":
+        rate = parse_unit(window.known_unit("Storage").rate_name)
+        hours = (edges[1:] - edges[:-1]).total_seconds().to_numpy() / 3600
+        store = _store(settings, rate, hours)
+        meter = rate if isinstance(store, Battery) else PUMP_UNIT
+        prices, notes = [], [_description(settings, store, rate)]
+        for name in ("prices", "export_prices"):
+            if profile := profiles.get(name, window.name, window.grid):
+                factor, basis = price_basis(profile, settings.price_per, meter.amount_name)
+                prices.append(factor * profile.over(edges, window.grid))
+                notes.append(f"Prices are taken to be for each {basis}; see --price-per.")
+            else:
+                prices.append(prices[0] if prices else np.zeros(len(hours)))
+        if isinstance(store, Battery) and settings.export_prices is None and prices[0].any():
+            notes.append("Feeding in earns the same as drawing costs; see --export-prices.")
+        if isinstance(store, Tank) and settings.pump_energy is None:
+            notes.append(f"The pump is taken to use 1 kWh a {rate.amount_name}; see --pump-energy.")
+        bill = Bill(prices[0], prices[1], settings.peak_charge)
+        assert settings.level is not None
+        return cls(store, bill, settings.level, rate, meter, tuple(dict.fromkeys(notes)))
+
+    def part(self, intervals: slice) -> "Site":
+        store = replace(self.store, hours=self.store.hours[intervals])
+        prices, export_prices = self.bill.prices[intervals], self.bill.export_prices[intervals]
+        return replace(self, store=store, bill=Bill(prices, export_prices, self.bill.peak_charge))
+
+    def rates(self, amounts: Floats) -> Floats:
+        """Amounts of the load for each interval, as rates."""
+        return amounts / (self.store.hours * self.rate.factor)
+
+    def idle_draw(self, load: Floats) -> Floats:
+        """The draw with no storage: the load itself, or a pump that follows it."""
+        return load if isinstance(self.store, Battery) else self.store.energy * np.maximum(load, 0)
+
+
+def _store(settings: StorageSettings, rate: Unit, hours: Floats) -> Battery | Tank:
+    assert settings.capacity is not None
+    assert settings.level is not None
+    end = (
+        max(settings.level, settings.min_level)
+        if settings.end_level is None
+        else settings.end_level
+    )
+    electric = rate.amount_name.endswith(("Wh", "VAh"))
+    if settings.power is not None:
+        if not electric:
+            raise InputError(
+                f"--power is for a battery, but the load is in {rate.name}. For a tank, give "
+                "--pump-rate.",
+                {"power": None, "pump_rate": settings.power},
+            )
+        power, gain = settings.power * rate.factor, settings.efficiency**0.5
+        if settings.level + gain * power * hours.sum() < end * (1 - 1e-12):
+            raise InputError(
+                f"At --power {settings.power:g}, the battery cannot go from --level "
+                f"{settings.level:g} to an end level of {end:g} in {hours.sum():g} hours. "
+                "Lower --end-level or --min-level."
+            )
+        return Battery(settings.capacity, settings.min_level, end, power, gain, hours)
+    assert settings.pump_rate is not None
+    if electric:
+        raise InputError(
+            f"--pump-rate is for a tank, but the load is in {rate.name}. For a battery, give --power.",
+            {"pump_rate": None, "power": settings.pump_rate},
+        )
+    inflow, energy = settings.pump_rate * rate.factor, settings.pump_energy or 1.0
+    return Tank(settings.capacity, settings.min_level, end, inflow, energy, hours)
+
+
+def _description(settings: StorageSettings, store: Battery | Tank, rate: Unit) -> str:
+    capacity, level, least, end = (
+        phrases.setting(value or 0, rate.amount_name)
+        for value in (store.capacity, settings.level, store.min_level, store.end_level)
+    )
+    most = phrases.setting(store.rate / rate.factor, rate.name)
+    device = (
+        f"battery of {capacity} and {most}, {phrases.level(settings.efficiency)} efficient,"
+        if isinstance(store, Battery)
+        else f"tank of {capacity} with a pump of {most}"
+    )
+    return f"A {device} starts at {level}, keeps at least {least} and is to end at {end} or more."

@@ -1,0 +1,247 @@
+"""When to charge a battery or fill a tank: a policy, and the plan that it implies."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from foreload.arrays import Floats
+from foreload.decisions import phrases
+from foreload.decisions.bellman import ERROR_SCORES, LoadChain, Policy, Run, solve
+from foreload.decisions.month_peak import daily_peaks, months_of
+from foreload.decisions.outcome import SeriesDecision
+from foreload.decisions.profiles import Profiles
+from foreload.decisions.settings import StorageSettings
+from foreload.decisions.site import Site
+from foreload.decisions.stores import Battery, Tank
+from foreload.decisions.window import Window
+from foreload.errors import InputError, LimitError
+
+MOST_INTERVALS = 3000
+# Sample paths for a battery, and the fewest and most with which a tank's reliability is checked.
+PATHS, MOST_PATHS = 500, 5000
+# Times that a tank's safety margin is raised before the reliability reached is reported as it is.
+MARGIN_ROUNDS = 6
+# The points of the policy that are written out.
+TABLE_LEVELS, TABLE_PEAKS, TABLE_STATES = 11, 5, (0, 2, 4, 6, 8)
+
+
+def amounts(window: Window, values: Floats) -> Floats:
+    return window.known_unit("Storage").to_amount(values, window.hours)
+
+
+def sample_paths(window: Window, site: Site, reliability: float) -> Floats:
+    """Enough paths that about ten of them may fail."""
+    if len(window.hours) > MOST_INTERVALS:
+        raise LimitError(
+            f"Storage plans at most {MOST_INTERVALS:,} intervals at once. Shorten the period.",
+            {"end": window.times[MOST_INTERVALS].isoformat()},
+        )
+    wanted = 10 / (1 - reliability) if isinstance(site.store, Tank) else PATHS
+    return amounts(window, window.paths(int(np.clip(round(wanted), PATHS, MOST_PATHS))))
+
+
+def best_policy(
+    window: Window, site: Site, paths: Floats, peak_so_far: float, reliability: float
+) -> Policy:
+    """For a tank, the minimum that is aimed at is raised until enough paths keep the true one."""
+    chain = LoadChain.of(amounts(window, window.at_scores(ERROR_SCORES)).T, paths)
+    store, aim = site.store, site.store.min_level
+    policy = solve(store, chain, site.bill, peak_so_far)
+    if isinstance(store, Battery):
+        return policy
+    savable = flat_out(store, site.level, paths).lack.max(axis=1) == 0
+    allowed = max(int((1 - reliability) * len(paths) + 1e-9) - int((~savable).sum()), 0)
+    for turn in range(MARGIN_ROUNDS if savable.sum() > allowed else 0):
+        lacks = policy.follow(paths[savable], site.level, store).lack.max(axis=1)
+        lack = np.sort(lacks)[-1 - allowed]
+        if lack == 0 or aim == store.capacity:
+            break
+        aim = min(aim + (lack + 0.002 * store.capacity) * 1.5**turn, store.capacity)
+        policy = solve(replace(store, min_level=aim), chain, site.bill, peak_so_far)
+    return policy
+
+
+def flat_out(tank: Tank, level: float, loads: Floats) -> Run:
+    """The pump never resting, which no policy can beat for safety."""
+    return scheduled(tank, level, np.ones(loads.shape[1]), loads)
+
+
+def scheduled(store: Battery | Tank, level: float, actions: Floats, loads: Floats) -> Run:
+    """Shares of the full rate that are fixed ahead, on paths × intervals of load."""
+    levels, run = np.full(len(loads), float(level)), np.empty((4, *loads.shape))
+    for at, action in enumerate(actions):
+        move = store.move(at, levels, action, loads[:, at])
+        levels = move.level
+        for row, values in zip(run, move, strict=True):
+            row[:, at] = values
+    return Run(*run)
+
+
+def decide(window: Window, settings: StorageSettings, profiles: Profiles) -> SeriesDecision:
+    site = Site.over(window, window.edges, settings, profiles)
+    store, unit = site.store, site.rate.amount_name
+    median = amounts(window, window.quantiles([0.5]))
+    paths = sample_paths(window, site, settings.reliability)
+    if isinstance(store, Tank):
+        _check_supply(window, site, store, median)
+    so_far, notes = _peak_so_far(window, site, settings)
+    policy = best_policy(window, site, paths, so_far, settings.reliability)
+    runs = policy.follow(np.vstack([median, paths]), site.level, store)
+    flow, draw = site.rates(runs.flow[0]), runs.draw / store.hours
+    low, high = np.quantile(runs.level[1:], [0.05, 0.95], axis=0)
+    rows = pd.DataFrame(
+        {"issued": window.issued, "time": window.times, "end": window.grid.shown(window.edges[1:])}
+        | {"flow": flow, "load": site.rates(median[0]), "unit": site.rate.name}
+        | {"level": runs.level[0], "level_q0.05": low, "level_q0.95": high, "level_unit": unit}
+        | {"draw": draw[0], "draw_unit": site.meter.name, "price": site.bill.prices}
+    )
+    idle = site.idle_draw(paths)
+    cost, idle_cost = (_expected_cost(site, d, so_far) for d in (runs.draw[1:], idle))
+    summary = {
+        "expected_cost": cost,
+        "cost_without": idle_cost,
+        "saving": idle_cost - cost,
+        "peak": draw[1:].max(axis=1).mean(),
+        "peak_without": (idle / store.hours).max(axis=1).mean(),
+        "draw_unit": site.meter.name,
+        "end_level": runs.level[1:, -1].mean(),
+        "level_unit": unit,
+    }
+    advice, warnings = _advice(rows, site, summary["saving"]), []
+    if site.level < store.min_level:
+        warnings.append("--level is below --min-level, so the plan begins by filling up.")
+    if isinstance(store, Tank):
+        held = float((runs.lack[1:].max(axis=1) == 0).mean())
+        supported = min(window.forecast.supported_level, 1 - 3 / len(paths))
+        summary |= {"reliability": held, "extrapolated": settings.reliability > supported}
+        advice += (
+            f" The chance of staying above {phrases.setting(store.min_level, unit)} is "
+            f"{phrases.chance(held)}{' (extrapolated)' * summary['extrapolated']}."
+        )
+        warnings += _tank_warnings(site, paths, held, settings.reliability)
+        warnings += phrases.extrapolation(settings.reliability, supported)
+    notes = [
+        *site.notes,
+        f"The plan starts {phrases.moment(window.times[0])} and shows the policy on the median "
+        "load. The expected cost assumes that the policy is followed as the load turns out.",
+        *notes,
+    ]
+    details = {"policy": _policy_table(window, site, policy)}
+    return SeriesDecision(
+        window.name, advice, rows, pd.DataFrame([summary]), tuple(notes), tuple(warnings), details
+    )
+
+
+def _expected_cost(site: Site, draw: Floats, so_far: float) -> float:
+    rise = np.maximum((draw / site.store.hours).max(axis=1) - so_far, 0)
+    energy = site.bill.energy_cost(slice(None), draw).sum(axis=1)
+    return float((energy + site.bill.peak_charge * rise).mean())
+
+
+def _peak_so_far(window: Window, site: Site, settings: StorageSettings) -> tuple[float, list[str]]:
+    if not settings.peak_charge:
+        return 0.0, []
+    so_far = settings.peak_so_far
+    if so_far is None and isinstance(site.store, Battery) and window.history is not None:
+        peaks = daily_peaks(window, window.forecast.cut)
+        month = months_of(window.history.days[window.first])
+        so_far = float(np.fmax(peaks[months_of(peaks.index) == month].max(), 0))
+        if window.rate_name != site.rate.name:
+            so_far /= window.hours[0]
+    note = (
+        f"Each {site.meter.name} of draw above {phrases.figure(so_far or 0, site.meter.name)}, the "
+        f"month's peak so far, costs {phrases.setting(settings.peak_charge)}; see --peak-so-far."
+    )
+    turns = window.times[0].month != window.times[-1].month
+    turn = "The plan runs into another month but counts one peak; --end stops it sooner."
+    return so_far or 0.0, [note, *[turn] * turns]
+
+
+def _check_supply(window: Window, site: Site, tank: Tank, median: Floats) -> None:
+    """Refuse a tank that fails on the median demand with its pump never resting."""
+    unit, least = site.rate, min(tank.min_level, site.level)
+    run = flat_out(replace(tank, min_level=least), site.level, median)
+    pump = f"--pump-rate {phrases.setting(tank.rate / unit.factor, unit.name)}"
+    demand = phrases.figure(median.sum() / tank.hours.sum() / unit.factor, unit.name)
+    if run.lack.any():
+        when = phrases.moment(window.times[(run.lack[0] > 0).argmax()])
+        raise InputError(
+            f"The tank cannot meet the demand: with {pump} running all the time it falls below its "
+            f"minimum at {when}. The demand averages {demand} and peaks at "
+            f"{phrases.figure(site.rates(median).max(), unit.name)}. Check --pump-rate, --capacity, "
+            f"--level and --min-level (in {unit.amount_name})."
+        )
+    if run.level[0, -1] < tank.end_level * (1 - 1e-9):
+        reached = float(np.floor(100 * run.level[0, -1]) / 100)
+        raise InputError(
+            f"The tank cannot end at {phrases.setting(tank.end_level, unit.amount_name)}: with {pump} "
+            f"running all the time against a demand of {demand} it reaches {reached:g}. Lower "
+            "--end-level, or check --pump-rate.",
+            {"end_level": reached},
+        )
+
+
+def _tank_warnings(site: Site, paths: Floats, held: float, asked: float) -> list[str]:
+    assert isinstance(site.store, Tank)
+    best = (flat_out(site.store, site.level, paths).lack.max(axis=1) == 0).mean()
+    return [
+        f"--reliability {asked:g} is not met: the plan keeps --min-level on {held:.1%} of the sample "
+        f"paths, and a pump that never rests on {best:.1%}."
+    ] * (held < asked - 1e-9)
+
+
+def _advice(rows: pd.DataFrame, site: Site, saving: float) -> str:
+    store, unit = site.store, site.rate
+    moved = rows["flow"].to_numpy() * store.hours * unit.factor
+    verbs = {"charge": 1, "discharge": -1} if isinstance(store, Battery) else {"pump": 1}
+    parts, opening = [], "Stay idle" if isinstance(store, Battery) else "Rest the pump"
+    for verb, sign in verbs.items():
+        own = np.maximum(sign * moved, 0)
+        if own.sum() < 1e-3 * store.capacity:
+            continue
+        active = np.r_[False, own / store.hours > 0.25 * (own / store.hours).max(), False]
+        spells = np.flatnonzero(np.diff(active)).reshape(-1, 2)
+        begin, end = max(spells, key=lambda spell: own[slice(*spell)].sum())
+        start, stop = rows["time"][begin], rows["end"][end - 1]
+        parts.append(
+            f"{verb} {phrases.figure(own.sum(), unit.amount_name)}, above all from "
+            f"{phrases.day(start)} {start:%H:%M} to {phrases.day(stop)} {stop:%H:%M}"
+        )
+        if own[0] > 1e-3 * store.rate * store.hours[0]:
+            opening = f"{verb.capitalize()} at {phrases.figure(abs(rows['flow'][0]), unit.name)}"
+    without = "no battery" if isinstance(store, Battery) else "pumping as the water is used"
+    return (
+        f"{opening} from {phrases.moment(rows['time'][0])}."
+        + f" In all, {', and '.join(parts)}." * bool(parts)
+        + f" Expect to {'save' if saving >= 0 else 'pay'} {phrases.figure(abs(saving))}"
+        + f"{' more' * (saving < 0)} against {without}."
+    )
+
+
+def _policy_table(window: Window, site: Site, policy: Policy) -> pd.DataFrame:
+    """The flow to set, by time, the load of the interval before, the level and the peak so far."""
+    store, chain = site.store, policy.chain
+    median = np.median(chain.loads, axis=1)
+    levels = np.linspace(store.min_level, store.capacity, TABLE_LEVELS)
+    peaks = np.linspace(policy.peaks[0], policy.peaks[-1], min(TABLE_PEAKS, len(policy.peaks)))
+    if len(peaks) == 2:  # The month's peak is out of reach.
+        peaks = peaks[:1]
+    state, level, peak = (
+        a.ravel() for a in np.meshgrid(TABLE_STATES, levels, peaks, indexing="ij")
+    )
+    flows = [
+        store.move(at, level, policy.action(at, state, level, peak), median[at]).flow
+        for at in range(len(store.hours))
+    ]
+    count, loads = len(store.hours), site.rates(chain.loads.T).T
+    table = pd.DataFrame(
+        {
+            "time": window.times.repeat(len(state)),
+            "last_load": np.vstack([np.full(len(state), np.nan), loads[:-1, state]]).ravel(),
+            "level": np.tile(level, count),
+            "peak_so_far": np.tile(peak, count),
+            "flow": site.rates(np.transpose(flows)).T.ravel(),
+        }
+    ).drop_duplicates(["time", "last_load", "level", "peak_so_far"], ignore_index=True)
+    return table if site.bill.peak_charge else table.drop(columns="peak_so_far")

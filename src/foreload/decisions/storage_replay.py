@@ -1,0 +1,170 @@
+"""A store run through a past period: by the policy, on the median, by a timer, with foresight."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from foreload import progress
+from foreload.arrays import Floats, Ints
+from foreload.decisions import phrases
+from foreload.decisions.bellman import LoadChain, Run, solve
+from foreload.decisions.foresight import perfect_run
+from foreload.decisions.outcome import OURS, PERFECT, SeriesDecision
+from foreload.decisions.profiles import Profiles
+from foreload.decisions.settings import StorageSettings
+from foreload.decisions.site import Site
+from foreload.decisions.storage import amounts, best_policy, sample_paths, scheduled
+from foreload.decisions.stores import Battery, Tank
+from foreload.decisions.window import Window
+from foreload.errors import InputError
+
+MEDIAN, TIMER, IDLE = "plan on the median", "timer", "no storage"
+# A tank's timer runs this much longer than the mean demand needs.
+TIMER_SPARE = 1.15
+
+
+def replay(
+    windows: Sequence[Window], settings: StorageSettings, profiles: Profiles
+) -> SeriesDecision:
+    """Every rule carries its own level and monthly peak from one plan to the next."""
+    first, grid = windows[0], windows[0].grid
+    positions = np.concatenate([np.arange(w.first, w.superseded) for w in windows])
+    if (np.diff(positions) > 1).any():
+        raise InputError(
+            "The forecasts leave gaps in which the store would have no plan. Forecast with a "
+            "--horizon at least as long as --every."
+        )
+    edges, wall = grid.times(np.r_[positions, positions[-1] + 1]), grid.wall(positions)
+    site = Site.over(first, edges, settings, profiles)
+    months = pd.factorize(wall.to_period("M"))[0]
+    median, load = np.hstack([_courses(window) for window in windows])
+    load, so_far = np.where(np.isnan(load), median, load), settings.peak_so_far or 0.0
+
+    if timer := profiles.get("timer", first.name, grid):
+        setting = np.clip(timer.over(edges, grid), site.store.actions.min(), 1)
+    else:
+        setting = _timer(site, median, (60 * wall.hour + wall.minute).to_numpy())
+    runs = {rule: _planned(rule, windows, site, load, months, settings) for rule in (OURS, MEDIAN)}
+    runs[TIMER] = _timed(site, setting, load, median)
+    idle = np.zeros(len(load))
+    runs[IDLE] = Run(idle + site.level, idle, site.idle_draw(load), idle)
+    runs[PERFECT] = perfect_run(site.store, site.level, load, site.bill, months, so_far)
+
+    summary = pd.DataFrame(
+        {"rule": r} | _scores(site, run, load, months, so_far) for r, run in runs.items()
+    )
+    costs = summary.set_index("rule")["cost"]
+    savings, best = costs[IDLE] - costs, costs[IDLE] - costs[PERFECT]
+    summary.insert(2, "saving", savings.to_numpy())
+    worthwhile = best > 1e-9 * abs(costs[IDLE])
+    summary.insert(3, "share", summary["saving"] / best if worthwhile else np.nan)
+    rows = pd.DataFrame(
+        {"time": grid.shown(edges[:-1]), "price": site.bill.prices, "load": site.rates(load)}
+        | {"flow": site.rates(runs[OURS].flow), "unit": site.rate.name, "level": runs[OURS].level}
+        | {"median_level": runs[MEDIAN].level, "timer_level": runs[TIMER].level}
+        | {"perfect_level": runs[PERFECT].level, "level_unit": site.rate.amount_name}
+        | {"draw": runs[OURS].draw / site.store.hours, "draw_unit": site.meter.name}
+    )
+    advice = (
+        f"The policy would have saved {phrases.figure(savings[OURS])}"
+        + (f", {savings[OURS] / best:.0%} of the" if worthwhile else ", against")
+        + f" {phrases.figure(best)} that perfect foresight saves; a plan on the median "
+        f"{phrases.figure(savings[MEDIAN])}, and a timer {phrases.figure(savings[TIMER])}."
+    )
+    if isinstance(site.store, Tank):
+        below = [phrases.figure(hours, "h") for hours in summary["hours_below_min"][:3]]
+        advice += " They were below the minimum level for {}, {} and {}.".format(*below)
+    notes = (
+        *site.notes,
+        "Prices are known ahead. The policy sees the level and each finished interval's load; the "
+        "plan on the median is fixed when it is made. What is left in the store at the end counts "
+        "at the mean price. Where a reading is missing, the median stands in.",
+    )
+    return SeriesDecision(first.name, advice, rows, summary, notes)
+
+
+def _courses(window: Window) -> Floats:
+    """The median and what happened, as amounts, until the next forecast takes over."""
+    both = amounts(window, np.vstack([window.quantiles([0.5]), window.actual()]))
+    return both[:, : window.superseded - window.first]
+
+
+def _planned(
+    rule: str,
+    windows: Sequence[Window],
+    site: Site,
+    load: Floats,
+    months: Ints,
+    settings: StorageSettings,
+) -> Run:
+    """Plan over each whole window, and act until the next one."""
+    run, level, origin = np.zeros((4, len(load))), site.level, windows[0].first
+    for done, window in enumerate(windows):
+        progress.report(f"Replaying {rule}", done / len(windows))
+        begin, end = window.first - origin, window.superseded - origin
+        part = replace(site.part(slice(begin, window.stop - origin)), level=level)
+        earlier = (run[2] / site.store.hours)[:begin][months[:begin] == months[begin]]
+        so_far = earlier.max(initial=(settings.peak_so_far or 0.0) * (months[begin] == 0))
+        actual = load[None, begin:end]
+        if rule == OURS:
+            paths = sample_paths(window, part, settings.reliability)
+            policy = best_policy(window, part, paths, so_far, settings.reliability)
+            outcome = policy.follow(actual, level, part.store)
+        else:
+            median, store = amounts(window, window.quantiles([0.5])), part.store
+            policy = solve(store, LoadChain.certain(median[0]), part.bill, so_far)
+            plan = policy.follow(median, level).flow[0] / (store.rate * store.hours)
+            outcome = scheduled(store, level, plan[: end - begin], actual)
+        run[:, begin:end], level = np.vstack(outcome), outcome.level[0, -1]
+    progress.report(f"Replaying {rule}", 1)
+    return Run(*run)
+
+
+def _timer(site: Site, median: Floats, minutes: Ints) -> Floats:
+    """The same each day: fill at the cheapest times and, for a battery, empty at the dearest.
+    Among equal prices, it fills where the load is low."""
+    store = site.store
+    usual = pd.DataFrame({"price": site.bill.prices, "load": median}).groupby(minutes).mean()
+    order = usual.round({"price": 9}).sort_values(["price", "load"]).index
+    rank, full = order.get_indexer(minutes), store.rate * np.median(store.hours)
+    if isinstance(store, Tank):
+        return np.clip(TIMER_SPARE * usual["load"].sum() / full - rank, 0, 1)
+    room, half, gain = store.capacity - store.min_level, len(order) // 2, store.efficiency
+    filling = np.clip(min(room / gain / full, half) - rank, 0, 1)
+    emptying = np.clip(min(room * gain / full, half) - (len(order) - 1 - rank), 0, 1)
+    return filling - emptying
+
+
+def _timed(site: Site, setting: Floats, load: Floats, median: Floats) -> Run:
+    store = site.store
+    if isinstance(store, Battery):
+        return Run(*np.vstack(scheduled(store, site.level, setting, load[None])))
+    # A float switch starts the pump one interval's peak demand above the minimum.
+    switch, level, moves = store.min_level + median.max(), np.array(site.level), []
+    for at, share in enumerate(setting):
+        moves.append(store.move(at, level, np.where(level < switch, 1.0, share), load[at]))
+        level = moves[-1].level
+    return Run(*np.transpose(moves))
+
+
+def _scores(site: Site, run: Run, load: Floats, months: Ints, so_far: float) -> dict[str, object]:
+    store, bill = site.store, site.bill
+    peaks = pd.Series(run.draw / store.hours).groupby(months).max().to_numpy()
+    billed = np.maximum(peaks, np.r_[so_far, np.zeros(len(peaks) - 1)])
+    # Otherwise a rule would gain by leaving the store empty, or the tank's demand unmet.
+    owed = (site.level - run.level[-1]) * store.energy
+    if isinstance(store, Tank):
+        owed = site.idle_draw(load).sum() - run.draw.sum()
+    cost = bill.energy_cost(slice(None), run.draw).sum() + bill.peak_charge * billed.sum()
+    below = (run.lack > 1e-9 * store.capacity) | (
+        run.level < store.min_level - 1e-9 * store.capacity
+    )
+    return {
+        "cost": cost + owed * np.average(bill.prices, weights=store.hours),
+        "peak": peaks.max(),
+        "draw_unit": site.meter.name,
+        "lowest_level": run.level.min(),
+        "hours_below_min": store.hours[below].sum(),
+    }

@@ -1,0 +1,128 @@
+"""What a battery and a tank do in one interval, and what the electricity for it costs.
+
+Everything is an amount for each interval (MWh, m³), and every method broadcasts.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from foreload.arrays import Floats
+
+# Settings of the rate that the recursion tries in each direction. More are finer, and slower.
+RATE_STEPS = 10
+
+
+class Move(NamedTuple):
+    level: Floats  # At the end of the interval.
+    flow: Floats  # Taken from the grid or the pump into the store; negative when discharging.
+    draw: Floats  # Electricity at the meter.
+    lack: Floats | float  # How far below its minimum the store would end.
+
+
+class Store(Protocol):
+    @property
+    def capacity(self) -> float: ...
+
+    @property
+    def end_level(self) -> float: ...
+
+    @property
+    def energy(self) -> float:
+        """Electricity for each unit put in."""
+
+    @property
+    def hours(self) -> Floats: ...
+
+    @property
+    def actions(self) -> Floats:
+        """Shares of the full rate, the one to prefer in a tie first."""
+
+    @property
+    def lowest(self) -> Floats:
+        """The lowest level that can occur at the start of each interval, and at the end."""
+
+    def move(self, at: int, level: Floats, action: Floats, load: Floats) -> Move: ...
+
+    def extreme_draws(self, low: Floats, high: Floats) -> tuple[float, float]:
+        """Bounds on the highest draw in an hour, for a load between `low` and `high`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Battery:
+    """It keeps its own limits whatever it is told, and always leaves time to reach `end_level`."""
+
+    capacity: float
+    min_level: float
+    end_level: float
+    rate: float  # The most in or out in an hour, at the meter.
+    efficiency: float  # One way.
+    hours: Floats
+
+    @property
+    def energy(self) -> float:
+        return 1 / self.efficiency
+
+    @property
+    def actions(self) -> Floats:
+        return np.array(sorted(np.linspace(-1, 1, 2 * RATE_STEPS + 1), key=abs))
+
+    @cached_property
+    def lowest(self) -> Floats:
+        left = np.r_[np.cumsum(self.hours[::-1])[::-1], 0]
+        return np.maximum(self.min_level, self.end_level - self.efficiency * self.rate * left)
+
+    def move(self, at: int, level: Floats, action: Floats, load: Floats) -> Move:
+        full, gain = self.rate * self.hours[at], self.efficiency
+        wanted = level + full * np.where(action > 0, action * gain, action / gain)
+        least = np.minimum(self.lowest[at + 1], level + full * gain)
+        after = np.clip(wanted, least, self.capacity)
+        flow = np.where(after > level, 1 / gain, gain) * (after - level)
+        return Move(after, flow, load + flow, 0.0)
+
+    def extreme_draws(self, low: Floats, high: Floats) -> tuple[float, float]:
+        return (low / self.hours).max() - self.rate, (high / self.hours).max() + self.rate
+
+
+@dataclass(frozen=True, eq=False)
+class Tank:
+    """The load drains it. The pump stops when it is full."""
+
+    capacity: float
+    min_level: float
+    end_level: float
+    rate: float  # The most pumped in an hour.
+    energy: float  # Electricity for each unit pumped.
+    hours: Floats
+
+    @property
+    def actions(self) -> Floats:
+        return np.linspace(0, 1, 2 * RATE_STEPS + 1)
+
+    @cached_property
+    def lowest(self) -> Floats:
+        return np.zeros(len(self.hours) + 1)
+
+    def move(self, at: int, level: Floats, action: Floats, load: Floats) -> Move:
+        room = np.maximum(self.capacity - level + load, 0)
+        flow = np.minimum(action * self.rate * self.hours[at], room)
+        after = level + flow - load
+        lack = np.maximum(self.min_level - after, 0)
+        return Move(np.clip(after, 0, self.capacity), flow, self.energy * flow, lack)
+
+    def extreme_draws(self, low: Floats, high: Floats) -> tuple[float, float]:
+        return 0.0, self.energy * self.rate
+
+
+@dataclass(frozen=True, eq=False)
+class Bill:
+    """Prices by interval for drawing and feeding in, and a charge on the highest mean draw."""
+
+    prices: Floats
+    export_prices: Floats
+    peak_charge: float = 0.0
+
+    def energy_cost(self, at: int | slice, draw: Floats) -> Floats:
+        return draw * np.where(draw > 0, self.prices[at], self.export_prices[at])

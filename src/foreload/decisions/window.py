@@ -1,0 +1,184 @@
+"""The part of a forecast that a decision is about, in the units that decisions use."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from foreload.arrays import Floats, Ints
+from foreload.data.grid import MINUTES_PER_DAY, Grid
+from foreload.data.units import Unit, parse_unit
+from foreload.decisions import phrases
+from foreload.decisions.history import History
+from foreload.decisions.settings import DecisionSettings
+from foreload.errors import InputError
+from foreload.forecasting.backtest import SeriesBacktest
+from foreload.forecasting.forecast import SeriesForecast
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    """Positions `first` up to `stop` of a forecast. Arrays have the intervals on their last axis."""
+
+    forecast: SeriesForecast
+    first: int
+    stop: int
+    superseded: int  # In a replay, the next forecast takes over here.
+    unit: Unit | None
+    history: History | None
+    seed: int
+
+    @property
+    def name(self) -> str:
+        return self.forecast.name
+
+    @property
+    def grid(self) -> Grid:
+        return self.forecast.grid
+
+    @property
+    def positions(self) -> Ints:
+        return np.arange(self.first, self.stop)
+
+    @cached_property
+    def edges(self) -> pd.DatetimeIndex:
+        """UTC start of each interval, and the end of the last."""
+        return self.grid.times(np.arange(self.first, self.stop + 1))
+
+    @cached_property
+    def hours(self) -> Floats:
+        return self.grid.hours(self.positions)
+
+    @property
+    def times(self) -> pd.DatetimeIndex:
+        return self.grid.shown(self.edges[:-1])
+
+    @property
+    def issued(self) -> pd.Timestamp:
+        return self.forecast.issued.tz_convert(self.grid.zone)
+
+    @property
+    def mean(self) -> Floats:
+        return self.forecast.mean[self._rows]
+
+    def quantiles(self, levels: Sequence[float]) -> Floats:
+        return self.forecast.quantiles(levels)[self._rows].T
+
+    def at_scores(self, scores: Floats) -> Floats:
+        return self.forecast.at_scores(scores)[self._rows].T
+
+    def paths(self, count: int) -> Floats:
+        return self.forecast.scenarios(count, self.seed)[:, self._rows]
+
+    def whole(self) -> "Window":
+        """The window over all of the forecast."""
+        first = self.forecast.first
+        return replace(self, first=first, stop=first + len(self.forecast.mean))
+
+    def actual(self) -> Floats:
+        """What happened; NaN where there is no sound reading."""
+        assert self.history is not None
+        return self.history.happened(self.positions)
+
+    @property
+    def rate_name(self) -> str | None:
+        """The unit of `rates`."""
+        return self.unit and (self.unit.rate_name if self._spreads else self.unit.name)
+
+    def rates(self, values: Floats) -> Floats:
+        """Amounts in intervals shorter than a day as rates (kWh as kW); anything else as it is."""
+        return self.unit.to_rate(values, self.hours) if self.unit and self._spreads else values
+
+    def known_unit(self, purpose: str) -> Unit:
+        if self.unit is None:
+            raise InputError(
+                f"{purpose} needs the load's unit, to tell a rate from an amount. "
+                "Give --unit, such as MW, kWh, L/s or m3.",
+                {"unit": "MW"},
+            )
+        return self.unit
+
+    @property
+    def _spreads(self) -> bool:
+        return bool(self.unit and self.unit.is_amount) and self.grid.step.minutes < MINUTES_PER_DAY
+
+    @property
+    def _rows(self) -> slice:
+        return slice(self.first - self.forecast.first, self.stop - self.forecast.first)
+
+
+def live_window(
+    forecast: SeriesForecast, history: History | None, settings: DecisionSettings
+) -> tuple[Window, bool, list[str]]:
+    """What is left of the forecast at `settings.now`, whether all of it has passed (it is then
+    kept whole), and any warning about its age.
+    """
+    grid = forecast.grid
+    first, stop = forecast.first, forecast.first + len(forecast.mean)
+    covered = phrases.span(*grid.stamps([first, stop]))
+    if settings.start is not None:
+        first = max(first, int(grid.locate_next(_instant(grid, settings.start))[0]))
+    if settings.end is not None:
+        stop = min(stop, int(grid.locate(_instant(grid, settings.end))[0]))
+    if first >= stop:
+        raise InputError(
+            f"--start and --end leave nothing of the forecast, which covers {covered}."
+        )
+    now = (
+        pd.DatetimeIndex([forecast.issued])
+        if settings.now is None
+        else _instant(grid, settings.now)
+    )
+    current, warning = int(grid.locate(now)[0]), None
+    issued = phrases.moment(forecast.issued.tz_convert(grid.zone))
+    if current >= stop:
+        warning = (
+            f"The period has passed: it ended {phrases.moment(grid.stamps([stop])[0])}. "
+            "Run `foreload update` for a forecast to act on."
+        )
+    elif now[0] < forecast.issued:
+        warning = (
+            f"The forecast was issued {issued}, after the time of the decision. "
+            "To decide on what was known earlier, use --replay."
+        )
+    else:
+        first = max(first, current)
+        if now[0] - forecast.issued > pd.Timedelta(minutes=max(MINUTES_PER_DAY, grid.step.minutes)):
+            warning = f"The forecast was issued {issued}. `foreload update` gives a fresh one."
+    unit = _unit(forecast, settings)
+    window = Window(forecast, first, stop, stop, unit, history, settings.seed)
+    return window, current >= stop, [warning] if warning else []
+
+
+def replay_windows(backtest: SeriesBacktest, settings: DecisionSettings) -> list[Window]:
+    """A window for each forecast that was the latest one for some part of the period."""
+    history, forecasts = History(backtest.model, backtest.stop), backtest.forecasts
+    takeovers = [forecast.first for forecast in forecasts[1:]] + [backtest.stop]
+    windows = []
+    for forecast, takeover in zip(forecasts, takeovers, strict=True):
+        first = max(forecast.first, backtest.first)
+        stop = min(forecast.first + len(forecast.mean), backtest.stop)
+        if first < min(stop, takeover):
+            unit = _unit(forecast, settings)
+            windows.append(
+                Window(forecast, first, stop, min(stop, takeover), unit, history, settings.seed)
+            )
+    return windows
+
+
+def _instant(grid: Grid, time: object) -> pd.DatetimeIndex:
+    if grid.zone is None and isinstance(time, pd.Timestamp) and time.tz is not None:
+        time = time.tz_localize(None)  # A clock without a zone is taken to be the caller's.
+    return pd.DatetimeIndex([grid.instant(time if isinstance(time, pd.Timestamp) else str(time))])
+
+
+def _unit(forecast: SeriesForecast, settings: DecisionSettings) -> Unit | None:
+    own, given = (parse_unit(text) if text else None for text in (forecast.unit, settings.unit))
+    if own and given and own != given:
+        raise InputError(
+            f"--unit {given.name} differs from the model's unit, {own.name}. Leave it out.",
+            {"unit": None},
+        )
+    return own or given
