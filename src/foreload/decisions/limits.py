@@ -55,7 +55,8 @@ class Limits:
                 raise InputError(
                     f"--limits has several {side} limits: {', '.join(found)}. Keep one."
                 )
-            columns |= {side: name for name in found}
+            if found:
+                columns[side] = found[0]
         if not columns:
             raise InputError(
                 "--limits needs the columns series and upper or lower, but has "

@@ -40,7 +40,9 @@ def span(start: datetime, end: datetime) -> str:
 
 def extrapolation(asked: float, supported: float) -> list[str]:
     """A warning if the level `asked` lies further out than past errors reach."""
+    if asked <= supported:
+        return []
     return [
         f"The {level(asked)} level is extrapolated: past errors support levels up to about "
         f"{100 * supported:.3g}%. Beyond that a heavy tail is assumed, not observed."
-    ] * (asked > supported)
+    ]

@@ -117,7 +117,7 @@ def decide(window: Window, settings: StorageSettings, profiles: Profiles) -> Ser
         summary |= {"reliability": held, "extrapolated": settings.reliability > supported}
         advice += (
             f" The chance of staying above {phrases.setting(store.min_level, unit)} is "
-            f"{phrases.chance(held)}{' (extrapolated)' * summary['extrapolated']}."
+            f"{phrases.chance(held)}{' (extrapolated)' * bool(summary['extrapolated'])}."
         )
         warnings += _tank_warnings(site, paths, held, settings.reliability)
         warnings += phrases.extrapolation(settings.reliability, supported)
@@ -215,7 +215,7 @@ def _advice(rows: pd.DataFrame, site: Site, saving: float) -> str:
         f"{opening} from {phrases.moment(rows['time'][0])}."
         + f" In all, {', and '.join(parts)}." * bool(parts)
         + f" Expect to {'save' if saving >= 0 else 'pay'} {phrases.figure(abs(saving))}"
-        + f"{' more' * (saving < 0)} against {without}."
+        + f"{' more' * bool(saving < 0)} against {without}."
     )
 
 
