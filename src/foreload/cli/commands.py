@@ -14,6 +14,7 @@ COMMANDS = {
     "forecast": ("forecasting", "Learn from a file of readings, and forecast what comes next."),
     "backtest": ("forecasting", "Replay a period as if live, and score the forecasts."),
     "update": ("forecasting", "Take in new readings, and issue a saved model's next forecast."),
+    "decide": ("decisions", "Turn a forecast into reserve, a bid, a warning or a storage plan."),
     "inspect": ("data", "Say how a file is read and what is wrong with it."),
     "models": ("forecasting", "List the forecasting experts."),
     "example": ("data", "Write a bundled example to a file."),

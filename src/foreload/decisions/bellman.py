@@ -11,7 +11,6 @@ from math import comb
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import map_coordinates
 
 from foreload.arrays import Floats
 from foreload.decisions.stores import Bill, Store
@@ -83,6 +82,8 @@ class Policy:
 
     def action(self, at: int, state: Floats, level: Floats, peak: Floats) -> Floats:
         """The action between the grid's points, for arrays of one shape."""
+        from scipy.ndimage import map_coordinates  # Only storage should pay for the import.
+
         table = self.actions[at]
         height = _place(level, self.store.lowest[at], self.store.capacity, table.shape[1])
         reach = _place(peak, self.peaks[0], self.peaks[-1], len(self.peaks))

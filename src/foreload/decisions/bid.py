@@ -1,16 +1,16 @@
 """What to buy ahead: the newsvendor's quantile of each market period's total.
 
 With a shortfall costing s and a surplus o for each unit, the expected cost is least at the
-s / (s + o) quantile. A risk-averse bid moves all those quantiles by one step in normal score, chosen
-to minimise (1 − aversion) · expected cost + aversion · CVaR of the cost of the whole bid.
+s / (s + o) quantile. A risk-averse bid moves all those quantiles by one step in normal score,
+chosen to minimise (1 − aversion) · expected cost + aversion · CVaR of the cost of the whole bid.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
 
 from foreload.arrays import Floats
 from foreload.data.units import Unit, parse_unit
@@ -21,6 +21,7 @@ from foreload.decisions.profiles import Profiles, amount_factor, price_basis
 from foreload.decisions.settings import BidSettings
 from foreload.decisions.window import Window
 from foreload.errors import InputError
+from foreload.forecasting.distribution import normal_scores
 
 PATHS = 1000
 # A cost of zero on one side would ask for an endless bid; it stops at this quantile.
@@ -54,6 +55,8 @@ def cvar(costs: Floats, level: float) -> float:
 def decide(window: Window, settings: BidSettings, profiles: Profiles) -> SeriesDecision:
     notes = period_notes(window, settings.period) + _notes(window, settings, profiles)
     rows, costs, median_costs = _bid(window, settings, profiles)
+    if rows.empty:
+        raise InputError("The forecast's last market period has begun. Run `foreload update`.")
     unit, bought = rows["unit"][0], rows["bought"].sum()
     buy, sell = rows["buy"].clip(lower=0).sum(), -rows["buy"].clip(upper=0).sum()
     summary = {
@@ -127,6 +130,8 @@ def _bid(
 ) -> tuple[pd.DataFrame, Floats, Floats]:
     """The table, and the cost on each sample path of this bid and of the median."""
     periods, chosen = market_periods(window, settings.period)
+    if window.now is not None:  # A period that has begun can no longer be traded.
+        chosen = chosen & (periods.edges[:-1] >= window.now)
     if not chosen.any():
         return pd.DataFrame(), np.empty(0), np.empty(0)
     unit = _unit(window)
@@ -168,7 +173,7 @@ def _risk_adjusted(
         tail = cvar(costs, settings.cvar_level)
         return (1 - settings.risk_aversion) * costs.mean() + settings.risk_aversion * tail
 
-    shifted = ndtr(ndtri(imbalance.levels) + SHIFTS[:, None])
+    shifted = np.vectorize(NormalDist().cdf)(normal_scores(imbalance.levels) + SHIFTS[:, None])
     return min(np.clip(shifted, 1 - MOST_LEVEL, MOST_LEVEL), key=objective)
 
 

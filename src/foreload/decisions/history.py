@@ -25,7 +25,7 @@ class History:
 
     @cached_property
     def days(self) -> Ints:
-        """The local day of each position that has, or may yet get, a reading, as days since 1970."""
+        """The local day of each position, as days since 1970."""
         clock = self._knowledge.clock
         return clock.first_day + clock.day(np.arange(self._knowledge.stop))
 

@@ -61,8 +61,13 @@ class Decision:
         """A row for each series and period."""
         return _stacked({one.name: one.rows for one in self})
 
-    def summary(self) -> pd.DataFrame:
-        return _stacked({one.name: one.summary for one in self})
+    def summary(self, with_unassessed: bool = False) -> pd.DataFrame:
+        """The figures over all periods, the most urgent series first."""
+        table = _stacked({one.name: one.summary for one in self})
+        if not (with_unassessed and self.unassessed):
+            return table
+        left_out = pd.DataFrame(self.unassessed.items(), columns=["series", "unassessed"])
+        return pd.concat([table, left_out], ignore_index=True)
 
     def details(self) -> dict[str, pd.DataFrame]:
         """Further tables by name: `days` for a peak, `policy` for storage."""

@@ -1,10 +1,10 @@
 """The chance of passing a limit: when, for how long and by how much."""
 
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
 
 from foreload.arrays import Floats
 from foreload.data.grid import MINUTES_PER_DAY
@@ -40,6 +40,8 @@ def decide(window: Window, settings: PeakSettings, limits: Limits) -> SeriesDeci
     risks.sort(key=lambda risk: -risk["chance"])
     days = by_day(window, all_paths, own)
     sentences = [_sentence(risk) for risk in risks] or [_peak_sentence(window, paths)]
+    if len(risks) == 2 and risks[0]["warning"] == risks[1]["warning"]:
+        sentences[1] = "T" + sentences[1].partition(": t")[2]
     sentences += _month_sentence(days, settings, unit, asked=not risks)
     notes = [f"Limits and peaks are means over {window.grid.step}; shorter peaks are higher."]
     notes += ["No limit was given; see --upper, --lower and --limits."] * (not own)
@@ -63,7 +65,9 @@ def interval_chances(window: Window, limit: float, sign: int) -> Floats:
     within = np.clip((excess <= 0).sum(axis=0), 1, len(LADDER) - 1)
     below, above = (excess[within + k, np.arange(excess.shape[1])] for k in (-1, 0))
     share = np.divide(-below, above - below, out=np.zeros(len(below)), where=above > below)
-    chances = ndtr(-(LADDER[within - 1] + np.clip(share, 0, 1) * (LADDER[1] - LADDER[0])))
+    chances = np.vectorize(NormalDist().cdf)(
+        -(LADDER[within - 1] + np.clip(share, 0, 1) * (LADDER[1] - LADDER[0]))
+    )
     return np.where(excess[-1] <= 0, 0.0, np.where(excess[0] > 0, 1.0, chances))
 
 

@@ -37,7 +37,7 @@ def decide(window: Window, settings: ReserveSettings) -> SeriesDecision:
     advice = (
         f"Hold on average {phrases.figure(up.mean, unit)} of upward and "
         f"{phrases.figure(down.mean, unit)} of downward reserve, to be covered {levels} of the "
-        f"time{' (extrapolated)' * bool(up.extrapolated or down.extrapolated)}. Most is needed upward "
+        f"time{' (extrapolated)' * bool(summary['extrapolated'].any())}. Most is needed upward "
         f"at {phrases.moment(up.most_at)} ({phrases.figure(up.most, unit)}) and downward at "
         f"{phrases.moment(down.most_at)} ({phrases.figure(down.most, unit)})."
     )

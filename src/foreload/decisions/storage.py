@@ -205,7 +205,7 @@ def _advice(rows: pd.DataFrame, site: Site, saving: float) -> str:
         begin, end = max(spells, key=lambda spell: own[slice(*spell)].sum())
         start, stop = rows["time"][begin], rows["end"][end - 1]
         parts.append(
-            f"{verb} {phrases.figure(own.sum(), unit.amount_name)}, above all from "
+            f"{verb} {phrases.figure(own.sum(), unit.amount_name)}, the main spell from "
             f"{phrases.day(start)} {start:%H:%M} to {phrases.day(stop)} {stop:%H:%M}"
         )
         if own[0] > 1e-3 * store.rate * store.hours[0]:

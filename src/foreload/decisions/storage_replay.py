@@ -61,7 +61,8 @@ def replay(
     worthwhile = best > 1e-9 * abs(costs[IDLE])
     summary.insert(3, "share", summary["saving"] / best if worthwhile else np.nan)
     rows = pd.DataFrame(
-        {"time": grid.shown(edges[:-1]), "price": site.bill.prices, "load": site.rates(load)}
+        {"time": grid.shown(edges[:-1]), "end": grid.shown(edges[1:])}
+        | {"price": site.bill.prices, "load": site.rates(load)}
         | {"flow": site.rates(runs[OURS].flow), "unit": site.rate.name, "level": runs[OURS].level}
         | {"median_level": runs[MEDIAN].level, "timer_level": runs[TIMER].level}
         | {"perfect_level": runs[PERFECT].level, "level_unit": site.rate.amount_name}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
 
 import numpy as np
@@ -168,10 +169,10 @@ def replay_windows(backtest: SeriesBacktest, settings: DecisionSettings) -> list
     return windows
 
 
-def _instant(grid: Grid, time: object) -> pd.DatetimeIndex:
-    if grid.zone is None and isinstance(time, pd.Timestamp) and time.tz is not None:
-        time = time.tz_localize(None)  # A clock without a zone is taken to be the caller's.
-    return pd.DatetimeIndex([grid.instant(time if isinstance(time, pd.Timestamp) else str(time))])
+def _instant(grid: Grid, time: str | datetime) -> pd.DatetimeIndex:
+    if grid.zone is None and isinstance(time, datetime):
+        time = time.replace(tzinfo=None)  # A clock without a zone is taken to be the caller's.
+    return pd.DatetimeIndex([grid.instant(time)])
 
 
 def _unit(forecast: SeriesForecast, settings: DecisionSettings) -> Unit | None:

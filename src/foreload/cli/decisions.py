@@ -1,0 +1,85 @@
+"""`decide reserve`, `bid`, `peak` and `storage`."""
+
+from inspect import cleandoc
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from foreload.cli import output
+from foreload.cli.failures import SOME_SERIES_FAILED
+from foreload.cli.options import ModelFile, NoReport, expanded
+from foreload.decisions import BidSettings, PeakSettings, ReserveSettings, StorageSettings
+
+MAX_LISTED = 30  # Lines about single series; the files have them all.
+
+Out = Annotated[
+    Path | None,
+    typer.Option("--out", metavar="DIR", help="Folder for the results. Default: the model's."),
+]
+Replay = Annotated[
+    tuple[str, str] | None,
+    typer.Option(
+        metavar="FROM TO",
+        help="Show how the decision would have done on these past days, against the usual rule "
+        "and perfect foresight.",
+    ),
+]
+
+_HELP = {
+    ReserveSettings: """How much upward and downward reserve to hold.
+
+        \b
+        foreload decide reserve MODEL --reliability 0.99 --period 4h
+        foreload decide reserve MODEL --holding-cost 10 --shortfall-cost 400""",
+    BidSettings: """How much energy to buy for each market period.
+
+        \b
+        foreload decide bid MODEL --ratio 3 --period 1h --bought 20""",
+    PeakSettings: """The chance of passing a limit, and of the month's peak.
+
+        \b
+        foreload decide peak MODEL --upper 40 --lower -12
+        foreload decide peak MODEL --limits limits.csv""",
+    StorageSettings: """When to charge a battery or fill a tank.
+
+        \b
+        foreload decide storage MODEL --capacity 8 --level 4 --power 2 --prices prices.csv
+        foreload decide storage MODEL --capacity 4000 --level 2500 --min-level 1000 \\
+          --pump-rate 150 --pump-energy 0.4 --prices '0.12,07:00-23:00=0.30'""",
+}
+
+decide = typer.Typer(help="Turn a model's latest forecast into a decision.", rich_markup_mode=None)
+
+
+def _register(kind: Any, text: str) -> None:
+    def command(
+        model: ModelFile,
+        settings: kind,
+        out: Out = None,
+        replay: Replay = None,
+        no_report: NoReport = False,
+    ) -> None:
+        from foreload.jobs.decisions import run_decision
+
+        with output.progress_bars():
+            decision, paths = run_decision(model, settings, out, days=replay, report=not no_report)
+        output.note(*output.abridged(decision.notes, MAX_LISTED))
+        warnings = [f"Warning: {line}" for line in decision.warnings]
+        output.note(*output.abridged(warnings, MAX_LISTED), "")
+        output.result(*output.abridged(decision.advice.splitlines(), MAX_LISTED))
+        if decision.is_replay and len(decision.series) == 1:
+            from foreload.report.decisions import presented
+
+            output.result_table(*presented(decision.series[0].summary))
+        output.written(paths)
+        if decision.unassessed:
+            lines = [f"Not assessed: {name}: {why}" for name, why in decision.unassessed.items()]
+            output.note(*output.abridged(lines, MAX_LISTED))
+            raise typer.Exit(SOME_SERIES_FAILED)
+
+    decide.command(kind.kind, help=cleandoc(text))(expanded(command))
+
+
+for _kind, _text in _HELP.items():
+    _register(_kind, _text)

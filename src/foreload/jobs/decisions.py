@@ -1,0 +1,60 @@
+"""Decide from a model file, and write the tables and the page."""
+
+from collections.abc import Iterator
+from dataclasses import fields, replace
+from datetime import datetime
+from pathlib import Path
+
+from foreload import progress, store
+from foreload.decisions import DecisionSettings, decide, replay
+from foreload.decisions.outcome import Decision
+from foreload.forecasting.forecast import named
+from foreload.forecasting.model import SeriesModel
+from foreload.forecasting.model_file import KIND, read_header, read_model
+from foreload.jobs.outputs import Content, check_writable, write_together
+
+
+def decide_from(
+    model: Path, settings: DecisionSettings, days: tuple[str, str] | None = None
+) -> Decision:
+    """The decision now (by default, the clock's now), or its replay over the first and last day."""
+    models = _models(model, settings.series)
+    if days is not None:
+        return replay(models, settings, *days)
+    return decide(models, replace(settings, now=settings.now or datetime.now().astimezone()))
+
+
+def run_decision(
+    model: Path,
+    settings: DecisionSettings,
+    out: Path | None = None,
+    *,
+    days: tuple[str, str] | None = None,
+    report: bool = True,
+) -> tuple[Decision, list[Path]]:
+    """Write files named after the decision into `out`, by default the model's folder."""
+    out, stem = out or model.parent, settings.kind + "_replay" * (days is not None)
+    inputs = [str(getattr(settings, option.name)).partition("#")[0] for option in fields(settings)]
+    check_writable([out / f"{stem}.csv"], inputs)
+    decision = decide_from(model, settings, days)
+    tables = {"": decision.to_frame(), "_summary": decision.summary(with_unassessed=True)}
+    tables |= {f"_{name}": table for name, table in decision.details().items()}
+    files: dict[Path, Content] = {out / f"{stem}{end}.csv": table for end, table in tables.items()}
+    if report:
+        from foreload.report.decisions import decision_page
+
+        files[out / f"{stem}.html"] = decision_page(decision)
+    check_writable(files, inputs)
+    return decision, write_together(files)
+
+
+def _models(path: Path, only: tuple[str, ...]) -> Iterator[SeriesModel]:
+    """One at a time, so that memory does not grow with the fleet."""
+    with store.Archive(path, KIND) as archive:
+        header, names = read_header(archive, {})
+        for name in only:
+            named(dict.fromkeys(names), name)
+        for done, name in enumerate(only or names):
+            progress.report("Series", done / len(only or names))
+            yield read_model(archive, name, header, {})
+        progress.report("Series", 1)
