@@ -16,7 +16,7 @@ from foreload.learners.inductive import (
 )
 from foreload.learners.layers import PENALTIES, Evolution, grow
 from foreload.learners.optimisers import OPTIMISERS
-from foreload.learners.polish import Closing, finish
+from foreload.learners.closing import Closing, finish
 from foreload.learners.sampling import CRITERIA
 from foreload.learners.units import UNIT_TYPES
 
@@ -24,7 +24,7 @@ from foreload.learners.units import UNIT_TYPES
 class _GAME(InductiveModel):
     def __init__(
         self,
-        n_models: int = 8,
+        n_models: int = 6,
         *,
         ensemble: str = "simple",
         units: str | Sequence[str] = "all",
@@ -36,7 +36,7 @@ class _GAME(InductiveModel):
         max_layers: int = 12,
         criterion: str = "held-out",
         penalty: str = "none",
-        polish_steps: int = 60,
+        polish_steps: int = 50,
         closing_nodes: int = 12,
         random_state: Any = None,
     ) -> None:

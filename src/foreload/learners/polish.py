@@ -1,94 +1,81 @@
-"""Train all coefficients of an evolved graph together, and close it with a wide unit."""
+"""Train all coefficients of a graph together, by Bayesian-regularised Levenberg-Marquardt."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from foreload.arrays import Floats
 from foreload.learners.graph import Graph, Unit, bounds
-from foreload.learners.levenberg import levenberg_marquardt, normal_equations
-from foreload.learners.sampling import Sample
-from foreload.learners.units import FIXED_FORMS, Perceptron, Rational, Response, linear
+from foreload.learners.levenberg import levenberg_marquardt, normal_equations, posterior_factor
+from foreload.learners.units import FIXED_FORMS, Rational, Response
 
 BLOCK_ROWS = 2048
-P = dict(nodes=12, weights=160, price=2.0, first=10, tol=1e-3, out=0.3, w=1.0)
+# Steps that gain less than this share no longer change the error on new rows.
+TOLERANCE = 1e-3
+# For classes the weight decay starts here, and is re-estimated after every few steps.
+FIRST_DECAY, LEAST_DECAY, STEPS_PER_DECAY = 0.5, 1e-3, 6
 
 
-@dataclass(frozen=True)
-class Closing:
-    steps: int
-    nodes: int
-    classes: bool
-    bayesian: bool
-
-
-@dataclass(frozen=True)
-class Polished:
-    """A trained graph, and its error once its effective parameters are paid for."""
+class Polished(NamedTuple):
+    """A trained graph, and its misfit once its parameters are paid for: −2·log-evidence or so."""
 
     graph: Graph
-    score: float
+    cost: float
 
 
-def polish(graph: Graph, features: Floats, target: Floats, steps: int, bayesian: bool) -> Polished:
-    """Take up to `steps` Levenberg-Marquardt steps, and reset the units' clipping ranges."""
-    graph = graph.pruned()
-    trainer = _Trainer(graph, features, target)
-    start = np.concatenate([unit.coefficients for unit in graph.units])
-    with np.errstate(all="ignore"):
-        if not np.isfinite(trainer.residuals(start)).all():
-            return Polished(graph, np.inf)
+def polish_numbers(
+    graph: Graph, features: Floats, target: Floats, steps: int, regularised: bool
+) -> Polished:
+    """Minimise the squared error of the graph's output."""
+    trainer = _Trainer(graph.pruned(), features, target)
+    if not trainer.can_start():
+        return Polished(trainer.graph, np.inf)
     fit = levenberg_marquardt(
         trainer.residuals,
         trainer.equations,
-        start,
+        trainer.start,
         iterations=steps,
-        bayesian=bayesian,
-        tolerance=P["tol"],
+        bayesian=regularised,
+        tolerance=TOLERANCE,
     )
-    units = zip(graph.units, np.split(fit.weights, trainer.cuts), strict=True)
-    graph = replace(graph, units=tuple(Unit(u.form, u.inputs, c) for u, c in units))
-    values = graph.nodes(features)[len(graph.columns) :]
-    error = float(np.mean(np.square(target - values[-1])))
-    share = fit.effective_parameters / len(target) if bayesian else 0
-    return Polished(graph.with_bounds(*bounds(values)), error / max(1 - share, 1e-3) ** P["price"])
+    errors, used = trainer.residuals(fit.weights), fit.effective_parameters * regularised
+    noise = (errors @ errors + 1e-12) / max(len(target) - used, 1)
+    return Polished(_bounded(trainer.trained(fit.weights), features), len(target) * np.log(noise))
 
 
-def finish(sample: Sample, graph: Graph, closing: Closing, rng: np.random.Generator) -> Graph:
-    """The polished graph, with a closing unit if that pays for its parameters."""
-    rows = sample.split.distinct
-    features, target = sample.features[:, rows], sample.target[rows]
-    plain = polish(
-        graph,
-        features,
-        target,
-        min(P["first"], closing.steps) if closing.nodes else closing.steps,
-        closing.bayesian,
-    )
-    candidates = [plain]
-    if closing.nodes and len(sample.columns):
-        for closed in _closings(
-            plain.graph.widened(sample.columns.tolist()), closing, len(rows), rng
-        ):
-            candidates.append(polish(closed, features, target, closing.steps, closing.bayesian))
-    return min(candidates, key=lambda candidate: candidate.score).graph
+def polish_classes(
+    graph: Graph, features: Floats, target: Floats, steps: int, regularised: bool
+) -> Polished:
+    """Minimise the log loss of 0/1 targets. The last unit, a linear one, becomes a logistic."""
+    trainer = _LogitTrainer(graph.pruned(), features, target)
+    weights, decay, cost = trainer.start, FIRST_DECAY if regularised else LEAST_DECAY, np.inf
+    for _ in range(0, steps if trainer.can_start() else 0, STEPS_PER_DECAY):
+        weights = levenberg_marquardt(
+            trainer.residuals,
+            trainer.equations,
+            weights,
+            iterations=STEPS_PER_DECAY,
+            bayesian=False,
+            decay=decay,
+        ).weights
+        errors, before = trainer.residuals(weights), cost
+        cost = errors @ errors + decay * (weights @ weights)
+        if regularised:  # MacKay's evidence for classifiers, where the noise level is known
+            factor = posterior_factor(trainer.equations(weights, errors)[0], decay)
+            cost -= np.log(decay * np.diag(factor) ** 2).sum()
+            used = len(weights) - decay * np.square(factor).sum()
+            decay = max(used / (weights @ weights + 1e-9), LEAST_DECAY)
+            if cost > before - 1:
+                break
+    graph = trainer.trained(weights)
+    *hidden, last = graph.units
+    output = Unit(FIXED_FORMS["logistic"], last.inputs, np.append([0, 1], last.coefficients))
+    return Polished(_bounded(replace(graph, units=(*hidden, output)), features), cost)
 
 
-def _closings(graph: Graph, closing: Closing, rows: int, rng: np.random.Generator) -> list[Graph]:
-    leader = len(graph) - 1
-    inputs = (*range(len(graph.columns)), leader)
-    nodes = min(closing.nodes, P["weights"] // (len(inputs) + 2))
-    if closing.classes:
-        c = np.zeros(len(inputs) + 3)
-        c[1:3] = 1, -2
-        c[-1] = 4
-        return [graph.extended(Unit(FIXED_FORMS["logistic"], inputs, c))]
-    if nodes < 2:
-        return [graph.extended(Unit(linear(len(inputs)), inputs, np.eye(len(inputs) + 1)[-1]))]
-    hidden = rng.normal(0, 1, (nodes, len(inputs) + 1)) * P["w"] * 2 / np.sqrt(len(inputs))
-    c = np.concatenate([hidden.ravel(), rng.normal(0, P["out"] / np.sqrt(nodes), nodes + 1)])
-    wide = Unit(Perceptron((nodes,)), inputs, c)
-    return [graph.extended(wide, Unit(linear(2), (leader, leader + 1), np.array([0.0, 1, 1])))]
+def _bounded(graph: Graph, features: Floats) -> Graph:
+    return graph.with_bounds(*bounds(graph.nodes(features)[len(graph.columns) :]))
 
 
 class _Trainer:
@@ -103,8 +90,18 @@ class _Trainer:
         self.blocks = [slice(at, at + BLOCK_ROWS) for at in range(0, len(target), BLOCK_ROWS)]
         self.values = np.empty((len(graph), len(target)), np.float32)
         self.values[: len(graph.columns)] = features[list(graph.columns)]
+        self.start = np.concatenate([unit.coefficients for unit in graph.units])
         self.weights = np.empty(0)
         self.responses: list[list[Response]] = []
+
+    def can_start(self) -> bool:
+        """False if a rational unit has a pole on a row that its own fit did not see."""
+        with np.errstate(all="ignore"):
+            return bool(np.isfinite(self.residuals(self.start)).all())
+
+    def trained(self, weights: Floats) -> Graph:
+        units = zip(self.graph.units, np.split(weights, self.cuts), strict=True)
+        return replace(self.graph, units=tuple(Unit(u.form, u.inputs, c) for u, c in units))
 
     def residuals(self, weights: Floats) -> Floats:
         coefficients = np.split(weights.astype(np.float32), self.cuts)
@@ -115,8 +112,13 @@ class _Trainer:
     def equations(self, weights: Floats, errors: Floats) -> tuple[Floats, Floats]:
         if weights is not self.weights:
             self.residuals(weights)
+        scale, errors = self._weighted(errors)
         blocks = zip(self.responses, self.blocks, strict=True)
-        return normal_equations((self._jacobian(r).T, errors[block]) for r, block in blocks)
+        return normal_equations((self._jacobian(r, scale[b]).T, errors[b]) for r, b in blocks)
+
+    def _weighted(self, errors: Floats) -> tuple[Floats, Floats]:
+        """The factor on each row of the Jacobian, and the residuals that go with it."""
+        return np.ones(len(errors)), errors
 
     def _forward(self, coefficients: list[Floats], values: Floats) -> list[Response]:
         responses = []
@@ -127,11 +129,11 @@ class _Trainer:
             values[len(self.graph.columns) + node] = np.nan if rejected else output
         return responses
 
-    def _jacobian(self, responses: list[Response]) -> Floats:
+    def _jacobian(self, responses: list[Response], scale: Floats) -> Floats:
         features, rows = len(self.graph.columns), len(responses[0].output)
         jacobian = np.empty((len(self.weights), rows), np.float32)
         influence = np.zeros((len(responses), rows), np.float32)
-        influence[-1] = 1
+        influence[-1] = scale
         parts = np.split(jacobian, self.cuts)
         for at, unit in reversed(list(enumerate(self.graph.units))):
             np.multiply(responses[at].by_coefficient(), influence[at], out=parts[at])
@@ -142,3 +144,16 @@ class _Trainer:
                 for position, source in fed:
                     influence[source] += slopes[position] * influence[at]
         return jacobian
+
+
+class _LogitTrainer(_Trainer):
+    """The output is a logit: squared residuals sum to the deviance, and steps are Fisher's."""
+
+    def residuals(self, weights: Floats) -> Floats:
+        super().residuals(weights)
+        return np.sqrt(2 * np.logaddexp(0, (1 - 2 * self.target) * self.values[-1]))
+
+    def _weighted(self, errors: Floats) -> tuple[Floats, Floats]:
+        probability = np.clip(0.5 + 0.5 * np.tanh(self.values[-1] / 2, dtype=float), 1e-7, 1 - 1e-7)
+        deviation = np.sqrt(probability * (1 - probability))
+        return deviation, (self.target - probability) / deviation

@@ -11,7 +11,13 @@ CHECK_SHARE = 0.3
 # A GMDH search goes on only while its criterion falls by this share; less is mostly luck.
 LEAST_GAIN = 0.002
 # One model sees at most this many rows and columns; the rest add time, but little accuracy.
-MAX_ROWS, MAX_COLUMNS = 20_000, 150
+MAX_ROWS, MAX_COLUMNS = 20_000, 200
+# A bootstrap sample is this many times the table's length. At 1 a model sees 63% of the rows and
+# at 2 it sees 86%: clearly more accurate, with enough left out to calibrate on.
+BOOTSTRAP_LENGTH = 2
+SCREENING_ROUNDS = 8
+# Added to a column's spread when screening, so that a flag set on a few rows does not look strong.
+RARE_SPREAD = 0.1
 
 
 @dataclass(frozen=True)
@@ -46,7 +52,7 @@ def draw_split(strata: Ints, bootstrap: bool, criterion: str, rng: np.random.Gen
     With the criterion "all-rows" the check rows include the fit rows; with "none" both are all.
     """
     groups = [np.flatnonzero(strata == stratum) for stratum in np.unique(strata)]
-    share = min(MAX_ROWS / len(strata), 1)
+    share = min(MAX_ROWS / len(strata), BOOTSTRAP_LENGTH if bootstrap else 1)
     drawn = [rng.choice(rows, int(np.ceil(share * len(rows))), bootstrap) for rows in groups]
     distinct = np.concatenate([rng.permutation(np.unique(rows)) for rows in drawn])
     rows = rng.permutation(np.concatenate(drawn))
@@ -67,9 +73,20 @@ def screen_columns(
 ) -> Ints:
     """The columns worth a model's time: those that vary, and at most `limit` of them.
 
-    Of more, those that covary most with the target are kept. A constant target needs none.
+    Of more, each round keeps those most correlated with what the earlier ones leave unexplained,
+    so that copies of one strong column do not crowd out the rest. A constant target needs none.
     """
     values, wanted = features[:, split.distinct], target[split.distinct]
     varying = np.flatnonzero((np.ptp(values, axis=1) > 0) & (np.ptp(wanted) > 0))
-    strength = np.abs(values @ (wanted - wanted.mean()).astype(values.dtype))[varying]
-    return np.sort(varying[np.argsort(-strength, kind="stable")[:limit]])
+    if len(varying) <= limit:
+        return varying
+    values = values[varying] - values[varying].mean(axis=1, keepdims=True)
+    residual = wanted = (wanted - wanted.mean()).astype(values.dtype)
+    spread, kept = values.std(axis=1) + RARE_SPREAD, np.zeros(len(varying), bool)
+    for places in np.array_split(np.arange(limit), SCREENING_ROUNDS):
+        strength = np.where(kept, -1, np.abs(values @ residual) / spread)
+        kept[np.argsort(-strength, kind="stable")[: len(places)]] = True
+        chosen = values[kept]
+        gram = chosen @ chosen.T + np.eye(len(chosen))
+        residual = wanted - np.linalg.solve(gram, chosen @ wanted).astype(values.dtype) @ chosen
+    return varying[kept]

@@ -7,6 +7,7 @@ or a whole population. A unit with fewer inputs than its batch is padded with in
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -187,7 +188,7 @@ class Perceptron:
 
     def owners(self, width: int) -> Ints:
         sizes = (*self.hidden, 1)
-        later = sum((fan_in + 1) * size for fan_in, size in zip(sizes, sizes[1:], strict=False))
+        later = sum((fan_in + 1) * size for fan_in, size in pairwise(sizes))
         return np.array([*range(-1, width)] * sizes[0] + [-1] * later)
 
     def start(self, draws: Floats, width: int) -> Floats:

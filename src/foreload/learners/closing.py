@@ -1,0 +1,94 @@
+"""Finish an evolved graph: polish it, and close it with a unit that reads every feature.
+
+A unit in layer l has at most l inputs, so evolution misses features that each help a little and
+bends that pay only in combination. The closing unit catches both, if it pays for its parameters.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from foreload.arrays import Floats
+from foreload.learners.graph import Graph, Unit
+from foreload.learners.polish import polish_classes, polish_numbers
+from foreload.learners.sampling import Sample
+from foreload.learners.units import UNIT_TYPES, Perceptron, linear
+
+# A step costs the square of the number of weights, so wide tables get fewer nodes, or none.
+MAX_CLOSING_WEIGHTS = 160
+# Steps that settle the evolved graph before it is closed.
+SETTLING_STEPS = 10
+# The closing unit must remove this share of the squared error to be worth a longer equation.
+LEAST_GAIN = 0.03
+
+
+@dataclass(frozen=True)
+class Closing:
+    """`steps` of Levenberg-Marquardt, and at most `nodes` in the closing perceptron."""
+
+    steps: int
+    nodes: int
+    classes: bool
+    regularised: bool
+
+
+def finish(sample: Sample, graph: Graph, closing: Closing, rng: np.random.Generator) -> Graph:
+    """The final model, from an unpruned graph on all of the sample's columns."""
+    if not closing.steps:
+        return graph
+    rows = sample.split.distinct
+    close = _for_classes if closing.classes else _for_numbers
+    return close(graph, sample.features[:, rows], sample.target[rows], closing, rng)
+
+
+def _for_numbers(
+    graph: Graph, features: Floats, target: Floats, closing: Closing, rng: np.random.Generator
+) -> Graph:
+    if closing.nodes:
+        steps = min(SETTLING_STEPS, closing.steps)
+        settled = polish_numbers(graph, features, target, steps, closing.regularised)
+        graph = _closed(settled.graph.widened(list(graph.columns)), closing.nodes, False, rng)
+        closed = polish_numbers(graph, features, target, closing.steps, closing.regularised)
+        if closed.cost < settled.cost - LEAST_GAIN * len(target):
+            return closed.graph
+        graph = settled.graph
+    return polish_numbers(graph, features, target, closing.steps, closing.regularised).graph
+
+
+def _for_classes(
+    graph: Graph, features: Floats, target: Floats, closing: Closing, rng: np.random.Generator
+) -> Graph:
+    """The evolved graph under a logistic output, or that output alone if the evidence says so."""
+    # σ(4u − 2) matches u near ½, so the leader's 0-to-1 output becomes a logit.
+    logit = graph.extended(Unit(linear(1), (len(graph) - 1,), np.array([-2.0, 4.0])))
+    if not closing.nodes:
+        return polish_classes(logit, features, target, closing.steps, closing.regularised).graph
+    closed = _closed(graph, closing.nodes // 2, True, rng)
+    evolved = polish_classes(closed, features, target, closing.steps, closing.regularised)
+    width = len(graph.columns)
+    alone = replace(graph, units=(Unit(linear(width), tuple(range(width)), np.zeros(width + 1)),))
+    plain = polish_classes(alone, features, target, closing.steps, closing.regularised)
+    # The evidence pays for coefficients, but not for having chosen each unit's type and inputs.
+    choices = sum(
+        np.log(len(UNIT_TYPES)) + len(u.inputs) * np.log(width) for u in graph.pruned().units
+    )
+    return (
+        evolved.graph if evolved.cost + choices * closing.regularised < plain.cost else plain.graph
+    )
+
+
+def _closed(graph: Graph, nodes: int, logit: bool, rng: np.random.Generator) -> Graph:
+    """Add a perceptron on the features and the leader, and a linear output that joins the two.
+
+    The output reads the features too if it is a logit, or if they are too many for a perceptron.
+    """
+    features, leader = range(len(graph.columns)), len(graph) - 1
+    nodes = min(nodes, MAX_CLOSING_WEIGHTS // (len(features) + 3))
+    weights = dict.fromkeys(features if logit or nodes < 3 else (), 0.0) | {leader: 1.0 + logit}
+    if nodes >= 3:
+        hidden = rng.normal(0, 2 / np.sqrt(len(features) + 1), nodes * (len(features) + 2))
+        start = np.append(hidden, rng.normal(0, 0.3 / np.sqrt(nodes), nodes + 1))
+        graph = graph.extended(Unit(Perceptron((nodes,)), (*features, leader), start))
+        weights[leader + 1] = 1.0
+    coefficients = np.array([-1.0 * logit, *weights.values()])
+    return graph.extended(Unit(linear(len(weights)), tuple(weights), coefficients))
