@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from foreload.arrays import Floats
-from foreload.data import limits
-from foreload.data.grid import Grid
+from foreload.data.regular.registers import use_per_interval
 from foreload.data.series import LoadSeries, Vintages
+from foreload.data.timing.placing import check_span
 from foreload.errors import InputError
 
 
@@ -33,6 +33,13 @@ def merge(old: LoadSeries, new: LoadSeries) -> tuple[LoadSeries, int]:
         return values
 
     before, readings = overlay(old.readings, None), overlay(old.readings, new.readings)
+    register = None
+    if old.register is not None or new.register is not None:
+        # The interval between two files begins in one and ends in the other.
+        register = overlay(old.register, new.register)
+        stored = np.isnan(register) | np.isnan(np.append(register[1:], np.nan))
+        touched = np.convolve(~np.isnan(overlay(None, new.register)), [1, 1])[1:] > 0
+        readings = np.where(touched & ~stored, use_per_interval(register), readings)
     estimated = None
     if old.estimated is not None or new.estimated is not None:
         estimated = overlay(_flags(old), _flags(new)) == 1
@@ -51,18 +58,11 @@ def merge(old: LoadSeries, new: LoadSeries) -> tuple[LoadSeries, int]:
         compare=overlay(old.compare, new.compare) if has_compare else None,
         vintages=_united_vintages((old.vintages, old_at), (new.vintages, new_at)),
         unit=old.unit or new.unit,
+        register=register,
     )
     # A value that went through text may come back with another last digit.
     revised = ~np.isnan(before) & ~np.isclose(before, merged.readings, rtol=1e-12, atol=0)
     return merged, int(revised.sum())
-
-
-def check_span(grid: Grid, length: int, name: str) -> None:
-    """Refuse a grid that is too long, before it is allocated."""
-    years = length * grid.step.minutes / 525_960
-    subject = f"{name!r}, which runs from {grid.start.year} to {int(grid.start.year + years)},"
-    limits.check("years", years, subject)
-    limits.check("intervals", length, subject)
 
 
 def _offset(old: LoadSeries, new: LoadSeries) -> int:

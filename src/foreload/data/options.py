@@ -14,7 +14,9 @@ def _option(help: str, default: Any = None, choices: tuple[str, ...] = ()) -> An
 class ReadOptions:
     """What the reader cannot, or should not, find out for itself. Every value is plain JSON."""
 
-    target: tuple[str, ...] = _option("The column to forecast. May be repeated.", ())
+    target: tuple[str, ...] = _option(
+        "The column to forecast. May be repeated; * matches a column per meter.", ()
+    )
     time: str | None = _option("The time column, or several with commas between: Date,Hour.")
     series: str | None = _option("The column that names the meter, or several with commas between.")
     ignore: tuple[str, ...] = _option("A column to leave out. May be repeated.", ())
@@ -25,6 +27,7 @@ class ReadOptions:
     compare: str | None = _option("A column with an existing forecast: scored, never an input.")
     estimated: str | None = _option("COLUMN=VALUE marks readings that were not measured.")
     country: str | None = _option("Country code. Gives the zone if the country has only one.")
+    step: str | None = _option("Length of the source's intervals, such as 30min. Default: found.")
     resample: str | None = _option("A longer step to convert to, such as 1h, 1d, 1w or 1mo.")
     date_order: str | None = _option(
         "Order of day, month and year in dates.", None, ("dmy", "mdy", "ymd")
@@ -32,6 +35,7 @@ class ReadOptions:
     decimal: str | None = _option("The decimal mark in numbers.", None, (".", ","))
     sheet: str | None = _option("The sheet of a workbook.")
     query: str | None = _option("The SQL query, when the source is a database URL.")
+    weather_query: str | None = _option("The SQL query, when --weather is a database URL.")
     encoding: str | None = _option("Text encoding, such as cp1252. Default: detected.")
 
     def __post_init__(self) -> None:

@@ -1,15 +1,33 @@
-"""From a source to regular series."""
+"""From a source to regular series: the whole history, or the rows that follow it."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from foreload.data.grid import Grid, Step, from_wall
+from foreload.data import vocabulary as words
+from foreload.data.findings import Findings, collecting, listed
+from foreload.data.layout.drivers import is_idle
+from foreload.data.layout.meters import USUAL_KEYS
+from foreload.data.layout.roles import Roles, assign_roles
+from foreload.data.layout.timed_table import TimedTable, timed_table
+from foreload.data.new_rows import add_new_weather, read_new_rows
 from foreload.data.options import ReadOptions
+from foreload.data.regular.assembling import Assembler
+from foreload.data.regular.checks import check_registers, check_stamp_ends
+from foreload.data.regular.registers import looks_cumulative
 from foreload.data.series import Dataset, LoadSeries
-from foreload.data.tables import read_table
+from foreload.data.sources.frames import Selection
+from foreload.data.sources.loading import load
+from foreload.data.sources.table import Table, labels_of
+from foreload.data.timing.instants import MINUTE
+from foreload.data.timing.local_clock import choose_zone
+from foreload.data.timing.localising import localise
+from foreload.data.timing.steps import parse_step, step_of
+from foreload.data.timing.zones import checked_zone
+from foreload.data.units import parse_unit
+from foreload.data.weather import note_coverage, read_weather
 from foreload.errors import InputError
 
 
@@ -21,71 +39,202 @@ def read(
     only: Collection[str] | None = None,
     **overrides: Any,
 ) -> Dataset:
-    """Read a tidy table into one series for each meter and target."""
-    if isinstance(source, Dataset):
+    """Read `source` into one regular series for each meter and target.
+
+    `source` and `weather` may each be a path, a folder, an open file, a pandas or Polars frame, a
+    database URL (with `query`), or a list of these, in which a later one overrides an earlier.
+    `overrides` are fields of `ReadOptions`. With `only`, just the named series are read.
+
+    Raises one `InputError` that lists everything that the data leaves open.
+    """
+    options = _checked((options or ReadOptions()).updated(**overrides))
+    only = [only] if isinstance(only, str) else only
+    if isinstance(source, Dataset) and weather is None and only is None:
         return source
-    data = _read(source, (options or ReadOptions()).updated(**overrides), weather, ())
-    return Dataset(tuple(s for s in data if only is None or s.name in only), (), data.options)
+    with collecting() as findings:
+        if isinstance(source, Dataset):
+            found, options = [s for s in source if only is None or s.name in only], source.options
+            findings.notes += source.notes
+        else:
+            found, options = _read_load(source, options, only, findings)
+        if absent := set(only or ()) - {
+            n for s in found for n in (s.name, s.name.rpartition("/")[0])
+        }:
+            raise InputError(f"The source has no readings of {listed(sorted(absent))}.")
+        if weather is not None:
+            drivers = read_weather(
+                _load_weather(weather, options, findings), found, options, findings
+            )
+            found = [drivers.added_to(series) for series in found]
+            note_coverage(found, drivers, findings)
+    return Dataset(tuple(found), findings.summary(), options)
 
 
 def read_more(
     source: Any, like: Sequence[LoadSeries], options: ReadOptions, *, weather: Any = None
 ) -> Dataset:
-    """Read new rows onto the grids of `like`."""
-    if isinstance(source, Dataset):
-        return source
-    if source is None:
-        source, weather = weather, None
-    return Dataset((), (), options) if source is None else _read(source, options, weather, like)
+    """Read new rows onto the grids of `like`, which were read under the settled `options`.
+
+    There may be a single row, rows of only some series, or drivers alone. The result holds the
+    series that gained something, ready for `merge`.
+    """
+    options = _checked(options)
+    with collecting() as findings:
+        if isinstance(source, Dataset):
+            found = {series.name: series for series in source}
+        elif source is not None:
+            found = read_new_rows(load(source, options, findings), like, options, findings)
+        else:
+            found = {}
+        if weather is not None:
+            table = _load_weather(weather, options, findings)
+            found = add_new_weather(table, found, like, options, findings)
+    return Dataset(tuple(found.values()), findings.summary(), options)
 
 
 def series_names(source: Any, options: ReadOptions | None = None) -> list[str]:
-    """The names that `read` would give."""
+    """The names of the series in `source`. Of Parquet, only the column of names is loaded.
+
+    That needs the column to be named in `series`, or to be called series, unique_id or item_id.
+    """
+    options = _checked(options or ReadOptions())
+    simple = len(options.target) < 2 and "*" not in "".join(options.target)
+    if simple and not isinstance(source, Dataset):
+        selection = Selection(_key_names(options))
+        table = load(source, options, Findings(), selection)
+        if len(table.columns) == 1 and (key := selection.key_among(table.columns)):
+            return list(filter(None, labels_of(table.columns[key])[1]))
     return [series.name for series in read(source, options)]
 
 
-def _read(source: Any, options: ReadOptions, weather: Any, like: Sequence[LoadSeries]) -> Dataset:
-    if weather is not None:
-        raise InputError("Put the weather in the same table as the load.")
-    frame = read_table(source, options)
+def _checked(options: ReadOptions) -> ReadOptions:
+    """Refuse a mistyped option before any data is loaded."""
+    for step in filter(None, (options.step, options.resample)):
+        parse_step(step)
+    if options.unit:
+        parse_unit(options.unit)
+    return replace(options, timezone=checked_zone(options.timezone) if options.timezone else None)
 
-    def first(*names: str | None) -> str | None:
-        return next((name for name in names if name in frame), None)
 
-    time = first(options.time, "time", "ds", "timestamp", "index")
-    key = first(options.series, "series", "unique_id", "item_id")
-    target = first("load", "y", "target", *frame.select_dtypes("number"))
-    targets = options.target or (str(target),)
-    if time is None or not (like or set(targets) <= set(frame)):
-        raise InputError("Name the columns with --time and --target.")
-    stamps = frame.pop(time)
-    zone = options.timezone or (str(stamps.dt.tz) if getattr(stamps.dtype, "tz", None) else None)
-    if stamps.dtype.kind != "M":
-        aware = pd.Timestamp(stamps.iloc[0]).tz is not None
-        stamps, zone = pd.to_datetime(stamps, utc=aware), zone or ("UTC" if aware else None)
-    zone = like[0].grid.zone if like else zone
-    index = pd.DatetimeIndex(stamps)
-    frame.index = from_wall(index, zone) if index.tz is None else index.tz_convert("UTC")
-    found = []
-    for meter, rows in frame.groupby(key, sort=False) if key else [(None, frame)]:
-        rows = rows.sort_index()
-        if like:
-            step = like[0].grid.step
+def _key_names(options: ReadOptions) -> tuple[str, ...]:
+    return (options.series,) if options.series else USUAL_KEYS
+
+
+def _load_weather(source: Any, options: ReadOptions, findings: Findings) -> Table:
+    return load(source, ReadOptions(query=options.weather_query), findings)
+
+
+def _read_load(
+    source: Any, options: ReadOptions, only: Collection[str] | None, findings: Findings
+) -> tuple[list[LoadSeries], ReadOptions]:
+    selection = None
+    if only is not None:
+        meters = {name[:at] for name in only for at, mark in enumerate(f"{name}/") if mark == "/"}
+        selection = Selection(_key_names(options), meters)
+    table = load(source, options, findings, selection)
+    if only is not None and not len(table):
+        return [], options
+    table = table.without(words.find_column(n, table.columns, "ignore") for n in options.ignore)
+    timed = timed_table(table, options, findings)
+    roles = _roles_or_guess(timed, options, findings)
+    rows = timed.stamped_rows(roles.meters, roles.valued)
+    zone = choose_zone(rows, options.timezone, options.country, findings)
+    times = localise(rows, zone, findings)
+    assembler = Assembler(timed.table, zone, bool(timed.stamps.ends), options, findings)
+    if timed.stamps.period:
+        assembler.usual_step = step_of(timed.stamps.period // MINUTE)
+    made, empty = {}, []
+    for meter, meter_rows in roles.split(times, findings):
+        if only is not None and not {meter, meter_rows.name} & set(only):
+            continue
+        if np.isnan(meter_rows.readings).all():
+            empty.append(meter_rows.name)
         else:
-            minutes = int(rows.index.to_series().diff().median().total_seconds() // 60)
-            step = Step(minutes) if minutes < 1440 else Step(1, "day")
-        grid = Grid(rows.index[0].as_unit("us"), step, zone)
-        at = grid.locate(rows.index)
-        columns = {}
-        for name, values in rows.select_dtypes(["number", "bool"]).items():
-            columns[name] = np.full(at[-1] + 1, np.nan)
-            columns[name][at] = values.to_numpy(float)
-        for target in targets:
-            drivers = {n: v for n, v in columns.items() if n not in (target, key, options.compare)}
-            name = target if meter is None else str(meter) + f"/{target}" * (len(targets) > 1)
-            readings = columns.get(target, np.full(at[-1] + 1, np.nan))
-            compare = columns.get(options.compare)
-            found.append(
-                LoadSeries(name, grid, readings, drivers, compare=compare, unit=options.unit)
-            )
-    return Dataset(tuple(found), (), options.updated(target=targets, series=key, timezone=zone))
+            made[meter_rows.name] = assembler.series(meter_rows)
+    names = (roles.name(meter, target) for meter in roles.meters.names for target in roles.targets)
+    found = _without_idle_drivers([made[name] for name in names if name in made], roles, findings)
+    if not found and only is None:
+        raise InputError(f"{listed(roles.targets)} holds no readings. Name the load with --target.")
+    if empty:
+        findings.note(f"Left out for want of any reading: {listed(empty)}.")
+    if found:
+        check_registers(found, options, findings)
+        _note_time(timed, found[0], options, findings)
+    return found, _settled(options, timed, roles, assembler)
+
+
+def _roles_or_guess(timed: TimedTable, options: ReadOptions, findings: Findings) -> Roles:
+    """After a wrong name the reading goes on without it, to find what else is unresolved."""
+    try:
+        return assign_roles(timed, options, findings)
+    except InputError as error:
+        unnamed = replace(options, target=(), series=None, compare=None, estimated=None)
+        if type(error) is not InputError or unnamed == options:
+            raise
+        try:
+            roles = assign_roles(timed, unnamed, Findings())
+        except InputError:
+            raise error from None
+        mistyped = "(--target)" in str(error)
+        findings.ask(str(error), **({"target": roles.target_option} if mistyped else {}))
+        return roles
+
+
+def _without_idle_drivers(
+    found: list[LoadSeries], roles: Roles, findings: Findings
+) -> list[LoadSeries]:
+    kept, idle = [], {}
+    for series in found:
+        unused = [
+            name
+            for name, values in series.drivers.items()
+            if (name not in roles.targets and is_idle(name, values))
+            or (series.register is not None and looks_cumulative(values))
+        ]
+        idle |= dict.fromkeys(unused)
+        drivers = {name: v for name, v in series.drivers.items() if name not in unused}
+        categories = {name: v for name, v in series.categories.items() if name not in unused}
+        kept.append(replace(series, drivers=drivers, categories=categories))
+    if idle:
+        findings.note(f"Not used as drivers where they are constant or a register: {listed(idle)}.")
+    return kept
+
+
+def _note_time(
+    timed: TimedTable, series: LoadSeries, options: ReadOptions, findings: Findings
+) -> None:
+    if timed.time.others and not options.time:
+        findings.note(f"The time is {listed(timed.time.used)}; --time chooses another column.")
+    if timed.stamps.period:
+        first = f"number {int(bool(timed.stamps.ends))}"
+        findings.note(f"Each day's periods count from local midnight, and the first is {first}.")
+    elif timed.stamps.ends and not options.stamps:
+        findings.note(
+            "Stamps are read as the ends of their intervals; otherwise give --stamps start."
+        )
+    elif timed.stamps.ends is None and not options.resample:
+        check_stamp_ends(series, findings)
+
+
+def _settled(
+    options: ReadOptions, timed: TimedTable, roles: Roles, assembler: Assembler
+) -> ReadOptions:
+    """The options under which a few more rows of the same source read the same way."""
+    marks = set(timed.figures.marks.values())
+    decimal = marks.pop() if len(marks) == 1 else None
+    steps = assembler.source_steps
+    step = next(iter(steps)) if len(steps) == 1 else None
+    ends = timed.stamps.ends
+    return replace(
+        options,
+        target=roles.target_option,
+        time=",".join(timed.time.date if timed.day_per_row else timed.time.used),
+        series=",".join(roles.meters.keys) or None,
+        timezone=options.timezone or (None if assembler.zone == "UTC" else assembler.zone),
+        stamps=None if ends is None else "end" if ends else "start",
+        step=step and str(step),
+        date_order=options.date_order or timed.stamps.date_order,
+        # In a comma-separated file the point says nothing of how another file is written.
+        decimal=options.decimal
+        or (None if (decimal, timed.table.separator) == (".", ",") else decimal),
+    )

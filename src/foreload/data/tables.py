@@ -1,25 +1,85 @@
 """A typed table with no time axis."""
 
-from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from foreload.arrays import Ints
+from foreload.data import vocabulary as words
+from foreload.data.findings import Findings, collecting
 from foreload.data.options import ReadOptions
+from foreload.data.sources.figures import FigureReader
+from foreload.data.sources.frames import is_frame
+from foreload.data.sources.loading import load
+from foreload.data.sources.table import Table, cell_text, is_text, labels_of
 from foreload.errors import InputError
+
+_FOOTER_ROWS = 10
 
 
 def read_table(source: Any, options: ReadOptions | None = None, **overrides: Any) -> pd.DataFrame:
-    """A tidy CSV file, Parquet file or pandas frame, without the ignored columns."""
+    """Any source that `read` takes, as columns of floats, text or times.
+
+    A missing number is NaN and missing text is None. Titles, footers, empty rows and the columns
+    in `ignore` are left out. `attrs["notes"]` lists what was assumed.
+    """
     options = (options or ReadOptions()).updated(**overrides)
-    if isinstance(source, list | tuple):
-        return pd.concat([read_table(part, options) for part in source], ignore_index=True)
-    if not isinstance(source, pd.DataFrame | pd.Series):
-        try:
-            parquet = Path(source).suffix == ".parquet"
-            source = pd.read_parquet(source) if parquet else pd.read_csv(source)
-        except (OSError, ValueError) as error:
-            raise InputError(f"Cannot read {source}: {error}") from None
-    frame = pd.DataFrame(source)
-    frame = frame.reset_index(drop=not isinstance(frame.index, pd.DatetimeIndex))
-    return frame.rename(columns=str).drop(columns=list(options.ignore), errors="ignore")
+    with collecting() as findings:
+        table = load(source, options, findings)
+        if not is_frame(source):
+            table = _body(table, findings)
+        if not len(table):
+            raise InputError(f"There are no rows in {table.origins[0]}. Export it again.")
+        ignored = [words.find_column(name, table.columns, "ignore") for name in options.ignore]
+        table = table.without(ignored)
+        figures = FigureReader(table, options.decimal, findings)
+        frame = pd.DataFrame({name: _typed(name, figures) for name in table.columns})
+    frame.attrs["notes"] = findings.summary()
+    return frame
+
+
+def _typed(name: str, figures: FigureReader) -> Any:
+    column = figures.table.columns[name]
+    if pa.types.is_timestamp(column.type):
+        return column.to_pandas()
+    # Here yes and no may be the classes to predict, and keep their names.
+    if figures.is_numeric(name) and not figures[name].from_words:
+        return figures.checked(name)
+    codes, labels = labels_of(column)
+    blank = [
+        label.casefold() in ("", "?", "-", "n/a", "na", "#n/a", "nan", "null") for label in labels
+    ]
+    return pd.Series(np.where(blank, None, np.array(labels, object))[codes], dtype=object)
+
+
+def _body(table: Table, findings: Findings) -> Table:
+    """The table without its empty rows, and without the remarks and totals below it."""
+    filled = np.zeros(len(table), int)
+    for column in table.columns.values():
+        if is_text(column):
+            column = pc.greater(pc.utf8_length(pc.utf8_trim_whitespace(column)), 0)
+            filled += column.fill_null(False).to_numpy(zero_copy_only=False)
+        else:
+            filled += column.is_valid().to_numpy(zero_copy_only=False)
+    rows = np.flatnonzero(filled)
+    for _ in range(min(_FOOTER_ROWS, len(rows) - 1)):
+        if not _is_footer(table, rows):
+            break
+        findings.note(f"Left out {table.where(rows[-1])} as a footer.")
+        rows = rows[:-1]
+    return table.take(rows)
+
+
+def _is_footer(table: Table, rows: Ints) -> bool:
+    """Whether the last of `rows` starts with a word for a total, or is a lone remark."""
+    cells = [
+        (column, cell_text(column[rows[-1]].as_py()).strip()) for column in table.columns.values()
+    ]
+    (column, first), *rest = [(column, cell) for column, cell in cells if cell] or [(None, "")]
+    if column is None or not is_text(column) or (not first[0].isalpha() and first[0] not in "#`*©"):
+        return False
+    once = pc.sum(pc.equal(column, column[rows[-1]])).as_py() == 1
+    return once and (words.TOTAL.spell(first.split()[0]) or (not rest and len(cells) > 2))

@@ -43,7 +43,7 @@ def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
 
 
 def safe_file_name(text: str) -> str:
-    """A name for one file on any system. Texts that differ, if only in case, get different names."""
+    """A file name for any system. Texts that differ, if only in case, get different names."""
     name = re.sub(r"[^\w.-]+", "_", text).strip("._-")
     name = name.encode()[:_NAME_BYTES].decode(errors="ignore")
     if _DEVICE.match(name):

@@ -1,0 +1,157 @@
+"""The columns beside the load: drivers, marks of estimated readings, and the unit."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from foreload.arrays import Bools, Floats, Ints
+from foreload.data import vocabulary as words
+from foreload.data.findings import Findings, counted, listed, quoted
+from foreload.data.layout.targets import (
+    describes_surroundings,
+    family_of,
+    has_values,
+    is_bookkeeping,
+)
+from foreload.data.series import LoadSeries
+from foreload.data.sources.figures import FigureReader
+from foreload.data.sources.table import Table, is_text, labels_of
+from foreload.data.units import driver_kind, unit_in_header
+from foreload.errors import InputError
+
+_MOST_LABELS = 50  # Text with more distinct values is a remark or an identifier.
+_MOST_SIBLINGS = 8  # Beyond this, numbered columns like the load's are other meters.
+
+
+@dataclass(frozen=True, eq=False)
+class Driver:
+    """A column of the table. With `labels` it is a category, and its values index them."""
+
+    values: Floats
+    labels: tuple[str, ...] | None = None
+
+    def take(self, rows: Ints) -> "Driver":
+        """These rows, with only the labels that they use, in order of first appearance."""
+        values = self.values[rows]
+        if self.labels is None:
+            return Driver(values)
+        codes, used = pd.factorize(values)
+        return Driver(np.where(codes < 0, np.nan, codes), tuple(self.labels[int(c)] for c in used))
+
+
+def find_drivers(
+    names: Sequence[str], targets: Sequence[str], figures: FigureReader, findings: Findings
+) -> dict[str, Driver]:
+    """The columns that may help to explain the load. The rest are listed in a note."""
+    families = set(map(family_of, targets)) - {None}
+    siblings = [n for n in names if family_of(n) in families and not describes_surroundings(n)]
+    passed_over = set(siblings if len(siblings) > _MOST_SIBLINGS else ())
+    drivers = {}
+    for name in names:
+        if name in passed_over:
+            continue
+        if not figures.is_numeric(name):
+            remark = (
+                words.QUALITY.within(name) or words.UNIT.spell(name) or words.CALENDAR.spell(name)
+            )
+            named = words.EVENT.within(name) or words.PRICE.within(name)
+            if (named or not remark) and (driver := category(figures.table, name)):
+                drivers[name] = driver
+        elif has_values(name, figures) and not is_bookkeeping(name, figures):
+            # A cost is the load times a price, and so no cause of it.
+            priced = (figures[name].affix or " ")[-1] in "$€£¥₹"
+            if words.PRICE.within(name) or not (words.COST.within(name) or priced):
+                drivers[name] = Driver(figures.checked(name))
+    unused = [n for n in names if n not in drivers and n not in figures.table.estimated.values()]
+    if unused:
+        findings.note(
+            f"Not used as drivers (empty, bookkeeping, costs or other meters): {listed(unused)}."
+        )
+    return drivers
+
+
+def known_drivers(
+    names: Iterable[str], like: Sequence[LoadSeries], figures: FigureReader
+) -> dict[str, Driver]:
+    """The columns that are drivers of `like`, under their names and of their kind there."""
+    names, drivers = list(names), {}
+    known = {name: series.categories.get(name) for series in like for name in series.drivers}
+    for name, labels in known.items():
+        if column := words.match_column(name, names):
+            if labels is None:
+                drivers[name] = Driver(figures.checked(column))
+            else:
+                drivers[name] = _coded(*labels_of(figures.table.columns[column]), "" in labels)
+    return drivers
+
+
+def category(table: Table, name: str) -> Driver | None:
+    if not is_text(table.columns[name]):
+        return None
+    codes, labels = labels_of(table.columns[name])
+    if len(labels) > (_MOST_LABELS if len(table) < 10 else min(_MOST_LABELS, len(table) / 2)):
+        return None
+    # Where most rows are blank, as with the names of holidays, blank means "none".
+    return _coded(codes, labels, "" in labels and np.mean(codes == labels.index("")) > 0.5)
+
+
+def _coded(codes: Ints, labels: list[str], blank_is_label: bool) -> Driver:
+    blank = np.array([not (label or blank_is_label) for label in labels])
+    return Driver(np.where(blank[codes], np.nan, codes), tuple(labels))
+
+
+def is_idle(name: str, values: Floats) -> bool:
+    """Whether a driver is constant bookkeeping. Weather, holidays and tariffs may yet vary."""
+    if driver_kind(name) or any(m.within(name) for m in (words.WEATHER, words.EVENT, words.PRICE)):
+        return False
+    present = values[~np.isnan(values)]
+    return not len(present) or (len(present) > len(values) / 2 and present.min() == present.max())
+
+
+def estimated_rows(rule: str, table: Table, findings: Findings) -> tuple[str, Bools]:
+    """The column that `COLUMN=VALUE[,VALUE]` names, and the rows that it marks."""
+    name, equals, values = rule.rpartition("=")
+    if not equals or not name:
+        raise InputError(
+            f"Write --estimated as COLUMN=VALUE, such as quality=E, not {quoted(rule)}."
+        )
+    column = words.find_column(name, table.columns, "estimated")
+    codes, labels = labels_of(table.columns[column])
+    marks = {value.strip().casefold() for value in (values, *values.split(","))}
+    marked = np.array([label.casefold() in marks for label in labels])[codes]
+    if not marked.any():
+        findings.note(
+            f"No row has {quoted(values)} in {quoted(column)}, which holds {listed(labels, 5)}."
+        )
+    return column, marked
+
+
+def note_quality_columns(names: Iterable[str], table: Table, findings: Findings) -> None:
+    for name in names:
+        if words.QUALITY.within(name) and name not in table.estimated.values():
+            codes, labels = labels_of(table.columns[name])
+            if 1 < len(labels) <= 10:
+                rare = np.bincount(codes).argmin()
+                rows = counted((codes == rare).sum(), "row")
+                findings.note(
+                    f"{quoted(name)} is {quoted(labels[rare])} in {rows}. "
+                    f"If that marks estimates, give --estimated {quoted(f'{name}={labels[rare]}')}."
+                )
+
+
+def stated_unit(target: str, figures: FigureReader) -> str | None:
+    """The unit in the load's header, in a row below it, beside its numbers or in a title."""
+    units, affix = figures.table.units, figures[target].affix
+    return (
+        unit_in_header(target) or units.get(target) or unit_in_header(affix or "") or units.get("")
+    )
+
+
+def unit_in_rows(column: Driver, name: str, findings: Findings) -> str | None:
+    """The unit that a column of units gives one meter's rows."""
+    found = {unit_in_header(f"[{label}]") for label in column.labels or ()} - {None}
+    if len(found) > 1:
+        findings.ask(f"{quoted(name)} has rows in {listed(sorted(map(str, found)))}. Use one unit.")
+    return found.pop() if found else None

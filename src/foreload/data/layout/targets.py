@@ -1,0 +1,172 @@
+"""Which column is the load."""
+
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from foreload.data import vocabulary as words
+from foreload.data.findings import Findings, counted, listed, quoted
+from foreload.data.sources.figures import FigureReader
+from foreload.data.units import driver_kind, unit_in_header
+from foreload.errors import InputError
+
+EVERY_METER = "*"
+_USUAL_TARGETS = ("load", "y", "target")
+_QUALIFIERS = words.Words("total actual real net gross system electric* metered measured active")
+_FEW_RIVALS = 3  # Among more columns than this, a load word within a longer name settles nothing.
+
+
+def is_wildcard(targets: Sequence[str], names: Sequence[str]) -> bool:
+    return any("*" in target and target not in names for target in targets)
+
+
+def named_targets(given: Sequence[str], names: Sequence[str], figures: FigureReader) -> list[str]:
+    """The columns that `--target` names or matches."""
+    found = []
+    for target in given:
+        if target == EVERY_METER and target not in names:
+            found += [n for n in _measurements(names, figures) if not describes_surroundings(n)]
+        elif is_wildcard([target], names):
+            pattern = ".*".join(map(re.escape, target.split("*")))
+            found += [name for name in names if re.fullmatch(pattern, name, re.IGNORECASE)]
+        else:
+            found.append(words.find_column(target, names))
+    if not found:
+        raise InputError(f"--target {listed(given)} matches none of the columns {listed(names)}.")
+    return list(dict.fromkeys(found))
+
+
+def find_target(names: Sequence[str], figures: FigureReader, findings: Findings) -> str:
+    """The one column that is plausibly the load, or `EVERY_METER` for a column per meter."""
+    usual = [name for name in names if words.fold(name) in _USUAL_TARGETS]
+    if len(usual) == 1:
+        return usual[0]
+    measured = [name for name in _measurements(names, figures) if has_values(name, figures)]
+    plausible = [name for name in measured if not describes_surroundings(name)]
+    channels = [name for name in plausible if name in figures.table.estimated]
+    if len(imported := [name for name in channels if name.startswith("E")]) == 1:
+        if len(channels) > 1:
+            findings.note(f"The load is {imported[0]}, the energy drawn from the grid.")
+        return imported[0]
+    varied = [n for n in plausible if _is_called_load(n, figures) or not _is_flag(n, figures)]
+    plausible = varied or plausible
+    if len(plausible) > 1 and not channels and _are_meters(plausible):
+        findings.note(
+            f"Read {counted(len(plausible), 'column')} as one meter each: {listed(plausible, 3)}."
+        )
+        return EVERY_METER
+    best = _likeliest(plausible, figures)
+    unread = [n for n in names if n not in measured and _is_called_load(n, figures)]
+    if len(best) == 1 and _is_clear(best[0], plausible, unread, figures):
+        if len(measured) > 1:
+            findings.note(f"The load is {quoted(best[0])}; --target chooses another column.")
+        return best[0]
+    if not plausible and (len(unread) == 1 or len(measured) == len(names) == 1):
+        return (unread or measured)[0]
+    if not measured:
+        raise InputError(
+            f"No column beside the time holds numbers. The others are {listed(names) or 'none'}."
+        )
+    choices = list(dict.fromkeys([*best, *(plausible or measured), *unread]))
+    findings.ask(
+        f"The load may be {'any of ' * (len(choices) > 1)}{listed(choices, 40)}. "
+        "Name it with --target"
+        + (", or give --target '*' if each is a meter." if len(plausible) > 1 else "."),
+        target=(choices[0],),
+    )
+    return choices[0]
+
+
+def describes_surroundings(name: str) -> bool:
+    """Whether a header names weather, a calendar, money, a forecast or the state of the supply."""
+    meanings = (words.PRICE, words.COST, words.FORECAST, words.ELECTRICAL)
+    if any(meaning.within(name) for meaning in meanings):
+        return True
+    if words.METER.within(name) and not words.WEATHER.within(name) and not driver_kind(name):
+        return False
+    weather = driver_kind(name) or words.WEATHER.within(name) or words.EVENT.within(name)
+    return bool(weather) and not (words.LOAD.within(name) and driver_kind(name) is None)
+
+
+def has_values(name: str, figures: FigureReader) -> bool:
+    return not np.isnan(figures[name].values).all()
+
+
+def is_bookkeeping(name: str, figures: FigureReader) -> bool:
+    """Whether a column of numbers holds identifiers, row numbers, parts of the time or flags."""
+    if words.CALENDAR.spell(name) or name in figures.table.estimated.values():
+        return True
+    if words.LOAD.within(name) or unit_in_header(name) or driver_kind(name):
+        return False
+    if words.QUALITY.within(name) and not words.VALUE.within(name):
+        return True
+    if not (words.ID.within(name) or words.METER.spell(name) or re.fullmatch(r"column \d+", name)):
+        return False
+    values = figures[name].values
+    changes = np.diff(values[~np.isnan(values)])
+    counting = not len(changes) or np.isin(np.abs(changes), (0, 1)).mean() > 0.9
+    return not (values % 1 > 0).any() and bool(
+        counting or words.fold(name).endswith(("id", "code"))
+    )
+
+
+def family_of(name: str) -> str | None:
+    """What a numbered or lettered header shares with others: `dma` for `DMA A` and `DMA_2`."""
+    tokens = words.fold(name).split()
+    shared = [token for token in tokens if len(token) > 1 and not token.isdecimal()]
+    if len(tokens) > 1 and words.METER.spell(tokens[0]) and not words.VALUE.within(name):
+        return tokens[0]
+    numbered = any(map(str.isdecimal, tokens))
+    return " ".join(shared) if numbered or (shared and len(shared) < len(tokens)) else None
+
+
+def _are_meters(names: list[str]) -> bool:
+    families = set(map(family_of, names))
+    return len(families) == 1 and not families & {None, "column"}
+
+
+def _measurements(names: Sequence[str], figures: FigureReader) -> list[str]:
+    return [
+        name
+        for name in names
+        if figures.is_numeric(name)
+        and not figures[name].from_words
+        and not is_bookkeeping(name, figures)
+    ]
+
+
+def _is_flag(name: str, figures: FigureReader) -> bool:
+    """Constant, or only 0 and 1. A dead meter among numbered ones is still a meter."""
+    values = figures[name].values
+    values = values[~np.isnan(values)]
+    return family_of(name) is None and bool(np.ptp(values) == 0 or np.isin(values, (0, 1)).all())
+
+
+def _has_unit(name: str, figures: FigureReader) -> bool:
+    return bool(unit_in_header(name) or name in figures.table.units)
+
+
+def _is_called_load(name: str, figures: FigureReader) -> bool:
+    called = words.LOAD.within(name) or words.VALUE.spell(name) or _has_unit(name, figures)
+    return called and not describes_surroundings(name) and not words.QUALITY.within(name)
+
+
+def _likeliest(names: list[str], figures: FigureReader) -> list[str]:
+    signs: list[Callable[[str], bool]] = [
+        words.LOAD.within,
+        lambda name: _has_unit(name, figures),
+        words.VALUE.spell,
+    ]
+    return next(filter(None, (list(filter(sign, names)) for sign in signs)), names)
+
+
+def _is_clear(name: str, plausible: list[str], unread: list[str], figures: FigureReader) -> bool:
+    if unread and not _is_called_load(name, figures):
+        return False
+    rivals = [other for other in plausible if other != name]
+    if not _has_unit(name, figures) and any(_has_unit(rival, figures) for rival in rivals):
+        return False
+    tokens = words.fold(re.sub(r"[(\[].*", "", name)).split()
+    plain = all(words.LOAD.spell(t) or _QUALIFIERS.spell(t) or unit_in_header(t) for t in tokens)
+    return plain or len(rivals) <= _FEW_RIVALS

@@ -1,0 +1,125 @@
+"""A source as rows that each have a stamp and a meter, whatever its layout was."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from foreload.arrays import Bools
+from foreload.data import limits
+from foreload.data import vocabulary as words
+from foreload.data.findings import Findings, counted, listed, quoted
+from foreload.data.layout.day_rows import slot_columns, unstack_days
+from foreload.data.layout.meters import Meters
+from foreload.data.options import ReadOptions
+from foreload.data.sources.figures import FigureReader
+from foreload.data.sources.table import Table, cell_text
+from foreload.data.timing.columns import TimeColumns, find_time_columns
+from foreload.data.timing.instants import DAY, NO_TIME, shown
+from foreload.data.timing.localising import StampedRows
+from foreload.data.timing.parsing import read_stamps
+from foreload.data.timing.stamps import Stamps
+from foreload.errors import InputError
+
+_UNDATED_SHARE = 0.02  # Up to this share of the readings may be lost to bad stamps, with a note.
+_FOOTER_ROWS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class TimedTable:
+    table: Table
+    time: TimeColumns
+    stamps: Stamps
+    figures: FigureReader
+    day_per_row: bool
+
+    @property
+    def other_columns(self) -> list[str]:
+        return [
+            name for name in self.table.columns if name not in self.time.used + self.time.others
+        ]
+
+    def stamped_rows(self, meters: Meters, valued: Bools) -> StampedRows:
+        runs = meters.codes
+        if len(self.table.origins) > 1:
+            changes = np.diff(runs[meters.order], prepend=0) | np.diff(
+                self.table.parts[meters.order], prepend=0
+            )
+            runs = np.empty(len(runs), np.int64)
+            runs[meters.order] = np.cumsum(changes != 0)
+        return StampedRows(self.table, self.stamps, runs, meters.order, valued)
+
+
+def timed_table(
+    table: Table, options: ReadOptions, findings: Findings, order_hint: str | None = None
+) -> TimedTable:
+    """Find and read the time of each row. Rows without one, such as footers, are left out."""
+    if not len(table):
+        raise InputError(f"There are no rows of data in {table.origins[0]}. Export it again.")
+    slots, shared = slot_columns(table, options.target)
+    dates = table.without(slots)
+    time = find_time_columns(dates, options.time, findings, few_rows=bool(options.step))
+    stamps = read_stamps(dates, time, options, findings, order_hint)
+    day_per_row = bool(slots) and not (stamps.wall[stamps.wall != NO_TIME] % DAY).any()
+    if day_per_row:
+        table, time = unstack_days(table, time, slots, shared, findings)
+        stamps = read_stamps(table, time, options, findings, order_hint)
+    undated = stamps.wall == NO_TIME
+    if undated.any():
+        _report_undated(table, time, undated, findings)
+        table, stamps = table.take(np.flatnonzero(~undated)), stamps.take(np.flatnonzero(~undated))
+    _check_years(table, stamps)
+    return TimedTable(
+        table, time, stamps, FigureReader(table, options.decimal, findings), day_per_row
+    )
+
+
+def _report_undated(table: Table, time: TimeColumns, undated: Bools, findings: Findings) -> None:
+    if undated.all():
+        raise InputError(
+            f"No row has a readable time in {listed(time.used)}. Name the time with --time, or "
+            "write it as 2025-03-30 10:00."
+        )
+    rows = np.flatnonzero(undated)
+    written = {name: column.take(rows).to_pylist() for name, column in table.columns.items()}
+    last_dated = np.full(len(table.origins), -1)
+    last_dated[table.parts[~undated]] = table.rows[~undated]
+    lost, footers = [], []
+    for at, row in enumerate(rows):
+        stamp = " ".join(cell_text(written[name][at]) for name in time.used).strip()
+        if any(_is_figure(cells[at]) for name, cells in written.items() if name not in time.used):
+            below = table.rows[row] - last_dated[table.parts[row]]
+            footer = (
+                0 < below <= _FOOTER_ROWS and below < table.rows[row] and not stamp[:1].isdigit()
+            )
+            (footers if footer or words.TOTAL.within(stamp) else lost).append((row, stamp))
+    if footers:
+        findings.note(
+            f"Left out totals or remarks without a time, such as {table.where(footers[0][0])}."
+        )
+    if lost:
+        row, stamp = lost[0]
+        problem = (
+            f"{counted(len(lost), 'row')} without a readable time in {listed(time.used)}, such as "
+            f"{quoted(stamp)} in {table.where(row)}"
+        )
+        if len(lost) > max(1, _UNDATED_SHARE * len(table)):
+            findings.ask(f"Found {problem}. Write all times in one way, or name another --time.")
+        else:
+            findings.note(f"Left out {problem}.")
+
+
+def _is_figure(cell: Any) -> bool:
+    return re.match(r"\W*\d", cell_text(cell)) is not None
+
+
+def _check_years(table: Table, stamps: Stamps) -> None:
+    """Before any zone or grid is worked out for a stamp in the year 9999."""
+    first, last = int(stamps.wall.argmin()), int(stamps.wall.argmax())
+    years = (int(stamps.wall[last]) - int(stamps.wall[first])) / DAY / 365.25
+    ends = [f"{shown(stamps.wall[row])} ({table.where(row)})" for row in (first, last)]
+    limits.check("years", years, f"The span from {ends[0]} to {ends[1]}")
+    for end in ends:
+        if not "1800" <= end < "2200" or end[4] != "-":
+            raise InputError(f"{end} is outside the years 1800 to 2199. Correct the date.")

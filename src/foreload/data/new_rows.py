@@ -1,0 +1,138 @@
+"""A few more rows of a source that was read before, put on the grids that it gave."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from foreload.arrays import Ints
+from foreload.data import vocabulary as words
+from foreload.data.findings import Findings, listed, quoted
+from foreload.data.layout.day_rows import slot_columns
+from foreload.data.layout.meter_rows import MeterRows
+from foreload.data.layout.roles import assign_roles
+from foreload.data.layout.timed_table import timed_table
+from foreload.data.merging import merge
+from foreload.data.options import ReadOptions
+from foreload.data.regular.assembling import Assembler
+from foreload.data.series import LoadSeries
+from foreload.data.sources.table import Table
+from foreload.data.timing.instants import as_index
+from foreload.data.timing.localising import localise
+from foreload.data.timing.zones import both_instants
+from foreload.data.units import unit_in_header
+from foreload.data.weather import read_weather
+from foreload.errors import InputError
+
+
+def read_new_rows(
+    table: Table, like: Sequence[LoadSeries], options: ReadOptions, findings: Findings
+) -> dict[str, LoadSeries]:
+    """The series of `like` that have rows in `table`, each holding those rows alone."""
+    if not len(table):
+        findings.note("The new data has no rows.")
+        return {}
+    table = table.without(
+        filter(None, (words.match_column(n, table.columns) for n in options.ignore))
+    )
+    if not _has_load(table, like, options):
+        return add_new_weather(table, {}, like, options, findings)
+    time = words.split_names(options.time, table.columns) if options.time else []
+    if not all(words.match_column(name, table.columns) for name in time):
+        options = replace(options, time=None, stamps=None)
+    timed = timed_table(table, options, findings)
+    roles = assign_roles(timed, options, findings, like)
+    stamps, zone = timed.stamps, like[0].grid.zone
+    if zone is None and stamps.offsets is not None and like[0].grid.step.unit == "minute":
+        raise InputError(
+            "The new stamps have a UTC offset, and the stored ones have no zone. Write them as "
+            "before, or read the whole history again with --timezone."
+        )
+    times = localise(timed.stamped_rows(roles.meters, roles.valued), zone, findings)
+    assembler = Assembler(timed.table, zone, bool(stamps.ends), options, findings)
+    stored, found, unknown = {series.name: series for series in like}, {}, []
+    for _, meter in roles.split(times, findings):
+        nameless = options.series and not roles.meters.keys
+        old = like[0] if nameless else stored.get(meter.name)
+        if old is None:
+            unknown.append(meter.name)
+            continue
+        if meter.unit and old.unit and meter.unit != old.unit:
+            raise InputError(
+                f"{quoted(old.name)} is stored in {old.unit}, but the new rows are in "
+                f"{meter.unit}. Convert them."
+            )
+        drivers = {name: driver for name, driver in meter.drivers.items() if name in old.drivers}
+        meter = replace(meter, name=old.name, unit=old.unit, drivers=drivers)
+        if zone and stamps.offsets is None and stamps.midnights is None:
+            meter = _in_its_pass(meter, stamps.wall[meter.rows], old, assembler.ends)
+        found[old.name] = assembler.series(meter, old.grid)
+    if unknown and not found:
+        raise InputError(f"The new rows are of {listed(unknown, 5)}, not of {listed(stored, 5)}.")
+    if unknown:
+        findings.note(f"Left out the rows of series that are not stored: {listed(unknown, 5)}.")
+    return found
+
+
+def add_new_weather(
+    table: Table,
+    found: dict[str, LoadSeries],
+    like: Sequence[LoadSeries],
+    options: ReadOptions,
+    findings: Findings,
+) -> dict[str, LoadSeries]:
+    """`found` with the drivers in `table`, for every series of `like` that they apply to."""
+    if not len(table):
+        findings.note("The new weather has no rows.")
+        return found
+    weather, result = read_weather(table, like, options, findings), dict(found)
+    first = as_index(weather.times[np.concatenate(list(weather.rows.values()))].min(keepdims=True))
+    for old in like:
+        grid = old.grid
+        start = grid.times([max(0, grid.locate(first)[0])])[0]
+        series = LoadSeries(old.name, replace(grid, start=start), np.full(1, np.nan), unit=old.unit)
+        series = weather.added_to(
+            merge(series, found[old.name])[0] if old.name in found else series
+        )
+        if old.name in found or series.drivers:
+            result[old.name] = series
+    return result
+
+
+def _has_load(table: Table, like: Sequence[LoadSeries], options: ReadOptions) -> bool:
+    """False for drivers alone. A load under another name is an error, lest it be lost unseen."""
+    targets = [t for t in options.target if "*" not in t] or [
+        s.name.rpartition("/")[2] for s in like
+    ]
+    if any(words.match_column(t, table.columns) for t in targets) or slot_columns(table, ())[0]:
+        return True
+    drivers = {name for series in like for name in series.drivers}
+    unknown = [name for name in table.columns if not words.match_column(name, drivers)]
+    called_load = [
+        name
+        for name in unknown
+        if (words.LOAD.within(name) or words.VALUE.spell(name) or unit_in_header(name))
+        and not words.match_column(name, [options.compare or ""])
+    ]
+    if called_load or len(unknown) == len(table.columns):
+        raise InputError(
+            f"The new rows have no column {listed(targets, 3)}, only {listed(table.columns)}. "
+            "Name the columns as before."
+        )
+    return False
+
+
+def _in_its_pass(meter: MeterRows, wall: Ints, old: LoadSeries, ends: bool) -> MeterRows:
+    """Rows that lie wholly in the doubled autumn hour belong to its second pass, if the first is
+    already stored with other values."""
+    if len(wall) > 60 or old.grid.zone is None or old.grid.step.unit != "minute":
+        return meter
+    earlier, later = both_instants(wall, old.grid.zone)
+    if (earlier == later).any() or (meter.times != earlier).any():
+        return meter
+    stored = old.readings if old.register is None else old.register
+    positions = old.grid.locate(as_index(earlier - (ends and old.register is None)))
+    if positions.min() < 0 or positions.max() >= len(stored):
+        return meter
+    taken = np.abs(stored[positions] - meter.readings) > 0
+    return replace(meter, times=later) if taken.any() else meter

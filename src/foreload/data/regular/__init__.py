@@ -1,0 +1,1 @@
+"""From stamped rows to regular series."""

@@ -1,0 +1,59 @@
+"""Signs, in series that were read without fault, that they are not what they were taken for."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from foreload.data.findings import Findings, counted, listed, quoted
+from foreload.data.options import ReadOptions
+from foreload.data.regular.registers import looks_cumulative
+from foreload.data.series import LoadSeries
+
+_FALLING_SHARE = 0.2  # A register that falls more often than this is no register.
+
+
+def check_registers(found: Sequence[LoadSeries], options: ReadOptions, findings: Findings) -> None:
+    """A register taken for a load, a load taken for a register, and a register's resets."""
+    if options.cumulative is None:
+        rising = [series.name for series in found if looks_cumulative(series.readings)]
+        problem = f"{listed(rising, 3)} never or hardly ever falls, like a meter's register"
+        if len(rising) * 2 >= len(found):
+            findings.ask(
+                f"{problem}. Give --cumulative to read the use between readings, or "
+                "--no-cumulative if it is the load itself.",
+                cumulative=True,
+            )
+        elif rising:
+            findings.note(f"{problem}. If it is one, read it on its own with --cumulative.")
+    for series in found:
+        if series.register is None:
+            continue
+        present = np.flatnonzero(~np.isnan(series.register))
+        falls = present[:-1][np.diff(series.register[present]) < 0]
+        if len(falls) > max(2, _FALLING_SHARE * len(present)):
+            findings.ask(
+                f"{quoted(series.name)} falls {counted(len(falls), 'time')}, so it is no register. "
+                "Leave out --cumulative.",
+                cumulative=False,
+            )
+        elif len(falls):
+            unknown = np.isnan(series.readings[falls]).sum()
+            findings.note(
+                f"The register of {quoted(series.name)} falls, first after "
+                f"{series.grid.stamps(falls[:1])[0]:%Y-%m-%d %H:%M}: "
+                f"{counted(len(falls) - unknown, 'rollover')} counted through, and "
+                f"{counted(unknown, 'reset')} with the use unknown."
+            )
+
+
+def check_stamp_ends(series: LoadSeries, findings: Findings) -> None:
+    """Whole days stamped by their ends run from one step past midnight up to midnight."""
+    per_day = series.grid.step.per_day
+    if per_day > 1 and series.end >= per_day and series.register is None:
+        first = int(np.isnan(series.readings).argmin())
+        edges = series.grid.wall([first - 1, series.end - 1])
+        if first == 0 and (edges == edges.normalize()).all():
+            findings.note(
+                "Stamps are read as the starts of their intervals, but they run from just after "
+                "midnight up to midnight, as ends do. If they are ends, give --stamps end."
+            )

@@ -1,0 +1,168 @@
+"""Delimited text: its encoding, its separator and its cells."""
+
+import codecs
+import csv
+import io
+import re
+from collections import Counter
+from dataclasses import replace
+from itertools import islice
+
+import pyarrow as pa
+import pyarrow.csv
+
+from foreload.data import limits
+from foreload.data.findings import Findings, quoted
+from foreload.data.sources.header import HEAD_ROWS, find_header, headed_table
+from foreload.data.sources.nem12 import is_nem12, read_nem12
+from foreload.data.sources.table import TEXT, Table, plain
+from foreload.errors import InputError
+
+# A file of numbers has too few letters to tell one legacy code page from another.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_SEPARATORS = "\t;|,"  # On a tie the comma loses: it may be a decimal mark.
+_HEAD_CHARACTERS = 2**21
+_BLOCK_BYTES = 2**22
+
+
+def read_delimited(data: bytes, origin: str, encoding: str | None, findings: Findings) -> Table:
+    text = _decode(data, origin, encoding).replace("\0", "")
+    if re.match(r"\s*(<[?!a-zA-Z]|\{|\[\s*[{\[]|%PDF)", text):
+        raise InputError(
+            f"{origin} holds HTML, XML, JSON or PDF, not a table. Save it as CSV, Excel or Parquet."
+        )
+    try:
+        return _parse(text, origin, findings)
+    except csv.Error:
+        raise InputError(
+            f"{origin} is not delimited text, or a quotation mark in it is never closed."
+        ) from None
+
+
+def _decode(data: bytes, origin: str, encoding: str | None) -> str:
+    from charset_normalizer import from_bytes
+
+    try:
+        choices = [codecs.lookup(encoding).name] if encoding else _ENCODINGS
+    except (LookupError, ValueError):
+        raise InputError(
+            f"--encoding {quoted(encoding)} is unknown. Try cp1250 or cp932."
+        ) from None
+    text = from_bytes(data, cp_isolation=choices, threshold=10).best()
+    if text is None:
+        raise InputError(
+            f"{origin} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. If it is a "
+            "table, save it as UTF-8 or name its encoding, as in --encoding cp932."
+        )
+    return str(text)
+
+
+def _parse(text: str, origin: str, findings: Findings) -> Table:
+    separator = _find_separator(text[:_HEAD_CHARACTERS])
+    if separator == " ":
+        text, separator = _tabbed(text), "\t"
+    stream = io.StringIO(text[:_HEAD_CHARACTERS], newline="")
+    head, ends = [], [0]
+    for row in islice(_rows(stream, separator), HEAD_ROWS):
+        limits.check("columns", len(row), origin)
+        head.append(row)
+        ends.append(stream.tell())
+    if is_nem12(head):
+        return read_nem12(_rows(io.StringIO(text, newline=""), separator), origin, findings)
+    header = find_header(head, origin)
+    body = text[ends[header.body] :]
+    widths = Counter(len(row) for row in head[header.body :] if row)
+    width = widths.most_common(1)[0][0] if widths else len(header.names)
+    named = max((at + 1 for at, name in enumerate(header.names) if name), default=0)
+    # A header that ends in a separator leaves room for a column without a name.
+    room = max(named, len(head[len(header.titles)])) if named else limits.LIMITS["columns"][0]
+    columns = _even_columns(body, separator, width) if width <= room else None
+    if columns is None:
+        columns = _ragged_columns(body, separator, room, header.body + 1, origin)
+    return replace(headed_table(header, columns, origin), separator=separator)
+
+
+def _rows(stream: io.StringIO, separator: str) -> "csv._reader":
+    return csv.reader(stream, delimiter=separator, skipinitialspace=True)
+
+
+def _find_separator(head: str) -> str:
+    """The separator that parts the most lines into the same number of cells."""
+    if declared := re.match(r'"?sep=(.)"?\s', head):
+        return declared[1]
+
+    def even_lines(separator: str) -> int:
+        rows = islice(_rows(io.StringIO(head, newline=""), separator), HEAD_ROWS)
+        try:
+            return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+        except csv.Error:
+            return 0
+
+    counts = {separator: even_lines(separator) for separator in _SEPARATORS if separator in head}
+    lines = [line for line in head.splitlines()[:HEAD_ROWS] if line.strip()]
+    spaced = sum(" " in line.strip() for line in lines)
+    best = max(counts.values(), default=0)
+    if best * 4 <= spaced and spaced > 0.9 * len(lines):
+        return " "
+    return next((separator for separator, count in counts.items() if count > 0.6 * best), ",")
+
+
+def _tabbed(text: str) -> str:
+    """Columns that were lined up with spaces, parted by tabs. A date keeps its time."""
+    return re.sub(r"(?m)^ +| +(?=\r?$)", "", re.sub(r"(?<=\S) +(?=\S)(?!\d\d?:\d\d)", "\t", text))
+
+
+def _even_columns(body: str, separator: str, width: int) -> list[pa.Array] | None:
+    """The quick way, for a body whose every line has `width` cells."""
+    if '"' in body and (f'{separator} "' in body or body.count('"') % 2):
+        return None
+    names = [str(number) for number in range(width)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(body.encode()),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, newlines_in_values='"' in body, ignore_empty_lines=False
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, TEXT), strings_can_be_null=True, null_values=[""]
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if '"' in body and table.num_rows < body.count("\n"):
+        return None  # Some quotation spans lines, and may have swallowed rows.
+    return [plain(column) for column in table.columns]
+
+
+def _ragged_columns(
+    body: str, separator: str, room: int, first: int, origin: str
+) -> list[pa.Array]:
+    """The columns of a body with footers, short rows or notes. No row may overflow the header."""
+    rows = list(_rows(io.StringIO(body, newline=""), separator))
+    for number, row in enumerate(rows, first):
+        if len(row) > room:
+            if any(cell.strip() for cell in row[room:]) and _is_figures(row):
+                raise InputError(
+                    f"Row {number} of {origin} has {len(row)} cells under a header of {room}. "
+                    f"Quote each value that holds {separator!r}, or name every column."
+                )
+            del row[room:]
+        if row and any(_swallows_rows(cell, separator, len(row)) for cell in row if "\n" in cell):
+            raise InputError(f"A quotation mark in row {number} of {origin} is never closed.")
+    width = max(map(len, rows), default=0)
+    limits.check("cells", width * len(rows), origin)
+    return [
+        pa.array([row[at] or None if at < len(row) else None for row in rows], TEXT)
+        for at in range(width)
+    ]
+
+
+def _is_figures(row: list[str]) -> bool:
+    """Whether a row is data rather than a sentence with separators in it."""
+    return sum(bool(re.match(r"\W*\d", cell)) for cell in row) >= 2
+
+
+def _swallows_rows(cell: str, separator: str, width: int) -> bool:
+    later = [line.split(separator) for line in cell.splitlines()[1:]]
+    return any(len(cells) >= width and _is_figures(cells) for cells in later)

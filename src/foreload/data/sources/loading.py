@@ -1,0 +1,50 @@
+"""One table from a source of any kind."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from foreload.data import limits
+from foreload.data.findings import Findings
+from foreload.data.options import ReadOptions
+from foreload.data.sources.files import FileReader
+from foreload.data.sources.frames import Selection, is_frame, read_frame
+from foreload.data.sources.sql import is_url, read_query
+from foreload.data.sources.table import Table, join
+from foreload.errors import InputError
+
+
+def load(
+    source: Any, options: ReadOptions, findings: Findings, selection: Selection | None = None
+) -> Table:
+    """The rows of a path, open file, frame or database URL, or of a list of these in its order."""
+    reader = FileReader(options, findings, selection)
+    sources = source if isinstance(source, list | tuple) else [source]
+    limits.check("files", len(sources))
+    tables = [table for part in sources for table in _tables(part, reader)]
+    filled = [table for table in tables if len(table)]
+    if empty := [table.origins[0] for table in tables if not len(table)]:
+        if filled and selection is None:
+            findings.note(f"No rows in {', '.join(empty[:5])}.")
+        elif not filled:
+            return tables[0]
+    return join(filled) if filled else Table.of([], [], "the source")
+
+
+def _tables(source: Any, reader: FileReader) -> Iterator[Table]:
+    if is_frame(source):
+        yield read_frame(source)
+    elif is_url(source):
+        yield read_query(source, reader.options.query)
+    elif isinstance(source, str | os.PathLike) and str(source) and "\0" not in str(source):
+        yield from reader.tables(Path(os.path.expanduser(source)))  # noqa: PTH111
+    elif hasattr(source, "read"):
+        data = source.read()
+        limits.check("bytes", len(data))
+        yield from reader.content(data.encode() if isinstance(data, str) else data, "the file")
+    else:
+        raise InputError(
+            f"Cannot read this {type(source).__name__}. Give a path, a list of paths, a pandas or "
+            "Polars frame, or a database URL."
+        )

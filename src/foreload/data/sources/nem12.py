@@ -1,0 +1,116 @@
+"""NEM12, the interval data format of the Australian electricity market.
+
+A 200 record opens a channel of a meter point (NMI). Each 300 record holds one day of it, and 400
+records give the quality of runs of intervals within that day.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from foreload.arrays import Floats
+from foreload.data.findings import Findings
+from foreload.data.grid import MINUTES_PER_DAY
+from foreload.data.sources.table import Table, column_of, plain
+from foreload.data.units import unit_in_header
+from foreload.errors import InputError
+
+MARKET_TIME = "time (UTC+10:00)"
+_MARKET_ZONE = "Australia/Brisbane"
+_SCALES = {"k": 1e3, "M": 1e6, "G": 1e9}
+
+
+@dataclass
+class _Day:
+    meter: str
+    start: np.datetime64
+    row: int
+    values: Floats
+    quality: np.ndarray  # A: actual. E, S, F: estimated or substituted. N: no data.
+
+
+def is_nem12(head: Sequence[Sequence[str]]) -> bool:
+    rows = [row for row in head if len(row) > 1 and any(row)][:2]
+    kinds = [row[0].strip() for row in rows]
+    named = kinds[:1] == ["100"] and rows[0][1].strip().upper() == "NEM12"
+    return named or (kinds == ["200", "300"] and len(rows[1]) > 24)
+
+
+def read_nem12(rows: Iterable[Sequence[str]], origin: str, findings: Findings) -> Table:
+    """A column for each channel, with the estimated intervals flagged."""
+    channels, units = _channels(rows, origin)
+    if not channels:
+        raise InputError(f"{origin} is a NEM12 file without readings (300 records).")
+    joined = pd.concat({name: _intervals(days) for name, days in channels.items()}, axis=1)
+    columns = {
+        "NMI": column_of(list(joined.index.get_level_values(0))),
+        MARKET_TIME: plain(pa.array(joined.index.get_level_values(1))),
+    }
+    for name in channels:
+        columns[name] = pa.array(joined[name, "value"], from_pandas=True)
+        columns[f"{name} estimated"] = pa.array(joined[name, "estimated"].to_numpy() == 1)
+    findings.note("NEM12 file: times are market time (UTC+10), and its quality flags are used.")
+    return replace(
+        Table.of(columns, list(columns.values()), origin),
+        rows=joined.xs("row", axis=1, level=1).min(axis=1).to_numpy(int),
+        zone=_MARKET_ZONE,
+        units=units,
+        estimated={name: f"{name} estimated" for name in channels},
+    )
+
+
+def _channels(
+    rows: Iterable[Sequence[str]], origin: str
+) -> tuple[dict[str, list[_Day]], dict[str, str]]:
+    channels: dict[str, list[_Day]] = defaultdict(list)
+    units: dict[str, str] = {}
+    meter, channel, count, scale = "", "", 0, 1.0
+    for number, cells in enumerate(rows, 1):
+        row = [cell.strip() for cell in cells] or [""]
+        try:
+            if row[0] == "200":
+                meter, channel = row[1], row[4] or row[3]
+                count, rest = divmod(MINUTES_PER_DAY, int(row[8]))
+                if rest or count < 1 or not channel:
+                    raise ValueError
+                scale = 1.0
+                if unit := unit_in_header(f"[{row[7]}]"):
+                    first = units.setdefault(channel, unit)
+                    scale = _SCALES.get(unit[0], 1) / _SCALES.get(first[0], 1)
+            elif row[0] == "300":
+                if not (count and row[2 + count][:1].isalpha()):
+                    raise ValueError
+                start = np.datetime64(datetime.strptime(row[1], "%Y%m%d"), "us")
+                values = np.array([cell or "nan" for cell in row[2 : 2 + count]], float) * scale
+                quality = np.full(count, row[2 + count][0].upper())
+                channels[channel].append(_Day(meter, start, number, values, quality))
+            elif row[0] == "400":
+                channels[channel][-1].quality[int(row[1]) - 1 : int(row[2])] = row[3][0].upper()
+        except (ValueError, IndexError, ZeroDivisionError):
+            raise InputError(
+                f"Row {number} of {origin} is not a valid NEM12 {row[0]} record. A day needs one "
+                "value for each interval that its 200 record states, then a quality flag."
+            ) from None
+    return channels, units
+
+
+def _intervals(days: list[_Day]) -> pd.DataFrame:
+    """One channel by meter and time. A day that was sent again replaces the earlier one."""
+    days = list({(day.meter, day.start): day for day in days}.values())
+    counts = [len(day.values) for day in days]
+    minutes = [np.arange(0, MINUTES_PER_DAY, MINUTES_PER_DAY // count) for count in counts]
+    times = np.repeat([day.start for day in days], counts) + np.concatenate(minutes).astype("m8[m]")
+    quality = np.concatenate([day.quality for day in days])
+    return pd.DataFrame(
+        {
+            "value": np.where(quality == "N", np.nan, np.concatenate([d.values for d in days])),
+            "estimated": np.isin(quality, ("E", "S", "F")).astype(float),
+            "row": np.repeat([day.row for day in days], counts),
+        },
+        index=[np.repeat([day.meter for day in days], counts), times],
+    )

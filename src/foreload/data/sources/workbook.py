@@ -1,0 +1,98 @@
+"""Excel and OpenDocument workbooks."""
+
+import io
+import re
+import zipfile
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from foreload.data import limits
+from foreload.data.findings import Findings, listed, quoted
+from foreload.data.sources.header import HEAD_ROWS, find_header, has_stamps, headed_table
+from foreload.data.sources.nem12 import is_nem12, read_nem12
+from foreload.data.sources.table import Table, cell_text, column_of
+from foreload.data.vocabulary import fold, match_column
+from foreload.errors import InputError
+
+
+def read_workbook(data: bytes, origin: str, sheet: str | None, findings: Findings) -> list[Table]:
+    """The named sheet, or else the sheets that hold the data: one, or several laid out alike."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        names = book.sheet_names
+        if sheet is not None:
+            if (name := match_column(sheet, names)) is None:
+                raise InputError(f"{origin} has no sheet {quoted(sheet)}, only {listed(names)}.")
+            names = [name]
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
+            for name in names
+        }
+    except CalamineError:
+        raise InputError(
+            f"{origin} is damaged or locked with a password. Save it again as a workbook or CSV."
+        ) from None
+    tables = {
+        name: _table(rows, f"{origin}, sheet {quoted(name)}", findings)
+        for name, rows in sheets.items()
+        if any(cell != "" for row in rows for cell in row)
+    }
+    if not tables:
+        raise InputError(f"{origin} is empty. Export it again.")
+    return _data_sheets(tables, origin, findings)
+
+
+def check_extent(archive: zipfile.ZipFile, origin: str) -> None:
+    """Refuse a sheet whose one far-off cell would have every cell before it allocated."""
+    for name in archive.namelist():
+        if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
+            content = archive.read(name)
+            last = re.match(rb'<row r="(\d+)', content[content.rfind(b'<row r="') :])
+            letters = set(re.findall(rb'<c r="([A-Z]{2,3})', content)) or {b"Z"}
+            columns = max(sum(26**n * (c - 64) for n, c in enumerate(w[::-1])) for w in letters)
+            limits.check("sheet", columns * int(last[1] if last else 0), origin)
+
+
+def _table(rows: Sequence[Sequence[object]], origin: str, findings: Findings) -> Table:
+    head = [[cell_text(_rounded(cell)) for cell in row] for row in rows[:HEAD_ROWS]]
+    if is_nem12(head):
+        return read_nem12(([cell_text(cell) for cell in row] for row in rows), origin, findings)
+    header = find_header(head, origin)
+    columns = [
+        column_of([_rounded(cell) for cell in cells])
+        for cells in zip(*rows[header.body :], strict=True)
+    ]
+    return headed_table(header, columns, origin)
+
+
+def _rounded(cell: object) -> object:
+    """A sheet holds a time as a fraction of a day, which may fall just short of the second."""
+    if not isinstance(cell, datetime):
+        return cell
+    if cell.year < 9999:
+        cell = (cell + timedelta(seconds=0.5)).replace(microsecond=0)
+    # 24:00 in a column of clock times is stored as the first day of the calendar.
+    return timedelta(days=1) if cell == datetime(1900, 1, 1) else cell
+
+
+def _data_sheets(tables: dict[str, Table], origin: str, findings: Findings) -> list[Table]:
+    def layout(name: str) -> set[str]:
+        return set(map(fold, tables[name].columns))
+
+    dated = [name for name, table in tables.items() if has_stamps(table)] or list(tables)
+    largest = max(dated, key=lambda name: len(tables[name]))
+    alike = [name for name in dated if layout(name) == layout(largest)]
+    rivals = [n for n in dated if n not in alike and len(tables[n]) * 5 > len(tables[largest])]
+    if rivals:
+        findings.ask(
+            f"{origin} has different tables on the sheets {listed([*alike, *rivals])}. "
+            "Choose one with --sheet.",
+            sheet=largest,
+        )
+    elif len(tables) > 1:
+        findings.note(f"Of {origin}, read {listed(alike)}; --sheet chooses another sheet.")
+    return [tables[name] for name in alike]

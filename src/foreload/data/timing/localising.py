@@ -1,0 +1,141 @@
+"""The UTC instant of each row, through the hours that a local clock doubles and skips."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from foreload.arrays import Bools, Ints
+from foreload.data.findings import Findings, counted
+from foreload.data.sources.table import Table
+from foreload.data.timing.instants import (
+    DAY,
+    NO_TIME,
+    instants_of,
+    shown,
+)
+from foreload.data.timing.stamps import Stamps
+from foreload.data.timing.zones import both_instants
+
+
+@dataclass(frozen=True, eq=False)
+class StampedRows:
+    """A table's stamps with what is needed to tell the two passes of an autumn hour apart."""
+
+    table: Table
+    stamps: Stamps
+    runs: Ints  # Equal for the rows of one meter in one file, where a stamp should come once.
+    order: Ints  # Row numbers by run, each run in the file's order.
+    valued: Bools  # The rows that hold a reading.
+
+
+def is_dated(stamps: Stamps) -> bool:
+    """Whether stamps with offsets are all local midnights: days, whatever the zone."""
+    offset = stamps.offsets is not None and bool(np.nan_to_num(stamps.offsets).any())
+    return offset and len(stamps.wall) > 1 and not (stamps.wall % DAY).any()
+
+
+def localise(rows: StampedRows, zone: str | None, findings: Findings) -> Ints:
+    """The instant of each row; `NO_TIME` for one in an hour that the clock skips."""
+    stamps = rows.stamps
+    if zone is None:
+        return stamps.wall
+    if stamps.offsets is not None and not np.isnan(stamps.offsets).any():
+        return stamps.wall - stamps.offsets.astype(np.int64)
+    if zone == "UTC":
+        instants = stamps.wall
+    elif stamps.midnights is not None and _counts_elapsed_periods(rows, zone):
+        codes, days = pd.factorize(stamps.midnights)
+        instants = instants_of(days, zone)[codes] + (stamps.wall - stamps.midnights)
+    elif not (stamps.wall % DAY).any():
+        codes, days = pd.factorize(stamps.wall)
+        instants = instants_of(days, zone)[codes]
+    else:
+        instants = _ends(rows, zone) if stamps.ends else _by_the_clock(rows, stamps.wall, zone)
+    if stamps.offsets is not None:
+        fixed = stamps.wall - np.nan_to_num(stamps.offsets).astype(np.int64)
+        instants = np.where(np.isnan(stamps.offsets), instants, fixed)
+    skipped = np.flatnonzero((instants == NO_TIME) & rows.valued)
+    if len(skipped):
+        findings.note(
+            f"Left out {counted(len(skipped), 'row')} in the hour that {zone} skips in spring, "
+            f"such as {rows.table.where(skipped[0])} ({shown(stamps.wall[skipped[0]])}). If the "
+            "meter keeps standard time all year, give that clock: --timezone Etc/GMT-1 is UTC+1."
+        )
+    return instants
+
+
+def _by_the_clock(rows: StampedRows, wall: Ints, zone: str) -> Ints:
+    """Instants of clock times. In a doubled hour, the order of the rows tells the two apart."""
+    instants, later = both_instants(wall, zone)
+    doubled = (instants != later)[rows.order]
+    if not doubled.any():
+        return instants
+    runs, ordered = rows.runs[rows.order], wall[rows.order]
+    steps = np.sign(np.diff(ordered)) * (runs[1:] == runs[:-1])
+    direction = np.where(np.bincount(runs[1:], steps, runs.max() + 1) < 0, -1, 1)
+    at = np.flatnonzero(doubled)
+    at = at[np.lexsort((at * direction[runs[at]], runs[at]))]
+    hour = pd.DataFrame({"run": runs[at], "change": ordered[at] // (7 * DAY), "wall": ordered[at]})
+    by_change = [hour["run"], hour["change"]]
+    repeat = hour.groupby(["run", "wall"]).cumcount()
+    copies = hour.groupby(["run", "wall"])["wall"].transform("size")
+    turned_back = (hour["wall"].groupby(by_change).diff() < 0).groupby(by_change).cummax()
+    # A run that opens in the doubled hour, shows it once and goes on has missed the first pass.
+    span = pd.Series(ordered).groupby(runs).agg(["min", "max"]).loc[hour["run"]].to_numpy()
+    first, last = (hour["wall"].groupby(by_change).transform(end) for end in ("min", "max"))
+    once = (copies.groupby(by_change).transform("max") == 1) & ~turned_back.groupby(
+        by_change
+    ).transform("any")
+    opens = once & (first == span[:, 0]) & (last < span[:, 1])
+    second = np.where(copies > 1, repeat % 2 == 1, turned_back | opens)
+    instants[rows.order[at[second]]] = later[rows.order[at[second]]]
+    return instants
+
+
+def _ends(rows: StampedRows, zone: str) -> Ints:
+    """Instants of interval ends, under whichever convention the file keeps at a clock change.
+
+    The hour that ends as the clock changes is labelled by the old clock or by the new one.
+    """
+    wall = rows.stamps.wall
+    new_clock = _by_the_clock(rows, wall, zone)
+    old_clock = _by_the_clock(rows, wall - 1, zone)
+    old_clock = np.where(old_clock == NO_TIME, NO_TIME, old_clock + 1)
+    if (old_clock == new_clock).all():
+        return old_clock
+    free = (old_clock == NO_TIME) & ~np.isin(new_clock, old_clock)
+    old_clock = np.where(free, new_clock, old_clock)
+
+    def faults(instants: Ints) -> int:
+        return int((repeats(rows.runs, instants) | (instants == NO_TIME))[rows.valued].sum())
+
+    return min(old_clock, new_clock, key=faults)
+
+
+def repeats(runs: Ints, times: Ints) -> Bools:
+    return pd.DataFrame({"run": runs, "time": times}).duplicated().to_numpy()
+
+
+def day_ends(rows: StampedRows) -> pd.Series:
+    """For each day, how long after midnight its last period with a reading ends."""
+    stamps = rows.stamps
+    assert stamps.midnights is not None and stamps.period is not None
+    elapsed = stamps.wall - stamps.midnights + stamps.period * (not stamps.ends)
+    return pd.Series(elapsed[rows.valued]).groupby(stamps.midnights[rows.valued]).max()
+
+
+def _counts_elapsed_periods(rows: StampedRows, zone: str) -> bool:
+    """Whether period numbers count on through a clock change (46 or 50), or name clock times."""
+    reached = day_ends(rows)
+    days = reached.index.to_numpy()
+    length = instants_of(days + DAY, zone) - instants_of(days, zone)
+    if (reached > DAY).any():
+        if not ((length < DAY) & (reached > length)).any():
+            return True
+    else:
+        stops_short = (length > DAY) & (reached == DAY) & (days < days.max(initial=NO_TIME))
+        doubled = np.isin(rows.stamps.midnights, days[length > DAY])
+        repeated = repeats(rows.runs[doubled], rows.stamps.wall[doubled]).any()
+        return not (stops_short.any() or repeated or ((length < DAY) & (reached > length)).any())
+    return False

@@ -1,0 +1,95 @@
+"""Names of time zones: checking them, and finding them from a country or a clock change."""
+
+import difflib
+import re
+from datetime import datetime
+from functools import cache
+from importlib import resources
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+
+from foreload.arrays import Ints
+from foreload.data.findings import quoted
+from foreload.data.timing.instants import MINUTE, NO_TIME, as_index, as_micros
+from foreload.errors import InputError
+
+# Well-known zones with clock changes, to suggest when the stamps show one.
+_CHANGING_ZONES = [
+    *("Europe/Berlin", "Europe/London", "Europe/Helsinki"),
+    *("America/New_York", "America/Chicago", "America/Denver", "America/Los_Angeles"),
+    *("Australia/Sydney", "Pacific/Auckland", "America/Santiago", "America/Sao_Paulo"),
+    *("America/Mexico_City", "Asia/Jerusalem", "Africa/Cairo"),
+]
+_CHANGE_GRAIN = 15 * MINUTE  # Clocks change on a quarter-hour.
+
+
+@cache
+def _names() -> dict[str, str]:
+    listing = resources.files("tzdata").joinpath("zones").read_text(encoding="utf-8")
+    return {name.casefold(): name for name in listing.split()}
+
+
+def checked_zone(name: str) -> str:
+    """The IANA spelling of a zone that the user named."""
+    typed = str(name).strip().casefold().replace(" ", "_")
+    if typed in _names():
+        return _names()[typed]
+    close = [known for known in _names() if known.endswith(f"/{typed}")]
+    close += difflib.get_close_matches(typed, _names(), 1, 0.8)
+    raise InputError(
+        f"--timezone {quoted(name)} is not an IANA zone. Give one such as Europe/Madrid, "
+        "or Etc/GMT-1 for a clock that stays at UTC+1.",
+        {"timezone": _names()[close[0]]} if close else None,
+    )
+
+
+def local_zone(name: str | None) -> str | None:
+    """`name` if it is the zone of a local clock, and not UTC or a bare offset."""
+    zone = _names().get((name or "").casefold())
+    universal = re.fullmatch(r"(Etc/)?(UTC|UCT|GMT[-+]?0?|Zulu|Universal|Greenwich)", zone or "")
+    return None if universal else zone
+
+
+def zone_named_in(text: str) -> str | None:
+    return next(filter(None, map(local_zone, re.findall(r"[A-Z]\w+(?:/[A-Z][\w-]+)+", text))), None)
+
+
+def zones_of(country: str | None) -> list[str]:
+    """One zone for each different clock that the country keeps, the main one first."""
+    if not country:
+        return []
+    listing = resources.files("tzdata").joinpath("zoneinfo", "zone.tab").read_text(encoding="utf-8")
+    code = country.upper().partition("-")[0].replace("UK", "GB")
+    clocks: dict[tuple[object, ...], str] = {}
+    for row in (line.split("\t") for line in listing.splitlines()):
+        if row[0] == code:
+            seasons = (datetime(2025, month, 15, tzinfo=ZoneInfo(row[2])) for month in (1, 7))
+            clocks.setdefault(tuple(day.utcoffset() for day in seasons), row[2])
+    return list(clocks.values())
+
+
+def likely_zones(country: str | None) -> list[str]:
+    """Zones to try against a clock change; of a country's, the well-known ones come first."""
+    own = sorted(zones_of(country), key=lambda zone: zone not in _CHANGING_ZONES)
+    return list(dict.fromkeys(own + _CHANGING_ZONES))
+
+
+def both_instants(wall: Ints, zone: str) -> tuple[Ints, Ints]:
+    """The earlier and later instant of each clock time.
+
+    They differ in the hour that the clock shows twice, and are `NO_TIME` in the hour it skips.
+    """
+    codes, quarters = pd.factorize(wall // _CHANGE_GRAIN * _CHANGE_GRAIN)
+    naive = as_index(quarters).tz_localize(None)
+    one, other = (
+        as_micros(naive.tz_localize(zone, ambiguous=np.full(len(naive), dst), nonexistent="NaT"))
+        for dst in (True, False)
+    )
+    skipped = (one == NO_TIME)[codes]
+    earlier, later = (
+        np.where(skipped, NO_TIME, wall + (pick(one, other) - quarters)[codes])
+        for pick in (np.minimum, np.maximum)
+    )
+    return earlier, later

@@ -1,0 +1,206 @@
+"""Drivers from a second source, at any step, with or without the time each was issued."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from foreload.arrays import Ints
+from foreload.data import vocabulary as words
+from foreload.data.findings import Findings, counted, listed, quoted
+from foreload.data.grid import Grid
+from foreload.data.layout.drivers import Driver, find_drivers, is_idle, known_drivers
+from foreload.data.layout.meters import meters_of
+from foreload.data.layout.timed_table import TimedTable, timed_table
+from foreload.data.merging import merge
+from foreload.data.options import ReadOptions
+from foreload.data.regular.aligning import align
+from foreload.data.series import LoadSeries, Vintages
+from foreload.data.sources.table import Table, labels_of, sample
+from foreload.data.timing.columns import TimeColumns
+from foreload.data.timing.instants import MINUTE, NO_TIME, in_order, instants_of
+from foreload.data.timing.localising import StampedRows, is_dated, localise
+from foreload.data.timing.parsing import read_stamps
+from foreload.data.timing.placing import check_span
+from foreload.data.timing.steps import find_step
+from foreload.data.timing.zones import both_instants
+from foreload.errors import InputError
+
+_CLASHING_SHARE = 0.2  # With more rows than this in conflict, the table holds several places.
+
+
+@dataclass(frozen=True, eq=False)
+class Weather:
+    times: Ints
+    issued: Ints  # NO_TIME for an observation.
+    drivers: dict[str, Driver]
+    rows: dict[str, Ints]  # By meter. Rows under "" hold for every meter without its own.
+    _placed: dict[tuple[str, Grid], LoadSeries] = field(default_factory=dict)
+
+    def added_to(self, series: LoadSeries) -> LoadSeries:
+        """`series` with these drivers. Where it has a value of the same driver, that stands."""
+        meter = next(
+            (m for m in (series.name, series.name.rpartition("/")[0]) if m in self.rows), ""
+        )
+        if meter not in self.rows:
+            return series
+        if (meter, series.grid) not in self._placed:
+            self._placed[meter, series.grid] = self.on(series.grid, self.rows[meter])
+        joined, _ = merge(series, self._placed[meter, series.grid])
+        return merge(joined, series)[0] if series.drivers.keys() & self.drivers.keys() else joined
+
+    def on(self, grid: Grid, rows: Ints) -> LoadSeries:
+        """A series without readings that holds these rows from the start of `grid` on."""
+        drivers = {name: driver.take(rows) for name, driver in self.drivers.items()}
+        columns = {}
+        for name, driver in drivers.items():
+            issues, positions, values = align(
+                grid, self.times[rows], driver.values, self.issued[rows], driver.labels is not None
+            )
+            ahead = positions >= 0
+            columns[name] = (issues[ahead], positions[ahead], values[ahead])
+        length = 1 + max(int(positions.max(initial=0)) for _, positions, _ in columns.values())
+        check_span(grid, length, "the weather")
+        observed, forecasts = {}, {}
+        for name, (issues, positions, values) in columns.items():
+            seen = issues == NO_TIME
+            observed[name] = np.full(length, np.nan)
+            observed[name][positions[seen]] = values[seen]
+            if not seen.all():
+                forecasts[name] = pd.Series(values[~seen], [issues[~seen], positions[~seen]])
+        vintages = None
+        if forecasts:
+            frame = pd.concat(forecasts, axis=1).sort_index()
+            issued, at = (frame.index.get_level_values(level).to_numpy() for level in (0, 1))
+            vintages = Vintages(issued, at, {name: frame[name].to_numpy() for name in frame})
+        labels = {name: d.labels for name, d in drivers.items() if d.labels is not None}
+        return LoadSeries("", grid, np.full(length, np.nan), observed, labels, vintages=vintages)
+
+
+def read_weather(
+    table: Table, like: Sequence[LoadSeries], options: ReadOptions, findings: Findings
+) -> Weather:
+    """The drivers in `table`, for the series `like` that were read under `options`.
+
+    Its stamps are on the load's clock unless they give their own offset.
+    """
+    table = table.without(
+        filter(None, (words.match_column(n, table.columns) for n in options.ignore))
+    )
+    own = ReadOptions(decimal=options.decimal)
+    issue_column = next(filter(words.ISSUED.within, table.columns), None)
+    timed = timed_table(table, own, findings, options.date_order)
+    if timed.time.date == (issue_column,):
+        raise InputError(
+            f"The weather has {quoted(issue_column)} but no time that its values hold for."
+        )
+    table, zone = timed.table, like[0].grid.zone
+    names = [name for name in timed.other_columns if name != issue_column]
+    meters = meters_of(table, _keys(table, names, like, options))
+    names = [name for name in names if name not in meters.keys]
+    drivers = known_drivers(names, like, timed.figures)
+    fresh = [name for name in names if not words.match_column(name, drivers)]
+    found = find_drivers(fresh, (), timed.figures, findings)
+    drivers |= {name: driver for name, driver in found.items() if not is_idle(name, driver.values)}
+    if not drivers:
+        raise InputError(f"The weather holds no driver. Its columns are {listed(table.columns)}.")
+    issued = _issue_times(timed, issue_column, zone, options, findings)
+    runs = (
+        pd.DataFrame({"m": meters.codes, "p": table.parts, "i": issued})
+        .groupby(["m", "p", "i"])
+        .ngroup()
+        .to_numpy()
+    )
+    stamps = timed.stamps
+    if zone is None and stamps.offsets is not None and not is_dated(stamps):
+        findings.ask(
+            "The weather's stamps have a UTC offset and the load's have none. Give the load's "
+            "clock with --timezone.",
+            **({"timezone": stamps.zone} if stamps.zone else {}),
+        )
+    elif zone == "UTC" and not options.timezone and stamps.offsets is None and not stamps.zone:
+        findings.ask(
+            "The load's stamps have a UTC offset and the weather's have none. Give the weather's "
+            "clock with --timezone, which may be UTC."
+        )
+    rows = StampedRows(
+        table, stamps, runs, np.argsort(runs, kind="stable"), np.ones(len(table), bool)
+    )
+    times = localise(rows, zone and (stamps.zone or zone), findings)
+    _check_one_place(rows, times, findings)
+    if stamps.ends and (step := find_step(in_order(times[times != NO_TIME]))):
+        times = np.where(times == NO_TIME, NO_TIME, times - step.minutes * MINUTE)
+    by_meter = {name: at[times[at] != NO_TIME] for name, at in meters.rows().items()}
+    return Weather(times, issued, drivers, by_meter)
+
+
+def note_coverage(after: Sequence[LoadSeries], weather: Weather, findings: Findings) -> None:
+    def covered(series: LoadSeries) -> bool:
+        columns = [series.drivers[name] for name in weather.drivers if name in series.drivers]
+        return series.vintages is not None or any(
+            not np.isnan(c[: series.end]).all() for c in columns
+        )
+
+    if bare := [series.name for series in after if not covered(series)]:
+        findings.note(
+            f"The weather has no values in the period of the readings of {listed(bare, 5)}."
+        )
+
+
+def _keys(
+    table: Table, names: list[str], like: Sequence[LoadSeries], options: ReadOptions
+) -> list[str]:
+    """The columns that give each series its own weather, if it has any."""
+    given = words.split_names(options.series, names) if options.series else []
+    if given and all(found := [words.match_column(key, names) for key in given]):
+        return list(filter(None, found))
+    meters = {series.name for series in like}
+    for name in names:
+        named = words.METER.within(name) or words.ID.within(name) or words.fold(name) == "name"
+        if named and meters & set(labels_of(table.columns[name])[1]):
+            return [name]
+    return []
+
+
+def _issue_times(
+    timed: TimedTable, name: str | None, zone: str | None, options: ReadOptions, findings: Findings
+) -> Ints:
+    table = timed.table
+    if name is None or not len(sample(table.columns[name], len(table))):
+        return np.full(len(table), NO_TIME)
+    hint = timed.stamps.date_order or options.date_order
+    stamps = read_stamps(table, TimeColumns((name,), ()), ReadOptions(), findings, hint)
+    blank = stamps.wall == NO_TIME
+    codes, labels = labels_of(table.columns[name])
+    unread = np.flatnonzero(blank & ~np.array([words.is_missing(label) for label in labels])[codes])
+    if len(unread):
+        findings.ask(
+            f"{quoted(labels[codes[unread[0]]])} in {table.where(unread[0])} of the weather is no "
+            f"time. Leave {quoted(name)} blank for an observation."
+        )
+    wall = np.where(blank, timed.stamps.wall, stamps.wall)
+    offsets = (
+        timed.stamps.offsets if stamps.offsets is None and not timed.stamps.zone else stamps.offsets
+    )
+    if zone and offsets is not None and not np.isnan(offsets[~blank]).any():
+        wall = wall - np.nan_to_num(offsets).astype(np.int64)
+    elif zone:
+        # In a doubled hour the later instant is taken: a forecast must not be known too soon.
+        clock = timed.stamps.zone or zone
+        wall = np.maximum(both_instants(wall, clock)[1], instants_of(wall, clock))
+    return np.where(blank, NO_TIME, wall)
+
+
+def _check_one_place(rows: StampedRows, times: Ints, findings: Findings) -> None:
+    doubled = np.flatnonzero(pd.DataFrame({"run": rows.runs, "time": times}).duplicated())
+    if len(doubled):
+        first = rows.table.where(doubled[0])
+        problem = f"The weather has {counted(len(doubled), 'doubled stamp')}, as in {first}"
+        if len(doubled) > max(2, _CLASHING_SHARE * len(times)):
+            findings.ask(
+                f"{problem}. Give one place's weather, or add a column `series` with the load's "
+                "names, or `issued_at` for forecasts."
+            )
+        else:
+            findings.note(f"{problem}; the later row counts.")
