@@ -169,16 +169,13 @@ class ReserveSettings(DecisionSettings):
             problems.append("Give --reliability or the costs, not both: the costs imply one.")
         if not self.costs and (down := self._given("down_holding_cost", "down_shortfall_cost")):
             problems.append(f"{down[0]} needs --holding-cost and --shortfall-cost.")
-        return (
-            problems
-            + [
-                f"{direction.capitalize()}ward, a holding cost of {holding:g} is not below the "
-                f"shortfall cost of {shortfall:g}, so no reserve would pay. Check --holding-cost and "
+        if dear := [pair for pair in self.costs.values() if pair[0] >= pair[1]]:
+            problems.append(
+                f"A holding cost of {dear[0][0]:g} is not below the shortfall cost of "
+                f"{dear[0][1]:g}, so no reserve would pay. Check --holding-cost and "
                 "--shortfall-cost."
-                for direction, (holding, shortfall) in self.costs.items()
-                if holding >= shortfall
-            ][:1]
-        )
+            )
+        return problems
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -19,7 +19,7 @@ PUMP_UNIT = parse_unit("kW")
 
 @dataclass(frozen=True, eq=False)
 class Site:
-    """Over one run of intervals. `rate` is the load's unit as a rate, and `meter` that of the draw."""
+    """For a run of intervals. `rate` is the load's unit as a rate, `meter` that of the draw."""
 
     store: Battery | Tank
     bill: Bill
@@ -93,7 +93,8 @@ def _store(settings: StorageSettings, rate: Unit, hours: Floats) -> Battery | Ta
     assert settings.pump_rate is not None
     if electric:
         raise InputError(
-            f"--pump-rate is for a tank, but the load is in {rate.name}. For a battery, give --power.",
+            f"--pump-rate is for a tank, but the load is in {rate.name}. For a battery, give "
+            "--power.",
             {"pump_rate": None, "power": settings.pump_rate},
         )
     inflow, energy = settings.pump_rate * rate.factor, settings.pump_energy or 1.0

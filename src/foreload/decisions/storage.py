@@ -167,17 +167,17 @@ def _check_supply(window: Window, site: Site, tank: Tank, median: Floats) -> Non
     if run.lack.any():
         when = phrases.moment(window.times[(run.lack[0] > 0).argmax()])
         raise InputError(
-            f"The tank cannot meet the demand: with {pump} running all the time it falls below its "
-            f"minimum at {when}. The demand averages {demand} and peaks at "
-            f"{phrases.figure(site.rates(median).max(), unit.name)}. Check --pump-rate, --capacity, "
-            f"--level and --min-level (in {unit.amount_name})."
+            f"The tank cannot meet the demand: with {pump} running all the time it falls below "
+            f"its minimum at {when}. The demand averages {demand} and peaks at "
+            f"{phrases.figure(site.rates(median).max(), unit.name)}. Check --pump-rate, "
+            f"--capacity, --level and --min-level (in {unit.amount_name})."
         )
     if run.level[0, -1] < tank.end_level * (1 - 1e-9):
         reached = float(np.floor(100 * run.level[0, -1]) / 100)
         raise InputError(
-            f"The tank cannot end at {phrases.setting(tank.end_level, unit.amount_name)}: with {pump} "
-            f"running all the time against a demand of {demand} it reaches {reached:g}. Lower "
-            "--end-level, or check --pump-rate.",
+            f"The tank cannot end at {phrases.setting(tank.end_level, unit.amount_name)}: with "
+            f"{pump} running all the time against a demand of {demand} it reaches {reached:g}. "
+            "Lower --end-level, or check --pump-rate.",
             {"end_level": reached},
         )
 
@@ -186,8 +186,8 @@ def _tank_warnings(site: Site, paths: Floats, held: float, asked: float) -> list
     assert isinstance(site.store, Tank)
     best = (flat_out(site.store, site.level, paths).lack.max(axis=1) == 0).mean()
     return [
-        f"--reliability {asked:g} is not met: the plan keeps --min-level on {held:.1%} of the sample "
-        f"paths, and a pump that never rests on {best:.1%}."
+        f"--reliability {asked:g} is not met: the plan keeps --min-level on {held:.1%} of the "
+        f"sample paths, and a pump that never rests on {best:.1%}."
     ] * (held < asked - 1e-9)
 
 

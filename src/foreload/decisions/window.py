@@ -21,7 +21,7 @@ from foreload.forecasting.forecast import SeriesForecast
 
 @dataclass(frozen=True, eq=False)
 class Window:
-    """Positions `first` up to `stop` of a forecast. Arrays have the intervals on their last axis."""
+    """Positions `first` up to `stop` of a forecast. Arrays end in the intervals' axis."""
 
     forecast: SeriesForecast
     first: int
@@ -30,6 +30,7 @@ class Window:
     unit: Unit | None
     history: History | None
     seed: int
+    now: pd.Timestamp | None = None  # When a decision on a period still running is taken.
 
     @property
     def name(self) -> str:
@@ -150,6 +151,8 @@ def live_window(
             warning = f"The forecast was issued {issued}. `foreload update` gives a fresh one."
     unit = _unit(forecast, settings)
     window = Window(forecast, first, stop, stop, unit, history, settings.seed)
+    if settings.now is not None and forecast.issued <= now[0] and current < stop:
+        window = replace(window, now=now[0])
     return window, current >= stop, [warning] if warning else []
 
 
