@@ -1,4 +1,4 @@
-"""Days that are unusual year after year: holidays that no calendar names, and how each one differs."""
+"""Days that are unusual year after year: holidays that no calendar names, and how each differs."""
 
 from dataclasses import dataclass, field
 
@@ -14,7 +14,7 @@ HOLIDAY_DEPTH = 0.45
 
 
 def _keys(days: Ints) -> list[Ints]:
-    """Ways in which a day recurs: by date, from Easter, as the nth or last such weekday of a month."""
+    """Ways in which a day recurs: by date, from Easter, as a month's nth or last such weekday."""
     dates, weekday, easter = month_days(days), weekdays(days), days_from_easter(days)
     month, day = np.divmod(dates, 100)
     is_last = month_days(days + 7) // 100 != month
@@ -27,12 +27,12 @@ def _keys(days: Ints) -> list[Ints]:
 
 
 def _recurring(seen: Ints, departures: Floats, days: Ints, leave_out: bool) -> Floats:
-    """For each day, the largest departure that its counterparts among `seen` agree on.
+    """For each day, the largest departure that its counterparts among `seen` agree on: in the
+    first row where it has several, in the second where it has only one.
 
-    That is their median with a zero added, so a single odd year counts half, and one of two not
-    at all.
+    That is their median with a zero added, so one odd year of two counts for nothing.
     """
-    effects = np.zeros(len(days))
+    effects = np.zeros((2, len(days)))
     if not len(seen):
         return effects
     for known, wanted in zip(_keys(seen), _keys(days), strict=True):
@@ -47,7 +47,8 @@ def _recurring(seen: Ints, departures: Floats, days: Ints, leave_out: bool) -> F
         values.sort(axis=1)
         number, rows = counts.sum(axis=1), np.arange(len(days))
         median = (values[rows, number // 2] + values[rows, (number + 1) // 2]) / 2
-        effects = np.where(np.abs(median) > np.abs(effects), median, effects)
+        found = median * np.array([number > 1, number == 1])
+        effects = np.where(np.abs(found) > np.abs(effects), found, effects)
     return effects
 
 
@@ -63,7 +64,10 @@ class Anniversaries:
     drops: Floats = field(default_factory=lambda: np.empty(0))
 
     def effects(self, days: Ints) -> Floats:
-        """The departure to expect on each day from other years alone, so training cannot cheat."""
+        """The departure to expect on each day, from several years and from a single one.
+
+        A day's own year is left out, so that training learns how far the others can be trusted.
+        """
         seen = self.days[: len(self.departures)]
         effects = _recurring(seen, self.departures, days, leave_out=True)
         return np.sign(effects) * np.maximum(np.abs(effects) - CHANCE, 0) / 4
@@ -71,4 +75,4 @@ class Anniversaries:
     def holidays(self, days: Ints) -> Floats:
         """1 on the days that look like a rest day year after year."""
         seen = self.days[: len(self.drops)]
-        return 1.0 * (_recurring(seen, self.drops, days, leave_out=False) > HOLIDAY_DEPTH)
+        return 1.0 * (_recurring(seen, self.drops, days, leave_out=False)[0] > HOLIDAY_DEPTH)

@@ -67,8 +67,8 @@ class CalendarTerms:
             "after_special_day": 1.0 * np.roll(knowledge.special_days, 1),
         }
         terms |= {name: np.isin(dates, d) * (0.4 + 0.6 * working) for name, d in YEAR_END.items()}
-        recurring = self.anniversaries.effects(days) * working
-        terms |= {"anniversary": recurring, "after_anniversary": np.roll(recurring, 1)}
+        terms["anniversary"], terms["last_year"] = self.anniversaries.effects(days) * working
+        terms["after_anniversary"] = np.roll(terms["anniversary"], 1)
         span = self.last_day - self.first_day
         if span >= DAYS_FOR_SEASONS:
             terms["summer_time"] = knowledge.clock.summer_time

@@ -20,6 +20,7 @@ LOOKBACK_DAYS = 28
 ANCHOR_DAYS = 4.0
 # Days whose calendar effects differ by this share of the weekly spread are no longer alike.
 LIKENESS = 0.6
+RESCALE_DAYS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,7 @@ class Features:
 
     def table(self, names: list[str] | None = None) -> Floats:
         """Issues × leads × the named columns, or all of them."""
-        columns = self.state | self.weather | self.calendar
+        columns = self.state | self.levels | self.weather | self.calendar
         return np.stack([columns[name] for name in names or columns], axis=-1, dtype=np.float32)
 
 
@@ -44,7 +45,7 @@ def feature_rows(view: "View") -> Features:
     past = _Past(view)
     anchor = past.like_days(ANCHOR_DAYS)
     state = {name: values - anchor for name, values in past.same_time().items()}
-    state |= past.latest() | _past_only(view)
+    state |= past.latest() | past.rescaled() | _past_only(view)
     swing = np.abs(past.weather - past.weather.mean(axis=-1, keepdims=True)).mean(axis=-1)
     weather, calendar = _weather(view, past), _calendar(view)
     return Features(view.expected + anchor, state, past.levels(anchor), weather, calendar, past.volatility, swing)
@@ -80,7 +81,11 @@ class _Past:
         overall = changes.sum(axis=1, keepdims=True) / (pairs.sum(axis=(1, 2))[:, None] + 1e-9)
         self.volatility = ((changes + overall) / (pairs.sum(axis=1) + 1))[self._issue, self._slot]
         self.own = self.by_target(self.residuals)
-        self.weather = self.by_target(view.baseline.weather.take(positions, mode="clip"))
+        self.present = present
+        self.all_weather = view.baseline.weather.take(positions, mode="clip")
+        self.all_calendar = view.baseline.calendar_effect(positions).astype(np.float32)
+        self.weather = self.by_target(self.all_weather)
+        self.calendar = self.by_target(self.all_calendar)
         self.likeness = self._likeness() * (self.by_target(present) + np.float32(1e-4))
 
     def by_target(self, values: Floats) -> Floats:
@@ -109,6 +114,10 @@ class _Past:
             "last_like_day": self.like_days(0.8),
             "like_days": self.like_days(14),
         }
+        order = np.argsort(-self.weights(10), axis=-1, kind="stable")[..., :7]
+        likest = np.take_along_axis(own, order, axis=-1)
+        for count in (3, 7):
+            columns[f"median_of_{count}"] = np.sort(likest[..., :count], axis=-1)[..., count // 2]
         if slots > 2:
             reach = max(1, slots // 16)
             around = sum(np.roll(self.residuals, n, axis=2) for n in range(-reach, reach + 1))
@@ -138,6 +147,32 @@ class _Past:
         if self.view.routine.horizon != "next-day":
             for hours in (1.5, 6.0):
                 columns[f"last_reading_{hours:g}h"] = columns["last_reading"] * np.exp(-lead_hours / hours)
+        return columns
+
+    def rescaled(self) -> dict[str, Floats]:
+        """What follows if the daily pattern and the weather's effect have lately changed in size.
+
+        The last days' residuals are regressed on both, and the result is applied to the target.
+        """
+        view, used = self.view, slice(0, RESCALE_DAYS)
+        parts = np.stack([self.all_calendar[:, used], self.all_weather[:, used]], axis=1)
+        centre = parts.mean(axis=(2, 3), keepdims=True)
+        ones = np.ones_like(parts[:, :1])
+        table = np.concatenate([ones, parts - centre, self.residuals[:, None, used]], axis=1)
+        by_day = (table * self.present[:, None, used]).transpose(0, 2, 1, 3)
+        grams = by_day @ by_day.transpose(0, 1, 3, 2) / table.shape[3]
+        now = np.stack([view.expected - view.weather, view.weather], axis=1)
+        usual = np.stack([self.like_days(ANCHOR_DAYS, v) for v in (self.calendar, self.weather)], 1)
+        columns, fits = {}, {}
+        for days in (0.7, 4.0):
+            weights = np.exp(-np.arange(RESCALE_DAYS) / days)
+            gram = np.einsum("idab,d->iab", grams, weights / weights.sum())
+            ridge = np.diag([1e-6, 0.03, 0.03])
+            fits[days] = np.linalg.solve(gram[:, :3, :3] + ridge, gram[:, :3, 3:])
+        change = fits[0.7] - fits[4.0]
+        columns["rescaled_lately"] = change[:, 0] + (change[:, 1:] * (now - centre[..., 0])).sum(1)
+        columns["rescaled"] = (fits[4.0][:, 1:] * (now - usual)).sum(axis=1)
+        columns["calendar_vs_like_days"] = (now - usual)[:, 0]
         return columns
 
     def levels(self, anchor: Floats) -> dict[str, Floats]:
@@ -175,15 +210,19 @@ def _weather(view: "View", past: _Past) -> dict[str, Floats]:
         "weather_vs_like_days": view.weather - past.like_days(ANCHOR_DAYS, past.weather),
     }
     per_hour = 60 / view.knowledge.series.grid.step.minutes
+    # Drivers are often off in time, and people act on the weather that they see coming.
+    response = view.baseline.response(view.window_traces)
+    for hours in (1, 4, 12):
+        if reach := round(hours * per_hour):
+            coming = _mean_ahead(response, view, reach)
+            columns[f"weather_next_{hours}h"] = coming - view.at_targets(response)
     for rank, traces in enumerate(view.window_traces[:4]):
         name, own = f"driver{rank}", view.at_targets(traces)
         columns[name] = own[0]
         if len(own) > 1:
             columns[f"{name}_slow"] = own[min(2, len(own) - 1)]
-        for hours in (1, 4, 12) if rank == 0 else (3,):
-            if reach := round(hours * per_hour):
-                coming = _mean_ahead(traces[0], view, reach)
-                columns[f"{name}_next_{hours}h"] = coming - own[0]
+        if reach := round(3 * per_hour):
+            columns[f"{name}_next"] = _mean_ahead(traces[0], view, reach) - own[0]
     return columns
 
 

@@ -9,8 +9,9 @@ import pandas as pd
 from foreload.arrays import Bools, Floats, Ints
 from foreload.data.calendars import weekdays
 from foreload.forecasting.anniversaries import Anniversaries
-from foreload.forecasting.calendar_terms import DAYS_FOR_SEASONS, SLOW_TERMS, CalendarTerms
+from foreload.forecasting.calendar_terms import DAYS_FOR_SEASONS, SLOW_TERMS, YEAR_DAYS, CalendarTerms
 from foreload.forecasting.inputs import Input
+from foreload.forecasting.interactions import LEAST_DAYS, Interactions
 from foreload.forecasting.knowledge import Knowledge
 from foreload.forecasting.scaling import Scale
 from foreload.forecasting.selection import select_inputs
@@ -39,6 +40,7 @@ class Structure:
     high: float
     never_negative: bool  # Nor is there generation behind the meter that could make it so.
     labels_seen: dict[str, int]  # For each text driver, how many of its labels training saw.
+    interactions: Interactions | None = None
 
     @classmethod
     def fit(cls, knowledge: Knowledge, start: int, cut: int) -> "Structure":
@@ -108,8 +110,7 @@ class Baseline:
         """For each position, what the observed drivers add."""
         effect = np.zeros(self.knowledge.stop, np.float32)
         span = np.arange(self.knowledge.origin, self.knowledge.stop)
-        terms = self.weather_terms([traces[:, span] for traces in self.traces], span)
-        effect[span] = self.weather_effect(terms, span)
+        effect[span] = self.weather_effect([traces[:, span] for traces in self.traces], span)
         return effect
 
     @cached_property
@@ -135,12 +136,35 @@ class Baseline:
             terms += [resting * np.maximum(main, 0), resting * np.minimum(main, 0)]
         return np.array(terms, np.float32).reshape(-1, *positions.shape)
 
-    def weather_effect(self, terms: Floats, positions: Ints) -> Floats:
+    def weather_effect(self, traces: list[Floats], positions: Ints) -> Floats:
+        """What the drivers add at `positions`, given each input's traces there."""
+        terms = self.weather_terms(traces, positions)
         slot, effect = self.knowledge.clock.slot(positions), np.zeros(terms.shape[1:], np.float32)
         by_term = self.structure.coefficients.T[len(self.day_columns) :].astype(np.float32)
         for term, coefficients in zip(terms, by_term, strict=True):
             effect += term * coefficients[slot]
+        if self.structure.interactions is not None:
+            effect += self.structure.interactions.effect(self.network_inputs(traces, positions))
         return effect
+
+    def response(self, traces: list[Floats]) -> Floats:
+        """What the drivers would add, averaged over the day, if they stayed as they are."""
+        steady = [np.broadcast_to(own[0], own.shape) for own in traces]
+        inputs = zip(self.structure.inputs, steady, strict=True)
+        slopes = self.structure.coefficients[:, len(self.day_columns) :].mean(axis=0).tolist()
+        terms = (term for item, own in inputs for term in item.terms(own))
+        return sum((slope * term for slope, term in zip(slopes, terms, strict=False)), np.zeros(1))
+
+    def network_inputs(self, traces: list[Floats], positions: Ints) -> Floats:
+        clock = self.knowledge.clock
+        day = clock.day(positions)
+        hour = (2 * np.pi / clock.slots * clock.slot(positions)).astype(np.float32)
+        year = (2 * np.pi / YEAR_DAYS * clock.days).astype(np.float32)
+        columns = [*traces[0], *(own[0] for own in traces[1:4])] if traces else []
+        columns += [np.sin(hour), np.cos(hour), np.sin(2 * hour), np.cos(2 * hour)]
+        columns += [np.sin(year)[day], np.cos(year)[day], self.working[day]]
+        columns += [self.knowledge.clock.summer_time[day]]
+        return np.stack(columns, axis=-1, dtype=np.float32)
 
     def _calendar_part(self, slow: bool) -> Floats:
         chosen = np.flatnonzero([name.startswith(SLOW_TERMS) == slow for name in self.day_columns])
@@ -166,6 +190,8 @@ class _Fit:
         self.load[~self.usable] = 0
         traces = [own.take(positions, axis=1, mode="clip") for own in baseline.traces]
         weather = baseline.weather_terms(traces, positions)
+        self.traces, self.positions = traces, positions
+        self.recency = 0.5 ** ((self.days[-1] - self.days) / HALF_LIFE_DAYS)
         self.width = len(baseline.day_columns)
         self.table = np.empty((*positions.shape, self.width + len(weather) + 1), np.float32)
         self.table[..., self.width : -1] = np.moveaxis(weather, 0, -1)
@@ -192,15 +218,20 @@ class _Fit:
                 found = replace(calendar.anniversaries, days=dates[kept], departures=departures)
                 calendar = replace(calendar, anniversaries=found)
         coefficients, _ = self._pass(calendar)
-        return replace(self.model, calendar=calendar, coefficients=coefficients)
+        model = replace(self.model, calendar=calendar, coefficients=coefficients)
+        if self.knowledge.settings.effort == "fast" or self.usable.sum() < LEAST_DAYS * len(self.load):
+            return model
+        X = Baseline(model, self.knowledge).network_inputs(self.traces, self.positions)[self.usable]
+        chances = np.broadcast_to(self.recency, self.load.shape)[self.usable]
+        rng = np.random.default_rng(0)
+        return replace(model, interactions=Interactions.fit(X, self.left[self.usable], chances, rng))
 
     def _pass(self, calendar: CalendarTerms) -> tuple[Floats, Floats]:
         """Solve, then renew drift and weights. Also returns each day's departure from its weeks."""
         table = self.table
         terms = np.array(list(calendar.columns(self.knowledge).values())).T
         table[..., : self.width], table[..., -1] = terms[self.days], self.load - self.drift
-        recency = 0.5 ** ((self.days[-1] - self.days) / HALF_LIFE_DAYS)
-        weighted = table * np.sqrt(self.usable * self.robust * recency)[..., None]
+        weighted = table * np.sqrt(self.usable * self.robust * self.recency)[..., None]
         levels = tuple((width, penalty * self.noise) for width, penalty in LEVELS)
         coefficients = solve_slots(weighted.transpose(0, 2, 1) @ weighted, levels)
         errors = self.load - (table[..., :-1] @ coefficients[..., None].astype(np.float32))[..., 0]
@@ -208,7 +239,7 @@ class _Fit:
             daily = pd.Series((errors * self.usable).sum(axis=0) / self.usable.sum(axis=0))
         slow = daily.rolling(DRIFT_DAYS, center=True, min_periods=1).median()
         self.drift = slow.fillna(0).to_numpy()
-        errors -= self.drift
+        self.left = errors = errors - self.drift
         typical = float(np.abs(errors[self.usable]).mean())
         self.robust = huber_weights(errors, typical, 2.5)
         self.noise = float(np.clip(1.57 * typical**2 / 0.1, 0.01, 10))

@@ -92,15 +92,19 @@ class View:
         return traces
 
     @cached_property
+    def traces(self) -> list[Floats]:
+        """For each input, traces × issues × leads."""
+        return [self.at_targets(own) for own in self.window_traces]
+
+    @cached_property
     def weather_terms(self) -> Floats:
         """The structure's driver terms × issues × leads."""
-        traces = [self.at_targets(own) for own in self.window_traces]
-        return self.baseline.weather_terms(traces, self.targets)
+        return self.baseline.weather_terms(self.traces, self.targets)
 
     @cached_property
     def weather(self) -> Floats:
         """What the drivers add at the targets."""
-        return self.baseline.weather_effect(self.weather_terms, self.targets)
+        return self.baseline.weather_effect(self.traces, self.targets)
 
     @cached_property
     def expected(self) -> Floats:

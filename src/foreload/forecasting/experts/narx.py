@@ -23,6 +23,9 @@ FEEDBACK = (
     "last_hours",
     "last_day",
     "last_week",
+    "rescaled_lately",
+    "median_of_7",
+    "to_structure",
     "last_reading_1.5h",
 )
 CONTEXT = (
@@ -37,7 +40,7 @@ CONTEXT = (
     "weather_vs_like_days",
     "driver0",
     "driver0_slow",
-    "driver0_next_4h",
+    "weather_next_4h",
     "driver1",
     "driver2",
 )

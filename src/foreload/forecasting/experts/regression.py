@@ -32,7 +32,7 @@ class RowExpert(Expert):
     def columns(self, view: View) -> list[str]:
         """Names of the features to use."""
         features = view.features
-        return [*features.state, *features.weather, *features.calendar]
+        return [*features.state, *features.levels, *features.weather, *features.calendar]
 
     def table(self, view: View) -> Floats:
         """Issues × leads × inputs, before scaling."""
@@ -64,7 +64,9 @@ class RowExpert(Expert):
         return (np.clip(X, self.low_, self.high_) - self.centre_) / self.spread_
 
     def _linear_inputs(self, view: View) -> Floats:
-        return view.features.table(list(view.features.state))
+        features = view.features
+        effects = [name for name in features.weather if name.startswith("weather")]
+        return features.table([*features.state, *features.levels, *effects])
 
 
 @dataclass
