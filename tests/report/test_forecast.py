@@ -28,6 +28,7 @@ def test_a_forecast_report_agrees_with_the_files(cli, feeder, open_report):
     assert drawn["Forecast"] == pytest.approx(rows["mean"].tolist())
     assert drawn["Measured"].count(None) == 1
     text = page.inner_text("main")
+    assert "Your forecast\t0.5" in text  # Off by 0.5 throughout, if the sentinel is not scored.
     assert f"{rows['mean'][:24].sum():.0f}" in text.split("Total, MWh")[1].splitlines()[1]
     for expected in ("Your forecast", "Seasonal naive", "sentinel", "latency", "80% range"):
         assert expected in text
@@ -38,7 +39,7 @@ def test_names_stay_text_in_a_report_of_several_series(cli, feeder, open_report)
     parts.append(feeder.tail(51).assign(series=f"new {MARKUP}"))
     fleet = pd.concat(parts).rename(columns={"temperature": "<b>temperature</b>"})
     fleet.to_parquet("fleet.parquet")
-    cli("backtest", "fleet.parquet", "--jobs", "1", *QUICK, status=4)
+    cli("backtest", "fleet.parquet", "--from", "2023-01-22", "--jobs", "1", *QUICK, status=4)
     page = open_report("out/report.html")
     assert page.locator("main img, main a, aside b").count() == 0
     assert MARKUP in page.locator("main > details > summary").all_inner_texts()

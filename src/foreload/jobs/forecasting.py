@@ -56,11 +56,13 @@ def forecast_one(
     return _issued(SeriesModel(series, settings).fit(now, start), report)
 
 
-def backtest_one(series: LoadSeries, settings: Settings, first: Day, last: Day) -> SeriesOutput:
+def backtest_one(
+    series: LoadSeries, settings: Settings, first: Day, last: Day, report: bool
+) -> SeriesOutput:
     """Replay one series."""
     replayed = backtest_series(SeriesModel(series, settings), first, last)
     tables = {BACKTEST: replayed.to_frame(), SCORES: replayed.scores()}
-    return SeriesOutput(tables, backtest_digest(replayed, tables[SCORES]))
+    return SeriesOutput(tables, backtest_digest(replayed, tables[SCORES], with_repairs=report))
 
 
 def run_forecast(
@@ -110,7 +112,9 @@ def run_backtest(
     """Write the replayed forecasts of the local days `first` to `last`, their scores and report."""
     _check(out, [BACKTEST, SCORES, REPORT], source, weather)
     data = read(source, forecaster.reading, weather=weather)
-    work = partial(backtest_one, settings=forecaster.settings, first=first, last=last)
+    work = partial(
+        backtest_one, settings=forecaster.settings, first=first, last=last, report=report
+    )
     outputs, failures = for_each(work, data.series, jobs)
     written = write_together(_files(source, out, outputs, data.notes, failures, report))
     return Outcome([output.digest for output in outputs], data.notes, failures, written)

@@ -1,35 +1,21 @@
 """How past forecasts did."""
 
-import numpy as np
 import pandas as pd
 
 from foreload.plots import theme
 from foreload.plots.forecast import band, line, time_chart
 from foreload.plots.theme import Chart
 
-OPENING_DAYS = 14  # Days that a replay shows before the reader pans or zooms, and at least...
-OPENING_ROWS = 60  # ...this many intervals.
 _COLOURS = (theme.BLUE, theme.FAINT, theme.ORANGE, theme.GREEN)
 
 
-def replay(rows: pd.DataFrame, actual: pd.Series, unit: str | None) -> Chart:
-    """`time`, `mean`, `q0.1` and `q0.9` against the readings, opening on the last of these."""
+def replay(rows: pd.DataFrame, unit: str | None) -> Chart:
+    """`actual` and `mean` over `time`, with the range from `q0.1` to `q0.9` if they are there."""
     times = theme.clock_times(rows["time"])
-    traces = [
-        *band(times, rows["q0.1"], rows["q0.9"], "80% range", 0.2),
-        line(times, rows["mean"], "Forecast", theme.BLUE, 1.6),
-        line(times, actual, "Measured", theme.INK, 1.1),
-    ]
-    figure = time_chart(traces, unit, 420)
-    measured = np.flatnonzero(actual.notna())
-    last = measured[-1] if len(measured) else len(rows) - 1
-    opening = rows["time"].searchsorted(rows["time"].iloc[last] - pd.Timedelta(days=OPENING_DAYS))
-    if (first := min(opening, last - OPENING_ROWS)) > 0:
-        figure["layout"]["xaxis"] |= {
-            "range": [times[first], times[last]],
-            "rangeslider": {"visible": True, "thickness": 0.1},
-        }
-    return figure
+    traces = band(times, rows["q0.1"], rows["q0.9"], "80% range", 0.2) if "q0.1" in rows else []
+    traces.append(line(times, rows["mean"], "Forecast", theme.BLUE, 1.6))
+    traces.append(line(times, rows["actual"], "Measured", theme.INK, 1.1))
+    return time_chart(traces, unit, 320)
 
 
 def error_over_time(errors: pd.DataFrame, unit: str | None) -> Chart:

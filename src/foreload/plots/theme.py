@@ -47,7 +47,7 @@ _TEMPLATE = {
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
         "hoverlabel": {"bgcolor": "white", "bordercolor": FAINT, "font": {"color": INK}},
         "xaxis": _AXIS | {"showgrid": False, "showline": True, "ticks": "outside"},
-        "yaxis": _AXIS,
+        "yaxis": _AXIS | {"ticklabelstandoff": 6},
     }
 }
 

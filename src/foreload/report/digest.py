@@ -1,7 +1,7 @@
 """What is told about one series, as small frames that outlive its model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,6 @@ REFERENCES = ("naive", "arima", COMPARED)
 _RANGES = {0.5: ("q0.25", "q0.75"), 0.8: ("q0.1", "q0.9"), 0.95: ("q0.025", "q0.975")}
 HISTORY_DAYS = 4  # Of readings before the forecast in its chart, and at least...
 HISTORY_STEPS = 36  # ...this many intervals.
-MAX_DRAWN_ROWS = 40_000  # A year of quarter-hours; a browser is slow to draw many more.
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,13 +63,13 @@ class Digest:
     grid: Grid
     assumptions: list[str]
     rows: pd.DataFrame
-    history: pd.DataFrame
+    history: pd.DataFrame | None  # The readings before a forecast.
     repairs: pd.DataFrame
     accuracy: Accuracy | None
 
     @property
     def is_forecast(self) -> bool:
-        return "credibility" in self.rows
+        return self.history is not None
 
     @property
     def sub_daily(self) -> bool:
@@ -89,14 +88,17 @@ def forecast_digest(model: SeriesModel, with_accuracy: bool = True) -> Digest:
     length = max(HISTORY_DAYS * MINUTES_PER_DAY // series.grid.step.minutes, HISTORY_STEPS)
     past = np.arange(max(stop - max(length, len(forecast.mean)), 0), stop)
     repairs = model.repairs()
+    # One sentinel would flatten the whole chart, and swamp every model's error.
     shown = series.readings.copy()
-    for repair in repairs:  # One sentinel would flatten the whole chart.
+    for repair in repairs:
         if repair.masks and repair.column is None and repair.withdrawn_at is None:
             shown[repair.start : repair.stop] = np.nan
     accuracy = None
     if with_accuracy:
         evidence = model.evidence()
-        accuracy = _accuracy(evidence, score_table(evidence, series))
+        faulty = series.grid.stamps(np.flatnonzero(np.isnan(shown)))
+        evidence = evidence[~evidence["time"].isin(faulty)]
+        accuracy = _accuracy(evidence, score_table(evidence, replace(series, readings=shown)))
     return Digest(
         series.name,
         series.unit,
@@ -109,17 +111,20 @@ def forecast_digest(model: SeriesModel, with_accuracy: bool = True) -> Digest:
     )
 
 
-def backtest_digest(replayed: SeriesBacktest, scores: pd.DataFrame) -> Digest:
+def backtest_digest(
+    replayed: SeriesBacktest, scores: pd.DataFrame, with_repairs: bool = True
+) -> Digest:
+    """A replay, with the `scores` that it gave."""
     series, rows = replayed.model.series, replayed.rows(SHOWN_LEVELS)
-    latest = rows.drop_duplicates("time", keep="last").sort_values("time").tail(MAX_DRAWN_ROWS)
+    latest = rows.drop_duplicates("time", keep="last").sort_values("time")
     return Digest(
         series.name,
         series.unit,
         series.grid,
         replayed.assumptions(),
-        latest[["time", "mean", "q0.1", "q0.9"]],
-        latest[["time", "actual"]],
-        repairs_frame(series, replayed.model.repairs()),
+        latest[["time", "actual", "mean", "q0.1", "q0.9"]],
+        None,
+        repairs_frame(series, replayed.model.repairs() if with_repairs else []),
         _accuracy(rows[rows["scored"]], scores),
     )
 

@@ -89,11 +89,12 @@ def overview(digests: Sequence[Digest]) -> pd.DataFrame:
         if digest.is_forecast:
             row["Peak"] = number(digest.peak["mean"], digest.unit)
             row["At"] = when(digest, digest.peak["time"])
-            row["Credibility"] = digest.rows["credibility"].mean()
         if accuracy := digest.accuracy:
             row["Error"] = accuracy.relative_error
             row["Against naive"] = accuracy.ratios.get("naive", math.nan) - 1
             row["In 80% range"] = accuracy.coverage
+        if digest.is_forecast:
+            row["Credibility"] = digest.rows["credibility"].mean()
         rows.append(row)
     return pd.DataFrame(rows)
 

@@ -1,6 +1,6 @@
 """`report.html` of a forecast or a backtest, for one series or several."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 import pandas as pd
@@ -16,9 +16,10 @@ from foreload.report.digest import Digest, shared_assumptions
 from foreload.report.page import page
 from foreload.report.wording import counted, day, decimals_for, number, percent
 
-MAX_DETAILED = 20  # Series with sections of their own; each adds up to a megabyte.
+MAX_DETAILED = 20  # Series with sections of their own; more would make the page slow.
 LOW_CREDIBILITY = 0.5
 MAX_TABULATED_DAYS = 31
+CLOSE_UP_DAYS = 10
 
 
 def forecast_page(
@@ -112,16 +113,32 @@ def _backtest(digest: Digest, assumptions: list[str]) -> Markup:
     return blocks.join(
         tiles,
         blocks.aside("What this run assumed", assumptions),
-        blocks.section(
-            "Forecasts and readings",
-            blocks.figure(
-                replay(digest.rows, digest.history["actual"], digest.unit),
-                "The last forecast issued for each interval.",
-            ),
-        ),
+        blocks.section("Forecasts and readings", *_replays(digest)),
         evidence.accuracy_section(digest, with_sentence=False),
         evidence.ranges_section(accuracy),
         evidence.repairs_section(digest),
+    )
+
+
+def _replays(digest: Digest) -> Iterator[Markup]:
+    """A short backtest whole; of a long one the daily peaks, the end and the worst stretch."""
+    rows, unit = digest.rows.reset_index(drop=True), digest.unit
+    span = CLOSE_UP_DAYS * digest.grid.step.per_day
+    measured = rows.dropna(subset="actual")
+    if not digest.sub_daily or len(rows) <= 2 * span or measured.empty:
+        yield blocks.figure(replay(rows, unit), "The last forecast issued for each interval.")
+        return
+    midnights = measured["time"].dt.tz_localize(None).dt.normalize()
+    peaks = measured.groupby(midnights)[["actual", "mean"]].max().asfreq("D").reset_index()
+    worst = (rows["mean"] - rows["actual"]).abs().fillna(0).rolling(span).sum().idxmax()
+    last = measured.index[-1]
+    yield blocks.heading("Each day’s peak")
+    yield blocks.figure(replay(peaks, unit))
+    yield blocks.heading(f"The last {CLOSE_UP_DAYS} days")
+    yield blocks.figure(replay(rows.loc[last - span + 1 : last], unit))
+    yield blocks.folded(
+        f"The worst {CLOSE_UP_DAYS} days, to {day(rows['time'][worst])}",
+        blocks.figure(replay(rows.loc[worst - span + 1 : worst], unit)),
     )
 
 
