@@ -1,23 +1,28 @@
 """An average of tanh networks trained by Bayesian-regularised Levenberg-Marquardt."""
 
+from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from foreload.arrays import Floats
 from foreload.errors import InputError, LimitError
-from foreload.learners.levenberg import posterior_factor
+from foreload.learners.levenberg import Fit, posterior_factor
 from foreload.learners.network import BLOCK_ROWS, Network, train_network
 
 # Each step factorises a weights × weights matrix: past this it takes seconds and 100s of MB.
 MAX_WEIGHTS = 4000
 # How far past its training range, as a share of that range, an input or a prediction may go.
 MARGIN = 0.25
+_PLAIN_STATE = (
+    *("n_features_in_", "input_mean_", "input_std_", "input_range_", "posteriors_"),
+    *("target_mean_", "target_std_", "target_range_", "effective_parameters_", "noise_std_"),
+)
 
 
 class BayesianMLPRegressor(RegressorMixin, BaseEstimator):
@@ -66,10 +71,11 @@ class BayesianMLPRegressor(RegressorMixin, BaseEstimator):
                 f"The network would have {self.network_.size:,} weights, and the limit is "
                 f"{MAX_WEIGHTS:,}. Use fewer inputs or smaller hidden layers."
             )
-        self.scaler_ = StandardScaler().set_output(transform="default").fit(rows)
+        self.input_mean_ = rows.mean(axis=0)
+        self.input_std_ = np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), 1.0)
         self.input_range_, self.target_range_ = _widened(rows), _widened(target.astype(float))
         self.target_mean_, self.target_std_ = float(target.mean()), float(target.std())
-        rows = self.scaler_.transform(rows)
+        rows = (rows - self.input_mean_) / self.input_std_
         target = (target - self.target_mean_) / (self.target_std_ or 1.0)
 
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
@@ -99,7 +105,7 @@ class BayesianMLPRegressor(RegressorMixin, BaseEstimator):
         """
         check_is_fitted(self)
         rows = validate_data(self, X, dtype=np.float64, reset=False)
-        rows = self.scaler_.transform(np.clip(rows, *self.input_range_))
+        rows = (np.clip(rows, *self.input_range_) - self.input_mean_) / self.input_std_
         outputs = np.array([self.network_.forward(fit.weights, rows) for fit in self.fits_])
         mean = self.target_mean_ + self.target_std_ * outputs.mean(axis=0)
         mean = np.clip(mean, *self.target_range_)
@@ -108,6 +114,26 @@ class BayesianMLPRegressor(RegressorMixin, BaseEstimator):
         blocks = np.split(rows, range(BLOCK_ROWS, len(rows), BLOCK_ROWS))
         variance = np.concatenate([self._variance(block) for block in blocks])
         return mean, self.target_std_ * np.sqrt(variance + outputs.var(axis=0))
+
+    def to_state(self) -> dict[str, Any]:
+        """The fitted estimator as JSON values and arrays."""
+        check_is_fitted(self)
+        state = {name: getattr(self, name) for name in _PLAIN_STATE}
+        return state | {
+            "hidden": self.network_.hidden,
+            "skip": self.network_.skip,
+            "fits": [asdict(fit) for fit in self.fits_],
+        }
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        """The inverse of `to_state`, for prediction: it does not keep the training settings."""
+        model = cls(tuple(state["hidden"]), state["skip"], len(state["fits"]))
+        for name in _PLAIN_STATE:
+            setattr(model, name, state[name])
+        model.network_ = Network(model.n_features_in_, model.hidden, model.skip)
+        model.fits_ = [Fit(**fit) for fit in state["fits"]]
+        return model
 
     def _variance(self, rows: Floats) -> Floats:
         """(1 + jᵀ(JᵀJ + alpha/beta·I)⁻¹j) / 2·beta for each row's j, averaged over networks."""

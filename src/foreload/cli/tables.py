@@ -1,0 +1,75 @@
+"""`learn` and `predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from foreload.cli import output
+from foreload.cli.options import ModelFile, NoReport, OutFolder
+from foreload.data.options import ReadOptions
+from foreload.errors import InputError
+from foreload.tables.settings import METRICS, LearnSettings
+
+Table = Annotated[
+    str, typer.Argument(metavar="TABLE", help="A CSV, Excel or Parquet file, or a database URL.")
+]
+Reading = Annotated[ReadOptions, "ignore", "sheet", "decimal", "date_order", "query", "encoding"]
+
+
+def learn(
+    table: Table,
+    target: Annotated[str, typer.Option(metavar="COLUMN", help="The column to predict.")],
+    out: OutFolder,
+    settings: LearnSettings,
+    reading: Reading,
+    jobs: Annotated[int, typer.Option(metavar="NUMBER", help="Processes; -1 for all cores.")] = 1,
+    no_report: NoReport = False,
+) -> None:
+    """Race a dozen model families on a table, and save the winner with a report."""
+    from foreload import tables
+    from foreload.jobs.tables import check_folder, write_results
+    from foreload.report import table_scores
+
+    check_folder(out)
+    with output.progress_bars():
+        model = tables.learn(table, target, settings, reading, jobs=jobs)
+    output.note(table_scores.task(model), *model.notes)
+    output.result(f"Cross-validated on {model.folds} folds, by {METRICS[model.metric]}:")
+    output.result_table(*table_scores.leaderboard(model))
+    output.result("", table_scores.verdict(model), table_scores.held_out_line(model))
+    with output.progress_bars():
+        paths = list(write_results(model, out, report=not no_report))
+    output.written(paths)
+
+
+def predict(
+    model: ModelFile,
+    table: Table,
+    reading: Reading,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="A CSV file, or a folder for predictions.csv. Default: print."
+        ),
+    ] = None,
+) -> None:
+    """Apply a model from `learn` to new rows, with credibility and intervals or probabilities."""
+    from tempfile import TemporaryDirectory
+
+    from foreload.data.writing import write_csv
+    from foreload.jobs.tables import predict_table
+
+    if out is not None:
+        out = out / "predictions.csv" if out.is_dir() or not out.suffix else out
+        if out.exists() and any(Path(p).exists() and out.samefile(p) for p in (model, table)):
+            raise InputError(f"--out would replace {out}, which is an input. Name another file.")
+    frame, notes = predict_table(model, table, reading)
+    output.note(*notes)
+    if out is not None:
+        write_csv(frame, out)
+        output.written([out])
+        return
+    with TemporaryDirectory() as folder:
+        write_csv(frame, path := Path(folder, "predictions.csv"))
+        output.result(path.read_text(encoding="utf-8").removesuffix("\n"))

@@ -1,0 +1,58 @@
+"""LightGBM with a state of plain text, which its scikit-learn wrappers cannot be restored from."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from foreload.arrays import Floats
+
+# Classes get fewer rounds: more of them sharpen the probabilities past what the data support.
+NUMBER_ROUNDS, CLASS_ROUNDS, LEARNING_RATE = 400, 150, 0.05
+
+
+class Boosting:
+    """For `classes` classes numbered from 0, or for a number if that is 0."""
+
+    def __init__(self, classes: int, seed: int = 0) -> None:
+        self.classes, self.seed = classes, seed
+
+    def fit(self, X: Floats, y: Floats) -> Self:
+        import lightgbm
+
+        objective = {0: "regression", 2: "binary"}.get(self.classes, "multiclass")
+        settings = {
+            "objective": objective,
+            "num_class": self.classes if objective == "multiclass" else 1,
+            "learning_rate": LEARNING_RATE * (2 if len(X) > 20_000 else 1),
+            "num_leaves": int(np.clip(np.sqrt(len(X)) / 3, 4, 63)),
+            "min_data_in_leaf": int(np.clip(len(X) // 60, 2, 20)),
+            "min_data_in_bin": 1,
+            "feature_fraction_bynode": 0.7,
+            "seed": self.seed,
+            "deterministic": True,
+            "force_col_wise": True,
+            "num_threads": 1,
+            "verbosity": -1,
+        }
+        rounds = CLASS_ROUNDS if self.classes else NUMBER_ROUNDS
+        self._booster = lightgbm.train(settings, lightgbm.Dataset(X, y), rounds)
+        return self
+
+    def predict(self, X: Floats) -> Floats:
+        return np.asarray(self._booster.predict(X, num_threads=1))
+
+    def predict_proba(self, X: Floats) -> Floats:
+        scores = self.predict(X)
+        return np.c_[1 - scores, scores] if self.classes == 2 else scores
+
+    def to_state(self) -> dict[str, Any]:
+        return {"classes": self.classes, "trees": self._booster.model_to_string()}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        import lightgbm
+
+        model = cls(state["classes"])
+        model._booster = lightgbm.Booster(model_str=state["trees"])
+        return model

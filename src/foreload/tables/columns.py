@@ -1,0 +1,102 @@
+"""How a column of the user's table becomes numbers, the same way in training and prediction."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from foreload.arrays import Floats
+
+# Larger magnitudes are placeholders, not measurements, and would overflow float32 learners.
+LARGEST = 1e30
+UNSEEN = -1.0
+DATE_PARTS = ("days since 1970", "month", "weekday", "hour")
+
+
+@dataclass(frozen=True)
+class Column:
+    """One input or the target, taken from the table's column `source`.
+
+    A category's value is its index in `levels`, or `UNSEEN`. A date gives the number `part`.
+    Missing values are NaN.
+    """
+
+    source: str
+    kind: Literal["number", "category", "date"] = "number"
+    levels: tuple[str, ...] = ()
+    part: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"{self.source} ({self.part})" if self.part else self.source
+
+    def values(self, cells: pd.Series) -> Floats:
+        """The cells as numbers."""
+        if self.kind == "number":
+            return numbers(cells)
+        if self.kind == "date":
+            return _date_part(cells, self.part)
+        codes, distinct = pd.factorize(cells)
+        known = {_key(level): float(code) for code, level in enumerate(self.levels)}
+        known[""] = np.nan
+        # The last entry serves the code -1, which pandas gives to missing cells.
+        return np.array([*(known.get(_key(cell), UNSEEN) for cell in distinct), np.nan])[codes]
+
+
+def numbers(cells: pd.Series) -> Floats:
+    """Cells as floats; NaN for what is not a finite number."""
+    values = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    return np.where(np.abs(values) < LARGEST, values, np.nan)
+
+
+def level_counts(cells: pd.Series) -> dict[str, int]:
+    """Rows in each category, most common first, under its most common spelling.
+
+    Spellings that differ only in case, outer spaces or number format (1 and 1.0) are one category.
+    """
+    spellings: dict[str, str] = {}
+    counts: dict[str, int] = {}
+    for cell, count in cells.astype(object).value_counts().items():
+        if key := _key(cell):
+            level = spellings.setdefault(key, _label(cell))
+            counts[level] = counts.get(level, 0) + count
+    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+
+
+def ordered(levels: list[str]) -> tuple[str, ...]:
+    """Levels in the order a person expects: by value if they are numbers, else alphabetical."""
+    try:
+        return tuple(sorted(levels, key=float))
+    except ValueError:
+        return tuple(sorted(levels, key=str.casefold))
+
+
+def _label(cell: object) -> str:
+    if isinstance(cell, float | np.floating) and float(cell).is_integer():
+        return str(int(cell))
+    return str(cell).strip()
+
+
+def _key(cell: object) -> str:
+    text = _label(cell).casefold()
+    try:
+        # A code such as 07 is read as a number from a file in which no cell holds a letter.
+        return str(int(text)) if text.isdecimal() else _label(float(text))
+    except ValueError:
+        return text
+
+
+def _date_part(cells: pd.Series, part: str) -> Floats:
+    if not pd.api.types.is_datetime64_any_dtype(cells):
+        # Only ISO 8601: other text could be read with the day and month swapped.
+        wall = cells.astype(str).str.replace(r"(?<=:\d\d)(Z|[+-]\d\d:?\d\d)$", "", regex=True)
+        cells = pd.to_datetime(wall, format="ISO8601", errors="coerce")
+    times = cells.dt.tz_localize(None)
+    parts = (
+        (times - pd.Timestamp("1970-01-01").as_unit("s")) / pd.Timedelta(days=1),
+        times.dt.month,
+        times.dt.weekday + 1,
+        times.dt.hour + times.dt.minute / 60,
+    )
+    return parts[DATE_PARTS.index(part)].to_numpy(dtype=float, na_value=np.nan)

@@ -1,0 +1,102 @@
+"""How far to trust an answer, for any family: judged by the known rows that are most like it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.neighbors import NearestNeighbors
+
+from foreload.arrays import Bools, Floats
+from foreload.tables.columns import UNSEEN
+from foreload.tables.examples import Examples
+from foreload.tables.features import encode, features_of
+
+COVERAGE = 0.9
+# Known rows that speak for a new one: more give a steadier error estimate, fewer a more local one.
+NEIGHBOURS, PRIOR_NEIGHBOURS = 25, 3
+MAX_FEATURES = 30
+# The share of the weight that is spread evenly, so that even a minor input counts for something.
+EVEN_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Trust:
+    """For each row: credibility from 0 to 1, and for a number the half-width of a 90% interval."""
+
+    credibility: Floats
+    half_width: Floats | None
+
+
+class Judge:
+    """Credibility is familiarity times confidence.
+
+    Familiarity is 1 among the training rows, and falls with the distance from them and with the
+    importance of inputs that are missing, unseen or out of range. Confidence is the probability
+    of the class, or for a number v / (v + e): v is the target's variance, and e the squared error
+    made on similar rows. Both are about 0.5 where a model knows nothing.
+    """
+
+    def __init__(
+        self, training: Examples, tested: Examples, answers: Floats, importance: Floats
+    ) -> None:
+        """`answers` are for the rows `tested`, each from a model that had not seen that row."""
+        self._low, self._high = np.nanmin(training.X, axis=0), np.nanmax(training.X, axis=0)
+        self._amounts = np.array([not column.levels for column in training.columns])
+        self._gappy = np.isnan(training.X).mean(axis=0) > 0.05
+        even = np.full(len(importance), 1 / len(importance))
+        shares = importance / importance.sum() if importance.any() else even
+        self._weights = (1 - EVEN_SHARE) * shares + EVEN_SHARE * even
+
+        features = features_of(tested, "one-hot", "median")
+        self._features = sorted(features, key=lambda f: -self._weights[f.column])[:MAX_FEATURES]
+        encoded = encode(self._features, tested.X)
+        spread = np.where([f.is_indicator for f in self._features], 1, encoded.std(axis=0))
+        weights = self._weights[[feature.column for feature in self._features]]
+        self._centre = encoded.mean(axis=0)
+        self._scale = np.sqrt(weights) / np.where(spread > 0, spread, np.inf)
+        self._mean, self._variance = float(training.y.mean()), float(training.y.var())
+
+        self._search = NearestNeighbors(n_neighbors=min(NEIGHBOURS, len(tested) - 1))
+        distances, nearest = self._search.fit(self._place(tested.X, answers)).kneighbors()
+        # Tables of a few repeated settings have no distance between neighbours at all.
+        self._usual_distance = max(np.quantile(distances[:, :5].mean(axis=1), 0.95), 0.25)
+        self._errors = None if training.classes else np.abs(answers[:, 0] - tested.y)
+        if self._errors is not None:
+            # Conformal calibration: the errors, in units of what their neighbours led one to expect.
+            ratios = self._errors / self._expected_error(nearest)
+            level = min(1, COVERAGE * (1 + 1 / len(ratios)))
+            self._stretch = np.quantile(ratios, level, method="higher")
+
+    def __call__(self, X: Floats, answers: Floats) -> Trust:
+        distances, nearest = self._search.kneighbors(self._place(X, answers))
+        remoteness = np.maximum(distances[:, :5].mean(axis=1) / self._usual_distance - 1, 0)
+        unknown = (np.isnan(X) & ~self._gappy) | self.unseen(X)
+        doubt = np.maximum(unknown, 1 - np.exp(-4 * self.excess(X)))
+        familiarity = np.exp(-remoteness / 2) * (1 - doubt * np.sqrt(self._weights)).prod(axis=1)
+        if self._errors is None:
+            return Trust(familiarity * answers.max(axis=1), None)
+        expected = self._expected_error(nearest)
+        confidence = self._variance / (self._variance + np.pi / 2 * expected**2)
+        # On strange rows the interval grows toward what one would say with no model at all.
+        blind = 1.645 * np.sqrt(self._variance) * (1 - familiarity) ** 2
+        return Trust(familiarity * confidence, np.hypot(self._stretch * expected, blind))
+
+    def unseen(self, X: Floats) -> Bools:
+        """Rows × columns: a category that training did not have."""
+        return (X == UNSEEN) & ~self._amounts
+
+    def excess(self, X: Floats) -> Floats:
+        """Rows × columns: how far a number is outside its training range, in widths of it."""
+        beyond = np.fmax(np.fmax(self._low - X, X - self._high), 0) * self._amounts
+        return beyond / np.where(self._high > self._low, self._high - self._low, 1)
+
+    def _place(self, X: Floats, answers: Floats) -> Floats:
+        place = (encode(self._features, X) - self._centre) * self._scale
+        if answers.shape[1] > 1:
+            return place
+        # Errors often grow with the answer, so rows with like answers are neighbours too.
+        return np.c_[place, (answers - self._mean) / np.sqrt(self._variance)]
+
+    def _expected_error(self, nearest: np.ndarray) -> Floats:
+        assert self._errors is not None
+        total = self._errors[nearest].sum(axis=1) + PRIOR_NEIGHBOURS * self._errors.mean()
+        return total / (nearest.shape[1] + PRIOR_NEIGHBOURS) + 1e-12 * np.sqrt(self._variance)

@@ -1,0 +1,30 @@
+"""How much a model relies on each input, by permutation."""
+
+import numpy as np
+
+from foreload.arrays import Floats
+from foreload.tables.examples import Examples
+from foreload.tables.features import features_of, strongest
+from foreload.tables.fitted import Fitted
+
+# Each column costs one prediction of this many rows; of a wider table, the likeliest are tried.
+ROWS, MAX_COLUMNS = 600, 60
+
+
+def permutation_importance(fitted: Fitted, tested: Examples, seed: int) -> Floats:
+    """Each column's share of the squared error that is added when its values are shuffled."""
+    rng, training = np.random.default_rng(seed), fitted.examples
+    # A small test set is shuffled several times over.
+    tested = tested.take(np.resize(rng.permutation(len(tested)), ROWS))
+    likeliest = strongest(features_of(training, "target-mean", "median"), training, MAX_COLUMNS)
+    columns = range(len(training.columns))
+
+    def error(X: Floats) -> float:
+        return float(np.square(fitted.answers(X) - tested.outcomes).mean())
+
+    intact, added = error(tested.X), np.zeros(len(columns))
+    for column in columns if len(columns) <= MAX_COLUMNS else sorted({f.column for f in likeliest}):
+        X = tested.X.copy()
+        X[:, column] = rng.choice(training.X[:, column], ROWS)
+        added[column] = max(error(X) - intact, 0)
+    return added / (added.sum() or 1)

@@ -1,0 +1,200 @@
+"""A learned table model: its predictions, its scores and what it can show of itself."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from foreload.arrays import Bools, Floats
+from foreload.data.columns import find_column
+from foreload.data.tables import read_table
+from foreload.errors import InputError
+from foreload.store import PathLike
+from foreload.tables.credibility import Judge
+from foreload.tables.examples import Examples
+from foreload.tables.families import title
+from foreload.tables.fitted import Fitted
+from foreload.tables.preprocessing import Recipe
+from foreload.tables.screening import listed, rows
+from foreload.tables.settings import LearnSettings
+
+if TYPE_CHECKING:
+    from foreload.learners.equations import Equations
+    from foreload.tables.coefficients import Coefficients
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Rows that had no part in choosing or fitting the winner, and what it answered for them."""
+
+    y: Floats
+    answers: Floats
+
+
+@dataclass(eq=False, repr=False)
+class TableModel:
+    """The result of `learn`.
+
+    `leaderboard` has the cross-validated scores, best first, and `notes` what was assumed.
+    `examples` are all training rows; `examples.to_frame()` spells them out. `reference` rows and
+    their cross-validated answers are what the credibility of new rows is judged by.
+    """
+
+    settings: LearnSettings
+    examples: Examples
+    recipe: Recipe
+    fitted: Fitted
+    metric: str
+    folds: int
+    leaderboard: pd.DataFrame
+    held_out: HeldOut
+    shares: Floats
+    reference: Examples
+    reference_answers: Floats
+    notes: list[str]
+    changed: bool = False  # Fitting it again on loading gave other answers than it was saved with.
+
+    def __repr__(self) -> str:
+        return f"<TableModel: {self.title} for {self.examples.target.name!r}>"
+
+    @property
+    def winner(self) -> str:
+        """The winning family, as `models=` names it."""
+        return self.fitted.name
+
+    @property
+    def title(self) -> str:
+        return title(self.winner, bool(self.examples.classes))
+
+    @property
+    def scores(self) -> dict[str, float]:
+        """The winner's scores on the held-out rows: the ones to quote."""
+        from foreload.tables.scores import score
+
+        return score(self.held_out.y, self.held_out.answers, len(self.examples.columns))
+
+    @cached_property
+    def score_range(self) -> tuple[float, float]:
+        """A 90% interval for `scores[metric]`."""
+        from foreload.tables.scores import score_range
+
+        return score_range(self.held_out.y, self.held_out.answers, self.metric, self.settings.seed)
+
+    @property
+    def importance(self) -> pd.Series:
+        """Each input's share of the held-out error that shuffling it adds, largest first."""
+        names = [column.name for column in self.examples.columns]
+        return pd.Series(self.shares, names).sort_values(ascending=False, kind="stable")
+
+    def predict(self, table: Any, **reading: Any) -> pd.DataFrame:
+        """A row of answers for each row of `table`; `attrs["notes"]` says what was amiss.
+
+        The columns are prediction; low and high (a 90% interval) for a number, or p(CLASS) for
+        each class; and credibility, from 0 to 1. `reading` are fields of `ReadOptions`.
+        """
+        frame = read_table(table, **reading)
+        X, notes = self.inputs(frame)
+        with threadpool_limits(1):
+            answers = self.fitted.answers(X)
+            trust = self._judge(X, answers)
+        columns: dict[str, Any]
+        if trust.half_width is None:
+            classes = self.examples.classes
+            columns = {"prediction": np.array(classes, dtype=object)[answers.argmax(axis=1)]}
+            columns |= {f"p({name})": p for name, p in zip(classes, answers.T, strict=True)}
+        else:
+            value, floor = answers[:, 0], 0 if self.examples.y.min() >= 0 else -np.inf
+            low, high = np.maximum(value - trust.half_width, floor), value + trust.half_width
+            columns = {"prediction": value, "low": low, "high": high}
+        same_rows = isinstance(table, pd.DataFrame) and len(table) == len(frame)
+        result = pd.DataFrame(columns, index=table.index if same_rows else frame.index)
+        result["credibility"] = trust.credibility
+        if self.changed:
+            notes.append(
+                "The model was fitted again under other library versions, and its answers have "
+                "changed. Run learn again to renew its scores."
+            )
+        result.attrs["notes"] = notes
+        return result
+
+    def inputs(self, frame: pd.DataFrame) -> tuple[Floats, list[str]]:
+        """New rows in the form of `examples.X`, and notes on how they differ from those."""
+        if frame.empty:
+            raise InputError("The table has no rows to predict.")
+        names, found, absent = list(frame.columns), {}, []
+        for source in dict.fromkeys(column.source for column in self.examples.columns):
+            try:
+                found[source] = frame[source if source in frame else find_column(source, names)]
+            except InputError:
+                absent.append(source)
+        if absent:
+            raise InputError(
+                f"The model needs {listed(absent)}, and the table has {listed(names)}. "
+                "Add each missing column; its cells may be blank."
+            )
+        columns = self.examples.columns
+        X = np.column_stack([column.values(found[column.source]) for column in columns])
+        for column, values in zip(columns, X.T, strict=True):
+            cells = found[column.source].dropna()
+            if not column.levels and len(cells) > 1 and np.isnan(values).all():
+                raise InputError(
+                    f"{column.source!r} should hold {column.kind}s, and holds text such as "
+                    f"{str(cells.iloc[0])!r}. Correct the column."
+                )
+
+        def note(what: str, marked: Bools) -> list[str]:
+            where = dict.fromkeys(columns[at].source for at in np.flatnonzero(marked.any(axis=0)))
+            count = rows(int(marked.any(axis=1).sum()))
+            return [f"{what} in {count}: {listed(list(where))}."] if where else []
+
+        return X, [
+            *note("Missing or unreadable values were filled in", np.isnan(X)),
+            *note("Unseen categories lower the credibility", self._judge.unseen(X)),
+            *note("Values outside the training range lower the credibility", self._judge.excess(X) > 0),
+        ]
+
+    def rival(self, name: str) -> Fitted:
+        """The winner, or another family fitted to as many rows as the race had."""
+        if name not in self._rivals:
+            sample = self.examples.sample(self.settings.budget.race_rows, self.settings.seed)
+            with threadpool_limits(1):
+                self._rivals[name] = Fitted(name, self.recipe, sample, self.settings)
+        return self._rivals[name]
+
+    def equations(self, family: str = "game", member: int | None = None) -> "Equations":
+        """The formulas of the family "game" or "gmdh", in the table's own names and units."""
+        if family not in ("game", "gmdh"):
+            raise InputError(f"Equations come from game or gmdh, not from {family!r}.")
+        return self.rival(family).named().equations(member=member)
+
+    def rules(self, family: str = "cart") -> pd.DataFrame:
+        """IF-THEN rules from the family "cart" or, for classes, "c45"; the widest first."""
+        from foreload.tables.rules import rules
+
+        if family != "cart" and not (family == "c45" and self.examples.classes):
+            raise InputError(f"Rules come from cart or, for classes, c45; not from {family!r}.")
+        return rules(self.rival(family))
+
+    def coefficients(self, least_squares: str | None = None) -> list["Coefficients"]:
+        """Linear ("ols", "wls" or "gls") or logistic coefficients with their tests."""
+        from foreload.tables.coefficients import coefficient_tables
+
+        method = LearnSettings(least_squares=least_squares or self.settings.least_squares)
+        return coefficient_tables(self.examples, method.least_squares, self.settings.seed)
+
+    def save(self, path: PathLike) -> None:
+        """Write a model file. It holds the training rows."""
+        from foreload.tables.saving import save
+
+        save(self, path)
+
+    @cached_property
+    def _rivals(self) -> dict[str, Fitted]:
+        return {self.winner: self.fitted}
+
+    @cached_property
+    def _judge(self) -> Judge:
+        return Judge(self.examples, self.reference, self.reference_answers, self.shares)

@@ -1,0 +1,109 @@
+"""A small genetic search for the preprocessing recipe."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from functools import cache
+
+import numpy as np
+from scipy.linalg import solve
+from scipy.spatial.distance import cdist
+from sklearn.tree import DecisionTreeRegressor
+
+from foreload.arrays import Floats
+from foreload.tables.examples import Examples
+from foreload.tables.preprocessing import GENES, Preprocessor, Recipe
+
+POPULATION, ELITE, TOURNAMENT = 6, 2, 3
+# The judges see a sample: more rows and inputs rank recipes more surely, at cubic cost.
+JUDGED_ROWS, JUDGED_FEATURES, JUDGED_FOLDS = 480, 40, 3
+# Each step away from the plain recipe must cut the loss by this share, or noise would pick steps.
+STEP_PENALTY = 0.03
+# Below this, any gain that a search could measure would be noise.
+MIN_ROWS = 30
+
+
+def search_recipe(examples: Examples, budget: int, balanced: bool, seed: int) -> Recipe:
+    """The best of at most `budget` recipes, by cross-validation within `examples`.
+
+    With `balanced`, every class counts the same, however few its rows.
+    """
+    if len(examples) < MIN_ROWS:
+        return Recipe()
+    sample = examples.sample(JUDGED_ROWS, seed)
+    return evolve(_relevant_genes(sample), _fitness(sample, balanced, seed), budget, seed)
+
+
+def evolve(
+    genes: Mapping[str, tuple[str, ...]], loss: Callable[[Recipe], float], budget: int, seed: int
+) -> Recipe:
+    """Minimise `loss` in at most `budget` calls: tournaments, uniform crossover and an elite."""
+    rng = np.random.default_rng(seed)
+    losses = {Recipe(): loss(Recipe())}
+    population = [Recipe()]
+
+    def parent() -> Recipe:
+        return population[rng.integers(len(population), size=TOURNAMENT).min()]
+
+    def child() -> Recipe:
+        parents = asdict(parent()), asdict(parent())
+        chosen = {gene: parents[rng.integers(2)][gene] for gene in genes}
+        while Recipe(**chosen) in losses:
+            gene = list(genes)[rng.integers(len(genes))]
+            chosen[gene] = genes[gene][rng.integers(len(genes[gene]))]
+        return Recipe(**chosen)
+
+    budget = min(budget, int(np.prod([len(choices) for choices in genes.values()])))
+    while len(losses) < budget:
+        children = []
+        for _ in range(min(POPULATION - ELITE, budget - len(losses))):
+            children.append(recipe := child())
+            losses[recipe] = loss(recipe)
+        population = sorted(population[:ELITE] + children, key=losses.__getitem__)
+    return population[0]
+
+
+def _relevant_genes(examples: Examples) -> dict[str, tuple[str, ...]]:
+    sizes = np.bincount(examples.labels)
+    relevant = {
+        "imputation": np.isnan(examples.X).any(),
+        "encoding": any(len(column.levels) > 2 for column in examples.columns),
+        "pca": len(examples.columns) > 3,
+        "balance": sizes.max() > 1.5 * sizes.min(),
+    }
+    return {gene: choices for gene, choices in GENES.items() if relevant.get(gene, True)}
+
+
+def _fitness(examples: Examples, balanced: bool, seed: int) -> Callable[[Recipe], float]:
+    """Two quick judges stand in for the two kinds of family: a tree and a kernel machine."""
+    folds, outcomes = examples.folds(JUDGED_FOLDS, seed), examples.outcomes
+    weights = 1 / np.bincount(examples.labels)[examples.labels] if balanced else None
+    splits = [(examples.take(folds != fold), folds == fold) for fold in np.unique(folds)]
+
+    @cache
+    def squared_error(judge: Callable[[Floats, Floats, Floats], Floats], recipe: Recipe) -> float:
+        answers = np.empty_like(outcomes)
+        for training, tested in splits:
+            prepared = Preprocessor(recipe, training, JUDGED_FEATURES, seed)
+            y = prepared.y
+            y = np.eye(outcomes.shape[1])[y.astype(int)] if examples.classes else y[:, None]
+            answers[tested] = judge(prepared.X, y, prepared.transform(examples.X[tested]))
+        return float(np.average(np.square(answers - outcomes).sum(axis=1), weights=weights))
+
+    def loss(recipe: Recipe) -> float:
+        steps = sum(choice != GENES[gene][0] for gene, choice in asdict(recipe).items())
+        errors = squared_error(_tree, recipe.readable()), squared_error(_kernel_ridge, recipe)
+        return float(np.sqrt(errors).prod() * (1 + STEP_PENALTY * steps))
+
+    return loss
+
+
+def _tree(X: Floats, y: Floats, tested: Floats) -> Floats:
+    tree = DecisionTreeRegressor(min_samples_leaf=5, max_depth=6, random_state=0)
+    return tree.fit(X, y).predict(tested).reshape(len(tested), -1)
+
+
+def _kernel_ridge(X: Floats, y: Floats, tested: Floats) -> Floats:
+    width = 2 * X.var(axis=0).sum() or 1.0
+    kernel = np.exp(-cdist(np.r_[X, tested], X, "sqeuclidean") / width)
+    dual = solve(kernel[: len(X)] + 0.3 * np.eye(len(X)), y - y.mean(axis=0), assume_a="pos")
+    return kernel[len(X) :] @ dual + y.mean(axis=0)
