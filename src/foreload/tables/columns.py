@@ -31,6 +31,14 @@ class Column:
     def name(self) -> str:
         return f"{self.source} ({self.part})" if self.part else self.source
 
+    def typed_levels(self) -> np.ndarray:
+        """The levels as numbers or truth values, if all of them spell one; otherwise as text."""
+        if set(self.levels) == {"False", "True"}:
+            return np.array(self.levels) == "True"
+        text = np.array(self.levels, dtype=object)
+        values = pd.to_numeric(text, errors="coerce")
+        return values if tuple(map(_label, values)) == self.levels else text
+
     def values(self, cells: pd.Series) -> Floats:
         """The cells as numbers."""
         if self.kind == "number":

@@ -111,6 +111,8 @@ def _cart(task: Task) -> Any:
     return (DecisionTreeClassifier if task.classes else DecisionTreeRegressor)(
         max_leaf_nodes=max(MAX_RULES, 2 * task.classes),
         min_samples_leaf=int(np.clip(task.rows // 50, 2, 20)),
+        # A split must sort about three rows better to stay; of numbers, the leaf limit suffices.
+        ccp_alpha=min(0.02, 3 / task.rows) if task.classes else 0.0,
         random_state=task.seed,
     )
 

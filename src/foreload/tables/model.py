@@ -103,7 +103,7 @@ class TableModel:
         columns: dict[str, Any]
         if trust.half_width is None:
             classes = self.examples.classes
-            columns = {"prediction": np.array(classes, dtype=object)[answers.argmax(axis=1)]}
+            columns = {"prediction": self.examples.target.typed_levels()[answers.argmax(axis=1)]}
             columns |= {f"p({name})": p for name, p in zip(classes, answers.T, strict=True)}
         else:
             value, floor = answers[:, 0], 0 if self.examples.y.min() >= 0 else -np.inf

@@ -1,0 +1,139 @@
+"""The report of `learn`."""
+
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+
+from foreload import progress
+from foreload.plots import theme
+from foreload.report import blocks, table_scores
+from foreload.report.blocks import Block, Tile
+from foreload.report.page import page
+from foreload.report.table_ensemble import ensemble_sections
+from foreload.tables.coefficients import Coefficients
+from foreload.tables.families import FAMILIES
+from foreload.tables.model import TableModel
+from foreload.tables.scores import confusion
+from foreload.tables.settings import METRICS
+
+MAX_POINTS, MAX_BARS, SHOWN_RULES = 2000, 15, 8
+_TASK = "Writing the report"
+_STEPS = {
+    "imputation": "Missing values",
+    "encoding": "Categories",
+    "outliers": "Outliers",
+    "scaling": "Scaling",
+    "pca": "Principal components",
+    "balance": "Class balance",
+}
+
+
+def table_page(model: TableModel) -> str:
+    """The whole page. Families other than the winner are fitted for it, if they raced."""
+    progress.report(_TASK, 0)
+    with progress.listening(None):
+        html = page(
+            model.examples.target.name,
+            blocks.tiles(
+                Tile(METRICS[name], table_scores.shown(name, value), "held-out rows")
+                for name, value in model.scores.items()
+            ),
+            blocks.section("What was assumed", blocks.bullets([table_scores.task(model), *model.notes])),
+            _leaderboard(model),
+            _held_out(model),
+            *ensemble_sections(model),
+            _rules(model),
+            blocks.section("Coefficients", *map(_coefficients, model.coefficients())),
+            kind="Table model",
+            summary=table_scores.verdict(model),
+        )
+    progress.report(_TASK, 1)
+    return html
+
+
+def _leaderboard(model: TableModel) -> Block:
+    sees = FAMILIES[model.winner].sees
+    recipe = model.recipe if sees == "scaled" else model.recipe.readable()
+    steps = [f"{_STEPS[gene]}: {choice}" for gene, choice in asdict(recipe).items()]
+    return blocks.section(
+        "The race",
+        blocks.paragraph(
+            f"Cross-validated on {model.folds} folds without the held-out rows, and ranked by "
+            f"{METRICS[model.metric]}. The first place is partly luck, so quote the scores above."
+        ),
+        blocks.table(*table_scores.leaderboard(model), highlight=[0]),
+        blocks.folded("The winner's preprocessing", blocks.bullets(steps if sees != "raw" else [])),
+    )
+
+
+def _held_out(model: TableModel) -> Block:
+    y, answers, classes = model.held_out.y, model.held_out.answers, model.examples.classes
+    if classes:
+        counts = pd.DataFrame(confusion(y, answers), columns=[f"Called {c}" for c in classes])
+        counts.insert(0, "Actual", classes)
+        fit = blocks.table(counts)
+    else:
+        shown, ends = slice(None, None, -(-len(y) // MAX_POINTS)), [y.min(), y.max()]
+        perfect = {"x": ends, "y": ends, "mode": "lines", "line": {"color": theme.FAINT}}
+        points = {"x": y[shown], "y": answers[shown, 0], "mode": "markers", "name": ""}
+        points["marker"] = {"color": theme.translucent(theme.BLUE, 0.55), "size": 6}
+        axes = {"xaxis": theme.titled("Actual"), "yaxis": theme.titled("Predicted")}
+        chart = theme.chart([perfect | {"hoverinfo": "skip"}, points], 340, showlegend=False, **axes)
+        fit = blocks.figure(chart, "A perfect prediction lies on the line.")
+    return blocks.section(f"{model.title} on the held-out rows", blocks.columns(fit, _importance(model)))
+
+
+def _importance(model: TableModel) -> Block:
+    shares = model.importance[lambda share: share > 0].head(MAX_BARS)
+    if shares.empty:
+        return None
+    bars = {"type": "bar", "orientation": "h", "x": shares.tolist(), "name": ""}
+    chart = theme.chart(
+        [bars | {"y": list(map(theme.plain, shares.index))}],
+        min(340, 80 + 32 * len(shares)),
+        xaxis={"tickformat": ".0%", "showgrid": True},
+        yaxis={"type": "category", "autorange": "reversed", "showgrid": False, "dtick": 1},
+    )
+    return blocks.figure(chart, "Each input's share of the error that shuffling it adds.")
+
+
+def _rules(model: TableModel) -> Block:
+    parts: list[Block] = []
+    for name in ("cart", "c45"):
+        if name not in set(model.leaderboard["model"]) or (rules := model.rules(name)).empty:
+            continue
+        rules = rules.rename(columns={"if": "IF", "then": "THEN", "rows": "Rows", "right": "Right"})
+        first, rest = rules[:SHOWN_RULES], rules[SHOWN_RULES:]
+        parts += [
+            blocks.heading(FAMILIES[name].title),
+            blocks.table(first, {"Right": ".0%"}),
+            blocks.folded(f"{len(rest):,} narrower", blocks.table(rest, {"Right": ".0%"})),
+        ]
+    counted = "training rows" + ", with those added for balance" * (model.recipe.balance != "none")
+    lead = f"One rule for each leaf of a tree, the widest first. The counts are of {counted}."
+    return blocks.section("Rules", blocks.paragraph(lead), *parts) if parts else None
+
+
+def _coefficients(table: Coefficients) -> Block:
+    terms = table.terms.rename(
+        columns={
+            "term": "Term",
+            "coefficient": "Coefficient",
+            "std_error": "Std. error",
+            "statistic": "z" if table.method.startswith("Logistic") else "t",
+            "p_value": "p",
+            "low": "95% from",
+            "high": "to",
+        }
+    )
+    checks = pd.DataFrame(table.checks, columns=["Test", "Statistic", "p", "Reading"])
+    formats = dict.fromkeys(terms.select_dtypes(np.number), "z,.4g")
+    formats |= {"t": "z.2f", "z": "z.2f", "p": ".4f", "Statistic": ",.2f"}
+    return blocks.join(
+        blocks.heading(f"{table.method}: {table.outcome}"),
+        blocks.table(terms[:MAX_BARS], formats),
+        blocks.folded("More terms", blocks.table(terms[MAX_BARS:], formats)),
+        blocks.table(checks, formats),
+        *map(blocks.remark, table.notes),
+    )

@@ -1,0 +1,203 @@
+"""What the GAME and GMDH models of a table can show: sliders, responses and equations."""
+
+from base64 import b64encode
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from markupsafe import Markup
+
+from foreload.errors import UnsuitableError
+from foreload.learners.equations import Equations
+from foreload.learners.interesting import View, interesting_curves, interesting_surfaces
+from foreload.learners.responses import response_curve, response_surface
+from foreload.learners.structure import diversity_history, network_diagram
+from foreload.plots.networks import diversity_chart, network_chart, ranking_chart
+from foreload.plots.responses import curve_chart, regions_chart, surface_chart
+from foreload.report import blocks
+from foreload.report.blocks import Block
+from foreload.report.wording import decimals_for, number
+from foreload.tables.columns import DATE_PARTS
+from foreload.tables.families import FAMILIES
+from foreload.tables.features import Feature
+from foreload.tables.fitted import Fitted
+from foreload.tables.model import TableModel
+from foreload.tables.preprocessing import widened
+
+CURVES, SHOWN_CONTROLS = 4, 8
+
+
+def ensemble_sections(model: TableModel) -> list[Block]:
+    """Sliders and responses of the GAME ensemble, and the equations of GAME and GMDH."""
+    sections: list[Block] = []
+    for name in ("game", "gmdh"):
+        if name not in set(model.leaderboard["model"]):
+            continue
+        with suppress(UnsuitableError):
+            fitted = model.rival(name)
+            estimator = fitted.named()
+            equations = estimator.equations()
+            if name == "game":
+                sections += [_sliders(model, fitted, equations), _responses(fitted)]
+            sections.append(_equations(model, fitted, equations))
+    return sections
+
+
+def _standing(model: TableModel, name: str) -> str:
+    if name == model.winner:
+        return "It is the saved model."
+    place = model.leaderboard["model"].tolist().index(name) + 1
+    return f"It took place {place} in the race; the saved model is {model.title}."
+
+
+def _features(fitted: Fitted) -> list[Feature]:
+    assert fitted.preprocessor is not None
+    return fitted.preprocessor.features
+
+
+def _sliders(model: TableModel, fitted: Fitted, equations: Equations) -> Block:
+    estimator, features = fitted.named(), _features(fitted)
+    importance = np.bincount([f.column for f in features], estimator.feature_importances_)
+    used = {features[at].column for at in equations.columns}
+    controls = [_control(fitted, at) for at in sorted(used, key=lambda at: -importance[at])]
+    members = [estimator.equations(member=at) for at in range(estimator.n_models)]
+    spread = float(fitted.examples.y.std())
+    widget = blocks.render(
+        "sliders.html",
+        controls=controls,
+        shown=SHOWN_CONTROLS,
+        outputs=list(estimator.classes_) if equations.classes else [fitted.examples.target.name],
+        # The generated code holds only numbers and our own symbols, none of the user's text.
+        ensemble=Markup(equations.javascript()),
+        members=[Markup(member.javascript()) for member in members],
+        setup={
+            "features": [
+                {"column": f.column, "table": f.table, "fixed": 0 if f.flags_gap else f.fill}
+                | {"follows": f.column in used and not f.flags_gap}
+                for f in features
+            ],
+            "classes": bool(equations.classes),
+            "range": [0, 1] if equations.classes else np.array(widened(model.examples.y)).tolist(),
+            "decimals": decimals_for(spread, 3),
+        },
+    )
+    lead = (
+        f"Set the inputs to see the answer of the GAME ensemble. {_standing(model, 'game')} "
+        f"The band runs from the lowest to the highest of its {len(members)} members: where they "
+        "disagree, the data say little."
+    )
+    return blocks.section("Try it", blocks.paragraph(lead), widget)
+
+
+def _control(fitted: Fitted, index: int) -> dict[str, Any]:
+    """A menu of a column's categories, or a slider over its range, set to a typical value."""
+    column, values = fitted.examples.columns[index], fitted.examples.X[:, index]
+    values = values[~np.isnan(values)]
+    control = {"column": index, "name": column.name, "levels": column.levels}
+    if column.levels:
+        return control | {"value": int(np.bincount(values[values >= 0].astype(int)).argmax())}
+    width = float(np.ptp(values)) or 1.0
+    step = 10.0 ** np.floor(np.log10(width / 100))
+    step = max(step, 1.0) if (values % 1 == 0).all() else step
+    ends = np.array([values.min(), np.quantile(values, 0.5, method="lower"), values.max()])
+    low, value, high = (f"{end:.15g}" for end in np.round(ends / step) * step)
+    dated = column.part == DATE_PARTS[0]
+    return control | {"low": low, "value": value, "high": high, "step": f"{step:g}", "dated": dated}
+
+
+def _responses(fitted: Fitted) -> Block:
+    estimator, features = fitted.named(), _features(fitted)
+    classes = bool(fitted.examples.classes)
+    target = "Score of each class" if classes else fitted.examples.target.name
+    importance = estimator.feature_importances_
+    order = [at for at in np.argsort(-importance, kind="stable") if importance[at] > 0]
+    ranked = [features[at].name for at in order if not features[at].is_indicator]
+    indicators = {feature.name for feature in features if feature.is_indicator}
+
+    def setting(view: View) -> str:
+        return ", ".join(
+            f"{name}: {'yes' if value else 'no'}" if name in indicators else f"{name} {number(value, digits=3)}"
+            for name, value in view.fixed.items()
+        )
+
+    curves = [
+        blocks.figure(_low(curve_chart(response_curve(estimator, name), name, target)))
+        for name in ranked[:CURVES]
+    ]
+    found: list[Block] = []
+    if ranked and len(order) > 1:
+        view = interesting_curves(estimator, ranked[0], count=1)[0]
+        curve = response_curve(estimator, ranked[0], view.fixed, view.span)
+        chart = curve_chart(curve, ranked[0], target)
+        found.append(blocks.figure(chart, setting(view) and f"At {setting(view)}."))
+    if len(ranked) > 1:
+        x, y = ranked[:2]
+        view = interesting_surfaces(estimator, x, y, count=1)[0]
+        grid = response_surface(estimator, x, y, view.fixed)
+        chart = regions_chart(grid, x, y) if classes else surface_chart(grid, x, y, target)
+        at = setting(view) and f" At {setting(view)}."
+        found.append(blocks.figure(chart, f"Grey where the members disagree.{at}"))
+    return blocks.section(
+        "How the GAME ensemble responds",
+        blocks.paragraph("One input moves, and the others stay at their median.") if curves else None,
+        blocks.columns(*curves),
+        blocks.heading("Where it moves most while its members agree") if found else None,
+        blocks.columns(*found),
+    )
+
+
+def _low(chart: dict[str, Any]) -> dict[str, Any]:
+    return chart | {"layout": chart["layout"] | {"height": 260}}
+
+
+def _equations(model: TableModel, fitted: Fitted, equations: Equations) -> Block:
+    estimator, title = fitted.named(), FAMILIES[fitted.name].title
+    best = int(estimator.member_errors_.argmin())
+    files = {
+        "Python": ("py", equations.python()),
+        "spreadsheet": ("csv", "\ufeff" + equations.spreadsheet().to_csv(index=False)),
+        "LaTeX": ("tex", equations.latex()),
+        "text": ("txt", equations.text()),
+    }
+    links = Markup(", ").join(
+        Markup('<a download="{}.{}" href="data:text/plain;base64,{}">{}</a>').format(
+            fitted.name, suffix, b64encode(text.encode(errors="replace")).decode(), form
+        )
+        for form, (suffix, text) in files.items()
+    )
+    history = diversity_history(estimator)
+    several = estimator.n_models > 1
+    return blocks.section(
+        f"Inside the {title} model",
+        Markup("<p>{} Download its equations as {}.</p>").format(_standing(model, fitted.name), links),
+        blocks.folded(
+            "The equations of its best member" if several else "Its equations",
+            blocks.remark(
+                "z are scaled inputs and u are units; clip(x, low, high) holds x within a range. "
+                "An input such as “tariff is night” is 1 or 0."
+            ),
+            blocks.code(estimator.equations(member=best).text(digits=4)),
+            _lookups(fitted, equations),
+        ),
+        blocks.columns(
+            blocks.figure(ranking_chart(estimator.feature_ranking(), top=10), "The inputs, ranked."),
+            blocks.figure(
+                network_chart(network_diagram(estimator, best)),
+                "The network of the best member." if several else "The network.",
+            ),
+        ),
+        None
+        if history.empty
+        else blocks.folded("The population's diversity", blocks.figure(diversity_chart(history))),
+    )
+
+
+def _lookups(fitted: Fitted, equations: Equations) -> Block:
+    """The value for each category of the inputs that stand for one of very many."""
+    parts = []
+    for feature in (_features(fitted)[at] for at in equations.columns):
+        if feature.table and not feature.is_indicator:
+            pairs = zip(fitted.examples.columns[feature.column].levels, feature.table, strict=True)
+            lines = [f"{level}: {value:.6g}" for level, value in [*pairs, ("other", feature.fill)]]
+            parts.append(blocks.folded(feature.name, blocks.code("\n".join(lines))))
+    return blocks.join(*parts)
