@@ -17,6 +17,8 @@ COMMANDS = {
     "decide": ("decisions", "Turn a forecast into reserve, a bid, a warning or a storage plan."),
     "inspect": ("data", "Say how a file is read and what is wrong with it."),
     "models": ("forecasting", "List the forecasting experts."),
+    "learn": ("tables", "Find the best model for a table with no time axis."),
+    "predict": ("tables", "Apply a model from learn to new rows."),
     "example": ("data", "Write a bundled example to a file."),
 }
 

@@ -46,7 +46,9 @@ def write_results(model: TableModel, folder: Path, report: bool) -> Iterator[Pat
         yield folder / REPORT_FILE
 
 
-def predict_table(model_path: Path, source: object, reading: ReadOptions) -> tuple[pd.DataFrame, list[str]]:
+def predict_table(
+    model_path: Path, source: object, reading: ReadOptions
+) -> tuple[pd.DataFrame, list[str]]:
     """The table with the model's answers beside it, and notes on what was amiss."""
     model = load(model_path)
     frame = read_table(source, reading)

@@ -39,7 +39,9 @@ def table_page(model: TableModel) -> str:
                 Tile(METRICS[name], table_scores.shown(name, value), "held-out rows")
                 for name, value in model.scores.items()
             ),
-            blocks.section("What was assumed", blocks.bullets([table_scores.task(model), *model.notes])),
+            blocks.section(
+                "What was assumed", blocks.bullets([table_scores.task(model), *model.notes])
+            ),
             _leaderboard(model),
             _held_out(model),
             *ensemble_sections(model),
@@ -79,9 +81,13 @@ def _held_out(model: TableModel) -> Block:
         points = {"x": y[shown], "y": answers[shown, 0], "mode": "markers", "name": ""}
         points["marker"] = {"color": theme.translucent(theme.BLUE, 0.55), "size": 6}
         axes = {"xaxis": theme.titled("Actual"), "yaxis": theme.titled("Predicted")}
-        chart = theme.chart([perfect | {"hoverinfo": "skip"}, points], 340, showlegend=False, **axes)
+        chart = theme.chart(
+            [perfect | {"hoverinfo": "skip"}, points], 340, showlegend=False, **axes
+        )
         fit = blocks.figure(chart, "A perfect prediction lies on the line.")
-    return blocks.section(f"{model.title} on the held-out rows", blocks.columns(fit, _importance(model)))
+    return blocks.section(
+        f"{model.title} on the held-out rows", blocks.columns(fit, _importance(model))
+    )
 
 
 def _importance(model: TableModel) -> Block:

@@ -116,7 +116,9 @@ def _responses(fitted: Fitted) -> Block:
 
     def setting(view: View) -> str:
         return ", ".join(
-            f"{name}: {'yes' if value else 'no'}" if name in indicators else f"{name} {number(value, digits=3)}"
+            f"{name}: {'yes' if value else 'no'}"
+            if name in indicators
+            else f"{name} {number(value, digits=3)}"
             for name, value in view.fixed.items()
         )
 
@@ -139,7 +141,9 @@ def _responses(fitted: Fitted) -> Block:
         found.append(blocks.figure(chart, f"Grey where the members disagree.{at}"))
     return blocks.section(
         "How the GAME ensemble responds",
-        blocks.paragraph("One input moves, and the others stay at their median.") if curves else None,
+        blocks.paragraph("One input moves, and the others stay at their median.")
+        if curves
+        else None,
         blocks.columns(*curves),
         blocks.heading("Where it moves most while its members agree") if found else None,
         blocks.columns(*found),
@@ -169,7 +173,9 @@ def _equations(model: TableModel, fitted: Fitted, equations: Equations) -> Block
     several = estimator.n_models > 1
     return blocks.section(
         f"Inside the {title} model",
-        Markup("<p>{} Download its equations as {}.</p>").format(_standing(model, fitted.name), links),
+        Markup("<p>{} Download its equations as {}.</p>").format(
+            _standing(model, fitted.name), links
+        ),
         blocks.folded(
             "The equations of its best member" if several else "Its equations",
             blocks.remark(
@@ -180,7 +186,9 @@ def _equations(model: TableModel, fitted: Fitted, equations: Equations) -> Block
             _lookups(fitted, equations),
         ),
         blocks.columns(
-            blocks.figure(ranking_chart(estimator.feature_ranking(), top=10), "The inputs, ranked."),
+            blocks.figure(
+                ranking_chart(estimator.feature_ranking(), top=10), "The inputs, ranked."
+            ),
             blocks.figure(
                 network_chart(network_diagram(estimator, best)),
                 "The network of the best member." if several else "The network.",

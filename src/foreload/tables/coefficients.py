@@ -80,7 +80,9 @@ class _Design:
         X = (X - means) / scales
         kept = _independent(X.T @ X / len(X))
         if implied := [feature.name for at, feature in enumerate(chosen) if at not in kept]:
-            self.notes.append(f"Implied by the other terms, and so the baseline: {listed(implied)}.")
+            self.notes.append(
+                f"Implied by the other terms, and so the baseline: {listed(implied)}."
+            )
         self.names = ["intercept", *(chosen[at].name for at in kept)]
         self.X = np.c_[np.ones(len(X)), X[:, kept]]
         self._to_units = np.diag(np.r_[1, 1 / scales[kept]])

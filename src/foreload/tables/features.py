@@ -47,7 +47,9 @@ def features_of(examples: Examples, encoding: str, imputation: str) -> list[Feat
             features += _category_features(examples, index, encoding)
         else:
             middle = np.mean if imputation == "mean" else np.median
-            features.append(Feature(column.name, index, float(middle(present)) if len(present) else 0))
+            features.append(
+                Feature(column.name, index, float(middle(present)) if len(present) else 0)
+            )
         if len(present) < len(values) and (imputation == "flag" or len(column.levels) > 1):
             features.append(Feature(f"{column.name} is missing", index, 1, flags_gap=True))
     return features
@@ -89,7 +91,9 @@ def encode(
         if feature.flags_gap:
             result[:] = np.isnan(values)
         elif feature.output is not None and outcomes is not None:
-            result[:] = _cross_fitted(_codes(values), outcomes[:, feature.output], len(feature.table))
+            result[:] = _cross_fitted(
+                _codes(values), outcomes[:, feature.output], len(feature.table)
+            )
         elif feature.table:
             result[:] = np.array([*feature.table, feature.fill])[_codes(values)]
         else:

@@ -69,7 +69,9 @@ def learn(
 
     notes += result.notes
     if len(raced) < len(training):
-        notes.append(f"The race ran on a sample of {rows(len(raced))}; more with a higher --effort.")
+        notes.append(
+            f"The race ran on a sample of {rows(len(raced))}; more with a higher --effort."
+        )
     if fitted.limits:
         notes.append(f"To stay quick, the saved model uses {' and '.join(fitted.limits)}.")
     if len(held_out) < FEW_HELD_OUT:

@@ -153,7 +153,9 @@ class TableModel:
         return X, [
             *note("Missing or unreadable values were filled in", np.isnan(X)),
             *note("Unseen categories lower the credibility", self._judge.unseen(X)),
-            *note("Values outside the training range lower the credibility", self._judge.excess(X) > 0),
+            *note(
+                "Values outside the training range lower the credibility", self._judge.excess(X) > 0
+            ),
         ]
 
     def rival(self, name: str) -> Fitted:

@@ -46,7 +46,9 @@ class LearnSettings:
     )
     categorical: tuple[str, ...] = _option("A column of numbers that are codes, not amounts.", ())
     keep: tuple[str, ...] = _option("A column to use although it looks like an identifier.", ())
-    models: tuple[str, ...] = _option("The families to race, such as game,linear. Default: all.", ())
+    models: tuple[str, ...] = _option(
+        "The families to race, such as game,linear. Default: all.", ()
+    )
     metric: str | None = _option(
         "What picks the winner. Default: rmse; accuracy; f_score if one class dominates.",
         choices=tuple(name for name in METRICS if name != "adjusted_r2"),

@@ -1,0 +1,45 @@
+import base64
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from foreload import tables
+from foreload.report.page import write_page
+from foreload.report.table import table_page
+
+pytestmark = pytest.mark.slow
+
+MARKUP = "</script><img src=x onerror=alert(1)>"
+
+
+@pytest.mark.parametrize("classes", [False, True])
+def test_sliders_show_what_the_saved_ensemble_predicts(open_report, tmp_path, classes):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({MARKUP: rng.uniform(0, 30, 90), "area": rng.uniform(50, 150, 90)})
+    frame["kind"] = rng.choice(["home", "shop", f"{MARKUP}!"], 90)
+    use = (frame[MARKUP] - 15) ** 2 + frame.area + 80 * (frame.kind == "shop") + rng.normal(size=90)
+    frame["use"] = pd.qcut(use, 3, ["low", MARKUP, "high"]).astype(str) if classes else use
+    model = tables.learn(frame, "use", effort="fast", models="game")
+    write_page(table_page(model), tmp_path / "report.html")
+    page = open_report(tmp_path / "report.html")
+
+    def control(name):
+        return page.locator(".control", has_text=name).first.locator("input, select")
+
+    before = page.locator(".answer .value").all_inner_texts()
+    page.locator('input[data-column="0"]').fill("7.5")
+    control("area").fill("120")
+    page.locator("select").select_option(label="shop")
+    shown = page.locator(".answer .value").all_inner_texts()
+    answer = model.predict(pd.DataFrame({MARKUP: [7.5], "area": 120, "kind": "shop"})).iloc[0]
+    expected = 100 * answer.filter(like="p(") if classes else [answer.prediction]
+    assert shown != before
+    assert [float(text.rstrip("%")) for text in shown] == pytest.approx(list(expected), abs=0.51)
+    assert page.locator("img").count() == 0
+
+    source, namespace = page.get_attribute('a[download="game.py"]', "href").partition(",")[2], {}
+    exec(base64.b64decode(source), namespace)
+    row = {MARKUP: 7.5, "area": 120, "kind is shop": 1, "kind is home": 0, f"kind is {MARKUP}!": 0}
+    result = namespace["predict"](row)
+    assert (max(result, key=result.get) if classes else pytest.approx(result)) == answer.prediction
