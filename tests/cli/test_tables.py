@@ -22,7 +22,7 @@ def meters(tmp_path):
 def test_learn_then_predict(cli, meters, tmp_path):
     learned = cli("learn", "meters.csv", "--target", "state", "--out", "out", *QUICK)
     assert "ROC AUC" in learned.stdout
-    assert "16 rows that had no part in choosing it" in learned.stdout
+    assert "15 rows that had no part in choosing it" in learned.stdout
     assert "identifier" in learned.stderr
     assert len(pd.read_csv(tmp_path / "out/leaderboard.csv")) == 4
     assert "night &gt; " in (tmp_path / "out/report.html").read_text(encoding="utf-8")

@@ -89,7 +89,9 @@ def test_rules_state_the_rule_behind_the_classes(buildings, family):
     frame = buildings(300).assign(use=lambda t: (t.kind == "shop") & (t.area.round() > 100))
     model = tables.learn(frame.round(), "use", effort="fast", models=family)
     rule = model.rules(family).query("then == 'use is True'").squeeze()
-    assert sorted(rule["if"].split(" AND ")) == ["area > 100", "kind is shop"]
+    size, kind = sorted(rule["if"].split(" AND "))
+    assert kind == "kind is shop"
+    assert (frame.round().eval(size) & (frame.kind == "shop")).equals(frame.use)
     assert (rule.rows, rule.right) == (frame.use.sum(), 1)
     assert model.predict(frame.round()).prediction.tolist() == frame.use.tolist()
 

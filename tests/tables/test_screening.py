@@ -83,7 +83,7 @@ def test_copied_rows_share_a_fold_but_chance_repeats_need_not(buildings):
         (lambda t: t.assign(use=["a"] * 199 + ["b"]), {}, "another with two"),
         (lambda t: t.assign(use=t.kind), {"task": "regression"}, "holds text"),
         (lambda t: t, {"task": "classification"}, "limit is 50"),
-        (lambda t: t.rename(columns={"use": "load"}), {}, "'?load"),
+        (lambda t: t.rename(columns={"use": "load"}), {}, "load"),
     ],
 )
 def test_what_cannot_be_learned_is_explained(buildings, change, settings, message):

@@ -34,7 +34,7 @@ def table_page(model: TableModel) -> str:
     progress.report(_TASK, 0)
     with progress.listening(None):
         html = page(
-            model.examples.target.name,
+            f"Predicting {model.examples.target.name}",
             blocks.tiles(
                 Tile(METRICS[name], table_scores.shown(name, value), "held-out rows")
                 for name, value in model.scores.items()
@@ -135,7 +135,7 @@ def _coefficients(table: Coefficients) -> Block:
     )
     checks = pd.DataFrame(table.checks, columns=["Test", "Statistic", "p", "Reading"])
     formats = dict.fromkeys(terms.select_dtypes(np.number), "z,.4g")
-    formats |= {"t": "z.2f", "z": "z.2f", "p": ".4f", "Statistic": ",.2f"}
+    formats |= {"t": "z.2f", "z": "z.2f", "p": ".2g", "Statistic": ",.2f"}
     return blocks.join(
         blocks.heading(f"{table.method}: {table.outcome}"),
         blocks.table(terms[:MAX_BARS], formats),

@@ -30,7 +30,8 @@ CURVES, SHOWN_CONTROLS = 4, 8
 def ensemble_sections(model: TableModel) -> list[Block]:
     """Sliders and responses of the GAME ensemble, and the equations of GAME and GMDH."""
     sections: list[Block] = []
-    for name in ("game", "gmdh"):
+    # Stacked polynomials are the least readable of the three, so they are shown only if they won.
+    for name in ("game", "combi", *["gmdh"] * (model.winner == "gmdh")):
         if name not in set(model.leaderboard["model"]):
             continue
         with suppress(UnsuitableError):
@@ -145,7 +146,7 @@ def _responses(fitted: Fitted) -> Block:
         if curves
         else None,
         blocks.columns(*curves),
-        blocks.heading("Where it moves most while its members agree") if found else None,
+        blocks.heading("The most telling views that a search found") if found else None,
         blocks.columns(*found),
     )
 
@@ -176,6 +177,7 @@ def _equations(model: TableModel, fitted: Fitted, equations: Equations) -> Block
         Markup("<p>{} Download its equations as {}.</p>").format(
             _standing(model, fitted.name), links
         ),
+        _polynomial(equations) if fitted.name == "combi" and not equations.classes else None,
         blocks.folded(
             "The equations of its best member" if several else "Its equations",
             blocks.remark(
@@ -198,6 +200,17 @@ def _equations(model: TableModel, fitted: Fitted, equations: Equations) -> Block
         if history.empty
         else blocks.folded("The population's diversity", blocks.figure(diversity_chart(history))),
     )
+
+
+def _polynomial(equations: Equations) -> Block:
+    """The model as one formula in the user's units, a term to a line."""
+    lines = [f"{next(iter(equations.results.values()))} ="]
+    for term in reversed(equations.expanded().as_ordered_terms(order="grlex")):
+        factor, product = term.as_coeff_Mul()
+        powers = [] if product == 1 else product.as_powers_dict().items()
+        names = "".join(f" × [{name}]{'²' * (power == 2)}" for name, power in powers)
+        lines.append(f"  {'−' if factor < 0 else '+'} {abs(float(factor)):.8g}{names}")
+    return blocks.join(blocks.code("\n".join(lines)), blocks.remark("Within the training range."))
 
 
 def _lookups(fitted: Fitted, equations: Equations) -> Block:

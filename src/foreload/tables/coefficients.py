@@ -171,7 +171,7 @@ def _logistic(design: _Design, examples: Examples, label: int) -> Coefficients:
     except np.linalg.LinAlgError:
         fit = None
     if fit is None or not fit.prsquared < 0.999 or not np.isfinite(fit.bse).all():
-        why = "The inputs separate this class from the rest, so its coefficients have no finite value."
+        why = "The inputs separate this class from the rest, so no coefficients are finite."
         return Coefficients(*heading, notes=(why,))
     if not fit.mle_retvals["converged"]:
         notes.append("A term with a huge standard error decides the class of some rows outright.")

@@ -104,7 +104,7 @@ def _date_part(cells: pd.Series, part: str) -> Floats:
     parts = (
         (times - pd.Timestamp("1970-01-01").as_unit("s")) / pd.Timedelta(days=1),
         times.dt.month,
-        times.dt.weekday + 1,
+        times.dt.day_of_week + 1,
         times.dt.hour + times.dt.minute / 60,
     )
     return parts[DATE_PARTS.index(part)].to_numpy(dtype=float, na_value=np.nan)

@@ -61,7 +61,7 @@ class Judge:
         self._usual_distance = max(np.quantile(distances[:, :5].mean(axis=1), 0.95), 0.25)
         self._errors = None if training.classes else np.abs(answers[:, 0] - tested.y)
         if self._errors is not None:
-            # Conformal calibration: the errors, in units of what their neighbours led one to expect.
+            # Conformal calibration: the errors, in units of what their neighbours made likely.
             ratios = self._errors / self._expected_error(nearest)
             level = min(1, COVERAGE * (1 + 1 / len(ratios)))
             self._stretch = np.quantile(ratios, level, method="higher")

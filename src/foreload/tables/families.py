@@ -14,8 +14,8 @@ from foreload.tables.settings import LearnSettings
 MAX_RULES = 24
 # Steps of gradient descent, whatever the table's size, so that the cost does not grow with it.
 DESCENT_STEPS = 1500
-# GAME grows one network for each class and member, so many classes get fewer members.
-GAME_NETWORKS = 24
+# An ensemble grows one network for each class and member, so many classes get fewer members.
+MEMBERS, NETWORKS = 8, 16
 # Weights of one Bayesian network: each step costs rows × weights².
 BAYESIAN_WEIGHTS = 200
 
@@ -139,16 +139,23 @@ def _bayesian_mlp(task: Task) -> Any:
     return learners.BayesianMLPRegressor((hidden,), max_iter=70, random_state=task.seed)
 
 
+def _members(task: Task) -> int:
+    return int(np.clip(NETWORKS // max(task.classes, 1), 2, MEMBERS))
+
+
 def _game(task: Task) -> Any:
-    if not task.classes:
-        return learners.GAMERegressor(random_state=task.seed)
-    model = learners.GAMEClassifier(random_state=task.seed)
-    return model.set_params(n_models=min(model.n_models, max(2, GAME_NETWORKS // task.classes)))
+    kind = learners.GAMEClassifier if task.classes else learners.GAMERegressor
+    return kind(_members(task), random_state=task.seed)
 
 
 def _gmdh(task: Task) -> Any:
     kind = learners.GMDHClassifier if task.classes else learners.GMDHRegressor
-    return kind(random_state=task.seed)
+    return kind("mia", n_models=_members(task), random_state=task.seed)
+
+
+def _combi(task: Task) -> Any:
+    kind = learners.GMDHClassifier if task.classes else learners.GMDHRegressor
+    return kind("combi", random_state=task.seed)
 
 
 def _c45(task: Task) -> Any:
@@ -167,7 +174,8 @@ FAMILIES = {
     "bayes": Family("Naive Bayes", _bayes, "scaled", 100_000, 300, numbers=False),
     "cart": Family("CART", _cart, "readable", 50_000, 200),
     "c45": Family("C4.5", _c45, "raw", 8_000, 60, numbers=False),
-    "gmdh": Family("GMDH", _gmdh, "readable", 50_000, 40, saved=True),
+    "combi": Family("GMDH COMBI", _combi, "readable", 50_000, 30, saved=True),
+    "gmdh": Family("GMDH MIA", _gmdh, "readable", 30_000, 40, saved=True),
     "game": Family("GAME", _game, "readable", 30_000, 80, saved=True),
     "svm": Family("SVM", _svm, "scaled", 3_000, 200),
     "backprop": Family("Backpropagation", _backprop, "scaled", 20_000, 200),

@@ -167,9 +167,9 @@ class TableModel:
         return self._rivals[name]
 
     def equations(self, family: str = "game", member: int | None = None) -> "Equations":
-        """The formulas of the family "game" or "gmdh", in the table's own names and units."""
-        if family not in ("game", "gmdh"):
-            raise InputError(f"Equations come from game or gmdh, not from {family!r}.")
+        """The formulas of the family "game", "gmdh" or "combi", in the table's own terms."""
+        if family not in ("game", "gmdh", "combi"):
+            raise InputError(f"Equations come from game, gmdh or combi, not from {family!r}.")
         return self.rival(family).named().equations(member=member)
 
     def rules(self, family: str = "cart") -> pd.DataFrame:

@@ -176,7 +176,7 @@ def _cautions(examples: Examples) -> list[str]:
     notes = []
     if copies := len(examples) - len(np.unique(examples.originals())):
         notes.append(
-            f"Exact copies of other rows: {copies:,}. No row is tested on a model that saw its copy."
+            f"Exact copies of other rows: {copies:,}. No model is tested on a copy of its rows."
         )
     if gaps := int(np.isnan(examples.X).any(axis=1).sum()):
         notes.append(f"Missing inputs in {rows(gaps)} are filled in from the training rows.")
