@@ -12,13 +12,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from foreload.arrays import Floats
 from foreload.errors import InputError, LimitError
+from foreload.learners.graph import bounds
 from foreload.learners.levenberg import Fit, posterior_factor
 from foreload.learners.network import BLOCK_ROWS, Network, train_network
 
 # Each step factorises a weights × weights matrix: past this it takes seconds and 100s of MB.
 MAX_WEIGHTS = 4000
-# How far past its training range, as a share of that range, an input or a prediction may go.
-MARGIN = 0.25
 _PLAIN_STATE = (
     *("n_features_in_", "input_mean_", "input_std_", "input_range_", "posteriors_"),
     *("target_mean_", "target_std_", "target_range_", "effective_parameters_", "noise_std_"),
@@ -73,7 +72,7 @@ class BayesianMLPRegressor(RegressorMixin, BaseEstimator):
             )
         self.input_mean_ = rows.mean(axis=0)
         self.input_std_ = np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), 1.0)
-        self.input_range_, self.target_range_ = _widened(rows), _widened(target.astype(float))
+        self.input_range_, self.target_range_ = bounds(rows.T), bounds(target.astype(float))
         self.target_mean_, self.target_std_ = float(target.mean()), float(target.std())
         rows = (rows - self.input_mean_) / self.input_std_
         target = (target - self.target_mean_) / (self.target_std_ or 1.0)
@@ -143,8 +142,3 @@ class BayesianMLPRegressor(RegressorMixin, BaseEstimator):
             for fit, factor in zip(self.fits_, self.posteriors_, strict=True)
         ]
         return np.mean(variances, axis=0)
-
-
-def _widened(values: Floats) -> tuple[Floats, Floats]:
-    margin = MARGIN * np.ptp(values, axis=0)
-    return values.min(axis=0) - margin, values.max(axis=0) + margin

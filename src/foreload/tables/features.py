@@ -113,6 +113,14 @@ def strongest(features: list[Feature], examples: Examples, most: int) -> list[Fe
     return [features[index] for index in np.sort(np.argsort(-strength, kind="stable")[:most])]
 
 
+def strongest_columns(examples: Examples, most: int) -> list[int]:
+    """The numbers of at most `most` columns: all of them, or those with the strongest features."""
+    if len(examples.columns) <= most:
+        return list(range(len(examples.columns)))
+    features = strongest(features_of(examples, "target-mean", "median"), examples, most)
+    return sorted({feature.column for feature in features})
+
+
 def _codes(values: Floats) -> Ints:
     """Category codes, with -1 for a missing or unseen one."""
     return np.where(np.isnan(values), -1, values).astype(int)

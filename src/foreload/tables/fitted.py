@@ -10,7 +10,7 @@ from foreload.arrays import Floats
 from foreload.errors import UnsuitableError
 from foreload.tables.examples import Examples
 from foreload.tables.families import FAMILIES, Task
-from foreload.tables.features import features_of, strongest
+from foreload.tables.features import strongest_columns
 from foreload.tables.preprocessing import Preprocessor, Recipe, widened
 from foreload.tables.settings import LearnSettings
 
@@ -41,9 +41,7 @@ class Fitted:
         self.limits = [f"{len(sample):,} rows"] * (len(sample) < len(examples))
         self.preprocessor = None
         if family.sees == "raw":
-            features = features_of(sample, "target-mean", "median")
-            kept = strongest(features, sample, family.features * max(1, len(sample.classes) - 1))
-            self.columns = sorted({feature.column for feature in kept})
+            self.columns = strongest_columns(sample, family.features)
             X, y = sample.X[:, self.columns], sample.y
             dropped = name != "baseline" and len(self.columns) < len(sample.columns)
             categorical = [at for at, c in enumerate(self.columns) if sample.columns[c].levels]

@@ -4,7 +4,7 @@ import numpy as np
 
 from foreload.arrays import Floats
 from foreload.tables.examples import Examples
-from foreload.tables.features import features_of, strongest
+from foreload.tables.features import strongest_columns
 from foreload.tables.fitted import Fitted
 
 # Each column costs one prediction of this many rows; of a wider table, the likeliest are tried.
@@ -16,14 +16,12 @@ def permutation_importance(fitted: Fitted, tested: Examples, seed: int) -> Float
     rng, training = np.random.default_rng(seed), fitted.examples
     # A small test set is shuffled several times over.
     tested = tested.take(np.resize(rng.permutation(len(tested)), ROWS))
-    likeliest = strongest(features_of(training, "target-mean", "median"), training, MAX_COLUMNS)
-    columns = range(len(training.columns))
 
     def error(X: Floats) -> float:
         return float(np.square(fitted.answers(X) - tested.outcomes).mean())
 
-    intact, added = error(tested.X), np.zeros(len(columns))
-    for column in columns if len(columns) <= MAX_COLUMNS else sorted({f.column for f in likeliest}):
+    intact, added = error(tested.X), np.zeros(len(training.columns))
+    for column in strongest_columns(training, MAX_COLUMNS):
         X = tested.X.copy()
         X[:, column] = rng.choice(training.X[:, column], ROWS)
         added[column] = max(error(X) - intact, 0)

@@ -12,11 +12,10 @@ from sklearn.metrics.pairwise import nan_euclidean_distances
 from sklearn.neighbors import NearestNeighbors
 
 from foreload.arrays import Bools, Floats, Ints
+from foreload.learners.graph import bounds
 from foreload.tables.examples import Examples
 from foreload.tables.features import Feature, encode, features_of, strongest
 
-# How far past its training range, as a share of that range, a value may go.
-MARGIN = 0.25
 OUTLIER_SIGMAS = 4
 # Rows that lend values to gaps, and how many of the nearest do: the search costs rows × donors.
 DONORS, NEIGHBOURS = 500, 5
@@ -139,9 +138,8 @@ class Preprocessor:
 
 def widened(values: Floats) -> tuple[Floats, Floats]:
     """The bounds that inputs and predictions are held to. What was never negative stays so."""
-    low, high = values.min(axis=0), values.max(axis=0)
-    margin = MARGIN * (high - low)
-    return np.where(low < 0, low - margin, np.maximum(low - margin, 0)), high + margin
+    low, high = bounds(values.T)
+    return np.where(values.min(axis=0) < 0, low, np.maximum(low, 0)), high
 
 
 def _positive(scales: Floats) -> Floats:
