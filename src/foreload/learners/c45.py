@@ -79,7 +79,7 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
         self.classes_, codes = np.unique(labels, return_inverse=True)
 
         self.nodes_ = [Node(np.bincount(codes).astype(float))]
-        pending = [(self.nodes_[0], np.arange(len(table)), np.ones(len(table)))]
+        pending = self._at_root(len(table))
         while pending:
             node, rows, weights = pending.pop()
             if node.counts.sum() - node.counts.max() < 1e-9:
@@ -91,7 +91,8 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
             sizes = np.array([weights[branch].sum() for branch in branches])
             for subset, shares in _deal(rows, weights, branches, sizes):
                 node.children.append(len(self.nodes_))
-                self.nodes_.append(Node(np.bincount(codes[subset], shares, len(self.classes_))))
+                counts = np.bincount(codes[subset], shares, len(self.classes_))
+                self.nodes_.append(Node(counts.astype(float)))
                 pending.append((self.nodes_[-1], subset, shares))
         if self.confidence is not None:
             self.nodes_ = _pruned(self.nodes_, self.confidence)
@@ -102,7 +103,7 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         table = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False)
         shares = np.zeros((len(table), len(self.classes_)))
-        pending = [(self.nodes_[0], np.arange(len(table)), np.ones(len(table)))]
+        pending = self._at_root(len(table))
         while pending:
             node, rows, weights = pending.pop()
             if not node.children:
@@ -120,6 +121,10 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
         """The most probable class."""
         most_probable = self.predict_proba(X).argmax(axis=1)
         return self.classes_[most_probable]
+
+    def _at_root(self, rows: int) -> list[tuple[Node, Ints, Floats]]:
+        """A stack of work: a node, the rows that reach it, and the share of each that does."""
+        return [(self.nodes_[0], np.arange(rows), np.ones(rows))]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -113,14 +113,15 @@ def _independent(correlations: Floats) -> list[int]:
     return kept
 
 
-def _check(name: str, statistic: float, p_value: float, rejected: str, accepted: str) -> Check:
+def _check(name: str, result: Any, rejected: str, accepted: str) -> Check:
+    statistic, p_value, *_ = result
     verdict = rejected if p_value < SIGNIFICANCE else accepted
     return Check(name, float(statistic), float(p_value), verdict)
 
 
 def _overall(name: str, statistic: float, p_value: float) -> Check:
     found = "The inputs together explain more than chance would."
-    return _check(name, statistic, p_value, found, "No linear effect of the inputs is evident.")
+    return _check(name, (statistic, p_value), found, "No linear effect of the inputs is evident.")
 
 
 def _linear(design: _Design, examples: Examples, method: str) -> Coefficients:
@@ -141,19 +142,19 @@ def _linear(design: _Design, examples: Examples, method: str) -> Coefficients:
         _overall("F test", fit.fvalue, fit.f_pvalue),
         _check(
             "Jarque-Bera",
-            *jarque_bera(errors)[:2],
+            jarque_bera(errors),
             "The errors are not normal; with few rows, the intervals are rough.",
             "The errors look normal.",
         ),
         _check(
             "Breusch-Pagan",
-            *het_breuschpagan(errors, X[-len(errors) :])[:2],
+            het_breuschpagan(errors, X[-len(errors) :]),
             "The errors' spread varies." + " Try --least-squares wls." * (method != "wls"),
             "The errors' spread looks even.",
         ),
         _check(
             "Ljung-Box",
-            *streaks,
+            streaks,
             "Neighbouring rows have like errors."
             + " If the rows are in time order, try --least-squares gls." * (method != "gls"),
             "The errors of neighbouring rows look independent.",

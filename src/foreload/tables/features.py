@@ -39,7 +39,7 @@ class Feature:
 
 def features_of(examples: Examples, encoding: str, imputation: str) -> list[Feature]:
     """The features of every column."""
-    features = []
+    features: list[Feature] = []
     for index, column in enumerate(examples.columns):
         values = examples.X[:, index]
         present = values[~np.isnan(values)]

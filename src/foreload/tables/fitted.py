@@ -56,15 +56,15 @@ class Fitted:
         self.labels = np.empty(0, dtype=int)
         self._range, self._centre, self._scale = widened(examples.y), 0.0, 1.0
         if examples.classes:
-            self.labels, y = np.unique(y.astype(int), return_inverse=True)
-            small = np.bincount(y)[y] < LEAST_CLASS_ROWS
+            self.labels, codes = np.unique(y.astype(int), return_inverse=True)
+            small = np.bincount(codes)[codes] < LEAST_CLASS_ROWS
             rows = np.repeat(np.arange(len(y)), np.where(small, LEAST_CLASS_ROWS, 1))
-            X, y = X[rows], y[rows]
+            X, y = X[rows], codes[rows].astype(float)
         elif family.sees == "scaled":
             self._centre, self._scale = float(y.mean()), float(y.std()) or 1.0
             y = (y - self._centre) / self._scale
 
-        task = Task(*X.shape, len(self.labels), tuple(categorical), settings)
+        task = Task(len(X), X.shape[1], len(self.labels), tuple(categorical), settings)
         nothing_to_learn = np.ptp(y) == 0 or (X[:1] == X).all()
         self.estimator = (FAMILIES["baseline"] if nothing_to_learn else family).build(task)
         if state is not None and family.saved:

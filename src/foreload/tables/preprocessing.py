@@ -11,7 +11,7 @@ from sklearn.decomposition import PCA
 from sklearn.metrics.pairwise import nan_euclidean_distances
 from sklearn.neighbors import NearestNeighbors
 
-from foreload.arrays import Bools, Floats, Ints
+from foreload.arrays import Bools, Floats
 from foreload.learners.graph import bounds
 from foreload.tables.examples import Examples
 from foreload.tables.features import Feature, encode, features_of, strongest
@@ -66,7 +66,7 @@ class Preprocessor:
         self._amounts = np.array([not feature.is_indicator for feature in kept], dtype=bool)
 
         X = encode(kept, examples.X, own=examples)
-        self._donors = np.empty((0, len(kept)))
+        self._donors: Floats = np.empty((0, len(kept)))
         if recipe.imputation == "neighbours":
             self._donors = encode(kept, examples.sample(DONORS, seed).X, fill=False)
             self._spread = _positive(X.std(axis=0))
@@ -88,7 +88,7 @@ class Preprocessor:
             self._pca = PCA(int(recipe.pca.rstrip("%")) / 100).set_output(transform="default")
             X = self._pca.fit_transform(X)
         if examples.classes:
-            X, y = _balanced(X, y.astype(int), recipe.balance, rng)
+            X, y = _balanced(X, y, recipe.balance, rng)
         self.X, self.y = X, y
 
     def transform(self, X: Floats) -> Floats:
@@ -155,7 +155,7 @@ def _usual_rows(amounts: Floats, examples: Examples) -> Bools:
     return needed | (worst <= max(OUTLIER_SIGMAS, np.quantile(worst, 0.95)))
 
 
-def _balanced(X: Floats, y: Ints, method: str, rng: np.random.Generator) -> tuple[Floats, Ints]:
+def _balanced(X: Floats, y: Floats, method: str, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Add copies of rows of the smaller classes, or (SMOTE) points between close ones."""
     if method == "none":
         return X, y

@@ -59,7 +59,8 @@ def race(
     ]
     laps = iter(_run("Racing the models", _lap, entries, jobs))
 
-    rows, answers, notes = [], {}, []
+    rows: list[dict[str, Any]] = []
+    answers, notes = {}, []
     order = np.argsort(np.concatenate([np.flatnonzero(rows) for rows in tested]))
     for name in names:
         own, shown = [next(laps) for _ in tested], title(name, bool(examples.classes))
