@@ -52,8 +52,9 @@ def predict_table(
     """The table with the model's answers beside it, and notes on what was amiss."""
     model = load(model_path)
     frame = read_table(source, reading)
+    notes = frame.attrs.pop("notes")
     answers = model.predict(frame)
-    notes = answers.attrs.pop("notes")
+    notes += answers.attrs.pop("notes")
     # A column of the user's, such as "low", keeps its name and its values.
     while taken := [name for name in answers if name in frame]:
         answers = answers.rename(columns={name: f"model_{name}" for name in taken})

@@ -6,6 +6,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from foreload import progress
+from foreload.data.findings import counted
 from foreload.data.options import ReadOptions
 from foreload.data.tables import read_table
 from foreload.errors import InputError
@@ -15,7 +16,7 @@ from foreload.tables.importance import permutation_importance
 from foreload.tables.model import HeldOut, TableModel
 from foreload.tables.race import choose_recipe, race
 from foreload.tables.scores import choose_metric
-from foreload.tables.screening import rows, screen
+from foreload.tables.screening import screen
 from foreload.tables.settings import LearnSettings
 
 HELD_OUT_PARTS = 5
@@ -46,6 +47,7 @@ def learn(
     settings = replace(settings or LearnSettings(), **own)
     reading = (reading or ReadOptions()).updated(**options)
     frame = read_table(table, reading)
+    read_notes = frame.attrs.pop("notes")  # pandas would copy them at every step.
     with threadpool_limits(1):  # Sums split over threads round differently.
         examples, notes = screen(frame, str(target), settings)
         metric = choose_metric(examples, settings.metric)
@@ -67,15 +69,17 @@ def learn(
         fitted = Fitted(winner, recipe, examples, settings)
         progress.report(task, 1)
 
-    notes += result.notes
+    notes = [*read_notes, *notes, *result.notes]
     if len(raced) < len(training):
         notes.append(
-            f"The race ran on a sample of {rows(len(raced))}; more with a higher --effort."
+            f"The race ran on a sample of {counted(len(raced), 'row')}; more with a higher --effort."
         )
     if fitted.limits:
         notes.append(f"To stay quick, the saved model uses {' and '.join(fitted.limits)}.")
     if len(held_out) < FEW_HELD_OUT:
-        notes.append(f"With only {rows(len(held_out))} held out, the score is a rough guide.")
+        notes.append(
+            f"With only {counted(len(held_out), 'row')} held out, the score is a rough guide."
+        )
     if winner == "baseline":
         notes.append("No model beat ignoring the inputs: they say little about the target.")
     reference = slice(None, None, -(-len(raced) // REFERENCE_ROWS))

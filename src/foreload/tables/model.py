@@ -9,8 +9,9 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from foreload.arrays import Bools, Floats
-from foreload.data.columns import find_column
+from foreload.data.findings import counted, listed
 from foreload.data.tables import read_table
+from foreload.data.vocabulary import match_column
 from foreload.errors import InputError
 from foreload.store import PathLike
 from foreload.tables.credibility import Judge
@@ -18,7 +19,6 @@ from foreload.tables.examples import Examples
 from foreload.tables.families import title
 from foreload.tables.fitted import Fitted
 from foreload.tables.preprocessing import Recipe
-from foreload.tables.screening import listed, rows
 from foreload.tables.settings import LearnSettings
 
 if TYPE_CHECKING:
@@ -96,7 +96,9 @@ class TableModel:
         each class; and credibility, from 0 to 1. `reading` are fields of `ReadOptions`.
         """
         frame = read_table(table, **reading)
-        X, notes = self.inputs(frame)
+        notes = frame.attrs.pop("notes")
+        X, differences = self.inputs(frame)
+        notes += differences
         with threadpool_limits(1):
             answers = self.fitted.answers(X)
             trust = self._judge(X, answers)
@@ -124,18 +126,17 @@ class TableModel:
         """New rows in the form of `examples.X`, and notes on how they differ from those."""
         if frame.empty:
             raise InputError("The table has no rows to predict.")
-        names, found, absent = list(frame.columns), {}, []
-        for source in dict.fromkeys(column.source for column in self.examples.columns):
-            try:
-                found[source] = frame[source if source in frame else find_column(source, names)]
-            except InputError:
-                absent.append(source)
-        if absent:
+        columns, names = self.examples.columns, list(frame.columns)
+        sources = dict.fromkeys(column.source for column in columns)
+        # A near match must not be another input: "flow" may not stand in for "Flow".
+        spare = [name for name in names if name not in sources]
+        matches = {name: name if name in frame else match_column(name, spare) for name in sources}
+        if absent := [source for source, match in matches.items() if match is None]:
             raise InputError(
                 f"The model needs {listed(absent)}, and the table has {listed(names)}. "
                 "Add each missing column; its cells may be blank."
             )
-        columns = self.examples.columns
+        found = {source: frame[match] for source, match in matches.items()}
         X = np.column_stack([column.values(found[column.source]) for column in columns])
         for column, values in zip(columns, X.T, strict=True):
             cells = found[column.source].dropna()
@@ -147,7 +148,7 @@ class TableModel:
 
         def note(what: str, marked: Bools) -> list[str]:
             where = dict.fromkeys(columns[at].source for at in np.flatnonzero(marked.any(axis=0)))
-            count = rows(int(marked.any(axis=1).sum()))
+            count = counted(int(marked.any(axis=1).sum()), "row")
             return [f"{what} in {count}: {listed(list(where))}."] if where else []
 
         return X, [

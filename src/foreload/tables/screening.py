@@ -1,13 +1,13 @@
 """Decides what to predict and which columns can help, and says what it decided."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from foreload.arrays import Floats
-from foreload.data.columns import find_column
+from foreload.data.findings import counted, listed
+from foreload.data.vocabulary import find_column
 from foreload.errors import InputError, LimitError
 from foreload.tables.columns import DATE_PARTS, Column, level_counts, numbers, ordered
 from foreload.tables.examples import Examples
@@ -34,15 +34,15 @@ def screen(frame: pd.DataFrame, target: str, settings: LearnSettings) -> tuple[E
         )
     names = list(frame.columns)
     target = find_column(target, names)
-    categorical = {find_column(name, names) for name in settings.categorical}
-    keep = categorical | {find_column(name, names) for name in settings.keep}
+    categorical = {find_column(name, names, "categorical") for name in settings.categorical}
+    keep = categorical | {find_column(name, names, "keep") for name in settings.keep}
     notes: list[str] = []
 
     task = settings.task or ("classification" if target in categorical else None)
     outcome = _target_column(frame[target], task, notes)
     y = outcome.values(frame[target])
     if unanswered := int(np.isnan(y).sum()):
-        notes.append(f"Left out {rows(unanswered)} with no value for {target!r}.")
+        notes.append(f"Left out {counted(unanswered, 'row')} with no value for {target!r}.")
         frame, y = frame[~np.isnan(y)], y[~np.isnan(y)]
     _check_target(outcome, y, notes)
 
@@ -62,17 +62,6 @@ def screen(frame: pd.DataFrame, target: str, settings: LearnSettings) -> tuple[E
         raise InputError(" ".join([f"No column is left to predict {target!r} from.", *left_out]))
     examples = Examples(tuple(inputs), outcome, np.column_stack(list(inputs.values())), y)
     return examples, notes + left_out + _cautions(examples)
-
-
-def rows(count: int) -> str:
-    """A count of rows, in words."""
-    return f"{count:,} row{'s' * (count != 1)}"
-
-
-def listed(names: Sequence[str], most: int = 6) -> str:
-    """The first few names, quoted."""
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(repr, names[:most])) + more
 
 
 def _holds_numbers(cells: pd.Series) -> bool:
@@ -118,7 +107,7 @@ def _target_column(cells: pd.Series, task: str | None, notes: list[str]) -> Colu
 def _check_target(target: Column, y: Floats, notes: list[str]) -> None:
     if len(y) < MIN_ROWS:
         raise InputError(
-            f"The table has {rows(len(y))} with a value for {target.name!r}. "
+            f"The table has {counted(len(y), 'row')} with a value for {target.name!r}. "
             f"Learning and testing need at least {MIN_ROWS}."
         )
     if np.ptp(y) == 0:
@@ -147,7 +136,9 @@ def _input_columns(cells: pd.Series, categorical: bool, notes: list[str]) -> lis
         return [Column(name, "date", part=part) for part in DATE_PARTS]
     if not categorical and _holds_numbers(cells):
         if stray := int(cells.count() - (~np.isnan(numbers(cells))).sum()):
-            notes.append(f"{name!r} is not a usable number in {rows(stray)}: taken as missing.")
+            notes.append(
+                f"{name!r} is not a usable number in {counted(stray, 'row')}: taken as missing."
+            )
         return [Column(name)]
     return [Column(name, "category", ordered(list(level_counts(cells))[:MAX_LEVELS]))]
 
@@ -179,7 +170,9 @@ def _cautions(examples: Examples) -> list[str]:
             f"Exact copies of other rows: {copies:,}. No model is tested on a copy of its rows."
         )
     if gaps := int(np.isnan(examples.X).any(axis=1).sum()):
-        notes.append(f"Missing inputs in {rows(gaps)} are filled in from the training rows.")
+        notes.append(
+            f"Missing inputs in {counted(gaps, 'row')} are filled in from the training rows."
+        )
     if any(column.kind == "date" for column in examples.columns):
         notes.append(
             "The table has dates, and test rows are drawn at random, so the scores do not show "
