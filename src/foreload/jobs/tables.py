@@ -8,7 +8,6 @@ import pandas as pd
 
 from foreload import store
 from foreload.data.options import ReadOptions
-from foreload.data.tables import read_table
 from foreload.data.writing import write_csv
 from foreload.errors import InputError, ModelFileError
 from foreload.tables.model import TableModel
@@ -51,10 +50,9 @@ def predict_table(
 ) -> tuple[pd.DataFrame, list[str]]:
     """The table with the model's answers beside it, and notes on what was amiss."""
     model = load(model_path)
-    frame = read_table(source, reading)
-    notes = frame.attrs.pop("notes")
-    answers = model.predict(frame)
-    notes += answers.attrs.pop("notes")
+    frame = model.read(source, reading)
+    answers = model.answer(frame)
+    notes = answers.attrs.pop("notes")
     # A column of the user's, such as "low", keeps its name and its values.
     while taken := [name for name in answers if name in frame]:
         answers = answers.rename(columns={name: f"model_{name}" for name in taken})

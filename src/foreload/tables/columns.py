@@ -61,7 +61,7 @@ def numbers(cells: pd.Series) -> Floats:
 def level_counts(cells: pd.Series) -> dict[str, int]:
     """Rows in each category, most common first, under its most common spelling.
 
-    Spellings that differ only in case, outer spaces or number format (1 and 1.0) are one category.
+    Spellings that differ only in case, outer spaces or number format (1, 1.0, True) are one category.
     """
     spellings: dict[str, str] = {}
     counts: dict[str, int] = {}
@@ -88,6 +88,7 @@ def _label(cell: object) -> str:
 
 def _key(cell: object) -> str:
     text = _label(cell).casefold()
+    text = {"false": "0", "true": "1"}.get(text, text)
     try:
         # A code such as 07 is read as a number from a file in which no cell holds a letter.
         return str(int(text)) if text.isdecimal() else _label(float(text))
@@ -97,9 +98,7 @@ def _key(cell: object) -> str:
 
 def _date_part(cells: pd.Series, part: str) -> Floats:
     if not pd.api.types.is_datetime64_any_dtype(cells):
-        # Only ISO 8601: other text could be read with the day and month swapped.
-        wall = cells.astype(str).str.replace(r"(?<=:\d\d)(Z|[+-]\d\d:?\d\d)$", "", regex=True)
-        cells = pd.to_datetime(wall, format="ISO8601", errors="coerce")
+        return np.full(len(cells), np.nan)
     times = cells.dt.tz_localize(None)
     parts = (
         (times - pd.Timestamp("1970-01-01").as_unit("s")) / pd.Timedelta(days=1),

@@ -71,9 +71,7 @@ def learn(
 
     notes = [*read_notes, *notes, *result.notes]
     if len(raced) < len(training):
-        notes.append(
-            f"The race ran on a sample of {counted(len(raced), 'row')}; more with a higher --effort."
-        )
+        notes.append(f"The race ran on a sample of {len(raced):,} rows, which --effort sets.")
     if fitted.limits:
         notes.append(f"To stay quick, the saved model uses {' and '.join(fitted.limits)}.")
     if len(held_out) < FEW_HELD_OUT:

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from foreload.arrays import Bools, Floats
 from foreload.data.findings import counted, listed
+from foreload.data.options import ReadOptions
 from foreload.data.tables import read_table
 from foreload.data.vocabulary import match_column
 from foreload.errors import InputError
@@ -95,10 +96,17 @@ class TableModel:
         The columns are prediction; low and high (a 90% interval) for a number, or p(CLASS) for
         each class; and credibility, from 0 to 1. `reading` are fields of `ReadOptions`.
         """
-        frame = read_table(table, **reading)
-        notes = frame.attrs.pop("notes")
+        answers = self.answer(self.read(table, ReadOptions().updated(**reading)))
+        return answers.set_axis(table.index) if isinstance(table, pd.DataFrame) else answers
+
+    def read(self, table: Any, reading: ReadOptions) -> pd.DataFrame:
+        """`table` as typed columns; the model's categories stay text."""
+        return read_table(table, reading)
+
+    def answer(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """`predict` for a frame that `read` returned."""
         X, differences = self.inputs(frame)
-        notes += differences
+        notes = [*frame.attrs.get("notes", ()), *differences]
         with threadpool_limits(1):
             answers = self.fitted.answers(X)
             trust = self._judge(X, answers)
@@ -111,8 +119,7 @@ class TableModel:
             value, floor = answers[:, 0], 0 if self.examples.y.min() >= 0 else -np.inf
             low, high = np.maximum(value - trust.half_width, floor), value + trust.half_width
             columns = {"prediction": value, "low": low, "high": high}
-        same_rows = isinstance(table, pd.DataFrame) and len(table) == len(frame)
-        result = pd.DataFrame(columns, index=table.index if same_rows else frame.index)
+        result = pd.DataFrame(columns, index=frame.index)
         result["credibility"] = trust.credibility
         if self.changed:
             notes.append(
@@ -124,8 +131,6 @@ class TableModel:
 
     def inputs(self, frame: pd.DataFrame) -> tuple[Floats, list[str]]:
         """New rows in the form of `examples.X`, and notes on how they differ from those."""
-        if frame.empty:
-            raise InputError("The table has no rows to predict.")
         columns, names = self.examples.columns, list(frame.columns)
         sources = dict.fromkeys(column.source for column in columns)
         # A near match must not be another input: "flow" may not stand in for "Flow".
