@@ -87,8 +87,8 @@ def test_each_kind_of_gradient_descent_nears_least_squares(buildings, descent):
 @pytest.mark.parametrize("family", ["cart", "c45"])
 def test_rules_state_the_rule_behind_the_classes(buildings, family):
     frame = buildings(300).assign(use=lambda t: (t.kind == "shop") & (t.area.round() > 100))
-    model = tables.learn(frame.round(), "use", effort="fast", models=family)
-    rule = model.rules(family).query("then == 'use is True'").squeeze()
+    model = tables.learn(frame.round().astype({"use": int}), "use", effort="fast", models=family)
+    rule = model.rules(family).query("then == 'use is 1'").squeeze()
     size, kind = sorted(rule["if"].split(" AND "))
     assert kind == "kind is shop"
     assert (frame.round().eval(size) & (frame.kind == "shop")).equals(frame.use)

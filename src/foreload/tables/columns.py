@@ -61,7 +61,7 @@ def numbers(cells: pd.Series) -> Floats:
 def level_counts(cells: pd.Series) -> dict[str, int]:
     """Rows in each category, most common first, under its most common spelling.
 
-    Spellings that differ only in case, outer spaces or number format (1, 1.0, True) are one category.
+    Spellings that differ in case, outer spaces or number format (1, 1.0, True) are one category.
     """
     spellings: dict[str, str] = {}
     counts: dict[str, int] = {}
