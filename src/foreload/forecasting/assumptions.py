@@ -47,12 +47,17 @@ def standing_assumptions(model: SeriesModel, forecast: SeriesForecast) -> list[s
         )
     if past_only:
         lines.append(f"Past-only, as no future values are given: {_listed(past_only)}.")
-    if not model.known:
+    if not model.known and not model.routine.is_long:
         lines.append("No weather forecast: add future rows, or give --weather (or --known).")
     if settings.country is None and series.grid.step.minutes <= MINUTES_PER_DAY:
         lines.append("No public holidays, except those that recur in the data: give --country.")
     if forecast.floor == 0 and settings.min is None:
         lines.append("The load was never negative, so forecasts stop at zero; --min overrides.")
+    if events := [str(event) for event in model.adjustments.events]:
+        lines.append(f"Events, taken out of the past and put into the forecast: {_listed(events)}.")
+    elif settings.events:
+        named = list(dict.fromkeys(str(event.series) for event in settings.events))
+        lines.append(f"No event applies here: they name the series {_listed(named)}.")
     if not settings.clean:
         lines.append("Cleaning is off: every reading was learned from.")
     return lines + _suspicions(model, forecast.cut)

@@ -15,7 +15,7 @@ from foreload.forecasting.assumptions import standing_assumptions
 from foreload.forecasting.forecast import SeriesForecast, forecast_frame, named
 from foreload.forecasting.forecaster import Forecaster, each
 from foreload.forecasting.model import SeriesModel
-from foreload.forecasting.scores import score_table, with_readings
+from foreload.forecasting.scores import score_table
 
 Day = str | date | None
 
@@ -40,8 +40,8 @@ class SeriesBacktest:
                 [f.experts.get(name, np.full(len(f.mean), np.nan)) for f in self.forecasts]
             )
         positions = np.concatenate([forecast.positions for forecast in self.forecasts])
-        rows = rows[(positions >= self.first) & (positions < self.stop)].reset_index(drop=True)
-        return with_readings(rows, self.model.series)
+        inside = (positions >= self.first) & (positions < self.stop)
+        return self.model.with_readings(rows[inside].reset_index(drop=True), positions[inside])
 
     def to_frame(self) -> pd.DataFrame:
         """The rows of `backtest.csv`."""
@@ -65,12 +65,14 @@ class SeriesBacktest:
         routine, grid = self.model.routine, self.model.series.grid
         first, last = (day.date() for day in grid.wall([self.first, self.stop - 1]))
         notes = dict.fromkeys(note for forecast in self.forecasts for note in forecast.notes)
-        lasting = [note for note in notes if note.startswith("Did without")]
+        lasting = [note for note in notes if note.startswith(("Did without", "The target"))]
+        if routine.is_long:
+            lasting.append("Long range: weather that was not known came from earlier years.")
         return [
             f"Replayed {first} to {last} ({grid.zone or 'a clock without changes'}): "
             f"{len(self.forecasts)} forecasts for {routine.horizon}, issued every "
-            f"{routine.settings.every} from {routine.minute // 60:02}:{routine.minute % 60:02} "
-            f"with a latency of {routine.settings.latency}.",
+            f"{routine.every.count}{routine.every.unit} from "
+            f"{routine.minute // 60:02}:{routine.minute % 60:02} with a latency of {routine.settings.latency}.",
             *standing_assumptions(self.model, self.forecasts[-1]),
             *lasting,
         ]

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,13 @@ import pandas as pd
 from foreload.arrays import Floats, Ints
 from foreload.data.grid import Grid
 from foreload.errors import InputError
-from foreload.forecasting.distribution import at_scores, normal_scores, on_support, quantile_column
+from foreload.forecasting.distribution import (
+    at_scores,
+    mean_of,
+    normal_scores,
+    on_support,
+    quantile_column,
+)
 from foreload.forecasting.scenarios import path_scores
 from foreload.forecasting.settings import DEFAULT_QUANTILES, checked_levels
 from foreload.forecasting.totals import Periods, Statistic, usual_statistics
@@ -73,11 +79,24 @@ class SeriesForecast:
             paths[:, rows] = self._at_scores(scores[rows], rows).T
         return paths
 
+    def bounded(self, values: Floats) -> Floats:
+        return np.clip(values, -np.inf if self.floor is None else self.floor, self.ceiling)
+
+    def rescaled(self, factor: Floats | float, addition: Floats | float) -> "SeriesForecast":
+        """The forecast of the load times `factor` (from 0) plus `addition`, within its bounds."""
+
+        def moved(values: Floats) -> Floats:
+            return self.bounded((values.T * factor + addition).T)
+
+        knots, support = moved(self.knots), None if self.support is None else moved(self.support)
+        mean = mean_of(knots) if support is None else (support * self.probabilities).sum(axis=1)
+        experts = {name: moved(values) for name, values in self.experts.items()}
+        return replace(self, mean=mean, knots=knots, support=support, experts=experts)
+
     def _at_scores(self, scores: Floats, rows: slice) -> Floats:
         if self.support is not None and self.probabilities is not None:
             return on_support(self.support[rows], self.probabilities[rows], scores)
-        low = -np.inf if self.floor is None else self.floor
-        return np.clip(at_scores(self.knots[rows], scores), low, self.ceiling)
+        return self.bounded(at_scores(self.knots[rows], scores))
 
 
 def forecast_frame(forecasts: Sequence[SeriesForecast], levels: Sequence[float]) -> pd.DataFrame:
@@ -93,6 +112,19 @@ def forecast_frame(forecasts: Sequence[SeriesForecast], levels: Sequence[float])
             "mean": np.concatenate([forecast.mean for forecast in forecasts]),
             **dict(zip(map(quantile_column, levels), quantiles.T, strict=True)),
             "credibility": np.concatenate([forecast.credibility for forecast in forecasts]),
+        }
+    )
+
+
+def level_frame(forecast: SeriesForecast) -> pd.DataFrame:
+    """The rows of `levels.csv`, for a forecast that has a `support`."""
+    assert forecast.support is not None and forecast.probabilities is not None
+    return pd.DataFrame(
+        {
+            "series": forecast.name,
+            "time": forecast.times.repeat(forecast.support.shape[1]),
+            "level": forecast.support.ravel(),
+            "probability": forecast.probabilities.ravel(),
         }
     )
 
@@ -119,6 +151,13 @@ class Forecast:
         """The rows of `forecast.csv`, with the model's quantile levels or any others."""
         levels = self.levels if quantiles is None else checked_levels(quantiles)
         frames = [forecast_frame([forecast], levels) for forecast in self.series]
+        return pd.concat(frames, ignore_index=True)
+
+    def probabilities(self) -> pd.DataFrame:
+        """For the series that keep to a few levels: series, time, level and probability."""
+        frames = [level_frame(forecast) for forecast in self.series if forecast.support is not None]
+        if not frames:
+            raise InputError("No series keeps to a few levels. Ask for quantiles instead.")
         return pd.concat(frames, ignore_index=True)
 
     def scenarios(self, n: int = DEFAULT_PATHS, seed: int = 0) -> pd.DataFrame:

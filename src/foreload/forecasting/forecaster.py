@@ -88,15 +88,30 @@ class Forecaster:
         return twin.update(weather=weather, now=now, start=start)
 
     def update(
-        self, data: Any = None, *, weather: Any = None, now: Time = None, start: Time = None
+        self,
+        data: Any = None,
+        *,
+        weather: Any = None,
+        events: Any = None,
+        now: Time = None,
+        start: Time = None,
     ) -> Forecast:
-        """Take in new or revised readings and weather, then issue and record a forecast."""
+        """Take in new or revised readings and weather, then issue and record a forecast.
+
+        `events` replace the saved ones.
+        """
+        settings = self.settings if events is None else replace(self.settings, events=events)
         models = {model.name: model.branch() for model in self}  # Bad input must change nothing.
         new = Dataset(())
         if data is not None or weather is not None:
             like = [model.series for model in models.values()]
             new = read_more(data, like, self.reading, weather=weather)
         notes = [*new.notes, *(note for series in new for note in self._take_in(models, series))]
+        if events is not None:
+            for model in models.values():
+                model.set_events(settings.events)
+            gone = [event for event in self.settings.events if event not in settings.events]
+            notes += [f"No longer an event: {event}." for event in gone]
         now = now or _default_time(list(models.values()))
 
         def issue(model: SeriesModel) -> SeriesModel:
@@ -107,6 +122,7 @@ class Forecaster:
 
         issued, self.failures = each(list(models.values()), issue)
         self.models, self.notes, self.updates = models, notes, self.updates + 1
+        self.settings = settings
         return Forecast(
             tuple(m.latest for m in issued.values() if m.latest), self.settings.quantiles
         )

@@ -6,7 +6,9 @@ from typing import Any, Protocol
 import pandas as pd
 
 from foreload.data.series import LoadSeries
+from foreload.forecasting.discrete.method import DiscreteLevels
 from foreload.forecasting.forecast import SeriesForecast
+from foreload.forecasting.long_range.method import LongRange
 from foreload.forecasting.schedule import Issues, Routine
 from foreload.forecasting.short_range import ShortRange
 
@@ -17,21 +19,28 @@ class Method(Protocol):
     def issue(self, series: LoadSeries, issues: Issues) -> list[SeriesForecast]:
         """Forecast issues that are no earlier than the last, fitting whenever that is due."""
 
-    def evidence(self) -> pd.DataFrame:
+    def evidence(self) -> pd.DataFrame | None:
         """Past out-of-sample forecasts: `issued` (microseconds), `position`, `mean`, `q0.1`,
-        `q0.5`, `q0.9` and a column for each expert or reference."""
+        `q0.5`, `q0.9` and a column for each expert or reference. None if it keeps none."""
 
     def state(self) -> dict[str, Any]: ...
 
     def restore(self, state: dict[str, Any]) -> None: ...
 
 
-METHODS: dict[str, Any] = {"short-range": ShortRange}
+METHODS: dict[str, Any] = {
+    "short-range": ShortRange,
+    "long-range": LongRange,
+    "discrete": DiscreteLevels,
+}
 
 
-def suited_method(series: LoadSeries, routine: Routine, cut: int) -> str:
-    """The name of the method for this routine, judging only by the readings before `cut`."""
-    return "short-range"
+def suited_method(routine: Routine, has_levels: bool, own_regressors: bool) -> str:
+    """The name of the method. Experts that the user chose are used even on a target with levels."""
+    if routine.is_long:
+        return "long-range"
+    chosen = own_regressors or routine.settings.models
+    return "discrete" if has_levels and not chosen else "short-range"
 
 
 def new_method(

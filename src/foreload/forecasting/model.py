@@ -1,22 +1,29 @@
 """The model of one series: the unit of fitting, state and storage."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from copy import copy, deepcopy
 from dataclasses import replace
 from datetime import datetime
 from functools import cache
+from itertools import groupby
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import ThreadpoolController
 
+from foreload.arrays import Ints
 from foreload.data.cleaning import find_repairs
+from foreload.data.grid import MINUTES_PER_DAY
 from foreload.data.merging import merge
 from foreload.data.repairs import Repair
 from foreload.data.series import LoadSeries
-from foreload.errors import InputError, ShortHistoryError
+from foreload.errors import InputError, LimitError, ShortHistoryError
 from foreload.forecasting import documents
+from foreload.forecasting.adjustments import Adjustments
+from foreload.forecasting.discrete.support import find_support, snapped
+from foreload.forecasting.events import Event
 from foreload.forecasting.forecast import SeriesForecast
 from foreload.forecasting.issued import IssuedForecasts, instants
 from foreload.forecasting.methods import Method, new_method, suited_method
@@ -29,9 +36,14 @@ Time = str | datetime | None
 # Raise this whenever learned state changes its meaning: older state is then learned again.
 RECIPE = 1
 
+MAX_REPLAYED_ROWS = 5_000_000
+# Where a method keeps no evidence: over how many days issues are replayed for it, and how many.
+REHEARSALS = {"long-range": (365, 4), "coarse": (1096, 12), "discrete": (42, 42)}
+_BAND = {"q0.1": 0.1, "q0.5": 0.5, "q0.9": 0.9}
+
 
 class SeriesModel:
-    """Readings, settings and issued forecasts are durable; `method` is a cache of what they teach."""
+    """Readings, settings and issued forecasts are durable; `method` caches what they teach."""
 
     def __init__(
         self, series: LoadSeries, settings: Settings, regressors: Mapping[str, Any] | None = None
@@ -47,6 +59,11 @@ class SeriesModel:
     @property
     def name(self) -> str:
         return self.series.name
+
+    @property
+    def adjustments(self) -> Adjustments:
+        """This series' events. The method learns from `adjustments.removed(series)`."""
+        return Adjustments.of(self.settings.events, self.series)
 
     def default_time(self) -> pd.Timestamp:
         """The end of the last reading plus the latency."""
@@ -72,6 +89,15 @@ class SeriesModel:
             self.routine = replace(self.routine, grid=self.series.grid)
         return revised
 
+    def set_events(self, events: tuple[Event, ...]) -> None:
+        """Replace the events. What was learned is kept unless they change the past."""
+        past = np.arange(self.series.end)
+        before = self.adjustments.at(past)
+        self.settings = replace(self.settings, events=events)
+        self.routine = replace(self.routine, settings=self.settings)
+        if not all(map(np.array_equal, before, self.adjustments.at(past))):
+            self.method = None
+
     def issue(self, now: Time = None, start: Time = None) -> SeriesForecast:
         """Forecast as of `now`, and record the forecast."""
         time, first = self._instants(now, start)
@@ -91,37 +117,73 @@ class SeriesModel:
         """The routine forecasts of positions `first` up to `stop`, as if live. Changes nothing."""
         twin = copy(self)
         twin.method = None
-        return twin.run(self.routine.covering(first, stop))
+        issues = self.routine.covering(first, stop)
+        if (issues.stop - issues.first).sum() > MAX_REPLAYED_ROWS:
+            raise LimitError(
+                f"{len(issues):,} forecasts for {self.routine.horizon} are past the limit of "
+                f"{MAX_REPLAYED_ROWS:,} rows. Give a longer --every, or a shorter period."
+            )
+        return twin.run(issues)
 
     def run(self, issues: Issues) -> list[SeriesForecast]:
-        """Advance the method through `issues`, without recording them."""
-        if self.method is None:
-            self.method_name = suited_method(self.series, self.routine, int(issues.cut[0]))
-        method = self.method or self._new_method()
-        self.method = None  # Should the run fail midway, its half-changed state is not kept.
-        # One thread suits these small matrices, and gives the same sums on any number of cores.
-        with _blas().limit(limits=1):
-            forecasts = method.issue(self.series, issues)
-        self.method = method
-        return forecasts
+        """Advance the method through `issues`, without recording them. Events are put in."""
+        events = self.adjustments
+        series = events.removed(self.series)
+        supports = [find_support(series, cut) for cut in issues.cut.tolist()]
+        kinds = [
+            suited_method(self.routine, s is not None, bool(self.regressors)) for s in supports
+        ]
+        forecasts: list[SeriesForecast] = []
+        for kind, alike in groupby(kinds):
+            if kind != self.method_name:
+                self.method_name, self.method = kind, None
+            method = self.method or self._new_method()
+            self.method = None  # Should the run fail midway, its half-changed state is not kept.
+            done = len(forecasts)
+            # One thread suits these small matrices, and gives the same sums on any number of cores.
+            with _blas().limit(limits=1):
+                forecasts += method.issue(series, issues[done : done + len(list(alike))])
+            self.method = method
+        return [
+            events.applied(snapped(f, levels) if levels is not None and f.support is None else f)
+            for f, levels in zip(forecasts, supports, strict=True)
+        ]
+
+    def latest_issue(self) -> Issues:
+        """The issue of the latest forecast."""
+        latest = self.latest
+        if latest is None:
+            return self.routine.issues(pd.DatetimeIndex([self.default_time()]))
+        marks = np.array([[latest.cut], [latest.first], [latest.first + len(latest.mean)]])
+        return Issues(pd.DatetimeIndex([latest.issued]), *marks)
 
     def learned(self) -> Method:
         """The method, learned again as of the latest issue if the file's state was outdated."""
         if self.method is None:
-            time = self.default_time() if self.latest is None else self.latest.issued
-            self.run(self.routine.issues(pd.DatetimeIndex([time])))
+            self.run(self.latest_issue())
         assert self.method is not None
         return self.method
 
     def evidence(self) -> pd.DataFrame:
-        """Recent out-of-sample forecasts that have a reading, as `scores.score_table` takes them."""
+        """Recent out-of-sample forecasts with a reading, as `scores.score_table` takes them."""
         rows, grid = self.learned().evidence(), self.series.grid
+        if rows is None:
+            rows = self._rehearsed()
+        else:
+            factor, addition, _ = self.adjustments.at(rows["position"].to_numpy())
+            values = rows.columns.difference(["issued", "position"])
+            rows[values] = rows[values].mul(factor, axis=0).add(addition, axis=0)
         positions = rows.pop("position").to_numpy()
         rows["issued"] = grid.shown(instants(rows["issued"].to_numpy()))
         rows.insert(1, "time", grid.stamps(positions))
-        rows = with_readings(rows, self.series)
+        rows = self.with_readings(rows, positions)
         known = self.latest is None or positions < self.latest.cut
         return rows[known & rows["scored"]].reset_index(drop=True)
+
+    def with_readings(self, rows: pd.DataFrame, positions: Ints) -> pd.DataFrame:
+        """`scores.with_readings`, where periods that the user said to ignore are not scored."""
+        rows = with_readings(rows, self.series)
+        return rows.assign(scored=rows["scored"] & ~self.adjustments.at(positions)[2])
 
     def repairs(self) -> list[Repair]:
         return find_repairs(self.series) if self.settings.clean else []
@@ -157,6 +219,31 @@ class SeriesModel:
             model.method = model._new_method()
             model.method.restore(cached["state"])
         return model
+
+    def _rehearsed(self) -> pd.DataFrame:
+        """Evidence for a method that keeps none: a few past issues, forecast as if live."""
+        latest, step = self.latest_issue(), self.series.grid.step
+        read = np.flatnonzero(~np.isnan(self.series.measured[: int(latest.cut[0])]))
+        days, count = REHEARSALS[self.method_name]
+        if step.minutes > MINUTES_PER_DAY:
+            days, count = REHEARSALS["coarse"]
+        back = min(days * MINUTES_PER_DAY // step.minutes, len(read) // 2)
+        past = self.routine.rehearsals(int(read[-back]), self.routine.arrival(int(read[-1])))
+        chosen = np.unique(np.arange(count) * len(past) // count)[: len(past)]
+        twin, forecasts = copy(self), []
+        twin.method = None
+        with suppress(ShortHistoryError):
+            forecasts = twin.run(past[chosen]) if len(past) else []
+        frames = [
+            pd.DataFrame(
+                {"issued": f.issued.value // 1000, "position": f.positions, "mean": f.mean}
+                | dict(zip(_BAND, f.quantiles(list(_BAND.values())).T, strict=True))
+                | f.experts
+            )
+            for f in forecasts
+        ]
+        none = pd.DataFrame(columns=["issued", "position", "mean", *_BAND], dtype=np.int64)
+        return pd.concat(frames, ignore_index=True).dropna(axis=1, how="all") if frames else none
 
     def _new_method(self) -> Method:
         return new_method(self.method_name, self.name, self.routine, self.known, self.regressors)

@@ -75,7 +75,7 @@ def _past_scores(error_paths: Floats | None, intervals: int) -> Floats:
     """Intervals × past paths that are nearly whole, each gap bridged from the lead before."""
     if error_paths is None:
         return np.empty((intervals, 0), np.float32)
-    paths = error_paths[:, :intervals]
+    paths = error_paths[:, :intervals].astype(np.float32)
     paths = paths[np.isfinite(paths).sum(axis=1) >= 0.9 * intervals]
     if len(paths) < 3:
         return np.empty((intervals, 0), np.float32)

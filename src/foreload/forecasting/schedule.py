@@ -1,4 +1,4 @@
-"""When forecasts are issued, which readings have arrived by then, and which intervals they cover."""
+"""When forecasts are issued, which readings have arrived by then, and what they cover."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +17,8 @@ from foreload.forecasting.settings import Settings
 ROWS_PER_DAY = 96
 # Days into the horizon at which a new stage begins.
 STAGES = (1, 2, 4, 8)
+# The longest weather forecasts end here.
+SHORT_RANGE_DAYS = 16
 
 _OFFSET_NAMES = {"d": "days", "w": "weeks", "mo": "months", "y": "years"}
 _PERIODS = {"next-day": "D", "next-week": "W", "next-month": "M"}
@@ -94,7 +96,7 @@ class Routine:
         now: pd.Timestamp | None = None,
         start: pd.Timestamp | None = None,
     ) -> "Routine":
-        """The routine of the settings; where they are silent, the one that `now` and `start` fit."""
+        """The routine of the settings; where they are silent, that of `now` and `start`."""
         minute, gap = 0, 0
         if settings.issue_at is not None:
             hours, minutes = settings.issue_at.split(":")
@@ -121,7 +123,16 @@ class Routine:
 
     @property
     def every(self) -> Duration:
-        return Duration.parse(self.settings.every, "every")
+        usual = "1mo" if self.length.minutes >= 28 * MINUTES_PER_DAY else "1w"
+        daily = self.length.minutes <= SHORT_RANGE_DAYS * MINUTES_PER_DAY
+        return Duration.parse(self.settings.every or ("1d" if daily else usual), "every")
+
+    @property
+    def is_long(self) -> bool:
+        """Whether the forecast reaches past what the latest readings and weather foretell."""
+        step = self.grid.step.minutes
+        reach = self.length.minutes + self.gap * step
+        return step > MINUTES_PER_DAY or reach > SHORT_RANGE_DAYS * MINUTES_PER_DAY
 
     @property
     def steps(self) -> int:

@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import dataclass, field
+from math import inf
 from typing import Any, Literal
 
 from foreload.errors import InputError, LimitError
 from foreload.forecasting.durations import CALENDAR_HORIZONS, Duration
+from foreload.forecasting.events import Event, read_events
 
 Effort = Literal["fast", "standard", "thorough"]
 
@@ -30,7 +32,9 @@ class Settings:
     issue_at: str | None = _option(
         None, "Local time (HH:MM) at which forecasts are routinely issued."
     )
-    every: str = _option("1d", "Time between routine forecasts.")
+    every: str | None = _option(
+        None, "Time between routine forecasts. Default: 1d; 1w or 1mo for long horizons."
+    )
     latency: str = _option("0h", "How long after its interval ends a reading arrives.")
     known: tuple[str, ...] | None = _option(
         None,
@@ -44,8 +48,11 @@ class Settings:
     day_labels: tuple[str, ...] = _option(
         (), "Label a day as DATE=LABEL (2025-08-04=shutdown); the label spreads to days like it."
     )
+    events: tuple[Event, ...] = _option(
+        (), "A file of periods to ignore, add to or scale: start, end, action, value."
+    )
     quantiles: tuple[float, ...] = _option(DEFAULT_QUANTILES, "Levels between 0 and 1 to write.")
-    effort: Effort = _option("standard", "How much to compute.")
+    effort: Effort = _option("standard", "How much to compute.")  # noqa: RUF009
     models: tuple[str, ...] = _option((), "Experts to blend, by name; see `foreload models`.")
     min: float | None = _option(
         None, "Lowest possible load. Default: zero for a series that was never negative."
@@ -59,14 +66,20 @@ class Settings:
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, _listed(value, str, name))
         object.__setattr__(self, "quantiles", checked_levels(self.quantiles))
+        object.__setattr__(self, "events", read_events(self.events))
         self._check_schedule()
         if self.effort not in ("fast", "standard", "thorough"):
             raise InputError(f"--effort {self.effort!r} is not fast, standard or thorough.")
         if self.min is not None and self.max is not None and not self.min < self.max:
             raise InputError(f"--min {self.min:g} must lie below --max {self.max:g}.")
 
+    def bounds(self, never_negative: bool) -> tuple[float, float]:
+        """The lowest and highest load to forecast; infinite where there is no bound."""
+        floor, ceiling = 0.0 if never_negative else -inf, inf if self.max is None else self.max
+        return min(floor, ceiling) if self.min is None else self.min, ceiling
+
     def _check_schedule(self) -> None:
-        spans = {"every": self.every, "latency": self.latency}
+        spans = {"every": self.every or "1d", "latency": self.latency}
         if self.horizon is not None:
             spans["horizon"] = CALENDAR_HORIZONS.get(self.horizon, self.horizon)
         for name, text in spans.items():

@@ -1,0 +1,1 @@
+"""Forecasts for weeks to years ahead, as an ensemble over the weather of earlier years."""

@@ -1,0 +1,80 @@
+"""Paths for weekly and monthly data: one Gaussian process of season, trend, level and drivers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foreload.arrays import Floats, Ints
+from foreload.data.units import driver_kind, parse_unit
+from foreload.forecasting.inputs import Input
+from foreload.forecasting.knowledge import Knowledge
+from foreload.forecasting.long_range.ensemble import DRAWS, Ensemble
+from foreload.forecasting.long_range.level import Level, whole_load
+from foreload.forecasting.long_range.process import Part
+from foreload.forecasting.long_range.weather import WeatherScenarios
+from foreload.forecasting.scaling import Scale
+
+MOST_INPUTS = 3
+# The share of the variance that a term of a driver is expected to explain.
+TERM_SHARE = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class CoarseModel:
+    """Few readings are quick to learn from, so it is fitted anew for each issue."""
+
+    knowledge: Knowledge
+    usable: Ints
+    inputs: tuple[Input, ...]
+
+    @classmethod
+    def of(cls, knowledge: Knowledge, usable: Ints) -> "CoarseModel":
+        """With the first few numeric drivers that are weather or known ahead, one of each kind."""
+        kinds: dict[str, Input] = {}
+        for name in knowledge.driver_names:
+            values, real = knowledge.observed(name)
+            suits = driver_kind(name) or name in knowledge.known
+            whole = real[usable].mean() > 0.8 and np.ptp(values[usable][real[usable]]) > 0
+            if suits and whole and name not in knowledge.series.categories:
+                kinds.setdefault(driver_kind(name) or name, Input({name: 1.0}))
+        chosen = sorted(kinds, key=lambda kind: kind != "temperature")[:MOST_INPUTS]
+        inputs = (kinds[kind].fitted(knowledge, usable, main=False) for kind in chosen)
+        return cls(knowledge, usable, tuple(inputs))
+
+    def ensemble(
+        self, window: Ints, weather: WeatherScenarios, members: int, rng: np.random.Generator
+    ) -> Ensemble:
+        """Paths over `window`, which starts at the cut."""
+        load = self.knowledge.readings[self.usable] / self._lengths(self.usable)
+        scale = Scale.of(load)
+        values = scale.forward(load)
+        terms = [
+            np.array(item.terms(item.observed(self.knowledge)[0][None, self.usable]))
+            for item in self.inputs
+        ]
+        parts = [_linear(rows, TERM_SHARE * values.var()) for rows in terms]
+        level = Level.fit(self._days(self.usable), values, whole_load(scale, load), parts)
+        effect = np.zeros((members, len(window)))
+        for item, rows, part, paths in zip(
+            self.inputs, terms, level.extra, weather.paths, strict=True
+        ):
+            coefficients = part.variance * rows @ level.process.weights
+            effect += np.tensordot(coefficients, item.terms(paths[None]), 1)
+        paths = level.paths(self._days(window), members * DRAWS, rng, noisy=True)
+        paths += np.tile(effect, (DRAWS, 1))
+        return Ensemble(scale.inverse(paths) * self._lengths(window), weather, level.growth)
+
+    def _days(self, positions: Ints) -> Floats:
+        """Counted from the last reading."""
+        return (positions - self.usable[-1]) * self.knowledge.series.grid.step.minutes / 1440
+
+    def _lengths(self, positions: Ints) -> Floats:
+        """An amount is modelled as a rate, since months differ in length."""
+        series = self.knowledge.series
+        is_amount = series.unit is not None and parse_unit(series.unit).is_amount
+        return series.grid.hours(positions) if is_amount else np.ones(len(positions))
+
+
+def _linear(terms: Floats, variance: float) -> Part:
+    """A regression on terms × past readings, as a part of the process at those readings."""
+    return Part(lambda *_: terms.T @ terms, variance)

@@ -1,0 +1,119 @@
+"""Paths for daily and finer data: the structural model, a wandering level, and past residuals."""
+
+import numpy as np
+import pandas as pd
+
+from foreload.arrays import Floats, Ints
+from foreload.forecasting.calendar_terms import YEAR_DAYS
+from foreload.forecasting.long_range.analogues import analogues
+from foreload.forecasting.long_range.ensemble import DRAWS, Ensemble
+from foreload.forecasting.long_range.level import Level, whole_load
+from foreload.forecasting.long_range.weather import WeatherScenarios
+from foreload.forecasting.structure import Baseline
+
+# Errors exceed the residuals of training by this share after one year of it, and by less later...
+OUT_OF_SAMPLE = 0.25
+# ...and by this share more in a season that lies so many days from any that was seen.
+UNSEEN, UNSEEN_DAYS = 0.8, 60
+# A change in the daily profile is taken from so many days, and forgotten over the second figure.
+PROFILE_DAYS, PROFILE_MEMORY_DAYS = 21, 60
+# Members × intervals whose weather terms are held at once.
+BLOCK_CELLS = 100_000
+
+
+def daily_ensemble(
+    baseline: Baseline,
+    usable: Ints,
+    window: Ints,
+    weather: WeatherScenarios,
+    members: int,
+    rng: np.random.Generator,
+) -> Ensemble:
+    """Paths over `window`, which starts at the cut; `usable` are the readings known then."""
+    structure, knowledge = baseline.structure, baseline.knowledge
+    clock, count = knowledge.clock, members * DRAWS
+    today = int(clock.day(usable[-1]))
+    residuals = baseline.residuals[usable].astype(float)
+    residuals = np.clip(residuals, *np.quantile(residuals, [0.0005, 0.9995]))
+    # The structure keeps each day's shape. Its season and trend are learned again with the level.
+    usual = baseline.usual.mean(axis=1)
+    past = clock.day(usable) - today
+    unexplained = residuals + usual[past + today]
+    weeks = pd.DataFrame({"day": past, "value": unexplained}).groupby(-past // 7).mean()[::-1]
+    whole = whole_load(structure.scale, knowledge.readings[usable[past > -YEAR_DAYS]])
+    level = Level.fit(weeks["day"].to_numpy(), weeks["value"].to_numpy(), whole)
+    quick = unexplained - level.mean(np.arange(past[0], 1.0))[past - past[0]]
+
+    days, day = np.unique(clock.day(window) - today, return_inverse=True)
+    anomaly, unforeseen = _anomaly(quick, past, days, knowledge.per_day)
+    expected = baseline.calendar_effect(window) + (anomaly - usual[days + today])[day]
+    expected += _profile_change(baseline, usable, residuals, window)
+    paths = _past_residuals(baseline, usable, quick, window, count)[rng.permutation(count)]
+    paths *= (unforeseen * _widening(past, days))[day]
+    paths += level.paths(1.0 * days, count, rng, noisy=False).astype(np.float32)[:, day]
+    paths += np.tile(expected + _weather_effect(baseline, weather, window, members), (DRAWS, 1))
+    return Ensemble(structure.scale.inverse(paths), weather, level.growth)
+
+
+def _anomaly(residuals: Floats, past: Ints, days: Ints, per_day: int) -> tuple[Floats, Floats]:
+    """What the last day's residual foretells of the coming `days`, and the share of a residual's
+    size that it leaves open."""
+    daily = pd.Series(residuals).groupby(past).mean().to_numpy()
+    squares = daily @ daily + 1e-300
+    kept = np.clip(daily[1:] @ daily[:-1] / squares, 0, 0.95) ** np.maximum(days, 0.5)
+    foretold = kept**2 * min(squares / len(daily) / (np.mean(residuals**2) + 1e-300), 1)
+    return kept * residuals[-per_day:].mean(), np.sqrt(1 - foretold)
+
+
+def _widening(past: Ints, days: Ints) -> Floats:
+    """By how much errors on the coming `days` exceed residuals on the `past` ones."""
+    years = max(-past[0] / YEAR_DAYS, 1)
+    unseen = np.minimum(days % YEAR_DAYS, past[0] + YEAR_DAYS - days % YEAR_DAYS)
+    return 1 + OUT_OF_SAMPLE / years**0.5 + UNSEEN * np.clip(unseen / UNSEEN_DAYS, 0, 1)
+
+
+def _profile_change(baseline: Baseline, usable: Ints, residuals: Floats, window: Ints) -> Floats:
+    """How each time of day has lately lain from the rest of its day, fading with the lead."""
+    clock = baseline.knowledge.clock
+    age = clock.day(usable[-1]) - clock.day(usable)
+    weights, slot = np.exp(-age / PROFILE_DAYS), clock.slot(usable)
+    centred = residuals - np.average(residuals, weights=weights)
+    totals = np.bincount(slot, weights, clock.slots) + 0.2 * PROFILE_DAYS
+    change = np.bincount(slot, weights * centred, clock.slots) / totals
+    lead = clock.day(window) - clock.day(usable[-1])
+    return change[clock.slot(window)] * np.exp(-lead / PROFILE_MEMORY_DAYS)
+
+
+def _past_residuals(
+    baseline: Baseline, usable: Ints, residuals: Floats, window: Ints, count: int
+) -> Floats:
+    """Those of the same season, resized where a working day stands in for a rest day or back."""
+    knowledge, clock = baseline.knowledge, baseline.knowledge.clock
+
+    def kind(positions: Ints) -> Ints:
+        return 2 * clock.slot(positions) + (baseline.working[clock.day(positions)] > 0.5)
+
+    squares = np.bincount(kind(usable), residuals**2, 2 * clock.slots) + 5 * residuals.var()
+    sizes = np.sqrt(squares / (np.bincount(kind(usable), minlength=2 * clock.slots) + 5)) + 1e-12
+    standard, present = np.zeros(knowledge.stop, np.float32), np.zeros(knowledge.stop, bool)
+    standard[usable], present[usable] = residuals / sizes[kind(usable)], True
+    paths = standard[analogues(knowledge, present, window, count)[0]]
+    return (paths - paths.mean(axis=0)) * sizes[kind(window)].astype(np.float32)
+
+
+def _weather_effect(
+    baseline: Baseline, weather: WeatherScenarios, window: Ints, members: int
+) -> Floats:
+    effect = np.zeros((members, len(window)), np.float32)
+    block = max(1, BLOCK_CELLS // len(window))
+    inputs = list(zip(baseline.structure.inputs, baseline.traces, weather.paths, strict=True))
+    for start in range(0, members if inputs else 0, block):
+        rows = slice(start, start + block)
+        traces = [
+            item.traces(baseline.knowledge, paths[rows], past[:, window[:1] - 1])
+            for item, past, paths in inputs
+        ]
+        positions = np.broadcast_to(window, effect[rows].shape)
+        terms = baseline.weather_terms(traces, positions)
+        effect[rows] = baseline.weather_effect(terms, window)
+    return effect

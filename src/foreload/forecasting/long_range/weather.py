@@ -1,0 +1,157 @@
+"""The drivers over a horizon: their forecast while it lasts, then their course in earlier years."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+import pandas as pd
+
+from foreload.arrays import Bools, Floats, Ints
+from foreload.data.units import driver_kind
+from foreload.errors import InputError
+from foreload.forecasting.calendar_terms import YEAR_DAYS
+from foreload.forecasting.familiarity import unfamiliarity
+from foreload.forecasting.inputs import Input
+from foreload.forecasting.knowledge import Knowledge
+from foreload.forecasting.long_range.analogues import analogues
+from foreload.forecasting.schedule import Issues
+
+# How long the last known departure from a scenario lingers.
+FADE_DAYS = 2.0
+SEASON_DAYS, LEAST_SEASONS = 91, 3
+
+
+@dataclass(frozen=True)
+class Climate:
+    """A change to the temperature: `warmer` degrees throughout, in the driver's own unit, and a
+    `winter` as cold or a `summer` as hot as comes once in so many years."""
+
+    warmer: float = 0.0
+    winter: float | None = None
+    summer: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class WeatherScenarios:
+    """For each input, its standardised `paths`: members × window."""
+
+    paths: list[Floats]
+    familiarity: Floats  # For each interval, 1 falling toward 0 as paths leave the range seen.
+    notes: list[str]
+
+
+def weather_scenarios(
+    inputs: tuple[Input, ...],
+    knowledge: Knowledge,
+    issue: Issues,
+    members: int,
+    climate: Climate | None = None,
+) -> WeatherScenarios:
+    """Paths from the cut of a single `issue` to the end of its horizon."""
+    cut = int(issue.cut[0])
+    window = np.arange(cut, int(issue.stop[0]))
+    if climate is not None and not any(map(_degree, inputs)):
+        raise InputError(
+            f"The model of {knowledge.series.name} uses no temperature, so it cannot be changed. "
+            "Fit it on data with a column named temperature that helps to explain the load."
+        )
+    observed = [item.observed(knowledge) for item in inputs]
+    past = np.arange(knowledge.stop) < cut
+    paths, notes, outside = [], [], np.zeros(len(window))
+    for item, (values, real) in zip(inputs, observed, strict=True):
+        if not paths:  # All inputs share their days, as sun and warmth go together.
+            shared = np.logical_and.reduce([past, *(real for _, real in observed)])
+            usable = shared if shared.sum() > 0.3 * (past & real).sum() else past & real
+            source, years = analogues(knowledge, usable if usable.any() else past, window, members)
+        scenarios = values[source]
+        given = _given(item, knowledge, issue, window)
+        if climate is not None and _degree(item):
+            seen = np.where(past & real, values, np.nan)
+            for sign, period in ((-1, climate.winter), (1, climate.summer)):
+                if period is not None:
+                    open_ = window >= cut + len(given)
+                    change = _rare_season(knowledge, sign * seen, source, window, open_, period)
+                    scenarios += sign * change
+        day_before = np.arange(-knowledge.per_day, 0)
+        known = np.r_[values[cut + day_before], given]
+        _join(scenarios, known, values[source[:, :1] + day_before], knowledge)
+        if climate is not None:
+            scenarios += climate.warmer * _degree(item)
+        outside += unfamiliarity(scenarios, item.low, item.high).mean(axis=0)
+        paths.append(scenarios)
+        if len(given) < len(window):
+            since = knowledge.series.grid.wall([cut + len(given)])[0]
+            origin = (
+                f"{years} earlier year{'s' * (years > 1)}" if years else "the weeks seen so far"
+            )
+            notes.append(
+                f"No forecast of {item.name} from {since:%Y-%m-%d} on: its course in {origin} "
+                "stands in, as scenarios, and the intervals include their spread."
+            )
+    return WeatherScenarios(paths, 1 / (1 + outside), list(dict.fromkeys(notes)))
+
+
+def _degree(item: Input) -> float:
+    """What one degree more adds to the standardised input; 0 unless it is a temperature."""
+    share = sum(w for name, w in item.weights.items() if driver_kind(name) == "temperature")
+    return share / item.spread * (item.label is None)
+
+
+def _given(item: Input, knowledge: Knowledge, issue: Issues, window: Ints) -> Floats:
+    """The input from the cut for as far as the issue has values of it."""
+    values, real = (rows[0] for rows in item.seen(knowledge, window[None], issue))
+    series = knowledge.series
+    has_vintages = series.vintages is not None and item.name in series.vintages.values
+    if not has_vintages and item.name in series.drivers and window[0] < series.end:
+        # A replay sees no farther ahead than the file's own weather forecast does.
+        ahead = np.flatnonzero(~np.isnan(series.drivers[item.name][series.end :]))
+        if len(ahead):
+            real[ahead[-1] + 1 :] = False
+    return values[: np.flatnonzero(real).max(initial=-1) + 1]
+
+
+def _join(scenarios: Floats, known: Floats, run_up: Floats, knowledge: Knowledge) -> None:
+    """Lay the `known` values over the scenarios, and ease out of them.
+
+    They begin a day before the window; `run_up` holds that day of each scenario.
+    """
+    day = knowledge.per_day
+    given = len(known) - day
+    departure = known[-day:].mean() - np.hstack([run_up, scenarios[:, :given]])[:, -day:].mean(1)
+    steps = np.arange(1, scenarios.shape[1] - given + 1)
+    days = steps * knowledge.series.grid.step.minutes / 1440
+    scenarios[:, given:] += departure[:, None] * np.exp(-days / FADE_DAYS)
+    scenarios[:, :given] = known[day:]
+
+
+def _rare_season(
+    knowledge: Knowledge, seen: Floats, source: Ints, window: Ints, open_: Bools, period: float
+) -> Floats:
+    """What to add to the scenarios so that the season in which `seen` is highest has a mean that
+    is passed once in `period` years. The seasons' means are taken to be normal.
+
+    Some of the season must fall where the weather is still `open_`.
+    """
+    clock, span = knowledge.clock, np.arange(knowledge.origin, knowledge.stop)
+    day = clock.day(span) + knowledge.series.grid.step.minutes // 2880
+    values = pd.Series(seen[span])
+    angle = 2 * np.pi * day / YEAR_DAYS
+    height = np.angle(((values - values.mean()) * np.exp(1j * angle)).sum()) / (2 * np.pi)
+    year, into = np.divmod(day - height * YEAR_DAYS + SEASON_DAYS / 2, YEAR_DAYS)
+    inside = into < SEASON_DAYS
+    seasons = values[inside].groupby(year[inside]).agg(["mean", "count"])
+    means = seasons["mean"][seasons["count"] > 0.6 * seasons["count"].max()]
+    if len(means) < LEAST_SEASONS:
+        raise InputError(
+            f"Judging a rare winter or summer takes {LEAST_SEASONS} of them in the history, and "
+            f"{knowledge.series.name} has {len(means)}. Add earlier temperatures, or use --warmer."
+        )
+    wanted = means.mean() + NormalDist().inv_cdf(1 - 1 / period) * means.std()
+    coming = inside[window - knowledge.origin]
+    if not (coming & open_).any():
+        raise InputError(
+            "That season lies outside the horizon, or its weather is already given. "
+            "Forecast with a longer --horizon, or use --warmer."
+        )
+    own = means.reindex(year).fillna(means.mean()).to_numpy()
+    return coming * (wanted - own.take(source - knowledge.origin, mode="clip"))

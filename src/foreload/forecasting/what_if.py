@@ -1,0 +1,192 @@
+"""The latest forecast under other conditions, beside the base case."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from foreload.arrays import Floats, Ints
+from foreload.data.reading import read_more
+from foreload.data.series import LoadSeries, Vintages
+from foreload.errors import InputError
+from foreload.forecasting.discrete.support import snapped
+from foreload.forecasting.distribution import mean_of
+from foreload.forecasting.familiarity import unfamiliarity
+from foreload.forecasting.forecast import Forecast, SeriesForecast
+from foreload.forecasting.forecaster import Forecaster, each
+from foreload.forecasting.long_range.method import LongRange
+from foreload.forecasting.long_range.weather import Climate
+from foreload.forecasting.model import SeriesModel
+
+MOST_DEGREES, MOST_GROWTH, MOST_YEARS = 50, 1000, 1000
+
+
+def _option(text: str, metavar: str) -> Any:
+    return field(default=None, metadata={"help": text, "metavar": metavar})
+
+
+@dataclass(frozen=True)
+class Case:
+    """What differs from the base case. The changes combine."""
+
+    warmer: float | None = _option(
+        "Degrees warmer, in the temperature's own unit; negative for colder.", "DEGREES"
+    )
+    growth: float | None = _option("Percent more load throughout; negative for less.", "PERCENT")
+    cold_winter: float | None = _option("A winter as cold as one in so many years.", "YEARS")
+    hot_summer: float | None = _option("A summer as hot as one in so many years.", "YEARS")
+
+    def __post_init__(self) -> None:
+        limits = {
+            "warmer": (-MOST_DEGREES, MOST_DEGREES),
+            "growth": (-100, MOST_GROWTH),
+            "cold_winter": (2, MOST_YEARS),
+            "hot_summer": (2, MOST_YEARS),
+        }
+        for name, (low, high) in limits.items():
+            value = getattr(self, name)
+            if value is not None and not low <= value <= high:
+                flag = name.replace("_", "-")
+                raise InputError(f"--{flag} {value:g} must lie between {low} and {high}.")
+
+    @property
+    def climate(self) -> Climate | None:
+        climate = Climate(self.warmer or 0.0, self.cold_winter, self.hot_summer)
+        return None if climate == Climate() else climate
+
+    def phrases(self) -> list[str]:
+        phrases = []
+        if self.warmer is not None:
+            phrases.append(f"{abs(self.warmer):g}° {'warmer' if self.warmer >= 0 else 'colder'}")
+        if self.growth is not None:
+            phrases.append(f"{abs(self.growth):g}% {'more' if self.growth >= 0 else 'less'} load")
+        for years, season in ((self.cold_winter, "winter"), (self.hot_summer, "summer")):
+            if years is not None:
+                phrases.append(f"a one-in-{years:g}-years {season}")
+        return phrases
+
+
+@dataclass(frozen=True, eq=False)
+class WhatIf:
+    """Two forecasts of the same series and intervals, and why any other series is left out."""
+
+    description: str
+    base: Forecast
+    case: Forecast
+    failures: dict[str, str]
+
+    def to_frame(self) -> pd.DataFrame:
+        """The rows of both forecasts, told apart by `case`."""
+        return _both(self.base.to_frame(), self.case.to_frame())
+
+    def summary(self, by: str = "horizon", **options: Any) -> pd.DataFrame:
+        """`Forecast.summary` of both."""
+        return _both(self.base.summary(by, **options), self.case.summary(by, **options))
+
+
+def what_if(
+    forecaster: Forecaster, case: Case | None = None, *, weather: Any = None, **changes: float
+) -> WhatIf:
+    """The latest forecast with the changes of `Case`, or with other `weather`. Changes nothing."""
+    case = replace(case or Case(), **changes)
+    phrases = ["the weather given"] * (weather is not None) + case.phrases()
+    if not phrases:
+        raise InputError(
+            "Name a case: --warmer, --growth, --cold-winter, --hot-summer or --weather."
+        )
+    models = [model for model in forecaster if model.latest]
+    given = {}
+    if weather is not None:
+        like = [model.series for model in models]
+        given = {s.name: s for s in read_more(None, like, forecaster.reading, weather=weather)}
+
+    def changed(model: SeriesModel) -> SeriesForecast:
+        base = model.latest
+        if weather is not None:
+            model = _with_weather(model, given.get(model.name))
+        assert base is not None and model.latest is not None
+        forecast = _in_climate(model, case.climate) if case.climate else model.latest
+        return _judged(model, base, forecast.rescaled(1 + (case.growth or 0) / 100, 0.0))
+
+    cases, failures = each(models, changed)
+    levels = forecaster.settings.quantiles
+    bases = (model.latest for model in models if model.name in cases and model.latest)
+    base, other = Forecast(tuple(bases), levels), Forecast(tuple(cases.values()), levels)
+    return WhatIf(" and ".join(phrases), base, other, failures)
+
+
+def _with_weather(model: SeriesModel, given: LoadSeries | None) -> SeriesModel:
+    """A copy whose latest forecast had `given` over its horizon. The past stays as it was."""
+    latest, series = model.latest, model.series
+    assert latest is not None
+    drivers, stop = {}, int(latest.positions[-1]) + 1
+    for name, (positions, values) in ({} if given is None else _columns(given, series)).items():
+        inside = (positions >= latest.cut) & (positions < stop) & ~np.isnan(values)
+        if inside.any() and name in (*series.drivers, *model.known):
+            drivers[name] = np.full(stop, np.nan)
+            drivers[name][positions[inside]] = values[inside]
+    if not drivers or given is None:
+        raise InputError(
+            f"The weather has no value of {model.name}'s drivers ({', '.join(series.drivers)}) "
+            f"from {latest.times[0]:%Y-%m-%d} to {latest.times[-1]:%Y-%m-%d}. Give it those "
+            "column names, and times in that period."
+        )
+    twin = model.branch()
+    labels = {name: given.categories[name] for name in drivers if name in given.categories}
+    vintages = None
+    if series.vintages:  # A stored vintage would win over plain values, so issue a later one.
+        coming, now = np.arange(latest.cut, stop), latest.issued.value // 1000
+        issued = {name: drivers[name][coming] for name in drivers if name in series.vintages.values}
+        vintages = Vintages(np.full(len(coming), now), coming, issued) if issued else None
+    blank = np.full(stop, np.nan)
+    twin.take_in(LoadSeries(model.name, series.grid, blank, drivers, labels, vintages=vintages))
+    if unknown := [name for name in drivers if name not in twin.known]:
+        twin.known, twin.method = (*twin.known, *unknown), None
+    [twin.latest] = twin.run(model.latest_issue())
+    return twin
+
+
+def _columns(given: LoadSeries, series: LoadSeries) -> dict[str, tuple[Ints, Floats]]:
+    """Each driver's positions on the grid of `series`, and its values; later vintages come last."""
+    offset = int(series.grid.locate(given.grid.times([0]))[0])
+    columns = {name: (offset + np.arange(len(v)), v) for name, v in given.drivers.items()}
+    if given.vintages:
+        positions = offset + given.vintages.positions
+        columns |= {name: (positions, values) for name, values in given.vintages.values.items()}
+    return columns
+
+
+def _in_climate(model: SeriesModel, climate: Climate) -> SeriesForecast:
+    """The forecast moved by what the climate changes in the long-range method, which can vary the
+    weather whether or not there is a forecast of it."""
+    latest = model.latest
+    assert latest is not None
+    method = model.branch().learned()
+    if not isinstance(method, LongRange):
+        method = LongRange(model.name, model.routine, model.known, {})
+    events, issue = model.adjustments, model.latest_issue()
+    series = events.removed(model.series)
+    base, case = (events.applied(method.issue(series, issue, c)[0]) for c in (None, climate))
+    knots = latest.bounded(np.sort(latest.knots + case.knots - base.knots, axis=1))
+    trust = np.minimum(case.credibility / np.maximum(base.credibility, 1e-3), 1)
+    moved = replace(
+        latest, mean=mean_of(knots), knots=knots, credibility=latest.credibility * trust
+    )
+    if latest.support is None:
+        return moved
+    return snapped(replace(moved, support=None, probabilities=None), np.unique(latest.support))
+
+
+def _judged(model: SeriesModel, base: SeriesForecast, forecast: SeriesForecast) -> SeriesForecast:
+    """With less credibility where the case takes the load out of the range of the readings."""
+    low, high = np.nanquantile(model.series.measured[: forecast.cut], [0.0005, 0.9995])
+    outside = unfamiliarity(forecast.mean, low, high) - unfamiliarity(base.mean, low, high)
+    outside = np.maximum(outside, 0)
+    return replace(forecast, credibility=np.round(forecast.credibility / (1 + outside), 3))
+
+
+def _both(base: pd.DataFrame, case: pd.DataFrame) -> pd.DataFrame:
+    base.insert(1, "case", "base")
+    case.insert(1, "case", "what-if")
+    return pd.concat([base, case], ignore_index=True)
