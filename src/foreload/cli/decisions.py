@@ -8,7 +8,7 @@ import typer
 
 from foreload.cli import output
 from foreload.cli.failures import SOME_SERIES_FAILED
-from foreload.cli.options import ModelFile, NoReport, expanded
+from foreload.cli.options import ModelFile, expanded
 from foreload.decisions import BidSettings, PeakSettings, ReserveSettings, StorageSettings
 
 MAX_LISTED = 30  # Lines about single series; the files have them all.
@@ -17,6 +17,7 @@ Out = Annotated[
     Path | None,
     typer.Option("--out", metavar="DIR", help="Folder for the results. Default: the model's."),
 ]
+NoReport = Annotated[bool, typer.Option("--no-report", help="Do not write the page.")]
 Replay = Annotated[
     tuple[str, str] | None,
     typer.Option(

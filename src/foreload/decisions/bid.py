@@ -230,6 +230,8 @@ def _bought(window: Window, edges: pd.DatetimeIndex, profiles: Profiles) -> Floa
             f"--bought has a step of {profile.grid.step} and no unit. Name its column "
             f"'bought [{load.rate_name}]' or 'bought [{load.amount_name}]'."
         )
+    if own.is_amount and profile.grid is None:
+        raise InputError(f"--bought by time of day must be a rate, in {load.rate_name}.")
     if own.is_amount and profile.grid is not None:
         rates = own.to_rate(profile.values, profile.grid.hours(np.arange(len(profile.values))))
         profile, own = replace(profile, values=rates), parse_unit(own.rate_name)

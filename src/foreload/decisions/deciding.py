@@ -96,6 +96,7 @@ def _decide_series(
         f"Covers {covered} ({window.grid.zone or 'a clock without changes'}), from the forecast "
         f"issued {phrases.moment(window.issued)}."
     )
+    basis += " What has passed is left out." * bool(window.now and window.first > forecast.first)
     return replace(
         decision,
         advice="This period has passed; for the record only. " * passed + decision.advice,

@@ -1,6 +1,7 @@
 """The upper and lower limit of each series."""
 
 import math
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -82,9 +83,14 @@ class Limits:
 
 
 def _table(source: Any) -> pd.DataFrame:
-    if isinstance(source, Mapping):
-        return pd.DataFrame([{"series": name, **sides} for name, sides in source.items()] or [[""]])
-    return read_table(source if isinstance(source, pd.DataFrame) else Path(source))
+    if isinstance(source, str | os.PathLike):
+        return read_table(Path(source))
+    if isinstance(source, pd.DataFrame):
+        return read_table(source)
+    sides = list(source.values()) if isinstance(source, Mapping) else []
+    if not sides or not all(isinstance(own, Mapping) for own in sides):
+        raise InputError('--limits takes a table, or a mapping such as {"north": {"upper": 40}}.')
+    return pd.DataFrame(sides).assign(series=list(source))
 
 
 def _words(name: object) -> str:

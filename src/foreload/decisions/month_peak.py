@@ -55,10 +55,12 @@ def month_peak_chances(window: Window, paths: Floats) -> pd.DataFrame:
         days, inside = days.astype(np.int64), months_of(own) == month
         so_far = past.reindex(days).max()
         rival = np.fmax(np.full(len(paths), -np.inf), so_far)
-        # Days between the last reading and the forecast share the weather of its first day.
+        # Days between the last reading and the forecast share the weather of those on either side.
         if len(between := days[(days >= today) & (days < own[0])]):
-            gap = stretches.highest(between) - stretches.highest(own[:1])
-            rival = np.maximum(rival, peaks[:, 0] + _drawn(gap, len(paths), rng))
+            sides = {int(own[0]): peaks[:, 0], **past.loc[today - 3 : today - 1].dropna().tail(1)}
+            usual = np.mean([stretches.highest(np.array([day])) for day in sides], axis=0)
+            rise = _drawn(stretches.highest(between) - usual, len(paths), rng)
+            rival = np.maximum(rival, sum(sides.values()) / len(sides) + rise)
         if len(later := days[days >= _day_after(window)]):
             rival = np.maximum(rival, _drawn(stretches.highest(later), len(paths), rng))
         best = peaks[:, inside].argmax(axis=1)

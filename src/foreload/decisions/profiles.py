@@ -3,7 +3,8 @@
 import math
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
@@ -12,11 +13,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foreload.arrays import Floats
+from foreload.arrays import Floats, Ints
 from foreload.data.grid import MINUTES_PER_DAY, Grid, Step
 from foreload.data.reading import read
-from foreload.data.series import LoadSeries
+from foreload.data.tables import read_table
 from foreload.data.units import parse_unit, unit_in_header
+from foreload.data.vocabulary import find_column
 from foreload.decisions import phrases
 from foreload.decisions.settings import DecisionSettings, option_name
 from foreload.decisions.tariff import is_tariff, weekly_values
@@ -71,7 +73,7 @@ class Profile:
         minutes = math.gcd(15, *(np.flatnonzero(np.diff(self.values)) + 1).tolist())
         grid = Grid(edges[0].floor("h"), Step(minutes), clock.zone)
         wall = grid.wall(np.arange(grid.locate_next(edges[-1:])[0]))
-        return grid, self.values[wall.dayofweek * MINUTES_PER_DAY + wall.hour * 60 + wall.minute]
+        return grid, self.values[wall.day_of_week * MINUTES_PER_DAY + wall.hour * 60 + wall.minute]
 
 
 class Profiles:
@@ -116,48 +118,90 @@ def _profiles(given: Any, name: str, clock: Grid) -> dict[str, Profile]:
     option = option_name(name)
     if isinstance(given, Real) or (isinstance(given, str) and is_tariff(given)):
         return {"": Profile(option, np.array(weekly_values(str(given), option)))}
-    column = None
-    if isinstance(given, str | os.PathLike):
-        given = Path(given)
-        if not given.exists() and "#" in given.name:
-            file, _, column = str(given).rpartition("#")
-            given = Path(file)
-        if not given.exists():
-            raise InputError(
-                f"{option} {str(given)!r} is neither a file, a number nor a tariff such as "
-                "'0.12,mon-fri 07:00-23:00=0.30'."
-            )
-    elif isinstance(given, Mapping | pd.Series):
-        values = pd.Series(given)
-        given = pd.DataFrame({"time": values.index, str(values.name or name): values.to_numpy()})
-    try:
-        dataset = read(given, target=column, timezone=clock.zone, cumulative=False)
-    except InputError as error:
-        raise InputError(
-            f"{option}: {error} A plain table of times and values always works; name one of "
-            "several columns as FILE#COLUMN."
-        ) from None
-    if clock.zone is None and dataset.series[0].grid.zone is not None:
+    source, column = _source(given, name)
+    with _as_option(option):
+        table = read_table(source)
+    minutes = _times_of_day(table.iloc[:, 0])
+    column = column or _likely_column(table if minutes is None else table.iloc[:, 1:], name)
+    if minutes is not None:
+        return {"": _daily(table, minutes, column, option)}
+    with _as_option(option):
+        dataset = read(source, target=column, timezone=clock.zone, cumulative=False)
+    first = dataset.series[0]
+    if clock.zone is None and first.grid.zone is not None:
         raise InputError(
             f"{option} has times with a zone and the load has none, so they cannot be matched. "
             "Forecast with --timezone, or write these times on the load's clock with no offset."
         )
-    target = dataset.options.target[0]
+    unit = first.unit or unit_in_header(dataset.options.target[0])
     return {
-        series.name if dataset.options.series else "": _column(series, target, name, bool(column))
+        series.name * (len(dataset) > 1): Profile(option, series.readings, series.grid, unit)
         for series in dataset
     }
 
 
-def _column(series: LoadSeries, target: str, name: str, chosen: bool) -> Profile:
-    columns = {target: series.readings}
-    if not chosen:
-        columns |= {n: values for n, values in series.drivers.items() if n not in series.categories}
-    likely = [n for n in columns if len(columns) == 1 or re.search(_COLUMN_WORDS[name], n.lower())]
-    if len(likely) != 1:
+def _source(given: Any, name: str) -> tuple[Any, str | None]:
+    """A file or a frame, and the column that was named after its `#`."""
+    if isinstance(given, Mapping | pd.Series):
+        values = pd.Series(given)
+        column = values.name if isinstance(values.name, str) else "value"
+        return pd.DataFrame({"time": values.index, column: values.to_numpy()}), column
+    if isinstance(given, pd.DataFrame):
+        return given, None
+    if not isinstance(given, str | os.PathLike):
+        raise InputError(f"{option_name(name)} takes a number, a tariff, a file or values by time.")
+    file, _, column = str(given).rpartition("#")
+    if Path(given).exists():
+        return Path(given), None
+    if file and Path(file).exists():
+        return Path(file), column
+    raise InputError(
+        f"{option_name(name)} {str(given)!r} is neither a file, a number nor a tariff such as "
+        "'0.12,mon-fri 07:00-23:00=0.30'."
+    )
+
+
+def _likely_column(table: pd.DataFrame, name: str) -> str:
+    numeric = list(table.select_dtypes("number"))
+    likely = [column for column in numeric if re.search(_COLUMN_WORDS[name], column.lower())]
+    if len(likely or numeric) != 1:
         raise InputError(
-            f"{option_name(name)} has several columns: {', '.join(list(columns)[:10])}. "
-            "Name one as FILE#COLUMN."
+            f"{option_name(name)} needs one column of numbers, and has the columns "
+            f"{', '.join(table.columns[:10])}. Name one as FILE#COLUMN."
         )
-    unit = unit_in_header(likely[0]) or (series.unit if likely[0] == target else None)
-    return Profile(option_name(name), columns[likely[0]], series.grid, unit)
+    return str((likely or numeric)[0])
+
+
+def _times_of_day(first: pd.Series) -> Ints | None:
+    """The minute at which each row starts, if the rows are rising times of day or the 24 hours."""
+    if first.tolist() in (list(range(24)), list(range(1, 25))):
+        return 60 * np.arange(24)
+    parts = first.astype(str).str.extract(r"^\s*([01]?\d|2[0-3]):([0-5]\d)(?::00)?\s*$")
+    if parts.isna().any(axis=None):
+        return None
+    minutes = parts.astype(int).to_numpy() @ [60, 1]
+    return minutes if (np.diff(minutes) > 0).all() else None
+
+
+def _daily(table: pd.DataFrame, minutes: Ints, column: str, option: str) -> Profile:
+    """The same each day: a row holds until the next, and the last until the first."""
+    with _as_option(option):
+        column = find_column(column, table.columns)
+    values = pd.to_numeric(table[column], errors="coerce").to_numpy(float)
+    if not np.isfinite(values).all():
+        raise InputError(f"{option} needs a number in each row of {column}.")
+    day = values[np.searchsorted(minutes, np.arange(MINUTES_PER_DAY), "right") - 1]
+    return Profile(option, np.tile(day, 7), unit=unit_in_header(column))
+
+
+@contextmanager
+def _as_option(option: str) -> Iterator[None]:
+    """Keep the reader's finding but not its remedy, whose options a decision does not have."""
+    try:
+        yield
+    except InputError as error:
+        cause = re.split(r"(?<=\.) (?=[^.]*--)", str(error))[0].replace(" (--target)", "")
+        raise InputError(
+            f"{option}: {cause} A table of evenly spaced times, such as 2025-03-30T10:00, and "
+            "values is always understood."
+        ) from None

@@ -77,8 +77,10 @@ def replay(
     if isinstance(site.store, Tank):
         below = [phrases.figure(hours, "h") for hours in summary["hours_below_min"][:3]]
         advice += " They were below the minimum level for {}, {} and {}.".format(*below)
+    opening = phrases.setting(so_far, site.meter.name)
     notes = (
         *site.notes,
+        *[f"The first month starts from a peak of {opening}."] * bool(settings.peak_charge),
         "Prices are known ahead. The policy sees the level and each finished interval's load; the "
         "plan on the median is fixed when it is made. What is left in the store at the end counts "
         "at the mean price. Where a reading is missing, the median stands in.",

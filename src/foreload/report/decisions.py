@@ -13,6 +13,7 @@ from foreload.report.page import page
 from foreload.report.wording import counted
 
 MOST_DRAWN = 12  # Series with figures of their own; the tables hold them all.
+MOST_NOTES = 20
 
 _TITLES = {"reserve": "Reserve", "bid": "Bid", "peak": "Peak risk", "storage": "Storage plan"}
 _HEADINGS = {
@@ -43,10 +44,10 @@ def decision_page(decision: Decision) -> str:
     return page(
         counted(len(decision.series), "series", "series") if several else first.name,
         *map(blocks.warning, decision.warnings[:MOST_DRAWN]),
+        blocks.aside("What it assumed", decision.notes[:MOST_NOTES]),
         blocks.section("Not assessed", blocks.table(unassessed)),
         blocks.section("All series", _table(decision.summary())) if several else None,
         *(_series(decision, one, several) for one in decision.series[:MOST_DRAWN]),
-        blocks.section("What it assumed", blocks.bullets(decision.notes[: 4 * MOST_DRAWN])),
         kind=f"{title}, replayed" if decision.is_replay else title,
         summary=f"{first.name}: " * several + first.advice,
     )
