@@ -3,11 +3,13 @@
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from foreload.errors import InputError
+from foreload.forecasting.day_types.labels import parse_labels
 from foreload.forecasting.experts.adaptive import AdaptiveLinear
 from foreload.forecasting.experts.arima import SeasonalArima
 from foreload.forecasting.experts.base import Expert
@@ -22,6 +24,11 @@ from foreload.forecasting.settings import Settings
 class Entry:
     description: str
     build: Callable[[], Expert]
+
+
+def _lazy(module: str, name: str) -> Callable[[], Expert]:
+    """A builder from a module of this package, which is imported only if the expert is used."""
+    return lambda: getattr(import_module(f"{__package__}.{module}"), name)()
 
 
 EXPERTS = {
@@ -42,26 +49,64 @@ EXPERTS = {
     "lightgbm": Entry("Gradient-boosted trees", LightGBM),
     "narx": Entry("Bayesian-regularised NARX networks, direct multistep", DirectNarx),
     "narx-closed": Entry("The same trained open loop and run closed loop", RecurrentNarx),
+    "narx-hybrid": Entry(
+        "NARX with mined day types as inputs, and as gates over a network for each",
+        _lazy("hybrid", "HybridNarx"),
+    ),
+    "narx-tuned": Entry(
+        "NARX with its size, depth and delays chosen on held-out days", _lazy("tuning", "TunedNarx")
+    ),
+    "linear": Entry("Linear regression with a ridge penalty", _lazy("families", "linear")),
+    "tree": Entry("One regression tree", _lazy("families", "tree")),
+    "bagged-trees": Entry("Bagged regression trees", _lazy("families", "bagged_trees")),
+    "forest": Entry("Random forest", _lazy("families", "forest")),
+    "svr": Entry("Support vector regression", _lazy("families", "svr")),
+    "backprop": Entry("A network trained by backpropagation", _lazy("families", "backprop")),
+    "rbf": Entry("Radial basis function network", _lazy("families", "rbf")),
+    "esn": Entry("Echo state network", _lazy("echo_state", "EchoState")),
+    "crbm": Entry("Conditional restricted Boltzmann machine", _lazy("families", "crbm")),
+    "hmm": Entry(
+        "Hidden Markov regimes with a regression for each", _lazy("regimes", "HiddenMarkov")
+    ),
+    "gmdh": Entry("Self-organising polynomial networks (GMDH)", _lazy("families", "gmdh")),
+    "game": Entry("Evolved networks of mixed units (GAME)", _lazy("families", "game")),
+    "chronos2": Entry(
+        "Chronos-2, pretrained; needs the `foundation` extra and runs only when named",
+        _lazy("foundation", "Chronos2"),
+    ),
 }
 _STANDARD = ("adaptive", "adaptive-slow", "adaptive-quick", "lightgbm", "narx")
 BLENDS = {
     "fast": ("adaptive",),
     "standard": _STANDARD,
-    "thorough": (*_STANDARD, "narx-closed"),
+    "thorough": _STANDARD,
 }
+# Raced while `thorough` warms up, each with one fit on a long history and at most four on a short
+# one. Those that help join the blend, and the others are not fitted again.
+CHALLENGERS = tuple(
+    name for name in EXPERTS if name not in (*BLENDS["thorough"], "naive", "arima", "chronos2")
+)
 # Run beside the blend to be compared with it. ARIMA's library takes too long to load for `fast`.
 REFERENCES = {"fast": ("naive",), "standard": ("naive", "arima"), "thorough": ("naive", "arima")}
 
 
 def members(settings: Settings, regressors: Mapping[str, Any]) -> tuple[str, ...]:
     """The names of the experts to blend: those asked for, or the effort's and the user's own."""
-    names = tuple(dict.fromkeys(settings.models or (*BLENDS[settings.effort], *regressors)))
+    labelled = ("narx-hybrid",) if parse_labels(settings.day_labels) else ()
+    default = (*BLENDS[settings.effort], *labelled, *regressors)
+    names = tuple(dict.fromkeys(settings.models or default))
     if unknown := [name for name in names if name not in EXPERTS and name not in regressors]:
         raise InputError(
             f"There is no expert named {unknown[0]!r}. Choose from {', '.join(EXPERTS)}; "
             "a regressor of your own is passed in Python as regressors={name: estimator}."
         )
     return names
+
+
+def challengers(settings: Settings, blended: tuple[str, ...]) -> tuple[str, ...]:
+    """The experts that race for a place beside those that are `blended` anyway."""
+    racing = settings.effort == "thorough" and not settings.models
+    return tuple(name for name in CHALLENGERS if racing and name not in blended)
 
 
 def build(name: str, regressors: Mapping[str, Any]) -> Expert:

@@ -1,0 +1,73 @@
+"""An echo state network (Jaeger): a fixed random reservoir, and a linear readout."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foreload.arrays import Floats, Ints
+from foreload.forecasting.experts.regression import RowExpert
+from foreload.forecasting.view import View
+from foreload.learners.ridge import ridge
+
+# The reservoir takes a step an hour, or one a reading if those are rarer, and starts from rest so
+# many steps before the issue. By then it has forgotten its start, so no state is carried over.
+RUN_IN_STEPS = 72
+INPUTS = 8
+
+
+@dataclass
+class EchoState(RowExpert):
+    """The reservoir runs through the last days and on over the horizon, for all issues at once.
+
+    The readout sees its state at each target beside the usual feature row.
+    """
+
+    units: int = 80
+    radius: float = 0.9  # Below 1, the past fades; nearer 1, more slowly.
+    penalty: float = 0.05
+
+    def fit(self, view: View, rng: np.random.Generator) -> None:
+        recurrent = rng.standard_normal((self.units, self.units))
+        recurrent *= rng.random(recurrent.shape) < 0.15
+        recurrent *= self.radius / np.abs(np.linalg.eigvals(recurrent)).max()
+        self.recurrent_ = recurrent.astype(np.float32)
+        self.incoming_ = rng.normal(0, 0.5, (INPUTS, self.units)).astype(np.float32)
+        self.leaks_ = np.geomspace(0.05, 1, self.units, dtype=np.float32)
+        self.noise_ = float(np.nanstd(view.outcomes - view.expected)) + 1e-6
+        super().fit(view, rng)
+
+    def table(self, view: View) -> Floats:
+        stride = max(1, view.knowledge.per_day // 24)
+        wanted = RUN_IN_STEPS + (view.targets - view.issues.cut[:, None]) // stride
+        positions = view.issues.cut[:, None] + stride * (np.arange(wanted.max() + 1) - RUN_IN_STEPS)
+        state = np.zeros((len(positions), self.units), np.float32)
+        states = np.empty((*wanted.shape, self.units), np.float32)
+        for step, inputs in enumerate(self._inputs(view, positions)):
+            drive = np.tanh(inputs @ self.incoming_ + state @ self.recurrent_)
+            state += self.leaks_ * (drive - state)
+            issues, leads = np.nonzero(wanted == step)
+            states[issues, leads] = state[issues]
+        return np.concatenate([super().table(view), states], axis=-1)
+
+    def fit_rows(self, X: Floats, y: Floats, rng: np.random.Generator) -> None:
+        self.readout_ = ridge(X, y, self.penalty)
+
+    def predict_rows(self, X: Floats) -> Floats:
+        return X @ self.readout_[:-1] + self.readout_[-1]
+
+    def _inputs(self, view: View, positions: Ints) -> Floats:
+        """Steps × issues × inputs. An unknown residual is flagged and left at zero."""
+        clock = view.knowledge.clock
+        residuals = view.residuals(positions)
+        known = ~np.isnan(residuals)
+        level = np.nansum(residuals, axis=1, keepdims=True) / (known.sum(axis=1)[:, None] + 1e-9)
+        earlier = view.residuals(clock.days_before(positions, 2))
+        columns = [
+            np.clip(np.nan_to_num(values - level) / self.noise_, -4, 4) / 2
+            for values in (residuals, earlier)
+        ]
+        angle = 2 * np.pi * clock.slot(positions) / clock.slots
+        driver = view.driver(0, positions)[0] if view.baseline.structure.inputs else 0 * angle
+        working = view.baseline.working[clock.day(positions)]
+        columns += [known, np.sin(angle), np.cos(angle), working, driver, np.ones(angle.shape)]
+        return np.stack(columns, axis=-1, dtype=np.float32).swapaxes(0, 1)

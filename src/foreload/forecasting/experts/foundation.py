@@ -1,0 +1,83 @@
+"""Chronos-2, a pretrained transformer, used as it comes."""
+
+import os
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from foreload.arrays import Floats, Ints
+from foreload.errors import UnsuitableError
+from foreload.forecasting.experts.base import Expert, training_rows
+from foreload.forecasting.view import View
+
+MODEL, MODEL_VARIABLE = "amazon/chronos-2", "FORELOAD_CHRONOS_MODEL"
+# Time grows with the context. The days are no more than a daily update keeps in view.
+CONTEXT_STEPS, CONTEXT_DAYS = 2048, 140
+MOST_DRIVERS = 4
+BATCH_ROWS = 32  # Of load and drivers together.
+
+
+class Chronos2(Expert):
+    """Gives the median from the recent load, the selected drivers and a flag for working days.
+
+    The weights come from the folder that the environment names, never from a model file.
+    """
+
+    def fit(self, view: View, rng: np.random.Generator) -> None:
+        """There is nothing to learn, but a missing extra or model is best found out now."""
+        training_rows(view, days=2)
+        _pipeline(_source())
+
+    def predict(self, view: View) -> Floats:
+        pipeline, issues = _pipeline(_source()), view.issues
+        context = min(CONTEXT_STEPS, CONTEXT_DAYS * view.knowledge.per_day)
+        paths, lengths = np.zeros(view.window.shape), issues.stop - issues.cut
+        # One call has one horizon, and a day with a clock change has its own.
+        for length in np.unique(lengths).tolist():
+            alike = np.flatnonzero(lengths == length)
+            for chosen in np.split(alike, range(BATCH_ROWS, len(alike), BATCH_ROWS)):
+                part = View(view.baseline, view.routine, issues[chosen], view.targets[chosen])
+                positions = part.issues.cut[:, None] + np.arange(-context, length)
+                tasks = _tasks(part, positions, context)
+                medians, _ = pipeline.predict_quantiles(tasks, length, [0.5], batch_size=BATCH_ROWS)
+                paths[chosen, :length] = [median[0, :, 0].float().numpy() for median in medians]
+        return view.at_targets(paths)
+
+
+def _tasks(view: View, positions: Ints, context: int) -> list[dict[str, Any]]:
+    clock, ranks = view.knowledge.clock, range(len(view.baseline.structure.inputs))
+    drivers = {f"driver{rank}": view.driver(rank, positions)[0] for rank in ranks[:MOST_DRIVERS]}
+    drivers["working"] = view.baseline.working[clock.day(positions)]
+    load = view.load(positions[:, :context])
+    return [
+        {
+            "target": load[issue, begin:],
+            "past_covariates": {name: own[issue, begin:context] for name, own in drivers.items()},
+            "future_covariates": {name: own[issue, context:] for name, own in drivers.items()},
+        }
+        for issue, begin in enumerate(np.isnan(load).argmin(axis=1))
+    ]
+
+
+def _source() -> str:
+    folder = os.environ.get(MODEL_VARIABLE)
+    if folder and not Path(folder).is_dir():
+        raise UnsuitableError(f"{MODEL_VARIABLE} names {folder}, which is not a folder")
+    return folder or MODEL
+
+
+@lru_cache(maxsize=1)
+def _pipeline(source: str) -> Any:
+    try:
+        from chronos import Chronos2Pipeline
+    except ImportError:
+        raise UnsuitableError("it needs `pip install 'foreload[foundation]'`") from None
+    try:
+        return Chronos2Pipeline.from_pretrained(source)
+    except (OSError, ValueError) as error:
+        raise UnsuitableError(
+            f"the model could not be loaded from {source}; set {MODEL_VARIABLE} to a folder "
+            f"that holds a copy of {MODEL}"
+        ) from error
