@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from foreload.arrays import Floats, Ints
-from foreload.data.grid import Grid
+from foreload.data.grid import MINUTES_PER_DAY, Grid
 from foreload.errors import InputError
 from foreload.forecasting.distribution import (
     at_scores,
@@ -20,7 +20,7 @@ from foreload.forecasting.distribution import (
 )
 from foreload.forecasting.scenarios import path_scores
 from foreload.forecasting.settings import DEFAULT_QUANTILES, checked_levels
-from foreload.forecasting.totals import Periods, Statistic, usual_statistics
+from foreload.forecasting.totals import PERIODS, Periods, usual_statistics
 
 DEFAULT_PATHS = 1000
 # Values worked out at once when paths are read off, which bounds memory.
@@ -147,6 +147,16 @@ class Forecast:
     def notes(self) -> list[str]:
         return list(dict.fromkeys(note for forecast in self.series for note in forecast.notes))
 
+    @property
+    def usual_period(self) -> str:
+        """The period by which totals and peaks make a table of a readable length."""
+        step = max(forecast.grid.step.minutes for forecast in self.series) / MINUTES_PER_DAY
+        days = max(len(f.mean) * f.grid.step.minutes for f in self.series) / MINUTES_PER_DAY
+        suited = (
+            by for by, (_, length) in PERIODS.items() if step < length and days <= 31 * length
+        )
+        return next((by for by in suited if by != "week" or days < 90), "year")
+
     def to_frame(self, quantiles: Sequence[float] | None = None) -> pd.DataFrame:
         """The rows of `forecast.csv`, with the model's quantile levels or any others."""
         levels = self.levels if quantiles is None else checked_levels(quantiles)
@@ -185,7 +195,7 @@ class Forecast:
     def summary(
         self,
         by: str = "day",
-        statistics: Sequence[Statistic] | None = None,
+        statistics: Sequence[str] | None = None,
         *,
         unit: str | None = None,
         n: int = DEFAULT_PATHS,

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -14,13 +13,13 @@ from foreload.data.units import parse_unit
 from foreload.errors import InputError
 from foreload.forecasting.distribution import quantile_column
 
-Statistic = Literal["total", "peak", "low", "average"]
+STATISTICS = ("total", "peak", "low", "average")
 # Each period's pandas frequency and longest length in days.
 PERIODS = {"day": ("D", 1), "week": ("W", 7), "month": ("M", 31), "year": ("Y", 366)}
 WHOLE = "horizon"
 
 
-def usual_statistics(unit: str | None) -> tuple[Statistic, ...]:
+def usual_statistics(unit: str | None) -> tuple[str, ...]:
     """The peak, after the total if the unit has one and otherwise the average."""
     return ("total" if unit and parse_unit(unit).counterpart else "average", "peak")
 
@@ -53,15 +52,13 @@ class Periods:
         complete = (edges[:-1] >= ends[0]) & (edges[1:] <= ends[1])
         return cls(grid, positions, ends[:1].append([edges[1:-1], ends[1:]]), complete)
 
-    def measure(
-        self, paths: Floats, statistic: Statistic, unit: str | None
-    ) -> tuple[Floats, str | None]:
+    def measure(self, paths: Floats, statistic: str, unit: str | None) -> tuple[Floats, str | None]:
         """Paths × periods from paths × positions, and the unit of the result.
 
         A total is an amount (MWh from MW); the others are rates (kW from kWh).
         """
-        if statistic not in get_args(Statistic):
-            raise InputError(f"{statistic!r} is not one of {', '.join(get_args(Statistic))}.")
+        if statistic not in STATISTICS:
+            raise InputError(f"{statistic!r} is not one of {', '.join(STATISTICS)}.")
         hours, known = self.grid.hours(self.positions), parse_unit(unit) if unit else None
         if statistic == "total":
             if known is None:
@@ -81,7 +78,7 @@ class Periods:
         return np.column_stack(parts), unit
 
     def table(
-        self, paths: Floats, statistic: Statistic, unit: str | None, levels: Sequence[float]
+        self, paths: Floats, statistic: str, unit: str | None, levels: Sequence[float]
     ) -> pd.DataFrame:
         """A row for each period: start, end, complete, statistic, unit, mean and quantiles."""
         values, unit = self.measure(paths, statistic, unit)

@@ -1,6 +1,6 @@
 """The latest forecast under other conditions, beside the base case."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,61 +10,14 @@ from foreload.arrays import Floats, Ints
 from foreload.data.reading import read_more
 from foreload.data.series import LoadSeries, Vintages
 from foreload.errors import InputError
+from foreload.forecasting.cases import Case
 from foreload.forecasting.discrete.support import snapped
 from foreload.forecasting.distribution import mean_of
 from foreload.forecasting.familiarity import unfamiliarity
 from foreload.forecasting.forecast import Forecast, SeriesForecast
 from foreload.forecasting.forecaster import Forecaster, each
 from foreload.forecasting.long_range.method import LongRange
-from foreload.forecasting.long_range.weather import Climate
 from foreload.forecasting.model import SeriesModel
-
-MOST_DEGREES, MOST_GROWTH, MOST_YEARS = 50, 1000, 1000
-
-
-def _option(text: str, metavar: str) -> Any:
-    return field(default=None, metadata={"help": text, "metavar": metavar})
-
-
-@dataclass(frozen=True)
-class Case:
-    """What differs from the base case. The changes combine."""
-
-    warmer: float | None = _option(
-        "Degrees warmer, in the temperature's own unit; negative for colder.", "DEGREES"
-    )
-    growth: float | None = _option("Percent more load throughout; negative for less.", "PERCENT")
-    cold_winter: float | None = _option("A winter as cold as one in so many years.", "YEARS")
-    hot_summer: float | None = _option("A summer as hot as one in so many years.", "YEARS")
-
-    def __post_init__(self) -> None:
-        limits = {
-            "warmer": (-MOST_DEGREES, MOST_DEGREES),
-            "growth": (-100, MOST_GROWTH),
-            "cold_winter": (2, MOST_YEARS),
-            "hot_summer": (2, MOST_YEARS),
-        }
-        for name, (low, high) in limits.items():
-            value = getattr(self, name)
-            if value is not None and not low <= value <= high:
-                flag = name.replace("_", "-")
-                raise InputError(f"--{flag} {value:g} must lie between {low} and {high}.")
-
-    @property
-    def climate(self) -> Climate | None:
-        climate = Climate(self.warmer or 0.0, self.cold_winter, self.hot_summer)
-        return None if climate == Climate() else climate
-
-    def phrases(self) -> list[str]:
-        phrases = []
-        if self.warmer is not None:
-            phrases.append(f"{abs(self.warmer):g}° {'warmer' if self.warmer >= 0 else 'colder'}")
-        if self.growth is not None:
-            phrases.append(f"{abs(self.growth):g}% {'more' if self.growth >= 0 else 'less'} load")
-        for years, season in ((self.cold_winter, "winter"), (self.hot_summer, "summer")):
-            if years is not None:
-                phrases.append(f"a one-in-{years:g}-years {season}")
-        return phrases
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +59,7 @@ def what_if(
         if weather is not None:
             model = _with_weather(model, given.get(model.name))
         assert base is not None and model.latest is not None
-        forecast = _in_climate(model, case.climate) if case.climate else model.latest
+        forecast = _in_climate(model, case) if case.changes_weather else model.latest
         return _judged(model, base, forecast.rescaled(1 + (case.growth or 0) / 100, 0.0))
 
     cases, failures = each(models, changed)
@@ -157,7 +110,7 @@ def _columns(given: LoadSeries, series: LoadSeries) -> dict[str, tuple[Ints, Flo
     return columns
 
 
-def _in_climate(model: SeriesModel, climate: Climate) -> SeriesForecast:
+def _in_climate(model: SeriesModel, climate: Case) -> SeriesForecast:
     """The forecast moved by what the climate changes in the long-range method, which can vary the
     weather whether or not there is a forecast of it."""
     latest = model.latest

@@ -104,16 +104,17 @@ def _past_residuals(
 def _weather_effect(
     baseline: Baseline, weather: WeatherScenarios, window: Ints, members: int
 ) -> Floats:
+    if not weather.paths:
+        return np.tile(baseline.weather_effect([], window), (members, 1))
     effect = np.zeros((members, len(window)), np.float32)
     block = max(1, BLOCK_CELLS // len(window))
     inputs = list(zip(baseline.structure.inputs, baseline.traces, weather.paths, strict=True))
-    for start in range(0, members if inputs else 0, block):
+    for start in range(0, members, block):
         rows = slice(start, start + block)
         traces = [
             item.traces(baseline.knowledge, paths[rows], past[:, window[:1] - 1])
             for item, past, paths in inputs
         ]
         positions = np.broadcast_to(window, effect[rows].shape)
-        terms = baseline.weather_terms(traces, positions)
-        effect[rows] = baseline.weather_effect(terms, window)
+        effect[rows] = baseline.weather_effect(traces, positions)
     return effect

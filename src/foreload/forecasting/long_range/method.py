@@ -13,13 +13,14 @@ from foreload.data.series import LoadSeries
 from foreload.errors import ShortHistoryError
 from foreload.forecasting import documents
 from foreload.forecasting.calendar_terms import DAYS_FOR_SEASONS, YEAR_DAYS
+from foreload.forecasting.cases import Case
 from foreload.forecasting.distribution import HIGH, KNOT_LEVELS, KNOT_SCORES, LOW, mean_of
 from foreload.forecasting.forecast import SeriesForecast
 from foreload.forecasting.knowledge import Knowledge
 from foreload.forecasting.long_range.coarse import CoarseModel
 from foreload.forecasting.long_range.daily import daily_ensemble
 from foreload.forecasting.long_range.ensemble import Ensemble
-from foreload.forecasting.long_range.weather import Climate, weather_scenarios
+from foreload.forecasting.long_range.weather import weather_scenarios
 from foreload.forecasting.schedule import Issues, Routine
 from foreload.forecasting.structure import Baseline, Structure
 
@@ -51,7 +52,7 @@ class LongRange:
         self._has_experts = bool(routine.settings.models or regressors)
 
     def issue(
-        self, series: LoadSeries, issues: Issues, climate: Climate | None = None
+        self, series: LoadSeries, issues: Issues, climate: Case | None = None
     ) -> list[SeriesForecast]:
         step, forecasts = series.grid.step, []
         origin = int(issues.cut[0]) - self._steps(WEATHER_YEARS)

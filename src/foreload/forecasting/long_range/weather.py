@@ -10,6 +10,7 @@ from foreload.arrays import Bools, Floats, Ints
 from foreload.data.units import driver_kind
 from foreload.errors import InputError
 from foreload.forecasting.calendar_terms import YEAR_DAYS
+from foreload.forecasting.cases import Case
 from foreload.forecasting.familiarity import unfamiliarity
 from foreload.forecasting.inputs import Input
 from foreload.forecasting.knowledge import Knowledge
@@ -19,16 +20,6 @@ from foreload.forecasting.schedule import Issues
 # How long the last known departure from a scenario lingers.
 FADE_DAYS = 2.0
 SEASON_DAYS, LEAST_SEASONS = 91, 3
-
-
-@dataclass(frozen=True)
-class Climate:
-    """A change to the temperature: `warmer` degrees throughout, in the driver's own unit, and a
-    `winter` as cold or a `summer` as hot as comes once in so many years."""
-
-    warmer: float = 0.0
-    winter: float | None = None
-    summer: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +36,7 @@ def weather_scenarios(
     knowledge: Knowledge,
     issue: Issues,
     members: int,
-    climate: Climate | None = None,
+    climate: Case | None = None,
 ) -> WeatherScenarios:
     """Paths from the cut of a single `issue` to the end of its horizon."""
     cut = int(issue.cut[0])
@@ -67,7 +58,7 @@ def weather_scenarios(
         given = _given(item, knowledge, issue, window)
         if climate is not None and _degree(item):
             seen = np.where(past & real, values, np.nan)
-            for sign, period in ((-1, climate.winter), (1, climate.summer)):
+            for sign, period in ((-1, climate.cold_winter), (1, climate.hot_summer)):
                 if period is not None:
                     open_ = window >= cut + len(given)
                     change = _rare_season(knowledge, sign * seen, source, window, open_, period)
@@ -76,7 +67,7 @@ def weather_scenarios(
         known = np.r_[values[cut + day_before], given]
         _join(scenarios, known, values[source[:, :1] + day_before], knowledge)
         if climate is not None:
-            scenarios += climate.warmer * _degree(item)
+            scenarios += (climate.warmer or 0) * _degree(item)
         outside += unfamiliarity(scenarios, item.low, item.high).mean(axis=0)
         paths.append(scenarios)
         if len(given) < len(window):

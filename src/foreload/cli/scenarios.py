@@ -1,0 +1,100 @@
+"""`scenarios`, `totals` and `whatif`: questions to a saved model's latest forecast."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from foreload.cli import output
+from foreload.cli.failures import SOME_SERIES_FAILED
+from foreload.cli.options import ModelFile, NoReport, OutFolder, Weather
+from foreload.forecasting.cases import Case
+
+MAX_LISTED = 60
+
+Paths = Annotated[int, typer.Option(min=1, metavar="N", help="Sample paths to draw.")]
+Seed = Annotated[int, typer.Option(metavar="NUMBER", help="Seed of the draw.")]
+By = Annotated[
+    str | None,
+    typer.Option(
+        metavar="day|week|month|year|horizon",
+        help="The period. Default: one that suits the horizon.",
+    ),
+]
+LoadUnit = Annotated[
+    str | None, typer.Option(metavar="TEXT", help="The load's unit, if the model has none.")
+]
+
+
+def scenarios(
+    model: ModelFile,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV or Parquet file to write.")],
+    paths: Paths = 100,
+    seed: Seed = 0,
+) -> None:
+    """Write equally likely paths of the latest forecast, one in each column."""
+    from foreload.forecasting.forecaster import load
+    from foreload.jobs.outputs import write_table
+
+    write_table(load(model).predict().scenarios(paths, seed), out)
+    output.written([out])
+
+
+def totals(
+    model: ModelFile,
+    by: By = None,
+    statistic: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="total|peak|low|average",
+            help="May be repeated. Default: the peak, and the total (without a unit, the average).",
+        ),
+    ] = None,
+    unit: LoadUnit = None,
+    paths: Paths = 1000,
+    seed: Seed = 0,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A CSV or Parquet file to write.")
+    ] = None,
+) -> None:
+    """Each period's total and peak, with quantiles, from sample paths of the latest forecast."""
+    from foreload.forecasting.forecaster import load
+    from foreload.jobs.outputs import write_table
+
+    forecast = load(model).predict()
+    names = [name.strip() for given in statistic or () for name in given.split(",")]
+    table = forecast.summary(by or forecast.usual_period, names, unit=unit, n=paths, seed=seed)
+    if not names and (table["unit"].isna()).any():
+        output.note("The load's unit is not known, so there is no total. Give --unit.")
+    if out is not None:
+        write_table(table, out)
+    if out is None or len(table) <= MAX_LISTED:
+        output.result_table(table.drop(columns="end"))
+    output.written([out] if out else [])
+
+
+def whatif(
+    model: ModelFile,
+    out: OutFolder,
+    case: Case,
+    weather: Weather = None,
+    by: By = None,
+    unit: LoadUnit = None,
+    no_report: NoReport = False,
+) -> None:
+    """The latest forecast under other weather or growth, beside the base case.
+
+    Writes whatif.csv, whatif_totals.csv and whatif.html. The model is not changed.
+    """
+    from foreload.jobs.scenarios import run_what_if
+    from foreload.report.what_if import sentences
+
+    with output.progress_bars():
+        done = run_what_if(
+            model, case, out, weather=weather, by=by, unit=unit, report=not no_report
+        )
+    output.result(*output.abridged(sentences(done.result, done.overall), MAX_LISTED))
+    output.written(done.written)
+    if failures := done.result.failures:
+        output.note(*(f"Failed: {name}: {cause}" for name, cause in failures.items()))
+        raise typer.Exit(SOME_SERIES_FAILED)
