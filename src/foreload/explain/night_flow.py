@@ -1,0 +1,142 @@
+"""How far a water district's steady flow has risen, and how far it may before that is an alarm.
+
+A leak adds the same flow to every hour. The hours that vary least, which are those of the night,
+show it best, so each hour's rise counts in inverse proportion to its variance. Each day is judged
+only by the days before it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from foreload.arrays import Floats, Ints
+from foreload.data.calendars import weekdays
+from foreload.explain.history import History, trailing
+from foreload.forecasting.day_types.profiles import part_means, part_starts
+
+CONFIRMING_DAYS = 3
+LEVEL_DAYS, LIKE_WEEKS, WEIGHT_DAYS, NOISE_DAYS, SHARED_DAYS = 7, 12, 42, 56, 120
+YEAR_DAYS = 365
+NIGHT_ENDS = 6
+# An alarm takes a rise of this share of the mean flow plus so many standard deviations. Lower
+# values find smaller leaks, and raise more false alarms.
+LEAST_RISE, DEVIATIONS = 0.026, 1.0
+# In a district that often rises by itself, it also takes more than this share of its past rises.
+OWN_QUANTILE = 0.97
+# The night alone must show this share of the threshold, which rules out mere daytime use.
+NIGHT_SHARE = 0.3
+# A day counts if its readings hold this share of the weight.
+LEAST_WEIGHT = 0.3
+LEAST_OTHERS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Rises:
+    """One district, with an entry for each day in `dates`. Flows are in the load's unit.
+
+    `rises` and `night` are 3 × days: the rise of the day and of the two before it, over the level
+    before all three. `flow` is each day's flow by the hour, freed of the weekly pattern.
+    """
+
+    dates: Ints
+    rises: Floats
+    night: Floats
+    mean_flow: Floats
+    flow: Floats
+    level: Floats
+    weights: Floats
+
+    @cached_property
+    def noise(self) -> Floats:
+        return 1.48 * _earlier(np.abs(self.rises[1]), NOISE_DAYS, 7)
+
+    @cached_property
+    def sustained(self) -> Floats:
+        """The rise that all three days reach."""
+        return self.rises.min(axis=0)
+
+    @cached_property
+    def threshold(self) -> Floats:
+        own = pd.Series(self.sustained).rolling(YEAR_DAYS, min_periods=NOISE_DAYS)
+        usual = LEAST_RISE * self.mean_flow + DEVIATIONS * self.noise
+        past = own.quantile(OWN_QUANTILE).shift(CONFIRMING_DAYS).fillna(0).to_numpy()
+        return np.maximum(usual, past)
+
+    @property
+    def headroom(self) -> Floats:
+        """The further flow on all three days that would raise an alarm; negative in an alarm."""
+        nights = pd.DataFrame(self.night).mean().to_numpy()
+        by_night = np.nan_to_num(NIGHT_SHARE * self.threshold - nights, nan=-np.inf)
+        return np.maximum(self.threshold - self.sustained, by_night)
+
+    def since(self, day: int, count: int) -> Floats:
+        """The rise of `count` days from the first of those judged on `day`, over the same level."""
+        first = day - CONFIRMING_DAYS + 1
+        return _weighted(self.flow[first : first + count] - self.level[day], self.weights[day])
+
+
+def rises_of(history: History) -> Rises:
+    """From the days that have ended."""
+    clock, starts = history.clock, part_starts(history.clock.slots)
+    ended = history.days < clock.day(np.array(history.cut))
+    days, dates = history.days[ended], history.dates[ended]
+    load = part_means(history.load(history.positions[ended]), starts)
+    closed = (history.knowledge.holidays[days] == 1) | history.knowledge.special_days[days]
+    kinds, apart = np.where(closed, 6, weekdays(dates)), load - trailing(load, LEVEL_DAYS, 3)
+    flow = load.copy()
+    for kind in np.unique(kinds):
+        flow[kinds == kind] -= np.nan_to_num(trailing(apart[kinds == kind], LIKE_WEEKS, 3))
+    week, latest = _earlier(flow, LEVEL_DAYS, 3), _earlier(flow, 2, 1, "mean")
+    level = np.where(np.isnan(latest), week, (week + latest) / 2)
+    by_hour = np.array([_shifted(flow, back) - level for back in range(CONFIRMING_DAYS)][::-1])
+    daily = pd.DataFrame(np.abs(load)).mean(axis=1).to_numpy()
+    mean_flow = _earlier(daily, YEAR_DAYS, 3, "mean")
+    scatter = _earlier(np.abs(by_hour[1]), WEIGHT_DAYS, 7, "mean")
+    weights = np.nan_to_num((scatter + 0.003 * mean_flow[:, None] + 1e-9) ** -2.0)
+    at_night = weights * (24 * starts / clock.slots < NIGHT_ENDS)
+    rises, night = _weighted(by_hour, weights), _weighted(by_hour, at_night)
+    return Rises(dates, rises, night, mean_flow, flow, level, weights)
+
+
+def less_shared(districts: Sequence[Rises]) -> list[Rises]:
+    """Take from each district what it usually shares with the others, such as a dry spell."""
+    if len(districts) <= LEAST_OTHERS:
+        return list(districts)
+    dates = np.unique(np.concatenate([district.dates for district in districts]))
+    columns = [np.searchsorted(dates, district.dates) for district in districts]
+    scores = [np.clip(d.rises / (d.noise + 1e-12), -3, 3) for d in districts]
+    sums, counts = np.zeros((2, CONFIRMING_DAYS, len(dates)))
+    for at, own in zip(columns, scores, strict=True):
+        sums[:, at] += np.nan_to_num(own)
+        counts[:, at] += ~np.isnan(own)
+    corrected = []
+    for district, at, own in zip(districts, columns, scores, strict=True):
+        others = counts[:, at] - ~np.isnan(own)
+        shared = (others >= LEAST_OTHERS) * (sums[:, at] - np.nan_to_num(own)) / others.clip(1)
+        rise = own[1] * district.noise
+        together = _earlier(rise * shared[1], SHARED_DAYS, 14, "sum")
+        slope = together / (_earlier(shared[1] ** 2 + 0 * rise, SHARED_DAYS, 14, "sum") + 2)
+        part = np.nan_to_num(slope).clip(0) * shared
+        corrected.append(
+            replace(district, rises=district.rises - part, night=district.night - part)
+        )
+    return corrected
+
+
+def _earlier(table: Floats, days: int, least: int, statistic: str = "median") -> Floats:
+    """A statistic of the days before the three that are judged."""
+    return _shifted(trailing(table, days, least, statistic), CONFIRMING_DAYS - 1)
+
+
+def _shifted(table: Floats, days: int) -> Floats:
+    return pd.DataFrame(table).shift(days).to_numpy().reshape(table.shape)
+
+
+def _weighted(values: Floats, weights: Floats) -> Floats:
+    """The mean over the last axis; NaN where too little of the weight has a value."""
+    held = (weights * ~np.isnan(values)).sum(axis=-1)
+    enough = held > LEAST_WEIGHT * weights.sum(axis=-1)
+    return np.nansum(weights * values, axis=-1) / np.where(enough, held, np.nan)

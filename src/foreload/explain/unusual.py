@@ -1,0 +1,115 @@
+"""Periods in which the load left what weather, calendar and the weeks before led one to expect."""
+
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from foreload.arrays import Floats, Ints
+from foreload.data.series import LoadSeries
+from foreload.data.units import parse_unit
+from foreload.errors import InputError
+from foreload.explain.history import MOST_DAYS, History, Subject, history_of, trailing
+from foreload.forecasting.model import Time
+
+# The level is a median of so many days, so a lasting change stops being unusual after half of them.
+LEVEL_DAYS = 15
+SPREAD_DAYS, LEAST_DAYS = 56, 21
+# A period lasts while the departure, smoothed over a few hours, exceeds this many usual ones.
+EDGE, SMOOTHING_HOURS = 1.5, 3
+# Departures hang together for about this long, so only a longer period adds evidence.
+COHERENT_HOURS = 6
+# Lower scores would list a few periods a year in a load that has only noise.
+LEAST_SCORE = 5.0
+# A load without noise still needs to move by this share of its size.
+LEAST_SPREAD = 0.002
+
+
+def unusual_periods(model: Subject, *, days: int = MOST_DAYS, now: Time = None) -> pd.DataFrame:
+    """The unusual periods that reach into the last `days`, the most unusual first.
+
+    Columns: `start`, `end`, the mean `actual` and `expected` load, the `excess` (negative for a
+    shortfall), its sum as an `amount` in `amount_unit` (if the unit gives one), the `score` in
+    standard deviations, and whether it is `ongoing`. No reading after `now` is used.
+    """
+    history = history_of(model, days + LEVEL_DAYS + SPREAD_DAYS, now)
+    history.require_days(LEAST_DAYS)
+    grid, span = history.grid, np.arange(history.start, history.end)
+    actual, (expected, departures) = history.load(span), _expectation(history, span)
+    span, actual, expected, departures = (
+        values[~np.isnan(departures)] for values in (span, actual, expected, departures)
+    )
+    step_hours = grid.step.minutes / 60
+    rows = pd.DataFrame(
+        {"position": span, "actual": actual, "expected": expected, "departure": departures}
+    )
+    amounts, unit = amounts_of(history.series, actual - expected, grid.hours(span))
+    rows = rows.assign(amount=amounts, run=_runs(span, departures, step_hours))
+    runs = rows[rows["run"] > 0].groupby("run")
+    means, first, stop = runs.mean(), runs["position"].min(), runs["position"].max() + 1
+    evidence = np.maximum(runs.size() * step_hours / max(COHERENT_HOURS, step_hours), 1)
+    # A short, sharp event must not be diluted by the mild departures around it.
+    sharpest = rows["departure"].abs().groupby(rows["run"]).max().reindex(means.index)
+    periods = pd.DataFrame(
+        {
+            "start": grid.stamps(first),
+            "end": grid.stamps(stop),
+            "actual": means["actual"],
+            "expected": means["expected"],
+            "excess": means["actual"] - means["expected"],
+            "amount": runs["amount"].sum(min_count=1),
+            "amount_unit": unit,
+            "score": np.maximum(means["departure"].abs() * np.sqrt(evidence), sharpest - 1),
+            "ongoing": stop >= history.end,
+        }
+    )
+    recent = stop > history.end - days * grid.step.per_day
+    periods = periods[recent & (periods["score"] >= LEAST_SCORE)]
+    return periods.sort_values("score", ascending=False, kind="stable", ignore_index=True)
+
+
+def amounts_of(series: LoadSeries, values: Floats, hours: Floats) -> tuple[Floats, str | None]:
+    """Each interval's amount and its unit: MWh from MW. NaN and None if the unit gives none."""
+    with suppress(InputError):
+        unit = parse_unit(series.unit or "")
+        return unit.to_amount(values, hours), unit.amount_name
+    return np.full(len(values), np.nan), None
+
+
+def _expectation(history: History, span: Ints) -> tuple[Floats, Floats]:
+    """The expected load, and the reading's departure from it in usual departures."""
+    baseline, clock = history.baseline, history.clock
+    scale, cell = baseline.structure.scale, (clock.day(span) - history.days[0], clock.slot(span))
+
+    def structure(positions: Ints) -> Floats:
+        return baseline.calendar_effect(positions) + baseline.weather.take(positions, mode="clip")
+
+    table = history.load(history.positions)
+    residuals = scale.forward(table) - structure(history.positions)
+    level = trailing(residuals, LEVEL_DAYS, 5)
+    misses = np.abs(table - scale.inverse(structure(history.positions) + level))
+    # A mean suits a load that is mostly idle; the clip keeps events from hiding the next ones.
+    ceiling = 3 * trailing(pd.DataFrame(misses).mean(axis=1).to_numpy(), SPREAD_DAYS, 1, "mean")
+    ceiling = np.fmax(ceiling[:, None], 5 * trailing(misses, SPREAD_DAYS, 7))
+    by_slot = pd.DataFrame(trailing(np.minimum(misses, ceiling), SPREAD_DAYS, 7, "mean"))
+    spread = 1.25 * (0.7 * by_slot).add(0.3 * by_slot.mean(axis=1), axis=0).to_numpy()
+    expected = scale.inverse(structure(span) + level[cell])
+    if baseline.structure.never_negative:
+        expected = np.maximum(expected, 0)
+    actual = history.load(span)
+    least = LEAST_SPREAD * np.maximum(np.abs(expected), np.abs(actual)) + 1e-9
+    return expected, (actual - expected) / np.maximum(spread[cell], least)
+
+
+def _runs(span: Ints, departures: Floats, step_hours: float) -> Ints:
+    """Number the stretches that depart to one side; 0 is the rest. A day's gap ends a stretch."""
+    width = int(SMOOTHING_HOURS / step_hours) | 1
+    clipped = pd.Series(np.clip(departures, -3 * EDGE, 3 * EDGE))
+    smooth = clipped.rolling(width, center=True, min_periods=1).mean().to_numpy()
+    marked = np.abs(departures) > LEAST_SCORE
+    side = np.where(marked, np.sign(departures), np.sign(smooth) * (np.abs(smooth) > EDGE))
+    begins = (np.diff(side, prepend=0) != 0) | (np.diff(span, prepend=span[:1]) * step_hours > 24)
+    # Smoothing spreads an event to its neighbours, which are no part of it.
+    run, core = np.cumsum(begins), side * departures > EDGE
+    bounds = pd.Series(np.where(core, span, np.nan)).groupby(run)
+    return np.where((span >= bounds.transform("min")) & (span <= bounds.transform("max")), run, 0)
