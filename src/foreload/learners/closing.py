@@ -20,6 +20,8 @@ MAX_CLOSING_WEIGHTS = 160
 SETTLING_STEPS = 10
 # The closing unit must remove this share of the squared error to be worth a longer equation.
 LEAST_GAIN = 0.03
+# Without a criterion: the most closing units, and the largest error that counts as fitted.
+MAX_CASCADE, FITTED_CLASS, FITTED_NUMBER = 12, 0.25, 1e-3
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ def finish(sample: Sample, graph: Graph, closing: Closing, rng: np.random.Genera
         return graph
     rows = sample.split.distinct
     close = _for_classes if closing.classes else _for_numbers
+    if closing.nodes and not closing.regularised:
+        close = _cascade
     return close(graph, sample.features[:, rows], sample.target[rows], closing, rng)
 
 
@@ -72,9 +76,26 @@ def _for_classes(
     choices = sum(
         np.log(len(UNIT_TYPES)) + len(u.inputs) * np.log(width) for u in graph.pruned().units
     )
-    return (
-        evolved.graph if evolved.cost + choices * closing.regularised < plain.cost else plain.graph
-    )
+    return evolved.graph if evolved.cost + choices < plain.cost else plain.graph
+
+
+def _cascade(
+    graph: Graph, features: Floats, target: Floats, closing: Closing, rng: np.random.Generator
+) -> Graph:
+    """With no criterion to satisfy, stack closing units until the training rows are fitted.
+
+    Each is trained on the frozen graph below it, as in Fahlman and Lebiere's cascade.
+    """
+    polish = polish_classes if closing.classes else polish_numbers
+    enough = FITTED_CLASS if closing.classes else FITTED_NUMBER
+    for _ in range(MAX_CASCADE):
+        values, nodes = graph.nodes(features), list(range(len(graph)))
+        if np.abs(values[-1] - target).max() < enough:
+            break
+        added = _closed(graph, closing.nodes, closing.classes, rng).units[len(graph.units) :]
+        top = polish(Graph(tuple(nodes), added), values, target, closing.steps, False).graph
+        graph = graph.extended(*top.widened(nodes).units)
+    return graph
 
 
 def _closed(graph: Graph, nodes: int, logit: bool, rng: np.random.Generator) -> Graph:

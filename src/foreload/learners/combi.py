@@ -16,6 +16,8 @@ from foreload.learners.units import Polynomial, Term
 SUBSETS = 4000
 MAX_LIBRARY, MAX_TERMS = 700, 60
 VOTING_SUBSETS = 15
+# The most that a term is asked to gain; more drops real terms from small tables.
+LUCKY_GAIN = 0.03
 BLOCK_ROWS = 4096
 RIDGE = 1e-10
 
@@ -37,12 +39,14 @@ def grow_combi(sample: Sample, degree: int) -> Grown:
     fit += RIDGE * np.eye(len(fit))
     reaches = [reach(term, [1 << column for column in range(len(columns))]) for term in library]
     niches, best, ranked = np.zeros(len(columns)), np.inf, np.zeros((1, 0), int)
+    # The best of many useless terms lowers the error by luck, and more so on few rows.
+    least_gain = np.clip(2 / len(sample.split.check), LEAST_GAIN, LUCKY_GAIN)
     # A fit with a term for each row is exact and says nothing.
     for size in range(1, min(len(library) - 1, MAX_TERMS, max(len(sample.split.fit) // 2, 1)) + 1):
         subsets = _subsets(len(library), size, ranked)
         solved, criteria = _solve(fit, check, np.pad(subsets, ((0, 0), (1, 0))))
         order = np.argsort(criteria, kind="stable")
-        if criteria[order[0]] >= (1 - LEAST_GAIN) * best - RIDGE:
+        if criteria[order[0]] >= (1 - least_gain) * best - RIDGE:
             break
         ranked, best, coefficients = subsets[order], criteria[order[0]], solved[order[0]]
         voters = ranked[: min(VOTING_SUBSETS, len(ranked) // 4 + 1)]

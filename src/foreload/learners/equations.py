@@ -25,7 +25,7 @@ from foreload.learners.printers import (
 
 # Excel's limits on one formula.
 MAX_FORMULA_LENGTH, MAX_LET_NAMES = 8192, 126
-MAX_EXPANDED_TERMS = 5000
+MAX_EXPANDED_TERMS = 1000
 _OUR_NAMES = re.compile(r"[zus]\d\w*|clip|min|max|exp|sin|tanh")
 
 

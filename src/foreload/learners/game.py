@@ -6,6 +6,7 @@ from typing import Any
 from sklearn.base import is_classifier
 
 from foreload.learners.bagging import Method
+from foreload.learners.closing import Closing, finish
 from foreload.learners.crowding import NICHING
 from foreload.learners.inductive import (
     InductiveClassifier,
@@ -16,7 +17,6 @@ from foreload.learners.inductive import (
 )
 from foreload.learners.layers import PENALTIES, Evolution, grow
 from foreload.learners.optimisers import OPTIMISERS
-from foreload.learners.closing import Closing, finish
 from foreload.learners.sampling import CRITERIA
 from foreload.learners.units import UNIT_TYPES
 

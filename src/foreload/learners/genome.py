@@ -86,7 +86,7 @@ class GenePool:
     def _assemble(
         self, mask: set[int], unit: str, optimiser: str, terms: list[Term], hidden: tuple[int, ...]
     ) -> Genome:
-        """Genes that the unit type does not express are left blank, so equal units compare equal."""
+        """Genes that the type does not express stay blank, so equal units compare equal."""
         inputs = tuple(sorted(mask))
         if unit == "linear":
             return Genome(inputs, unit)

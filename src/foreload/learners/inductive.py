@@ -120,7 +120,8 @@ class InductiveModel(BaseEstimator):
         table, target = self._validated(X, y=y, y_numeric=numeric, ensure_min_samples=2)
         if max(np.abs(table).max(), np.abs(target).max() if numeric else 0) > MAX_VALUE:
             raise LimitError(f"The table holds values beyond {MAX_VALUE:g}. Rescale or drop them.")
-        self.target_name_ = y.name if isinstance(getattr(y, "name", None), str) else "y"  # type: ignore[union-attr]
+        name = getattr(y, "name", None)
+        self.target_name_ = name if isinstance(name, str) else "y"
         return table, target
 
     def _fit(
@@ -149,8 +150,7 @@ class InductiveModel(BaseEstimator):
         try:
             return validate_data(self, X, dtype=np.float64, **options)
         except ValueError as error:
-            remedy = " Encode text columns as numbers first." * ("convert string" in str(error))
-            raise InputError(f"{error}{'.' * bool(remedy)}{remedy}") from error
+            raise InputError(_diagnosis(X) + str(error)) from error
 
 
 class InductiveRegressor(RegressorMixin, InductiveModel):
@@ -187,7 +187,7 @@ class InductiveRegressor(RegressorMixin, InductiveModel):
         return self.ensemble_.scale * self.calibration_.error(doubt, level)
 
     def credibility(self, X: ArrayLike) -> Floats:
-        """From 1, where the members agree, to 0, where they do not or the row is unlike any seen."""
+        """From 1, where members agree, to 0, where they do not or the row is far from the data."""
         doubt = self._doubt(X)
         return self.calibration_.credibility(doubt)
 
@@ -273,6 +273,16 @@ def require_choice(name: str, values: Iterable[str], allowed: Iterable[str]) -> 
     """Refuse a setting unless it has one or more values, all of them allowed."""
     if not values or any(value not in allowed for value in values):
         raise InputError(f"{name} must be from {', '.join(allowed)}; got {values!r}.")
+
+
+def _diagnosis(X: ArrayLike) -> str:
+    """Name the column at fault, which scikit-learn's messages do not."""
+    for name, column in X.items() if isinstance(X, pd.DataFrame) else ():
+        if not pd.api.types.is_numeric_dtype(column):
+            return f"Column {name!r} is not numeric. Encode it, as `foreload learn` does. "
+        if column.isna().any():
+            return f"Column {name!r} has missing values. Fill them, as `foreload learn` does. "
+    return ""
 
 
 def _plain(setting: Any) -> Any:

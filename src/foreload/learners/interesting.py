@@ -10,7 +10,8 @@ from foreload.learners.graph import MARGIN
 from foreload.learners.inductive import InductiveRegressor
 from foreload.learners.responses import Model, columns_of
 
-POPULATION, GENERATIONS, MUTATION = 100, 20, 0.15
+POPULATION, GENERATIONS = 100, 20
+MUTATION_RATE, MUTATION_SIZE = 0.3, 0.15
 # Coarser than a plot: the search only ranks views, and evaluates thousands.
 CURVE_POINTS, SURFACE_POINTS = 20, 7
 # Only the highest-ranked other inputs are searched; the rest stay at their median.
@@ -55,7 +56,7 @@ def interesting_curves(
         return width * rise * inside / spread
 
     views = []
-    for genes, score in _search(fitness, len(probe.searched) + 2, count, seed):
+    for genes, score in _search(fitness, np.append(probe.typical, [0.5, 0.5]), count, seed):
         start, width = interval(genes)
         low, high = probe.values(probe.swept, np.array([[start], [start + width]]))[:, 0].tolist()
         views.append(View(probe.fixed(genes[:-2]), score, (low, high)))
@@ -80,7 +81,7 @@ def interesting_surfaces(
         across, along = (np.nansum(np.abs(np.diff(mean, axis=a)), axis=(1, 2)) for a in (1, 2))
         return credible.mean(axis=(1, 2)) * across * along
 
-    found = _search(fitness, len(probe.searched), count, seed)
+    found = _search(fitness, probe.typical, count, seed)
     return [View(probe.fixed(genes), score) for genes, score in found]
 
 
@@ -94,6 +95,8 @@ class _Probe:
         used = {column for (graph,) in graphs for column in graph.columns} - set(self.swept)
         ranked = np.argsort(-model.feature_importances_, kind="stable").tolist()
         self.searched = [column for column in ranked if column in used][:SEARCHED_INPUTS]
+        above = (self.ensemble.inputs.median - self.ensemble.inputs.low)[self.searched]
+        self.typical = above / self._ranges(self.searched)
         self.margin = MARGIN * isinstance(model, InductiveRegressor)
 
     def values(self, columns: list[int], shares: Floats) -> Floats:
@@ -122,22 +125,20 @@ class _Probe:
 
 
 def _search(
-    fitness: Callable[[Floats], Floats], size: int, count: int, seed: int
+    fitness: Callable[[Floats], Floats], typical: Floats, count: int, seed: int
 ) -> list[tuple[Floats, float]]:
     """Deterministic crowding on the unit cube; the best of each niche, best first."""
-    rng = np.random.default_rng(seed)
-    members = rng.random((POPULATION, size))
+    rng, size = np.random.default_rng(seed), len(typical)
+    # Correlated inputs fill little of the cube, so the first members start near and far alike.
+    members = typical + rng.random((POPULATION, 1)) * (rng.random((POPULATION, size)) - typical)
     scores = fitness(members)
     for _ in range(GENERATIONS if size else 0):
         order = rng.permutation(POPULATION)
         members, scores = members[order], scores[order]
         parents = members.reshape(2, POPULATION // 2, size)
         children = np.where(rng.random(parents.shape[1:]) < 0.5, parents, parents[::-1])
-        children = np.clip(
-            children + rng.normal(0, MUTATION, children.shape) * (rng.random(children.shape) < 0.3),
-            0,
-            1,
-        )
+        mutated = rng.random(children.shape) < MUTATION_RATE
+        children = np.clip(children + mutated * rng.normal(0, MUTATION_SIZE, children.shape), 0, 1)
         straight, crossed = (
             np.linalg.norm(parents - match, axis=2).sum(axis=0)
             for match in (children, children[::-1])

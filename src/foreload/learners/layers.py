@@ -23,6 +23,8 @@ PENALTIES = ("none", "complexity", "noise")
 # Rows (fit, check) for a candidate and for a survivor: more rank units better, and take longer.
 CANDIDATE_ROWS, SURVIVOR_ROWS = (200, 300), (2800, 1200)
 PROBE_ROWS = 50
+# A rational unit has a coefficient for each pair of inputs, so deep layers stop widening here.
+MAX_INPUTS = 12
 # Growth stops when a layer gains less than this share of what all before it gained.
 LEAST_GAIN = 1 / 30
 # On scaled data, a criterion this low is a perfect fit in single precision.
@@ -139,7 +141,7 @@ class _Model:
         self.history: list[tuple[int, int, float, float]] = []
 
     def gene_pool(self, random: Random) -> GenePool:
-        limit = len(self.layers) + self.settings.chained
+        limit = min(len(self.layers) + self.settings.chained, MAX_INPUTS)
         return GenePool(self.layers, limit, self.settings.units, self.settings.optimisers, random)
 
     def individual(self, genome: Genome, fitted: Fitted) -> Individual:

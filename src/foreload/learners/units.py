@@ -73,7 +73,8 @@ class Ridge:
 
     def start(self, draws: Floats, width: int) -> Floats:
         """First coefficients, from draws of U(−⅓, ⅓)."""
-        draws[..., 1] += 2 if self.name == "logistic" else 1
+        # With a gain near zero the weights would have no gradient; the offset centres the output.
+        draws[..., :2] += {"sine": (0, 1), "logistic": (-1, 2), "exponential": (-1, 1)}[self.name]
         if self.name == "sine":
             # No descent finds a high frequency from a low one, so some units start there.
             draws[..., 2:] *= np.exp(9 * np.maximum(draws[..., :1], 0)) * 2

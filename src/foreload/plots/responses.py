@@ -72,7 +72,12 @@ def regions_chart(surface: pd.DataFrame, x: str, y: str) -> Chart:
 
 def _veil(surface: pd.DataFrame) -> Trace:
     style = {"colorscale": _VEIL, "zmin": 0, "zmax": 1, "zsmooth": "best", "showscale": False}
-    return _grid(surface, "credibility") | {"type": "heatmap", "hoverinfo": "skip", **style}
+    return _grid(surface, "credibility") | {
+        "type": "heatmap",
+        "hoverinfo": "skip",
+        "zorder": 1,
+        **style,
+    }
 
 
 def _grid(surface: pd.DataFrame, column: str) -> Trace:

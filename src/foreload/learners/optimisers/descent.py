@@ -9,6 +9,8 @@ from foreload.learners.optimisers.problem import STALL_GAIN, Problem
 
 # Enough to rank candidates; more steps cost as much as more generations and gain less.
 LM_STEPS = 6
+# With so few steps none should be wasted, so the first is a cautious one.
+FIRST_DAMPING = 0.05
 MAX_ITERATIONS = 150
 MAX_SWEEPS = 10
 
@@ -16,7 +18,7 @@ MAX_SWEEPS = 10
 def levenberg_marquardt(problem: Problem, start: Floats, rng: np.random.Generator) -> Floats:
     """Damped Gauss-Newton steps for all units at once, each with its own damping."""
     best, diagonal = start.copy(), np.arange(start.shape[1])
-    rows, damping = problem.y.shape[1], np.full(len(start), 1e-3)
+    rows, damping = problem.y.shape[1], np.full(len(start), FIRST_DAMPING)
     loss, gradient, jacobian = problem.linearise(best)
     gram = jacobian @ jacobian.mT
     for step in range(1, LM_STEPS + 1):

@@ -8,8 +8,9 @@ import numpy as np
 from foreload.arrays import Bools, Floats, Ints
 from foreload.learners.units import Iterative
 
-# Finite, so that line searches and rankings can do arithmetic on a failed evaluation.
-FAILED = 1e12
+# Finite, so that line searches and rankings can do arithmetic on a failed evaluation, and a
+# power of two, so that it is the same number in single precision.
+FAILED = 2.0**40
 # Scaled data need no larger coefficient; the derivative-free searches stay within it.
 LIMIT = 20.0
 # A search has stalled after this many rounds in a row that gain less than this share.
