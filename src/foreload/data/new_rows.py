@@ -127,11 +127,13 @@ def _in_its_pass(meter: MeterRows, wall: Ints, old: LoadSeries, ends: bool) -> M
     already stored with other values."""
     if len(wall) > 60 or old.grid.zone is None or old.grid.step.unit != "minute":
         return meter
-    earlier, later = both_instants(wall, old.grid.zone)
-    if (earlier == later).any() or (meter.times != earlier).any():
+    later = both_instants(wall, old.grid.zone)[1]
+    if ends:
+        later = np.maximum(later, both_instants(wall - 1, old.grid.zone)[1] + 1)
+    if (later <= meter.times).any():
         return meter
     stored = old.readings if old.register is None else old.register
-    positions = old.grid.locate(as_index(earlier - (ends and old.register is None)))
+    positions = old.grid.locate(as_index(meter.times - ends))
     if positions.min() < 0 or positions.max() >= len(stored):
         return meter
     taken = np.abs(stored[positions] - meter.readings) > 0

@@ -8,7 +8,7 @@ import numpy as np
 
 from foreload.data import vocabulary as words
 from foreload.data.findings import Findings, collecting, listed
-from foreload.data.layout.drivers import is_idle
+from foreload.data.layout.drivers import is_constant, is_idle
 from foreload.data.layout.meters import USUAL_KEYS
 from foreload.data.layout.roles import Roles, assign_roles
 from foreload.data.layout.timed_table import TimedTable, timed_table
@@ -188,7 +188,7 @@ def _without_idle_drivers(
         unused = [
             name
             for name, values in series.drivers.items()
-            if (name not in roles.targets and is_idle(name, values))
+            if (name not in roles.targets and is_idle(name, values, name in series.categories))
             or (series.register is not None and looks_cumulative(values))
         ]
         idle |= dict.fromkeys(unused)
@@ -196,7 +196,9 @@ def _without_idle_drivers(
         categories = {name: v for name, v in series.categories.items() if name not in unused}
         kept.append(replace(series, drivers=drivers, categories=categories))
     if idle:
-        findings.note(f"Not used as drivers where they are constant or a register: {listed(idle)}.")
+        findings.note(f"Not used as drivers (constant, or a register): {listed(idle)}.")
+    if constant := {n: None for s in kept for n, v in s.drivers.items() if is_constant(v)}:
+        findings.note(f"Constant or empty so far, and so of no help yet: {listed(constant)}.")
     return kept
 
 

@@ -56,12 +56,16 @@ TIME = Words(
     "horodat* tijd* tid* aika* czas tarih start* begin* from von van debut inicio inizio "
     f"week дата время *時* *时* *日* {_DAY} {_MONTH} {_HOUR} {_PERIOD}"
 )
-START = Words("start* *start begin* from von ab van vanaf debut inicio desde inizio dal fra od hb")
+START = Words(
+    "start* *start *starttime begin* from von ab van vanaf debut inicio desde inizio dal fra od hb"
+)
 END = Words(
-    "end ending ended ends endtime enddate until to bis ende tot eind* fin hasta fine til he"
+    "end ending ended ends *endtime *enddate until to bis ende tot eind* fin hasta fine til he"
 )
 ISSUED = Words("issued issued_at issue_time issue_date reference_time init_time run_time vintage")
-LOGGED = Words("creat* updat* modif* publish* publication insert* import* export* receiv* changed")
+LOGGED = Words(
+    "creat* updat* modif* publish* publication insert* import* export* receiv* changed revis*"
+)
 CALENDAR = Words(
     f"{_YEAR} {_MONTH} {_DAY} {_HOUR} {_PERIOD} minute second week weekday day_of_week dow "
     "day_of_year doy hour_of_day week_of_year wochentag kw_nr time_zone tz utc_offset offset "
@@ -98,12 +102,13 @@ METER = Words(
     "household sensor device dma district zone area region node location lcl_id geoname channel"
 )
 ID = Words(
-    "id *_id geoid uid uuid index idx row nr no num number serial* code postcode zip unnamed"
+    "id uid uuid pid ptid geoid zoneid siteid meterid regionid index idx row nr no num number serial* code postcode zip unnamed"
 )
 QUALITY = Words(
     "quality qualit* status* flag* estim* verified valid* note notes comment* remark* bemerkung* "
     "kommentar metodo* nature indicator source version revision"
 )
+_QUALITY_FILLER = Words("is data read* meter load value code type real actual de obtencion id")
 UNIT = Words("unit units uom unit_of_measure* einheit unite unidad unita eenheid enhet")
 TOTAL = Words("total* totaal sum summe gesamt* suma somme average mean mittelwert count")
 MISSING = Words(
@@ -130,6 +135,12 @@ _MONTH_WORDS = [Words(words) for words in _MONTHS]
 
 def month_number(word: str) -> int | None:
     return next((n for n, words in enumerate(_MONTH_WORDS, 1) if words.spell(word)), None)
+
+
+def is_quality(name: str) -> bool:
+    """Whether a header is about the readings' quality alone: `Data flag`, but not `Pump flag`."""
+    plain = all(QUALITY.spell(word) or _QUALITY_FILLER.spell(word) for word in fold(name).split())
+    return plain and QUALITY.within(name)
 
 
 def is_missing(cell: str) -> bool:

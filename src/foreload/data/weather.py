@@ -102,7 +102,7 @@ def read_weather(
     drivers = known_drivers(names, like, timed.figures)
     fresh = [name for name in names if not words.match_column(name, drivers)]
     found = find_drivers(fresh, (), timed.figures, findings)
-    drivers |= {name: driver for name, driver in found.items() if not is_idle(name, driver.values)}
+    drivers |= {n: d for n, d in found.items() if not is_idle(n, d.values, d.labels is not None)}
     if not drivers:
         raise InputError(f"The weather holds no driver. Its columns are {listed(table.columns)}.")
     issued = _issue_times(timed, issue_column, zone, options, findings)

@@ -17,10 +17,11 @@ from foreload.data.layout.targets import (
 )
 from foreload.data.series import LoadSeries
 from foreload.data.sources.figures import FigureReader
-from foreload.data.sources.table import Table, is_text, labels_of
+from foreload.data.sources.table import Table, is_text, labels_of, sample
 from foreload.data.units import driver_kind, unit_in_header
 from foreload.errors import InputError
 
+_PLACE = words.Words("lat latitude lon lng longitude elevation altitude resolution")
 _MOST_LABELS = 50  # Text with more distinct values is a remark or an identifier.
 _MOST_SIBLINGS = 8  # Beyond this, numbered columns like the load's are other meters.
 
@@ -53,11 +54,10 @@ def find_drivers(
         if name in passed_over:
             continue
         if not figures.is_numeric(name):
-            remark = (
-                words.QUALITY.within(name) or words.UNIT.spell(name) or words.CALENDAR.spell(name)
-            )
-            named = words.EVENT.within(name) or words.PRICE.within(name)
-            if (named or not remark) and (driver := category(figures.table, name)):
+            remark = words.is_quality(name) or words.CALENDAR.spell(name)
+            if not (remark or holds_units(name, figures.table)) and (
+                driver := category(figures.table, name)
+            ):
                 drivers[name] = driver
         elif has_values(name, figures) and not is_bookkeeping(name, figures):
             # A cost is the load times a price, and so no cause of it.
@@ -102,12 +102,23 @@ def _coded(codes: Ints, labels: list[str], blank_is_label: bool) -> Driver:
     return Driver(np.where(blank[codes], np.nan, codes), tuple(labels))
 
 
-def is_idle(name: str, values: Floats) -> bool:
-    """Whether a driver is constant bookkeeping. Weather, holidays and tariffs may yet vary."""
-    if driver_kind(name) or any(m.within(name) for m in (words.WEATHER, words.EVENT, words.PRICE)):
-        return False
+def is_constant(values: Floats) -> bool:
     present = values[~np.isnan(values)]
     return not len(present) or (len(present) > len(values) / 2 and present.min() == present.max())
+
+
+def is_idle(name: str, values: Floats, text: bool) -> bool:
+    """Whether a driver only describes the meter. Weather, holidays and tariffs may yet vary."""
+    if driver_kind(name) or any(m.within(name) for m in (words.WEATHER, words.EVENT, words.PRICE)):
+        return False
+    fact = text or any(m.within(name) for m in (words.ID, words.METER, words.ELECTRICAL, _PLACE))
+    return bool(fact and is_constant(values)) or bool(np.isnan(values).all())
+
+
+def holds_units(name: str, table: Table) -> bool:
+    cells = sample(table.columns[name], 5).to_pylist() if is_text(table.columns[name]) else []
+    units = [len(cell.strip()) > 1 and unit_in_header(f"[{cell}]") for cell in cells]
+    return bool(cells) and (words.UNIT.spell(name) or all(units))
 
 
 def estimated_rows(rule: str, table: Table, findings: Findings) -> tuple[str, Bools]:
@@ -130,7 +141,7 @@ def estimated_rows(rule: str, table: Table, findings: Findings) -> tuple[str, Bo
 
 def note_quality_columns(names: Iterable[str], table: Table, findings: Findings) -> None:
     for name in names:
-        if words.QUALITY.within(name) and name not in table.estimated.values():
+        if words.is_quality(name) and name not in table.estimated.values():
             codes, labels = labels_of(table.columns[name])
             if 1 < len(labels) <= 10:
                 rare = np.bincount(codes).argmin()

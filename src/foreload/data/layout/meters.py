@@ -1,6 +1,8 @@
 """Which rows belong to which meter."""
 
 import re
+import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -12,6 +14,7 @@ import pyarrow as pa
 from foreload.arrays import Ints
 from foreload.data import limits
 from foreload.data import vocabulary as words
+from foreload.data.findings import Findings, listed
 from foreload.data.sources.table import Table, cell_text, labels_of, sample
 from foreload.data.units import unit_in_header
 
@@ -45,8 +48,30 @@ def meters_of(table: Table, keys: Sequence[str]) -> Meters:
         codes, pairs = pd.factorize(codes.astype(np.int64) * len(labels) + inner)
         names = [f"{names[pair // len(labels)]}/{labels[pair % len(labels)]}" for pair in pairs]
     limits.check("series", len(names))
+    return _ordered(tuple(keys), names, codes)
+
+
+def joined_spellings(meters: Meters, times: Ints, findings: Findings) -> Meters:
+    """One meter for names such as `north` and `North.`, unless they have rows at the same time."""
+    spellings = defaultdict(list)
+    for code, name in enumerate(meters.names):
+        spellings[unicodedata.normalize("NFKC", name).casefold().rstrip(".")].append(code)
+    doubtful = [codes for codes in spellings.values() if len(codes) > 1]
+    if not doubtful:
+        return meters
+    rows, joined = list(meters.rows().values()), np.arange(len(meters.names))
+    for codes in doubtful:
+        each = [np.unique(times[rows[code]]) for code in codes]
+        if len(np.unique(np.concatenate(each))) == sum(map(len, each)):
+            joined[codes] = max(codes, key=lambda code: len(rows[code]))
+            findings.note(f"Read as one meter: {listed(meters.names[code] for code in codes)}.")
+    codes, kept = pd.factorize(joined[meters.codes])
+    return _ordered(meters.keys, [meters.names[code] for code in kept], codes)
+
+
+def _ordered(keys: tuple[str, ...], names: list[str], codes: Ints) -> Meters:
     small = codes.astype(np.min_scalar_type(len(names)))  # Small integers sort in linear time.
-    return Meters(tuple(keys), names, codes, np.argsort(small, kind="stable"))
+    return Meters(keys, names, codes, np.argsort(small, kind="stable"))
 
 
 def find_keys(table: Table, names: Sequence[str], times: Ints) -> tuple[str, ...]:
@@ -85,7 +110,9 @@ def find_keys(table: Table, names: Sequence[str], times: Ints) -> tuple[str, ...
 def _rank(name: str) -> tuple[int, bool]:
     """0 for a meter's name, 1 for some identifier, 2 for anything else; names before numbers."""
     meter = words.METER.within(name) and not re.search("serial|type|tarif", words.fold(name))
-    return 0 if meter else 1 if words.ID.within(name) else 2, words.ID.within(name)
+    return 0 if meter else 1 if words.ID.within(name) or words.fold(
+        name
+    ) == "name" else 2, words.ID.within(name)
 
 
 def _may_be_key(name: str, table: Table) -> bool:

@@ -13,17 +13,19 @@ from foreload.data.layout.drivers import (
     category,
     estimated_rows,
     find_drivers,
+    holds_units,
     known_drivers,
     note_quality_columns,
     stated_unit,
     unit_in_rows,
 )
 from foreload.data.layout.meter_rows import MeterRows
-from foreload.data.layout.meters import Meters, find_keys, meters_of
+from foreload.data.layout.meters import Meters, find_keys, joined_spellings, meters_of
 from foreload.data.layout.targets import find_target, is_wildcard, named_targets
 from foreload.data.layout.timed_table import TimedTable
 from foreload.data.options import ReadOptions
 from foreload.data.series import LoadSeries
+from foreload.data.sources.table import Table
 from foreload.data.timing.instants import NO_TIME
 from foreload.data.units import parse_unit
 
@@ -92,7 +94,12 @@ def assign_roles(
     ):
         column, flags = estimated_rows(options.estimated, table, findings)
         names = [name for name in names if name != column]
-    meters = meters_of(table, _keys(timed, names, options, like))
+    stamps = timed.stamps
+    times = stamps.wall
+    if stamps.offsets is not None and stamps.offsets.any():
+        times = times - np.nan_to_num(stamps.offsets).astype(np.int64)
+    meters = meters_of(table, _keys(table, names, times, options, like))
+    meters = joined_spellings(meters, times, findings)
     names = [name for name in names if name not in meters.keys]
 
     given = (
@@ -132,7 +139,7 @@ def assign_roles(
         name: (unit or asked) if len(given) > 1 else (asked or unit)
         for name, unit in stated.items()
     }
-    unit_column = next(filter(words.UNIT.spell, others), None)
+    unit_column = next((name for name in others if holds_units(name, table)), None)
     return Roles(
         meters,
         tuple(given if wide or like else columns),
@@ -147,7 +154,7 @@ def assign_roles(
 
 
 def _keys(
-    timed: TimedTable, names: list[str], options: ReadOptions, like: Sequence[LoadSeries]
+    table: Table, names: list[str], times: Ints, options: ReadOptions, like: Sequence[LoadSeries]
 ) -> tuple[str, ...]:
     if options.series:
         given = words.split_names(options.series, names)
@@ -155,14 +162,4 @@ def _keys(
             return ()
         return tuple(words.find_column(key, names, "series") for key in given)
     targets = {words.match_column(target, names) for target in options.target}
-    stamps = timed.stamps
-    times = (
-        stamps.wall
-        if stamps.offsets is None
-        else stamps.wall - np.nan_to_num(stamps.offsets).astype(np.int64)
-    )
-    return (
-        ()
-        if like
-        else find_keys(timed.table, [name for name in names if name not in targets], times)
-    )
+    return () if like else find_keys(table, [n for n in names if n not in targets], times)

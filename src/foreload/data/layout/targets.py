@@ -99,7 +99,7 @@ def is_bookkeeping(name: str, figures: FigureReader) -> bool:
         return True
     if words.LOAD.within(name) or unit_in_header(name) or driver_kind(name):
         return False
-    if words.QUALITY.within(name) and not words.VALUE.within(name):
+    if words.is_quality(name) and not words.VALUE.within(name):
         return True
     if not (words.ID.within(name) or words.METER.spell(name) or re.fullmatch(r"column \d+", name)):
         return False
@@ -107,7 +107,7 @@ def is_bookkeeping(name: str, figures: FigureReader) -> bool:
     changes = np.diff(values[~np.isnan(values)])
     counting = not len(changes) or np.isin(np.abs(changes), (0, 1)).mean() > 0.9
     return not (values % 1 > 0).any() and bool(
-        counting or words.fold(name).endswith(("id", "code"))
+        counting or re.search(r"(id|code)$", words.fold(name))
     )
 
 

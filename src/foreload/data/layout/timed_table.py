@@ -58,13 +58,13 @@ def timed_table(
     if not len(table):
         raise InputError(f"There are no rows of data in {table.origins[0]}. Export it again.")
     slots, shared = slot_columns(table, options.target)
-    dates = table.without(slots)
+    targets = filter(None, (words.match_column(name, table.columns) for name in options.target))
+    dates = table.without([*slots, *targets])
     time = find_time_columns(dates, options.time, findings, few_rows=bool(options.step))
-    stamps = read_stamps(dates, time, options, findings, order_hint)
-    day_per_row = bool(slots) and not (stamps.wall[stamps.wall != NO_TIME] % DAY).any()
+    day_per_row = bool(slots) and _holds_days(read_stamps(dates, time, options, Findings()))
     if day_per_row:
         table, time = unstack_days(table, time, slots, shared, findings)
-        stamps = read_stamps(table, time, options, findings, order_hint)
+    stamps = read_stamps(table, time, options, findings, order_hint)
     undated = stamps.wall == NO_TIME
     if undated.any():
         _report_undated(table, time, undated, findings)
@@ -73,6 +73,10 @@ def timed_table(
     return TimedTable(
         table, time, stamps, FigureReader(table, options.decimal, findings), day_per_row
     )
+
+
+def _holds_days(stamps: Stamps) -> bool:
+    return not (stamps.wall[stamps.wall != NO_TIME] % DAY).any()
 
 
 def _report_undated(table: Table, time: TimeColumns, undated: Bools, findings: Findings) -> None:

@@ -36,7 +36,8 @@ def use_per_interval(register: Floats) -> Floats:
         elif np.isnan(use[present[fall]]):  # After stray low readings, a leap to the old level.
             back = fall + 1 + np.searchsorted(values[fall + 1 : next_fall + 1], high)
             if back < len(values) and values[back] - values[back - 1] > (high - low) / 2:
-                use[present[back - 1]] = np.nan
+                stray = use[present[fall] : present[back]]
+                stray[(stray == 0) | (stray > (high - low) / 2)] = np.nan
     return use
 
 

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.csv
@@ -18,9 +19,10 @@ from foreload.data.sources.nem12 import is_nem12, read_nem12
 from foreload.data.sources.table import TEXT, Table, plain
 from foreload.errors import InputError
 
-# A file of numbers has too few letters to tell one legacy code page from another.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+# In order of preference: a file of numbers has too few letters to tell code pages apart.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1250", "cp932"]
 _SEPARATORS = "\t;|,"  # On a tie the comma loses: it may be a decimal mark.
+_FIGURE = re.compile(r'\W?\d[^\t;|"]*')
 _HEAD_CHARACTERS = 2**21
 _BLOCK_BYTES = 2**22
 
@@ -48,13 +50,20 @@ def _decode(data: bytes, origin: str, encoding: str | None) -> str:
         raise InputError(
             f"--encoding {quoted(encoding)} is unknown. Try cp1250 or cp932."
         ) from None
-    text = from_bytes(data, cp_isolation=choices, threshold=10).best()
+    readable = from_bytes(data, cp_isolation=choices, threshold=10)
+    text = min(readable, key=_preference, default=None)
     if text is None:
         raise InputError(
             f"{origin} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. If it is a "
             "table, save it as UTF-8 or name its encoding, as in --encoding cp932."
         )
     return str(text)
+
+
+def _preference(match: Any) -> int:
+    return min(
+        _ENCODINGS.index(name) if name in _ENCODINGS else 0 for name in match.could_be_from_charset
+    )
 
 
 def _parse(text: str, origin: str, findings: Findings) -> Table:
@@ -87,24 +96,31 @@ def _rows(stream: io.StringIO, separator: str) -> "csv._reader":
 
 
 def _find_separator(head: str) -> str:
-    """The separator that parts the most lines into the same number of cells."""
+    """The separator that parts most lines evenly, and into the most numbers and times."""
     if declared := re.match(r'"?sep=(.)"?\s', head):
         return declared[1]
-
-    def even_lines(separator: str) -> int:
-        rows = islice(_rows(io.StringIO(head, newline=""), separator), HEAD_ROWS)
-        try:
-            return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
-        except csv.Error:
-            return 0
-
-    counts = {separator: even_lines(separator) for separator in _SEPARATORS if separator in head}
+    even = {mark: _even_rows(head, mark) for mark in _SEPARATORS if mark in head}
+    most = max(map(len, even.values()), default=0)
     lines = [line for line in head.splitlines()[:HEAD_ROWS] if line.strip()]
     spaced = sum(" " in line.strip() for line in lines)
-    best = max(counts.values(), default=0)
-    if best * 4 <= spaced and spaced > 0.9 * len(lines):
+    if most * 4 <= spaced and spaced > 0.9 * len(lines) and '"' not in head:
         return " "
-    return next((separator for separator, count in counts.items() if count > 0.6 * best), ",")
+
+    def merit(mark: str) -> tuple[int, int]:
+        middle = even[mark][len(even[mark]) // 2]
+        return sum(bool(_FIGURE.fullmatch(cell)) for cell in middle), len(even[mark])
+
+    return max((mark for mark in even if len(even[mark]) > 0.4 * most), key=merit, default=",")
+
+
+def _even_rows(head: str, separator: str) -> list[list[str]]:
+    """The rows that have the usual number of cells."""
+    try:
+        rows = list(islice(_rows(io.StringIO(head, newline=""), separator), HEAD_ROWS))
+    except csv.Error:
+        return []
+    widths = Counter(len(row) for row in reversed(rows) if len(row) > 1).most_common(1)
+    return [row for row in rows if widths and len(row) == widths[0][0]]
 
 
 def _tabbed(text: str) -> str:

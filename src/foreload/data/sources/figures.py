@@ -24,6 +24,7 @@ _TRUE, _FALSE = (
     Words("true wahr vrai yes ja oui si y"),
     Words("false falsch faux no nein non nee n"),
 )
+_WITNESSES = 50  # So many other columns are asked about the decimal mark.
 _FLAG_SPELLINGS = 6  # A column with more distinct cells than this is no yes-or-no flag.
 _UNREADABLE_SHARE = 0.02  # Up to this share of a column's figures may be lost, with a note.
 
@@ -137,7 +138,7 @@ class FigureReader:
         two_ways = np.abs(as_point - as_comma) > 0
         mark = _evidence(bare, 0.05 * bool(self.decimal)) or self.decimal
         if mark is None and two_ways.any():
-            mark = _thousands_among_hundreds(bare, two_ways) or self._mark_of_others(part)
+            mark = _thousands_among_hundreds(bare) or self._mark_of_others(part)
             if mark is None and self.table.separator == ",":
                 mark = "."
                 if "," in bare[int(two_ways.argmax())].as_py():
@@ -171,10 +172,10 @@ class FigureReader:
         for scope in (part, -1):
             if scope not in self._shown:
                 rows = np.flatnonzero((self.table.parts == scope) | (scope < 0))
-                texts = [
-                    c[rows[0] : rows[-1] + 1] for c in self.table.columns.values() if is_text(c)
-                ]
-                shown = {_evidence(_undressed(sample(cells, 2000))[0], 0.05) for cells in texts}
+                stop = rows[-1] + 1
+                texts = [c[rows[0] : stop] for c in self.table.columns.values() if is_text(c)]
+                cells = [_undressed(sample(column, 2000))[0] for column in texts[:_WITNESSES]]
+                shown = {_evidence(c, 0.05) or _thousands_among_hundreds(c) for c in cells}
                 self._shown[scope] = {mark for mark in shown if mark}
             if len(self._shown[scope]) == 1:
                 return next(iter(self._shown[scope]))
@@ -229,11 +230,11 @@ def _marked(cells: pa.Array) -> Bools:
     return pc.match_substring_regex(cells, "[.,]").to_numpy(zero_copy_only=False)
 
 
-def _thousands_among_hundreds(cells: pa.Array, two_ways: Bools) -> str | None:
+def _thousands_among_hundreds(cells: pa.Array) -> str | None:
     """Beside 987, 1.012 is a thousand and twelve: decimals would not come with whole hundreds."""
     hundreds = pc.match_substring_regex(cells, r"^-?[1-9]\d\d$").to_numpy(zero_copy_only=False)
-    marked = cells.filter(two_ways)
-    if hundreds.sum() < 3 or not pc.any(pc.match_substring_regex(marked, r"^-?1[.,]")).as_py():
+    marked = cells.filter(pc.match_substring_regex(cells, r"^-?1[.,]\d{3}$"))
+    if hundreds.sum() < 3 or not len(marked):
         return None
     return "," if "." in marked[0].as_py() else "."
 

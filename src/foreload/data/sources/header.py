@@ -58,19 +58,20 @@ def find_header(head: Sequence[Sequence[str]], origin: str) -> Header:
 
     def merit(index: int) -> tuple[bool, int, bool, int]:
         row = rows[index]
+        units = _is_units(row, rows[index - 1] if index else [""] * width, typed, anchor)
         texts = sum(_kind(row[column]) == "text" for column in typed)
-        return not _is_units(row, typed, anchor), texts, words.TIME.within(row[anchor]), index
+        return not units, texts, words.TIME.within(row[anchor]), index
 
     if not typed:
         named = next(filter(is_wide, filled), filled[0])
         return Header(rows[named], named + 1, rows[:named], [""] * width)
     block: list[int] = []
-    for index in filled[: len(filled) // 2 + _HEADER_ROWS]:
+    for at, index in enumerate(filled[: len(filled) // 2 + _HEADER_ROWS]):
         if not is_data(index):
             block = [*block[1 - _HEADER_ROWS :], index]
         elif wide := list(filter(is_wide, block)):
             return _header(rows, max(wide, key=merit), index, typed, anchor)
-        elif is_wide(index) and len(kinds) > 2:
+        elif is_wide(index) and len(kinds) > 2 and all(map(is_data, filled[at : at + 3])):
             break
     first = next(filter(is_data, filled), filled[0])
     if first != filled[0] and sum(map(bool, rows[filled[filled.index(first) - 1]])) > 1:
@@ -131,12 +132,21 @@ def _unit_in(text: str) -> str | None:
     return unit_in_header(f"[{text.strip('[]()')}]") or unit_in_header(text)
 
 
-def _is_units(row: list[str], typed: list[int], anchor: int) -> bool:
+def _is_units(row: list[str], above: list[str], typed: list[int], anchor: int) -> bool:
     def is_unit(cell: str) -> bool:
         short = len(cell) < _UNIT_CELL and len(cell.split()) <= 2
-        return short and bool(_UNIT.fullmatch(cell) or words.UNIT.spell(cell) or _unit_in(cell))
+        spelled = words.UNIT.spell(cell) or words.HOUR.spell(cell)
+        return short and bool(_UNIT.fullmatch(cell) or spelled or _unit_in(cell))
 
-    return is_unit(row[anchor]) and np.mean([is_unit(row[column]) for column in typed]) > 0.5
+    others = [column for column in typed if column != anchor]
+    if not others or np.mean([is_unit(row[column]) for column in others]) <= 0.5:
+        return False
+    # `Time, kWh, kWh` gives the units of the names above it, if there are any.
+    names = {above[column] for column in others if _kind(above[column]) == "text"}
+    headed = len(names) == len(others) > 1 and (
+        not above[anchor] or words.TIME.within(above[anchor])
+    )
+    return is_unit(row[anchor]) or headed
 
 
 def _header(rows: list[list[str]], named: int, first: int, typed: list[int], anchor: int) -> Header:

@@ -35,7 +35,7 @@ class _Day:
 
 
 def is_nem12(head: Sequence[Sequence[str]]) -> bool:
-    rows = [row for row in head if len(row) > 1 and any(row)][:2]
+    rows = [row for row in head if sum(map(bool, row)) > 1][:2]
     kinds = [row[0].strip() for row in rows]
     named = kinds[:1] == ["100"] and rows[0][1].strip().upper() == "NEM12"
     return named or (kinds == ["200", "300"] and len(rows[1]) > 24)
@@ -91,6 +91,8 @@ def _channels(
                 channels[channel].append(_Day(meter, start, number, values, quality))
             elif row[0] == "400":
                 channels[channel][-1].quality[int(row[1]) - 1 : int(row[2])] = row[3][0].upper()
+            elif row[0] not in ("100", "500", "900") and len(list(filter(None, row))) > 20:
+                raise ValueError
         except (ValueError, IndexError, ZeroDivisionError):
             raise InputError(
                 f"Row {number} of {origin} is not a valid NEM12 {row[0]} record. A day needs one "

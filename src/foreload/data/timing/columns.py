@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from foreload.arrays import Floats
@@ -86,11 +87,18 @@ def _best_stamp(names: list[str], table: Table, findings: Findings) -> str:
 
     best = max(names, key=merit)
     rivals = [name for name in names if merit(name) == merit(best)]
-    if any(not table.columns[name].equals(table.columns[best]) for name in rivals) and not is_exact(
-        best
-    ):
+    if is_exact(best):  # The same instant in two zones, or an interval's start and end.
+        return min(rivals, key=lambda name: _first_instant(table.columns[name]))
+    if any(not table.columns[name].equals(table.columns[best]) for name in rivals):
         findings.ask(f"Any of {listed(rivals)} may be the time. Choose with --time.", time=best)
     return best
+
+
+def _first_instant(column: pa.Array) -> float:
+    first = pd.to_datetime(
+        cell_text(column[0].as_py()), utc=True, errors="coerce", format="ISO8601"
+    )
+    return np.inf if pd.isna(first) else first.timestamp()
 
 
 def _within_day(

@@ -18,7 +18,7 @@ Kind = Literal["stamp", "date", "clock", "count"]
 SERIAL_DAYS = (20_000, 80_000)  # Spreadsheet dates from 1954 to 2119.
 EPOCH_SECONDS = (3e8, 4.2e9)  # Unix times from 1979 to 2103.
 _COUNT = re.compile(r"[^\W\d]{0,8}[ _]?(\d{1,4})(?:\.0+)? ?[a-zA-Z*]?")
-_HOUR_RANGE = re.compile(r"[hH]?(\d\d?) ?h? ?[-–] ?[hH]?\d\d? ?h?")
+_HOUR_RANGE = re.compile(r"[hH]?(\d\d?)\s?h?\s?[-–]\s?[hH]?\d\d?\s?h?")
 _SERIAL_HEADER = words.Words("time timestamp date* *datum ds fecha data zeit* tijd* start* end")
 _MOST = 0.6  # The share of a column's cells that decides its kind; footers hold the rest.
 NUMBER = r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?"
@@ -36,7 +36,7 @@ def kind_of(name: str, column: pa.Array, named: bool = False) -> Kind | None:
     texts = [cell_text(cell).strip() for cell in cells.to_pylist()]
     numbers = [text for text in texts if re.fullmatch(NUMBER, text)]
     if len(numbers) > _MOST * len(texts):
-        return _number_kind(numbers, name, named) if timely else None
+        return _number_kind(numbers, column, name, named) if timely else None
     if not any(re.search(r"\d", text) for text in texts):
         return None
     starts, _ = range_starts(pa.array(texts, TEXT))
@@ -54,16 +54,22 @@ def kind_of(name: str, column: pa.Array, named: bool = False) -> Kind | None:
         > _MOST
     ):
         return "clock"
-    return (
-        "count" if timely and np.mean([bool(_COUNT.fullmatch(t)) for t in texts]) > _MOST else None
-    )
+    return "count" if timely and np.mean([_count(t) is not None for t in texts]) > _MOST else None
 
 
 def counts_of(column: pa.Array) -> Floats:
-    """The whole number in each cell, as in 7, H07 or 2B; NaN where there is none."""
+    """The whole number in each cell, as in 7, H07, 2B or H2Q3; NaN where there is none."""
     codes, cells = distinct(column)
-    found = [_COUNT.fullmatch(cell_text(cell).strip()) for cell in cells.to_pylist()]
-    return np.array([match[1] if match else "nan" for match in found], float)[codes]
+    counts = np.array([_count(cell_text(cell).strip()) for cell in cells.to_pylist()], float)
+    numbers = floats_of(cells)
+    return np.where((numbers % 1 == 0) & (numbers >= 0) & (numbers < 1e4), numbers, counts)[codes]
+
+
+def _count(text: str) -> int | None:
+    if quarter := re.fullmatch(r"H(\d\d?)Q([1-4])", text):
+        return (int(quarter[1]) - 1) * 4 + int(quarter[2])
+    found = _COUNT.fullmatch(text)
+    return int(found[1]) if found else None
 
 
 def floats_of(cells: pa.Array) -> Floats:
@@ -77,13 +83,14 @@ def hour_range_starts(cells: pa.Array) -> list[str]:
     return [f"{found[1]}:00" if (found := _HOUR_RANGE.fullmatch(text)) else text for text in texts]
 
 
-def _number_kind(texts: list[str], name: str, named: bool) -> Kind | None:
+def _number_kind(texts: list[str], column: pa.Array, name: str, named: bool) -> Kind | None:
     values = np.array([text.replace(",", ".") for text in texts], float)
     whole, middle = (values % 1 == 0).all(), np.median(values)
     if named or not (words.LOAD.within(name) or words.FORECAST.within(name)):
         if is_packed(texts[0]) or _is_epoch(middle):
             return "stamp" if middle > 1e8 else "date"
-        serial = named or _SERIAL_HEADER.within(name)
+        moves = np.abs(np.diff(floats_of(column[:100])))
+        serial = named or (_SERIAL_HEADER.within(name) and not (moves > 31).sum() > len(moves) / 4)
         if serial and SERIAL_DAYS[0] < middle < SERIAL_DAYS[1]:
             return "date" if whole else "stamp"
     if whole:

@@ -33,6 +33,8 @@ def read_stamps(
 ) -> Stamps:
     name = columns.date[0]
     column = table.columns[name] if len(columns.date) == 1 else _joined_date(table, columns.date)
+    if pattern := re.search(r"\b(dd\W*mm|mm\W*dd)\W*yy", name.lower()):
+        order_hint = "dmy" if pattern[1][0] == "d" else "mdy"
     if pa.types.is_timestamp(column.type):
         stamps = _typed(column, local=bool(columns.within_day))
     else:

@@ -24,10 +24,10 @@ _DATE_AND_CLOCK = (
     r"^(?P<date>\D{0,12}\d{1,4}[-/.]\pL*\d*[-/.]\d{1,4})\.?(?:[\sTt_:,-]|klo?\.?|at)+(?P<clock>\d.*)$",
     r"^(?P<date>\d{8})[T _:]?(?P<clock>\d\d.*)$",
     r"^(?P<clock>\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?)[\s,]+(?P<date>.*\d\W.*\d.*)$",
-    r"^(?P<date>.*?\d.*?)(?:[\sT_:,-]|at)+(?P<clock>\d\d?(?:[:h]\d\d| ?[AaPp][Mm]).*)$",
+    r"^(?P<date>[^:]{5,}?)(?:[\sT_:,-]|at)+(?P<clock>\d\d?(?:[AB]?[:h]\d\d| ?[AaPp][Mm]).*)$",
 )
 _CLOCK = re.compile(
-    r"(?:(\d\d)(\d\d)(\d\d)?|(\d\d?)(?:[:.h] ?(\d\d?)?(?:[:.](\d\d?(?:[.,]\d+)?))?)?)"
+    r"(?:(\d\d)(\d\d)(\d\d)?|(\d\d?)(?:[ab]?[:.h] ?(\d\d?)?(?:[:.](\d\d?(?:[.,]\d+)?))?)?)"
     r"\s*(?:([ap])\.? ?m\b\.?)?\s*\(?(z\b|utc|gmt)?\s*(?:([-+])(\d\d?):?(\d\d)?)?\)?"
     r"\s*([^\W\d]{1,5}|\*|[(\[].*[)\]])?"
 )
@@ -58,7 +58,7 @@ def iso_stamps(column: pa.Array) -> tuple[Ints, Floats | None] | None:
 
 def range_starts(cells: pa.Array) -> tuple[pa.Array, bool]:
     """The cells with each "from - to" cut to its start, and whether they were such ranges."""
-    cells = pc.utf8_trim(cells.fill_null(""), " \t\u00a0'\"=")
+    cells = pc.utf8_trim(pc.utf8_normalize(cells.fill_null(""), "NFKC"), " \t'\"=")
     examples = sample(cells).to_pylist()
     forms = [form for form in _RANGE_ENDS if any(re.search(form, cell) for cell in examples)]
     if len({cell[-5:] for cell in examples if re.search(_TIGHT_RANGE, cell)}) > 3:

@@ -33,6 +33,7 @@ def with_time_of_day(
         dates = dates.take(np.maximum.accumulate(np.where(blank, 0, np.arange(len(table)))))
     days = np.where(dates.wall == NO_TIME, NO_TIME, dates.wall // DAY * DAY)
     column = table.columns[names[0]]
+    column = _as_hour_numbers(column) if len(names) == 1 else column
     if kinds.kind_of(names[0], column, named=True) != "count":
         clock = _clock_column(column)
         return replace(
@@ -59,6 +60,19 @@ def with_time_of_day(
     period = DAY // per_day
     wall = on_days(days, _micros(counts * period))
     return replace(dates, wall=wall, offsets=None, ends=first == 1, midnights=days, period=period)
+
+
+def _as_hour_numbers(column: pa.Array) -> pa.Array:
+    """01:00 to 24:00 are hour numbers, which may run to 23 or 25 on the day of a clock change."""
+    codes, cells = distinct(column)
+    written = [cell_text(cell).strip() for cell in cells.to_pylist() if len(cells) < 40]
+    found = [re.fullmatch(r"(\d\d?):00(?::00)?", text) for text in written]
+    hours = {int(match[1]) for match in found if match}
+    if hours - {25} != set(range(1, 25)) or any(
+        ":" in t and not m for t, m in zip(written, found, strict=True)
+    ):
+        return column
+    return pa.array([match and match[1] for match in found], TEXT).take(codes)
 
 
 def _micros(values: Floats) -> Ints:
@@ -115,7 +129,7 @@ def _first_period(
         return 0
     if np.nanmax(counts, initial=0) >= per_day or (names_end(name) and not options.stamps):
         return 1
-    if options.stamps is None and per_day == 24:
+    if options.stamps is None and per_day == 24 and not np.isnan(counts).all():
         findings.ask(
             f"{quoted(name)} has neither an hour 0 nor an hour 24. Give --stamps end if hour 1 "
             "ends at 01:00, or --stamps start if it starts then.",

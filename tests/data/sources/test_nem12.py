@@ -1,0 +1,47 @@
+import numpy as np
+import pandas as pd
+from meter_files import file_of, one, refusal
+
+from foreload.data.reading import read
+
+START = "100,NEM12,202401050900,MDP,RETAILER"
+
+
+def channel(meter, suffix, unit="kWh", minutes=30):
+    return f"200,{meter},E1B1,1,{suffix},N1,M1,{unit},{minutes},"
+
+
+def day(date, value, quality="A", count=48):
+    return f"300,{date},{','.join([str(value)] * count)},{quality},,,20240105090000,"
+
+
+def test_quality_flags_mark_estimates_and_gaps():
+    events = ["400,1,10,A,,", "400,11,12,S14,9,", "400,13,13,N,,", "400,14,48,A,,"]
+    days = [day(20240101, 1), day(20240102, 2, "V"), *events, day(20240103, 3, "E52")]
+    series = one(file_of(START, channel("N1", "E1"), days, "900"))
+    assert list(np.flatnonzero(series.estimated)) == [58, 59, *range(96, 144)]
+    assert list(np.flatnonzero(np.isnan(series.readings))) == [60]
+
+
+def test_market_time_has_no_summer_time():
+    lines = [START, channel("N1", "E1"), day(20240101, 1), "900"]
+    series = one(file_of(lines), timezone="Australia/Sydney")
+    assert series.grid.start == pd.Timestamp("2024-01-01T00:00+10:00")
+
+
+def test_each_meter_is_a_series_with_its_own_step_in_one_unit():
+    first = [channel("N1", "E1"), day(20240101, 2), channel("N1", "B1"), day(20240101, 1)]
+    second = [channel("N2", "E1", "WH", 15), day(20240101, 500, count=96)]
+    data = read(file_of(START, first, second, "900"))
+    found = [(s.name, s.grid.step.minutes, s.unit, s.readings.sum()) for s in data]
+    assert found == [("N1", 30, "kWh", 96), ("N2", 15, "kWh", 48)]
+
+
+def test_a_change_to_five_minutes_is_summed_back():
+    lines = [channel("N1", "E1"), day(20240101, 6), channel("N1", "E1", minutes=5)]
+    series = one(file_of(START, lines, day(20240102, 1, count=288), "900"))
+    np.testing.assert_allclose(series.readings, np.full(96, 6))
+
+
+def test_a_short_day_is_refused_by_row():
+    assert "Row 3" in str(refusal(file_of(START, channel("N1", "E1"), day(20240101, 1, count=46))))
