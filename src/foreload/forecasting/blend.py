@@ -6,7 +6,7 @@ from foreload.arrays import Floats
 
 MEMORY = 0.98  # Daily discount: lower follows the best expert sooner, and more erratically.
 # The covariance is drawn toward its diagonal, which spreads weight over similar experts.
-SHRINKAGE = 0.1
+SHRINKAGE = 0.02
 # Until this many days of errors are in, the weights stay close to equal.
 PRIOR_DAYS = 3.0
 

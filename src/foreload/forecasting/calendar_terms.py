@@ -24,6 +24,7 @@ YEAR_END = {
 }
 # Terms that move the level slowly, as opposed to setting one day apart from the next.
 SLOW_TERMS = ("level", "season", "trend", "summer_time")
+RARE_TERMS = ("holiday", "bridge_day", "regional_holiday", "special_day", "anniversary", *YEAR_END)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from foreload.arrays import Bools, Floats
-from foreload.forecasting.calendar_terms import YEAR_END
 from foreload.forecasting.view import View
 
 # Errors grow about as this power of the lead; it widens intervals when the feed stalls.
@@ -47,9 +46,6 @@ def doubts(view: View) -> Doubts:
     scale, day = baseline.structure.scale, clock.day(view.targets)
     anchor = np.clip(features.anchor, baseline.structure.low, baseline.structure.high)
     unit = (scale.inverse(anchor + 0.01) - scale.inverse(anchor)) / 0.01
-    columns = baseline.day_columns
-    rare = ("holiday", "bridge_day", "regional_holiday", "special_day", "anniversary", *YEAR_END)
-    unusual = np.minimum(sum(np.abs(columns[name]) for name in rare), 1)
     angle = 2 * np.pi * clock.slot(view.targets) / clock.slots
     driver = np.clip(features.weather.get("driver0", 0 * anchor), -3, 3)
     typical = np.average(features.volatility, axis=1, weights=view.wanted, keepdims=True)
@@ -60,7 +56,7 @@ def doubts(view: View) -> Doubts:
         "volatility": np.log(volatility * unit),
         "lead": np.log(routine_lead),
         "level": anchor,
-        "unusual_day": unusual[day] + 0.4 * unusual[day - 1],
+        "unusual_day": baseline.unusual[day] + 0.4 * baseline.unusual[day - 1],
         "working": baseline.working[day],
         "weather_change": np.log1p(change / volatility),
         "driver": driver,

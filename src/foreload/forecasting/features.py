@@ -20,7 +20,9 @@ LOOKBACK_DAYS = 28
 ANCHOR_DAYS = 4.0
 # Days whose calendar effects differ by this share of the weekly spread are no longer alike.
 LIKENESS = 0.6
+UNUSUAL = 0.8
 RESCALE_DAYS = 10
+TINY = np.float32(1e-4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +57,16 @@ def _weighted(values: Floats, weights: Floats) -> Floats:
     return np.einsum("...k,...k->...", values, weights) / (weights.sum(axis=-1) + 1e-20)
 
 
+def _fading(days: float) -> Floats:
+    return np.exp(-np.arange(LOOKBACK_DAYS, dtype=np.float32) / days)
+
+
 class _Past:
     """The residuals of the last weeks, as issues × days back × slots."""
 
     def __init__(self, view: "View") -> None:
         clock, self.view = view.knowledge.clock, view
-        _, positions = clock.latest_days(view.edges, LOOKBACK_DAYS)
+        days, positions = clock.latest_days(view.edges, LOOKBACK_DAYS)
         residuals = view.residuals(positions)
         present = ~np.isnan(residuals)
         residuals[~present] = 0
@@ -81,19 +87,20 @@ class _Past:
         overall = changes.sum(axis=1, keepdims=True) / (pairs.sum(axis=(1, 2))[:, None] + 1e-9)
         self.volatility = ((changes + overall) / (pairs.sum(axis=1) + 1))[self._issue, self._slot]
         self.own = self.by_target(self.residuals)
-        self.present = present
+        self.present, self.positions = present, positions
         self.all_weather = view.baseline.weather.take(positions, mode="clip")
         self.all_calendar = view.baseline.calendar_effect(positions).astype(np.float32)
         self.weather = self.by_target(self.all_weather)
         self.calendar = self.by_target(self.all_calendar)
-        self.likeness = self._likeness() * (self.by_target(present) + np.float32(1e-4))
+        self.latest_day = days[:, 0]
+        self.likeness = self._likeness(self.newest, self.ahead) * (self.by_target(present) + TINY)
 
     def by_target(self, values: Floats) -> Floats:
         """Issues × leads × days back: each target's own slot."""
         return values[self._issue, :, self._slot]
 
     def weights(self, days: float) -> Floats:
-        return self.likeness * np.exp(-np.arange(LOOKBACK_DAYS, dtype=np.float32) / days)
+        return self.likeness * _fading(days)
 
     def like_days(self, days: float, values: Floats | None = None) -> Floats:
         return _weighted(self.own if values is None else values, self.weights(days))
@@ -114,6 +121,13 @@ class _Past:
             "last_like_day": self.like_days(0.8),
             "like_days": self.like_days(14),
         }
+        if self.view.traces:
+            traces = self.view.baseline.traces[0]
+            rank = min(1, len(traces) - 1)
+            apart = self.by_target(traces[rank].take(self.positions, mode="clip"))
+            apart = (apart - self.view.traces[0][rank][..., None]) / 0.3
+            weights = self.weights(14) ** 0.5 / (1 + apart**2) ** 2
+            columns["like_weather"] = _weighted(own, weights)
         order = np.argsort(-self.weights(10), axis=-1, kind="stable")[..., :7]
         likest = np.take_along_axis(own, order, axis=-1)
         for count in (3, 7):
@@ -132,13 +146,24 @@ class _Past:
         """The last readings, as surprises against the same times in the week and month before."""
         slots, recent = self.residuals.shape[2], self.residuals[:, 0]
         age = ((self.last_slot - np.arange(slots)) % slots * 24 / slots).astype(np.float32)
-        week = self.residuals[:, 1:8].mean(axis=1)
-        surprise, ones = recent - week, np.ones(self.newest.shape, np.float32)
+        weights = self._likeness(self.latest_day, 0)[..., 1:] * _fading(ANCHOR_DAYS)[1:]
+        usual = _weighted(self.residuals[:, 1:].transpose(0, 2, 1), weights)
+        surprise, ones = recent - usual, np.ones(self.newest.shape, np.float32)
         columns = {}
         for name, hours in (("last_reading", 0.2), ("last_hours", 2.5), ("last_day", 16.0)):
             columns[name] = _weighted(surprise, np.exp(-age / hours))[:, None] * ones
         change = _weighted(recent - self.residuals[:, 1], np.exp(-age / 2.5))
         columns["last_hours_change"] = change[:, None] * ones
+        weekly = recent - self.residuals[:, 7]
+        columns["last_hours_weekly"] = _weighted(weekly, np.exp(-age / 2.5))[:, None] * ones
+        columns["day_1_weekly"] = weekly[self._issue, self._slot]
+        columns["day_1_surprise"] = surprise[self._issue, self._slot]
+        baseline, clock = self.view.baseline, self.view.knowledge.clock
+        then, target = clock.day(self.view.edges - 1)[:, None], clock.day(self.view.targets)
+        apart = np.abs(baseline.working[then] - baseline.working[target])
+        apart = np.maximum(apart, baseline.unusual[then])
+        for name in ("last_hours", "last_day"):
+            columns[f"{name}_unlike"] = columns[name] * apart
         for name, days in (("day_before", slice(1, 2)), ("last_week", slice(0, 7))):
             drift = self.residuals[:, days].mean(axis=(1, 2)) - self.residuals.mean(axis=(1, 2))
             columns[name] = drift[:, None] * ones
@@ -183,7 +208,7 @@ class _Past:
             "to_last_month": 0.5 * (self.residuals.mean(axis=(1, 2))[:, None] - anchor),
         }
 
-    def _likeness(self) -> Floats:
+    def _likeness(self, latest: Ints, ahead: Ints | int) -> Floats:
         """Issues × leads × days back: how much each past day resembles the target's."""
         baseline, clock = self.view.baseline, self.view.knowledge.clock
         parts = np.array_split(baseline.day_effect, min(4, clock.slots), axis=1)
@@ -191,12 +216,14 @@ class _Past:
         weekly = baseline.structure.coefficients[:, 1:8]
         spread = np.float32(LIKENESS**2 * weekly.var(axis=1).mean() + 1e-3)
         # Likeness depends only on the pair of days, of which there are far fewer than rows.
-        pairs, index = np.unique(self.newest * 4096 + self.ahead, return_inverse=True)
-        newest, ahead = np.divmod(pairs, 4096)
+        pairs, index = np.unique(latest * 4096 + ahead, return_inverse=True)
+        newest, later = np.divmod(pairs, 4096)
         before = shapes.take(newest[:, None] - np.arange(LOOKBACK_DAYS), axis=0, mode="clip")
-        target = shapes.take(newest + ahead, axis=0, mode="clip")
+        target = shapes.take(newest + later, axis=0, mode="clip")
         distance = ((before - target[:, None]) ** 2).mean(axis=-1) / spread
-        return (1 / (1 + distance) ** 2)[index.reshape(self.newest.shape)]
+        unusual = baseline.unusual.take(newest[:, None] - np.arange(LOOKBACK_DAYS), mode="clip")
+        alike = 1 - UNUSUAL * np.abs(unusual - baseline.unusual.take(newest + later, mode="clip")[:, None])
+        return (alike / (1 + distance) ** 2)[index.reshape(latest.shape)]
 
 
 def _weather(view: "View", past: _Past) -> dict[str, Floats]:

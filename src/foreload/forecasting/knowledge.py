@@ -9,7 +9,7 @@ import pandas as pd
 
 from foreload.arrays import Bools, Floats, Ints
 from foreload.data.calendars import day_number, holiday_shares
-from foreload.data.cleaning import find_repairs
+from foreload.data.cleaning import clean_vintages, find_repairs
 from foreload.data.repairs import Repair
 from foreload.data.series import LoadSeries
 from foreload.forecasting.clock import Clock
@@ -167,6 +167,8 @@ class Knowledge:
         """For each driver: the issue times, and its entries sorted by position, then issue."""
         vintages, index = self.series.vintages, {}
         assert vintages is not None
+        if self.settings.clean:
+            vintages = clean_vintages(vintages)
         for name, values in vintages.values.items():
             kept = ~np.isnan(values) & (vintages.positions >= self.origin)
             times, rank = np.unique(vintages.issued[kept], return_inverse=True)
@@ -185,7 +187,7 @@ class Knowledge:
 
 
 def _mask_layers(repairs: list[Repair], stop: int) -> list[tuple[Ints, Ints]]:
-    """For each reading, the cuts between which it is masked. Overlapping verdicts take a layer each."""
+    """For each reading, the cuts between which it is masked; overlaps take a layer each."""
     layers: list[tuple[Ints, Ints]] = []
     for repair in repairs:
         if repair.column is not None or not repair.masks or repair.kind == "gap":

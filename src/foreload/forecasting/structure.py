@@ -9,7 +9,7 @@ import pandas as pd
 from foreload.arrays import Bools, Floats, Ints
 from foreload.data.calendars import weekdays
 from foreload.forecasting.anniversaries import Anniversaries
-from foreload.forecasting.calendar_terms import DAYS_FOR_SEASONS, SLOW_TERMS, YEAR_DAYS, CalendarTerms
+from foreload.forecasting.calendar_terms import DAYS_FOR_SEASONS, RARE_TERMS, SLOW_TERMS, YEAR_DAYS, CalendarTerms
 from foreload.forecasting.inputs import Input
 from foreload.forecasting.interactions import LEAST_DAYS, Interactions
 from foreload.forecasting.knowledge import Knowledge
@@ -94,6 +94,12 @@ class Baseline:
         """For each day, 1 for an ordinary working day down to 0 for a rest day or holiday."""
         openness = self.structure.calendar.open_share(self.knowledge.clock.days)
         return (openness * (1 - self.day_columns["holiday"])).astype(np.float32)
+
+    @cached_property
+    def unusual(self) -> Floats:
+        """For each day, up to 1 for a holiday or another day whose load is hard to foresee."""
+        total = sum(np.abs(self.day_columns[name]) for name in RARE_TERMS)
+        return np.minimum(total, 1, dtype=np.float32)
 
     @cached_property
     def usual(self) -> Floats:
