@@ -69,7 +69,8 @@ def totals(
     if out is not None:
         write_table(table, out)
     if out is None or len(table) <= MAX_LISTED:
-        output.result_table(table.drop(columns="end"))
+        for _, rows in table.groupby("statistic", sort=False):
+            output.result_table(rows.drop(columns="end"))
     output.written([out] if out else [])
 
 

@@ -230,6 +230,7 @@ class SeriesModel:
         back = min(days * MINUTES_PER_DAY // step.minutes, len(read) // 2)
         past = self.routine.rehearsals(int(read[-back]), self.routine.arrival(int(read[-1])))
         chosen = np.unique(np.arange(count) * len(past) // count)[: len(past)]
+        past = replace(past, stop=np.clip(read[-1] + 1, past.first + 1, past.stop))
         twin, forecasts = copy(self), []
         twin.method = None
         with suppress(ShortHistoryError):

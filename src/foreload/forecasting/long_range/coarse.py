@@ -8,7 +8,7 @@ from foreload.arrays import Floats, Ints
 from foreload.data.units import driver_kind, parse_unit
 from foreload.forecasting.inputs import Input
 from foreload.forecasting.knowledge import Knowledge
-from foreload.forecasting.long_range.ensemble import DRAWS, Ensemble
+from foreload.forecasting.long_range.ensemble import Ensemble, in_turn
 from foreload.forecasting.long_range.level import Level, whole_load
 from foreload.forecasting.long_range.process import Part
 from foreload.forecasting.long_range.weather import WeatherScenarios
@@ -42,9 +42,9 @@ class CoarseModel:
         return cls(knowledge, usable, tuple(inputs))
 
     def ensemble(
-        self, window: Ints, weather: WeatherScenarios, members: int, rng: np.random.Generator
+        self, window: Ints, weather: WeatherScenarios, count: int, rng: np.random.Generator
     ) -> Ensemble:
-        """Paths over `window`, which starts at the cut."""
+        """`count` paths over `window`, which starts at the cut."""
         load = self.knowledge.readings[self.usable] / self._lengths(self.usable)
         scale = Scale.of(load)
         values = scale.forward(load)
@@ -54,14 +54,14 @@ class CoarseModel:
         ]
         parts = [_linear(rows, TERM_SHARE * values.var()) for rows in terms]
         level = Level.fit(self._days(self.usable), values, whole_load(scale, load), parts)
-        effect = np.zeros((members, len(window)))
+        effect = np.zeros((1, len(window)))
         for item, rows, part, paths in zip(
             self.inputs, terms, level.extra, weather.paths, strict=True
         ):
             coefficients = part.variance * rows @ level.process.weights
-            effect += np.tensordot(coefficients, item.terms(paths[None]), 1)
-        paths = level.paths(self._days(window), members * DRAWS, rng, noisy=True)
-        paths += np.tile(effect, (DRAWS, 1))
+            effect = effect + np.tensordot(coefficients, item.terms(paths[None]), 1)
+        paths = level.paths(self._days(window), count, rng, noisy=True)
+        paths += in_turn(effect, count)
         return Ensemble(scale.inverse(paths) * self._lengths(window), weather, level.growth)
 
     def _days(self, positions: Ints) -> Floats:

@@ -6,7 +6,7 @@ import pandas as pd
 from foreload.arrays import Floats, Ints
 from foreload.forecasting.calendar_terms import YEAR_DAYS
 from foreload.forecasting.long_range.analogues import analogues
-from foreload.forecasting.long_range.ensemble import DRAWS, Ensemble
+from foreload.forecasting.long_range.ensemble import Ensemble, in_turn
 from foreload.forecasting.long_range.level import Level, whole_load
 from foreload.forecasting.long_range.weather import WeatherScenarios
 from foreload.forecasting.structure import Baseline
@@ -26,12 +26,12 @@ def daily_ensemble(
     usable: Ints,
     window: Ints,
     weather: WeatherScenarios,
-    members: int,
+    count: int,
     rng: np.random.Generator,
 ) -> Ensemble:
-    """Paths over `window`, which starts at the cut; `usable` are the readings known then."""
+    """`count` paths over `window`, which starts at the cut, from the `usable` readings."""
     structure, knowledge = baseline.structure, baseline.knowledge
-    clock, count = knowledge.clock, members * DRAWS
+    clock = knowledge.clock
     today = int(clock.day(usable[-1]))
     residuals = baseline.residuals[usable].astype(float)
     residuals = np.clip(residuals, *np.quantile(residuals, [0.0005, 0.9995]))
@@ -51,7 +51,9 @@ def daily_ensemble(
     paths = _past_residuals(baseline, usable, quick, window, count)[rng.permutation(count)]
     paths *= (unforeseen * _widening(past, days))[day]
     paths += level.paths(1.0 * days, count, rng, noisy=False).astype(np.float32)[:, day]
-    paths += np.tile(expected + _weather_effect(baseline, weather, window, members), (DRAWS, 1))
+    paths += in_turn(
+        expected.astype(np.float32) + _weather_effect(baseline, weather, window), count
+    )
     return Ensemble(structure.scale.inverse(paths), weather, level.growth)
 
 
@@ -101,11 +103,10 @@ def _past_residuals(
     return (paths - paths.mean(axis=0)) * sizes[kind(window)].astype(np.float32)
 
 
-def _weather_effect(
-    baseline: Baseline, weather: WeatherScenarios, window: Ints, members: int
-) -> Floats:
+def _weather_effect(baseline: Baseline, weather: WeatherScenarios, window: Ints) -> Floats:
     if not weather.paths:
-        return np.tile(baseline.weather_effect([], window), (members, 1))
+        return baseline.weather_effect([], window)[None]
+    members = len(weather.paths[0])
     effect = np.zeros((members, len(window)), np.float32)
     block = max(1, BLOCK_CELLS // len(window))
     inputs = list(zip(baseline.structure.inputs, baseline.traces, weather.paths, strict=True))

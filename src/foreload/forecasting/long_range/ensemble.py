@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from foreload.arrays import Floats
 from foreload.forecasting.long_range.weather import WeatherScenarios
-
-# Each weather scenario is run with this many draws of the other uncertainties.
-DRAWS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,3 +15,8 @@ class Ensemble:
     paths: Floats
     weather: WeatherScenarios
     growth: float  # The trend that was carried on, as a share of the load a year.
+
+
+def in_turn(effects: Floats, count: int) -> Floats:
+    """`count` rows that take the weather scenarios' effects equally often."""
+    return effects[np.arange(count) * len(effects) // count]

@@ -32,6 +32,8 @@ REFIT_GROWTH, REFIT_DAYS = 0.1, 56
 # Weather scenarios; fewer where scenarios × intervals would pass the second figure.
 MEMBERS = {"fast": 100, "standard": 210, "thorough": 420}
 MOST_CELLS, LEAST_MEMBERS = 2_000_000, 40
+# Draws of the other uncertainties for each of them.
+DRAWS = 3
 # Paths kept with the forecast to carry its dependence through time.
 KEPT_PATHS = 120
 # The ensemble shows its quantiles out to this level; past it they go on in the normal score,
@@ -70,13 +72,13 @@ class LongRange:
             if step.minutes > MINUTES_PER_DAY:
                 model = CoarseModel.of(knowledge, usable)
                 weather = weather_scenarios(model.inputs, knowledge, issue, members, climate)
-                ensemble = model.ensemble(window, weather, members, rng)
+                ensemble = model.ensemble(window, weather, DRAWS * members, rng)
             else:
                 structure = self._structure(knowledge, usable, cut)
                 if baseline is None or baseline.structure is not structure:
                     baseline = Baseline(structure, knowledge)
                 weather = weather_scenarios(structure.inputs, knowledge, issue, members, climate)
-                ensemble = daily_ensemble(baseline, usable, window, weather, members, rng)
+                ensemble = daily_ensemble(baseline, usable, window, weather, DRAWS * members, rng)
             forecasts.append(self._result(knowledge, issue, usable, ensemble))
         progress.report("Forecasting", 1)
         return forecasts

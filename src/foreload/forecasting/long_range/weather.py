@@ -38,7 +38,7 @@ def weather_scenarios(
     members: int,
     climate: Case | None = None,
 ) -> WeatherScenarios:
-    """Paths from the cut of a single `issue` to the end of its horizon."""
+    """Up to `members` different paths from the cut of a single `issue` to its horizon's end."""
     cut = int(issue.cut[0])
     window = np.arange(cut, int(issue.stop[0]))
     if climate is not None and not any(map(_degree, inputs)):
@@ -54,6 +54,7 @@ def weather_scenarios(
             shared = np.logical_and.reduce([past, *(real for _, real in observed)])
             usable = shared if shared.sum() > 0.3 * (past & real).sum() else past & real
             source, years = analogues(knowledge, usable if usable.any() else past, window, members)
+            source = source[np.sort(np.unique(source[:, :: 1 + len(window) // 8], True, axis=0)[1])]
         scenarios = values[source]
         given = _given(item, knowledge, issue, window)
         if climate is not None and _degree(item):
