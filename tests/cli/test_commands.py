@@ -87,6 +87,12 @@ def test_update_issues_at_the_clock(cli, feeder):
     assert now.floor("min") <= issued <= pd.Timestamp.now("UTC")
 
 
+def test_named_experts_are_ranked(cli, source):
+    run = cli("forecast", source, "--out", "out", "--models", "adaptive", *QUICK)
+    ranked = [line.split()[0] for line in run.stdout.splitlines()]
+    assert ranked.index("adaptive") < ranked.index("naive")
+
+
 def test_backtest_scores_match_its_rows(cli, source, feeder):
     first, last = (feeder["time"].iloc[at].date() for at in (-24 * 6, -24 * 4))
     days = ("--from", first, "--to", last, "--horizon", "next-day", "--issue-at", "10:00")

@@ -55,6 +55,7 @@ def command_with(words: Sequence[str], suggested: Mapping[str, object]) -> str:
         option = flag(name)
         kept = _without(kept, option, takes_value=not isinstance(value, bool))
         if isinstance(value, bool):
+            kept = _without(kept, flag(f"no_{name}"), takes_value=False)
             added.append(option if value else flag(f"no_{name}"))
         elif value is not None:
             for item in value if isinstance(value, list | tuple) else [value]:

@@ -113,12 +113,17 @@ def backtest(
 def update(
     model: ModelFile,
     out: OutFolder,
-    layout: Annotated[ReadOptions, "time", "date_order", "decimal", "sheet", "query", "encoding"],
+    layout: Annotated[
+        ReadOptions, "time", "date_order", "decimal", "sheet", "query", "encoding", "weather_query"
+    ],
     sources: Annotated[
         list[str] | None,
         typer.Argument(metavar="FILE", help="New or revised readings and drivers."),
     ] = None,
     weather: Weather = None,
+    events: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="Events that replace the saved ones.")
+    ] = None,
     now: Annotated[
         str | None, typer.Option(metavar="TIME", help="Issue time. Default: the clock.")
     ] = None,
@@ -137,6 +142,7 @@ def update(
             source_of(sources),
             out,
             layout=layout,
+            events=events or None,
             weather=weather,
             now=now,
             start=start,
@@ -149,12 +155,13 @@ def models() -> None:
     """List the experts that --models takes, and the efforts that blend each."""
     import pandas as pd
 
-    from foreload.forecasting.experts.registry import BLENDS, EXPERTS
+    from foreload.forecasting.experts.registry import BLENDS, CHALLENGERS, EXPERTS
 
-    rows = [
-        (name, ", ".join(e for e in BLENDS if name in BLENDS[e]) or None, expert.description)
-        for name, expert in EXPERTS.items()
-    ]
+    rows = []
+    for name, expert in EXPERTS.items():
+        efforts = ", ".join(effort for effort in BLENDS if name in BLENDS[effort])
+        raced = "thorough, if it helps" if name in CHALLENGERS else None
+        rows.append((name, efforts or raced, expert.description))
     output.result_table(pd.DataFrame(rows, columns=["Expert", "Blended at", "Description"]))
 
 
@@ -167,6 +174,8 @@ def _present(outcome: "Outcome") -> None:
     output.note(*outcome.notes, *shared, *output.abridged(own, MAX_LISTED), "")
     if len(digests) == 1 and not outcome.failures:
         output.result(*findings.sentences(digests[0]))
+        if (board := digests[0].leaderboard) is not None and len(board):
+            output.result_table(board, findings.LEADERBOARD_FORMATS)
     else:
         output.result(findings.fleet_sentence(digests, len(outcome.failures)))
         if len(digests) <= MAX_LISTED:

@@ -90,7 +90,7 @@ def _option(field: Field[Any]) -> inspect.Parameter:
         kind = list[str]
     name, text, default = flag(field.name), field.metadata["help"], field.default
     if kind is bool:
-        name += f"/--no-{name[2:]}" * (default is True)
+        name += f"/--no-{name[2:]}" * (default is not False)
     elif default not in (None, (), MISSING):
         shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
         text += f" Default: {shown}."

@@ -16,7 +16,7 @@ from foreload.data.reading import read
 from foreload.data.series import LoadSeries
 from foreload.errors import InputError
 from foreload.forecasting.backtest import Day, backtest_series
-from foreload.forecasting.forecast import forecast_frame
+from foreload.forecasting.forecast import forecast_frame, level_frame
 from foreload.forecasting.forecaster import Forecaster, each, load
 from foreload.forecasting.model import SeriesModel, Time
 from foreload.forecasting.model_file import KIND, Header, read_header, write_models
@@ -26,7 +26,7 @@ from foreload.jobs.outputs import Content, check_writable, write_together
 from foreload.report.digest import Digest, backtest_digest, forecast_digest
 
 MODEL, REPORT = "model.foreload", "report.html"
-FORECAST, REPAIRS = "forecast.csv", "repairs.csv"
+FORECAST, REPAIRS, LEVELS = "forecast.csv", "repairs.csv", "levels.csv"
 BACKTEST, SCORES = "backtest.csv", "scores.csv"
 
 
@@ -78,7 +78,7 @@ def run_forecast(
     jobs: int | None = None,
 ) -> Outcome:
     """Write the forecast, the repairs, the report and the model. `forecaster` gives the options."""
-    _check(out, [FORECAST, REPAIRS, REPORT, MODEL], source, weather)
+    _check(out, [FORECAST, REPAIRS, LEVELS, REPORT, MODEL], source, weather)
     if not overwrite:
         _protect(out / MODEL)
     data, settings = read(source, forecaster.reading, weather=weather), forecaster.settings
@@ -126,6 +126,7 @@ def run_update(
     out: Path,
     *,
     layout: ReadOptions | None = None,
+    events: Any = None,
     weather: Any = None,
     now: Time = None,
     start: Time = None,
@@ -135,7 +136,7 @@ def run_update(
 
     The options that are set in `layout` replace the saved ones for this source only.
     """
-    _check(out, [FORECAST, REPAIRS, REPORT], source, weather)
+    _check(out, [FORECAST, REPAIRS, LEVELS, REPORT], source, weather)
     store.kind_of(model_file)  # A mistyped path should not be given a lock file.
     with store.locked(model_file):
         forecaster = load(model_file)
@@ -143,7 +144,7 @@ def run_update(
         given = {name: value for name, value in vars(layout or ReadOptions()).items() if value}
         forecaster.reading = saved.updated(**given)
         now = now or clock_time(forecaster)
-        issued = forecaster.update(source, weather=weather, now=now, start=start)
+        issued = forecaster.update(source, weather=weather, now=now, start=start, events=events)
         forecaster.reading = saved
         outputs = [_issued(forecaster[forecast.name], report) for forecast in issued]
         notes, failures = forecaster.notes, forecaster.failures
@@ -162,7 +163,10 @@ def _issued(model: SeriesModel, report: bool) -> SeriesOutput:
     assert model.latest is not None
     digest = forecast_digest(model, with_accuracy=report)
     rows = forecast_frame([model.latest], model.settings.quantiles)
-    return SeriesOutput({FORECAST: rows, REPAIRS: digest.repairs}, digest, model)
+    tables = {FORECAST: rows, REPAIRS: digest.repairs}
+    if model.latest.support is not None:
+        tables[LEVELS] = level_frame(model.latest)
+    return SeriesOutput(tables, digest, model)
 
 
 def _files(
@@ -173,10 +177,10 @@ def _files(
     failures: dict[str, str],
     report: bool,
 ) -> dict[Path, Content]:
-    files: dict[Path, Content] = {
-        out / name: pd.concat([output.tables[name] for output in outputs], ignore_index=True)
-        for name in outputs[0].tables
-    }
+    files: dict[Path, Content] = {}
+    for name in dict.fromkeys(name for output in outputs for name in output.tables):
+        parts = [output.tables[name] for output in outputs if name in output.tables]
+        files[out / name] = pd.concat(parts, ignore_index=True)
     if report:
         from foreload.report.forecast import forecast_page
 

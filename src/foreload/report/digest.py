@@ -12,6 +12,7 @@ from foreload.data.grid import MINUTES_PER_DAY, Grid
 from foreload.forecasting.assumptions import assumptions
 from foreload.forecasting.backtest import SeriesBacktest
 from foreload.forecasting.forecast import forecast_frame
+from foreload.forecasting.leaderboard import leaderboard, ranking
 from foreload.forecasting.model import SeriesModel
 from foreload.forecasting.scores import BLEND, COMPARED, score_table
 
@@ -66,6 +67,7 @@ class Digest:
     history: pd.DataFrame | None  # The readings before a forecast.
     repairs: pd.DataFrame
     accuracy: Accuracy | None
+    leaderboard: pd.DataFrame | None = None  # If the user chose the experts, or had them raced.
 
     @property
     def is_forecast(self) -> bool:
@@ -108,6 +110,7 @@ def forecast_digest(model: SeriesModel, with_accuracy: bool = True) -> Digest:
         pd.DataFrame({"time": series.grid.stamps(past), "actual": shown[past]}),
         repairs_frame(series, repairs),
         accuracy,
+        leaderboard(model).dropna(axis=1, how="all") if _raced(model) else None,
     )
 
 
@@ -126,6 +129,7 @@ def backtest_digest(
         None,
         repairs_frame(series, replayed.model.repairs() if with_repairs else []),
         _accuracy(rows[rows["scored"]], scores),
+        ranking(rows).dropna(axis=1, how="all") if _raced(replayed.model) else None,
     )
 
 
@@ -133,6 +137,10 @@ def shared_assumptions(digests: Sequence[Digest]) -> list[str]:
     """The lines that hold for every series."""
     shared = set.intersection(*(set(digest.assumptions) for digest in digests))
     return [line for line in digests[0].assumptions if line in shared]
+
+
+def _raced(model: SeriesModel) -> bool:
+    return model.settings.effort == "thorough" or bool(model.settings.models)
 
 
 def _accuracy(rows: pd.DataFrame, scores: pd.DataFrame) -> Accuracy | None:

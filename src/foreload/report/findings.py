@@ -19,10 +19,19 @@ OVERVIEW_FORMATS = {
     "In 80% range": ".0%",
     "Credibility": ".2f",
 }
+LEADERBOARD_FORMATS = {
+    "vs_arima": ".2f",
+    "dm": ".1f",
+    "p_value": ".3f",
+    "weight": ".0%",
+    "seconds": ".2f",
+}
 
 
 def when(digest: Digest, time: pd.Timestamp) -> str:
     """An interval's start, with the time of day only if that says something."""
+    if digest.grid.step.unit == "month":
+        return f"{time:%b %Y}"
     return moment(time) if digest.sub_daily else day(time)
 
 
@@ -31,11 +40,16 @@ def forecast_sentence(digest: Digest) -> str:
     first, last = digest.rows["time"].iloc[[0, -1]]
     one_day, one_year = first.date() == last.date(), first.year == last.year
     period = f"On {day(first)}" if one_day else f"From {day(first, not one_year)} to {day(last)}"
+    monthly = digest.grid.step.unit == "month"
+    if monthly:
+        period = f"In {first:%b %Y}" if one_day else f"From {first:%b %Y} to {last:%b %Y}"
     mean = number(digest.rows["mean"].mean(), unit)
     if digest.rows["mean"].nunique() == 1:
         return f"{period}, the load is expected to be {mean}."
     time = f" at {peak['time']:%H:%M}" * digest.sub_daily
     time += f" on {day(peak['time'], not one_year)}" * (not one_day)
+    if monthly:
+        time = f" in {when(digest, peak['time'])}"
     return (
         f"{period}, the load is expected to average {mean} and to peak at "
         f"{number(peak['mean'], unit)}{time}."
