@@ -22,7 +22,10 @@ RANGE_MARGIN = 1.0
 class Panel:
     def __init__(self, series_name: str, settings: Settings, regressors: Mapping[str, Any]) -> None:
         self.members = registry.members(settings, regressors)
-        self.names = tuple(dict.fromkeys([*self.members, *registry.REFERENCES[settings.effort]]))
+        self.challengers = registry.challengers(settings, self.members)
+        references = registry.REFERENCES[settings.effort]
+        self.names = tuple(dict.fromkeys([*self.members, *self.challengers, *references]))
+        self.retired: list[str] = []  # Challengers that lost the race.
         self.experts: dict[str, Expert] = {}
         self.dropped: dict[str, str] = {}
         self.seconds: dict[str, float] = {}  # Training time in this process.
@@ -48,7 +51,7 @@ class Panel:
 
     def fit(self, view: View, names: list[str] | None = None) -> None:
         """Fit every expert afresh, or only `names`."""
-        for name in names or self.names:
+        for name in names or [name for name in self.names if name not in self.retired]:
             self.dropped.pop(name, None)
             self.experts[name] = expert = registry.build(name, self._regressors)
             rng, began = np.random.default_rng([*self._seed, *name.encode()]), perf_counter()
@@ -58,6 +61,14 @@ class Panel:
                 self._drop(name, error)
             self.seconds[name] = self.seconds.get(name, 0.0) + perf_counter() - began
         self.unfitted = []
+
+    def end_race(self, retired: list[str]) -> None:
+        """The challengers that are not `retired` join the blend."""
+        self.retired = retired
+        self.members += tuple(name for name in self.challengers if name not in retired)
+        for name in retired:
+            self.experts.pop(name, None)
+            self.dropped.pop(name, None)
 
     def predict(self, view: View) -> Floats:
         """Issues × leads × `names`, in the load's unit; NaN for an expert that is out."""
@@ -79,9 +90,11 @@ class Panel:
 
     def state(self) -> dict[str, Any]:
         learned = {name: expert.state() for name, expert in self.experts.items()}
-        return {"experts": learned | dict.fromkeys(self.unfitted), "dropped": self.dropped}
+        learned |= dict.fromkeys(self.unfitted)
+        return {"experts": learned, "dropped": self.dropped, "retired": self.retired}
 
     def restore(self, state: dict[str, Any]) -> None:
+        self.end_race(state["retired"])
         self.dropped = state["dropped"]
         for name, learned in state["experts"].items():
             if learned is None:

@@ -15,6 +15,7 @@ from foreload.forecasting import documents
 from foreload.forecasting.combiner import Combined, Combiner
 from foreload.forecasting.cues import Doubts, doubts
 from foreload.forecasting.distribution import mean_of
+from foreload.forecasting.experts import race
 from foreload.forecasting.forecast import SeriesForecast
 from foreload.forecasting.knowledge import Knowledge
 from foreload.forecasting.panel import Panel
@@ -56,6 +57,7 @@ class ShortRange:
         knowledge = self._knowledge(series, issues)
         if self.structure is None:
             self._run(knowledge, self._warm_up(knowledge, issues), WARM_UP_GROWTH)
+            race.decide(self.panel, self.combiner.ledger, knowledge, int(issues.cut[0]))
             self.refit_cut = 0
         return self._run(knowledge, issues, REFIT_GROWTH)
 
@@ -145,7 +147,7 @@ class ShortRange:
             else:
                 baseline = Baseline(self.structure, knowledge)
             if self.panel.unfitted:
-                fitted = pd.DatetimeIndex([self.fitted_at], dtype="datetime64[us]", tz="UTC")
+                fitted = pd.to_datetime([self.fitted_at], unit="us", utc=True).as_unit("us")
                 self.panel.fit(
                     self._past(baseline, self.routine.issues(fitted)), self.panel.unfitted
                 )
