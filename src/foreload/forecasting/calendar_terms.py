@@ -45,6 +45,8 @@ class CalendarTerms:
 
     def columns(self, knowledge: Knowledge) -> dict[str, Floats]:
         """Each term over the days of the knowledge's clock."""
+        from foreload.forecasting.day_types.labels import parse_labels
+
         days = knowledge.clock.days
         weekday, dates, working = weekdays(days), month_days(days), self.open_share(days)
         holiday = 1.0 * (knowledge.holidays == 1)
@@ -68,6 +70,9 @@ class CalendarTerms:
             "after_special_day": 1.0 * np.roll(knowledge.special_days, 1),
         }
         terms |= {name: np.isin(dates, d) * (0.4 + 0.6 * working) for name, d in YEAR_END.items()}
+        labels = parse_labels(knowledge.settings.day_labels)
+        for label in dict.fromkeys(labels.values()):
+            terms[f"label_{label}"] = 1.0 * np.isin(days, [d for d in labels if labels[d] == label])
         terms["anniversary"], terms["last_year"] = self.anniversaries.effects(days) * working
         terms["after_anniversary"] = np.roll(terms["anniversary"], 1)
         span = self.last_day - self.first_day

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foreload.arrays import Bools, Floats
+from foreload.forecasting.familiarity import unfamiliarity
 from foreload.forecasting.view import View
 
 # Errors grow about as this power of the lead; it widens intervals when the feed stalls.
@@ -81,8 +82,7 @@ def _drivers(view: View) -> tuple[dict[str, Bools], Floats]:
     outside = np.zeros(view.targets.shape)
     for rank, item in enumerate(view.baseline.structure.inputs):
         values, real = view.driver(rank, view.targets)
-        beyond = np.maximum(np.maximum(item.low - values, values - item.high), 0)
-        outside += beyond / (0.15 * (item.high - item.low) + 1e-9)
+        outside += unfamiliarity(values, item.low, item.high)
         if item.name in knowledge.known:
             guessed[item.name] = ~real & view.wanted
     for name, count in view.baseline.structure.labels_seen.items():

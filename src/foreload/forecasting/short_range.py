@@ -204,11 +204,8 @@ class ShortRange:
         ]
 
     def _bounds(self) -> tuple[float, float]:
-        settings, structure = self.routine.settings, self.structure
-        assert structure is not None
-        floor = 0.0 if structure.never_negative else -np.inf
-        ceiling = np.inf if settings.max is None else settings.max
-        return min(floor, ceiling) if settings.min is None else settings.min, ceiling
+        assert self.structure is not None
+        return self.routine.settings.bounds(self.structure.never_negative)
 
     def _result(
         self, view: View, issue: int, experts: Floats, result: Combined, doubted: Doubts

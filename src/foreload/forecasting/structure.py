@@ -18,7 +18,10 @@ from foreload.forecasting.selection import select_inputs
 from foreload.forecasting.slot_ridge import huber_weights, solve_slots
 
 # Penalties for a model that leaves a tenth of the variance; they grow with what it leaves.
-LEVELS = ((np.inf, 0.1), (2.5, 0.7), (0.0, 4.0))
+LEVELS = ((np.inf, 0.1), (2.5, 0.7), (0.0, 3.0))
+# A short history fits its own weather spells too well for its errors to show the noise. Penalties
+# double at this many days, and grow with the square of the shortfall up to a limit.
+SHORT_DAYS, SHORT_FACTOR = 400, 20
 # Older days count less, since equipment and habits change.
 HALF_LIFE_DAYS = 730
 # The level may wander on this time scale without being blamed on the weather.
@@ -238,7 +241,8 @@ class _Fit:
         terms = np.array(list(calendar.columns(self.knowledge).values())).T
         table[..., : self.width], table[..., -1] = terms[self.days], self.load - self.drift
         weighted = table * np.sqrt(self.usable * self.robust * self.recency)[..., None]
-        levels = tuple((width, penalty * self.noise) for width, penalty in LEVELS)
+        caution = min(1 + (SHORT_DAYS / self.usable.any(axis=0).sum()) ** 2, SHORT_FACTOR)
+        levels = tuple((width, penalty * self.noise * caution) for width, penalty in LEVELS)
         coefficients = solve_slots(weighted.transpose(0, 2, 1) @ weighted, levels)
         errors = self.load - (table[..., :-1] @ coefficients[..., None].astype(np.float32))[..., 0]
         with np.errstate(invalid="ignore"):

@@ -17,6 +17,7 @@ from foreload.forecasting.experts.boosting import LightGBM
 from foreload.forecasting.experts.naive import SeasonalNaive
 from foreload.forecasting.experts.narx import DirectNarx, RecurrentNarx
 from foreload.forecasting.experts.regression import Regressor
+from foreload.forecasting.experts.tracker import Tracker
 from foreload.forecasting.settings import Settings
 
 
@@ -40,12 +41,13 @@ EXPERTS = {
     ),
     "adaptive-slow": Entry(
         "The same with a long memory, learning the weather and calendar terms again",
-        lambda: AdaptiveLinear(0.998, ((np.inf, 10), (1.0, 40)), structural=True),
+        lambda: AdaptiveLinear(0.999, ((np.inf, 3), (1.0, 15)), structural=True),
     ),
     "adaptive-quick": Entry(
-        "The same with a memory of weeks, for times of change",
-        lambda: AdaptiveLinear(0.96, ((np.inf, 10), (4.0, 100))),
+        "The same with a memory of three months",
+        lambda: AdaptiveLinear(0.99, ((np.inf, 10), (2.0, 60)), structural=True),
     ),
+    "tracker": Entry("The usual pattern, shifted and resized to fit the last days", Tracker),
     "lightgbm": Entry("Gradient-boosted trees", LightGBM),
     "narx": Entry("Bayesian-regularised NARX networks, direct multistep", DirectNarx),
     "narx-closed": Entry("The same trained open loop and run closed loop", RecurrentNarx),
@@ -75,7 +77,7 @@ EXPERTS = {
         _lazy("foundation", "Chronos2"),
     ),
 }
-_STANDARD = ("adaptive", "adaptive-slow", "adaptive-quick", "lightgbm", "narx")
+_STANDARD = ("adaptive-slow", "adaptive-quick", "tracker", "arima", "lightgbm", "narx")
 BLENDS = {
     "fast": ("adaptive",),
     "standard": _STANDARD,
