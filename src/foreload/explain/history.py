@@ -25,11 +25,13 @@ LEAST_STRUCTURE_DAYS = 14
 class History:
     """The last `days` of a model's readings that were known at `now`, without faulty ones.
 
+    The model's events are taken out, as they are for forecasting.
     `now` defaults to the latest issue time. Tables have a row for each of `self.days`.
     """
 
     def __init__(self, model: SeriesModel, days: int = MOST_DAYS, now: Time = None) -> None:
-        self.model, self.series, self.grid = model, model.series, model.series.grid
+        self.model, self.grid = model, model.series.grid
+        self.series = model.adjustments.removed(model.series)
         if self.grid.step.minutes > MINUTES_PER_DAY:
             raise UnsuitableError("it needs daily or finer readings")
         self.issue = _issue(model, now)

@@ -1,0 +1,38 @@
+"""The types of the days seen, and the past days that the coming ones are most like."""
+
+import pandas as pd
+
+from foreload.errors import UnsuitableError
+from foreload.explain.history import Subject, history_of
+from foreload.forecasting.day_types import DayTypes
+
+MOST_COMING_DAYS = 7
+# A day is compared if the forecast covers this share of it.
+LEAST_COVERED = 0.5
+
+
+def day_types(model: Subject) -> DayTypes:
+    """The mined types, with their `calendar()`, their `shapes()` and `similar_days(day)`."""
+    return DayTypes.mine(history_of(model).view)
+
+
+def similar_days(model: Subject, count: int = 3, types: DayTypes | None = None) -> pd.DataFrame:
+    """For each `forecast_day` of the first week, the past days whose load was most like it.
+
+    Each has its `date`, `type`, `mean` and `peak` hourly load, and root mean square `distance`.
+    """
+    history = history_of(model)
+    forecast, types = history.model.latest, types or day_types(history)
+    if forecast is None:
+        raise UnsuitableError("no forecast has been issued")
+    load = pd.Series(forecast.mean, history.grid.wall(forecast.positions))
+    coming = [
+        (day, part)
+        for day, part in load.groupby(load.index.normalize())
+        if len(part) >= LEAST_COVERED * history.clock.slots
+    ]
+    if not coming:
+        raise UnsuitableError("the forecast covers less than half of any day")
+    found = {day: types.similar_days(part, count) for day, part in coming[:MOST_COMING_DAYS]}
+    frame = pd.concat(found, names=["forecast_day"]).reset_index("forecast_day")
+    return frame.drop(columns="given").reset_index(drop=True)

@@ -1,0 +1,97 @@
+"""Everything that can be told about one series, and why the rest cannot."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from foreload import progress
+from foreload.data.grid import Grid
+from foreload.errors import InputError, UnsuitableError
+from foreload.explain.associations import error_rules, peak_rules
+from foreload.explain.days import day_types, similar_days
+from foreload.explain.equation import LoadEquation, load_equation
+from foreload.explain.history import MOST_DAYS, History
+from foreload.explain.parts import forecast_parts
+from foreload.explain.peak_chance import PeakNetwork, peak_network
+from foreload.explain.reliance import Reliance, kept_inputs, network_reliance
+from foreload.explain.responses import driver_responses
+from foreload.explain.unusual import unusual_periods
+from foreload.forecasting.day_types import DayTypes
+from foreload.forecasting.forecaster import Forecaster
+from foreload.forecasting.model import SeriesModel
+
+TOPICS = (
+    "parts",
+    "responses",
+    "inputs",
+    "network",
+    "equation",
+    "day_types",
+    "similar_days",
+    "unusual",
+    "peak_rules",
+    "error_rules",
+    "peaks",
+)
+# What a forecast's own report carries, and over how many days it lists unusual periods.
+BRIEF, BRIEF_DAYS = ("parts", "responses", "unusual"), 90
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """A topic is None if it was not asked for, or if `missing` gives the reason."""
+
+    name: str
+    unit: str | None
+    grid: Grid
+    missing: dict[str, str]
+    parts: pd.DataFrame | None = None
+    responses: pd.DataFrame | None = None
+    inputs: pd.DataFrame | None = None
+    network: Reliance | None = None
+    equation: LoadEquation | None = None
+    day_types: DayTypes | None = None
+    similar_days: pd.DataFrame | None = None
+    unusual: pd.DataFrame | None = None
+    peak_rules: pd.DataFrame | None = None
+    error_rules: pd.DataFrame | None = None
+    peaks: PeakNetwork | None = None
+
+
+def explain(
+    model: Forecaster | SeriesModel, topics: Collection[str] = TOPICS, days: int = MOST_DAYS
+) -> Explanation:
+    """The chosen `topics` of one series, with the unusual periods of the last `days`."""
+    if unknown := [topic for topic in topics if topic not in TOPICS]:
+        raise InputError(f"There is no topic {unknown[0]!r}. Choose from {', '.join(TOPICS)}.")
+    model = model[None] if isinstance(model, Forecaster) else model
+    heading = model.name, model.series.unit, model.series.grid
+    try:
+        history = History(model)
+    except UnsuitableError as error:
+        return Explanation(*heading, dict.fromkeys(topics, str(error)))
+    found: dict[str, Any] = {}
+    makers: dict[str, Callable[[History], Any]] = {
+        "parts": forecast_parts,
+        "responses": driver_responses,
+        "inputs": kept_inputs,
+        "network": network_reliance,
+        "equation": load_equation,
+        "day_types": day_types,
+        "similar_days": lambda history: similar_days(history, types=found.get("day_types")),
+        "unusual": lambda history: unusual_periods(history, days=days),
+        "peak_rules": peak_rules,
+        "error_rules": error_rules,
+        "peaks": peak_network,
+    }
+    missing = {}
+    for done, topic in enumerate(topics):
+        progress.report("Explaining", done / len(topics))
+        try:
+            found[topic] = makers[topic](history)
+        except UnsuitableError as error:
+            missing[topic] = str(error)
+    progress.report("Explaining", 1)
+    return Explanation(*heading, missing, **found)

@@ -1,0 +1,64 @@
+"""Why this forecast: parts in the load's own unit that add up to it."""
+
+import numpy as np
+import pandas as pd
+
+from foreload.errors import UnsuitableError
+from foreload.explain.history import Subject, history_of
+
+# Whole weeks, so that the usual level favours no weekday.
+USUAL_DAYS = 28
+PARTS = ("usual", "calendar", "weather", "recent", "events")
+
+
+def forecast_parts(model: Subject) -> pd.DataFrame:
+    """The latest forecast as `time`, five parts, and their sum, `mean`.
+
+    `usual` is the load at that time of day over the last four weeks. `calendar` is what the
+    weekday, holidays and season add to it, and `weather` what all drivers add by differing from
+    those weeks. `recent` is what the experts add from the latest readings, and `events` the user's.
+    """
+    history = history_of(model, USUAL_DAYS)
+    forecast, clock = history.model.latest, history.clock
+    if forecast is None:
+        raise UnsuitableError("no forecast has been issued")
+    if history.own_structure is None or history.model.method_name != "short-range":
+        reason = "chooses among the load's few levels"
+        if history.model.routine.is_long:
+            reason = "is drawn from the weather of many years"
+        raise UnsuitableError(f"this forecast {reason}, and is no sum of parts")
+    baseline, view, targets = history.baseline, history.view, forecast.positions
+    scale, slot = baseline.structure.scale, clock.slot(targets)
+    # Days back × slots. A history shorter than four weeks lends its whole weeks, or all it has.
+    seen = max((history.end - history.start) // clock.slots, 1)
+    count = min(USUAL_DAYS, seen // 7 * 7 or seen)
+    past = clock.latest_days(np.array([history.end]), count)[1][0]
+    structure = baseline.calendar_effect(past) + baseline.weather[past]
+    residuals = pd.DataFrame(scale.forward(history.load(past)) - structure).mean().fillna(0)
+    level = (structure.mean(axis=0) + residuals.to_numpy())[slot]
+
+    # The targets' own days under the weather of each past day: weather and calendar interact.
+    same_days = np.broadcast_to(targets, (count, len(targets)))
+    traces = [own[:, past[:, slot]] for own in baseline.traces]
+    usual_weather = baseline.weather_effect(traces, same_days).mean(axis=0, dtype=float)
+    weather = (view.weather[0, : len(targets)] - usual_weather) * bool(traces)
+    calendar = view.expected[0, : len(targets)] - weather - structure.mean(axis=0)[slot]
+
+    # On a logarithmic scale the two multiply, and each takes half of what they make together.
+    usual, with_calendar, with_weather, both = (
+        scale.inverse(level + added) for added in (0, calendar, weather, calendar + weather)
+    )
+    by_weather = (with_weather - usual + both - with_calendar) / 2
+    factor, added, _ = history.model.adjustments.at(targets)
+    without_events = np.divide(forecast.mean - added, factor, out=both.copy(), where=factor != 0)
+    return pd.DataFrame(
+        {
+            "time": forecast.times,
+            "usual": usual,
+            "calendar": both - usual - by_weather,
+            "weather": by_weather,
+            "recent": without_events - both,
+            "events": forecast.mean - without_events,
+            "mean": forecast.mean,
+        }
+    )

@@ -1,0 +1,101 @@
+"""Which drivers were kept and why, and what the NARX network relies on."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from foreload.errors import UnsuitableError
+from foreload.explain.history import History, Subject, history_of
+from foreload.forecasting.experts.narx import DirectNarx
+from foreload.forecasting.view import View
+
+# The network is tried on the routine forecasts of so many days, at so many issues and leads.
+TRIED_DAYS, TRIED_ISSUES, TRIED_LEADS = 365, 120, 24
+
+# Inputs with one wording are shuffled together. Any other is shown under its own name.
+_WORDING = {
+    r"hour(_sin|_cos)?": "time of day",
+    r"year_(sin|cos)": "time of year",
+    r"working": "working day or not",
+    r"day_effect": "usual effect of the weekday or holiday",
+    r"usual": "usual load at that time",
+    r"lead": "how far ahead it is",
+    r"day_1": "load at the same time on the last day",
+    r"week_ago": "load a week before",
+    r"last_like_day": "load on the last like day",
+    r"like_days|median_of_\d+": "load on recent like days",
+    r"last_reading.*": "the latest reading",
+    r"last_hours": "load in the last hours",
+    r"last_day": "load over the last day",
+    r"last_week": "load over the last week",
+    r"rescaled.*": "recent change in the pattern's size",
+    r"to_structure": "recent deviation from the usual",
+    r"weather_effect": "effect of the weather",
+    r"weather_vs_.*": "weather against that of recent days",
+    r"weather_next_.*": "weather of the coming hours",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Reliance:
+    """`inputs` has each `input`'s `share` of the change in the network's output when inputs are
+    shuffled one at a time. Of each network's `weights`, the data determine `effective_weights`."""
+
+    expert: str
+    inputs: pd.DataFrame
+    weights: int
+    effective_weights: float
+
+
+def kept_inputs(model: Subject) -> pd.DataFrame:
+    """Every `driver`, whether it was `kept`, and the `reason`; those kept come first."""
+    reasons = history_of(model).baseline.structure.reasons
+    if not reasons:
+        raise UnsuitableError("the data has no driver")
+    frame = pd.DataFrame(reasons.items(), columns=["driver", "reason"])
+    frame.insert(1, "kept", frame["reason"].str.startswith("kept"))
+    return frame.sort_values("kept", ascending=False, kind="stable", ignore_index=True)
+
+
+def network_reliance(model: Subject) -> Reliance:
+    """Of the model's direct NARX, which corrects a linear forecast."""
+    history = history_of(model)
+    panel = getattr(history.model.learned(), "panel", None)
+    experts = panel.experts.items() if panel and history.own_structure else ()
+    name, network = next(((n, e) for n, e in experts if isinstance(e, DirectNarx)), ("", None))
+    if network is None:
+        raise UnsuitableError(
+            "the model holds no NARX network; one is trained at standard effort, for horizons of "
+            "up to two weeks, on at least a month of readings"
+        )
+    view = _routine_view(history)
+    X = network.scaled(network.table(view))[view.wanted]
+    labels = [_worded(column, history) for column in network.columns(view)]
+    labels += ["type of day"] * (X.shape[1] - len(labels))
+    output, order = network.predict_rows(X), np.random.default_rng(0).permutation(len(X))
+    changes = {}
+    for label in dict.fromkeys(labels):
+        shuffled = np.where(np.array(labels) == label, X[order], X)
+        changes[label] = np.abs(network.predict_rows(shuffled) - output).mean()
+    shares = pd.Series(changes, dtype=float) / (sum(changes.values()) or 1)
+    inputs = shares.sort_values(ascending=False).rename_axis("input").reset_index(name="share")
+    return Reliance(name, inputs, network.weights_.shape[-1], float(network.effective_))
+
+
+def _routine_view(history: History) -> View:
+    routine, per_day = history.model.routine, history.clock.slots
+    first = max(history.start + 7 * per_day, history.end - TRIED_DAYS * per_day)
+    issues = routine.rehearsals(first, routine.arrival(history.end))
+    issues = issues[issues.stop <= history.end]
+    chosen = np.random.default_rng(0).permutation(len(issues))[:TRIED_ISSUES]
+    issues = issues[np.sort(chosen)] if len(issues) else history.issue
+    return View(history.baseline, routine, issues, issues.targets(TRIED_LEADS))
+
+
+def _worded(column: str, history: History) -> str:
+    if driver := re.match(r"driver(\d+)", column):
+        return history.baseline.structure.inputs[int(driver[1])].name
+    known = (words for pattern, words in _WORDING.items() if re.fullmatch(pattern, column))
+    return next(known, column.replace("_", " "))
