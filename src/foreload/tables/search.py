@@ -74,27 +74,34 @@ def _relevant_genes(examples: Examples) -> dict[str, tuple[str, ...]]:
 
 
 def _fitness(examples: Examples, balanced: bool, seed: int) -> Callable[[Recipe], float]:
-    """Two quick judges stand in for the two kinds of family: a tree and a kernel machine."""
+    """Three quick judges stand in for the families: a tree, a kernel machine and a line."""
     folds, outcomes = examples.folds(JUDGED_FOLDS, seed), examples.outcomes
     weights = 1 / np.bincount(examples.labels)[examples.labels] if balanced else None
     splits = [(examples.take(folds != fold), folds == fold) for fold in np.unique(folds)]
 
     @cache
-    def squared_error(judge: Callable[[Floats, Floats, Floats], Floats], recipe: Recipe) -> float:
-        answers = np.empty_like(outcomes)
+    def squared_errors(recipe: Recipe, *judges: Callable[..., Floats]) -> Floats:
+        answers = np.empty((len(judges), *outcomes.shape))
         for training, tested in splits:
             prepared = Preprocessor(recipe, training, JUDGED_FEATURES, seed)
-            y = prepared.y
+            y, new = prepared.y, prepared.transform(examples.X[tested])
             y = np.eye(outcomes.shape[1])[y.astype(int)] if examples.classes else y[:, None]
-            answers[tested] = judge(prepared.X, y, prepared.transform(examples.X[tested]))
-        return float(np.average(np.square(answers - outcomes).sum(axis=1), weights=weights))
+            answers[:, tested] = [judge(prepared.X, y, new) for judge in judges]
+        return np.average(np.square(answers - outcomes).sum(axis=2), axis=1, weights=weights)
 
     def loss(recipe: Recipe) -> float:
         steps = sum(choice != GENES[gene][0] for gene, choice in asdict(recipe).items())
-        errors = squared_error(_tree, recipe.readable()), squared_error(_kernel_ridge, recipe)
-        return float(np.sqrt(errors).prod() * (1 + STEP_PENALTY * steps))
+        errors = squared_errors(recipe.readable(), _tree), squared_errors(recipe, _kernel, _line)
+        return float(np.cbrt(np.concatenate(errors)).prod() * (1 + STEP_PENALTY * steps))
 
     return loss
+
+
+def _line(X: Floats, y: Floats, tested: Floats) -> Floats:
+    centre = X.mean(axis=0)
+    X = X - centre
+    slopes = solve(X.T @ X + 0.1 * np.eye(X.shape[1]), X.T @ y, assume_a="pos")
+    return (tested - centre) @ slopes + y.mean(axis=0)
 
 
 def _tree(X: Floats, y: Floats, tested: Floats) -> Floats:
@@ -102,7 +109,7 @@ def _tree(X: Floats, y: Floats, tested: Floats) -> Floats:
     return tree.fit(X, y).predict(tested).reshape(len(tested), -1)
 
 
-def _kernel_ridge(X: Floats, y: Floats, tested: Floats) -> Floats:
+def _kernel(X: Floats, y: Floats, tested: Floats) -> Floats:
     width = 2 * X.var(axis=0).sum() or 1.0
     kernel = np.exp(-cdist(np.r_[X, tested], X, "sqeuclidean") / width)
     dual = solve(kernel[: len(X)] + 0.3 * np.eye(len(X)), y - y.mean(axis=0), assume_a="pos")
