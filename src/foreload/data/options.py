@@ -6,7 +6,8 @@ from typing import Any, Self
 from foreload.errors import InputError
 
 
-def _option(help: str, default: Any = None, choices: tuple[str, ...] = ()) -> Any:
+def option(help: str, default: Any = None, choices: tuple[str, ...] = ()) -> Any:
+    """A dataclass field from which the command line and the server derive an option."""
     return field(default=default, metadata={"help": help, "choices": choices})
 
 
@@ -14,44 +15,46 @@ def _option(help: str, default: Any = None, choices: tuple[str, ...] = ()) -> An
 class ReadOptions:
     """What the reader cannot, or should not, find out for itself. Every value is plain JSON."""
 
-    target: tuple[str, ...] = _option(
+    target: tuple[str, ...] = option(
         "The column to forecast. May be repeated; * matches a column per meter.", ()
     )
-    time: str | None = _option("The time column, or several with commas between: Date,Hour.")
-    series: str | None = _option("The column that names the meter, or several with commas between.")
-    ignore: tuple[str, ...] = _option("A column to leave out. May be repeated.", ())
-    unit: str | None = _option("Unit of the load, such as kW, MWh or L/s. Default: the header's.")
-    timezone: str | None = _option("IANA zone of the local clock, such as Europe/Madrid.")
-    stamps: str | None = _option("Which end of its interval a stamp names.", None, ("start", "end"))
-    cumulative: bool | None = _option("The values are a meter register, not the use per interval.")
-    compare: str | None = _option("A column with an existing forecast: scored, never an input.")
-    estimated: str | None = _option("COLUMN=VALUE marks readings that were not measured.")
-    country: str | None = _option("Country code. Gives the zone if the country has only one.")
-    step: str | None = _option("Length of the source's intervals, such as 30min. Default: found.")
-    resample: str | None = _option("A longer step to convert to, such as 1h, 1d, 1w or 1mo.")
-    date_order: str | None = _option(
+    time: str | None = option("The time column, or several with commas between: Date,Hour.")
+    series: str | None = option("The column that names the meter, or several with commas between.")
+    ignore: tuple[str, ...] = option("A column to leave out. May be repeated.", ())
+    unit: str | None = option("Unit of the load, such as kW, MWh or L/s. Default: the header's.")
+    timezone: str | None = option("IANA zone of the local clock, such as Europe/Madrid.")
+    stamps: str | None = option("Which end of its interval a stamp names.", None, ("start", "end"))
+    cumulative: bool | None = option("The values are a meter register, not the use per interval.")
+    compare: str | None = option("A column with an existing forecast: scored, never an input.")
+    estimated: str | None = option("COLUMN=VALUE marks readings that were not measured.")
+    country: str | None = option("Country code. Gives the zone if the country has only one.")
+    step: str | None = option("Length of the source's intervals, such as 30min. Default: found.")
+    resample: str | None = option("A longer step to convert to, such as 1h, 1d, 1w or 1mo.")
+    date_order: str | None = option(
         "Order of day, month and year in dates.", None, ("dmy", "mdy", "ymd")
     )
-    decimal: str | None = _option("The decimal mark in numbers.", None, (".", ","))
-    sheet: str | None = _option("The sheet of a workbook.")
-    query: str | None = _option("The SQL query, when the source is a database URL.")
-    weather_query: str | None = _option("The SQL query, when --weather is a database URL.")
-    encoding: str | None = _option("Text encoding, such as cp1252. Default: detected.")
+    decimal: str | None = option("The decimal mark in numbers.", None, (".", ","))
+    sheet: str | None = option("The sheet of a workbook.")
+    query: str | None = option("The SQL query, when the source is a database URL.")
+    weather_query: str | None = option("The SQL query, when --weather is a database URL.")
+    encoding: str | None = option("Text encoding, such as cp1252. Default: detected.")
 
     def __post_init__(self) -> None:
         for name in ("target", "ignore"):
             given = getattr(self, name)
             names = (given,) if isinstance(given, str | int) else given or ()
             object.__setattr__(self, name, tuple(dict.fromkeys(map(str, names))))
-        for option in fields(self):
-            value, choices = getattr(self, option.name), option.metadata["choices"]
+        for declared in fields(self):
+            value, choices = getattr(self, declared.name), declared.metadata["choices"]
             if choices and value is not None and value not in choices:
                 allowed = " or ".join(map(repr, choices))
-                raise InputError(f"--{option.name.replace('_', '-')} is {allowed}, not {value!r}.")
+                raise InputError(
+                    f"--{declared.name.replace('_', '-')} is {allowed}, not {value!r}."
+                )
 
     def updated(self, **changes: Any) -> Self:
         """A copy with `changes`; a name that is no option is refused."""
-        known = [option.name for option in fields(self)]
+        known = [declared.name for declared in fields(self)]
         if unknown := [name for name in changes if name not in known]:
             raise InputError(f"{unknown[0]!r} is not a reading option. Use {', '.join(known)}.")
         return replace(self, **changes)

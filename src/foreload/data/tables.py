@@ -1,5 +1,6 @@
 """A typed table with no time axis."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -15,16 +16,22 @@ from foreload.data.sources.figures import FigureReader
 from foreload.data.sources.frames import is_frame
 from foreload.data.sources.loading import load
 from foreload.data.sources.table import Table, cell_text, is_text, labels_of
+from foreload.data.timing.columns import TimeColumns
+from foreload.data.timing.kinds import kind_of
+from foreload.data.timing.parsing import read_stamps
 from foreload.errors import InputError
 
 _FOOTER_ROWS = 10
 
 
-def read_table(source: Any, options: ReadOptions | None = None, **overrides: Any) -> pd.DataFrame:
+def read_table(
+    source: Any, options: ReadOptions | None = None, *, text: Iterable[str] = (), **overrides: Any
+) -> pd.DataFrame:
     """Any source that `read` takes, as columns of floats, text or times.
 
     A missing number is NaN and missing text is None. Titles, footers, empty rows and the columns
-    in `ignore` are left out. `attrs["notes"]` lists what was assumed.
+    in `ignore` are left out. `attrs["notes"]` lists what was assumed. The columns named in `text`
+    stay text, as do codes that a float would change, such as 007 or an 18-digit meter number.
     """
     options = (options or ReadOptions()).updated(**overrides)
     with collecting() as findings:
@@ -36,23 +43,39 @@ def read_table(source: Any, options: ReadOptions | None = None, **overrides: Any
         ignored = [words.find_column(name, table.columns, "ignore") for name in options.ignore]
         table = table.without(ignored)
         figures = FigureReader(table, options.decimal, findings)
-        frame = pd.DataFrame({name: _typed(name, figures) for name in table.columns})
+        names = table.columns
+        labels = {name if name in names else words.match_column(name, names) for name in text}
+        frame = pd.DataFrame(
+            {name: _typed(name, figures, options, name in labels) for name in names}
+        )
     frame.attrs["notes"] = findings.summary()
     return frame
 
 
-def _typed(name: str, figures: FigureReader) -> Any:
+def _typed(name: str, figures: FigureReader, options: ReadOptions, as_text: bool) -> Any:
     column = figures.table.columns[name]
-    if pa.types.is_timestamp(column.type):
+    if pa.types.is_timestamp(column.type) or pa.types.is_boolean(column.type):
         return column.to_pandas()
+    numeric = not as_text and not _holds_codes(column) and figures.is_numeric(name)
+    if not numeric and is_text(column) and kind_of("", column) in ("date", "stamp"):
+        stamps = read_stamps(figures.table, TimeColumns((name,), ()), options, figures.findings)
+        return stamps.wall.astype("datetime64[us]")
     # Here yes and no may be the classes to predict, and keep their names.
-    if figures.is_numeric(name) and not figures[name].from_words:
+    if numeric and not figures[name].from_words:
         return figures.checked(name)
     codes, labels = labels_of(column)
     blank = [
         label.casefold() in ("", "?", "-", "n/a", "na", "#n/a", "nan", "null") for label in labels
     ]
     return pd.Series(np.where(blank, None, np.array(labels, object))[codes], dtype=object)
+
+
+def _holds_codes(column: pa.Array) -> bool:
+    """Whether some cells are digits that a float would not give back."""
+    if not is_text(column) and not pa.types.is_integer(column.type):
+        return False
+    coded = pc.match_substring_regex(column.cast(pa.string()), r"^\s*(0\d+|\d{16,})\s*$")
+    return bool(pc.any(coded).as_py())
 
 
 def _body(table: Table, findings: Findings) -> Table:

@@ -64,7 +64,7 @@ END = Words(
 )
 ISSUED = Words("issued issued_at issue_time issue_date reference_time init_time run_time vintage")
 LOGGED = Words(
-    "creat* updat* modif* publish* publication insert* import* export* receiv* changed revis*"
+    "creat* updat* modif* publish* publication insert* import* export* receiv* *changed revis*"
 )
 CALENDAR = Words(
     f"{_YEAR} {_MONTH} {_DAY} {_HOUR} {_PERIOD} minute second week weekday day_of_week dow "
@@ -102,7 +102,8 @@ METER = Words(
     "household sensor device dma district zone area region node location lcl_id geoname channel"
 )
 ID = Words(
-    "id uid uuid pid ptid geoid zoneid siteid meterid regionid index idx row nr no num number serial* code postcode zip unnamed"
+    "id uid uuid pid ptid geoid zoneid siteid meterid regionid "
+    "index idx row nr no num number serial* code postcode zip unnamed"
 )
 QUALITY = Words(
     "quality qualit* status* flag* estim* verified valid* note notes comment* remark* bemerkung* "

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -31,15 +32,20 @@ def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("wb") as file:
-                header = _text(pa.array([str(name) for name in frame.columns], pa.string()))
-                file.write(",".join(header.to_pylist()).encode() + b"\n")
-                for start in range(0, len(frame), _ROWS_AT_ONCE):
-                    file.write(_lines(frame.iloc[start : start + _ROWS_AT_ONCE]))
+                file.writelines(csv_chunks(frame))
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another --out.") from None
+
+
+def csv_chunks(frame: pd.DataFrame) -> Iterator[bytes]:
+    """The content that `write_csv` writes, piece by piece."""
+    header = _text(pa.array([str(name) for name in frame.columns], pa.string()))
+    yield ",".join(header.to_pylist()).encode() + b"\n"
+    for start in range(0, len(frame), _ROWS_AT_ONCE):
+        yield _lines(frame.iloc[start : start + _ROWS_AT_ONCE])
 
 
 def safe_file_name(text: str) -> str:

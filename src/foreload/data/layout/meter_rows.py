@@ -35,7 +35,8 @@ class MeterRows:
         return replace(self, drivers={n: d.take(at) for n, d in self.drivers.items()}, **arrays)
 
     def reading_times(self) -> Ints:
-        return in_order(self.times[~np.isnan(self.readings)])
+        blank = np.isnan(self.readings)
+        return in_order(self.times[~blank] if blank.any() else self.times)
 
 
 def without_strays(meter: MeterRows, table: Table, findings: Findings) -> MeterRows:
@@ -62,6 +63,8 @@ def without_strays(meter: MeterRows, table: Table, findings: Findings) -> MeterR
 
 def report_rows(meter: MeterRows, placement: Placement, table: Table, findings: Findings) -> None:
     """Say, by meter and row, which readings do not have a position of their own."""
+    if placement.verbatim:
+        return
     valued, name = ~np.isnan(meter.readings), quoted(meter.name)
 
     def example(at: Ints) -> str:

@@ -18,12 +18,15 @@ _BRIEF_SHARE = 0.1  # A past, longer step that lasted less than this is not wort
 def with_lengths(meter: MeterRows, step: Step, ends: bool) -> MeterRows:
     """The rows stamped by their starts, with `lengths` if they are not all of `step`."""
     sign = -1 if ends else 1  # Seen backwards, an end is a start.
-    times = (sign * meter.reading_times())[::sign]
+    times = -meter.reading_times()[::-1] if ends else meter.reading_times()
     lengths = lengths_in_minutes(times, step)
     if lengths is not None:
         lengths = lengths[np.maximum(np.searchsorted(times, sign * meter.times, "right") - 1, 0)]
-    shift = ends * MINUTE * (step.minutes if lengths is None else lengths)
-    return replace(meter, times=meter.times - shift, lengths=lengths)
+    if ends:
+        meter = replace(
+            meter, times=meter.times - MINUTE * (step.minutes if lengths is None else lengths)
+        )
+    return replace(meter, lengths=lengths)
 
 
 def without_brief_step(meter: MeterRows, step: Step, table: Table, findings: Findings) -> MeterRows:

@@ -23,25 +23,25 @@ from foreload.errors import InputError
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1250", "cp932"]
 _SEPARATORS = "\t;|,"  # On a tie the comma loses: it may be a decimal mark.
 _FIGURE = re.compile(r'\W?\d[^\t;|"]*')
-_HEAD_CHARACTERS = 2**21
+_HEAD_BYTES = 2**21
 _BLOCK_BYTES = 2**22
 
 
 def read_delimited(data: bytes, origin: str, encoding: str | None, findings: Findings) -> Table:
-    text = _decode(data, origin, encoding).replace("\0", "")
-    if re.match(r"\s*(<[?!a-zA-Z]|\{|\[\s*[{\[]|%PDF)", text):
+    data = _as_utf8(data, origin, encoding).replace(b"\0", b"")
+    if re.match(rb"\s*(<[?!a-zA-Z]|\{|\[\s*[{\[]|%PDF)", data):
         raise InputError(
             f"{origin} holds HTML, XML, JSON or PDF, not a table. Save it as CSV, Excel or Parquet."
         )
     try:
-        return _parse(text, origin, findings)
+        return _parse(data, origin, findings)
     except csv.Error:
         raise InputError(
             f"{origin} is not delimited text, or a quotation mark in it is never closed."
         ) from None
 
 
-def _decode(data: bytes, origin: str, encoding: str | None) -> str:
+def _as_utf8(data: bytes, origin: str, encoding: str | None) -> bytes:
     from charset_normalizer import from_bytes
 
     try:
@@ -57,7 +57,7 @@ def _decode(data: bytes, origin: str, encoding: str | None) -> str:
             f"{origin} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. If it is a "
             "table, save it as UTF-8 or name its encoding, as in --encoding cp932."
         )
-    return str(text)
+    return data if text.encoding == "utf_8" and not text.bom else str(text).encode()
 
 
 def _preference(match: Any) -> int:
@@ -66,28 +66,31 @@ def _preference(match: Any) -> int:
     )
 
 
-def _parse(text: str, origin: str, findings: Findings) -> Table:
-    separator = _find_separator(text[:_HEAD_CHARACTERS])
+def _parse(data: bytes, origin: str, findings: Findings) -> Table:
+    top = data[:_HEAD_BYTES].decode(errors="ignore")  # The cut may fall within a character.
+    separator = _find_separator(top)
     if separator == " ":
-        text, separator = _tabbed(text), "\t"
-    stream = io.StringIO(text[:_HEAD_CHARACTERS], newline="")
+        data, top, separator = _tabbed(data.decode()).encode(), _tabbed(top), "\t"
+    stream = io.StringIO(top, newline="")
     head, ends = [], [0]
     for row in islice(_rows(stream, separator), HEAD_ROWS):
         limits.check("columns", len(row), origin)
         head.append(row)
         ends.append(stream.tell())
     if is_nem12(head):
-        return read_nem12(_rows(io.StringIO(text, newline=""), separator), origin, findings)
+        return read_nem12(
+            _rows(io.StringIO(data.decode(), newline=""), separator), origin, findings
+        )
     header = find_header(head, origin)
-    body = text[ends[header.body] :]
+    start = len(top[: ends[header.body]].encode())
     widths = Counter(len(row) for row in head[header.body :] if row)
     width = widths.most_common(1)[0][0] if widths else len(header.names)
     named = max((at + 1 for at, name in enumerate(header.names) if name), default=0)
     # A header that ends in a separator leaves room for a column without a name.
     room = max(named, len(head[len(header.titles)])) if named else limits.LIMITS["columns"][0]
-    columns = _even_columns(body, separator, width) if width <= room else None
+    columns = _even_columns(data, start, separator, width) if width <= room else None
     if columns is None:
-        columns = _ragged_columns(body, separator, room, header.body + 1, origin)
+        columns = _ragged_columns(data[start:].decode(), separator, room, header.body + 1, origin)
     return replace(headed_table(header, columns, origin), separator=separator)
 
 
@@ -128,17 +131,18 @@ def _tabbed(text: str) -> str:
     return re.sub(r"(?m)^ +| +(?=\r?$)", "", re.sub(r"(?<=\S) +(?=\S)(?!\d\d?:\d\d)", "\t", text))
 
 
-def _even_columns(body: str, separator: str, width: int) -> list[pa.Array] | None:
-    """The quick way, for a body whose every line has `width` cells."""
-    if '"' in body and (f'{separator} "' in body or body.count('"') % 2):
+def _even_columns(data: bytes, start: int, separator: str, width: int) -> list[pa.Array] | None:
+    """The quick way, for a body from `start` on whose every line has `width` cells."""
+    quotes = data.find(b'"', start) >= 0
+    if quotes and (f'{separator} "'.encode() in data or data.count(b'"', start) % 2):
         return None
     names = [str(number) for number in range(width)]
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(body.encode()),
+            pa.BufferReader(pa.py_buffer(data)[start:]),
             pyarrow.csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES),
             pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values='"' in body, ignore_empty_lines=False
+                delimiter=separator, newlines_in_values=quotes, ignore_empty_lines=False
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, TEXT), strings_can_be_null=True, null_values=[""]
@@ -146,9 +150,11 @@ def _even_columns(body: str, separator: str, width: int) -> list[pa.Array] | Non
         )
     except pa.ArrowInvalid:
         return None
-    if '"' in body and table.num_rows < body.count("\n"):
+    if quotes and table.num_rows < data.count(b"\n", start):
         return None  # Some quotation spans lines, and may have swallowed rows.
-    return [plain(column) for column in table.columns]
+    chunked = table.columns[::-1]
+    del table  # Each column's pieces are freed as soon as they are joined.
+    return [plain(chunked.pop()) for _ in range(width)]
 
 
 def _ragged_columns(

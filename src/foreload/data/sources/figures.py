@@ -192,7 +192,8 @@ def _may_be_number(cell: str) -> bool:
 
 
 def _finite(values: Floats) -> Floats:
-    return np.where(np.isinf(values), np.nan, values)
+    infinite = np.isinf(values)
+    return np.where(infinite, np.nan, values) if infinite.any() else values
 
 
 def _valid(cells: pa.Array, mark: str) -> Bools:

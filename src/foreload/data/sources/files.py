@@ -88,7 +88,7 @@ class FileReader:
                 yield self._parquet(path, origin)
                 return
             limits.check("bytes", self.spent + path.stat().st_size, origin)
-            data = self._bounded(file, origin)
+            data = self._bounded(file, origin, path.stat().st_size)
         yield from self.content(data, origin)
 
     def content(self, data: bytes, origin: str, depth: int = 0) -> Iterator[Table]:
@@ -139,9 +139,9 @@ class FileReader:
     def _parquet(self, file: Path | bytes, origin: str) -> Table:
         return read_parquet(file, origin, self.selection)
 
-    def _bounded(self, stream: IO[bytes], origin: str) -> bytes:
+    def _bounded(self, stream: IO[bytes], origin: str, size: int = 0) -> bytes:
         chunks = []
-        while chunk := stream.read(_CHUNK_BYTES):
+        while chunk := stream.read(max(size, _CHUNK_BYTES)):
             self.spent += len(chunk)
             limits.check("bytes", self.spent, origin)
             chunks.append(chunk)

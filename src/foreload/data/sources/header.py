@@ -169,5 +169,7 @@ def _header(rows: list[list[str]], named: int, first: int, typed: list[int], anc
 
 
 def _is_empty(column: pa.Array) -> bool:
+    if len(sample(column)):
+        return False
     cells = column.unique().drop_null() if is_text(column) else column.drop_null()
     return len(cells) < 5 and not any(str(cell).strip() for cell in cells.to_pylist())

@@ -46,6 +46,11 @@ def in_order(times: Ints) -> Ints:
     return ordered[np.concatenate([[True], ordered[1:] > ordered[:-1]])]
 
 
+def is_even(times: Ints, gap: int) -> bool:
+    """Whether each time follows the one before by exactly `gap`."""
+    return bool(times[-1] - times[0] == gap * (len(times) - 1) and (np.diff(times) == gap).all())
+
+
 def commonest(values: Ints) -> int:
     """The most frequent value; the smallest of several."""
     if (values == values[0]).all():

@@ -110,9 +110,11 @@ def _odd_days_in(rows: StampedRows, zones: list[str]) -> dict[str, str]:
 
 def _doubled_hours(rows: StampedRows) -> Ints:
     """Stamps that come twice in a run, on days when no more than one hour does."""
-    runs, wall = rows.runs[rows.order], rows.stamps.wall[rows.order]
-    steps = np.diff(wall)[runs[1:] == runs[:-1]]
-    if (steps > 0).all() or (steps < 0).all():
+    runs, wall = rows.runs, rows.stamps.wall
+    if not (rows.order[1:] > rows.order[:-1]).all():
+        runs, wall = runs[rows.order], wall[rows.order]
+    next_run = runs[1:] != runs[:-1]
+    if (next_run | (wall[1:] > wall[:-1])).all() or (next_run | (wall[1:] < wall[:-1])).all():
         return wall[:0]
     doubled = pd.Series(np.unique(wall[repeats(runs, wall)]))
     by_day = doubled.groupby(doubled // DAY)

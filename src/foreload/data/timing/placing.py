@@ -17,8 +17,11 @@ from foreload.data.timing.instants import (
     as_timestamp,
     commonest,
     instants_of,
+    is_even,
     wall_of,
 )
+
+_PHASE_SAMPLE = 100_000  # So many readings show the phase of a longer series.
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +34,12 @@ class Placement:
     positions: Ints
     moved: Ints  # Rows whose stamp was a little off, and was taken to the nearest position.
     astray: Ints  # Rows between positions, which are left out.
+    verbatim: bool = False  # Row i fills position i, as in most files.
 
     def column(self, values: Floats) -> Floats:
         """A column of the rows on the grid. A blank never replaces a value."""
+        if self.verbatim:
+            return values.astype(float)
         placed, values = np.full(self.length, np.nan), values[self.rows]
         present = ~np.isnan(values)
         placed[self.positions[present]] = values[present]
@@ -45,7 +51,9 @@ class Placement:
         positions = np.repeat(self.positions - np.cumsum(counts) + counts, counts)
         positions += np.arange(len(positions))
         rows = np.repeat(self.rows, counts)
-        return replace(self, length=int(positions.max()) + 1, rows=rows, positions=positions)
+        return replace(
+            self, length=int(positions.max()) + 1, rows=rows, positions=positions, verbatim=False
+        )
 
 
 def check_span(grid: Grid, length: int, name: str) -> None:
@@ -62,8 +70,13 @@ def place(
     """Put rows at `times` on a grid in phase with `anchor`, or else with the `readings`."""
     origin = _usual_phase(readings, step, zone) if anchor is None else anchor
     grid, slack = Grid(as_timestamp(origin), step, zone), _slack(step)
+    length = step.minutes * MINUTE
+    if step.unit == "minute" and (times[0] - origin) % length == 0 and is_even(times, length):
+        rows = np.arange(len(times))
+        grid = replace(grid, start=as_timestamp(times[0]))
+        return Placement(grid, len(rows), rows, rows, rows[:0], rows[:0], verbatim=True)
     if step.unit == "minute":
-        positions, rest = np.divmod(times - origin + slack, step.minutes * MINUTE)
+        positions, rest = np.divmod(times - origin + slack, length)
         error = np.abs(rest - slack)
     else:
         positions = grid.locate(as_index(times + slack))
@@ -110,7 +123,12 @@ def _usual_phase(readings: Ints, step: Step, zone: str | None) -> int:
     """An instant on the grid that most of the readings keep."""
     if step.unit == "minute":
         length, round_mark = step.count * MINUTE, np.gcd(step.count, 15) * MINUTE
-        phase = commonest((readings + 30 * SECOND) // MINUTE * MINUTE % length)
+        phase = commonest(
+            (readings[:: len(readings) // _PHASE_SAMPLE + 1] + 30 * SECOND)
+            // MINUTE
+            * MINUTE
+            % length
+        )
         rounded = (phase + round_mark // 2) // round_mark * round_mark
         return int(rounded if abs(rounded - phase) <= _slack(step) else phase)
     wall = (wall_of(readings, zone) + 30 * SECOND) // MINUTE * MINUTE

@@ -7,7 +7,7 @@ import numpy as np
 from foreload.arrays import Ints
 from foreload.data.findings import quoted
 from foreload.data.grid import MINUTES_PER_DAY, Step
-from foreload.data.timing.instants import DAY, HOUR, MINUTE, SECOND, commonest
+from foreload.data.timing.instants import DAY, HOUR, MINUTE, SECOND, commonest, is_even
 from foreload.errors import InputError
 
 _SPELLINGS = {
@@ -63,6 +63,8 @@ def find_step(times: Ints) -> Step | None:
     """The commonest step of ascending instants; None if there is one instant, or it is seconds."""
     if len(times) < 2:
         return None
+    if is_even(times, times[1] - times[0]):
+        times = times[:3]
     gaps = gaps_in_minutes(times)
     minutes = commonest(gaps)
     if minutes == 0 or (minutes == 1 and np.median(np.diff(times)) < 50 * SECOND):
@@ -75,9 +77,9 @@ def find_step(times: Ints) -> Step | None:
 
 def lengths_in_minutes(times: Ints, step: Step) -> Ints | None:
     """The length of the interval that starts at each instant, if it is not `step` throughout."""
-    gaps = gaps_in_minutes(times)
-    if step.minutes > MINUTES_PER_DAY or (gaps == step.minutes).all():
+    if step.minutes > MINUTES_PER_DAY or len(times) < 2 or is_even(times, step.minutes * MINUTE):
         return None
+    gaps = gaps_in_minutes(times)
     starts = np.flatnonzero(np.diff(gaps, prepend=-1))
     sizes, runs = gaps[starts], np.diff(starts, append=len(gaps))
     longer = (sizes % step.minutes == 0) & (MINUTES_PER_DAY % np.maximum(sizes, 1) == 0)
