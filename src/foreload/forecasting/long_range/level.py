@@ -93,7 +93,7 @@ def _parts(days: Floats, values: Floats, whole: float) -> list[Part]:
         Part(constant, whole**2 + values.mean() ** 2),
         Part(yearly(1.0), season),
         Part(yearly(0.15), 0.5 * scatter + 0.05 * season / years**2),
-        Part(fading(40), 0.5 * scatter + 0.2 * drift),
-        Part(fading(1000), scatter + drift),
+        Part(fading(40), scatter + 0.4 * drift),
+        Part(fading(1000), 2.5 * (scatter + drift)),
         Part(fading(0.1), 0.7 * scatter),
     ]
