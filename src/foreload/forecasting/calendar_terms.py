@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from foreload.arrays import Floats, Ints
+from foreload.arrays import Bools, Floats, Ints
 from foreload.data.calendars import month_days, weekdays
 from foreload.forecasting.anniversaries import Anniversaries
 from foreload.forecasting.knowledge import Knowledge
@@ -52,7 +52,7 @@ class CalendarTerms:
         holiday = 1.0 * (knowledge.holidays == 1)
         if knowledge.settings.country is None:
             holiday = self.anniversaries.holidays(days)
-        before, after = np.roll(holiday, -1), np.roll(holiday, 1)
+        before, after = _tomorrow(holiday), _yesterday(holiday)
         closed = np.maximum(holiday, working < 0.6)
         ordinary = working * (1 - holiday)
         terms = {"level": np.ones(len(days))}
@@ -60,21 +60,21 @@ class CalendarTerms:
         terms |= {
             "holiday": holiday,
             "holiday_on_rest_day": holiday * (1 - working),
-            "holiday_after_rest": holiday * np.roll(closed, 1),
+            "holiday_after_rest": holiday * _yesterday(closed),
             "before_holiday": before * (1 - holiday),
-            "after_holiday": after * (1 - holiday) * np.roll(working, 1),
-            "bridge_day": ordinary * np.roll(closed, 1) * np.roll(closed, -1),
+            "after_holiday": after * (1 - holiday) * _yesterday(working),
+            "bridge_day": ordinary * _yesterday(closed) * _tomorrow(closed),
             "regional_holiday": knowledge.holidays * ordinary,
-            "after_regional_holiday": np.roll(knowledge.holidays * ordinary, 1),
+            "after_regional_holiday": _yesterday(knowledge.holidays * ordinary),
             "special_day": 1.0 * knowledge.special_days,
-            "after_special_day": 1.0 * np.roll(knowledge.special_days, 1),
+            "after_special_day": 1.0 * _yesterday(knowledge.special_days),
         }
         terms |= {name: np.isin(dates, d) * (0.4 + 0.6 * working) for name, d in YEAR_END.items()}
         labels = parse_labels(knowledge.settings.day_labels)
         for label in dict.fromkeys(labels.values()):
             terms[f"label_{label}"] = 1.0 * np.isin(days, [d for d in labels if labels[d] == label])
         terms["anniversary"], terms["last_year"] = self.anniversaries.effects(days) * working
-        terms["after_anniversary"] = np.roll(terms["anniversary"], 1)
+        terms["after_anniversary"] = _yesterday(terms["anniversary"])
         span = self.last_day - self.first_day
         if span >= DAYS_FOR_SEASONS:
             terms["summer_time"] = knowledge.clock.summer_time
@@ -87,3 +87,11 @@ class CalendarTerms:
         if span >= DAYS_FOR_TREND:
             terms["trend"] = (np.minimum(days, self.last_day) - self.last_day) / span
         return terms
+
+
+def _yesterday(values: Floats | Bools) -> Floats:
+    return np.r_[0.0, values[:-1]]
+
+
+def _tomorrow(values: Floats | Bools) -> Floats:
+    return np.r_[values[1:], 0.0]

@@ -17,6 +17,7 @@ from foreload.forecasting.cues import Doubts, doubts
 from foreload.forecasting.distribution import mean_of
 from foreload.forecasting.experts import race
 from foreload.forecasting.forecast import SeriesForecast
+from foreload.forecasting.issued import instants
 from foreload.forecasting.knowledge import Knowledge
 from foreload.forecasting.panel import Panel
 from foreload.forecasting.schedule import ROWS_PER_DAY, Issues, Routine
@@ -26,6 +27,8 @@ from foreload.forecasting.view import View
 LEAST_DAYS, LEAST_READINGS = 3, 14
 # The history learned from: so many days, fewer on a fine grid, yet enough to see each season twice.
 HISTORY_DAYS, HISTORY_READINGS, LEAST_HISTORY_DAYS = 1830, 110_000, 750
+# Fast effort teaches its expert only so many days, and goes on with the warm-up's fit until due.
+FAST_DAYS = 370
 # Days replayed before the first forecast, to earn the errors that blend and intervals need.
 WARM_UP_DAYS = {"fast": 56, "standard": 91, "thorough": 182}
 # A refit is due when the history has grown by this share (a larger one while warming up)...
@@ -58,7 +61,7 @@ class ShortRange:
         if self.structure is None:
             self._run(knowledge, self._warm_up(knowledge, issues), WARM_UP_GROWTH)
             race.decide(self.panel, self.combiner.ledger, knowledge, int(issues.cut[0]))
-            self.refit_cut = 0
+            self.refit_cut = self._due(knowledge) if self.routine.settings.effort == "fast" else 0
         return self._run(knowledge, issues, REFIT_GROWTH)
 
     def view(self, series: LoadSeries, issues: Issues, origin: int = 0) -> View:
@@ -147,10 +150,7 @@ class ShortRange:
             else:
                 baseline = Baseline(self.structure, knowledge)
             if self.panel.unfitted:
-                fitted = pd.to_datetime([self.fitted_at], unit="us", utc=True).as_unit("us")
-                self.panel.fit(
-                    self._past(baseline, self.routine.issues(fitted)), self.panel.unfitted
-                )
+                self.panel.fit(self._past(baseline, self._fitted_issue()), self.panel.unfitted)
             count = min(np.searchsorted(left.cut, self.refit_cut), BATCH_ROWS // self.routine.steps)
             forecasts += self._forecast(baseline, left[: max(1, int(count))])
         progress.report(task, 1)
@@ -162,18 +162,26 @@ class ShortRange:
         self.structure = Structure.fit(knowledge, int(usable[0]), cut)
         baseline = Baseline(self.structure, knowledge)
         self.panel.fit(self._past(baseline, issue))
-        wait = max(int(growth * len(usable)), 2 * knowledge.per_day)
-        if growth == REFIT_GROWTH:
-            wait = min(wait, REFIT_DAYS * knowledge.per_day)
-        self.fitted_at, self.refit_cut = int(issue.micros[0]), cut + wait
-        self.taught = int(usable[-1]) + 1
+        self.fitted_at, self.taught = int(issue.micros[0]), int(usable[-1]) + 1
+        self.refit_cut = self._due(knowledge, growth)
         return baseline
+
+    def _fitted_issue(self) -> Issues:
+        return self.routine.issues(instants(np.array([self.fitted_at])))
+
+    def _due(self, knowledge: Knowledge, growth: float = REFIT_GROWTH) -> int:
+        """The cut from which the last fit is to be renewed."""
+        cut = int(self._fitted_issue().cut[0])
+        wait = max(int(growth * len(self._usable(knowledge, cut))), 2 * knowledge.per_day)
+        return cut + (min(wait, REFIT_DAYS * knowledge.per_day) if growth == REFIT_GROWTH else wait)
 
     def _past(self, baseline: Baseline, issue: Issues) -> View:
         """The view to learn from at one issue."""
         cut = int(issue.cut[0])
         usable = self._usable(baseline.knowledge, cut)
         start = usable[min(7 * baseline.knowledge.per_day, len(usable) // 8)] + 1
+        if self.routine.settings.effort == "fast":
+            start = max(start, usable[-FAST_DAYS * baseline.knowledge.per_day :][0])
         past = self.routine.rehearsals(int(start), issue.time[0])
         past = past[past.first <= usable[-1]]
         past = past if len(past) else issue
