@@ -48,7 +48,8 @@ def test_the_least_credible_tenth_has_larger_errors(fitted):
 def test_the_error_bar_covers_its_share_of_new_rows(fitted, level):
     model, X, y = fitted
     covered = np.abs(model.predict(X) - y) <= model.predict_error(X, level)
-    assert covered.mean() == pytest.approx(level, abs=0.1)
+    # It errs on the safe side: the few members that left a row out are a weaker ensemble.
+    assert level - 0.05 < covered.mean() < level + 0.3 * (1 - level) + 0.04
 
 
 def test_two_spirals_are_fitted_without_the_external_criterion():

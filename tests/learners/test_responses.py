@@ -40,7 +40,9 @@ def test_a_curve_follows_the_formula_and_loses_credibility_beyond_the_data(regre
 def test_surfaces_and_class_regions_follow_the_formula(regressor, classifier):
     surface = response_surface(regressor, "flow", VALVE, {"head": 3}, points=6)
     np.testing.assert_allclose(surface.prediction, (surface.x + 3) * surface.y, atol=1.5)
-    regions = response_surface(classifier, "flow", "head", points=10).query("abs(x - y) > 2")
+    regions = response_surface(classifier, "flow", "head", points=10).query("credibility > 0.8")
+    assert len(regions) > 80
+    regions = regions.query("abs(x - y) > 1")
     assert ((regions.prediction == "open") == (regions.x > regions.y)).all()
 
 

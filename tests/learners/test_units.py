@@ -87,6 +87,13 @@ def test_polishing_recovers_a_graph_that_no_single_unit_fit_could():
     np.testing.assert_allclose(polished.predict(x), y, atol=1e-3)
 
 
+def test_polishing_repairs_a_rational_unit_with_a_pole_on_the_new_rows():
+    x = np.linspace(-2, 1, 100)[None]
+    y = 1 / (1 + 0.3 * x[0])
+    graph = Graph((0,), (Unit(FIXED_FORMS["rational"], (0,), np.array([0.0, 1, 1, 0])),))
+    np.testing.assert_allclose(polish_numbers(graph, x, y, 50, True).graph.predict(x), y, atol=1e-2)
+
+
 def test_polishing_one_linear_unit_on_classes_is_logistic_regression():
     from sklearn.linear_model import LogisticRegression
 

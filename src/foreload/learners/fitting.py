@@ -55,7 +55,7 @@ def fit_units(
     batches = defaultdict(list)
     for index, (_, genome, _) in enumerate(requests):
         batches[genome.unit, genome.hidden, genome.optimiser].append(index)
-    fitted = {}
+    fitted: dict[int, Fitted] = {}
     for indices in batches.values():
         width = max(len(requests[i].genome.inputs) for i in indices)
         size = max(BATCH_VALUES // (width * bench.targets.shape[1]), 1)

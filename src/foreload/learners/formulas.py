@@ -24,7 +24,8 @@ clip, smaller, larger = sympy.Function("clip"), sympy.Function("min"), sympy.Fun
 
 def graph_steps(graph: Graph, features: Sequence[Symbol], prefix: str) -> list[Step]:
     """One assignment for each unit and each hidden node; the last is the output."""
-    nodes, steps = list(features), []
+    nodes = list(features)
+    steps: list[Step] = []
     for number, unit in enumerate(graph.units, start=1):
         name, x = f"{prefix}{number}", [nodes[source] for source in unit.inputs]
         if isinstance(unit.form, Perceptron):

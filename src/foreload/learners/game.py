@@ -6,15 +6,10 @@ from typing import Any
 from sklearn.base import is_classifier
 
 from foreload.learners.bagging import Method
+from foreload.learners.checks import require_choice, require_counts
 from foreload.learners.closing import Closing, finish
 from foreload.learners.crowding import NICHING
-from foreload.learners.inductive import (
-    InductiveClassifier,
-    InductiveModel,
-    InductiveRegressor,
-    require_choice,
-    require_counts,
-)
+from foreload.learners.inductive import InductiveClassifier, InductiveModel, InductiveRegressor
 from foreload.learners.layers import PENALTIES, Evolution, grow
 from foreload.learners.optimisers import OPTIMISERS
 from foreload.learners.sampling import CRITERIA

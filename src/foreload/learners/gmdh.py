@@ -7,15 +7,10 @@ from typing import Any
 import numpy as np
 
 from foreload.learners.bagging import Method
+from foreload.learners.checks import require_choice, require_counts
 from foreload.learners.combi import grow_combi
 from foreload.learners.graph import Graph, Unit, bounds
-from foreload.learners.inductive import (
-    InductiveClassifier,
-    InductiveModel,
-    InductiveRegressor,
-    require_choice,
-    require_counts,
-)
+from foreload.learners.inductive import InductiveClassifier, InductiveModel, InductiveRegressor
 from foreload.learners.layers import Evolution, grow
 from foreload.learners.mia import RIDGE, grow_mia
 from foreload.learners.ranking import Grown
@@ -94,7 +89,7 @@ class GMDHClassifier(_GMDH, InductiveClassifier):
 def _refit(sample: Sample, graph: Graph, rng: np.random.Generator) -> Graph:
     """With the structure chosen, solve each polynomial again, now on the check rows too."""
     graph, rows = graph.pruned(), sample.split.distinct
-    values = list(sample.features[np.ix_(graph.columns, rows)].astype(float))
+    values = list(sample.features[np.ix_(np.array(graph.columns), rows)].astype(float))
     target, units = sample.target[rows], []
     for unit in graph.units:
         response = unit.form.evaluate(unit.coefficients, np.array([values[i] for i in unit.inputs]))

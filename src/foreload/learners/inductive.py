@@ -1,8 +1,7 @@
 """What GMDH and GAME estimators share: bagging, prediction, credibility and saved state."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
-from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,12 +10,13 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from foreload.arrays import Floats, Ints
 from foreload.errors import InputError, LimitError, ModelFileError
 from foreload.learners.bagging import Bag, Method, bag
 from foreload.learners.calibration import Calibration
+from foreload.learners.checks import require_choice, require_counts, validated
 from foreload.learners.ensemble import LEAST_SCORE, Ensemble
 from foreload.learners.scaling import Scaling
 
@@ -117,7 +117,7 @@ class InductiveModel(BaseEstimator):
     def _training_data(self, X: ArrayLike, y: ArrayLike, numeric: bool) -> tuple[Floats, Any]:
         require_counts(self, n_models=1)
         require_choice("ensemble", [self.ensemble], ("simple", "weighted"))
-        table, target = self._validated(X, y=y, y_numeric=numeric, ensure_min_samples=2)
+        table, target = validated(self, X, y=y, y_numeric=numeric, ensure_min_samples=2)
         if max(np.abs(table).max(), np.abs(target).max() if numeric else 0) > MAX_VALUE:
             raise LimitError(f"The table holds values beyond {MAX_VALUE:g}. Rescale or drop them.")
         name = getattr(y, "name", None)
@@ -144,13 +144,7 @@ class InductiveModel(BaseEstimator):
 
     def _rows(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
-        return self._validated(X, reset=False)
-
-    def _validated(self, X: ArrayLike, **options: Any) -> Any:
-        try:
-            return validate_data(self, X, dtype=np.float64, **options)
-        except ValueError as error:
-            raise InputError(_diagnosis(X) + str(error)) from error
+        return validated(self, X, reset=False)
 
 
 class InductiveRegressor(RegressorMixin, InductiveModel):
@@ -260,29 +254,6 @@ class InductiveClassifier(ClassifierMixin, InductiveModel):
     def _restore(self, state: Mapping[str, Any]) -> None:
         super()._restore(state)
         self.classes_ = np.array(state["classes"])
-
-
-def require_counts(model: BaseEstimator, **least: int) -> None:
-    """Refuse each named setting that is not a whole number of at least the given size."""
-    for name, minimum in least.items():
-        if not isinstance(value := getattr(model, name), Integral) or value < minimum:  # type: ignore[operator]
-            raise InputError(f"{name} must be a whole number of at least {minimum}, not {value!r}.")
-
-
-def require_choice(name: str, values: Iterable[str], allowed: Iterable[str]) -> None:
-    """Refuse a setting unless it has one or more values, all of them allowed."""
-    if not values or any(value not in allowed for value in values):
-        raise InputError(f"{name} must be from {', '.join(allowed)}; got {values!r}.")
-
-
-def _diagnosis(X: ArrayLike) -> str:
-    """Name the column at fault, which scikit-learn's messages do not."""
-    for name, column in X.items() if isinstance(X, pd.DataFrame) else ():
-        if not pd.api.types.is_numeric_dtype(column):
-            return f"Column {name!r} is not numeric. Encode it, as `foreload learn` does. "
-        if column.isna().any():
-            return f"Column {name!r} has missing values. Fill them, as `foreload learn` does. "
-    return ""
 
 
 def _plain(setting: Any) -> Any:

@@ -52,6 +52,8 @@ def interesting_curves(
         outputs = probe.outputs(genes[:, :-2], sweep[..., None])
         clipped = np.clip(outputs, 0, 1)
         spread = np.maximum(np.ptp(clipped, axis=0).mean(axis=1), LEAST_SPREAD) / width
+        # Alone, the ratio would still prefer a steep curve that no two members agree on.
+        spread *= np.maximum(clipped.std(axis=0).max(axis=1) / CREDIBLE_SPREAD, 1) ** 2
         rise, inside = np.ptp(clipped.mean(axis=0), axis=1), (clipped == outputs).mean(axis=(0, 2))
         return width * rise * inside / spread
 

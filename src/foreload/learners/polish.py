@@ -28,7 +28,7 @@ def polish_numbers(
     graph: Graph, features: Floats, target: Floats, steps: int, regularised: bool
 ) -> Polished:
     """Minimise the squared error of the graph's output."""
-    trainer = _Trainer(graph.pruned(), features, target)
+    trainer = _Trainer(_without_poles(graph.pruned(), features), features, target)
     if not trainer.can_start():
         return Polished(trainer.graph, np.inf)
     fit = levenberg_marquardt(
@@ -40,7 +40,7 @@ def polish_numbers(
         tolerance=TOLERANCE,
     )
     errors, used = trainer.residuals(fit.weights), fit.effective_parameters * regularised
-    noise = (errors @ errors + 1e-12) / max(len(target) - used, 1)
+    noise = (float(errors @ errors) + 1e-12) / max(len(target) - used, 1)
     return Polished(_bounded(trainer.trained(fit.weights), features), len(target) * np.log(noise))
 
 
@@ -48,7 +48,7 @@ def polish_classes(
     graph: Graph, features: Floats, target: Floats, steps: int, regularised: bool
 ) -> Polished:
     """Minimise the log loss of 0/1 targets. The last unit, a linear one, becomes a logistic."""
-    trainer = _LogitTrainer(graph.pruned(), features, target)
+    trainer = _LogitTrainer(_without_poles(graph.pruned(), features), features, target)
     weights, decay, cost = trainer.start, FIRST_DECAY if regularised else LEAST_DECAY, np.inf
     for _ in range(0, steps if trainer.can_start() else 0, STEPS_PER_DECAY):
         weights = levenberg_marquardt(
@@ -60,7 +60,7 @@ def polish_classes(
             decay=decay,
         ).weights
         errors, before = trainer.residuals(weights), cost
-        cost = errors @ errors + decay * (weights @ weights)
+        cost = float(errors @ errors + decay * (weights @ weights))
         if regularised:  # MacKay's evidence for classifiers, where the noise level is known
             factor = posterior_factor(trainer.equations(weights, errors)[0], decay)
             cost -= np.log(decay * np.diag(factor) ** 2).sum()
@@ -72,6 +72,20 @@ def polish_classes(
     *hidden, last = graph.units
     output = Unit(FIXED_FORMS["logistic"], last.inputs, np.append([0, 1], last.coefficients))
     return Polished(_bounded(replace(graph, units=(*hidden, output)), features), cost)
+
+
+def _without_poles(graph: Graph, features: Floats) -> Graph:
+    """Flatten each rational unit until it has no pole on rows that its own fit did not see."""
+    values, units = list(features[list(graph.columns)].astype(float)), []
+    for unit in graph.units:
+        x, c = np.array([values[node] for node in unit.inputs]), unit.coefficients.copy()
+        output = unit.form.evaluate(c, x).output
+        while isinstance(unit.form, Rational) and unit.form.has_pole(c, output):
+            c[2:] *= 0.8
+            output = unit.form.evaluate(c, x).output
+        values.append(output)
+        units.append(replace(unit, coefficients=c))
+    return replace(graph, units=tuple(units))
 
 
 def _bounded(graph: Graph, features: Floats) -> Graph:
@@ -91,11 +105,11 @@ class _Trainer:
         self.values = np.empty((len(graph), len(target)), np.float32)
         self.values[: len(graph.columns)] = features[list(graph.columns)]
         self.start = np.concatenate([unit.coefficients for unit in graph.units])
-        self.weights = np.empty(0)
+        self.weights: Floats = np.empty(0)
         self.responses: list[list[Response]] = []
 
     def can_start(self) -> bool:
-        """False if a rational unit has a pole on a row that its own fit did not see."""
+        """False if the graph, unclipped, overflows on some row."""
         with np.errstate(all="ignore"):
             return bool(np.isfinite(self.residuals(self.start)).all())
 

@@ -29,7 +29,8 @@ def response_curve(
     """
     (column,) = columns_of(model, [feature])
     scaling = model.ensemble_.inputs
-    x = np.linspace(*(span or (scaling.low[column], scaling.high[column])), points)
+    first, last = span or (scaling.low[column], scaling.high[column])
+    x = np.linspace(first, last, points)
     rows = _rows(model, fixed, [column], x[:, None])
     members = model.predict_members(rows)
     curves = {

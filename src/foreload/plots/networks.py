@@ -1,5 +1,6 @@
 """Figures of a GMDH or GAME model: its network, its evolution and its ranking of features."""
 
+import numpy as np
 import pandas as pd
 
 from foreload.plots.theme import (
@@ -24,9 +25,9 @@ def network_chart(nodes: pd.DataFrame) -> Chart:
     """Inputs on the left and the output on the right, from `structure.network_diagram`."""
     layers = nodes.groupby("layer")
     x = nodes["layer"].tolist()
-    # Alternate layers sit a little higher, so that a link which skips one is not hidden by it.
-    share = (layers.cumcount() + 0.5) / layers["label"].transform("size")
-    y = (0.06 * (nodes["layer"] % 2) + 0.02 * (nodes["layer"] % 3) - share).tolist()
+    # Layers sit at different heights, so that a link which skips one is not hidden by it.
+    place = layers.cumcount() + 0.5 + 0.25 * np.sin(2.4 * nodes["layer"])
+    y = (-place / layers["label"].transform("size")).tolist()
     links = [(source, node) for node, sources in enumerate(nodes["inputs"]) for source in sources]
     traces: list[Trace] = [
         {
@@ -62,8 +63,8 @@ def network_chart(nodes: pd.DataFrame) -> Chart:
 
 
 def diversity_chart(history: pd.DataFrame) -> Chart:
-    """Diversity by generation, a line for each layer, from `structure.diversity_history`."""
-    means = history.groupby(["layer", "generation"], as_index=False)["diversity"].mean()
+    """Median diversity by generation, a line a layer, from `structure.diversity_history`."""
+    means = history.groupby(["layer", "generation"], as_index=False)["diversity"].median()
     traces = [
         {
             "name": f"Layer {layer}",

@@ -49,7 +49,7 @@ def surface_chart(surface: pd.DataFrame, x: str, y: str, target: str) -> Chart:
         "colorbar": {"title": {"text": plain(target), "side": "right"}, "thickness": 12},
         "hovertemplate": "%{z:.4g} at (%{x:.4g}, %{y:.4g})<extra></extra>",
     }
-    return chart([contours, _veil(surface)], 420, xaxis=titled(x), yaxis=titled(y))
+    return _veiled([contours], surface, x, y)
 
 
 def regions_chart(surface: pd.DataFrame, x: str, y: str) -> Chart:
@@ -67,17 +67,17 @@ def regions_chart(surface: pd.DataFrame, x: str, y: str) -> Chart:
             "hoverongaps": False,
         }
         traces.append(_grid(inside, "inside") | style)
-    return chart([*traces, _veil(surface)], 420, xaxis=titled(x), yaxis=titled(y))
+    return _veiled(traces, surface, x, y)
 
 
-def _veil(surface: pd.DataFrame) -> Trace:
+def _veiled(traces: list[Trace], surface: pd.DataFrame, x: str, y: str) -> Chart:
     style = {"colorscale": _VEIL, "zmin": 0, "zmax": 1, "zsmooth": "best", "showscale": False}
-    return _grid(surface, "credibility") | {
-        "type": "heatmap",
-        "hoverinfo": "skip",
-        "zorder": 1,
-        **style,
+    style |= {"type": "heatmap", "hoverinfo": "skip", "zorder": 1}
+    axes = {
+        f"{axis}axis": titled(name, range=surface[axis].agg(["min", "max"]).tolist())
+        for axis, name in (("x", x), ("y", y))
     }
+    return chart([*traces, _grid(surface, "credibility") | style], 420, **axes)
 
 
 def _grid(surface: pd.DataFrame, column: str) -> Trace:
