@@ -5,6 +5,7 @@ import pytest
 from meter_files import assert_reads, file_of, frame_of, notes, one, refusal
 
 from foreload.data.reading import read
+from foreload.data.sources import delimited
 
 FRAME = frame_of(temperature=np.round(np.sin(np.arange(72)) * 5, 1))
 HEADER, *ROWS = FRAME.to_csv(index=False).splitlines()
@@ -49,6 +50,12 @@ def test_encodings_and_line_ends(encoding, line_end):
     series = one(io.BytesIO(text.encode(encoding)))
     assert (series.name, series.unit, list(series.drivers)) == ("Zählerwert m³", "m³", ["Año °C"])
     assert_reads(series, FRAME.time, FRAME.load)
+
+
+@pytest.mark.parametrize("last", ["", "2024-01-23 00:00:00,n/a,"])
+def test_the_quicker_way_for_large_files_reads_the_same(monkeypatch, last):
+    monkeypatch.setattr(delimited, "_LARGE_BYTES", 0)
+    assert_reads(one(file_of(HEADER, ROWS, last)), FRAME.time, FRAME.load)
 
 
 def test_another_code_page_is_named_by_the_user():

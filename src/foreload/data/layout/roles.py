@@ -52,13 +52,13 @@ class Roles:
 
     def split(self, times: Ints, findings: Findings) -> Iterator[tuple[str, MeterRows]]:
         """Each meter's name with the rows of each of its targets, the longest meter first."""
-        by_meter = self.meters.rows()
+        by_meter, skipped = self.meters.rows(), (times == NO_TIME).any()
         if self.meters.keys and len(nameless := by_meter.pop("", ())):
             findings.note(
                 f"Left out {counted(len(nameless), 'row')} with no {listed(self.meters.keys)}."
             )
         for meter, rows in sorted(by_meter.items(), key=lambda item: -len(item[1])):
-            rows = rows[times[rows] != NO_TIME]
+            rows = rows[times[rows] != NO_TIME] if skipped else rows
             drivers = {name: driver.take(rows) for name, driver in self.drivers.items()}
             for target, readings in self.targets.items() if len(rows) else ():
                 name, unit = self.name(meter, target), self.units[target]

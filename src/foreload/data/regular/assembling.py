@@ -126,22 +126,22 @@ class Assembler:
 
     def _placed(self, meter: MeterRows, placement: Placement) -> LoadSeries:
         """The rows on the finest grid. A row of a longer step is spread over its positions."""
-        parts = np.ones(1, int)
+        readings, compare = meter.readings, meter.compare
         if meter.lengths is not None and not self.options.cumulative:
             parts = meter.lengths // placement.grid.step.minutes
             placement = placement.spread(parts)
-            if not self._is_summed(meter.name, meter.unit, "changes its step"):
-                parts = np.ones(1, int)
+            if self._is_summed(meter.name, meter.unit, "changes its step"):
+                readings, compare = readings / parts, None if compare is None else compare / parts
         self._reserve(placement.grid, placement.length, meter)
         estimated = None
         if meter.estimated is not None:
             flags = np.where(np.isnan(meter.readings), np.nan, meter.estimated)
             estimated = placement.column(flags) == 1
         return replace(
-            self._bare(meter, placement.grid, placement.column(meter.readings / parts)),
+            self._bare(meter, placement.grid, placement.column(readings)),
             drivers={n: _driver(n, d, meter, placement) for n, d in meter.drivers.items()},
             estimated=estimated,
-            compare=None if meter.compare is None else placement.column(meter.compare / parts),
+            compare=None if compare is None else placement.column(compare),
         )
 
     def _resampled(self, fine: LoadSeries, wanted: Grid) -> LoadSeries:

@@ -25,6 +25,10 @@ _SEPARATORS = "\t;|,"  # On a tie the comma loses: it may be a decimal mark.
 _FIGURE = re.compile(r'\W?\d[^\t;|"]*')
 _HEAD_BYTES = 2**21
 _BLOCK_BYTES = 2**22
+_LARGE_BYTES = 2**23  # From here on, holding every cell as text costs noticeable time.
+_MOST_CODES = 20  # A column with no more values than this may hold codes, such as 1.10.
+_PLAIN_STAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d)?")
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,11})(\.\d+)?")
 
 
 def read_delimited(data: bytes, origin: str, encoding: str | None, findings: Findings) -> Table:
@@ -88,7 +92,11 @@ def _parse(data: bytes, origin: str, findings: Findings) -> Table:
     named = max((at + 1 for at, name in enumerate(header.names) if name), default=0)
     # A header that ends in a separator leaves room for a column without a name.
     room = max(named, len(head[len(header.titles)])) if named else limits.LIMITS["columns"][0]
-    columns = _even_columns(data, start, separator, width) if width <= room else None
+    columns = None
+    if width <= room:
+        if len(data) > _LARGE_BYTES and separator == ",":
+            columns = _even_columns(data, start, ",", _plain_types(head[header.body :], width))
+        columns = columns or _even_columns(data, start, separator, [TEXT] * width)
     if columns is None:
         columns = _ragged_columns(data[start:].decode(), separator, room, header.body + 1, origin)
     return replace(headed_table(header, columns, origin), separator=separator)
@@ -131,12 +139,29 @@ def _tabbed(text: str) -> str:
     return re.sub(r"(?m)^ +| +(?=\r?$)", "", re.sub(r"(?<=\S) +(?=\S)(?!\d\d?:\d\d)", "\t", text))
 
 
-def _even_columns(data: bytes, start: int, separator: str, width: int) -> list[pa.Array] | None:
-    """The quick way, for a body from `start` on whose every line has `width` cells."""
+def _plain_types(rows: list[list[str]], width: int) -> list[pa.DataType]:
+    """The columns that the parser may convert at once, because they can be read in only one way."""
+    types = []
+    for cells in zip(*(row for row in rows if len(row) == width), strict=True):
+        filled = set(cells) - {""}
+        if filled and all(map(_PLAIN_STAMP.fullmatch, filled)):
+            types.append(pa.timestamp("us"))
+        elif len(filled) > _MOST_CODES and all(map(_PLAIN_NUMBER.fullmatch, filled)):
+            decimal = any(re.search(r"\.(\d\d?|\d{4,})$|^0\.", cell) for cell in filled)
+            types.append(pa.float64() if decimal else TEXT)
+        else:
+            types.append(TEXT)
+    return types
+
+
+def _even_columns(
+    data: bytes, start: int, separator: str, types: list[pa.DataType]
+) -> list[pa.Array] | None:
+    """The quick way, for a body from `start` on whose every line has cells of these types."""
     quotes = data.find(b'"', start) >= 0
     if quotes and (f'{separator} "'.encode() in data or data.count(b'"', start) % 2):
         return None
-    names = [str(number) for number in range(width)]
+    names = [str(number) for number in range(len(types))]
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(data)[start:]),
@@ -145,7 +170,9 @@ def _even_columns(data: bytes, start: int, separator: str, width: int) -> list[p
                 delimiter=separator, newlines_in_values=quotes, ignore_empty_lines=False
             ),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, TEXT), strings_can_be_null=True, null_values=[""]
+                column_types=dict(zip(names, types, strict=True)),
+                strings_can_be_null=True,
+                null_values=[""],
             ),
         )
     except pa.ArrowInvalid:
@@ -154,7 +181,7 @@ def _even_columns(data: bytes, start: int, separator: str, width: int) -> list[p
         return None  # Some quotation spans lines, and may have swallowed rows.
     chunked = table.columns[::-1]
     del table  # Each column's pieces are freed as soon as they are joined.
-    return [plain(chunked.pop()) for _ in range(width)]
+    return [plain(chunked.pop()) for _ in types]
 
 
 def _ragged_columns(

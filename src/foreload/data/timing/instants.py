@@ -10,6 +10,7 @@ SECOND = 1_000_000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
+_PIECE = 2**16  # Long arrays are checked in pieces that stay in the cache.
 NO_TIME = np.iinfo(np.int64).min  # What NumPy holds for NaT.
 
 
@@ -48,7 +49,8 @@ def in_order(times: Ints) -> Ints:
 
 def is_even(times: Ints, gap: int) -> bool:
     """Whether each time follows the one before by exactly `gap`."""
-    return bool(times[-1] - times[0] == gap * (len(times) - 1) and (np.diff(times) == gap).all())
+    pieces = (times[at : at + _PIECE + 1] for at in range(0, len(times), _PIECE))
+    return all((np.diff(piece) == gap).all() for piece in pieces)
 
 
 def commonest(values: Ints) -> int:

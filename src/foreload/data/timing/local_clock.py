@@ -70,8 +70,9 @@ def _zone_that_shows(rows: StampedRows, country: str | None, findings: Findings)
         )
         return zone
     times = in_order(rows.stamps.wall[rows.valued])
-    if len(times) > 2 and (step := commonest(np.diff(times))) <= HOUR:
-        middles = times[:-1][np.diff(times) == step + HOUR] + (step + HOUR) // 2
+    gaps = np.diff(times)
+    if len(gaps) > 1 and (step := commonest(gaps)) <= HOUR:
+        middles = times[:-1][gaps == step + HOUR] + (step + HOUR) // 2
         middles = middles - MINUTE * bool(rows.stamps.ends)
         for zone in zones if len(middles) else ():
             if (skipped := both_instants(middles, zone)[0] == NO_TIME).any():
