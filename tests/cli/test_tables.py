@@ -40,6 +40,22 @@ def test_learn_then_predict(cli, meters, tmp_path):
     assert "is an input" in refused.stderr
 
 
+def test_codes_grades_and_dates_survive_the_round_trip(cli, tmp_path):
+    days = pd.date_range("2024-01-01", periods=60).strftime("%d/%m/%Y")
+    frame = pd.DataFrame({"meter": [f"5414488000001234{n:02}" for n in range(60)], "day": days})
+    frame["grade"] = ["1", "2", "3+"] * 20
+    frame["use"] = np.arange(60) + 100 * (frame.grade == "3+")
+    frame.to_csv(tmp_path / "old.csv", index=False)
+    frame[15:18].to_csv(tmp_path / "new.csv", index=False)
+    options = ("--categorical", "grade", "--models", "linear", "--effort", "fast", "--no-report")
+    cli("learn", "old.csv", "--target", "use", "--out", ".", *options)
+    answers = pd.read_csv(
+        io.StringIO(cli("predict", "model.foreload", "new.csv").stdout), dtype=str
+    )
+    assert answers.meter.tolist() == frame.meter[15:18].tolist()
+    assert answers.prediction.astype(float).tolist() == pytest.approx([15, 16, 117], abs=1)
+
+
 def test_a_forecasting_model_is_not_replaced_or_used(cli, meters, tmp_path):
     store.write(tmp_path / "model.foreload", "forecaster", [])
     refused = cli("learn", "meters.csv", "--target", "state", "--out", ".", status=2)

@@ -55,9 +55,7 @@ def predict(
     ] = None,
 ) -> None:
     """Apply a model from `learn` to new rows, with credibility and intervals or probabilities."""
-    from tempfile import TemporaryDirectory
-
-    from foreload.data.writing import write_csv
+    from foreload.data.writing import csv_chunks, write_csv
     from foreload.jobs.tables import predict_table
 
     if out is not None:
@@ -70,6 +68,5 @@ def predict(
         write_csv(frame, out)
         output.written([out])
         return
-    with TemporaryDirectory() as folder:
-        write_csv(frame, path := Path(folder, "predictions.csv"))
-        output.result(path.read_text(encoding="utf-8").removesuffix("\n"))
+    for chunk in csv_chunks(frame):
+        output.result(chunk.decode().removesuffix("\n"))

@@ -46,7 +46,8 @@ def learn(
     own = {f.name: options.pop(f.name) for f in fields(LearnSettings) if f.name in options}
     settings = replace(settings or LearnSettings(), **own)
     reading = (reading or ReadOptions()).updated(**options)
-    frame = read_table(table, reading)
+    labels = [*settings.categorical, *[str(target)] * (settings.task == "classification")]
+    frame = read_table(table, reading, text=labels)
     read_notes = frame.attrs.pop("notes")  # pandas would copy them at every step.
     with threadpool_limits(1):  # Sums split over threads round differently.
         examples, notes = screen(frame, str(target), settings)

@@ -101,7 +101,8 @@ class TableModel:
 
     def read(self, table: Any, reading: ReadOptions) -> pd.DataFrame:
         """`table` as typed columns; the model's categories stay text."""
-        return read_table(table, reading)
+        categories = [column.source for column in self.examples.columns if column.levels]
+        return read_table(table, reading, text=categories)
 
     def answer(self, frame: pd.DataFrame) -> pd.DataFrame:
         """`predict` for a frame that `read` returned."""

@@ -1,8 +1,8 @@
 """The choices that `learn` takes. The library and the command line share them."""
 
-from dataclasses import dataclass, field, fields
-from typing import Any
+from dataclasses import dataclass, fields
 
+from foreload.data.options import option
 from foreload.errors import InputError
 
 
@@ -32,39 +32,33 @@ CLASS_METRICS = {
 METRICS = NUMBER_METRICS | CLASS_METRICS
 
 
-def _option(help: str, default: Any = None, choices: tuple[str, ...] = ()) -> Any:
-    return field(default=default, metadata={"help": help, "choices": choices})
-
-
 @dataclass(frozen=True)
 class LearnSettings:
     """Every value is plain JSON."""
 
-    task: str | None = _option(
+    task: str | None = option(
         "What to predict. Default: told from the target's values.",
         choices=("regression", "classification"),
     )
-    categorical: tuple[str, ...] = _option("A column of numbers that are codes, not amounts.", ())
-    keep: tuple[str, ...] = _option("A column to use although it looks like an identifier.", ())
-    models: tuple[str, ...] = _option(
-        "The families to race, such as game,linear. Default: all.", ()
-    )
-    metric: str | None = _option(
+    categorical: tuple[str, ...] = option("A column of numbers that are codes, not amounts.", ())
+    keep: tuple[str, ...] = option("A column to use although it looks like an identifier.", ())
+    models: tuple[str, ...] = option("The families to race, such as game,linear. Default: all.", ())
+    metric: str | None = option(
         "What picks the winner. Default: rmse; accuracy; f_score if one class dominates.",
         choices=tuple(name for name in METRICS if name != "adjusted_r2"),
     )
-    effort: str = _option("How much to compute.", "standard", tuple(BUDGETS))
-    descent: str = _option(
+    effort: str = option("How much to compute.", "standard", tuple(BUDGETS))
+    descent: str = option(
         "Rows in each step of the gradient-descent model.",
         "mini-batch",
         ("batch", "mini-batch", "stochastic"),
     )
-    least_squares: str = _option(
+    least_squares: str = option(
         "For the coefficient table: wls if the errors' spread varies, gls if they run in streaks.",
         "ols",
         ("ols", "wls", "gls"),
     )
-    seed: int = _option("The same table and seed give the same result.", 0)
+    seed: int = option("The same table and seed give the same result.", 0)
 
     def __post_init__(self) -> None:
         for name in ("categorical", "keep", "models"):
@@ -72,10 +66,10 @@ class LearnSettings:
             object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(given))
         named = (name.strip().lower() for names in self.models for name in names.split(","))
         object.__setattr__(self, "models", tuple(dict.fromkeys(filter(None, named))))
-        for option in fields(self):
-            value, choices = getattr(self, option.name), option.metadata["choices"]
-            if choices and value != option.default and value not in choices:
-                flag = option.name.replace("_", "-")
+        for setting in fields(self):
+            value, choices = getattr(self, setting.name), setting.metadata["choices"]
+            if choices and value != setting.default and value not in choices:
+                flag = setting.name.replace("_", "-")
                 raise InputError(f"--{flag} is one of {', '.join(choices)}, not {value!r}.")
         if not 0 <= self.seed < 2**31:
             raise InputError(f"--seed is a whole number from 0 to {2**31 - 1}, not {self.seed}.")
