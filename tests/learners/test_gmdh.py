@@ -29,6 +29,14 @@ def test_combi_finds_six_inputs_among_thirty_five():
     assert model.equations().columns == used
 
 
+def test_combi_takes_no_power_of_a_flag():
+    rng = np.random.default_rng(0)
+    X = (rng.random((300, 6)) < 0.3).astype(float)
+    model = GMDHRegressor("combi", degree=3, random_state=0)
+    model.fit(X, X.sum(axis=1) + rng.normal(0, 0.1, 300))
+    assert not model.equations().expanded().atoms(sympy.Pow)
+
+
 def test_one_layer_of_mia_is_the_best_pairs_least_squares_fit():
     rng = np.random.default_rng(0)
     X = rng.uniform(size=(300, 4))

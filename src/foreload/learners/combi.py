@@ -28,11 +28,7 @@ def grow_combi(sample: Sample, degree: int) -> Grown:
         n for n in range(1, len(sample.columns) + 1) if n == 1 or comb(n + degree, n) <= MAX_LIBRARY
     )
     columns = screen_columns(sample.features, sample.target, sample.split, usable)
-    library = [
-        term
-        for power in range(degree + 1)
-        for term in combinations_with_replacement(range(len(columns)), power)
-    ]
+    library = _library(sample.features[columns], degree)
     fit, check = (
         _gram(sample, columns, library, rows) for rows in (sample.split.fit, sample.split.check)
     )
@@ -56,6 +52,17 @@ def grow_combi(sample: Sample, degree: int) -> Grown:
     inputs = tuple(sorted({factor for term in terms for factor in term}))
     form = Polynomial(tuple(tuple(map(inputs.index, term)) for term in terms))
     return Grown(Graph(tuple(columns.tolist()), (Unit(form, inputs, coefficients),)), niches, [1.0])
+
+
+def _library(x: Floats, degree: int) -> list[Term]:
+    """All monomials up to `degree`, but no power of a flag: that is the same flag, rescaled."""
+    flags = [at for at, row in enumerate(x) if np.isin(row, (row.min(), row.max())).all()]
+    return [
+        term
+        for power in range(degree + 1)
+        for term in combinations_with_replacement(range(len(x)), power)
+        if all(term.count(flag) < 2 for flag in flags)
+    ]
 
 
 def _gram(sample: Sample, columns: Ints, library: list[Term], rows: Ints) -> Floats:

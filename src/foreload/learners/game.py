@@ -94,8 +94,8 @@ class GAMERegressor(_GAME, InductiveRegressor):
     population, generations : of the genetic algorithm in each layer.
     survivors : units that a layer passes on.
     max_layers : a cap; the external criterion usually stops the growth first.
-    criterion : the rows that choose the structure: "held-out" or "all-rows". "none" switches off
-        the criterion and all regularisation, to fit the training rows as closely as possible.
+    criterion : the rows that choose the structure: "held-out" or "all-rows". "none" fits the
+        training rows as closely as possible, stacking closing units without regularisation.
     penalty : on a polynomial's size: "none", "complexity", or "noise" (scaled by the error).
     polish_steps : most Levenberg-Marquardt steps over all coefficients of the evolved graph.
     closing_nodes : most nodes of a last unit that reads every feature, kept only if it pays for
