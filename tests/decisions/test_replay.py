@@ -45,7 +45,7 @@ def test_warnings_are_counted_by_day(past):
         (happened & ~warned).sum(),
         (~happened & warned).sum(),
     ]
-    assert summary.loc[("month peak", "foreload"), "days"] == 8  # April's is not yet known.
+    assert summary.loc[("month peak", "foreload"), "periods"] == 8  # April's is not yet known.
 
 
 def test_a_battery_keeps_its_limits_and_no_rule_beats_foresight(past):
@@ -92,3 +92,9 @@ def test_days_that_cannot_be_replayed_are_named(forecaster):
         replay(forecaster, BidSettings(), "2023-04-05", "2023-04-01")
     with pytest.raises(InputError, match="no readings on the days"):
         replay(forecaster, BidSettings(), "2023-04-20", "2023-04-21")
+
+
+def test_a_horizon_under_a_day_is_judged_forecast_by_forecast(readings):
+    routine = Forecaster(effort="fast", horizon="6h", every="6h")
+    past = backtest(readings.tail(400), routine, start="2023-04-08", end="2023-04-09")
+    assert replay(past, PeakSettings(upper=0)).summary()["hits"].tolist() == [8, 8, 8]

@@ -93,8 +93,9 @@ def test_the_chain_keeps_the_errors_variance_and_correlation():
 
 
 def test_more_doubt_keeps_more_water_at_the_reliability_asked(normal):
+    tank = TANK | {"end_level": 250}  # Low enough that the minimum binds before the night.
     calm, wild = (
-        decide_storage(normal(np.full(HOURS, 25), sd, unit="L/s"), prices=NIGHT, **TANK)
+        decide_storage(normal(np.full(HOURS, 25), sd, unit="L/s"), prices=NIGHT, **tank)
         for sd in (0.5, 6)
     )
     assert wild.summary()["reliability"][0] >= 0.99

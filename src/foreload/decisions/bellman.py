@@ -22,6 +22,9 @@ ERROR_SCORES = np.linspace(-1, 1, ERROR_STATES) * (ERROR_STATES - 1) ** 0.5
 # Each unit below the minimum level for an interval, and each one lacking at the end, costs so
 # many times the dearest way of putting it in.
 LACK_PENALTY, END_PENALTY = 10.0, 2.0
+# Running at full rate counts as dearer by this share of the usual price. Among hours of one price
+# that gives a steady rate in place of starts and stops; more would give up real savings.
+STEADINESS = 0.003
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,8 +114,8 @@ def solve(store: Store, chain: LoadChain, bill: Bill, peak_so_far: float = 0.0) 
     peaks = _peak_grid(store, chain, peak_so_far) if bill.peak_charge else np.zeros(1)
     height = LEVELS if len(peaks) == 1 else LEVELS_WITH_PEAK
     dearest, actions = _dearest(store, bill), store.actions
-    # Among equal costs, do the least.
-    effort = 1e-9 * dearest * store.capacity * np.abs(actions)[:, None, None]
+    usual_price = store.energy * np.abs(bill.prices).mean() or 1e-3 * dearest
+    effort = STEADINESS * usual_price * store.rate * actions[:, None, None] ** 2
 
     levels = np.linspace(store.lowest[count], store.capacity, height)
     lacking = END_PENALTY * dearest * np.maximum(store.end_level - levels, 0)
@@ -129,7 +132,8 @@ def solve(store: Store, chain: LoadChain, bill: Bill, peak_so_far: float = 0.0) 
             # The value rises with the peak, so that of the higher peak is the higher value.
             np.maximum(later, reached[..., None], out=later)
         later += (bill.energy_cost(at, move.draw) + LACK_PENALTY * dearest * move.lack)[..., None]
-        expected = (chain.transitions(at) @ later.reshape(states, -1)).reshape(later.shape) + effort
+        expected = (chain.transitions(at) @ later.reshape(states, -1)).reshape(later.shape)
+        expected += effort * store.hours[at]
         best = expected.argmin(axis=1)
         table[at], value = actions[best], np.take_along_axis(expected, best[:, None], 1)[:, 0]
     return Policy(store, chain, peaks, table)

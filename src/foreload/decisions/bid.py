@@ -75,7 +75,7 @@ def decide(window: Window, settings: BidSettings, profiles: Profiles) -> SeriesD
     trades += [f"sell {phrases.figure(sell, unit)}"] * bool(sell)
     trade = " and ".join(trades)
     advice = (
-        f"{trade[0].upper()}{trade[1:]} over {len(rows):,} period{'s' * (len(rows) != 1)}"
+        f"{trade[0].upper()}{trade[1:]} over {phrases.counted(len(rows), 'period')}"
         + f", on top of the {phrases.figure(bought, unit)} already bought" * bool(bought)
         + f": {phrases.figure(abs(lean), unit)} {'above' if lean > 0 else 'below'} the median "
         "forecast"

@@ -138,7 +138,9 @@ def _replay_series(
         *subject.assumptions(),
         "Each period is decided on the latest forecast that covers it.",
     ]
-    notes += [f"{unread.sum():,} interval(s) have no sound reading."] * bool(unread.any())
+    notes += [f"No sound reading for {phrases.counted(unread.sum(), 'interval')}."] * bool(
+        unread.any()
+    )
     return replace(decision, notes=(*notes, *decision.notes))
 
 

@@ -63,10 +63,13 @@ def _periods(window: Window, length: str | None) -> Periods:
     minutes = duration.minutes
     if duration in _CALENDAR and minutes >= grid.step.minutes:
         return Periods.over(grid, window.positions, _CALENDAR[duration])
-    if not minutes or MINUTES_PER_DAY % minutes or grid.step.minutes > MINUTES_PER_DAY:
+    if grid.step.minutes > MINUTES_PER_DAY:
+        message = f"--period {length} does not suit a step of {grid.step}. Leave it out."
+        raise InputError(message, {"period": None})
+    if not minutes or MINUTES_PER_DAY % minutes:
         raise InputError(
-            f"--period {length} does not suit a step of {grid.step}. Use a length that divides a "
-            "day, such as 15min, 1h or 4h, or else 1d, 1w or 1mo."
+            f"--period {length} is no market period. Use a length that divides a day, such as "
+            "15min, 1h or 4h, or else 1d, 1w or 1mo."
         )
     begin, end = to_wall(edges[[0, -1]], grid.zone)
     spacing = pd.Timedelta(minutes=minutes)

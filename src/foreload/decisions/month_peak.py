@@ -54,7 +54,7 @@ def month_peak_chances(window: Window, paths: Floats) -> pd.DataFrame:
         days = np.arange(*np.array([month, month + 1], "datetime64[M]").astype("datetime64[D]"))
         days, inside = days.astype(np.int64), months_of(own) == month
         so_far = past.reindex(days).max()
-        rival = np.fmax(np.full(len(paths), -np.inf), so_far)
+        rival = np.fmax(np.full(len(paths), -np.inf), past.reindex(days[days < own[0]]).max())
         # Days between the last reading and the forecast share the weather of those on either side.
         if len(between := days[(days >= today) & (days < own[0])]):
             sides = {int(own[0]): peaks[:, 0], **past.loc[today - 3 : today - 1].dropna().tail(1)}
@@ -64,7 +64,7 @@ def month_peak_chances(window: Window, paths: Floats) -> pd.DataFrame:
         if len(later := days[days >= _day_after(window)]):
             rival = np.maximum(rival, _drawn(stretches.highest(later), len(paths), rng))
         best = peaks[:, inside].argmax(axis=1)
-        wins = peaks[:, inside].max(axis=1) >= rival
+        wins = peaks[:, inside].max(axis=1) > rival
         if not np.isnan(rival).any():
             table.loc[inside, "chance"] = np.bincount(best, wins, inside.sum()) / len(paths)
         table.loc[inside, "to_beat"] = so_far

@@ -48,6 +48,10 @@ def decide(window: Window, settings: PeakSettings, limits: Limits) -> SeriesDeci
     if "month_peak_chance" in days and days["month_peak_chance"].isna().any():
         notes.append("The history is too short to tell which day holds the month's peak.")
     summary = pd.DataFrame(risks or [_peak_figures(window, paths)])
+    if risks:  # A column that is all NaT would otherwise lose its zone.
+        summary = summary.assign(
+            **{n: pd.DatetimeIndex(summary[n], dtype=window.times.dtype) for n in ("from", "to")}
+        )
     return SeriesDecision(
         window.name,
         " ".join(sentences),

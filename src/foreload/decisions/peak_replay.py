@@ -1,6 +1,7 @@
 """Past warnings of limits and monthly peaks: hits, misses and false alarms."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -23,12 +24,11 @@ MONTH_PEAK, USUAL = "month peak", "median forecast"
 def replay(windows: Sequence[Window], settings: PeakSettings, limits: Limits) -> SeriesDecision:
     """A warning for each day and event, against what the day brought."""
     own = limits.of(windows[0].name, windows[0].rate_name)
-    tables = [table for window in windows for table in _warnings(window, own, settings)]
+    daily = windows[0].grid.step.minutes <= MINUTES_PER_DAY
+    whole_days = daily and any(market_periods(window, "1d")[1].any() for window in windows)
+    tables = [table for window in windows for table in _warnings(window, own, settings, whole_days)]
     if not tables:
-        raise InputError(
-            "Warnings are replayed day by day, so this needs a --horizon that holds a whole day "
-            "and, for data coarser than daily, --upper or --lower."
-        )
+        raise InputError("There is nothing to replay without a limit. Give --upper or --lower.")
     rows = pd.concat(tables, ignore_index=True)
     if (monthly := rows["event"] == MONTH_PEAK).any():
         rows.loc[monthly, "happened"] = _held_month_peak(windows[-1], rows[monthly])
@@ -39,15 +39,21 @@ def replay(windows: Sequence[Window], settings: PeakSettings, limits: Limits) ->
         for rule, column in ((OURS, "warned"), (USUAL, "median_warned"), (PERFECT, "happened")):
             warned = part[column].to_numpy(bool)
             scores.append(
-                {"event": event, "rule": rule, "days": len(part), "hits": (warned & happened).sum()}
+                {
+                    "event": event,
+                    "rule": rule,
+                    "periods": len(part),
+                    "hits": (warned & happened).sum(),
+                }
                 | {"misses": (~warned & happened).sum(), "false_alarms": (warned & ~happened).sum()}
             )
         ours, usual, _ = scores[-3:]
         subject = "that held a month's peak" if event == MONTH_PEAK else f"past the {event} limit"
         sentences.append(
-            f"Of {happened.sum()} day(s) {subject}, Foreload would have warned of {ours['hits']}, "
-            f"with {ours['false_alarms']} false alarm(s); the median forecast of {usual['hits']}, "
-            f"with {usual['false_alarms']}."
+            f"Of {phrases.counted(happened.sum(), 'day' if whole_days else 'period')} {subject}, "
+            f"Foreload would have warned of {ours['hits']}, with "
+            f"{phrases.counted(ours['false_alarms'], 'false alarm')}; the median forecast of "
+            f"{usual['hits']}, with {usual['false_alarms']}."
         )
     if not scores:
         raise InputError(
@@ -63,14 +69,18 @@ def replay(windows: Sequence[Window], settings: PeakSettings, limits: Limits) ->
 
 
 def _warnings(
-    window: Window, limits: dict[str, float], settings: PeakSettings
+    window: Window, limits: dict[str, float], settings: PeakSettings, whole_days: bool
 ) -> list[pd.DataFrame]:
+    """A table for each event. A horizon that holds no whole day is judged as it comes."""
+    if not whole_days:
+        window = replace(window, stop=window.superseded)
     whole, daily = window.whole(), window.grid.step.minutes <= MINUTES_PER_DAY
     periods, chosen = market_periods(window, "1d" if daily else None)
+    chosen = chosen | (not whole_days)
     days = by_day(window, whole.rates(whole.paths(PATHS)), limits)
     courses = window.rates(np.vstack([window.quantiles([0.5]), window.actual()]))
     events = {side: (SIDES[side], limit, f"{side}_chance") for side, limit in limits.items()}
-    if "month_peak_chance" in days:
+    if whole_days:
         events[MONTH_PEAK] = 1, days["month_peak_so_far"].to_numpy(), "month_peak_chance"
     tables = []
     for event, (sign, limit, column) in events.items():

@@ -16,6 +16,10 @@ def setting(value: float, unit: str | None = None) -> str:
     return f"{value:,.10g} {unit or ''}".rstrip()
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def level(share: float) -> str:
     """A reliability or quantile level: `99.9%`."""
     return f"{100 * share:.6g}%" if share > 0.99 else f"{100 * share:.3g}%"

@@ -164,6 +164,7 @@ def _source(given: Any, name: str) -> tuple[Any, str | None]:
 def _likely_column(table: pd.DataFrame, name: str) -> str:
     numeric = list(table.select_dtypes("number"))
     likely = [column for column in numeric if re.search(_COLUMN_WORDS[name], column.lower())]
+    likely = likely or [column for column in numeric if column.lower() == "value"]
     if len(likely or numeric) != 1:
         raise InputError(
             f"{option_name(name)} needs one column of numbers, and has the columns "

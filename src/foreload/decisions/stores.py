@@ -30,6 +30,9 @@ class Store(Protocol):
     def end_level(self) -> float: ...
 
     @property
+    def rate(self) -> float: ...
+
+    @property
     def energy(self) -> float:
         """Electricity for each unit put in."""
 
@@ -38,7 +41,7 @@ class Store(Protocol):
 
     @property
     def actions(self) -> Floats:
-        """Shares of the full rate, the one to prefer in a tie first."""
+        """The shares of the full rate to try."""
 
     @property
     def lowest(self) -> Floats:
@@ -67,7 +70,7 @@ class Battery:
 
     @property
     def actions(self) -> Floats:
-        return np.array(sorted(np.linspace(-1, 1, 2 * RATE_STEPS + 1), key=abs))
+        return np.linspace(-1, 1, 2 * RATE_STEPS + 1)
 
     @cached_property
     def lowest(self) -> Floats:

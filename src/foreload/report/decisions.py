@@ -34,6 +34,7 @@ _HEADINGS = {
     "q0.5": "Median",
     "q0.95": "High (95%)",
 }
+_TIME = "%a %d %b %H:%M".replace(" ", "\N{NO-BREAK SPACE}")
 _SHARES = re.compile(r"share|short(_up|_down)?|(.*_)?chance|quantile|reliability")
 
 
@@ -55,12 +56,14 @@ def decision_page(decision: Decision) -> str:
 
 def presented(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
     """A table of a decision with headings for people, and the formats of its columns."""
-    frame = frame.drop(columns="issued", errors="ignore").dropna(axis="columns", how="all")
+    frame = frame.drop(columns=["issued", "from", "to"], errors="ignore").dropna(
+        axis="columns", how="all"
+    )
     headings = {n: _HEADINGS.get(n, n.replace("_", " ").capitalize()) for n in frame}
     formats = {headings[name]: "z.1%" for name in frame if _SHARES.fullmatch(name)}
     if "reliability" in frame and frame["reliability"].between(0.999, 1, "neither").any():
         formats["Reliability"] = ".4%"
-    formats |= {headings[name]: "%a %d %b %H:%M" for name in frame if frame[name].dtype.kind == "M"}
+    formats |= {headings[name]: _TIME for name in frame if frame[name].dtype.kind == "M"}
     floats = frame.select_dtypes(float)
     frame = frame.assign(**floats.mask(floats.abs() < 1e-9, 0))  # Rounding noise is no figure.
     return frame.rename(columns=headings), formats
@@ -98,7 +101,9 @@ def _figures(decision: Decision, rows: pd.DataFrame) -> list[Block]:
     if replayed:
         return [
             figure(plots.warnings_chart(days), f"Each day's warning: {event}.")
-            for event, days in rows.groupby("event", sort=False)
+            for event, days in rows.dropna(subset=["happened", "chance"]).groupby(
+                "event", sort=False
+            )
         ]
     chances = figure(plots.chance_chart(rows), "The chance in each interval by itself.")
     return [figure(plots.limits_chart(rows)), chances if {"upper", "lower"} & {*rows} else None]
