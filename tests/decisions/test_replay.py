@@ -98,3 +98,10 @@ def test_a_horizon_under_a_day_is_judged_forecast_by_forecast(readings):
     routine = Forecaster(effort="fast", horizon="6h", every="6h")
     past = backtest(readings.tail(400), routine, start="2023-04-08", end="2023-04-09")
     assert replay(past, PeakSettings(upper=0)).summary()["hits"].tolist() == [8, 8, 8]
+
+
+def test_the_cost_of_reserve_adds_holding_and_shortfalls(past):
+    result = replay(past, ReserveSettings(holding_cost=2, shortfall_cost=40, margin=0.3))
+    error = (result.to_frame()["actual"] - result.to_frame()["forecast"]).abs()
+    fixed = 2 * 0.6 * len(error) + 40 * (error - 0.3).clip(lower=0).sum()
+    assert result.summary()["cost"].tolist()[1:] == pytest.approx([fixed, 2 * error.sum()])

@@ -118,11 +118,12 @@ def _scores(
     scores |= {f"short_{way}": np.average(lacking[way] > 0, weights=hours) for way in DIRECTIONS}
     scores["worst_shortfall"] = max(lack.max() for lack in lacking.values())
     if settings.costs:
-        scores["cost"] = sum(
-            hours @ (holding * held[way] + shortfall * lacking[way])
+        costs = [
+            holding * held[way] + shortfall * lacking[way]
             for way, (holding, shortfall) in settings.costs.items()
-        )
-    return scores
+        ]
+        scores["cost"] = (hours * costs).sum()
+    return {name: float(score) for name, score in scores.items()}
 
 
 def _notes(window: Window) -> list[str]:

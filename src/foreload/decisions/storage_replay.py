@@ -149,7 +149,7 @@ def _timed(site: Site, setting: Floats, load: Floats, median: Floats) -> Run:
     for at, share in enumerate(setting):
         moves.append(store.move(at, level, np.where(level < switch, 1.0, share), load[at]))
         level = moves[-1].level
-    return Run(*np.transpose(moves))
+    return Run(*np.array(moves).T)
 
 
 def _scores(site: Site, run: Run, load: Floats, months: Ints, so_far: float) -> dict[str, object]:

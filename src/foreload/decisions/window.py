@@ -87,7 +87,9 @@ class Window:
     @property
     def rate_name(self) -> str | None:
         """The unit of `rates`."""
-        return self.unit and (self.unit.rate_name if self._spreads else self.unit.name)
+        if self.unit is None:
+            return None
+        return self.unit.rate_name if self._spreads else self.unit.name
 
     def rates(self, values: Floats) -> Floats:
         """Amounts in intervals shorter than a day as rates (kWh as kW); anything else as it is."""
