@@ -7,7 +7,8 @@ from foreload.arrays import Floats, Ints
 from foreload.forecasting.view import View
 
 MOST_PARTS = 24
-# A day's level is measured against the median of so many days around it.
+# A day's level is measured against the mean of so many days around it. A median would flip
+# between two common levels, and cut each type in two.
 LEVEL_DAYS = 29
 # Weight of that level beside the shape. At 1, passing highs and lows would make the types.
 LEVEL_WEIGHT = 0.5
@@ -48,5 +49,5 @@ def shape_vectors(profiles: Floats, dates: Ints) -> Floats:
     """What is clustered: each day about its own mean, plus its level among the weeks around it."""
     means = profiles.mean(axis=1)
     daily = pd.Series(means, dates).reindex(range(dates[0], dates[-1] + 1))
-    around = daily.rolling(LEVEL_DAYS, center=True, min_periods=1).median()[dates].to_numpy()
+    around = daily.rolling(LEVEL_DAYS, center=True, min_periods=1).mean()[dates].to_numpy()
     return profiles - (means - LEVEL_WEIGHT * (means - around))[:, None]

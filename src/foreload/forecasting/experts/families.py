@@ -53,12 +53,12 @@ def tree() -> Expert:
 
 def bagged_trees() -> Expert:
     trees = BaggingRegressor(DecisionTreeRegressor(min_samples_leaf=8), 30, max_samples=0.2)
-    return Regressor(trees, 12_000)
+    return Regressor(trees, 8000)
 
 
 def forest() -> Expert:
     trees = RandomForestRegressor(60, min_samples_leaf=5, max_features=0.25, max_samples=0.3)
-    return Regressor(trees, 12_000)
+    return Regressor(trees, 8000)
 
 
 def svr() -> Expert:

@@ -8,26 +8,28 @@ import numpy as np
 from foreload.arrays import Floats
 from foreload.forecasting import documents
 from foreload.forecasting.day_types import DayTypes, TypeClassifier
+from foreload.forecasting.experts.base import training_rows
 from foreload.forecasting.experts.gates import gates_in
 from foreload.forecasting.experts.narx import DirectNarx
 from foreload.forecasting.view import View
-from foreload.learners.network import Network, train_network
+from foreload.learners.levenberg import levenberg_marquardt
+from foreload.learners.network import Network
 
-# A type's network learns from the rows with at least this probability of being of that type...
+# A type's network learns from the rows with at least this probability of being of that type.
 LEAST_GATE = 0.1
-# ...if they add up to this many for each weight. Otherwise the common network stands in.
-ROWS_PER_WEIGHT = 1.0
+# Its weight decay, for each row that a day has. The evidence would set it far too low, since it
+# takes the rows of a day for independent; with few days, that means learning them by heart.
+DECAY_PER_DAY = 4.0
 
 
 @dataclass
 class HybridNarx(DirectNarx):
-    """The probabilities of the day types are inputs, and gates over one network for each type.
+    """The probabilities of the day types are inputs, and gates over one small network for each.
 
-    A type's network starts from a common one and takes `type_iterations` steps on its own days.
-    The forecast is halfway between the two, which keeps a small type from overfitting.
+    The forecast lies halfway between the gated networks and the common ones, which see all days.
     """
 
-    type_iterations: int = 4
+    type_hidden: tuple[int, ...] = (4,)
 
     @cached_property
     def classifier(self) -> TypeClassifier:
@@ -39,6 +41,10 @@ class HybridNarx(DirectNarx):
     def fit(self, view: View, rng: np.random.Generator) -> None:
         self.classifier = TypeClassifier.fit(view, self.day_types(view, rng))
         self.classifier_ = documents.dump(self.classifier)
+        targets = view.targets[training_rows(view, self.least_days, self.most_rows)]
+        self.type_decay_ = (
+            DECAY_PER_DAY * len(targets) / len(np.unique(view.knowledge.clock.day(targets)))
+        )
         super().fit(view, rng)
 
     def table(self, view: View) -> Floats:
@@ -47,25 +53,25 @@ class HybridNarx(DirectNarx):
 
     def fit_rows(self, X: Floats, y: Floats, rng: np.random.Generator) -> None:
         super().fit_rows(X, y, rng)
-        network, gates = Network(X.shape[1], self.hidden), self._gates(X)
-        self.type_weights_ = np.repeat(self.weights_[None], gates.shape[1], axis=0)
-        for own, gate in zip(self.type_weights_, (gates * (gates >= LEAST_GATE)).T, strict=True):
-            if ROWS_PER_WEIGHT * network.size <= gate.sum() and gates.shape[1] > 1:
-                for weights in own:
-                    weights[:] = train_network(
-                        network,
-                        X,
-                        y,
-                        weights=weights,
-                        sample_weight=gate,
-                        iterations=self.type_iterations,
-                    ).weights
+        gates = gates_in(self, X, len(self.classifier.names))
+        self.type_weights_ = np.array([self._type_weights(X, y, gate, rng) for gate in gates.T])
 
     def predict_rows(self, X: Floats) -> Floats:
-        network = Network(X.shape[1], self.hidden)
-        by_type = [[network.forward(w, X) for w in own] for own in self.type_weights_]
-        gated = (np.mean(by_type, axis=1).T * self._gates(X)).sum(axis=1)
+        network = Network(X.shape[1], self.type_hidden)
+        by_type = np.array([network.forward(weights, X) for weights in self.type_weights_])
+        gated = (by_type.T * gates_in(self, X, len(by_type))).sum(axis=1)
         return (super().predict_rows(X) + gated) / 2
 
-    def _gates(self, X: Floats) -> Floats:
-        return gates_in(self, X, len(self.classifier.names))
+    def _type_weights(self, X: Floats, y: Floats, gate: Floats, rng: np.random.Generator) -> Floats:
+        network, own = Network(X.shape[1], self.type_hidden), gate >= LEAST_GATE
+        if not own.any():
+            return np.zeros(network.size)
+        X, y, scale = X[own], y[own], np.sqrt(gate[own])
+        return levenberg_marquardt(
+            lambda weights: scale * (y - network.forward(weights, X)),
+            lambda weights, errors: network.equations(weights, X, errors, scale),
+            network.initial(rng),
+            iterations=self.iterations,
+            bayesian=False,
+            decay=self.type_decay_,
+        ).weights

@@ -1,0 +1,216 @@
+"""Day-ahead error and time of every family of experts, and of variants of the NARX.
+
+    FORELOAD_DATA=... python benchmarks/families.py [--tasks spain ...] [--parts families ...]
+
+The data folder holds `tasks.json` and `load/TASK.parquet`. The part `chronos2` needs the
+`foundation` extra, and runs only when named.
+"""
+
+import argparse
+import json
+import os
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import ClassVar
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+
+import foreload
+from foreload import metrics
+from foreload.data.calendars import weekdays
+from foreload.errors import UnsuitableError
+from foreload.forecasting import structure
+from foreload.forecasting.experts.base import Expert
+from foreload.forecasting.experts.hybrid import HybridNarx
+from foreload.forecasting.experts.narx import DirectNarx
+from foreload.forecasting.experts.registry import EXPERTS
+from foreload.forecasting.inputs import Input
+from foreload.forecasting.leaderboard import ranking
+
+DECILES = np.arange(1, 10) / 10
+PARTS = ("families", "unselected", "efforts")
+
+
+class WeekendNarx(HybridNarx):
+    """The hybrid with just two types, given rather than mined."""
+
+    def day_types(self, view, rng):
+        mined = super().day_types(view, rng)
+        weekend = (weekdays(mined.dates) >= 5).astype(int)
+        return replace(mined, types=weekend, names=("workday", "weekend"))
+
+
+class EveryDelayNarx(DirectNarx):
+    def columns(self, view):
+        delays = [*view.features.state, *view.features.levels]
+        return list(dict.fromkeys([*delays, *super().columns(view)]))
+
+
+VARIANTS = {
+    "narx, workday and weekend": WeekendNarx(),
+    "narx, two layers": DirectNarx(hidden=(8, 4)),
+    "narx, three layers": DirectNarx(hidden=(8, 4, 4)),
+}
+
+
+@dataclass
+class Timed(Expert):
+    """Counts an expert's CPU time. It sits out the warm-up, which only the blend needs."""
+
+    name: str
+    expert: Expert
+    first_issue: pd.Timestamp
+    seconds: ClassVar[Counter] = Counter()
+
+    def fit(self, view, rng):
+        if view.latest.issues.time[0] < self.first_issue:
+            raise UnsuitableError("it sits out the warm-up")
+        with self._counting(view):
+            self.expert.fit(view, rng)
+
+    def predict(self, view):
+        with self._counting(view):
+            return self.expert.predict(view)
+
+    @contextmanager
+    def _counting(self, view):
+        _ = view.features  # Shared by all experts, and so charged to none.
+        began = time.process_time()
+        yield
+        self.seconds[self.name] += time.process_time() - began
+
+
+@dataclass
+class Task:
+    frame: pd.DataFrame
+    terms: dict
+
+    @classmethod
+    def read(cls, folder: Path, name: str, terms: dict) -> "Task":
+        frame = pd.read_parquet(folder / "load" / f"{name}.parquet")
+        frame["time"] = frame["time"].dt.tz_convert(terms.get("timezone", frame["time"].dt.tz))
+        day = frame["time"].dt.tz_localize(None).dt.normalize()
+        frame = frame[day.between(terms.get("history_from", day.min()), terms["to"])]
+        return cls(frame.filter(["series", "time", "load", *terms["known"]]), terms)
+
+    def replay(self, **options) -> list[pd.DataFrame]:
+        routine = {name: self.terms.get(name) for name in ("known", "issue_at", "country")}
+        forecaster = foreload.Forecaster(
+            target="load", horizon="next-day", quantiles=DECILES, **routine, **options
+        )
+        period = {"start": self.terms["from"], "end": self.terms["to"]}
+        return [series.rows() for series in foreload.backtest(self.frame, forecaster, **period)]
+
+    def scores(self, experts: dict[str, Expert]) -> Iterator[dict]:
+        eve = pd.Timestamp(self.terms["from"], tz="UTC") - pd.Timedelta(days=2)
+        timed = {name: Timed(name, expert, eve) for name, expert in experts.items()}
+        timed |= {"naive": experts["naive"]} if "naive" in experts else {}
+        Timed.seconds.clear()
+        replays = self.replay(models=tuple(timed), regressors=timed)
+        boards = [ranking(rows, (*experts, "arima")).set_index("model") for rows in replays]
+        for name in experts:
+            own = pd.DataFrame([board.loc[name] for board in boards])
+            yield {
+                "model": name,
+                "mae": np.mean(own["mae"].to_numpy() / _percent(replays)),
+                "rmse": np.mean(own["rmse"].to_numpy() / _percent(replays)),
+                "dm": own["dm"].max(),
+                "seconds": Timed.seconds[name],
+            }
+
+
+def _percent(replays: list[pd.DataFrame]) -> np.ndarray:
+    return np.array([rows["actual"].abs().mean() / 100 for rows in replays])
+
+
+def families(task: Task) -> Iterator[dict]:
+    experts = {name: entry.build() for name, entry in EXPERTS.items() if name != "chronos2"}
+    return task.scores(experts | VARIANTS)
+
+
+def chronos2(task: Task) -> Iterator[dict]:
+    return task.scores({"chronos2": EXPERTS["chronos2"].build()})
+
+
+def unselected(task: Task) -> Iterator[dict]:
+    """The NARX with every known driver and every delay, useful or not."""
+    select = structure.select_inputs
+
+    def everything(knowledge, rows, load):
+        selection = select(knowledge, rows, load)
+        kept = {name for item in selection.inputs for name in item.weights}
+        dropped = [Input({name: 1.0}) for name in knowledge.known if name not in kept]
+        added = [item.fitted(knowledge, rows, main=not selection.inputs) for item in dropped]
+        return replace(selection, inputs=(*selection.inputs, *added))
+
+    with patch.object(structure, "select_inputs", everything):
+        yield from task.scores({"narx, no input selection": EveryDelayNarx()})
+
+
+def efforts(task: Task) -> Iterator[dict]:
+    for effort in ("standard", "thorough"):
+        began = time.process_time()
+        replays = task.replay(effort=effort)
+        seconds = time.process_time() - began
+        quantiles = [f"q{level:g}" for level in DECILES]
+        errors = [
+            (
+                metrics.mae(rows["actual"], rows["q0.5"]),
+                metrics.rmse(rows["actual"], rows["mean"]),
+                metrics.pinball(rows["actual"], rows[quantiles].to_numpy(), DECILES),
+            )
+            for rows in replays
+        ]
+        shares = np.mean(np.transpose(errors) / _percent(replays), axis=1)
+        scores = dict(zip(("mae", "rmse", "pinball"), shares, strict=True))
+        yield {"model": f"blend, {effort}", **scores, "seconds": seconds}
+
+
+def show(results: pd.DataFrame) -> None:
+    titles = {
+        "mae": "MAE, % of the mean absolute load",
+        "rmse": "RMSE, % of the same",
+        "pinball": "Pinball loss over the deciles, % of the same",
+        "dm": "Diebold-Mariano statistic against ARIMA (the least favourable series)",
+        "seconds": "CPU seconds to fit and forecast",
+    }
+    for score in results.columns.intersection(titles):
+        table = results.pivot_table(score, "model", "task", sort=False)
+        if score != "dm":
+            table["geometric mean"] = table.prod(axis=1, skipna=False) ** (1 / table.shape[1])
+        print(f"\n{titles[score]}\n{table.round(3).to_string()}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--tasks", nargs="+")
+    parser.add_argument("--parts", nargs="+", choices=(*PARTS, "chronos2"), default=PARTS)
+    parser.add_argument("--out", type=Path, help="Also write the results, as they come, to a CSV.")
+    given = parser.parse_args()
+    if "FORELOAD_DATA" not in os.environ:
+        sys.exit("Set FORELOAD_DATA to the folder of public data sets.")
+    folder = Path(os.environ["FORELOAD_DATA"])
+    terms = json.loads((folder / "tasks.json").read_text())
+    parts = {part.__name__: part for part in (families, unselected, efforts, chronos2)}
+    results = []
+    for part in given.parts:
+        for name in given.tasks or terms:
+            print(f"{part}: {name}", file=sys.stderr, flush=True)
+            task = Task.read(folder, name, terms[name])
+            results += [{"task": name, **row} for row in parts[part](task)]
+            if given.out:
+                pd.DataFrame(results).to_csv(given.out, index=False)
+    show(pd.DataFrame(results))
+
+
+if __name__ == "__main__":
+    main()
