@@ -62,7 +62,7 @@ def forest() -> Expert:
 
 
 def svr() -> Expert:
-    return Regressor(SVR(C=1.0, epsilon=0.2), 5000)
+    return Regressor(SVR(C=1.0, epsilon=0.2), 4000)
 
 
 def backprop() -> Expert:
