@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, time
 from typing import Any
@@ -11,8 +11,6 @@ from foreload.errors import InputError, LimitError
 
 ACTIONS = ("ignore", "add", "scale")
 MAX_EVENTS = 10_000
-_COLUMNS = {"from": "start", "to": "end", "until": "end", "meter": "series", "comment": "note"}
-_LAYOUT = "It needs the columns start and action, and may have end, value, series and note."
 
 
 @dataclass(frozen=True)
@@ -73,38 +71,11 @@ def read_events(given: Any) -> tuple[Event, ...]:
     return tuple(dict.fromkeys(events))
 
 
-def _from_table(source: Any) -> Iterable[Event]:
-    import pandas as pd
+def _from_table(source: Any) -> Iterator[Event]:
+    from foreload.data.event_tables import event_rows
 
-    from foreload.data.tables import read_table
-
-    where = "The events" if hasattr(source, "columns") else str(source)
-    table = read_table(source).rename(columns=lambda name: name.strip().casefold())
-    table = table.rename(columns=_COLUMNS)
-    if missing := [name for name in ("start", "action") if name not in table]:
-        raise InputError(f"{where} has no column {missing[0]}. {_LAYOUT}")
-    if unknown := [name for name in table if name not in Event.__annotations__]:
-        raise InputError(f"{where} has a column {unknown[0]!r} that means nothing here. {_LAYOUT}")
-    for number, row in enumerate(table.to_dict("records"), 1):
-        cells = {name: cell for name, cell in row.items() if not pd.isna(cell)}
-        # A spreadsheet holds a date as its midnight.
-        ends = [cells[name] for name in ("start", "end") if name in cells]
-        whole_days = all(isinstance(t, datetime) and t.time() == time.min for t in ends)
-        text = {name: _text(cell, whole_days) for name, cell in cells.items()}
+    for where, row in event_rows(source):
         try:
-            yield Event(
-                text.get("start", ""),
-                text.get("end"),
-                text.get("action", "").casefold(),
-                float(pd.to_numeric(cells["value"], errors="coerce")) if "value" in cells else None,
-                text.get("series"),
-                text.get("note", ""),
-            )
+            yield Event(**row)
         except InputError as error:
-            raise InputError(f"{where}, event {number}: {error}") from None
-
-
-def _text(cell: Any, whole_days: bool) -> str:
-    if isinstance(cell, datetime):
-        return (cell.date() if whole_days else cell).isoformat()
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip()
+            raise InputError(f"{where}: {error}") from None

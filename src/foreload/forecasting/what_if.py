@@ -87,15 +87,15 @@ def _with_weather(model: SeriesModel, given: LoadSeries | None) -> SeriesModel:
         )
     twin = model.branch()
     labels = {name: given.categories[name] for name in drivers if name in given.categories}
-    vintages = None
-    if series.vintages:  # A stored vintage would win over plain values, so issue a later one.
-        coming, now = np.arange(latest.cut, stop), latest.issued.value // 1000
-        issued = {name: drivers[name][coming] for name in drivers if name in series.vintages.values}
-        vintages = Vintages(np.full(len(coming), now), coming, issued) if issued else None
-    blank = np.full(stop, np.nan)
-    twin.take_in(LoadSeries(model.name, series.grid, blank, drivers, labels, vintages=vintages))
+    new = LoadSeries(model.name, series.grid, np.full(stop, np.nan), drivers, labels)
+    twin.take_in(new)
     if unknown := [name for name in drivers if name not in twin.known]:
         twin.known, twin.method = (*twin.known, *unknown), None
+    twin.learned()
+    # As the newest vintage the values win over stored ones, and are not cleaned however odd.
+    coming, now = np.arange(latest.cut, stop), latest.issued.value // 1000
+    issued = {name: values[coming] for name, values in drivers.items() if name not in labels}
+    twin.take_in(replace(new, vintages=Vintages(np.full(len(coming), now), coming, issued)))
     [twin.latest] = twin.run(model.latest_issue())
     return twin
 

@@ -48,7 +48,9 @@ def weather_scenarios(
         )
     observed = [item.observed(knowledge) for item in inputs]
     past = np.arange(knowledge.stop) < cut
-    paths, notes, outside = [], [], np.zeros(len(window))
+    paths: list[Floats] = []
+    ending: dict[int, list[str]] = {}  # The inputs by the position at which their values run out.
+    outside = np.zeros(len(window))
     for item, (values, real) in zip(inputs, observed, strict=True):
         if not paths:  # All inputs share their days, as sun and warmth go together.
             shared = np.logical_and.reduce([past, *(real for _, real in observed)])
@@ -65,22 +67,25 @@ def weather_scenarios(
                     change = _rare_season(knowledge, sign * seen, source, window, open_, period)
                     scenarios += sign * change
         day_before = np.arange(-knowledge.per_day, 0)
-        known = np.r_[values[cut + day_before], given]
-        _join(scenarios, known, values[source[:, :1] + day_before], knowledge)
+        run_up = values[np.maximum(source[:, :1] + day_before, knowledge.origin)]
+        _join(scenarios, np.r_[values[cut + day_before], given], run_up, knowledge)
         if climate is not None:
             scenarios += (climate.warmer or 0) * _degree(item)
         outside += unfamiliarity(scenarios, item.low, item.high).mean(axis=0)
         paths.append(scenarios)
         if len(given) < len(window):
-            since = knowledge.series.grid.wall([cut + len(given)])[0]
-            origin = (
-                f"{years} earlier year{'s' * (years > 1)}" if years else "the weeks seen so far"
-            )
-            notes.append(
-                f"No forecast of {item.name} from {since:%Y-%m-%d} on: its course in {origin} "
-                "stands in, as scenarios, and the intervals include their spread."
-            )
-    return WeatherScenarios(paths, 1 / (1 + outside), list(dict.fromkeys(notes)))
+            ending.setdefault(cut + len(given), []).append(item.name)
+    notes = [_note(knowledge, names, since, years) for since, names in ending.items()]
+    return WeatherScenarios(paths, 1 / (1 + outside), notes)
+
+
+def _note(knowledge: Knowledge, names: list[str], since: int, years: int) -> str:
+    day = knowledge.series.grid.wall([since])[0].date()
+    origin = f"{years} earlier year{'s' * (years > 1)}" if years else "the weeks seen so far"
+    return (
+        f"No forecast of {', '.join(dict.fromkeys(names))} from {day} on: scenarios from {origin} "
+        "stand in, and the intervals include their spread."
+    )
 
 
 def _degree(item: Input) -> float:
