@@ -76,6 +76,11 @@ def test_a_spreadsheets_dates_take_in_the_last_day():
     assert event == Event("2025-01-02", "2025-01-02", "ignore")
 
 
+def test_a_header_alone_means_no_events(tmp_path):
+    (tmp_path / "events.csv").write_text("start,end,action,value\n")
+    assert read_events(tmp_path / "events.csv") == ()
+
+
 def test_times_as_people_type_them(tmp_path):
     rows = [
         "01.02.2025 8:00,03.02.2025",

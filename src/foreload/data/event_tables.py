@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from foreload.data.figures import FigureReader
 from foreload.data.findings import collecting
 from foreload.data.options import ReadOptions
+from foreload.data.sources.figures import FigureReader
 from foreload.data.sources.loading import load
 from foreload.data.sources.table import cell_text
-from foreload.data.timing.dates import NO_TIME, readings_of
+from foreload.data.timing.dates import readings_of
+from foreload.data.timing.instants import NO_TIME
 from foreload.errors import InputError
 
 _COLUMNS = ("start", "end", "action", "value", "series", "note")
@@ -24,6 +25,10 @@ def event_rows(source: Any) -> Iterator[tuple[str, dict[str, Any]]]:
     """Where each row that is not empty stands, and its cells as the fields of an event."""
     with collecting() as findings:
         table = load(source, ReadOptions(), findings)
+        if len(table) == 1 and "action" in (
+            cell_text(column[0].as_py()).strip().casefold() for column in table.columns.values()
+        ):
+            return  # A header alone is read as a row.
         folded = {name.strip().casefold(): name for name in table.columns}
         names = {_SYNONYMS.get(key, key): name for key, name in folded.items()}
         if missing := [key for key in ("start", "action") if key not in names]:

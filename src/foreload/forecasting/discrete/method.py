@@ -27,6 +27,8 @@ ROWS_PER_ISSUE, MOST_ROWS = 24, 20_000
 # With fewer rows than this the votes alone make the forecast.
 LEAST_ROWS = 300
 TREES = 40
+# The classifier learned from fresh readings; after so many days without, the votes count as much.
+STALE_DAYS = 14
 # The share of the probability left to the votes and to an even spread, against overconfidence.
 VOTE_SHARE, EVEN_SHARE = 0.08, 0.002
 
@@ -123,11 +125,14 @@ class DiscreteLevels:
     def _forecast(self, knowledge: Knowledge, fitted: _Fitted, issue: Issues) -> SeriesForecast:
         series, support, cut = knowledge.series, fitted.support, int(issue.cut[0])
         rows = level_rows(knowledge, fitted.inputs, support, issue, issue.targets())
+        late = cut - int(knowledge.edges(issue.cut)[0])
+        freshness = 1 / (1 + late / knowledge.per_day / STALE_DAYS)
         probabilities = _probabilities(rows, fitted.trees)
+        probabilities = freshness * probabilities + (1 - freshness) * rows.vote[0]
         disagreement = np.abs(probabilities - rows.vote[0]).sum(axis=1) / 2
-        credibility = (1 - disagreement**2) / (1 + rows.unfamiliarity[0])
+        credibility = freshness * (1 - disagreement**2) / (1 + rows.unfamiliarity[0])
         notes = []
-        if late := cut - int(knowledge.edges(issue.cut)[0]):
+        if late:
             notes.append(f"The last {late} reading(s) are missing or unusable.")
         if fitted.trees is None:
             notes.append("Short history: the levels' probabilities are a vote of similar days.")

@@ -147,16 +147,18 @@ class LongRange:
             {"naive": _year_before(knowledge, usable, positions)},
             errors,
             SUPPORTED_LEVEL if days >= DAYS_FOR_SEASONS else 0.9,
-            tuple(self._notes(ensemble, days)),
+            tuple(self._notes(ensemble, days, cut - int(usable[-1]) - 1)),
         )
 
-    def _notes(self, ensemble: Ensemble, days: float) -> list[str]:
+    def _notes(self, ensemble: Ensemble, days: float, late: int) -> list[str]:
         trend = f"a trend of {ensemble.growth:+z.1%} a year"
         notes = [
             f"Long range: calendar, season and {trend}; the intervals allow for another trend, and "
             "the latest departure from the usual load fades. Naive is the load a year before.",
             *ensemble.weather.notes,
         ]
+        if late:
+            notes.append(f"The last {late} reading(s) are missing or unusable.")
         if days < DAYS_FOR_SEASONS:
             notes.append(
                 f"Only {days:.0f} days of history: the intervals allow for an ordinary seasonal "
