@@ -19,7 +19,7 @@ RECORD_DAYS, REPLAYED_DAYS, LEARNING_DAYS = 300, 730, 56
 
 
 def peak_rules(model: Subject) -> pd.DataFrame:
-    """Rules for the tenth of days with the highest peaks; see `rules.mine_rules` for the columns."""
+    """Rules for the tenth of days with the highest peaks, as `rules.mine_rules` gives them."""
     history = history_of(model)
     history.require_days(LEAST_DAYS)
     conditions = day_conditions(history)

@@ -17,7 +17,7 @@ LEAST_DAYS, LEAST_ROWS = 35, 28
 MOST_DRIVERS, MOST_ROWS = 2, 2500
 HELD_OUT = 0.25
 # Networks grown; the one with the least error on the training days serves.
-TRIES = 3
+TRIES = 6
 # More layers gain a few percent, and each adds up to three lines.
 LAYERS = 4
 UNITS = ("linear", "polynomial", "logistic")

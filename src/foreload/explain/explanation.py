@@ -64,8 +64,7 @@ def explain(
     model: Forecaster | SeriesModel, topics: Collection[str] = TOPICS, days: int = MOST_DAYS
 ) -> Explanation:
     """The chosen `topics` of one series, with the unusual periods of the last `days`."""
-    if unknown := [topic for topic in topics if topic not in TOPICS]:
-        raise InputError(f"There is no topic {unknown[0]!r}. Choose from {', '.join(TOPICS)}.")
+    topics = checked_topics(topics)
     model = model[None] if isinstance(model, Forecaster) else model
     heading = model.name, model.series.unit, model.series.grid
     try:
@@ -95,3 +94,19 @@ def explain(
             missing[topic] = str(error)
     progress.report("Explaining", 1)
     return Explanation(*heading, missing, **found)
+
+
+def brief_explanation(model: SeriesModel) -> Explanation | None:
+    """For a forecast's report. None where it would take a further model to be fitted."""
+    if getattr(model.learned(), "structure", None) is None:
+        return None
+    return explain(model, BRIEF, BRIEF_DAYS)
+
+
+def checked_topics(topics: Collection[str], *others: str) -> tuple[str, ...]:
+    """The topics named, in the order of `TOPICS` and then `others`. Commas may separate them."""
+    text, known = topics if isinstance(topics, str) else ",".join(topics), (*TOPICS, *others)
+    names = [name.strip().casefold().replace("-", "_") for name in text.split(",") if name.strip()]
+    if unknown := [name for name in names if name not in known]:
+        raise InputError(f"There is no topic {unknown[0]!r}. Choose from {', '.join(known)}.")
+    return tuple(topic for topic in known if topic in names)

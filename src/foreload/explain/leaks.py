@@ -58,11 +58,13 @@ class Leaks:
     was `flagged`, the `rise` in the load's unit and as a `share` of the mean flow, and the `amount`
     lost up to its `end`. Its `status` is "ongoing", "ended", or "lasting" if it ran for four weeks.
 
-    `districts` has each one's `smallest_leak`, and `skipped` says why a series was not watched.
+    `districts` has each one's `smallest_leak`, `night_flows` its mean flow from 00:00 to 06:00 by
+    date, and `skipped` says why a series was not watched.
     """
 
     found: pd.DataFrame
     districts: pd.DataFrame
+    night_flows: dict[str, pd.Series]
     skipped: dict[str, str]
 
 
@@ -92,16 +94,19 @@ def find_leaks(
             watched.append((bare, rises_of(history)))
         except UnsuitableError as error:
             skipped[model.name] = str(error)
-    found, districts = [], []
+    found, districts, night_flows = [], [], {}
     for (series, _), rises in zip(watched, less_shared([own for _, own in watched]), strict=True):
         flagged = alarms(rises)
         found += [_leak(series, rises, day) for day in flagged[flagged >= len(rises.dates) - days]]
         size, mean = smallest_leak(rises), float(rises.mean_flow[-1])
         districts.append((series.name, mean, size, size / mean if mean else np.nan, series.unit))
+        dates = pd.DatetimeIndex(rises.dates.astype("datetime64[D]"))
+        night_flows[series.name] = pd.Series(rises.night_flow, dates).tail(days)
     found.sort(key=lambda leak: leak.flagged.value, reverse=True)
     return Leaks(
         pd.DataFrame(found, columns=list(_Leak._fields)),
         pd.DataFrame(districts, columns=_DISTRICT_COLUMNS),
+        night_flows,
         skipped,
     )
 

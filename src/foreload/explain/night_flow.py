@@ -44,6 +44,7 @@ class Rises:
     dates: Ints
     rises: Floats
     night: Floats
+    night_flow: Floats
     mean_flow: Floats
     flow: Floats
     level: Floats
@@ -52,6 +53,11 @@ class Rises:
     @cached_property
     def noise(self) -> Floats:
         return 1.48 * _earlier(np.abs(self.rises[1]), NOISE_DAYS, 7)
+
+    @cached_property
+    def scale(self) -> Floats:
+        """A steadier measure of the noise, by which districts are compared."""
+        return 1.25 * _earlier(np.abs(self.rises[1]), SHARED_DAYS, 7, "mean")
 
     @cached_property
     def sustained(self) -> Floats:
@@ -96,9 +102,9 @@ def rises_of(history: History) -> Rises:
     mean_flow = _earlier(daily, YEAR_DAYS, 3, "mean")
     scatter = _earlier(np.abs(by_hour[1]), WEIGHT_DAYS, 7, "mean")
     weights = np.nan_to_num((scatter + 0.003 * mean_flow[:, None] + 1e-9) ** -2.0)
-    at_night = weights * (24 * starts / clock.slots < NIGHT_ENDS)
-    rises, night = _weighted(by_hour, weights), _weighted(by_hour, at_night)
-    return Rises(dates, rises, night, mean_flow, flow, level, weights)
+    at_night = 1.0 * (24 * starts / clock.slots < NIGHT_ENDS)
+    rises, night = _weighted(by_hour, weights), _weighted(by_hour, weights * at_night)
+    return Rises(dates, rises, night, _weighted(load, at_night), mean_flow, flow, level, weights)
 
 
 def less_shared(districts: Sequence[Rises]) -> list[Rises]:
@@ -107,23 +113,31 @@ def less_shared(districts: Sequence[Rises]) -> list[Rises]:
         return list(districts)
     dates = np.unique(np.concatenate([district.dates for district in districts]))
     columns = [np.searchsorted(dates, district.dates) for district in districts]
-    scores = [np.clip(d.rises / (d.noise + 1e-12), -3, 3) for d in districts]
-    sums, counts = np.zeros((2, CONFIRMING_DAYS, len(dates)))
-    for at, own in zip(columns, scores, strict=True):
-        sums[:, at] += np.nan_to_num(own)
-        counts[:, at] += ~np.isnan(own)
+    scores = np.full((len(districts), CONFIRMING_DAYS, len(dates)), np.nan)
+    for own, district, at in zip(scores, districts, columns, strict=True):
+        own[:, at] = district.rises / (district.scale + 1e-12)
+    ordered, counts = np.sort(scores, axis=0), (~np.isnan(scores)).sum(axis=0)
     corrected = []
-    for district, at, own in zip(districts, columns, scores, strict=True):
-        others = counts[:, at] - ~np.isnan(own)
-        shared = (others >= LEAST_OTHERS) * (sums[:, at] - np.nan_to_num(own)) / others.clip(1)
-        rise = own[1] * district.noise
+    for own, district, at in zip(scores, districts, columns, strict=True):
+        shared = _median_of_others(ordered, counts, own)[:, at]
+        # The district's own leaks and faults must not set how far it follows the others.
+        limit = 3 * district.noise + np.abs(shared[1]) * district.scale
+        rise = np.clip(district.rises[1], -limit, limit) / (district.scale + 1e-12)
         together = _earlier(rise * shared[1], SHARED_DAYS, 14, "sum")
         slope = together / (_earlier(shared[1] ** 2 + 0 * rise, SHARED_DAYS, 14, "sum") + 2)
-        part = np.nan_to_num(slope).clip(0) * shared
+        part = np.nan_to_num(slope.clip(0) * district.scale) * shared
         corrected.append(
             replace(district, rises=district.rises - part, night=district.night - part)
         )
     return corrected
+
+
+def _median_of_others(ordered: Floats, counts: Ints, own: Floats) -> Floats:
+    """From all districts' values, sorted along the first axis; 0 where there are too few others."""
+    others = counts - ~np.isnan(own)
+    middle = np.array([(others - 1) // 2, others // 2]).clip(0, len(ordered) - 2 + np.isnan(own))
+    middle += np.take_along_axis(ordered, middle, axis=0) >= own
+    return np.where(others >= LEAST_OTHERS, np.take_along_axis(ordered, middle, 0).mean(axis=0), 0)
 
 
 def _earlier(table: Floats, days: int, least: int, statistic: str = "median") -> Floats:

@@ -44,6 +44,16 @@ class PeakNetwork:
         """The probability of a peak day. A driver takes a level's name, or a daily mean."""
         return float(self.network.posterior(PEAK, self.settled({**(given or {}), **more}))[1])
 
+    def by_state(self) -> pd.DataFrame:
+        """The `chance` given each single `condition` and `state`, and the `days` that had it."""
+        rows = [
+            (name, self.described(name, state), self.chance(given), self.like_days(given))
+            for name, states in self.conditions.items()
+            for state in states
+            for given in [{name: state}]
+        ]
+        return pd.DataFrame(rows, columns=["condition", "state", "chance", "days"])
+
     def like_days(self, given: Given) -> int:
         """How many past days met the conditions: with few, the answer leans on the network."""
         settled = self.settled(given)

@@ -51,8 +51,9 @@ class Reliance:
 
 def kept_inputs(model: Subject) -> pd.DataFrame:
     """Every `driver`, whether it was `kept`, and the `reason`; those kept come first."""
-    reasons = history_of(model).baseline.structure.reasons
-    if not reasons:
+    if (structure := history_of(model).own_structure) is None:
+        raise UnsuitableError("this forecast's method does not choose among drivers")
+    if not (reasons := structure.reasons):
         raise UnsuitableError("the data has no driver")
     frame = pd.DataFrame(reasons.items(), columns=["driver", "reason"])
     frame.insert(1, "kept", frame["reason"].str.startswith("kept"))

@@ -27,7 +27,8 @@ def driver_responses(model: Subject) -> pd.DataFrame:
     """For each `driver` in use and each of its values, the `effect` and its `credibility`.
 
     The effect is in the load's unit, against the driver's median, once the weather has lasted a few
-    days. A text driver has a row for each `label` instead, against its commonest one.
+    days. A text driver has a row for each `label` instead, against its commonest one. Where the
+    forecast's method has no model of the drivers, one is fitted for the purpose.
     """
     history = history_of(model)
     structure, frames = history.baseline.structure, []

@@ -34,7 +34,8 @@ def unusual_periods(model: Subject, *, days: int = MOST_DAYS, now: Time = None) 
     """
     history = history_of(model, days + LEVEL_DAYS + SPREAD_DAYS, now)
     history.require_days(LEAST_DAYS)
-    grid, span = history.grid, np.arange(history.start, history.end)
+    grid, reach = history.grid, (days + LEVEL_DAYS + SPREAD_DAYS) * history.clock.slots
+    span = np.arange(max(history.start, history.end - reach), history.end)
     actual, (expected, departures) = history.load(span), _expectation(history, span)
     span, actual, expected, departures = (
         values[~np.isnan(departures)] for values in (span, actual, expected, departures)
@@ -79,15 +80,16 @@ def amounts_of(series: LoadSeries, values: Floats, hours: Floats) -> tuple[Float
 def _expectation(history: History, span: Ints) -> tuple[Floats, Floats]:
     """The expected load, and the reading's departure from it in usual departures."""
     baseline, clock = history.baseline, history.clock
-    scale, cell = baseline.structure.scale, (clock.day(span) - history.days[0], clock.slot(span))
+    scale, day = baseline.structure.scale, clock.day(span)
+    cells, cell = history.positions[history.days >= day[0]], (day - day[0], clock.slot(span))
 
     def structure(positions: Ints) -> Floats:
         return baseline.calendar_effect(positions) + baseline.weather.take(positions, mode="clip")
 
-    table = history.load(history.positions)
-    residuals = scale.forward(table) - structure(history.positions)
+    table = history.load(cells)
+    residuals = scale.forward(table) - structure(cells)
     level = trailing(residuals, LEVEL_DAYS, 5)
-    misses = np.abs(table - scale.inverse(structure(history.positions) + level))
+    misses = np.abs(table - scale.inverse(structure(cells) + level))
     # A mean suits a load that is mostly idle; the clip keeps events from hiding the next ones.
     ceiling = 3 * trailing(pd.DataFrame(misses).mean(axis=1).to_numpy(), SPREAD_DAYS, 1, "mean")
     ceiling = np.fmax(ceiling[:, None], 5 * trailing(misses, SPREAD_DAYS, 7))
