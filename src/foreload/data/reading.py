@@ -183,7 +183,8 @@ def _roles_or_guess(timed: TimedTable, options: ReadOptions, findings: Findings)
 def _without_idle_drivers(
     found: list[LoadSeries], roles: Roles, findings: Findings
 ) -> list[LoadSeries]:
-    kept, idle = [], {}
+    kept = []
+    idle: dict[str, None] = {}
     for series in found:
         unused = [
             name
@@ -234,7 +235,7 @@ def _settled(
         series=",".join(roles.meters.keys) or None,
         timezone=options.timezone or (None if assembler.zone == "UTC" else assembler.zone),
         stamps=None if ends is None else "end" if ends else "start",
-        step=step and str(step),
+        step=str(step) if step else None,
         date_order=options.date_order or timed.stamps.date_order,
         # In a comma-separated file the point says nothing of how another file is written.
         decimal=options.decimal

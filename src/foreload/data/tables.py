@@ -67,7 +67,9 @@ def _typed(name: str, figures: FigureReader, options: ReadOptions, as_text: bool
     blank = [
         label.casefold() in ("", "?", "-", "n/a", "na", "#n/a", "nan", "null") for label in labels
     ]
-    return pd.Series(np.where(blank, None, np.array(labels, object))[codes], dtype=object)
+    cells = np.array(labels, object)
+    cells[blank] = None
+    return pd.Series(cells[codes], dtype=object)
 
 
 def _holds_codes(column: pa.Array) -> bool:

@@ -73,6 +73,17 @@ def test_the_unit_is_taken_from_above_the_data(lines):
     assert one(file_of(lines)).unit in ("MW", "kWh")
 
 
+def test_faulty_first_rows_are_not_taken_for_titles():
+    lines = [HEADER, *["error 17,5,5"] * 8, *ROWS]
+    assert "8 rows without a readable time" in str(refusal(file_of(lines)))
+
+
+def test_spaced_thousands_in_the_first_column_are_no_dates():
+    cells = (f"{load:,.2f}".replace(",", "\u00a0") for load in FRAME.load[::-1])
+    rows = (f"{cell};{time}" for cell, time in zip(cells, FRAME.time[::-1], strict=True))
+    assert_reads(one(file_of("load;time", rows)), FRAME.time, FRAME.load)
+
+
 def test_rows_are_numbered_as_in_an_editor():
     lines = ["Title", "", HEADER, ROWS[0], "", ROWS[1], "2024-01-20 02:00:00,broken,1", *ROWS[3:]]
     assert "'broken' in row 7" in notes(file_of(lines))

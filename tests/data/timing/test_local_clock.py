@@ -77,6 +77,12 @@ def test_hour_numbers_that_follow_the_clock(start, first):
     assert_reads(one(table, timezone=BERLIN), frame.time, frame.load)
 
 
+def test_a_blank_25th_hour_still_counts():
+    frame = four_days(AUTUMN)
+    frame.loc[48, "load"] = np.nan
+    assert_reads(one(by_period(frame), timezone=BERLIN), *frame.dropna().to_numpy().T)
+
+
 def test_a_clock_change_without_a_zone_is_never_passed_over():
     error = refusal(naive(four_days(AUTUMN)))
     assert "2025-10-26 02:00 comes twice" in str(error)

@@ -1,6 +1,7 @@
 """One meter's rows, and those among them that are doubled, off the grid or far astray."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +32,9 @@ class MeterRows:
     lengths: Ints | None = None  # Of each interval in minutes, if the step changes.
 
     def take(self, at: Ints) -> "MeterRows":
-        arrays = {name: v[at] for name, v in vars(self).items() if isinstance(v, np.ndarray)}
+        arrays: dict[str, Any] = {
+            name: v[at] for name, v in vars(self).items() if isinstance(v, np.ndarray)
+        }
         return replace(self, drivers={n: d.take(at) for n, d in self.drivers.items()}, **arrays)
 
     def reading_times(self) -> Ints:

@@ -89,7 +89,8 @@ def _report_undated(table: Table, time: TimeColumns, undated: Bools, findings: F
     written = {name: column.take(rows).to_pylist() for name, column in table.columns.items()}
     last_dated = np.full(len(table.origins), -1)
     last_dated[table.parts[~undated]] = table.rows[~undated]
-    lost, footers = [], []
+    lost: list[tuple[int, str]] = []
+    footers: list[tuple[int, str]] = []
     for at, row in enumerate(rows):
         stamp = " ".join(cell_text(written[name][at]) for name in time.used).strip()
         if any(_is_figure(cells[at]) for name, cells in written.items() if name not in time.used):

@@ -13,7 +13,8 @@ def looks_cumulative(values: Floats) -> bool:
     changes = np.diff(values[~np.isnan(values)])
     rises, falls = np.count_nonzero(changes > 0), np.count_nonzero(changes < 0)
     often = rises >= min(_FEWEST_READINGS, len(changes) / 2)
-    return len(changes) + 1 >= _FEWEST_READINGS and often and falls * _RISES_PER_FALL <= rises
+    enough = len(changes) + 1 >= _FEWEST_READINGS
+    return bool(enough and often and falls * _RISES_PER_FALL <= rises)
 
 
 def use_per_interval(register: Floats) -> Floats:
@@ -30,7 +31,7 @@ def use_per_interval(register: Floats) -> Floats:
     for fall, next_fall in zip(falls, [*falls[1:], len(values)][: len(falls)], strict=True):
         high, low = values[fall], values[fall + 1]
         if present[fall + 1] == present[fall] + 1:
-            use[present[fall]] = _rolled_over(high, low, plausible)
+            use[present[fall]] = _rolled_over(high, low, float(plausible))
         if fall and values[fall - 1] <= low:  # A stray high reading, and back.
             use[present[fall - 1]] = np.nan
         elif np.isnan(use[present[fall]]):  # After stray low readings, a leap to the old level.

@@ -5,6 +5,7 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -102,7 +103,7 @@ def _parse(data: bytes, origin: str, findings: Findings) -> Table:
     return replace(headed_table(header, columns, origin), separator=separator)
 
 
-def _rows(stream: io.StringIO, separator: str) -> "csv._reader":
+def _rows(stream: io.StringIO, separator: str) -> Iterator[list[str]]:
     return csv.reader(stream, delimiter=separator, skipinitialspace=True)
 
 

@@ -42,7 +42,7 @@ class Figures:
     def is_numeric(self) -> bool:
         """Whether this is a column of numbers, if with faults, rather than of text."""
         faults = 0 if self.unreadable is None else int(self.unreadable.sum())
-        return faults <= np.count_nonzero(~np.isnan(self.values))
+        return faults <= int(np.count_nonzero(~np.isnan(self.values)))
 
 
 @dataclass
@@ -148,7 +148,7 @@ class FigureReader:
                     )
         if mark:
             self.marks[name] = mark
-        values = _finite(as_comma if mark == "," else as_point)
+        values = as_comma if mark == "," else as_point
         unreadable, garbled = np.zeros((2, len(cells)), bool)
         failed = np.flatnonzero(np.isnan(values))
         is_flag = len(cells) <= _FLAG_SPELLINGS and np.isin(np.delete(values, failed), (0, 1)).all()
@@ -212,7 +212,7 @@ def _parsed(cells: pa.Array, mark: str) -> Floats:
         digits = pc.if_else(exact, kept, pc.replace_substring(digits, ",", "."))
     values = np.full(len(cells), np.nan)
     values[valid] = digits.cast(pa.float64()).to_numpy()
-    return values
+    return _finite(values)
 
 
 def _evidence(cells: pa.Array, least_share: float = 0) -> str | None:

@@ -68,7 +68,11 @@ def find_header(head: Sequence[Sequence[str]], origin: str) -> Header:
     block: list[int] = []
     for at, index in enumerate(filled[: len(filled) // 2 + _HEADER_ROWS]):
         if not is_data(index):
-            block = [*block[1 - _HEADER_ROWS :], index]
+            # Rows of data with a faulty stamp must not push the header out.
+            faulty = _kind(rows[index][anchor]) != "text" or re.search(r"\d", rows[index][anchor])
+            figures = any(_kind(rows[index][column]) == "number" for column in typed)
+            if not (faulty and figures and any(map(is_wide, block))) or _counts_up(rows[index]):
+                block = [*block[1 - _HEADER_ROWS :], index]
         elif wide := list(filter(is_wide, block)):
             return _header(rows, max(wide, key=merit), index, typed, anchor)
         elif is_wide(index) and len(kinds) > 2 and all(map(is_data, filled[at : at + 3])):
@@ -106,7 +110,7 @@ def has_stamps(table: Table) -> bool:
 
 @lru_cache(maxsize=4096)
 def _kind(cell: str) -> str:
-    if _STAMP.match(cell) and not re.fullmatch(r"\W?\d{1,3}([., ']\d{3})+([.,]\d+)?", cell):
+    if _STAMP.match(cell) and not re.fullmatch(r"\W?\d{1,3}([.,\s'’]\d{3})+([.,]\d+)?\D*", cell):
         return "stamp"
     if _NUMBER.fullmatch(cell):
         return "number"

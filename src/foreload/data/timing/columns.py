@@ -147,7 +147,7 @@ def _may_count(name: str, column: pa.Array, kind: Kind | None) -> bool:
 
 def _fills_days(values: Floats) -> bool:
     """Whether numbers under an unknown header count through the periods of a day."""
-    stepping = np.mean(np.abs(np.diff(values)) == 1) > 0.8
+    stepping = len(values) > 20 and np.mean(np.abs(np.diff(values)) == 1) > 0.8
     return bool(
         stepping and np.nanmin(values) <= 1 and np.nanmax(values) in (23, 24, 25, 48, 50, 96, 100)
     )

@@ -74,7 +74,8 @@ def _count(text: str) -> int | None:
 
 def floats_of(cells: pa.Array) -> Floats:
     written = [cell_text(cell).strip().replace(",", ".") for cell in cells.to_pylist()]
-    return np.array([text if re.fullmatch(NUMBER, text) else "nan" for text in written], float)
+    values = np.array([text if re.fullmatch(NUMBER, text) else "nan" for text in written], float)
+    return np.where(np.isinf(values), np.nan, values)
 
 
 def hour_range_starts(cells: pa.Array) -> list[str]:

@@ -127,15 +127,15 @@ def day_ends(rows: StampedRows) -> pd.Series:
 
 def _counts_elapsed_periods(rows: StampedRows, zone: str) -> bool:
     """Whether period numbers count on through a clock change (46 or 50), or name clock times."""
+    assert rows.stamps.midnights is not None
     reached = day_ends(rows)
     days = reached.index.to_numpy()
     length = instants_of(days + DAY, zone) - instants_of(days, zone)
-    if (reached > DAY).any():
-        if not ((length < DAY) & (reached > length)).any():
-            return True
-    else:
-        stops_short = (length > DAY) & (reached == DAY) & (days < days.max(initial=NO_TIME))
-        doubled = np.isin(rows.stamps.midnights, days[length > DAY])
-        repeated = repeats(rows.runs[doubled], rows.stamps.wall[doubled]).any()
-        return not (stops_short.any() or repeated or ((length < DAY) & (reached > length)).any())
-    return False
+    if ((length < DAY) & (reached > length)).any():
+        return False
+    stamps = rows.stamps
+    if (stamps.wall - rows.stamps.midnights >= DAY + bool(stamps.ends)).any():
+        return True  # A 25th hour, if only a blank one.
+    stops_short = (length > DAY) & (reached == DAY) & (days < days.max(initial=NO_TIME))
+    doubled = np.isin(rows.stamps.midnights, days[length > DAY])
+    return not (stops_short.any() or repeats(rows.runs[doubled], stamps.wall[doubled]).any())

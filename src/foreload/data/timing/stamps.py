@@ -1,6 +1,7 @@
 """Times as a source wrote them."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,9 @@ class Stamps:
     date_order: str | None = None
 
     def take(self, rows: Ints) -> "Stamps":
-        arrays = {name: v[rows] for name, v in vars(self).items() if isinstance(v, np.ndarray)}
+        arrays: dict[str, Any] = {
+            name: v[rows] for name, v in vars(self).items() if isinstance(v, np.ndarray)
+        }
         return replace(self, **arrays)
 
 

@@ -44,7 +44,7 @@ def with_time_of_day(
     if _is_hhmm(counts, column):
         counts, inner, minutes = counts // 100, counts % 100, True
     else:
-        minutes = inner is not None and (words.MINUTE.within(names[1]) or np.nanmax(inner) > 12)
+        minutes = inner is not None and (words.MINUTE.within(names[1]) or bool((inner > 12).any()))
     if minutes and inner is not None:
         times = _micros(counts * HOUR + inner * MINUTE)
         return replace(dates, wall=on_days(days, times), offsets=None, ends=reaches_24(times))
