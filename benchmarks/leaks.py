@@ -1,6 +1,6 @@
 """How many leaks added to ten water districts are flagged within three days.
 
-    FORELOAD_DATA=... python benchmarks/leaks.py [--sample 60]
+    FORELOAD_DATA=... python benchmarks/leaks.py [--sample 100]
 
 A leak is a steady flow from the midnight that starts a day. Every district and start day after the
 first four weeks is tried. Each alarm on the unchanged data counts as false. Exits 1 on a miss.
@@ -59,7 +59,7 @@ def end_to_end(models: list[SeriesModel], rises: list[Rises], count: int) -> str
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sample", type=int, default=60, help="leaks to run end to end")
+    parser.add_argument("--sample", type=int, default=100, help="leaks to run end to end")
     arguments = parser.parse_args()
     path = Path(os.environ["FORELOAD_DATA"], "load", "water.parquet")
     data = foreload.read(pd.read_parquet(path, columns=["time", "series", "load"]))
