@@ -91,7 +91,7 @@ def _report_undated(table: Table, time: TimeColumns, undated: Bools, findings: F
     last_dated[table.parts[~undated]] = table.rows[~undated]
     lost: list[tuple[int, str]] = []
     footers: list[tuple[int, str]] = []
-    for at, row in enumerate(rows):
+    for at, row in enumerate(rows.tolist()):
         stamp = " ".join(cell_text(written[name][at]) for name in time.used).strip()
         if any(_is_figure(cells[at]) for name, cells in written.items() if name not in time.used):
             below = table.rows[row] - last_dated[table.parts[row]]
