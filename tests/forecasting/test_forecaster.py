@@ -35,7 +35,9 @@ def test_a_backtest_equals_fit_and_daily_updates(effort, days, horizon, tmp_path
         frame, foreload.Forecaster(**options), start="2025-03-25", end="2025-04-01"
     )
     first, *later = replay[None].forecasts
-    model = foreload.Forecaster(**options).fit(known_at(frame, first.issued, "49h"), now=first.issued)
+    model = foreload.Forecaster(**options).fit(
+        known_at(frame, first.issued, "49h"), now=first.issued
+    )
     np.testing.assert_allclose(model.predict()[None].knots, first.knots, rtol=1e-4)
     for expected in later:
         model.save(tmp_path / "model")

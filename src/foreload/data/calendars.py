@@ -40,7 +40,7 @@ def days_from_easter(days: Ints) -> Ints:
 
 
 def holiday_shares(country: str | None, days: Ints) -> Floats:
-    """For each day, 1 on a public holiday, else the share of the country's regions that have one."""
+    """For each day, 1 on a public holiday, else the share of regions that have one."""
     shares = np.zeros(len(days))
     if country is not None:
         known: dict[int, float] = {}

@@ -52,7 +52,7 @@ class Combiner:
     error_paths: Floats | None = None
 
     def combine(self, view: View, experts: Floats, voting: Bools, doubts: Doubts) -> list[Combined]:
-        """`experts` is issues × leads × experts in the load's unit; the `voting` ones are blended."""
+        """Blend the `voting` ones of `experts` (issues × leads × experts, in the load's unit)."""
         shape = view.targets.shape
         cues = np.full((*shape, len(CUES)), np.nan, np.float32)
         for name, values in doubts.cues.items():

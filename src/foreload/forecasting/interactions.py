@@ -23,7 +23,9 @@ class Interactions:
     weights: Floats
 
     @classmethod
-    def fit(cls, X: Floats, left: Floats, chances: Floats, rng: np.random.Generator) -> "Interactions":
+    def fit(
+        cls, X: Floats, left: Floats, chances: Floats, rng: np.random.Generator
+    ) -> "Interactions":
         """Learn what is `left` from rows drawn in proportion to `chances`."""
         network, size = Network(X.shape[1], HIDDEN), float(left.std()) + 1e-12
         target, members = np.clip(left / size, -3, 3), []

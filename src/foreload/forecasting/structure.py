@@ -9,7 +9,13 @@ import pandas as pd
 from foreload.arrays import Bools, Floats, Ints
 from foreload.data.calendars import weekdays
 from foreload.forecasting.anniversaries import Anniversaries
-from foreload.forecasting.calendar_terms import DAYS_FOR_SEASONS, RARE_TERMS, SLOW_TERMS, YEAR_DAYS, CalendarTerms
+from foreload.forecasting.calendar_terms import (
+    DAYS_FOR_SEASONS,
+    RARE_TERMS,
+    SLOW_TERMS,
+    YEAR_DAYS,
+    CalendarTerms,
+)
 from foreload.forecasting.inputs import Input
 from foreload.forecasting.interactions import LEAST_DAYS, Interactions
 from foreload.forecasting.knowledge import Knowledge
@@ -132,8 +138,13 @@ class Baseline:
         return residuals
 
     def calendar_effect(self, positions: Ints) -> Floats:
+        return self._calendar.take(positions - self.knowledge.clock.origin, mode="clip")
+
+    @cached_property
+    def _calendar(self) -> Floats:
         clock = self.knowledge.clock
-        return (self.usual + self.day_effect)[clock.day(positions), clock.slot(positions)]
+        span = np.arange(clock.origin, self.knowledge.stop)
+        return (self.usual + self.day_effect)[clock.day(span), clock.slot(span)].astype(np.float32)
 
     def weather_terms(self, traces: list[Floats], positions: Ints) -> Floats:
         """Terms × the shape of `positions`, from each input's traces at those positions."""
@@ -228,12 +239,16 @@ class _Fit:
                 calendar = replace(calendar, anniversaries=found)
         coefficients, _ = self._pass(calendar)
         model = replace(self.model, calendar=calendar, coefficients=coefficients)
-        if self.knowledge.settings.effort == "fast" or self.usable.sum() < LEAST_DAYS * len(self.load):
+        if self.knowledge.settings.effort == "fast" or self.usable.sum() < LEAST_DAYS * len(
+            self.load
+        ):
             return model
         X = Baseline(model, self.knowledge).network_inputs(self.traces, self.positions)[self.usable]
         chances = np.broadcast_to(self.recency, self.load.shape)[self.usable]
         rng = np.random.default_rng(0)
-        return replace(model, interactions=Interactions.fit(X, self.left[self.usable], chances, rng))
+        return replace(
+            model, interactions=Interactions.fit(X, self.left[self.usable], chances, rng)
+        )
 
     def _pass(self, calendar: CalendarTerms) -> tuple[Floats, Floats]:
         """Solve, then renew drift and weights. Also returns each day's departure from its weeks."""
