@@ -26,9 +26,9 @@ CREDIBLE = 0.5
 def driver_responses(model: Subject) -> pd.DataFrame:
     """For each `driver` in use and each of its values, the `effect` and its `credibility`.
 
-    The effect is in the load's unit, against the driver's median, once the weather has lasted a few
-    days. A text driver has a row for each `label` instead, against its commonest one. Where the
-    forecast's method has no model of the drivers, one is fitted for the purpose.
+    The effect is in the load's unit, against the driver's median, and includes that of the hours
+    that usually lead up to such a value. A text driver has a row for each `label` instead, against
+    its commonest. Where the forecast's method has no model of the drivers, one is fitted.
     """
     history = history_of(model)
     structure, frames = history.baseline.structure, []
@@ -57,13 +57,17 @@ def _curve(history: History, rank: int, span: Ints) -> pd.DataFrame:
     # Sunshine and rain end at zero, and a share at its top: values pile up at such a bound.
     below, above = (margin * (np.mean(values == end) < 0.05) for end in (low, high))
     edges = np.linspace(low - below, high + above, STEPS + 1)
+    # Warmth lasts and a shower does not: the slower traces follow as far as they usually do.
+    covariances = np.atleast_2d(np.cov(history.baseline.traces[rank][:, span], bias=True))[0]
+    follow = (covariances / (covariances[0] or 1))[:, None, None]
     days, changes, support = history.clock.day(span), [], []
     reach = 1.001 * (edges[1] - edges[0])
     for lower, upper in pairwise(edges):
         apart = np.abs(values - (lower + upper) / 2)
         near = np.flatnonzero(apart <= max(reach / 2, np.sort(apart)[:20][-1]))
         near = near[:: -(-len(near) // NEAREST)]
-        ends = _load_at(history, rank, span[near], np.array([[lower], [upper]]) - values[near])
+        shifts = np.array([[lower], [upper]]) - values[near]
+        ends = _load_at(history, rank, span[near], follow * shifts)
         changes.append(np.mean(ends[1] - ends[0]))
     for edge in edges:
         inside = low - 1e-6 <= edge <= high + 1e-6
@@ -94,8 +98,8 @@ def _label(history: History, rank: int, span: Ints) -> pd.DataFrame:
 
 
 def _load_at(history: History, rank: int, positions: Ints, shifts: Floats) -> Floats:
-    """The structure's load with one input moved by each row of `shifts`, now and lately."""
-    baseline, twice = history.baseline, np.broadcast_to(positions, (len(shifts), len(positions)))
+    """The structure's load with one input's traces moved in two ways: 2 × positions."""
+    baseline, twice = history.baseline, np.broadcast_to(positions, (2, len(positions)))
     traces = [own[:, twice] for own in baseline.traces]
     traces[rank] = traces[rank] + shifts
     scaled = baseline.calendar_effect(twice) + baseline.weather_effect(traces, twice)

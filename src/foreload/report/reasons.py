@@ -88,8 +88,8 @@ def responses_section(explanation: Explanation) -> Block:
             )
         ),
         blocks.remark(
-            "The change in load against the driver's median, once the weather has lasted a few "
-            "days. Shaded: seen on fewer than ten days, so not credible."
+            "The change in load against the driver's median. Shaded: seen on fewer than ten "
+            "days, so not credible."
         )
         if curves
         else None,
@@ -108,13 +108,13 @@ def unusual_section(explanation: Explanation, title: str, most: int) -> Block:
         {
             "From": [when(explanation, time) for time in start],
             "For": hours.map(_duration) + periods["ongoing"].map({True: ", ongoing", False: ""}),
-            with_unit("Expected", unit): periods["expected"],
             with_unit("Excess", unit): periods["excess"],
             with_unit("In all", periods["amount_unit"].iloc[0]): periods["amount"],
+            with_unit("Expected", unit): periods["expected"],
             "Score": periods["score"],
         }
     ).dropna(axis="columns", how="all")
-    formats = {name: _signed(table[name]) for name in table.columns[3:-1]} | {"Score": ".1f"}
+    formats = {name: _signed(table[name]) for name in table.columns[2:-2]} | {"Score": ".1f"}
     return blocks.section(
         title,
         blocks.table(table, formats, most=most),
