@@ -25,10 +25,8 @@ def event_rows(source: Any) -> Iterator[tuple[str, dict[str, Any]]]:
     """Where each row that is not empty stands, and its cells as the fields of an event."""
     with collecting() as findings:
         table = load(source, ReadOptions(), findings)
-        if len(table) == 1 and "action" in (
-            cell_text(column[0].as_py()).strip().casefold() for column in table.columns.values()
-        ):
-            return  # A header alone is read as a row.
+        if not len(table):
+            return
         folded = {name.strip().casefold(): name for name in table.columns}
         names = {_SYNONYMS.get(key, key): name for key, name in folded.items()}
         if missing := [key for key in ("start", "action") if key not in names]:
@@ -36,7 +34,7 @@ def event_rows(source: Any) -> Iterator[tuple[str, dict[str, Any]]]:
         if unknown := [key for key in names if key not in _COLUMNS]:
             raise InputError(f"The events' column {unknown[0]!r} means nothing here. {_LAYOUT}")
         values = np.full(len(table), np.nan)
-        if "value" in names and len(table):
+        if "value" in names:
             values = FigureReader(table, None, findings).checked(names["value"])
     columns = {key: table.columns[name].to_pylist() for key, name in names.items()}
     for row, value in enumerate(values.tolist()):

@@ -89,7 +89,9 @@ class SeriesForecast:
             return self.bounded((values.T * factor + addition).T)
 
         knots, support = moved(self.knots), None if self.support is None else moved(self.support)
-        mean = mean_of(knots) if support is None else (support * self.probabilities).sum(axis=1)
+        mean = mean_of(knots)
+        if support is not None and self.probabilities is not None:
+            mean = (support * self.probabilities).sum(axis=1)
         experts = {name: moved(values) for name, values in self.experts.items()}
         return replace(self, mean=mean, knots=knots, support=support, experts=experts)
 

@@ -103,6 +103,7 @@ def _with_weather(model: SeriesModel, given: LoadSeries | None) -> SeriesModel:
 def _columns(given: LoadSeries, series: LoadSeries) -> dict[str, tuple[Ints, Floats]]:
     """Each driver's positions on the grid of `series`, and its values; later vintages come last."""
     offset = int(series.grid.locate(given.grid.times([0]))[0])
+    columns: dict[str, tuple[Ints, Floats]]
     columns = {name: (offset + np.arange(len(v)), v) for name, v in given.drivers.items()}
     if given.vintages:
         positions = offset + given.vintages.positions
