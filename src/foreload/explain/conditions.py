@@ -50,7 +50,8 @@ def day_conditions(history: History) -> Conditions:
             weekdays(history.dates), [name.title() for name in WEEKDAY_NAMES]
         ),
     }
-    edges, drivers = {}, []
+    edges: dict[str, Floats] = {}
+    drivers = []
     for weights in _drivers(history):
         name = max(weights, key=weights.__getitem__)
         values = np.asarray(

@@ -15,12 +15,15 @@ from foreload.forecasting.model import Time
 # The level is a median of so many days, so a lasting change stops being unusual after half of them.
 LEVEL_DAYS = 15
 SPREAD_DAYS, LEAST_DAYS = 56, 21
+RUN_IN_DAYS = LEVEL_DAYS + 2 * SPREAD_DAYS
 # A period lasts while the departure, smoothed over a few hours, exceeds this many usual ones.
 EDGE, SMOOTHING_HOURS = 1.5, 3
 # Departures hang together for about this long, so only a longer period adds evidence.
 COHERENT_HOURS = 6
 # Lower scores would list a few periods a year in a load that has only noise.
 LEAST_SCORE = 5.0
+# With normal noise, one day in five strays about this many standard deviations at some time.
+USUAL_WORST = 3.5
 # A load without noise still needs to move by this share of its size.
 LEAST_SPREAD = 0.002
 
@@ -32,13 +35,17 @@ def unusual_periods(model: Subject, *, days: int = MOST_DAYS, now: Time = None) 
     shortfall), its sum as an `amount` in `amount_unit` (if the unit gives one), the `score` in
     standard deviations, and whether it is `ongoing`. No reading after `now` is used.
     """
-    history = history_of(model, days + LEVEL_DAYS + SPREAD_DAYS, now)
+    history = history_of(model, days + RUN_IN_DAYS, now)
     history.require_days(LEAST_DAYS)
-    grid, reach = history.grid, (days + LEVEL_DAYS + SPREAD_DAYS) * history.clock.slots
+    grid, reach = history.grid, (days + RUN_IN_DAYS) * history.clock.slots
     span = np.arange(max(history.start, history.end - reach), history.end)
     actual, (expected, departures) = history.load(span), _expectation(history, span)
+    judged = ~np.isnan(departures)
     span, actual, expected, departures = (
-        values[~np.isnan(departures)] for values in (span, actual, expected, departures)
+        span[judged],
+        actual[judged],
+        expected[judged],
+        departures[judged],
     )
     step_hours = grid.step.minutes / 60
     rows = pd.DataFrame(
@@ -100,7 +107,12 @@ def _expectation(history: History, span: Ints) -> tuple[Floats, Floats]:
         expected = np.maximum(expected, 0)
     actual = history.load(span)
     least = LEAST_SPREAD * np.maximum(np.abs(expected), np.abs(actual)) + 1e-9
-    return expected, (actual - expected) / np.maximum(spread[cell], least)
+    departures = (actual - expected) / np.maximum(spread[cell], least)
+    # Bursts are this load's habit if one day in five has one.
+    worst = pd.Series(np.abs(departures)).groupby(cell[0]).max()
+    habit = worst.rolling(SPREAD_DAYS, min_periods=7).quantile(0.8).shift() / USUAL_WORST
+    known = np.where(habit.isna(), np.nan, np.maximum(habit, 1))
+    return expected, departures / known[cell[0]]
 
 
 def _runs(span: Ints, departures: Floats, step_hours: float) -> Ints:
