@@ -23,6 +23,10 @@ Jobs = Annotated[
     int | None,
     typer.Option(min=1, metavar="N", help="Series to work on at once. Default: up to the cores."),
 ]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Work on this Dask cluster, which must see the files."),
+]
 
 
 def forecast(
@@ -42,6 +46,7 @@ def forecast(
         bool, typer.Option("--overwrite", help="Replace a model that has been updated.")
     ] = False,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     no_report: NoReport = False,
 ) -> None:
     """Learn from a file of readings, and forecast what comes next.
@@ -62,6 +67,7 @@ def forecast(
             report=not no_report,
             overwrite=overwrite,
             jobs=jobs,
+            scheduler=scheduler,
         )
     _present(outcome)
 
@@ -87,6 +93,7 @@ def backtest(
     ] = None,
     weather: Weather = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     no_report: NoReport = False,
 ) -> None:
     """Replay a period as if live, and score the forecasts.
@@ -106,6 +113,7 @@ def backtest(
             last=to,
             report=not no_report,
             jobs=jobs,
+            scheduler=scheduler,
         )
     _present(outcome)
 
@@ -128,6 +136,8 @@ def update(
         str | None, typer.Option(metavar="TIME", help="Issue time. Default: the clock.")
     ] = None,
     start: Start = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
     no_report: NoReport = False,
 ) -> None:
     """The daily run: take in new rows under the saved options, and issue the next forecast.
@@ -147,6 +157,8 @@ def update(
             now=now,
             start=start,
             report=not no_report,
+            jobs=jobs,
+            scheduler=scheduler,
         )
     _present(outcome)
 
@@ -166,10 +178,11 @@ def models() -> None:
 
 
 def _present(outcome: "Outcome") -> None:
-    from foreload.report import findings
-    from foreload.report.digest import shared_assumptions
+    from foreload.report import findings, fleet
 
-    digests, shared = outcome.digests, shared_assumptions(outcome.digests)
+    digests, shared = outcome.digests, outcome.assumptions
+    if outcome.resumed:
+        output.note(f"Resumed an interrupted run, which had done {outcome.resumed:,} series.")
     own = [f"{d.name}: {line}" for d in digests for line in d.assumptions if line not in shared]
     output.note(*outcome.notes, *shared, *output.abridged(own, MAX_LISTED), "")
     if len(digests) == 1 and not outcome.failures:
@@ -177,10 +190,10 @@ def _present(outcome: "Outcome") -> None:
         if (board := digests[0].leaderboard) is not None and len(board):
             output.result_table(board, findings.LEADERBOARD_FORMATS)
     else:
-        output.result(findings.fleet_sentence(digests, len(outcome.failures)))
-        if len(digests) <= MAX_LISTED:
-            output.result_table(findings.overview(digests), findings.OVERVIEW_FORMATS)
+        output.result(fleet.fleet_sentence(outcome.standings, len(outcome.failures)))
+        output.result_table(fleet.overview(outcome.standings), fleet.FORMATS, MAX_LISTED)
     output.written(outcome.written)
     if outcome.failures:
-        output.note(*(f"Failed: {name}: {cause}" for name, cause in outcome.failures.items()))
+        failed = [f"Failed: {name}: {cause}" for name, cause in outcome.failures.items()]
+        output.note(*output.abridged(failed, MAX_LISTED))
         raise typer.Exit(SOME_SERIES_FAILED)

@@ -18,6 +18,7 @@ from foreload.forecasting.distribution import (
     on_support,
     quantile_column,
 )
+from foreload.forecasting.mint import coherent_paths
 from foreload.forecasting.scenarios import path_scores
 from foreload.forecasting.settings import DEFAULT_QUANTILES, checked_levels
 from foreload.forecasting.totals import PERIODS, Periods, usual_statistics
@@ -50,6 +51,9 @@ class SeriesForecast:
     support: Floats | None = None
     """Intervals × the rising values that a target with discrete levels can take."""
     probabilities: Floats | None = None  # Of each of those values.
+    family: str | None = None  # The same for all the series that were reconciled together.
+    parts: tuple[str, ...] = ()  # Of a reconciled total, the series at the bottom that sum to it.
+    shift: Floats | None = None  # What reconciling added.
 
     @property
     def positions(self) -> Ints:
@@ -175,11 +179,11 @@ class Forecast:
     def scenarios(self, n: int = DEFAULT_PATHS, seed: int = 0) -> pd.DataFrame:
         """Sample paths as columns `path1`…, after `series` and `time`.
 
-        Each series is drawn apart, so a sum over series lacks the errors that they share.
+        The paths of a hierarchy add up. Other series are drawn apart, so a sum over them lacks the
+        errors that they share.
         """
         frames = []
-        for forecast in self.series:
-            paths = forecast.scenarios(n, _own_seed(forecast, seed))
+        for forecast, paths in self._paths(n, seed):
             frame = pd.DataFrame(paths.T, columns=[f"path{k + 1}" for k in range(n)], copy=False)
             frame.insert(0, "time", forecast.times)
             frame.insert(0, "series", forecast.name)
@@ -210,9 +214,9 @@ class Forecast:
         are the peak and the total, or the average where the unit gives no total.
         """
         frames = []
-        for forecast in self.series:
+        for forecast, paths in self._paths(n, seed):
             periods = Periods.over(forecast.grid, forecast.positions, by)
-            paths, own = forecast.scenarios(n, _own_seed(forecast, seed)), forecast.unit or unit
+            own = forecast.unit or unit
             for statistic in statistics or usual_statistics(own):
                 frames.append(periods.table(paths, statistic, own, self.levels))
                 frames[-1].insert(0, "series", forecast.name)
@@ -229,9 +233,32 @@ class Forecast:
             fan_chart(forecast_frame([forecast], DEFAULT_QUANTILES), unit=forecast.unit)
         )
 
+    def _paths(self, n: int, seed: int) -> Iterator[tuple[SeriesForecast, Floats]]:
+        families: dict[tuple[str, pd.Timestamp], list[SeriesForecast]] = {}
+        for forecast in self.series:
+            if forecast.family is not None:
+                families.setdefault((forecast.family, forecast.issued), []).append(forecast)
+        drawn: dict[str, Floats] = {}
+        for forecast in self.series:
+            if forecast.name not in drawn:
+                family = families.get((forecast.family or "", forecast.issued), [forecast])
+                drawn |= _family_paths(family, n, seed)
+            yield forecast, drawn.pop(forecast.name)
+
+
+def _family_paths(family: list[SeriesForecast], n: int, seed: int) -> dict[str, Floats]:
+    """One seed picks the same past days for all, so their errors move together as they did."""
+    paths = {forecast.name: forecast.scenarios(n, _own_seed(forecast, seed)) for forecast in family}
+    totals = {f.name: f.parts for f in family if f.parts and paths.keys() >= set(f.parts)}
+    if totals:
+        bounded = {forecast.name: forecast.bounded for forecast in family}
+        on_levels = {forecast.name for forecast in family if forecast.support is not None}
+        paths |= coherent_paths(totals, paths, bounded, on_levels)
+    return paths
+
 
 def _own_seed(forecast: SeriesForecast, seed: int) -> int:
-    return seed + zlib.crc32(forecast.name.encode(errors="replace"))
+    return seed + zlib.crc32((forecast.family or forecast.name).encode(errors="replace"))
 
 
 def named(items: dict[str, Any], name: str | None) -> Any:

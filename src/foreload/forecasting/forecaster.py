@@ -7,14 +7,16 @@ from typing import Any, Self
 import pandas as pd
 
 from foreload import store
+from foreload.data.fleets import Errors, NewRows, read_sound
 from foreload.data.options import ReadOptions
-from foreload.data.reading import read, read_more
-from foreload.data.series import Dataset, LoadSeries
+from foreload.data.series import Dataset
 from foreload.data.special_days import special_days
 from foreload.errors import InputError
+from foreload.forecasting import fleet
 from foreload.forecasting.assumptions import assumptions
 from foreload.forecasting.experts import registry
 from foreload.forecasting.forecast import Forecast, named
+from foreload.forecasting.hierarchy import members, totals_of
 from foreload.forecasting.model import SeriesModel, Time
 from foreload.forecasting.model_file import Header, read_header, read_model, write_models
 from foreload.forecasting.settings import Settings
@@ -71,12 +73,23 @@ class Forecaster:
 
         `now` defaults to the end of the last reading plus the latency.
         """
-        dataset = read(data, self.reading, weather=weather)
-        models = [SeriesModel(series, self.settings, self.regressors) for series in dataset]
-        now = now or _default_time(models)
-        self.models, self.failures = each(models, lambda model: model.fit(now, start))
+        dataset, models, errors = self.unfitted(data, weather)
+        issued = self._issue(models, errors, self.settings, now, start)
+        kept = {*issued, *members(totals_of(self.settings.hierarchy))}  # A sum needs every part.
+        self.models = {name: model for name, model in models.items() if name in kept}
         self.reading, self.notes, self.updates = dataset.options, list(dataset.notes), 0
         return self
+
+    def unfitted(
+        self, data: Any, weather: Any = None
+    ) -> tuple[Dataset, dict[str, SeriesModel], Errors]:
+        """The data, a new model for each series and total, and the error of each that has none."""
+        dataset, errors = read_sound(data, self.reading, weather)
+        models = {
+            m.name: m for m in fleet.new_models(dataset, self.settings, self.regressors, errors)
+        }
+        totals = fleet.summed_totals(models, self.settings, self.regressors, errors)
+        return dataset, models | {model.name: model for model in totals}, errors
 
     def predict(self, *, weather: Any = None, now: Time = None, start: Time = None) -> Forecast:
         """The latest forecast, or the one for other weather or another time. Changes nothing."""
@@ -100,28 +113,17 @@ class Forecaster:
 
         `events` replace the saved ones.
         """
-        settings = self.settings if events is None else replace(self.settings, events=events)
         models = {model.name: model.branch() for model in self}  # Bad input must change nothing.
-        new = Dataset(())
-        if data is not None or weather is not None:
-            like = [model.series for model in models.values()]
-            new = read_more(data, like, self.reading, weather=weather)
-        notes = [*new.notes, *(note for series in new for note in self._take_in(models, series))]
-        if events is not None:
-            for model in models.values():
-                model.set_events(settings.events)
-            gone = [event for event in self.settings.events if event not in settings.events]
-            notes += [f"No longer an event: {event}." for event in gone]
-        now = now or _default_time(list(models.values()))
-
-        def issue(model: SeriesModel) -> SeriesModel:
-            if model.latest is None:
-                return model.fit(now, start)
-            model.issue(now, start)
-            return model
-
-        issued, self.failures = each(list(models.values()), issue)
-        self.models, self.notes, self.updates = models, notes, self.updates + 1
+        rows = NewRows(data, self.reading, list(models), weather)
+        intake = fleet.Intake(rows, self.settings, self.regressors, events)
+        intake.into(list(models.values()))
+        models |= {model.name: model for model in intake.finish()}
+        settings, errors = intake.settings, intake.errors
+        models |= {
+            m.name: m for m in fleet.summed_totals(models, settings, self.regressors, errors)
+        }
+        issued = self._issue(models, errors, settings, now, start)
+        self.models, self.notes, self.updates = models, intake.notes, self.updates + 1
         self.settings = settings
         return Forecast(
             tuple(m.latest for m in issued.values() if m.latest), self.settings.quantiles
@@ -140,12 +142,22 @@ class Forecaster:
         """Write the model file, which holds the readings too."""
         write_models(path, self.header, self)
 
-    def _take_in(self, models: dict[str, SeriesModel], series: LoadSeries) -> list[str]:
-        if series.name not in models:
-            models[series.name] = SeriesModel(series, self.settings, self.regressors)
-            return [f"{series.name} is a new series."]
-        revised = models[series.name].take_in(series)
-        return [f"{series.name}: {revised} stored reading(s) revised."] if revised else []
+    def _issue(
+        self,
+        models: dict[str, SeriesModel],
+        errors: Errors,
+        settings: Settings,
+        now: Time,
+        start: Time,
+    ) -> dict[str, SeriesModel]:
+        cards = [fleet.Card.of(model) for model in models.values()]
+        now, peers = now or fleet.default_time(cards), fleet.Peers(models, fleet.candidates(cards))
+        issued, failures = each(
+            list(models.values()), lambda model: fleet.issue(model, now, start, peers), errors
+        )
+        fleet.record(issued, settings)
+        self.failures = failures
+        return issued
 
     def _fitted(self) -> dict[str, SeriesModel]:
         if not self.models:
@@ -165,20 +177,19 @@ def load(path: store.PathLike, *, regressors: Mapping[str, Any] | None = None) -
 
 
 def each(
-    models: list[SeriesModel], work: Callable[[SeriesModel], Any]
+    models: list[SeriesModel], work: Callable[[SeriesModel], Any], earlier: Errors | None = None
 ) -> tuple[dict[str, Any], dict[str, str]]:
-    """Results and failures by name. If every series fails, the first error is raised."""
-    results, errors = {}, {}
+    """Results and failures by name. If every series fails, the first error is raised.
+
+    A series that has an `earlier` error stays failed.
+    """
+    results, errors = {}, dict(earlier or {})
     for model in models:
         try:
-            results[model.name] = work(model)
+            if model.name not in errors:
+                results[model.name] = work(model)
         except InputError as error:
             errors[model.name] = error
     if not results:
         raise next(iter(errors.values()))
     return results, {name: str(error) for name, error in errors.items()}
-
-
-def _default_time(models: list[SeriesModel]) -> pd.Timestamp:
-    """One issue time for all series, so that a meter whose feed is late gets the same period."""
-    return max(each(models, SeriesModel.default_time)[0].values())

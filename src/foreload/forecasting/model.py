@@ -1,7 +1,7 @@
 """The model of one series: the unit of fitting, state and storage."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from copy import copy, deepcopy
 from dataclasses import replace
 from datetime import datetime
@@ -22,6 +22,7 @@ from foreload.data.series import LoadSeries
 from foreload.errors import InputError, LimitError, ShortHistoryError
 from foreload.forecasting import documents
 from foreload.forecasting.adjustments import Adjustments
+from foreload.forecasting.borrowing import Loan, is_new, take_loan, with_loan
 from foreload.forecasting.discrete.support import find_support, snapped
 from foreload.forecasting.events import Event
 from foreload.forecasting.forecast import SeriesForecast
@@ -55,6 +56,9 @@ class SeriesModel:
         self.latest: SeriesForecast | None = None
         self.method: Method | None = None
         self.method_name = ""
+        self.summed = False  # Whether the readings are the sum of other series'.
+        self.loan: Loan | None = None
+        self._peers: Iterable[LoadSeries] = ()
 
     @property
     def name(self) -> str:
@@ -71,12 +75,12 @@ class SeriesModel:
             raise ShortHistoryError(f"{self.name} has no readings. Check --target.")
         return self.routine.arrival(self.series.end)
 
-    def fit(self, now: Time = None, start: Time = None) -> Self:
+    def fit(self, now: Time = None, start: Time = None, *, record: bool = True) -> Self:
         """Learn for the routine that `now` and `start` imply, and issue the first forecast."""
         time, first = self._instants(now, start)
         self.routine = Routine.around(self.series.grid, self.settings, time, first)
         self.method = None
-        self.issue(time, first)
+        self.issue(time, first, record=record)
         return self
 
     def take_in(self, new: LoadSeries) -> int:
@@ -98,14 +102,32 @@ class SeriesModel:
         if not all(map(np.array_equal, before, self.adjustments.at(past))):
             self.method = None
 
-    def issue(self, now: Time = None, start: Time = None) -> SeriesForecast:
+    def issue(self, now: Time = None, start: Time = None, *, record: bool = True) -> SeriesForecast:
         """Forecast as of `now`, and record the forecast."""
         time, first = self._instants(now, start)
         if self.latest is not None and time < self.latest.issued:
             self.method = None  # It has learned from readings that were not known then.
         [self.latest] = self.run(self.routine.issues(pd.DatetimeIndex([time]), first))
-        self.issued = self.issued.including(self.latest)
+        if not is_new(self.series, self.routine, self.latest.cut):
+            self.loan = None
+        if record:
+            self.record()
         return self.latest
+
+    def record(self, reconciled: SeriesForecast | None = None) -> None:
+        """Record the latest forecast as issued, or the one that takes its place."""
+        self.latest = reconciled or self.latest
+        assert self.latest is not None
+        self.issued = self.issued.including(self.latest)
+
+    @contextmanager
+    def among(self, peers: Iterable[LoadSeries]) -> Iterator[None]:
+        """Within the block, a history that is too short to stand alone borrows from `peers`."""
+        self._peers = () if self.settings.models or self.regressors else peers
+        try:
+            yield
+        finally:
+            self._peers = ()
 
     def branch(self) -> Self:
         """A copy that can take in data and issue forecasts without changing this model."""
@@ -144,6 +166,8 @@ class SeriesModel:
             with _blas().limit(limits=1):
                 forecasts += method.issue(series, issues[done : done + len(list(alike))])
             self.method = method
+        with _blas().limit(limits=1):
+            forecasts = [self._helped(f, series, issues, at) for at, f in enumerate(forecasts)]
         return [
             events.applied(snapped(f, levels) if levels is not None and f.support is None else f)
             for f, levels in zip(forecasts, supports, strict=True)
@@ -164,7 +188,7 @@ class SeriesModel:
         assert self.method is not None
         return self.method
 
-    def evidence(self) -> pd.DataFrame:
+    def evidence(self, *, with_later_readings: bool = False) -> pd.DataFrame:
         """Recent out-of-sample forecasts with a reading, as `scores.score_table` takes them."""
         rows, grid = self.learned().evidence(), self.series.grid
         if rows is None:
@@ -177,7 +201,7 @@ class SeriesModel:
         rows["issued"] = grid.shown(instants(rows["issued"].to_numpy()))
         rows.insert(1, "time", grid.stamps(positions))
         rows = self.with_readings(rows, positions)
-        known = self.latest is None or positions < self.latest.cut
+        known = with_later_readings or self.latest is None or positions < self.latest.cut
         return rows[known & rows["scored"]].reset_index(drop=True)
 
     def with_readings(self, rows: pd.DataFrame, positions: Ints) -> pd.DataFrame:
@@ -195,6 +219,8 @@ class SeriesModel:
             "routine": {"minute": self.routine.minute, "gap": self.routine.gap},
             "issued": self.issued,
             "latest": self.latest,
+            "summed": self.summed,
+            "loan": self.loan,
         }
         cached = None
         if self.method is not None:
@@ -213,12 +239,28 @@ class SeriesModel:
         model.routine = replace(model.routine, **document["routine"])
         model.issued = documents.build(IssuedForecasts, document["issued"])
         model.latest = documents.build(SeriesForecast, document["latest"])
+        model.summed = document.get("summed", False)
+        model.loan = documents.build(Loan, document.get("loan"))
         cached = document["cache"]
         if cached is not None and cached["recipe"] == RECIPE:
             model.method_name = cached["method"]
             model.method = model._new_method()
             model.method.restore(cached["state"])
         return model
+
+    def _helped(
+        self, forecast: SeriesForecast, series: LoadSeries, issues: Issues, at: int
+    ) -> SeriesForecast:
+        """The forecast of issue `at`, with what a new meter borrows."""
+        may_borrow = self._peers or self.loan
+        if not may_borrow or not is_new(series, self.routine, forecast.cut):
+            return forecast
+        if self.loan is None or forecast.issued < self.loan.issued:
+            loan = take_loan(series, self.routine, self.known, issues[at : at + 1], self._peers)
+            if loan is None:
+                return forecast
+            self.loan = loan
+        return with_loan(forecast, self.loan, series, self.routine, self.known)
 
     def _rehearsed(self) -> pd.DataFrame:
         """Evidence for a method that keeps none: a few past issues, forecast as if live."""

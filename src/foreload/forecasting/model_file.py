@@ -26,7 +26,14 @@ class Header:
 
 def write_models(path: store.PathLike, header: Header, models: Iterable[SeriesModel]) -> None:
     """Save the models, holding one at a time."""
-    parts = ((SERIES_PREFIX + model.name, model.to_document()) for model in models)
+    write_documents(path, header, ((model.name, model.to_document()) for model in models))
+
+
+def write_documents(
+    path: store.PathLike, header: Header, models: Iterable[tuple[str, store.Document]]
+) -> None:
+    """The same for models that are already documents, each after its name."""
+    parts = ((SERIES_PREFIX + name, document) for name, document in models)
     store.write(path, KIND, chain([(HEADER, documents.dump(header))], parts))
 
 

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from foreload.errors import InputError, LimitError
 from foreload.forecasting.durations import CALENDAR_HORIZONS, Duration
 from foreload.forecasting.events import Event, read_events
+from foreload.forecasting.hierarchy import Link, read_hierarchy
 
 Effort = Literal["fast", "standard", "thorough"]
 
@@ -51,8 +52,11 @@ class Settings:
     events: tuple[Event, ...] = _option(
         (), "A file of periods to ignore, add to or scale: start, end, action, value."
     )
+    hierarchy: tuple[Link, ...] = _option(
+        (), "A file that says which series sum to which (series, total); forecasts then add up."
+    )
     quantiles: tuple[float, ...] = _option(DEFAULT_QUANTILES, "Levels between 0 and 1 to write.")
-    effort: Effort = _option("standard", "How much to compute.")  # noqa: RUF009
+    effort: Effort = _option("standard", "How much to compute.")
     models: tuple[str, ...] = _option((), "Experts to blend, by name; see `foreload models`.")
     min: float | None = _option(
         None, "Lowest possible load. Default: zero for a series that was never negative."
@@ -67,6 +71,7 @@ class Settings:
                 object.__setattr__(self, name, _listed(value, str, name))
         object.__setattr__(self, "quantiles", checked_levels(self.quantiles))
         object.__setattr__(self, "events", read_events(self.events))
+        object.__setattr__(self, "hierarchy", read_hierarchy(self.hierarchy))
         self._check_schedule()
         if self.effort not in ("fast", "standard", "thorough"):
             raise InputError(f"--effort {self.effort!r} is not fast, standard or thorough.")

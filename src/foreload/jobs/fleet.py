@@ -1,56 +1,110 @@
-"""The same work on each series, where one that fails does not stop the others."""
+"""The same job on each series of a fleet, where one that fails does not stop the others."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 
-from foreload import progress
-from foreload.data.series import LoadSeries
+from foreload import store
+from foreload.data.fleets import Errors
 from foreload.errors import ForeloadError, InputError
+from foreload.forecasting.fleet import candidates
+from foreload.forecasting.hierarchy import families, members, totals_of
+from foreload.jobs import results
+from foreload.jobs.staging import Shelf, Staged, key_of
+from foreload.jobs.tasks import Job, draft_member, finish_family, work_alone
+from foreload.jobs.workers import Workers
 
-Result = TypeVar("Result")
-
-SERIES_PER_PROCESS = 2  # A new process spends about one series' time on its imports.
-
-
-def for_each(
-    work: Callable[[LoadSeries], Result], fleet: Sequence[LoadSeries], jobs: int | None = None
-) -> tuple[list[Result], dict[str, str]]:
-    """The results in order, and why each other series failed. If all do, that is an error.
-
-    `jobs` is the most processes to use; `None` allows one for each core.
-    """
-    if len(fleet) == 1:
-        return [work(fleet[0])], {}
-    results, errors = [], {}
-    outcomes = zip(fleet, _attempts(work, fleet, jobs), strict=True)
-    progress.report("Series", 0)
-    for done, (series, outcome) in enumerate(outcomes, start=1):
-        if isinstance(outcome, ForeloadError):
-            errors[series.name] = outcome
-        else:
-            results.append(outcome)
-        progress.report("Series", done / len(fleet))
-    if not results:
-        name, first = next(iter(errors.items()))
-        message = f"All {len(fleet):,} series failed. The first is {name}: {first}"
-        raise InputError(message, getattr(first, "suggested", None))
-    return results, {name: str(error) for name, error in errors.items()}
+CLOCK = "clock"  # In a work folder, the issue time that an interrupted run took from the clock.
 
 
-def _attempts(
-    work: Callable[[LoadSeries], Result], fleet: Sequence[LoadSeries], jobs: int | None
-) -> Iterator[Result | ForeloadError]:
-    from joblib import Parallel, cpu_count, delayed
+@dataclass(frozen=True, eq=False)
+class Done:
+    """The result file of each series, in the fleet's order, and why any other has none."""
 
-    jobs = jobs or min(cpu_count(), len(fleet) // SERIES_PER_PROCESS)
-    pool = Parallel(min(jobs, len(fleet)), return_as="generator", max_nbytes=None)
-    return pool(delayed(_attempt)(work, series) for series in fleet)
+    staged: Staged
+    paths: dict[str, Path]
+    failures: dict[str, str]
+    resumed: int  # Series whose results were left by an interrupted run.
+
+    def models(self, kept: Iterable[str] = ()) -> Iterator[tuple[str, store.Document]]:
+        """The document of each finished model, and of those in `kept` that failed, as staged."""
+        shelf, kept = self.staged.shelf, set(kept)
+        for name in shelf:
+            if name in self.paths:
+                yield name, results.part(self.paths[name], "model")
+            elif name in kept:
+                yield name, shelf.document(name)
 
 
-def _attempt(work: Callable[[LoadSeries], Result], series: LoadSeries) -> Result | ForeloadError:
-    try:
-        return work(series)
-    except ForeloadError as error:
-        return error
-    except Exception as error:  # A fault that one meter brings out must not cost the others.
-        return ForeloadError(f"It failed unexpectedly ({type(error).__name__}: {error}).")
+def run_fleet(job: Job, staged: Staged, workers: Workers) -> Done:
+    """Do `job` for each staged series that has no result yet. If all fail, that is an error."""
+    everything, errors = staged.shelf, dict(staged.errors)
+    totals = totals_of(everything.settings.hierarchy)
+    related = set(members(totals))
+    # No task needs the hierarchy in its settings, and it would be sent along with each.
+    shelf = replace(everything, settings=replace(everything.settings, hierarchy=()))
+    peers = shelf.only(candidates(shelf.cards.values()))
+    common = key_of(job, shelf.settings, shelf.regressors, peers.files)
+    paths = {
+        name: shelf.folder / key_of(common, name, file, name in related)
+        for name, file in shelf.files.items()
+        if name not in errors
+    }
+    _clear_out(shelf, paths.values())
+    tasks: dict[str, Callable[[], None]] = {
+        name: partial(
+            draft_member if name in related else work_alone,
+            job,
+            shelf.only([name]),
+            name,
+            peers,
+            path,
+        )
+        for name, path in paths.items()
+        if not path.exists()
+    }
+    resumed = len(paths) - len(tasks)
+    errors |= {name: e for name, e in workers.run("Series", tasks).items() if e is not None}
+    _check_disk(errors)
+
+    finishing = {}
+    for family in families(totals):
+        drafts = {n: paths[n] for n in members(family) if n in paths and n not in errors}
+        together = key_of(family, [path.name for path in drafts.values()])
+        finished = {name: shelf.folder / key_of(together, name) for name in drafts}
+        paths |= finished
+        if drafts:
+            task = partial(finish_family, job, shelf.only(()), family, drafts, finished)
+            finishing[tuple(drafts)] = task
+    for names, outcome in workers.run("Reconciling", finishing).items():
+        errors |= dict.fromkeys(names, outcome) if isinstance(outcome, ForeloadError) else outcome
+    _check_disk(errors)
+
+    paths = {name: path for name, path in paths.items() if name not in errors}
+    if not paths:
+        raise _failure_of_all(errors)
+    return Done(staged, paths, {name: str(error) for name, error in errors.items()}, resumed)
+
+
+def _clear_out(shelf: Shelf, wanted: Iterable[Path]) -> None:
+    """Remove what interrupted runs left of other input or options."""
+    kept = {CLOCK, *shelf.files.values(), *(path.name for path in wanted)}
+    for path in shelf.folder.iterdir():
+        if path.name not in kept:
+            path.unlink(missing_ok=True)
+
+
+def _check_disk(errors: Errors) -> None:
+    """A full disk is no fault of a series."""
+    for error in errors.values():
+        if isinstance(error, store.WriteError):
+            raise error
+
+
+def _failure_of_all(errors: Errors) -> ForeloadError:
+    name, first = next(iter(errors.items()))
+    if len(errors) == 1:
+        return first
+    message = f"All {len(errors):,} series failed. The first is {name}: {first}"
+    return InputError(message, getattr(first, "suggested", None))

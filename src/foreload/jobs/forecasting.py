@@ -1,68 +1,44 @@
 """`forecast`, `backtest` and `update`: from a source to the files in a folder."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from foreload import store
+from foreload.data.fleets import NewRows
 from foreload.data.options import ReadOptions
-from foreload.data.reading import read
-from foreload.data.series import LoadSeries
 from foreload.errors import InputError
-from foreload.forecasting.backtest import Day, backtest_series
-from foreload.forecasting.forecast import forecast_frame, level_frame
-from foreload.forecasting.forecaster import Forecaster, each, load
+from foreload.forecasting.backtest import Day
+from foreload.forecasting.fleet import Intake, default_time
+from foreload.forecasting.forecaster import Forecaster
+from foreload.forecasting.hierarchy import members, totals_of
 from foreload.forecasting.model import SeriesModel, Time
-from foreload.forecasting.model_file import KIND, Header, read_header, write_models
-from foreload.forecasting.settings import Settings
-from foreload.jobs.fleet import for_each
+from foreload.forecasting.model_file import KIND, read_header, write_documents
+from foreload.jobs import results
+from foreload.jobs.fleet import CLOCK, Done, run_fleet
 from foreload.jobs.outputs import Content, check_writable, write_together
-from foreload.report.digest import Digest, backtest_digest, forecast_digest
+from foreload.jobs.staging import Shelf, key_of, stage_source, stage_update, work_folder
+from foreload.jobs.tasks import BACKTEST, FORECAST, LEVELS, REPAIRS, SCORES, Issuing, Replaying
+from foreload.jobs.workers import Workers
+from foreload.report.fleet import Run, ranked, status_table
 
-MODEL, REPORT = "model.foreload", "report.html"
-FORECAST, REPAIRS, LEVELS = "forecast.csv", "repairs.csv", "levels.csv"
-BACKTEST, SCORES = "backtest.csv", "scores.csv"
-
-
-@dataclass(frozen=True, eq=False)
-class SeriesOutput:
-    """One series' share of each CSV file, what to tell about it, and its model if that is kept."""
-
-    tables: dict[str, pd.DataFrame]
-    digest: Digest
-    model: SeriesModel | None = None
+MODEL, REPORT, STATUS = "model.foreload", "report.html", "series.csv"
+MOST_DIGESTS = 30
+# An update that is run again this soon after an interrupted one keeps its issue time, and resumes.
+RESUME_WITHIN = timedelta(hours=1)
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
-    """What a job did. `notes` are on the data, and `failures` give the cause by series."""
+class Outcome(Run):
+    """What a job did."""
 
-    digests: list[Digest]
-    notes: Sequence[str]
-    failures: dict[str, str]
     written: list[Path]
-
-
-def forecast_one(
-    series: LoadSeries, settings: Settings, now: Time, start: Time, report: bool
-) -> SeriesOutput:
-    """Fit one series and issue its first forecast."""
-    return _issued(SeriesModel(series, settings).fit(now, start), report)
-
-
-def backtest_one(
-    series: LoadSeries, settings: Settings, first: Day, last: Day, report: bool
-) -> SeriesOutput:
-    """Replay one series."""
-    replayed = backtest_series(SeriesModel(series, settings), first, last)
-    tables = {BACKTEST: replayed.to_frame(), SCORES: replayed.scores()}
-    return SeriesOutput(tables, backtest_digest(replayed, tables[SCORES], with_repairs=report))
+    resumed: int = 0  # Series that an interrupted run had done.
 
 
 def run_forecast(
@@ -76,26 +52,28 @@ def run_forecast(
     report: bool = True,
     overwrite: bool = False,
     jobs: int | None = None,
+    scheduler: str | None = None,
 ) -> Outcome:
-    """Write the forecast, the repairs, the report and the model. `forecaster` gives the options."""
-    _check(out, [FORECAST, REPAIRS, LEVELS, REPORT, MODEL], source, weather)
+    """Write the forecast, the repairs, the report and the model. `forecaster` gives the options.
+
+    The series are shared among up to `jobs` processes, or the workers of a Dask `scheduler`.
+    """
+    _check(out, [FORECAST, REPAIRS, LEVELS, STATUS, REPORT, MODEL], source, weather)
     if not overwrite:
         _protect(out / MODEL)
-    data, settings = read(source, forecaster.reading, weather=weather), forecaster.settings
-    if now is None:  # One time for all, so that a meter whose feed is late gets the same period.
-        unfitted = [SeriesModel(series, settings) for series in data]
-        now = max(each(unfitted, SeriesModel.default_time)[0].values())
-    work = partial(forecast_one, settings=settings, now=now, start=start, report=report)
-    outputs, failures = for_each(work, data.series, jobs)
-    files = _files(source, out, outputs, data.notes, failures, report)
-    models = [output.model for output in outputs if output.model]
-    files[out / MODEL] = partial(write_models, header=Header(settings, data.options), models=models)
-    out.mkdir(parents=True, exist_ok=True)
-    with store.locked(out / MODEL):
-        if not overwrite:  # An update may have come while this run was fitting.
-            _protect(out / MODEL)
-        written = write_together(files)
-    return Outcome([output.digest for output in outputs], data.notes, failures, written)
+    with _workplace(out, "forecast", jobs, scheduler) as (folder, workers):
+        shelf = Shelf(folder, forecaster.settings, forecaster.regressors)
+        staged = stage_source(source, weather, forecaster.reading, shelf, workers)
+        job = Issuing(now or default_time(shelf.cards.values()), start, report)
+        done = run_fleet(job, staged, workers)
+        run, files = _gathered(done, source, out, report)
+        header = replace(forecaster.header, reading=staged.reading, updates=0)
+        kept = members(totals_of(shelf.settings.hierarchy))  # A sum needs every part.
+        files[out / MODEL] = partial(write_documents, header=header, models=done.models(kept))
+        with store.locked(out / MODEL):
+            if not overwrite:  # An update may have come while this run was fitting.
+                _protect(out / MODEL)
+            return _written(run, files, done)
 
 
 def run_backtest(
@@ -108,16 +86,15 @@ def run_backtest(
     last: Day = None,
     report: bool = True,
     jobs: int | None = None,
+    scheduler: str | None = None,
 ) -> Outcome:
     """Write the replayed forecasts of the local days `first` to `last`, their scores and report."""
-    _check(out, [BACKTEST, SCORES, REPORT], source, weather)
-    data = read(source, forecaster.reading, weather=weather)
-    work = partial(
-        backtest_one, settings=forecaster.settings, first=first, last=last, report=report
-    )
-    outputs, failures = for_each(work, data.series, jobs)
-    written = write_together(_files(source, out, outputs, data.notes, failures, report))
-    return Outcome([output.digest for output in outputs], data.notes, failures, written)
+    _check(out, [BACKTEST, SCORES, STATUS, REPORT], source, weather)
+    with _workplace(out, "backtest", jobs, scheduler) as (folder, workers):
+        shelf = Shelf(folder, forecaster.settings, forecaster.regressors)
+        staged = stage_source(source, weather, forecaster.reading, shelf, workers)
+        done = run_fleet(Replaying(first, last, report), staged, workers)
+        return _written(*_gathered(done, source, out, report), done)
 
 
 def run_update(
@@ -131,62 +108,93 @@ def run_update(
     now: Time = None,
     start: Time = None,
     report: bool = True,
+    jobs: int | None = None,
+    scheduler: str | None = None,
 ) -> Outcome:
     """Take in new rows, write the next forecast and rewrite the model. `now` defaults to the clock.
 
     The options that are set in `layout` replace the saved ones for this source only.
     """
-    _check(out, [FORECAST, REPAIRS, LEVELS, REPORT], source, weather)
+    _check(out, [FORECAST, REPAIRS, LEVELS, STATUS, REPORT], source, weather)
     store.kind_of(model_file)  # A mistyped path should not be given a lock file.
-    with store.locked(model_file):
-        forecaster = load(model_file)
-        saved = forecaster.reading
-        given = {name: value for name, value in vars(layout or ReadOptions()).items() if value}
-        forecaster.reading = saved.updated(**given)
-        now = now or clock_time(forecaster)
-        issued = forecaster.update(source, weather=weather, now=now, start=start, events=events)
-        forecaster.reading = saved
-        outputs = [_issued(forecaster[forecast.name], report) for forecast in issued]
-        notes, failures = forecaster.notes, forecaster.failures
-        files = _files(model_file, out, outputs, notes, failures, report)
-        written = write_together(files | {model_file: forecaster.save})
-    return Outcome([output.digest for output in outputs], notes, failures, written)
+    given = {name: value for name, value in vars(layout or ReadOptions()).items() if value}
+    with store.locked(model_file), _workplace(out, "update", jobs, scheduler) as (folder, workers):
+        with store.Archive(model_file, KIND) as archive:
+            header, names = read_header(archive, {})
+            rows = NewRows(source, header.reading.updated(**given), names, weather)
+            intake = Intake(rows, header.settings, {}, events)
+            staged = stage_update(archive, header, names, intake, folder)
+        done = run_fleet(
+            Issuing(now or _resumed_time(staged.shelf), start, report), staged, workers
+        )
+        run, files = _gathered(done, model_file, out, report)
+        header = replace(header, settings=intake.settings, updates=header.updates + 1)
+        files[model_file] = partial(
+            write_documents, header=header, models=done.models(staged.shelf)
+        )
+        return _written(run, files, done)
 
 
-def clock_time(forecaster: Forecaster) -> datetime:
+def clock_time(models: Iterable[SeriesModel]) -> datetime:
     """This minute. Stamps without a zone are taken to be on this computer's clock."""
-    zoned = any(model.series.grid.zone for model in forecaster)
+    return _minute(any(model.series.grid.zone for model in models))
+
+
+def _minute(zoned: bool) -> datetime:
     return datetime.now(UTC if zoned else None).replace(second=0, microsecond=0)
 
 
-def _issued(model: SeriesModel, report: bool) -> SeriesOutput:
-    assert model.latest is not None
-    digest = forecast_digest(model, with_accuracy=report)
-    rows = forecast_frame([model.latest], model.settings.quantiles)
-    tables = {FORECAST: rows, REPAIRS: digest.repairs}
-    if model.latest.support is not None:
-        tables[LEVELS] = level_frame(model.latest)
-    return SeriesOutput(tables, digest, model)
+def _resumed_time(shelf: Shelf) -> datetime:
+    """This minute, unless a run on a fleet with the very same readings was interrupted just now."""
+    now = _minute(any(card.zoned for card in shelf.cards.values()))
+    path, inputs = shelf.folder / CLOCK, key_of(shelf.files)
+    with suppress(OSError, ValueError):
+        time = datetime.fromisoformat(path.read_text().removeprefix(inputs))
+        if len(shelf) > 1 and timedelta(0) <= now - time <= RESUME_WITHIN:
+            return time
+    write_together({path: inputs + now.isoformat()})
+    return now
 
 
-def _files(
-    source: Any,
-    out: Path,
-    outputs: list[SeriesOutput],
-    notes: Sequence[str],
-    failures: dict[str, str],
-    report: bool,
-) -> dict[Path, Content]:
-    files: dict[Path, Content] = {}
-    for name in dict.fromkeys(name for output in outputs for name in output.tables):
-        parts = [output.tables[name] for output in outputs if name in output.tables]
-        files[out / name] = pd.concat(parts, ignore_index=True)
+@contextmanager
+def _workplace(
+    out: Path, job: str, jobs: int | None, scheduler: str | None
+) -> Iterator[tuple[Path, Workers]]:
+    with (
+        work_folder(out, job, private=not scheduler) as folder,
+        Workers(jobs, scheduler) as workers,
+    ):
+        workers.check_access([folder])
+        yield folder, workers
+
+
+def _gathered(done: Done, source: Any, out: Path, report: bool) -> tuple[Run, dict[Path, Content]]:
+    """What to tell, and the files. The large ones are put together only as they are written."""
+    standings, shared = [], None
+    holders: dict[str, list[Path]] = {}
+    for path in done.paths.values():
+        standing, lines, tables = results.summary(path)
+        standings.append(standing)
+        shared = lines if shared is None else [line for line in shared if line in lines]
+        for table in tables:
+            holders.setdefault(table, []).append(path)
+    standings = ranked(standings)
+    digests = [results.digest(done.paths[s.series]) for s in standings[:MOST_DIGESTS]]
+    run = Run(standings, digests, shared or [], done.staged.notes, done.failures)
+    files: dict[Path, Content] = {
+        out / table: results.table_chunks(paths, table) for table, paths in holders.items()
+    }
+    if len(standings) + len(done.failures) > 1:
+        files[out / STATUS] = status_table(standings, done.failures)
     if report:
         from foreload.report.forecast import forecast_page
 
-        digests = [output.digest for output in outputs]
-        files[out / REPORT] = forecast_page(digests, notes, failures, _file_name(source))
-    return files
+        files[out / REPORT] = forecast_page(run, _file_name(source))
+    return run, files
+
+
+def _written(run: Run, files: Mapping[Path, Content], done: Done) -> Outcome:
+    return Outcome(**vars(run), written=write_together(files), resumed=done.resumed)
 
 
 def _file_name(source: Any) -> str:

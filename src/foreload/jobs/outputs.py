@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TypeAlias
@@ -13,8 +13,8 @@ from foreload.data.writing import write_csv
 from foreload.errors import InputError
 from foreload.store import atomic_path
 
-# A table, a text, or a function that writes to the path it is given.
-Content: TypeAlias = pd.DataFrame | str | Callable[[Path], None]
+# A table, a text, bytes piece by piece, or a function that writes to the path it is given.
+Content: TypeAlias = pd.DataFrame | str | Iterator[bytes] | Callable[[Path], None]
 
 
 def check_writable(paths: Iterable[Path], inputs: Iterable[object] = ()) -> None:
@@ -57,6 +57,9 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
 def _write(content: Content, path: Path) -> None:
     if isinstance(content, str):
         path.write_text(content, encoding="utf-8", errors="replace")
+    elif isinstance(content, Iterator):
+        with path.open("wb") as file:
+            file.writelines(content)
     elif not isinstance(content, pd.DataFrame):
         content(path)
     elif path.suffix.lower() == ".parquet":

@@ -1,6 +1,6 @@
 """`report.html` of a forecast or a backtest, for one series or several."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 
 import pandas as pd
@@ -10,36 +10,29 @@ from foreload.data.units import parse_unit
 from foreload.errors import InputError
 from foreload.plots.accuracy import replay
 from foreload.plots.forecast import fan
-from foreload.report import blocks, evidence, findings
+from foreload.report import blocks, evidence, findings, fleet
 from foreload.report.blocks import Block, Tile
-from foreload.report.digest import Digest, shared_assumptions
+from foreload.report.digest import Digest
+from foreload.report.fleet import LOW_CREDIBILITY, Run
 from foreload.report.page import page
 from foreload.report.wording import counted, day, decimals_for, number, percent
 
 MAX_DETAILED = 20  # Series with sections of their own; more would make the page slow.
-LOW_CREDIBILITY = 0.5
 MAX_TABULATED_DAYS = 31
 CLOSE_UP_DAYS = 10
 
 
-def forecast_page(
-    digests: Sequence[Digest], notes: Sequence[str], failures: Mapping[str, str], origin: str = ""
-) -> str:
-    """The page of a forecast or of a backtest, whichever the digests are.
-
-    `notes` say how the data was read, `failures` why each other series is missing, and `origin`
-    names the file.
-    """
+def forecast_page(run: Run, origin: str = "") -> str:
+    """The page of a forecast or of a backtest, whichever `run` is. `origin` names the file."""
+    digests, shared, failures = run.digests, run.assumptions, run.failures
     kind, sentence, body = "Backtest", findings.accuracy_sentence, _backtest
     if digests[0].is_forecast:
         kind, sentence, body = "Forecast", findings.forecast_sentence, _forecast
-    reading = blocks.section("How the data was read", blocks.bullets(notes))
+    reading = blocks.section("How the data was read", blocks.bullets(run.notes))
     if len(digests) == 1 and not failures:
         [only] = digests
         content = body(only, only.assumptions)
         return page(only.name, content, reading, kind=kind, origin=origin, summary=sentence(only))
-    ranked = sorted(digests, key=_error_or_worst, reverse=True)
-    shared = shared_assumptions(digests)
     failed = pd.DataFrame({"Series": failures.keys(), "Cause": failures.values()})
     details = [
         blocks.folded(
@@ -47,19 +40,19 @@ def forecast_page(
             blocks.paragraph(sentence(digest)),
             body(digest, [line for line in digest.assumptions if line not in shared]),
         )
-        for digest in ranked[:MAX_DETAILED]
+        for digest in digests[:MAX_DETAILED]
     ]
     return page(
-        f"{len(digests) + len(failures):,} series",
+        f"{len(run.standings) + len(failures):,} series",
         blocks.aside("What this run assumed", shared),
         blocks.section("Series that failed", blocks.table(failed)),
         blocks.section(
-            "All series, least accurate first",
-            blocks.table(findings.overview(ranked), findings.OVERVIEW_FORMATS),
+            "All series, those that need attention first",
+            blocks.table(fleet.overview(run.standings), fleet.FORMATS),
             blocks.remark(
                 "The error is the average miss of past forecasts, as a share of the mean load, "
                 "and as a change from that of seasonal naive. Open a series below for its detail"
-                + f"; only the first {MAX_DETAILED} have any" * (len(ranked) > MAX_DETAILED)
+                + f"; only the first {MAX_DETAILED} have any" * (len(run.standings) > MAX_DETAILED)
                 + "."
             ),
         ),
@@ -67,14 +60,8 @@ def forecast_page(
         reading,
         kind=kind,
         origin=origin,
-        summary=findings.fleet_sentence(digests, len(failures)),
+        summary=fleet.fleet_sentence(run.standings, len(failures)),
     )
-
-
-def _error_or_worst(digest: Digest) -> float:
-    if digest.accuracy is None:
-        return float("inf")
-    return digest.accuracy.relative_error if digest.accuracy.mean_load else 0.0
 
 
 def _forecast(digest: Digest, assumptions: list[str]) -> Markup:

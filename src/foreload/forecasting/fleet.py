@@ -1,0 +1,209 @@
+"""What the series of a fleet do together, whether their models are in memory or on disk."""
+
+import zlib
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from foreload.data.findings import listed, quoted
+from foreload.data.fleets import Errors, NewRows
+from foreload.data.grid import Step
+from foreload.data.series import LoadSeries
+from foreload.errors import InputError
+from foreload.forecasting.borrowing import ALONE_DAYS
+from foreload.forecasting.forecast import SeriesForecast
+from foreload.forecasting.hierarchy import families, members, totals_of
+from foreload.forecasting.model import SeriesModel, Time
+from foreload.forecasting.reconciliation import Track, latest_track, reconcile, replayed_track
+from foreload.forecasting.settings import Settings
+from foreload.forecasting.summing import summed
+
+# Of each step, so many series are looked at as lenders: enough to hold some of every usual kind.
+CANDIDATES = 100
+
+
+@dataclass(frozen=True)
+class Card:
+    """The little that a fleet must know of each of its series."""
+
+    name: str
+    step: Step
+    zoned: bool
+    days: float  # Of readings.
+    since: pd.Timestamp | None  # The first reading.
+    due: pd.Timestamp | None  # When the last one arrived.
+
+    @classmethod
+    def of(cls, model: SeriesModel) -> "Card":
+        grid, read = model.series.grid, np.flatnonzero(~np.isnan(model.series.readings))
+        times = (grid.times(read[:1])[0], model.default_time()) if len(read) else (None, None)
+        return cls(model.name, grid.step, bool(grid.zone), len(read) / grid.step.per_day, *times)
+
+
+def default_time(cards: Iterable[Card]) -> pd.Timestamp | None:
+    """One issue time for all series, so that a meter whose feed is late gets the same period."""
+    return max((card.due for card in cards if card.due is not None), default=None)
+
+
+def candidates(cards: Iterable[Card]) -> list[str]:
+    """The series that new meters may borrow from: the oldest, which no later reading changes."""
+    by_step: dict[Step, list[str]] = {}
+    old = [card for card in cards if card.days >= ALONE_DAYS]
+    for card in sorted(old, key=lambda c: (c.since, zlib.crc32(c.name.encode(errors="replace")))):
+        by_step.setdefault(card.step, []).append(card.name)
+    return [name for names in by_step.values() for name in names[:CANDIDATES]]
+
+
+@dataclass(frozen=True, eq=False)
+class Peers:
+    """The usual loads of the named models, fetched only if a new meter asks for them."""
+
+    models: Mapping[str, SeriesModel]
+    names: Sequence[str]
+
+    def __iter__(self) -> Iterator[LoadSeries]:
+        return iter(self._series)
+
+    @cached_property
+    def _series(self) -> list[LoadSeries]:
+        models = map(self.models.__getitem__, self.names)
+        return [model.adjustments.removed(model.series) for model in models]
+
+
+def new_models(
+    found: Iterable[LoadSeries], settings: Settings, regressors: Mapping[str, Any], errors: Errors
+) -> Iterator[SeriesModel]:
+    """An unfitted model for each series; one that cannot have any is added to `errors`."""
+    for series in found:
+        try:
+            yield SeriesModel(series, settings, regressors)
+        except InputError as error:
+            errors[series.name] = error
+
+
+def summed_totals(
+    models: Mapping[str, SeriesModel],
+    settings: Settings,
+    regressors: Mapping[str, Any],
+    errors: Errors,
+) -> Iterator[SeriesModel]:
+    """The model of each total that has no meter, with the sum of its parts as they are now."""
+    totals = totals_of(settings.hierarchy)
+    if not totals:
+        return
+    _check_names(members(totals), totals, {*models, *errors})
+    for name, parts in totals.items():
+        model = models.get(name)
+        if (model is None and name in errors) or (model is not None and not model.summed):
+            continue
+        try:
+            if unread := [part for part in parts if part not in models]:
+                raise InputError(f"It is the sum of {listed(unread, 3)}, which could not be read.")
+            series = summed(name, parts, lambda part: models[part].series)
+            if model is None:
+                model = SeriesModel(series, settings, regressors)
+                model.summed = True
+            else:
+                model.take_in(series)
+        except InputError as error:
+            errors[name] = error
+        else:
+            yield model
+
+
+class Intake:
+    """Takes new rows and events into stored models, a few at a time."""
+
+    def __init__(
+        self, rows: NewRows, settings: Settings, regressors: Mapping[str, Any], events: Any = None
+    ) -> None:
+        self.rows, self.regressors, self.taken = rows, regressors, False
+        self.settings = settings if events is None else replace(settings, events=events)
+        gone = [event for event in settings.events if event not in self.settings.events]
+        self._notes = [f"No longer an event: {event}." for event in gone]
+
+    @property
+    def notes(self) -> list[str]:
+        return list(dict.fromkeys([*self.rows.notes, *self._notes]))
+
+    @property
+    def errors(self) -> Errors:
+        """Of the series whose new rows were refused. What they had stored is as it was."""
+        return self.rows.errors
+
+    def into(self, models: Sequence[SeriesModel]) -> None:
+        by_name = {model.name: model for model in models}
+        for series in self.rows.of([model.series for model in models]):
+            try:
+                if revised := by_name[series.name].take_in(series):
+                    self._notes.append(f"{series.name}: {revised} stored reading(s) revised.")
+                self.taken |= series.end > 0
+            except InputError as error:
+                self.errors[series.name] = error
+        for model in models:
+            if model.settings.events != self.settings.events:
+                model.set_events(self.settings.events)
+
+    def finish(self) -> list[SeriesModel]:
+        """The models of new meters. If every new reading was refused, that is an error."""
+        new = list(new_models(self.rows.unseen(), self.settings, self.regressors, self.errors))
+        if self.errors and not new and not self.taken:
+            raise next(iter(self.errors.values()))
+        self._notes += [f"{model.name} is a new series." for model in new]
+        return new
+
+
+def issue(model: SeriesModel, now: Time, start: Time, peers: Iterable[LoadSeries]) -> SeriesModel:
+    """Make the model's next forecast, which is not yet reconciled or recorded."""
+    with model.among(peers):
+        (model.fit if model.latest is None else model.issue)(now, start, record=False)
+    return model
+
+
+def record(models: Mapping[str, SeriesModel], settings: Settings) -> None:
+    """Reconcile the forecasts that `issue` made, and record them."""
+    tracks = {name: latest_track(models[name]) for name in _related(models, settings)}
+    reconciled = _reconciled(tracks, settings)
+    for name, model in models.items():
+        model.record(*reconciled.get(name, ()))
+
+
+def reconciled_replays(replays: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
+    """Each series' `SeriesBacktest`, with the forecasts of a hierarchy reconciled."""
+    tracks = {
+        name: replayed_track(replays[name].model, replays[name].forecasts)
+        for name in _related(replays, settings)
+    }
+    made = _reconciled(tracks, settings)
+    return {n: replace(r, forecasts=made[n]) if n in made else r for n, r in replays.items()}
+
+
+def _related(names: Collection[str], settings: Settings) -> list[str]:
+    return [name for name in members(totals_of(settings.hierarchy)) if name in names]
+
+
+def _reconciled(tracks: Mapping[str, Track], settings: Settings) -> dict[str, list[SeriesForecast]]:
+    result: dict[str, list[SeriesForecast]] = {}
+    for family in families(totals_of(settings.hierarchy)):
+        result |= reconcile(family, {n: tracks[n] for n in members(family) if n in tracks})
+    return result
+
+
+def _check_names(wanted: list[str], totals: Collection[str], present: set[str]) -> None:
+    spelled = {name.casefold().lstrip("0"): name for name in present}
+    absent = [name for name in wanted if name not in present]
+    for name in absent:
+        if (alike := spelled.get(name.casefold().lstrip("0"))) and alike not in wanted:
+            raise InputError(
+                f"The hierarchy names {quoted(name)}, and the data {quoted(alike)}. "
+                "Write them the same way."
+            )
+    if unknown := [name for name in absent if name not in totals]:
+        raise InputError(
+            f"The hierarchy names {listed(unknown, 5)}, of which there are no readings. "
+            f"The series are {listed(sorted(present), 5)}."
+        )

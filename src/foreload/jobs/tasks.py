@@ -1,0 +1,120 @@
+"""What a worker does with one series, or with the series of one hierarchy."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TypeAlias
+
+from foreload import store
+from foreload.data.fleets import Errors
+from foreload.data.series import LoadSeries
+from foreload.errors import ForeloadError
+from foreload.forecasting import documents, fleet
+from foreload.forecasting.backtest import Day, SeriesBacktest, backtest_series
+from foreload.forecasting.forecast import SeriesForecast, forecast_frame, level_frame
+from foreload.forecasting.hierarchy import Totals
+from foreload.forecasting.model import SeriesModel, Time
+from foreload.forecasting.reconciliation import Track, latest_track, reconcile, replayed_track
+from foreload.jobs import results
+from foreload.jobs.results import SeriesOutput
+from foreload.jobs.staging import KIND, Shelf
+from foreload.jobs.workers import attempt
+from foreload.report.digest import backtest_digest, forecast_digest
+from foreload.report.fleet import Standing
+
+FORECAST, REPAIRS, LEVELS = "forecast.csv", "repairs.csv", "levels.csv"
+BACKTEST, SCORES = "backtest.csv", "scores.csv"
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """A series' forecasts before they are reconciled, and the positions that a backtest covers."""
+
+    forecasts: list[SeriesForecast]
+    first: int = 0
+    stop: int = 0
+
+
+@dataclass(frozen=True)
+class Issuing:
+    """The next forecast, after a fit if it is the first."""
+
+    now: Time
+    start: Time
+    report: bool
+
+    def draft(self, model: SeriesModel, peers: Iterable[LoadSeries]) -> Draft:
+        latest = fleet.issue(model, self.now, self.start, peers).latest
+        assert latest is not None
+        return Draft([latest])
+
+    def track(self, model: SeriesModel, _: Draft) -> Track:
+        return latest_track(model)
+
+    def finish(self, model: SeriesModel, draft: Draft) -> SeriesOutput:
+        [forecast] = draft.forecasts
+        model.record(forecast)
+        digest = forecast_digest(model, with_accuracy=self.report)
+        rows = forecast_frame([forecast], model.settings.quantiles)
+        tables = {FORECAST: rows, REPAIRS: digest.repairs}
+        if forecast.support is not None:
+            tables[LEVELS] = level_frame(forecast)
+        return SeriesOutput(tables, digest, Standing.of(model, digest), model)
+
+
+@dataclass(frozen=True)
+class Replaying:
+    """A backtest of the local days `first` to `last`."""
+
+    first: Day
+    last: Day
+    report: bool
+
+    def draft(self, model: SeriesModel, peers: Iterable[LoadSeries]) -> Draft:
+        with model.among(peers):
+            replayed = backtest_series(model, self.first, self.last)
+        return Draft(replayed.forecasts, replayed.first, replayed.stop)
+
+    def track(self, model: SeriesModel, draft: Draft) -> Track:
+        return replayed_track(model, draft.forecasts)
+
+    def finish(self, model: SeriesModel, draft: Draft) -> SeriesOutput:
+        replayed = SeriesBacktest(model, draft.forecasts, draft.first, draft.stop)
+        tables = {BACKTEST: replayed.to_frame(), SCORES: replayed.scores()}
+        digest = backtest_digest(replayed, tables[SCORES], with_repairs=self.report)
+        return SeriesOutput(tables, digest, Standing.of(model, digest))
+
+
+Job: TypeAlias = Issuing | Replaying
+
+
+def work_alone(job: Job, shelf: Shelf, name: str, peers: Shelf, path: Path) -> None:
+    model = shelf[name]
+    results.save(job.finish(model, job.draft(model, fleet.Peers(peers, list(peers)))), path)
+
+
+def draft_member(job: Job, shelf: Shelf, name: str, peers: Shelf, path: Path) -> None:
+    """The part of the work on a series of a hierarchy that needs no other series' forecast."""
+    model = shelf[name]
+    draft = job.draft(model, fleet.Peers(peers, list(peers)))
+    parts = {"track": documents.dump(job.track(model, draft)), "span": [draft.first, draft.stop]}
+    store.write(path, KIND, (parts | {"model": model.to_document()}).items())
+
+
+def finish_family(
+    job: Job, shelf: Shelf, family: Totals, drafts: Mapping[str, Path], paths: Mapping[str, Path]
+) -> Errors:
+    """Reconcile the drafts and finish each series. Returns the errors of those that failed."""
+
+    def finish(name: str, forecasts: list[SeriesForecast]) -> None:
+        document = results.part(drafts[name], "model")
+        model = SeriesModel.from_document(document, shelf.settings, shelf.regressors)
+        draft = Draft(forecasts, *results.part(drafts[name], "span"))
+        results.save(job.finish(model, draft), paths[name])
+
+    tracks = {n: documents.build(Track, results.part(path, "track")) for n, path in drafts.items()}
+    outcomes = {
+        n: attempt(partial(finish, n, made)) for n, made in reconcile(family, tracks).items()
+    }
+    return {name: error for name, error in outcomes.items() if isinstance(error, ForeloadError)}

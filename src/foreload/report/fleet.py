@@ -1,0 +1,135 @@
+"""A fleet at a glance: a row for each series, and which of them need attention."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from foreload.data.grid import MINUTES_PER_DAY
+from foreload.forecasting.model import SeriesModel
+from foreload.report import findings
+from foreload.report.digest import Digest
+from foreload.report.wording import counted, number, percent
+
+LOW_CREDIBILITY = 0.5
+# Signs of trouble, set so that a sound meter rarely shows one by chance.
+WORSE_THAN_NAIVE, LEAST_COVERAGE, LARGE_ERROR, MISSING_SHARE = 1.05, 0.65, 0.3, 0.2
+FORMATS = {"Error": ".1%", "Against naive": "+.0%", "In 80% range": ".0%", "Credibility": ".2f"}
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How one series is doing. Figures that are not known are NaN."""
+
+    series: str
+    concerns: tuple[str, ...]
+    severity: float  # The weight of those concerns.
+    error: float  # Mean absolute error as a share of the mean load.
+    against_naive: float  # As a change from seasonal naive's error.
+    coverage80: float
+    credibility: float
+    peak: str = ""
+    peak_time: str = ""
+
+    @classmethod
+    def of(cls, model: SeriesModel, digest: Digest) -> Self:
+        concerns, accuracy = dict(_concerns(model, digest)), digest.accuracy
+        error = against_naive = coverage = credibility = math.nan
+        peak = peak_time = ""
+        if accuracy:
+            error, coverage = accuracy.relative_error, accuracy.coverage
+            against_naive = accuracy.ratios.get("naive", math.nan) - 1
+        if digest.is_forecast:
+            credibility = digest.rows["credibility"].mean()
+            peak = number(digest.peak["mean"], digest.unit)
+            peak_time = findings.when(digest, digest.peak["time"])
+        figures = error, against_naive, coverage, credibility
+        return cls(digest.name, tuple(concerns), sum(concerns.values()), *figures, peak, peak_time)
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """What there is to tell of a forecast or a backtest."""
+
+    standings: list[Standing]  # Of every series; those that most need attention come first.
+    digests: list[Digest]  # Of the first few of them.
+    assumptions: list[str]  # The lines that hold for every series.
+    notes: Sequence[str]  # On how the data was read.
+    failures: Mapping[str, str]  # Why each other series is missing.
+
+
+def ranked(standings: Sequence[Standing]) -> list[Standing]:
+    """The gravest concerns first, then the largest errors."""
+    return sorted(standings, key=lambda s: (-s.severity, -np.nan_to_num(s.error)))
+
+
+def overview(standings: Sequence[Standing]) -> pd.DataFrame:
+    """The table to show, without the columns that are empty."""
+    table = pd.DataFrame(
+        {
+            "Series": s.series,
+            "Needs attention": "; ".join(s.concerns) or None,
+            "Peak": s.peak or None,
+            "At": s.peak_time or None,
+            "Error": s.error,
+            "Against naive": s.against_naive,
+            "In 80% range": s.coverage80,
+            "Credibility": s.credibility,
+        }
+        for s in standings
+    )
+    return table.dropna(axis=1, how="all").fillna({"Needs attention": ""})
+
+
+def status_table(standings: Sequence[Standing], failures: Mapping[str, str]) -> pd.DataFrame:
+    """The rows of `series.csv`."""
+    figures = ["error", "against_naive", "coverage80", "credibility"]
+    rows = [{"series": n, "status": "failed", "cause": cause} for n, cause in failures.items()]
+    rows += [
+        {"series": s.series, "status": "attention" if s.concerns else "ok"}
+        | {"cause": "; ".join(s.concerns)}
+        | {name: getattr(s, name) for name in figures}
+        for s in standings
+    ]
+    return pd.DataFrame(rows, columns=["series", "status", "cause", *figures])
+
+
+def fleet_sentence(standings: Sequence[Standing], failed: int) -> str:
+    text = f"{len(standings):,} series {'was' if len(standings) == 1 else 'were'} forecast"
+    text += f", and {failed:,} failed." if failed else "."
+    if troubled := sum(bool(standing.concerns) for standing in standings):
+        text += f" {troubled:,} need{'s' * (troubled == 1)} attention."
+    if scored := [standing for standing in standings if math.isfinite(standing.error)]:
+        median = float(np.median([standing.error for standing in scored]))
+        better = sum(standing.against_naive < 0 for standing in scored)
+        text += (
+            f" The median error was {percent(median, 1)} of the mean load, and "
+            f"{better:,} of {len(scored):,} did better than seasonal naive."
+        )
+    return text
+
+
+def _concerns(model: SeriesModel, digest: Digest) -> Iterator[tuple[str, float]]:
+    """Each concern with its weight: a fault of the feed outweighs a weak forecast."""
+    if (latest := model.latest) is not None and digest.history is not None:
+        late = (latest.cut - model.series.end) * digest.grid.step.minutes // MINUTES_PER_DAY
+        if late > 0:
+            yield f"no reading for {counted(late, 'day')}", 4
+        if (missing := digest.history["actual"].isna().mean()) > MISSING_SHARE:
+            yield f"{percent(missing)} of the latest readings missing or faulty", 3
+        if any(note.startswith("Did without reconciling") for note in latest.notes):
+            yield "not reconciled", 2
+        if latest.credibility.mean() < LOW_CREDIBILITY:
+            yield "low credibility", 1
+        if model.loan is not None:
+            yield "new meter", 0.5
+    if (accuracy := digest.accuracy) and accuracy.issues >= findings.MIN_ISSUES_TO_JUDGE:
+        if accuracy.ratios.get("naive", 0) > WORSE_THAN_NAIVE:
+            yield "worse than naive", 2
+        if accuracy.coverage < LEAST_COVERAGE:
+            yield "ranges too narrow", 1
+        if accuracy.relative_error > LARGE_ERROR:
+            yield "large errors", 1
