@@ -10,6 +10,7 @@ from foreload.data.fleets import Errors
 from foreload.errors import ForeloadError, InputError
 from foreload.forecasting.fleet import candidates
 from foreload.forecasting.hierarchy import families, members, totals_of
+from foreload.forecasting.model import SeriesModel
 from foreload.jobs import results
 from foreload.jobs.staging import Shelf, Staged, key_of
 from foreload.jobs.tasks import Job, draft_member, finish_family, work_alone
@@ -26,6 +27,9 @@ class Done:
     paths: dict[str, Path]
     failures: dict[str, str]
     resumed: int  # Series whose results were left by an interrupted run.
+
+    def model(self, name: str) -> SeriesModel:
+        return self.staged.shelf.model_from(results.part(self.paths[name], "model"))
 
     def models(self, kept: Iterable[str] = ()) -> Iterator[tuple[str, store.Document]]:
         """The document of each finished model, and of those in `kept` that failed, as staged."""

@@ -189,7 +189,7 @@ def _gathered(done: Done, source: Any, out: Path, report: bool) -> tuple[Run, di
     if report:
         from foreload.report.forecast import forecast_page
 
-        files[out / REPORT] = forecast_page(run, _file_name(source))
+        files[out / REPORT] = forecast_page(run, done.model, _file_name(source))
     return run, files
 
 

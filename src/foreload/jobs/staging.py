@@ -71,7 +71,7 @@ class Shelf(Mapping[str, SeriesModel]):
     cards: dict[str, Card] = field(default_factory=dict)
 
     def __getitem__(self, name: str) -> SeriesModel:
-        return SeriesModel.from_document(self.document(name), self.settings, self.regressors)
+        return self.model_from(self.document(name))
 
     def __contains__(self, name: object) -> bool:
         return name in self.files
@@ -85,6 +85,9 @@ class Shelf(Mapping[str, SeriesModel]):
     def document(self, name: str) -> store.Document:
         with store.Archive(self.folder / self.files[name], KIND) as archive:
             return archive.read(name)
+
+    def model_from(self, document: store.Document) -> SeriesModel:
+        return SeriesModel.from_document(document, self.settings, self.regressors)
 
     def only(self, names: Iterable[str]) -> "Shelf":
         """A shelf that is small enough to send to a worker."""

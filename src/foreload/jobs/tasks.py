@@ -108,8 +108,7 @@ def finish_family(
     """Reconcile the drafts and finish each series. Returns the errors of those that failed."""
 
     def finish(name: str, forecasts: list[SeriesForecast]) -> None:
-        document = results.part(drafts[name], "model")
-        model = SeriesModel.from_document(document, shelf.settings, shelf.regressors)
+        model = shelf.model_from(results.part(drafts[name], "model"))
         draft = Draft(forecasts, *results.part(drafts[name], "span"))
         results.save(job.finish(model, draft), paths[name])
 

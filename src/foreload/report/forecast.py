@@ -1,16 +1,19 @@
 """`report.html` of a forecast or a backtest, for one series or several."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 
 import pandas as pd
 from markupsafe import Markup
 
 from foreload.data.units import parse_unit
 from foreload.errors import InputError
+from foreload.explain.explanation import brief_explanation
+from foreload.forecasting.model import SeriesModel
 from foreload.plots.accuracy import replay
 from foreload.plots.forecast import fan
-from foreload.report import blocks, evidence, findings, fleet
+from foreload.report import blocks, evidence, findings, fleet, reasons
 from foreload.report.blocks import Block, Tile
 from foreload.report.digest import Digest
 from foreload.report.fleet import LOW_CREDIBILITY, Run
@@ -22,12 +25,16 @@ MAX_TABULATED_DAYS = 31
 CLOSE_UP_DAYS = 10
 
 
-def forecast_page(run: Run, origin: str = "") -> str:
-    """The page of a forecast or of a backtest, whichever `run` is. `origin` names the file."""
+def forecast_page(run: Run, model_of: Callable[[str], SeriesModel], origin: str = "") -> str:
+    """The page of a forecast or of a backtest, whichever `run` is.
+
+    `model_of` is asked for each series whose forecast is explained. `origin` names the file.
+    """
     digests, shared, failures = run.digests, run.assumptions, run.failures
+    body: Callable[[Digest, list[str]], Markup]
     kind, sentence, body = "Backtest", findings.accuracy_sentence, _backtest
     if digests[0].is_forecast:
-        kind, sentence, body = "Forecast", findings.forecast_sentence, _forecast
+        kind, sentence, body = "Forecast", findings.forecast_sentence, partial(_forecast, model_of)
     reading = blocks.section("How the data was read", blocks.bullets(run.notes))
     if len(digests) == 1 and not failures:
         [only] = digests
@@ -64,7 +71,9 @@ def forecast_page(run: Run, origin: str = "") -> str:
     )
 
 
-def _forecast(digest: Digest, assumptions: list[str]) -> Markup:
+def _forecast(
+    model_of: Callable[[str], SeriesModel], digest: Digest, assumptions: list[str]
+) -> Markup:
     peak, accuracy = digest.peak, digest.accuracy
     likely = f"{number(peak['q0.1'])} to {number(peak['q0.9'])}"
     tiles = [Tile("Expected peak", number(peak["mean"], digest.unit), f"80% range: {likely}")]
@@ -86,6 +95,7 @@ def _forecast(digest: Digest, assumptions: list[str]) -> Markup:
             ),
             _days(digest),
         ),
+        reasons.brief_sections(brief_explanation(model_of(digest.name))),
         evidence.accuracy_section(digest),
         evidence.ranges_section(accuracy),
         evidence.repairs_section(digest),
