@@ -23,6 +23,7 @@ COMMANDS = {
     "models": ("forecasting", "List the forecasting experts."),
     "learn": ("tables", "Find the best model for a table with no time axis."),
     "predict": ("tables", "Apply a model from learn to new rows."),
+    "serve": ("serving", "Run an HTTP API and a web page over a folder of models."),
     "example": ("data", "Write a bundled example to a file."),
 }
 

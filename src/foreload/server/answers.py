@@ -1,0 +1,105 @@
+"""What the routes answer with, as the OpenAPI schema describes it."""
+
+import math
+from datetime import datetime
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, Field
+
+from foreload.data.writing import csv_chunks
+
+Rows: TypeAlias = list[dict[str, Any]]
+MEDIA_TYPES = {"json": "application/json", "csv": "text/csv", "html": "text/html"}
+
+
+class Status(BaseModel):
+    version: str
+    token_required: bool
+    max_upload: int = Field(description="Megabytes.")
+
+
+class Listed(BaseModel):
+    name: str
+    kind: str | None = Field(description="forecaster or table; null if the file cannot be read.")
+    changed: datetime
+
+
+class Remarks(BaseModel):
+    notes: list[str] = Field([], description="What was assumed, revised or left out.")
+    failures: dict[str, str] = Field({}, description="Why each series without a forecast has none.")
+
+
+class Job(Remarks):
+    id: str
+    model: str
+    state: Literal["queued", "running", "done", "failed", "cancelled"] = "queued"
+    task: str = Field("", description="The step in hand.")
+    share_done: float = Field(0, description="Of that step, from 0 to 1.")
+    error: str | None = None
+    suggested: dict[str, Any] = {}
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in ("queued", "running")
+
+
+class Inspected(BaseModel):
+    unresolved: str | None = Field(None, description="What must be settled before training.")
+    suggested: dict[str, Any] = Field({}, description="Fields that would settle it.")
+    series: Rows = Field([], description="As in `foreload inspect --json`.")
+    notes: list[str] = []
+    repairs: int = Field(0, description="How many faults cleaning found.")
+    outline: list[float | None] = Field([], description="The first series, averaged for a sketch.")
+    columns: list[str] = []
+    first_rows: list[list[str]] = []
+
+
+class Receipt(Remarks):
+    stored: dict[str, int] = Field({}, description="Readings now on disk from this request.")
+    issued: bool = Field(False, description="Whether a new forecast was issued.")
+    problem: str | None = Field(None, description="Why not, if one was asked for.")
+
+
+class Health(BaseModel):
+    state: Literal["ok", "alarm", "unchecked"]
+    summary: str
+    alarms: list[str] = []
+    details: dict[str, Any] = Field({}, description="As in `foreload monitor --json`.")
+
+
+class Table(BaseModel):
+    notes: list[str]
+    rows: Rows = Field(description="The rows of the CSV file of the same command.")
+
+
+class Forecast(Table):
+    expired: bool = Field(description="The period that it covers has ended.")
+
+
+class Decision(Table):
+    advice: str
+    warnings: list[str]
+    unassessed: dict[str, str]
+    summary: Rows
+    details: dict[str, Rows]
+
+
+def records(frame: pd.DataFrame) -> Rows:
+    """Rows of plain JSON values: times are ISO 8601 with their offset, and NaN is null."""
+    columns = [[_plain(cell) for cell in column.tolist()] for _, column in frame.items()]
+    names = [str(name) for name in frame.columns]
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def csv_bytes(frame: pd.DataFrame) -> bytes:
+    return b"".join(csv_chunks(frame))
+
+
+def _plain(cell: Any) -> Any:
+    if isinstance(cell, np.generic):
+        cell = cell.item()
+    if cell is pd.NaT or cell is pd.NA or (isinstance(cell, float) and not math.isfinite(cell)):
+        return None
+    return cell.isoformat() if hasattr(cell, "isoformat") else cell

@@ -1,0 +1,118 @@
+"""The application, and running it."""
+
+import os
+import socket
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+import uvicorn
+from anyio import to_thread
+from fastapi import APIRouter, Depends, FastAPI, Response
+from fastapi.responses import PlainTextResponse
+from fastapi.security import HTTPBearer
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from foreload import __version__
+from foreload.errors import InputError
+from foreload.server import metrics, uploads
+from foreload.server.answers import Status
+from foreload.server.folder import ModelFolder
+from foreload.server.guard import Guard
+from foreload.server.problems import Problem, answer_failures
+from foreload.server.routes import decisions, forecasts, models, page, predictions, training
+from foreload.server.service import Service
+from foreload.server.settings import ServerSettings
+from foreload.server.training import TrainingQueue
+from foreload.server.workers import MAX_WAITING, Workers
+
+QUICK_THREADS = 32  # For requests that wait for no worker, however many others do.
+SHUTDOWN_SECONDS = 30
+
+
+def create_app(root: Path, settings: ServerSettings) -> FastAPI:
+    """The ASGI application over the folder `root`, which is made if it is missing."""
+    if root.exists() and not root.is_dir():
+        raise InputError(f"{root} is a file. Give the folder that holds the models.")
+    root.mkdir(parents=True, exist_ok=True)
+    folder = ModelFolder(root, settings.cache * 10**6)
+    service = Service(settings, folder, TrainingQueue(folder.root, settings), Workers())
+    registry = metrics.registry_of(service)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        to_thread.current_default_thread_limiter().total_tokens = MAX_WAITING + QUICK_THREADS
+        uploads.remove_abandoned(folder.root)
+        service.workers.warm_up()
+        yield
+        service.training.close()
+
+    app = FastAPI(
+        title="Foreload",
+        version=__version__,
+        lifespan=lifespan,
+        docs_url=None,  # Both viewers would run scripts from another site beside the models.
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.service = service
+    api = APIRouter(
+        prefix="/api",
+        responses={"4XX": {"model": Problem}, 507: {"model": Problem}},
+        # This only tells the schema. The guard checks the token, before any body is read.
+        dependencies=[Depends(HTTPBearer(auto_error=False))] if settings.token else [],
+    )
+    for subject in (forecasts, models, training, decisions, predictions):
+        api.include_router(subject.router)
+    app.include_router(api)
+    app.include_router(page.router)
+
+    @app.get("/health", tags=["server"])
+    async def status() -> Status:
+        """The server is up. This needs no token."""
+        needed = settings.token is not None
+        return Status(version=__version__, token_required=needed, max_upload=settings.max_upload)
+
+    @app.get("/metrics", tags=["server"], response_class=PlainTextResponse)
+    def prometheus() -> Response:
+        """Metrics in Prometheus' text format."""
+        return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
+    answer_failures(app, folder.root)
+    app.add_middleware(Guard, settings=settings)
+    app.add_middleware(metrics.Measured, registry=registry)
+    return app
+
+
+def run(root: Path, settings: ServerSettings, announce: Callable[[str], None]) -> None:
+    """Serve until interrupted. `announce` gets the address once connections are accepted."""
+    with _listening(settings) as listener:
+        app = create_app(root, settings)
+        host, port = listener.getsockname()[:2]
+        announce(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
+        config = uvicorn.Config(
+            app,
+            log_level="warning",
+            ws="none",
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+        )
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+
+
+def _listening(settings: ServerSettings) -> socket.socket:
+    host = "127.0.0.1" if settings.host.lower() == "localhost" else settings.host
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, settings.port), family=family, backlog=2048)
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
+        raise InputError(
+            f"Cannot listen on {host}, port {settings.port}: {cause}. "
+            "Choose another --port or --host."
+        ) from None
+    # Connections inherit this. Without it, each answer's body waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

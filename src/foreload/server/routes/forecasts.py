@@ -1,0 +1,119 @@
+"""Forecasts, and the readings and weather that they rest on."""
+
+import logging
+from functools import partial
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, File, Query, Response
+from pydantic import Field
+from starlette.exceptions import HTTPException
+
+from foreload.data.options import ReadOptions
+from foreload.errors import ForeloadError, InputError
+from foreload.forecasting.forecast import Forecast
+from foreload.jobs.forecasting import clock_time
+from foreload.server import answers, forms, intake, tasks
+from foreload.server.folder import FORECASTER, Served
+from foreload.server.problems import without_folder
+from foreload.server.service import Service, Shared, also, formatted
+from foreload.server.uploads import Scratch
+
+router = APIRouter(prefix="/models/{name}", tags=["forecasts"])
+_log = logging.getLogger(__name__)
+
+
+class Asked(forms.Strict):
+    series: forms.Text | None = Field(None, description="Only this series.")
+    quantiles: forms.Text | None = Field(None, description="Levels such as 0.1,0.5,0.9.")
+    now: Literal["clock"] | forms.Time | None = Field(
+        None, description="Forecast anew as of this time. The result is not recorded."
+    )
+    format: Literal["json", "csv"] = "json"
+
+
+@router.get("/forecast", response_model=answers.Forecast, responses=also("csv"))
+def forecast(name: str, asked: Annotated[Asked, Query()], service: Shared) -> Response:
+    """The forecast that was issued last."""
+    served = service.folder.open(name, FORECASTER)
+    forecaster = served.model
+    clock = clock_time(forecaster)
+
+    def body(found: Forecast) -> bytes | str:
+        if asked.series is not None:
+            found = Forecast((found[asked.series],), found.levels)
+        frame = found.to_frame(asked.quantiles)
+        if asked.format == "csv":
+            return answers.csv_bytes(frame)
+        ended = (f.grid.times(f.positions[-1:] + 1)[0] <= f.grid.instant(clock) for f in found)
+        rows = answers.records(frame)
+        return answers.Forecast(notes=found.notes, rows=rows, expired=any(ended)).model_dump_json()
+
+    if asked.now is None:
+        question = asked.series, asked.quantiles, asked.format, clock
+        ready = served.remembered(question, lambda: body(forecaster.predict()))
+        return formatted(ready, asked.format)
+    with service.workers.turn(), served.in_use:
+        anew = forecaster.predict(now=clock if asked.now == "clock" else asked.now)
+        return formatted(body(anew), asked.format)
+
+
+@router.post("/forecast")
+def issue(name: str, service: Shared, when: forms.Issue | None = None) -> answers.Remarks:
+    """Issue and record a forecast from what the model holds."""
+    served, when = service.folder.open(name, FORECASTER), when or forms.Issue()
+    with service.scratch() as scratch:
+        return _issue(service, served, scratch, when)
+
+
+@router.post("/readings")
+def post_rows(name: str, new: forms.NewRows, service: Shared) -> answers.Receipt:
+    """Store readings and weather, then issue a forecast. Status 200 means they are on disk."""
+    served = service.folder.open(name, FORECASTER)
+    readings, weather = forms.frame_of(new.readings), forms.frame_of(new.weather)
+    with service.scratch() as scratch:
+        return _take_in(service, served, scratch, new, readings, weather)
+
+
+@router.post("/readings/upload")
+def post_files(
+    name: str, new: Annotated[forms.NewFiles, File()], service: Shared
+) -> answers.Receipt:
+    """The same for files, as `foreload update` takes them."""
+    served = service.folder.open(name, FORECASTER)
+    with service.scratch() as scratch:
+        readings, weather = scratch.keep(new.file), scratch.keep(new.weather)
+        return _take_in(service, served, scratch, new, readings, weather)
+
+
+def _take_in(
+    service: Service, served: Served, scratch: Scratch, new: Any, readings: Any, weather: Any
+) -> answers.Receipt:
+    if readings is None and weather is None:
+        raise InputError("There is nothing to store. Send readings, weather or both.")
+    service.training.check_idle(served.name)
+    layout = forms.given(ReadOptions, new)
+    storing = partial(intake.store_rows, served.path, readings, weather, layout)
+    receipt = service.workers.run(storing, scratch.path)
+    if not new.forecast:
+        return receipt
+    # From here on the rows are on disk, and the answer must say so whatever else fails.
+    try:
+        outcome = _issue(service, served, scratch, new)
+        receipt.issued, receipt.failures = True, outcome.failures
+        receipt.notes += outcome.notes
+    except HTTPException as error:
+        receipt.problem = error.detail
+    except (ForeloadError, OSError) as error:
+        receipt.problem = without_folder(str(error), service.folder.root)
+    except Exception:
+        _log.exception("The forecast of %r failed", served.name)
+        receipt.problem = "The forecast failed unexpectedly. The server's log has the details."
+    return receipt
+
+
+def _issue(
+    service: Service, served: Served, scratch: Scratch, when: forms.Issue
+) -> answers.Remarks:
+    return service.workers.run(
+        partial(tasks.issue, served.path, when.now, when.start), scratch.path
+    )

@@ -1,0 +1,44 @@
+"""The parts of a running server that the routes share."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import Depends, Request, Response
+
+from foreload.server.answers import MEDIA_TYPES
+from foreload.server.folder import ModelFolder
+from foreload.server.guard import report_policy
+from foreload.server.settings import ServerSettings
+from foreload.server.training import TrainingQueue
+from foreload.server.uploads import Scratch
+from foreload.server.workers import Workers
+
+
+@dataclass(frozen=True)
+class Service:
+    settings: ServerSettings
+    folder: ModelFolder
+    training: TrainingQueue
+    workers: Workers
+
+    def scratch(self) -> Scratch:
+        return Scratch(self.folder.root)
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+Shared = Annotated[Service, Depends(_service)]
+
+
+def formatted(body: bytes | str, format: str) -> Response:
+    """An answer whose body is ready, as json, csv or html."""
+    headers = report_policy() if format == "html" else None
+    return Response(body, headers=headers, media_type=MEDIA_TYPES[format])
+
+
+def also(*formats: str) -> dict[int | str, dict[str, Any]]:
+    """For the schema: the formats that a route offers beside JSON."""
+    return {200: {"content": {MEDIA_TYPES[format]: {} for format in formats}}}

@@ -1,0 +1,70 @@
+"""How the server is run. This module needs none of the `serve` extra."""
+
+import ipaddress
+import os
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from foreload.errors import InputError
+
+TOKEN_VARIABLE = "FORELOAD_TOKEN"
+SHORTEST_TOKEN = 16
+_MAKE_ONE = "Make one with: python -c 'import secrets; print(secrets.token_urlsafe())'"
+
+
+def _option(default: Any, text: str, metavar: str = "NUMBER") -> Any:
+    return field(default=default, metadata={"help": text, "metavar": metavar})
+
+
+@dataclass(frozen=True)
+class ServerSettings:
+    """Settings that would leave the models open to a network cannot be made."""
+
+    host: str = _option("127.0.0.1", "Where to listen. Beyond loopback, needs a token.", "ADDRESS")
+    port: int = _option(8000, "The port; 0 takes a free one.")
+    token_file: str | None = _option(
+        None, f"A file with the token that clients must send. Default: ${TOKEN_VARIABLE}.", "FILE"
+    )
+    max_upload: int = _option(200, "Megabytes in one upload.")
+    max_queued: int = _option(8, "Training jobs that may be waiting or running.")
+    trainers: int = _option(1, "Training jobs that run at once, each on one core.")
+    cache: int = _option(1000, "Megabytes of model files to keep loaded.")
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.port <= 65535:
+            raise InputError(f"--port is a number from 0 to 65535, not {self.port}.")
+        for name in ("max_upload", "max_queued", "trainers", "cache"):
+            if getattr(self, name) < 1:
+                raise InputError(f"--{name.replace('_', '-')} must be at least 1.")
+        if self.token is None and not is_loopback(self.host):
+            raise InputError(
+                f"On {self.host!r} other computers could read and change the models, so a token "
+                f"is needed. Put it in {TOKEN_VARIABLE} or in a --token-file. {_MAKE_ONE}"
+            )
+
+    @cached_property
+    def token(self) -> str | None:
+        """Never an option of its own: any user of a computer can read its command lines."""
+        if self.token_file is not None:
+            text = Path(self.token_file).read_text(encoding="utf-8-sig", errors="replace")
+        elif TOKEN_VARIABLE in os.environ:
+            text = os.environ[TOKEN_VARIABLE]
+        else:
+            return None
+        if not re.fullmatch(rf"[!-~]{{{SHORTEST_TOKEN},}}", text.strip()):
+            raise InputError(
+                f"The token in {self.token_file or TOKEN_VARIABLE} must be at least "
+                f"{SHORTEST_TOKEN} ASCII characters, without spaces. {_MAKE_ONE}"
+            )
+        return text.strip()
+
+
+def is_loopback(host: str) -> bool:
+    """Names other than localhost are not looked up: their owner decides where they lead."""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"

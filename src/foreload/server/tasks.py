@@ -1,0 +1,146 @@
+"""The work that runs in a worker process. Files are named from the worker's scratch folder."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from foreload import progress, store
+from foreload.data.options import ReadOptions
+from foreload.data.tables import read_table
+from foreload.decisions import DecisionSettings
+from foreload.errors import InputError
+from foreload.forecasting.forecaster import Forecaster, load
+from foreload.forecasting.model_file import KIND, read_header
+from foreload.forecasting.settings import Settings
+from foreload.jobs.decisions import decide_from
+from foreload.jobs.forecasting import MODEL, REPORT, run_forecast, run_update
+from foreload.jobs.inspection import inspect_source
+from foreload.report.digest import forecast_digest
+from foreload.server import answers
+from foreload.server.answers import csv_bytes, records
+from foreload.tables.settings import LearnSettings
+
+PREVIEW_ROWS, PREVIEW_COLUMNS, OUTLINE_POINTS = 4, 200, 360
+
+
+def inspect(
+    file: Path, weather: Path | None, reading: ReadOptions, is_table: bool
+) -> answers.Inspected:
+    """How a file is read. What is unresolved is part of the answer, beside the first rows."""
+    found = answers.Inspected()
+    try:
+        if is_table:
+            found.notes = list(_preview(found, file, reading).attrs["notes"])
+            return found
+        with suppress(InputError):  # The full reading says more about what is wrong.
+            _preview(found, file, replace(reading, ignore=()))
+        inspection = inspect_source(file, reading, weather)
+    except InputError as error:
+        found.unresolved, found.suggested = str(error), error.suggested
+        return found
+    summary, first = inspection.to_json(), inspection.data.series[0]
+    found.series, found.notes = summary["series"], summary["notes"]
+    found.repairs = len(inspection.repairs)
+    parts = np.arange(first.end) * OUTLINE_POINTS // max(first.end, 1)
+    found.outline = pd.Series(first.readings[: first.end]).groupby(parts).mean().tolist()
+    return found
+
+
+def _preview(found: answers.Inspected, file: Path, reading: ReadOptions) -> pd.DataFrame:
+    frame = read_table(file, reading)
+    top = frame.iloc[:PREVIEW_ROWS, :PREVIEW_COLUMNS]
+    found.columns = [str(name) for name in top.columns]
+    found.first_rows = [[_cell(cell) for cell in row.values()] for row in records(top)]
+    return frame
+
+
+def _cell(value: Any) -> str:
+    return f"{value:.8g}" if isinstance(value, float) else "" if value is None else str(value)[:80]
+
+
+def train(
+    file: Path,
+    out: Path,
+    settings: Settings,
+    reading: ReadOptions,
+    events: Path | None,
+    **options: Any,
+) -> answers.Remarks:
+    progress.report("Reading the file", 0)
+    forecaster = Forecaster(settings, reading, events=events or ())
+    outcome = run_forecast(file, out, forecaster, jobs=1, **options)
+    return answers.Remarks(notes=list(outcome.notes), failures=outcome.failures)
+
+
+def learn(
+    file: Path, out: Path, target: str, settings: LearnSettings, reading: ReadOptions
+) -> answers.Remarks:
+    from foreload.jobs.tables import check_folder, write_results
+    from foreload.tables.learning import learn
+
+    progress.report("Reading the file", 0)
+    check_folder(out)
+    model = learn(file, target, settings, replace(reading, target=()))
+    list(write_results(model, out, report=True))
+    return answers.Remarks(notes=model.notes)
+
+
+def issue(path: Path, now: str | None, start: str | None) -> answers.Remarks:
+    """Issue and record a forecast. A model with a folder of its own gets its CSV files renewed."""
+    out = path.parent if path.name == MODEL else Path.cwd()
+    outcome = run_update(path, None, out, now=now, start=start, report=False)
+    return answers.Remarks(notes=list(outcome.notes), failures=outcome.failures)
+
+
+def decide(path: Path, settings: DecisionSettings, format: str) -> bytes | str:
+    decision = decide_from(path, settings)
+    if format == "csv":
+        return csv_bytes(decision.to_frame())
+    if format == "html":
+        from foreload.report.decisions import decision_page
+
+        return decision_page(decision)
+    return answers.Decision(
+        advice=decision.advice,
+        notes=decision.notes,
+        warnings=decision.warnings,
+        unassessed=decision.unassessed,
+        summary=records(decision.summary()),
+        rows=records(decision.to_frame()),
+        details={name: records(table) for name, table in decision.details().items()},
+    ).model_dump_json()
+
+
+def predict(path: Path, file: Path, reading: ReadOptions) -> tuple[pd.DataFrame, list[str]]:
+    from foreload.jobs.tables import predict_table
+
+    return predict_table(path, file, reading)
+
+
+def report(path: Path) -> str:
+    """The page of the model as it is now."""
+    is_forecaster, saved = store.kind_of(path) == KIND, path.with_name(REPORT)
+    # The page from training also says how the file was read, so it is used while it holds.
+    written_with_it = saved.is_file() and saved.stat().st_ctime_ns >= path.stat().st_ctime_ns
+    is_own = path.name == MODEL and written_with_it and not saved.is_symlink()
+    if is_own and not (is_forecaster and _updates(path)):
+        return saved.read_text(encoding="utf-8", errors="replace")
+    if not is_forecaster:
+        from foreload.report.table import table_page
+        from foreload.tables.saving import load as load_table
+
+        return table_page(load_table(path))
+    from foreload.report.forecast import forecast_page
+
+    models = list(load(path))
+    failures = {model.name: "It has no forecast yet." for model in models if not model.latest}
+    return forecast_page([forecast_digest(m) for m in models if m.latest], (), failures)
+
+
+def _updates(path: Path) -> int:
+    with store.Archive(path, KIND) as archive:
+        return read_header(archive, {})[0].updates

@@ -1,0 +1,99 @@
+"""The queue of training jobs. It lives in memory; the models that it makes are on disk."""
+
+import logging
+import secrets
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from starlette.exceptions import HTTPException
+
+from foreload.errors import ForeloadError
+from foreload.server.answers import Job, Remarks
+from foreload.server.problems import busy, without_folder
+from foreload.server.settings import ServerSettings
+from foreload.server.uploads import Scratch
+from foreload.server.workers import Worker
+
+KEPT_JOBS = 200  # Of those that have ended.
+
+_log = logging.getLogger(__name__)
+
+
+class TrainingQueue:
+    def __init__(self, root: Path, settings: ServerSettings) -> None:
+        self._root, self._most = root, settings.max_queued
+        self._threads = ThreadPoolExecutor(settings.trainers, "training")
+        self._jobs: dict[str, Job] = {}
+        self._scratches: dict[str, Scratch] = {}
+        self._workers: dict[str, Worker[Remarks]] = {}
+        self._lock = threading.RLock()
+
+    def jobs(self) -> list[Job]:
+        with self._lock:
+            return list(self._jobs.values())
+
+    def job(self, job_id: str) -> Job:
+        if (job := self._jobs.get(job_id)) is None:
+            raise HTTPException(404, "There is no such job. A restart forgets jobs, not models.")
+        return job
+
+    def check_idle(self, model: str) -> None:
+        """Refuse to change a model that a job is about to write."""
+        if any(job.is_open and job.model.casefold() == model.casefold() for job in self.jobs()):
+            raise HTTPException(409, f"{model!r} is being trained. Try again when that has ended.")
+
+    def submit(self, model: str, work: Callable[[], Remarks], scratch: Scratch) -> Job:
+        """Queue `work`. Once it is accepted, `scratch` is removed when the job ends."""
+        with self._lock:
+            self.check_idle(model)
+            ended = [job.id for job in self.jobs() if not job.is_open]
+            if len(self._jobs) - len(ended) >= self._most:
+                raise busy(f"The queue is full, at --max-queued {self._most}.")
+            for old in ended[:-KEPT_JOBS]:
+                del self._jobs[old]
+            job = Job(id=secrets.token_hex(8), model=model)
+            self._jobs[job.id], self._scratches[job.id] = job, scratch
+            self._threads.submit(self._run, job, work)
+        return job
+
+    def cancel(self, job: Job) -> None:
+        with self._lock:
+            if job.is_open:
+                if worker := self._workers.get(job.id):
+                    worker.stop()
+                self._end(job, state="cancelled")
+
+    def close(self) -> None:
+        with self._lock:
+            for job in self.jobs():
+                self.cancel(job)
+        self._threads.shutdown()
+
+    def _run(self, job: Job, work: Callable[[], Remarks]) -> None:
+        def show(task: str, share_done: float) -> None:
+            job.task, job.share_done = task, float(share_done)
+
+        try:
+            with self._lock:
+                if not job.is_open:
+                    return
+                worker = Worker(work, self._scratches[job.id].path, background=True)
+                self._workers[job.id], job.state = worker, "running"
+            self._end(job, **dict(worker.result(show)), share_done=1.0, state="done")
+        except (ForeloadError, OSError) as error:
+            message = without_folder(str(error), self._root)
+            self._end(job, error=message, suggested=getattr(error, "suggested", {}), state="failed")
+        except Exception:
+            _log.exception("Training %r failed", job.model)
+            message = "Training failed unexpectedly. The server's log has the details."
+            self._end(job, error=message, state="failed")
+
+    def _end(self, job: Job, **outcome: object) -> None:
+        with self._lock:
+            if job.is_open:
+                self._workers.pop(job.id, None)
+                self._scratches.pop(job.id).remove()
+                for name, value in outcome.items():
+                    setattr(job, name, value)

@@ -1,0 +1,207 @@
+"""The API gives what the library gives."""
+
+import io
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from loads import fitted
+from prometheus_client.parser import text_string_to_metric_families
+
+import foreload
+from foreload import store, tables
+from foreload.decisions import decide_bid
+from foreload.server.folder import ModelFolder
+
+FEEDER = "/api/models/feeder"
+NOW = "2025-06-01T00:00"
+
+
+def upload(frame, name="Load export.csv"):
+    return {"file": (name, frame.to_csv(index=False))}
+
+
+def rows(frame):
+    return frame.assign(time=[time.isoformat() for time in frame["time"]]).to_dict("records")
+
+
+def served(client, path=FEEDER, **query):
+    response = client.get(f"{path}/forecast", params=query)
+    assert response.status_code == 200, response.text
+    return pd.DataFrame(response.json()["rows"])
+
+
+def assert_same(got, wanted):
+    assert got["time"].tolist() == [time.isoformat() for time in wanted["time"]]
+    pd.testing.assert_frame_equal(got.select_dtypes("number"), wanted.select_dtypes("number"))
+
+
+@pytest.fixture
+def model_file(folder):
+    return folder / "feeder" / "model.foreload"
+
+
+def test_an_upload_trains_the_model_that_the_library_fits(client, folder, history, ended):
+    options = {"effort": "fast", "horizon": "12h", "timezone": "Europe/Berlin", "country": "DE"}
+    options |= {"quantiles": "0.2,0.8", "holidays": ["2025-05-20", "2025-05-21"]}
+    job = ended(client, client.post("/api/models/Süd 2/train", files=upload(history), data=options))
+    assert job["state"] == "done", job
+    assert_same(
+        served(client, "/api/models/Süd 2"), fitted(history, **options).predict().to_frame()
+    )
+    assert "Load export.csv" in client.get("/api/models/Süd 2/report").text
+    assert not list((folder / ".uploads").iterdir())
+
+
+def test_what_is_unresolved_is_asked_and_fails_a_job(client, history, ended):
+    twins = history.rename(columns={"load": "north"}).assign(south=history["load"] * 2)
+    found = client.post("/api/inspect", files=upload(twins)).json()
+    assert "south" in found["unresolved"] and found["suggested"] == {"target": ["north"]}
+    job = ended(client, client.post("/api/models/twins/train", files=upload(twins)))
+    assert (job["state"], job["suggested"]) == ("failed", found["suggested"])
+    settled = client.post("/api/inspect", files=upload(twins), data=found["suggested"]).json()
+    assert settled["unresolved"] is None and settled["series"][0]["intervals"] == len(history)
+
+
+def test_a_model_is_replaced_only_on_request(client, history, model_file):
+    before = model_file.read_bytes()
+    response = client.post(f"{FEEDER}/train", files=upload(history))
+    assert response.status_code == 409 and "overwrite" in response.json()["error"]
+    assert model_file.read_bytes() == before
+
+
+def test_the_queue_is_bounded_and_jobs_can_be_stopped(connect, folder, history):
+    client = connect(max_queued=2)
+
+    def train(name):
+        form = {"effort": "fast", "overwrite": True}
+        return client.post(f"/api/models/{name}/train", files=upload(history), data=form)
+
+    with store.locked(folder / "feeder" / "model.foreload"):  # The first job cannot end.
+        accepted = [train("feeder").json(), train("second").json()]
+        assert train("feeder").status_code == 409
+        refused = train("third")
+        assert refused.status_code == 429 and refused.headers["Retry-After"]
+        # These would be lost when the job writes its model.
+        assert (
+            client.post(f"{FEEDER}/readings", json={"readings": rows(history)}).status_code == 409
+        )
+        for job in reversed(accepted):
+            assert client.delete(f"/api/jobs/{job['id']}").json()["state"] == "cancelled"
+    assert not list((folder / ".uploads").iterdir())
+    assert [model["name"] for model in client.get("/api/models").json()] == ["feeder", "pumps"]
+
+
+def test_a_forecast_by_format_level_and_time(client, model_file):
+    model, before = foreload.load(model_file), model_file.read_bytes()
+    assert_same(served(client), model.predict().to_frame())
+    assert_same(served(client, quantiles="0.937"), model.predict().to_frame([0.937]))
+    assert_same(served(client, now=NOW), model.predict(now=NOW).to_frame())
+    as_csv = pd.read_csv(io.StringIO(client.get(f"{FEEDER}/forecast?format=csv").text))
+    assert_same(as_csv, model.predict().to_frame())
+    assert client.get(f"{FEEDER}/forecast").json()["expired"]
+    assert model_file.read_bytes() == before
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+def test_posted_readings_give_the_forecast_of_update(client, model_file, history, as_file):
+    new = history[-50:-24].assign(load=history["load"] + 1)  # Two of them are revisions.
+    wanted = foreload.load(model_file).update(new, now=NOW).to_frame()
+    served(client)
+    if as_file:
+        response = client.post(f"{FEEDER}/readings/upload", files=upload(new), data={"now": NOW})
+    else:
+        response = client.post(f"{FEEDER}/readings", json={"readings": rows(new), "now": NOW})
+    receipt = response.json()
+    assert receipt["stored"] == {"load": 26} and receipt["issued"]
+    assert "2 stored reading(s) revised" in " ".join(receipt["notes"])
+    assert_same(served(client), wanted)
+
+
+def test_posted_weather_reaches_the_forecast(client, model_file, history):
+    weather = history[-48:].drop(columns="load")
+    wanted = foreload.load(model_file).update(weather=weather, now=NOW).to_frame()
+    body = {"weather": rows(weather), "forecast": False}
+    assert not client.post(f"{FEEDER}/readings", json=body).json()["issued"]
+    assert client.post(f"{FEEDER}/forecast", json={"now": NOW}).status_code == 200
+    assert_same(served(client), wanted)
+
+
+def test_readings_are_kept_when_the_forecast_fails(client, model_file, history):
+    body = {"readings": rows(history[-48:]), "now": "2020-01-01"}
+    receipt = client.post(f"{FEEDER}/readings", json=body).json()
+    assert not receipt["issued"] and receipt["problem"]
+    model = foreload.load(model_file)
+    np.testing.assert_allclose(model[None].series.readings, history["load"])
+    assert model.updates == 1  # So `foreload forecast` will not replace it unasked.
+
+
+def test_earlier_readings_leave_the_latest_forecast_in_place(client, history):
+    before = served(client)
+    early = history[:24].assign(time=history["time"] - pd.Timedelta(days=3))
+    client.post(f"{FEEDER}/readings", json={"readings": rows(early), "forecast": False})
+    pd.testing.assert_frame_equal(served(client), before)
+    assert "readings up to 2025-05-31 00:00" in client.get(f"{FEEDER}/report").text
+
+
+def test_unreadable_rows_change_nothing(client, model_file):
+    before = model_file.read_bytes()
+    response = client.post(f"{FEEDER}/readings", json={"readings": [{"time": NOW, "kW": 1}]})
+    assert response.status_code == 422 and "load" in response.json()["error"]
+    assert model_file.read_bytes() == before
+
+
+def test_a_loaded_model_follows_its_file(client, model_file, history):
+    served(client)
+    model = foreload.load(model_file)
+    wanted = model.update(history[-48:]).to_frame()
+    model.save(model_file)
+    assert_same(served(client), wanted)
+    model_file.write_bytes(b"cut short")
+    response = client.get(f"{FEEDER}/forecast")
+    assert response.status_code == 409
+    assert response.json()["error"].startswith("feeder/model.foreload is damaged")
+    assert client.get("/api/models").json()[0]["kind"] is None
+    model_file.unlink()
+    assert client.get(f"{FEEDER}/forecast").status_code == 404
+
+
+def test_models_stay_loaded_up_to_the_limit(folder, model_file):
+    shutil.copy(model_file, folder / "other.foreload")
+    models = ModelFolder(folder, cache_bytes=2_000_000)
+    first, second = models.open("feeder").model, models.open("other").model
+    assert models.open("feeder").model is first
+    models.open("pumps")
+    assert models.open("feeder").model is first and models.open("other").model is not second
+
+
+def test_a_decision(client, model_file):
+    options = {"shortfall_cost": "30,07:00-20:00=90", "surplus_cost": 10, "now": "2025-05-31"}
+    wanted = decide_bid(foreload.load(model_file), **options)
+    answer = client.post(f"{FEEDER}/decisions/bid", json=options).json()
+    assert answer["advice"] == wanted.advice
+    assert_same(pd.DataFrame(answer["rows"]), wanted.to_frame())
+
+
+def test_a_table_model_is_applied(client, folder, pumps):
+    form = {"target": "power", "models": "linear", "effort": "fast"}
+    path, new = "/api/models/pumps", pumps[:3].drop(columns="power")
+    wanted = tables.load(folder / "pumps.foreload").predict(new)
+    answer = client.post(f"{path}/predictions", json={"rows": new.to_dict("records")}).json()
+    np.testing.assert_allclose(pd.DataFrame(answer["rows"]), wanted)
+    assert client.get(f"{path}/forecast").status_code == 409
+    assert client.post(f"{path}/learn", files=upload(pumps), data=form).status_code == 409
+
+
+def test_metrics_count_by_route(client):
+    served(client)
+    client.get("/api/models/absent/forecast")
+    samples = {
+        (sample.name, *sorted(sample.labels.values())): sample.value
+        for family in text_string_to_metric_families(client.get("/metrics").text)
+        for sample in family.samples
+    }
+    assert samples["foreload_requests_total", "200", "forecast"] == 1
+    assert samples["foreload_requests_total", "404", "forecast"] == 1
+    assert ("foreload_model_changed_timestamp_seconds", "pumps") in samples
