@@ -1,0 +1,96 @@
+"""Every check on every series of a forecaster."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import asdict, fields
+from typing import Any
+
+import pandas as pd
+
+from foreload.errors import InputError, UnsuitableError
+from foreload.explain.leaks import find_leaks, is_water
+from foreload.explain.unusual import unusual_periods
+from foreload.forecasting.model import SeriesModel, Time
+from foreload.monitoring.accuracy import Accuracy, accuracy_findings, amount
+from foreload.monitoring.drift import drift_findings
+from foreload.monitoring.feed import feed_findings, hours_late
+from foreload.monitoring.health import Finding, Health
+from foreload.monitoring.shifts import shift_findings
+from foreload.monitoring.standing import REFERENCE_DAYS, WINDOW_DAYS, Standing
+
+# An unusual period is a note, unless it has this score and reaches into the last day.
+ALARM_SCORE = 12.0
+MOST_PERIODS = 3
+
+_COLUMNS = [
+    *("name", "unit", "now", "last_issued", "hours_late"),
+    *(column.name for column in fields(Accuracy)),
+]
+
+
+def check(
+    models: Iterable[SeriesModel] | SeriesModel, *, now: Time = None, days: int = WINDOW_DAYS
+) -> Health:
+    """The health of a forecaster's series over the `days` before `now`. Changes nothing.
+
+    `now` defaults to the latest issue, or the arrival of the last reading if that is later.
+    Models are held one at a time, so a generator may read them from a file.
+    """
+    if not 1 <= days <= REFERENCE_DAYS:
+        raise InputError(f"--days takes a number from 1 to {REFERENCE_DAYS}, not {days}.")
+    rows: list[dict[str, Any]] = []
+    findings: list[Finding] = []
+
+    def water_districts() -> Iterator[SeriesModel]:
+        for model in [models] if isinstance(models, SeriesModel) else models:
+            row, found = _series(model, now, days)
+            rows.append(row)
+            findings.extend(found)
+            if is_water(model.series) and model.series.end:
+                yield model
+
+    # Districts are judged together, so the one pass over the models is driven from there.
+    leaks = find_leaks(water_districts(), now=now).found
+    for leak in leaks.to_dict("records"):
+        message = (
+            f"Possible leak from {leak['start']:%Y-%m-%d} ({leak['status']}): the flow rose by "
+            f"{leak['rise']:.3g}, which is {leak['share']:.0%} of its mean."
+        )
+        findings.append(Finding(leak["series"], "leak", message, leak["status"] == "ongoing"))
+    return Health.of("forecaster", pd.DataFrame(rows, columns=_COLUMNS), findings)
+
+
+def _series(model: SeriesModel, now: Time, days: int) -> tuple[dict[str, Any], list[Finding]]:
+    row: dict[str, Any] = {"name": model.name, "unit": model.series.unit, **asdict(Accuracy())}
+    standing = Standing(model, now, days) if model.series.end else None
+    if standing is None or not standing.end:
+        return row, [Finding(model.name, "late", "There are no readings yet.")]
+    scores = Accuracy.of(standing)
+    for column, time in (("now", standing.time), ("last_issued", standing.last_issue)):
+        row[column] = time and standing.grid.shown(pd.DatetimeIndex([time]))[0].isoformat()
+    return row | asdict(scores) | {"hours_late": hours_late(standing)}, [
+        *feed_findings(standing),
+        *shift_findings(standing),
+        *accuracy_findings(standing, scores),
+        *drift_findings(standing),
+        *_unusual(standing),
+    ]
+
+
+def _unusual(standing: Standing) -> list[Finding]:
+    findings, grid = [], standing.grid
+    if standing.end <= standing.start:
+        return []
+    with suppress(UnsuitableError):
+        periods = unusual_periods(standing.model, days=standing.days, now=standing.time)
+        yesterday = grid.stamps([standing.end - grid.step.per_day])[0]
+        for rank, period in enumerate(periods.to_dict("records")):
+            alarm = period["score"] >= ALARM_SCORE and period["end"] > yesterday
+            message = (
+                f"From {period['start']:%Y-%m-%d %H:%M} to {period['end']:%Y-%m-%d %H:%M} the load "
+                f"averaged {amount(standing, period['actual'])}, where "
+                f"{amount(standing, period['expected'])} was expected."
+            )
+            if alarm or rank < MOST_PERIODS:
+                findings.append(standing.finding("unusual", message, alarm))
+    return findings

@@ -1,0 +1,79 @@
+"""Drivers that have stopped, or have left what is usual for the season."""
+
+import numpy as np
+import pandas as pd
+
+from foreload.arrays import Floats
+from foreload.forecasting.calendar_terms import YEAR_DAYS
+from foreload.monitoring.health import Finding
+from foreload.monitoring.standing import Standing
+
+# The last so many days are compared with the weeks before the window, and with the days within
+# `SEASON_DAYS` of the same date in earlier years.
+JUDGED_DAYS, EARLIER_DAYS, SEASON_DAYS, LEAST_DAYS = 3, 56, 30, 28
+# All must lie outside the range of those by this share of its width. Record weather stays below
+# that, and a change of unit or of sensor does not.
+MARGIN = 0.5
+# A driver with so few values is a flag or a code, which has no season.
+FEW_VALUES = 12
+
+
+def drift_findings(standing: Standing) -> list[Finding]:
+    """On the drivers that the forecast uses."""
+    model = standing.model
+    structure = getattr(model.learned(), "structure", None) if model.latest else None
+    if structure is None:
+        return []
+    findings = []
+    for name in dict.fromkeys(name for item in structure.inputs for name in item.weights):
+        values, real = standing.knowledge.observed(name)
+        span = np.arange(max(standing.end - standing.steps_in(JUDGED_DAYS), 0), standing.end)
+        recent = values[span][real[span]]
+        if not len(recent):
+            message = f"{name} has had no usable value for {JUDGED_DAYS} days."
+        elif name in model.series.categories:
+            unseen = np.unique(recent[recent >= structure.labels_seen.get(name, np.inf)])
+            labels = ", ".join(repr(model.series.categories[name][int(at)]) for at in unseen[:5])
+            message = labels and f"{name} has values that were not learned from: {labels}."
+        else:
+            message = _moved(standing, name, np.where(real, values, np.nan)[: standing.end])
+        findings += [standing.finding("drift", message)] if message else []
+    return findings + _unforecast(standing, [item.name for item in structure.inputs])
+
+
+def _moved(standing: Standing, name: str, cleaned: Floats) -> str:
+    values, origin = cleaned.copy(), standing.knowledge.origin
+    if name in standing.model.series.drivers:
+        values[:origin] = standing.model.series.drivers[name][:origin]
+    age = np.arange(len(values))[::-1] // standing.grid.step.per_day
+    daily = pd.Series(values).groupby(age).mean()
+    judged, earlier = daily[daily.index < JUDGED_DAYS], daily[daily.index >= standing.days].dropna()
+    if len(np.unique(values[age >= standing.days])) > FEW_VALUES:
+        days = earlier.index.to_numpy()
+        in_season = (days + SEASON_DAYS) % YEAR_DAYS <= 2 * SEASON_DAYS
+        earlier = earlier[in_season | (days < standing.days + EARLIER_DAYS)]
+    if len(earlier) < LEAST_DAYS:
+        return ""
+    low, high = earlier.quantile([0.01, 0.99])
+    margin = MARGIN * (high - low) + 1e-9 * abs(high)
+    if not (judged.min() > high + margin or judged.max() < low - margin):
+        return ""
+    return (
+        f"{name} has averaged {judged.mean():.4g} for {JUDGED_DAYS} days, where {low:.4g} to "
+        f"{high:.4g} is usual. Check its unit and its source."
+    )
+
+
+def _unforecast(standing: Standing, used: list[str]) -> list[Finding]:
+    """Known drivers that have no value at all over the latest forecast."""
+    model, knowledge = standing.model, standing.knowledge
+    issue = model.latest_issue()
+    if issue.time[0] != standing.last_issue or issue.stop[0] > knowledge.stop:
+        return []
+    return [
+        standing.finding("weather", f"{name} is missing for all of the latest forecast.")
+        for name in used
+        if name in model.known
+        and not model.routine.is_long
+        and not knowledge.driver(name, issue.targets(), issue)[1].any()
+    ]
