@@ -7,6 +7,7 @@ from fleets import before, by_series, meters
 from loads import fitted, quantiles, said
 
 import foreload
+from foreload.decisions import ReserveSettings, replay
 from foreload.errors import InputError
 from foreload.forecasting.hierarchy import families, read_hierarchy, totals_of
 from foreload.forecasting.mint import Sums, shrunk_covariance
@@ -134,3 +135,21 @@ def test_a_metered_total_with_losses_is_not_forced_onto_its_parts(fleet):
     assert "9% above the sum" in said(model, "north")
     means = by_series(model.predict().to_frame()).mean()
     assert means["north"] / (means["a"] + means["b"]) == pytest.approx(1.1, abs=0.02)
+
+
+def test_a_backtest_and_a_replayed_decision_use_what_would_have_been_issued(model, fleet):
+    spoiled = fleet.assign(load=fleet["load"].where(fleet["time"] < EVE, 3 * fleet["load"]))
+    replayed = foreload.backtest(
+        spoiled, foreload.Forecaster(model.settings, known="temperature"), start=EVE, end=DAY
+    )
+    means = by_series(replayed.to_frame())
+    assert_adds_up(means)
+    np.testing.assert_allclose(means[:24], by_series(model.predict().to_frame()), rtol=1e-6)
+    decision = replay(model, ReserveSettings(series=("all",)), "2025-05-30", "2025-05-30")
+    assert "Reconciled" in " ".join(decision.notes)
+
+
+def test_the_same_weather_again_is_no_change(model, fleet):
+    weather = fleet.loc[fleet["series"] == "a", ["time", "temperature"]]
+    same = foreload.what_if(model, weather=weather)
+    np.testing.assert_allclose(same.case["all"].mean, same.base["all"].mean, rtol=1e-5)

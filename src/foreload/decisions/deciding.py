@@ -1,6 +1,7 @@
 """Decisions for each series of a model, now or over a past period."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import fields, replace
 from functools import partial
 from typing import Any, TypeAlias, TypeVar
@@ -21,8 +22,9 @@ from foreload.decisions.settings import (
 )
 from foreload.decisions.window import live_window, replay_windows
 from foreload.errors import InputError
-from foreload.forecasting.backtest import Day, SeriesBacktest, backtest_series
+from foreload.forecasting.backtest import Day, SeriesBacktest, backtest_fleet, backtest_series
 from foreload.forecasting.forecast import SeriesForecast, named
+from foreload.forecasting.forecaster import Forecaster
 from foreload.forecasting.model import SeriesModel
 
 Subject: TypeAlias = SeriesModel | SeriesForecast | Iterable[SeriesModel | SeriesForecast]
@@ -68,6 +70,9 @@ def replay(model: Past, settings: DecisionSettings, start: Day = None, end: Day 
             "--start and --end do not apply to --replay, which has its own days.",
             {"start": None, "end": None},
         )
+    if isinstance(model, Forecaster) and model.settings.hierarchy:
+        with _days_of_replay():
+            model = backtest_fleet(model.models, model.settings, start, end)
     return _each(model, settings, partial(_replay_series, start=start, end=end), is_replay=True)
 
 
@@ -113,7 +118,8 @@ def _replay_series(
     end: Day,
 ) -> SeriesDecision:
     if isinstance(subject, SeriesModel):
-        subject = _backtest(subject, start, end)
+        with _days_of_replay():
+            subject = backtest_series(subject, start, end)
     elif not isinstance(subject, SeriesBacktest):
         raise InputError(
             "A replay needs readings. Pass the forecaster or a backtest, not a forecast."
@@ -144,9 +150,10 @@ def _replay_series(
     return replace(decision, notes=(*notes, *decision.notes))
 
 
-def _backtest(model: SeriesModel, start: Day, end: Day) -> SeriesBacktest:
+@contextmanager
+def _days_of_replay() -> Iterator[None]:
     try:
-        return backtest_series(model, start, end)
+        yield
     except InputError as error:  # Here the days are not called --from and --to.
         message = str(error).replace("--from", "--replay from").replace("--to", "--replay to")
         raise type(error)(message) from None

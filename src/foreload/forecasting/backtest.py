@@ -1,21 +1,24 @@
 """Replaying a period as if live."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from foreload.data.fleets import Errors
 from foreload.data.grid import Grid
-from foreload.data.reading import read
 from foreload.errors import InputError
+from foreload.forecasting import fleet
 from foreload.forecasting.assumptions import standing_assumptions
 from foreload.forecasting.forecast import SeriesForecast, forecast_frame, named
 from foreload.forecasting.forecaster import Forecaster, each
 from foreload.forecasting.model import SeriesModel
+from foreload.forecasting.reconciliation import replayed_track
 from foreload.forecasting.scores import score_table
+from foreload.forecasting.settings import Settings
 
 Day = str | date | None
 
@@ -65,14 +68,19 @@ class SeriesBacktest:
         routine, grid = self.model.routine, self.model.series.grid
         first, last = (day.date() for day in grid.wall([self.first, self.stop - 1]))
         notes = dict.fromkeys(note for forecast in self.forecasts for note in forecast.notes)
-        lasting = [note for note in notes if note.startswith(("Did without", "The target"))]
+        lasting = [
+            note
+            for note in notes
+            if note.startswith(("Did without", "The target", "Reconciled", "Until it has"))
+        ]
         if routine.is_long:
             lasting.append("Long range: weather that was not known came from earlier years.")
         return [
             f"Replayed {first} to {last} ({grid.zone or 'a clock without changes'}): "
             f"{len(self.forecasts)} forecasts for {routine.horizon}, issued every "
             f"{routine.every.count}{routine.every.unit} from "
-            f"{routine.minute // 60:02}:{routine.minute % 60:02} with a latency of {routine.settings.latency}.",
+            f"{routine.minute // 60:02}:{routine.minute % 60:02} "
+            f"with a latency of {routine.settings.latency}.",
             *standing_assumptions(self.model, self.forecasts[-1]),
             *lasting,
         ]
@@ -113,9 +121,31 @@ def backtest(
     `forecaster` supplies the options and is not changed. `end` defaults to the last reading.
     """
     forecaster = forecaster or Forecaster()
-    dataset = read(data, forecaster.reading, weather=weather)
-    models = [SeriesModel(series, forecaster.settings, forecaster.regressors) for series in dataset]
-    return Backtest(*each(models, lambda model: backtest_series(model, start, end)), dataset.notes)
+    dataset, models, errors = forecaster.unfitted(data, weather)
+    replayed = backtest_fleet(models, forecaster.settings, start, end, errors)
+    return replace(replayed, notes=dataset.notes)
+
+
+def backtest_fleet(
+    models: Mapping[str, SeriesModel],
+    settings: Settings,
+    start: Day = None,
+    end: Day = None,
+    errors: Errors | None = None,
+) -> Backtest:
+    """Replay models together: new meters borrow, and a hierarchy is reconciled."""
+    peers = fleet.Peers(models, fleet.candidates(map(fleet.Card.of, models.values())))
+
+    def replay(model: SeriesModel) -> SeriesBacktest:
+        with model.among(peers):
+            return backtest_series(model, start, end)
+
+    replays, failures = each(list(models.values()), replay, errors)
+    related = fleet.related(replays, settings)
+    tracks = {name: replayed_track(models[name], replays[name].forecasts) for name in related}
+    for name, forecasts in fleet.reconciled(tracks, settings).items():
+        replays[name] = replace(replays[name], forecasts=forecasts)
+    return Backtest(replays, failures)
 
 
 def backtest_series(model: SeriesModel, start: Day = None, end: Day = None) -> SeriesBacktest:

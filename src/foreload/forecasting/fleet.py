@@ -18,7 +18,7 @@ from foreload.forecasting.borrowing import ALONE_DAYS
 from foreload.forecasting.forecast import SeriesForecast
 from foreload.forecasting.hierarchy import families, members, totals_of
 from foreload.forecasting.model import SeriesModel, Time
-from foreload.forecasting.reconciliation import Track, latest_track, reconcile, replayed_track
+from foreload.forecasting.reconciliation import Track, latest_track, reconcile
 from foreload.forecasting.settings import Settings
 from foreload.forecasting.summing import summed
 
@@ -166,27 +166,18 @@ def issue(model: SeriesModel, now: Time, start: Time, peers: Iterable[LoadSeries
 
 def record(models: Mapping[str, SeriesModel], settings: Settings) -> None:
     """Reconcile the forecasts that `issue` made, and record them."""
-    tracks = {name: latest_track(models[name]) for name in _related(models, settings)}
-    reconciled = _reconciled(tracks, settings)
+    tracks = {name: latest_track(models[name]) for name in related(models, settings)}
+    made = reconciled(tracks, settings)
     for name, model in models.items():
-        model.record(*reconciled.get(name, ()))
+        model.record(*made.get(name, ()))
 
 
-def reconciled_replays(replays: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
-    """Each series' `SeriesBacktest`, with the forecasts of a hierarchy reconciled."""
-    tracks = {
-        name: replayed_track(replays[name].model, replays[name].forecasts)
-        for name in _related(replays, settings)
-    }
-    made = _reconciled(tracks, settings)
-    return {n: replace(r, forecasts=made[n]) if n in made else r for n, r in replays.items()}
-
-
-def _related(names: Collection[str], settings: Settings) -> list[str]:
+def related(names: Collection[str], settings: Settings) -> list[str]:
+    """Those of `names` that are in the hierarchy."""
     return [name for name in members(totals_of(settings.hierarchy)) if name in names]
 
 
-def _reconciled(tracks: Mapping[str, Track], settings: Settings) -> dict[str, list[SeriesForecast]]:
+def reconciled(tracks: Mapping[str, Track], settings: Settings) -> dict[str, list[SeriesForecast]]:
     result: dict[str, list[SeriesForecast]] = {}
     for family in families(totals_of(settings.hierarchy)):
         result |= reconcile(family, {n: tracks[n] for n in members(family) if n in tracks})

@@ -16,7 +16,6 @@ from foreload.forecasting import fleet
 from foreload.forecasting.assumptions import assumptions
 from foreload.forecasting.experts import registry
 from foreload.forecasting.forecast import Forecast, named
-from foreload.forecasting.hierarchy import members, totals_of
 from foreload.forecasting.model import SeriesModel, Time
 from foreload.forecasting.model_file import Header, read_header, read_model, write_models
 from foreload.forecasting.settings import Settings
@@ -75,7 +74,7 @@ class Forecaster:
         """
         dataset, models, errors = self.unfitted(data, weather)
         issued = self._issue(models, errors, self.settings, now, start)
-        kept = {*issued, *members(totals_of(self.settings.hierarchy))}  # A sum needs every part.
+        kept = {*issued, *fleet.related(models, self.settings)}  # A sum needs every part.
         self.models = {name: model for name, model in models.items() if name in kept}
         self.reading, self.notes, self.updates = dataset.options, list(dataset.notes), 0
         return self

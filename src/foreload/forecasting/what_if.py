@@ -97,6 +97,9 @@ def _with_weather(model: SeriesModel, given: LoadSeries | None) -> SeriesModel:
     issued = {name: values[coming] for name, values in drivers.items() if name not in labels}
     twin.take_in(replace(new, vintages=Vintages(np.full(len(coming), now), coming, issued)))
     [twin.latest] = twin.run(model.latest_issue())
+    if latest.shift is not None:  # Or the case would differ from the base by the reconciling too.
+        kept = {"family": latest.family, "parts": latest.parts, "error_paths": latest.error_paths}
+        twin.latest = replace(twin.latest.rescaled(1.0, latest.shift), **kept)
     return twin
 
 

@@ -9,6 +9,7 @@ from foreload import progress, store
 from foreload.decisions import DecisionSettings, decide, replay
 from foreload.decisions.outcome import Decision
 from foreload.forecasting.forecast import named
+from foreload.forecasting.forecaster import load
 from foreload.forecasting.model import SeriesModel
 from foreload.forecasting.model_file import KIND, read_header, read_model
 from foreload.jobs.outputs import Content, check_writable, write_together
@@ -20,7 +21,9 @@ def decide_from(
     """The decision now (by default, the clock's now), or its replay over the first and last day."""
     models = _models(model, settings.series)
     if days is not None:
-        return replay(models, settings, *days)
+        with store.Archive(model, KIND) as archive:
+            together = read_header(archive, {})[0].settings.hierarchy
+        return replay(load(model) if together else models, settings, *days)
     return decide(models, replace(settings, now=settings.now or datetime.now().astimezone()))
 
 

@@ -14,9 +14,8 @@ from foreload.data.fleets import NewRows
 from foreload.data.options import ReadOptions
 from foreload.errors import InputError
 from foreload.forecasting.backtest import Day
-from foreload.forecasting.fleet import Intake, default_time
+from foreload.forecasting.fleet import Intake, default_time, related
 from foreload.forecasting.forecaster import Forecaster
-from foreload.forecasting.hierarchy import members, totals_of
 from foreload.forecasting.model import SeriesModel, Time
 from foreload.forecasting.model_file import KIND, read_header, write_documents
 from foreload.jobs import results
@@ -68,7 +67,7 @@ def run_forecast(
         done = run_fleet(job, staged, workers)
         run, files = _gathered(done, source, out, report)
         header = replace(forecaster.header, reading=staged.reading, updates=0)
-        kept = members(totals_of(shelf.settings.hierarchy))  # A sum needs every part.
+        kept = related(shelf, shelf.settings)  # A sum needs every part.
         files[out / MODEL] = partial(write_documents, header=header, models=done.models(kept))
         with store.locked(out / MODEL):
             if not overwrite:  # An update may have come while this run was fitting.

@@ -1,6 +1,5 @@
 """What is told about one series, as small frames that outlive its model."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -131,12 +130,6 @@ def backtest_digest(
         _accuracy(rows[rows["scored"]], scores),
         ranking(rows).dropna(axis=1, how="all") if _raced(replayed.model) else None,
     )
-
-
-def shared_assumptions(digests: Sequence[Digest]) -> list[str]:
-    """The lines that hold for every series."""
-    shared = set.intersection(*(set(digest.assumptions) for digest in digests))
-    return [line for line in digests[0].assumptions if line in shared]
 
 
 def _raced(model: SeriesModel) -> bool:

@@ -1,7 +1,6 @@
 """The results in sentences and in one table, for the page and the terminal alike."""
 
 import math
-from collections.abc import Sequence
 
 import pandas as pd
 
@@ -13,12 +12,6 @@ LABELS = {BLEND: "Foreload", "naive": "Seasonal naive", "arima": "ARIMA", COMPAR
 IN_A_SENTENCE = {"naive": "seasonal naive", "arima": "ARIMA", COMPARED: "your forecast"}
 COVERAGE_TOLERANCE = 0.05  # A year of correlated errors misses by about this much by chance.
 MIN_ISSUES_TO_JUDGE = 20
-OVERVIEW_FORMATS = {
-    "Error": ".1%",
-    "Against naive": "+.0%",
-    "In 80% range": ".0%",
-    "Credibility": ".2f",
-}
 LEADERBOARD_FORMATS = {
     "vs_arima": ".2f",
     "dm": ".1f",
@@ -93,38 +86,6 @@ def coverage_verdict(accuracy: Accuracy) -> str:
 def coverage_sentence(accuracy: Accuracy) -> str:
     held = percent(accuracy.coverage)
     return f"{held} of the readings fell inside the 80% range: {coverage_verdict(accuracy)}."
-
-
-def overview(digests: Sequence[Digest]) -> pd.DataFrame:
-    """A row for each series. Errors are shares of its mean load, and of seasonal naive's."""
-    rows = []
-    for digest in digests:
-        row: dict[str, object] = {"Series": digest.name}
-        if digest.is_forecast:
-            row["Peak"] = number(digest.peak["mean"], digest.unit)
-            row["At"] = when(digest, digest.peak["time"])
-        if accuracy := digest.accuracy:
-            row["Error"] = accuracy.relative_error
-            row["Against naive"] = accuracy.ratios.get("naive", math.nan) - 1
-            row["In 80% range"] = accuracy.coverage
-        if digest.is_forecast:
-            row["Credibility"] = digest.rows["credibility"].mean()
-        rows.append(row)
-    return pd.DataFrame(rows)
-
-
-def fleet_sentence(digests: Sequence[Digest], failed: int) -> str:
-    text = f"{len(digests):,} series {'was' if len(digests) == 1 else 'were'} forecast"
-    text += f", and {failed:,} failed." if failed else "."
-    scored = [digest.accuracy for digest in digests if digest.accuracy]
-    errors = pd.Series([accuracy.relative_error for accuracy in scored], dtype=float).dropna()
-    if len(errors):
-        better = sum(accuracy.ratios.get("naive", math.inf) < 1 for accuracy in scored)
-        text += (
-            f" The median error was {percent(errors.median(), 1)} of the mean load, and "
-            f"{better:,} of {len(scored):,} did better than seasonal naive."
-        )
-    return text
 
 
 def sentences(digest: Digest) -> list[str]:

@@ -1,0 +1,204 @@
+"""Fleets: accuracy and speed beside two peers, growth with size, new meters and hierarchies.
+
+    python benchmarks/fleet.py FOLDER --parts speed --openstef peers/openstef/bin/python
+
+FOLDER holds `buildings.parquet` and `gefcom2012.parquet`, each with `time`, `series`, `load` and
+the weather. `speed.py` says how to install the peers; each runs if its interpreter is given.
+"""
+
+import argparse
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from peers.day_ahead import COLUMNS, DECILES, pinball_percent
+from speed import FORELOAD, measure
+
+import foreload
+from foreload.forecasting.backtest import backtest_series
+from foreload.forecasting.model import SeriesModel
+from foreload.forecasting.settings import Settings
+
+KNOWN, COUNTRY, ZONE, ISSUE_AT = "temperature,humidity,solar", "GB-ENG", "Europe/London", "10:00"
+HISTORY_FROM, FIRST, LAST = "2018-09-01", "2019-10-01", "2019-10-28"
+DAY_AHEAD = {"effort": "fast", "horizon": "next-day", "issue_at": ISSUE_AT}
+OPTIONS = ["--effort", "fast", "--horizon", "next-day", "--issue-at", ISSUE_AT, "--no-report"]
+OPTIONS += ["--known", KNOWN, "--country", COUNTRY]
+OPENSTEF_METERS = 3
+NEW_DAYS, NEW_AHEAD_DAYS = 14, 2
+PEERS = Path(__file__).with_name("peers")
+
+
+def buildings(folder: Path) -> pd.DataFrame:
+    """The archive writes a gap as zero."""
+    rows = pd.read_parquet(folder / "buildings.parquet")
+    return rows.assign(time=rows["time"].dt.tz_convert(ZONE), load=rows["load"].replace(0, np.nan))
+
+
+def in_service(given: argparse.Namespace) -> pd.DataFrame:
+    """Thirteen months and the test period, of the meters that have most of those readings."""
+    rows = buildings(given.folder)
+    rows = rows[rows["time"].dt.tz_localize(None).dt.normalize().between(HISTORY_FROM, LAST)]
+    counts = rows.groupby("series")["load"].count()
+    return rows[rows["series"].isin(counts.index[counts > 0.8 * counts.max()][: given.meters])]
+
+
+def losses(rows: pd.DataFrame, made: pd.DataFrame) -> pd.Series:
+    """Each meter's pinball loss in percent of its mean load."""
+    actual = {name: own.set_index("time")["load"] for name, own in rows.groupby("series")}
+    made = made.set_index(pd.to_datetime(made["time"], utc=True).dt.tz_convert(ZONE))
+    return pd.Series(
+        {name: pinball_percent(actual[name], own) for name, own in made.groupby("series")}
+    )
+
+
+def accuracy(given: argparse.Namespace, work: Path) -> Iterator[str]:
+    rows = in_service(given)
+    rows.to_parquet(source := work / "fleet.parquet", index=False)
+    period = ["--from", FIRST, "--to", LAST, "--quantiles", ",".join(map(str, DECILES))]
+    measure(
+        [*FORELOAD, "backtest", source, *OPTIONS, *given.extra, *period, "--out", work / "ours"]
+    )
+    table = {"foreload": losses(rows, pd.read_csv(work / "ours" / "backtest.csv"))}
+    if given.mlforecast:
+        script, out = PEERS / "run_mlforecast_global.py", work / "theirs.parquet"
+        measure([given.mlforecast, script, source, out, KNOWN, COUNTRY, ISSUE_AT, FIRST, LAST])
+        table["mlforecast"] = losses(rows, pd.read_parquet(out))
+    scores, sizes = pd.DataFrame(table).dropna(), rows.groupby("series")["load"].mean()
+    for name, own in scores.items():
+        yield (
+            f"{name}: pinball {own.mean():.3f}% over {len(own)} meters, "
+            f"{np.average(own, weights=sizes[own.index]):.3f}% weighted by load, "
+            f"best on {(scores.idxmin(axis=1) == name).sum()}"
+        )
+
+
+def speed(given: argparse.Namespace, work: Path) -> Iterator[str]:
+    """Larger fleets repeat the meters at other sizes, and each copy is fitted for itself."""
+    rows = in_service(given)
+    meters = [own.drop(columns="series") for _, own in rows.groupby("series")]
+    now, runs = f"{pd.Timestamp(LAST) - pd.Timedelta(days=1):%Y-%m-%d}T{ISSUE_AT}", []
+    for size in given.sizes:
+        for number in range(size):
+            (folder := work / str(size) / f"series=m{number}").mkdir(parents=True)
+            own = meters[number % len(meters)]
+            own.assign(load=own["load"] * (1 + number / size)).to_parquet(
+                folder / "0.parquet", index=False
+            )
+        command = ["forecast", work / str(size), *OPTIONS, *given.extra, "--now", now]
+        seconds, peak, _ = measure([*FORELOAD, *command, "--out", work / f"out{size}"])
+        stored = (work / f"out{size}" / "model.foreload").stat().st_size / size / 1e6
+        runs.append((seconds, peak))
+        yield (
+            f"forecast, {size} meters: {seconds:.1f} s, {size / seconds:.2f} a second, "
+            f"{peak:.0f} MB at the peak, {stored:.2f} MB a meter on disk"
+        )
+    yield "largest over smallest: {:.1f} times the time, {:.2f} the memory".format(
+        *np.divide(runs[-1], runs[0])
+    )
+    size = given.sizes[0]
+    update = ["update", work / f"out{size}" / "model.foreload", "--now", f"{LAST}T{ISSUE_AT}"]
+    seconds, *_ = measure([*FORELOAD, *update, *given.extra, "--no-report", "--out", work / "next"])
+    yield f"update, {size} meters: {seconds:.1f} s, {size / seconds:.2f} a second"
+    if given.openstef:
+        few = rows[rows["series"].isin(rows["series"].unique()[:OPENSTEF_METERS])]
+        few.to_parquet(source := work / "few.parquet", index=False)
+        script = PEERS / "run_openstef_fleet.py"
+        theirs = float(
+            measure([given.openstef, script, source, KNOWN, COUNTRY, ISSUE_AT, LAST])[2].split()[-1]
+        )
+        ours = runs[-1][0] / given.sizes[-1]
+        yield f"OpenSTEF: {theirs:.2f} s a meter; Foreload takes {ours / theirs:.3f} of that"
+
+
+def new_meters(given: argparse.Namespace, _: Path) -> Iterator[str]:
+    """Each meter in turn loses all but the 14 days before a random day, and the others lend."""
+    fleet = list(foreload.read(buildings(given.folder), target="load"))
+    settings = Settings(effort=given.effort, known=tuple(KNOWN.split(",")), country=COUNTRY)
+    rng, scores = np.random.default_rng(given.seed), []
+    for series in fleet[: given.meters]:
+        for back in rng.permutation(np.arange(NEW_AHEAD_DAYS, 330)):
+            cut = 24 * (len(series.readings) // 24 - back)
+            span = slice(cut - 24 * NEW_DAYS, cut + 24 * NEW_AHEAD_DAYS)
+            if span.start >= 0 and np.isfinite(series.readings[span]).all():
+                break
+        else:
+            continue
+        young = replace(
+            series,
+            grid=replace(series.grid, start=series.grid.times([span.start])[0]),
+            readings=series.readings[span],
+            drivers={name: values[span] for name, values in series.drivers.items()},
+        )
+        actual, row = young.readings[24 * NEW_DAYS :], []
+        for peers in ((), [other for other in fleet if other is not series]):
+            model = SeriesModel(young, settings)
+            with model.among(peers):
+                made = model.fit(young.grid.times([24 * NEW_DAYS])[0]).latest
+            ahead = min(len(actual), len(made.mean))
+            deciles = pd.DataFrame(made.quantiles(DECILES)[:ahead], columns=COLUMNS)
+            errors = np.abs(made.mean[:ahead] - actual[:ahead])
+            inside = (deciles["q0.1"] <= actual[:ahead]) & (actual[:ahead] <= deciles["q0.9"])
+            loss = pinball_percent(pd.Series(actual), deciles)
+            row.append([loss, 100 * errors.mean() / actual.mean(), 100 * inside.mean()])
+        scores.append(row)
+    alone, helped = np.mean(scores, axis=0)
+    for name, before, after in zip(("pinball", "MAE", "in 80% range"), alone, helped, strict=True):
+        yield (
+            f"{len(scores)} new meters, {name}: {before:.2f}% alone, "
+            f"{after:.2f}% with the fleet ({after / before - 1:+.1%})"
+        )
+
+
+def hierarchy(given: argparse.Namespace, _: Path) -> Iterator[str]:
+    rows = pd.read_parquet(given.folder / "gefcom2012.parquet")
+    rows, zones = rows[rows["time"] >= "2006-07-01"], sorted(rows["series"].unique())
+    options = DAY_AHEAD | {"known": "temperature", "country": "US", "quantiles": DECILES}
+    forecaster = foreload.Forecaster(**options, hierarchy={"system": zones})
+    period = {"start": "2008-01-01", "end": "2008-06-29"}
+    reconciled = foreload.backtest(rows, forecaster, **period)
+    apart = pd.concat(backtest_series(one.model, **period).to_frame() for one in reconciled)
+    for name, made in (("apart", apart), ("reconciled", reconciled.to_frame())):
+        means, actual, low, high = (
+            made.pivot(index="time", columns="series", values=column)
+            for column in ("mean", "actual", "q0.1", "q0.9")
+        )
+        errors, inside = (means - actual).abs().mean(), ((low <= actual) & (actual <= high)).mean()
+        gap = (means[zones].sum(axis=1) / means["system"] - 1).abs().max()
+        yield (
+            f"{name}: MAE of the zones {errors[zones].mean():.0f}, of the system "
+            f"{errors['system']:.0f}, of all {(errors / actual.mean()).mean():.3%}; "
+            f"in 80% range {inside[zones].mean():.1%} and {inside['system']:.1%}; "
+            f"largest gap {gap:.1e}"
+        )
+
+
+PARTS = {"accuracy": accuracy, "speed": speed, "new": new_meters, "hierarchy": hierarchy}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--meters", type=int, help="use only so many of the buildings")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[100, 1000])
+    parser.add_argument("--jobs")
+    parser.add_argument("--effort", default="fast", help="of the new meters")
+    parser.add_argument("--seed", type=int, default=1, help="of the new meters' days")
+    for peer in ("openstef", "mlforecast"):
+        parser.add_argument(f"--{peer}", metavar="PYTHON")
+    given = parser.parse_args()
+    given.extra = ["--jobs", given.jobs] if given.jobs else []
+    for part in given.parts:
+        with tempfile.TemporaryDirectory() as work:
+            for line in PARTS[part](given, Path(work)):
+                print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()
