@@ -245,3 +245,25 @@ def test_a_forecast_treats_faults_as_missing_readings():
 
     np.testing.assert_allclose(forecast(faulty), forecast(blank), rtol=1e-3)
     assert not np.allclose(forecast(faulty, clean=False), forecast(blank), rtol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("first", "hours", "believed"),
+    [
+        ("2023-05-18 00:00", 24, True),  # Ascension Day.
+        ("2023-04-06 18:00", 108, True),  # From the eve of Good Friday to the Tuesday morning.
+        ("2023-03-15 00:00", 24, True),  # The site's own.
+        ("2023-05-18 10:00", 2, False),
+        ("2023-05-17 00:00", 24, False),
+        ("2023-05-01 00:00", 96, False),
+    ],
+)
+def test_zeros_are_believed_for_a_whole_holiday_and_no_longer(first, hours, believed):
+    start = int(HOURLY.locate(pd.DatetimeIndex([first], tz=HOURLY.zone))[0])
+    load, zeros = feeder(), set(range(start, start + hours))
+    load[start : start + hours] = 0
+    calendar = {"country": "DE", "holidays": ["2023-03-15"]}
+    repairs = find_repairs(hourly(load), **calendar)
+    assert masked(repairs) & zeros == (set() if believed else zeros)
+    for cut in range(start + 1, start + hours + 3, 11):
+        assert masked(find_repairs(hourly(load[:cut]), **calendar)) == masked(repairs, cut)

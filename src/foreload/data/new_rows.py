@@ -10,6 +10,7 @@ from foreload.data import vocabulary as words
 from foreload.data.findings import Findings, listed, quoted
 from foreload.data.layout.day_rows import slot_columns
 from foreload.data.layout.meter_rows import MeterRows
+from foreload.data.layout.meters import without_band
 from foreload.data.layout.roles import assign_roles
 from foreload.data.layout.timed_table import timed_table
 from foreload.data.merging import merge
@@ -53,7 +54,7 @@ def read_new_rows(
     stored, found, unknown = {series.name: series for series in like}, {}, []
     for _, meter in roles.split(times, findings):
         nameless = options.series and not roles.meters.keys
-        old = like[0] if nameless else stored.get(meter.name)
+        old = like[0] if nameless else stored.get(meter.name, stored.get(without_band(meter.name)))
         if old is None:
             unknown.append(meter.name)
             continue

@@ -21,6 +21,7 @@ from foreload.data.series import Dataset, LoadSeries
 from foreload.data.sources.frames import Selection
 from foreload.data.sources.loading import load
 from foreload.data.sources.table import Table, labels_of
+from foreload.data.timing.conventions import spans_days_as_ends
 from foreload.data.timing.instants import MINUTE
 from foreload.data.timing.local_clock import choose_zone
 from foreload.data.timing.localising import localise
@@ -29,6 +30,8 @@ from foreload.data.timing.zones import checked_zone
 from foreload.data.units import parse_unit
 from foreload.data.weather import note_coverage, read_weather
 from foreload.errors import InputError
+
+_USUAL_TIMES = ("time", "ds")  # In a forecasting library's own layout, stamps are starts.
 
 
 def read(
@@ -135,7 +138,7 @@ def _read_load(
     if only is not None and not len(table):
         return [], options
     table = table.without(words.find_column(n, table.columns, "ignore") for n in options.ignore)
-    timed = timed_table(table, options, findings)
+    timed = _with_shown_ends(timed_table(table, options, findings), options)
     roles = _roles_or_guess(timed, options, findings)
     rows = timed.stamped_rows(roles.meters, roles.valued)
     zone = choose_zone(rows, options.timezone, options.country, findings)
@@ -161,6 +164,14 @@ def _read_load(
         check_registers(found, options, findings)
         _note_time(timed, found[0], options, findings)
     return found, _settled(options, timed, roles, assembler)
+
+
+def _with_shown_ends(timed: TimedTable, options: ReadOptions) -> TimedTable:
+    """Only a whole history shows by its span that its stamps are ends; a few new rows do not."""
+    unmarked = timed.stamps.ends is None and timed.time.used[0] not in _USUAL_TIMES
+    if unmarked and not options.cumulative and spans_days_as_ends(timed.stamps):
+        return replace(timed, stamps=replace(timed.stamps, ends=True))
+    return timed
 
 
 def _roles_or_guess(timed: TimedTable, options: ReadOptions, findings: Findings) -> Roles:

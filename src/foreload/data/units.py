@@ -117,6 +117,7 @@ _SHORT_FORMS = {
     "cfs": "ft3/s",
     "maw": "mw",  # The code for megawatts in European market messages.
 }
+_AN_INTERVAL = r"hh|halfhour|(5|10|15|30)min(ute)?s?|intervall?|period"  # As in kWh/15min.
 _MONEY = "[€$£¢]|eur|euros?|usd|gbp|aud|nzd|cad|chf|dkk|nok|sek|pln|czk|ct|cents?|c|p"
 _CURRENTS = {"A": "a|amps?|amperes?", "kA": "ka"}
 
@@ -136,7 +137,7 @@ def _recognise(text: str) -> Unit | None:
     spelling = _SHORT_FORMS.get(spelling, spelling)
     top, slash, bottom = spelling.partition("/")
     amount = _named(top, _AMOUNTS)
-    if not slash:
+    if not slash or (amount and re.fullmatch(_AN_INTERVAL, bottom)):
         if amount:
             return Unit(amount, False, amount[:-1] if amount in _ENERGIES else f"{amount}/h")
         if (energy := _named(top + "h", _AMOUNTS)) in _ENERGIES:
@@ -168,7 +169,7 @@ def parse_unit(text: str) -> Unit:
 
 
 _PRICE = "price|preis|prix|precio|prezzo|prijs"
-_PRICE_WORDS = _PRICE + r"|cost|[€$£]|\b(eur|usd|gbp|aud|per)\b"
+_PRICE_WORDS = _PRICE + r"|cost|[€$£]|\b(eur|usd|gbp|aud|per(?! (half|interval|period)))\b"
 
 
 def is_price(name: str, unit: str | None) -> bool:
@@ -186,6 +187,7 @@ def unit_in_header(name: str) -> str | None:
         if unit and (unit.name != "A" or re.search("curr|strom|courant|corr", _fold(name))):
             return unit.name
     spaced = re.sub(r"(?<=[a-z]{3})(?=[kKMG][Ww][Hh]?$)", " ", name)
+    spaced = re.sub(r"(?i)(watts?|\b[kmg]w)[ _-](h|hrs?|hours?)\b(?! ?\d)", r"\1\2", spaced)
     words = re.split(r"[\s_,;:()\[\]-]+", re.sub(r"\s*/\s*", "/", spaced.strip()))
     priced = re.search(_PRICE_WORDS, _fold(" ".join(words)))
     for at, word in reversed(list(enumerate(words))):

@@ -88,7 +88,11 @@ EVENT = Words("holiday* *feiertag* ferie* festivo feriado feestdag* event* schoo
 PRICE = Words("price* *preis* prix precio prezzo preco *prijs pris cena tarif* rrp lmp")
 COST = Words("cost costs *kosten cout coste costo custo importe betrag montant bill* charges koszt")
 FORECAST = Words(
-    "forecast* *forecast fcst predict* *prognos* prevision* previsa* prevista vorhersage voorspel*"
+    "forecast* *forecast fcst predict* *prognos* prognoz* prevision* previsa* prevista vorhersage "
+    "voorspel* *ennuste tahmin*"
+)
+BAND = Words(
+    "day night dag nacht tag jour nuit off_peak on_peak peak shoulder ht nt hp hc piek dal"
 )
 ELECTRICAL = Words(
     "factor pf cos volt* spannung tension current frequen* hz reactiv* blind* kvar* mvar* capacity"
@@ -103,7 +107,7 @@ METER = Words(
 )
 ID = Words(
     "id uid uuid pid ptid geoid zoneid siteid meterid regionid "
-    "index idx row nr no num number serial* code postcode zip unnamed"
+    "index idx row record nr no num number serial* code postcode zip unnamed"
 )
 QUALITY = Words(
     "quality qualit* status* flag* estim* verified valid* note notes comment* remark* bemerkung* "

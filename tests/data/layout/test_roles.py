@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from meter_files import assert_reads, file_of, frame_of, loads, notes, one, refusal
 
-from foreload.data.reading import read
+from foreload.data.reading import read, read_more
 
 FRAME = frame_of()
 
@@ -162,3 +162,41 @@ def test_a_day_per_row_with_a_25th_hour():
 def test_daily_columns_of_24_meters_are_not_hours():
     meters = {f"meter {n}": loads(40, n) for n in range(1, 25)}
     assert len(read(frame_of(count=40, freq="D", **meters).drop(columns="load"))) == 24
+
+
+def test_tariff_bands_of_one_register_are_one_meter():
+    frame = frame_of()
+    band = np.where(frame.time.dt.hour.between(7, 21), "Day", "Night")
+    both = pd.concat([frame.assign(register=f"{way} " + band) for way in ("Import", "Export")])
+    data = read(both)
+    assert [series.name for series in data] == ["Import", "Export"]
+    assert_reads(data.series[0], frame.time, frame.load)
+    (new,) = read_more(both[71:72], data.series, data.options)
+    assert new.name == "Import"
+
+
+def test_a_historians_tags_are_meters_and_may_carry_the_unit():
+    data = read(pd.concat([frame_of(Tag=tag) for tag in ("FT101 (L/s)", "Pump (kW)")]))
+    assert [series.unit for series in data] == ["L/s", "kW"]
+
+
+def test_a_code_for_the_kind_of_load_is_not_the_load():
+    assert one(frame_of(LOAD_TYPE=0).rename(columns={"load": "MW"})).name == "MW"
+
+
+@pytest.mark.parametrize(
+    ("header", "unit"),
+    [
+        ("time,Usage (real energy in kilowatt-hours)", "kWh"),
+        ("time,kWh/hh (per half hour)", "kWh"),
+        ("time,Use [kWh/15min]", "kWh"),
+        ("Meter,Step,Unit\n12,,W\ntime,value", "W"),
+        ("time,RECORD,Battery,Flow\nTS,RN,Volts,L/s\n,,Min,Avg", "L/s"),
+    ],
+)
+def test_units_as_exports_state_them(header, unit):
+    rows = [
+        f"{time},{f'{number},12.{number},' * ('RECORD' in header)}{load}"
+        for number, (time, load) in enumerate(frame_of().to_numpy())
+    ]
+    assert one(file_of(header, rows)).unit == unit

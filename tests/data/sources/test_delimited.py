@@ -110,3 +110,10 @@ def test_one_message_lists_everything_unresolved():
     assert error.suggested.keys() == {"date_order", "target", "decimal"}
     assert all(option in str(error) for option in ("--date-order", "--target", "--decimal"))
     assert len(read(file_of("when;north;south", rows), **error.suggested)) == 1
+
+
+@pytest.mark.parametrize("name", ["Temp °C", "Cost (£)", "Määrä", "m²·m³ ± §", "µS"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_few_letters_among_many_figures_keep_their_spelling(name, encoding):
+    text = "\n".join([f"time,load,{name}", *ROWS]).encode(encoding)
+    assert one(io.BytesIO(text), target=name).name == name

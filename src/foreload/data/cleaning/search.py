@@ -1,11 +1,12 @@
 """Run the detectors over the load and each driver of a series."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 
 import numpy as np
 
-from foreload.arrays import Bools, Floats
+from foreload.arrays import Bools, Floats, Ints
+from foreload.data.cleaning.closures import may_be_closed
 from foreload.data.cleaning.drivers import driver_spikes, driver_stuck
 from foreload.data.cleaning.levels import find_outages, find_shifts
 from foreload.data.cleaning.readings import Readings, stretches
@@ -21,14 +22,18 @@ from foreload.data.units import driver_kind, is_price
 _TO_RUN_DAYS, _BEFORE_RUN_DAYS = 70, 84
 
 
-def find_repairs(series: LoadSeries, since: int = 0) -> list[Repair]:
+def find_repairs(
+    series: LoadSeries, since: int = 0, country: str | None = None, holidays: Sequence[str] = ()
+) -> list[Repair]:
     """Every verdict on the load and the drivers that reaches past position `since`, by start.
 
     The masks in force at a cut depend only on the readings before it. `since` drops the verdicts
     with `stop <= since` and changes no other. The work then starts some five months before it,
     or before a gap or flat stretch that reaches there, however long the history is.
+    On the public holidays of `country`, and on the ISO dates in `holidays`, a site may read zero.
     """
     layout = cache(partial(Readings.blank, series.grid, stop=len(series.readings)))
+    closed = partial(may_be_closed, series.grid, country, holidays)
     repairs: list[Repair] = []
     for name, column in [(None, series.readings), *series.drivers.items()]:
         estimated = series.estimated if name is None else None
@@ -40,7 +45,7 @@ def find_repairs(series: LoadSeries, since: int = 0) -> list[Repair]:
         if name not in series.categories and not np.isnan(values).all():
             readings = layout(origin).fill(values)
             if name is None:
-                repairs += _in_load(readings, is_price(series.name, series.unit))
+                repairs += _in_load(readings, is_price(series.name, series.unit), closed)
             else:
                 repairs += _in_driver(readings, name)
     return sorted((each for each in repairs if each.stop > since), key=lambda each: each.start)
@@ -90,19 +95,22 @@ def _in_driver(readings: Readings, name: str) -> Iterator[Repair]:
             readings = readings.without(flags)
 
 
-def _in_load(readings: Readings, price: bool) -> Iterator[Repair]:
+def _in_load(readings: Readings, price: bool, closed: Callable[[Ints], Bools]) -> Iterator[Repair]:
     sentinels = find_sentinels(readings)
     yield from _flagged("sentinel", readings, sentinels, None)
     readings = readings.without(sentinels)
     if price or not len(readings):  # A price may spike, stand still or be zero, and be right.
         return
-    faults = list(find_runs(readings))
+    faults = list(find_runs(readings, closed))
     # Hiding a reading that was not masked on arrival would tell the search of later ones.
     arrivals = [
         (max(run.start, run.known_at - 1), min(run.stop, (run.withdrawn_at or run.stop + 1) - 1))
         for run in faults
     ]
-    faults += find_spikes(readings.without(readings.within(arrivals)))
+    shut = readings.values == 0
+    if shut.any():
+        shut[shut] = closed(readings.positions[shut])
+    faults += find_spikes(readings.without(readings.within(arrivals) | shut))
     yield from faults
     standing = [(fault.start, fault.stop) for fault in faults if fault.withdrawn_at is None]
     sound = readings.without(readings.within(standing))

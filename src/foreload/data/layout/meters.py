@@ -52,21 +52,32 @@ def meters_of(table: Table, keys: Sequence[str]) -> Meters:
 
 
 def joined_spellings(meters: Meters, times: Ints, findings: Findings) -> Meters:
-    """One meter for names such as `north` and `North.`, unless they have rows at the same time."""
+    """One meter for names such as `north` and `North.`, or `Import day` and `Import night`,
+    unless they have rows at the same time."""
     spellings = defaultdict(list)
     for code, name in enumerate(meters.names):
-        spellings[unicodedata.normalize("NFKC", name).casefold().rstrip(".")].append(code)
+        spellings[unicodedata.normalize("NFKC", without_band(name)).casefold().rstrip(".")].append(
+            code
+        )
     doubtful = [codes for codes in spellings.values() if len(codes) > 1]
     if not doubtful:
         return meters
     rows, joined = list(meters.rows().values()), np.arange(len(meters.names))
+    names = list(meters.names)
     for codes in doubtful:
         each = [np.unique(times[rows[code]]) for code in codes]
         if len(np.unique(np.concatenate(each))) == sum(map(len, each)):
             joined[codes] = max(codes, key=lambda code: len(rows[code]))
+            names[joined[codes[0]]] = without_band(names[joined[codes[0]]])
             findings.note(f"Read as one meter: {listed(meters.names[code] for code in codes)}.")
     codes, kept = pd.factorize(joined[meters.codes])
-    return _ordered(meters.keys, [meters.names[code] for code in kept], codes)
+    return _ordered(meters.keys, [names[code] for code in kept], codes)
+
+
+def without_band(name: str) -> str:
+    """A register's name without the tariff band at its end."""
+    marks = (found.start() for found in re.finditer(r"(?<=\S)[ _/]", name))
+    return next((name[:at] for at in marks if words.BAND.spell(name[at:])), name)
 
 
 def _ordered(keys: tuple[str, ...], names: list[str], codes: Ints) -> Meters:
@@ -119,7 +130,8 @@ def _may_be_key(name: str, table: Table) -> bool:
     column = table.columns[name]
     if pa.types.is_timestamp(column.type) or pa.types.is_boolean(column.type):
         return False
-    if words.QUALITY.within(name) or words.CALENDAR.spell(name) or words.UNIT.spell(name):
+    calendar = words.CALENDAR.spell(name) and words.fold(name) != "tag"  # Or a historian's tag.
+    if words.QUALITY.within(name) or calendar or words.UNIT.spell(name):
         return False
     cells = [cell_text(cell).strip() for cell in sample(column, 50).to_pylist()]
     if any(cell[:1].isalpha() and not words.is_missing(cell) for cell in cells):

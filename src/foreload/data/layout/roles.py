@@ -1,5 +1,6 @@
 """What each column of a table is for: the meter's name, the load, a driver or nothing."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -27,7 +28,7 @@ from foreload.data.options import ReadOptions
 from foreload.data.series import LoadSeries
 from foreload.data.sources.table import Table
 from foreload.data.timing.instants import NO_TIME
-from foreload.data.units import parse_unit
+from foreload.data.units import parse_unit, unit_in_header
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +66,8 @@ class Roles:
                 if self.unit_column:
                     in_rows = unit_in_rows(self.unit_column.take(rows), name, findings)
                     unit = unit or in_rows
+                if unit is None and (bracketed := re.search(r"[(\[].*[)\]]$", meter)):
+                    unit = unit_in_header(bracketed[0])
                 yield (
                     meter,
                     MeterRows(

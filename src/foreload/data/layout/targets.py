@@ -97,6 +97,8 @@ def is_bookkeeping(name: str, figures: FigureReader) -> bool:
     """Whether a column of numbers holds identifiers, row numbers, parts of the time or flags."""
     if words.CALENDAR.spell(name) or name in figures.table.estimated.values():
         return True
+    if name == "#" or re.search(r"\b(load|energy|power|flow) (type|code|id)$", words.fold(name)):
+        return True
     if words.LOAD.within(name) or unit_in_header(name) or driver_kind(name):
         return False
     if words.is_quality(name) and not words.VALUE.within(name):

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.csv
@@ -20,8 +19,8 @@ from foreload.data.sources.nem12 import is_nem12, read_nem12
 from foreload.data.sources.table import TEXT, Table, plain
 from foreload.errors import InputError
 
-# In order of preference: a file of numbers has too few letters to tell code pages apart.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1250", "cp932"]
+# A file of numbers has too few letters to tell code pages apart, so any other must be named.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _SEPARATORS = "\t;|,"  # On a tie the comma loses: it may be a decimal mark.
 _FIGURE = re.compile(r'\W?\d[^\t;|"]*')
 _HEAD_BYTES = 2**21
@@ -55,20 +54,14 @@ def _as_utf8(data: bytes, origin: str, encoding: str | None) -> bytes:
         raise InputError(
             f"--encoding {quoted(encoding)} is unknown. Try cp1250 or cp932."
         ) from None
-    readable = from_bytes(data, cp_isolation=choices, threshold=10)
-    text = min(readable, key=_preference, default=None)
+    # With so small a sample, only validity decides. Figures look like no language's text.
+    text = from_bytes(data, steps=1, chunk_size=1, threshold=10, cp_isolation=choices).best()
     if text is None:
         raise InputError(
             f"{origin} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. If it is a "
             "table, save it as UTF-8 or name its encoding, as in --encoding cp932."
         )
     return data if text.encoding == "utf_8" and not text.bom else str(text).encode()
-
-
-def _preference(match: Any) -> int:
-    return min(
-        _ENCODINGS.index(name) if name in _ENCODINGS else 0 for name in match.could_be_from_charset
-    )
 
 
 def _parse(data: bytes, origin: str, findings: Findings) -> Table:

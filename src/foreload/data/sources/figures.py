@@ -84,7 +84,8 @@ class FigureReader:
             self.findings.ask(
                 f"In {quoted(name)}, {figures.open_cell} may be {whole} or a decimal. Give "
                 f"--decimal {mark} for a decimal, or --decimal {_OTHER_MARK[mark]} for {whole}.",
-                decimal=mark,
+                # Semicolons are how a spreadsheet with decimal commas parts its cells.
+                decimal="," if self.table.separator == ";" else mark,
             )
         if figures.unreadable is not None and figures.unreadable.any():
             first = int(figures.unreadable.argmax())

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 
 from foreload.data import vocabulary as words
 from foreload.data.sources.table import Table, cell_text, is_text, sample
-from foreload.data.timing.zones import zone_named_in
 from foreload.data.units import unit_in_header
 from foreload.errors import InputError
 
@@ -24,7 +24,7 @@ _STAMP = re.compile(
 _NUMBER = re.compile(r"[\W_]{0,3}\d[\d\s.,'’]*([eE][-+]?\d+)?[\W_]{0,3}")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|\W*|.*[°%€$£].*|deg.{0,10}|[cfk]|m+|[hk]?pa|m?bar|\w+/\w+|text|utc|local"
-    r"|[ymdhs\W]{5,}t?[hms\W]*",
+    r"|volts?|amps?|ts|rn|[ymdhs\W]{5,}t?[hms\W]*",
     re.IGNORECASE,
 )
 _UNIT_CELL = 24  # Longer text is a name or a description.
@@ -95,9 +95,12 @@ def headed_table(header: Header, columns: Sequence[pa.Array], origin: str) -> Ta
     for title in titles:
         if words.UNIT.within(title):
             stated[""] = title
+    for labels, values in pairwise(header.titles):  # Or a row of labels above a row of values.
+        for label, value in zip(labels, values, strict=True):
+            if words.UNIT.spell(label) and _unit_in(value):
+                stated[""] = value
     units = {name: unit for name, text in stated.items() if text and (unit := _unit_in(text))}
-    zone = zone_named_in(" ".join(titles))
-    return replace(table, rows=table.rows + header.body, units=units, zone=zone)
+    return replace(table, rows=table.rows + header.body, units=units, titles=tuple(titles))
 
 
 def has_stamps(table: Table) -> bool:

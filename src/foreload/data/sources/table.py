@@ -31,6 +31,7 @@ class Table:
     zone: str | None = None  # A local zone that the source names.
     units: dict[str, str] = field(default_factory=dict)  # By column; "" stands for the load.
     estimated: dict[str, str] = field(default_factory=dict)  # Column to its column of flags.
+    titles: tuple[str, ...] = ()  # The lines above the header.
 
     @classmethod
     def of(cls, names: Iterable[str], columns: Sequence[pa.Array], origin: str) -> "Table":
@@ -81,6 +82,7 @@ def join(tables: Sequence[Table]) -> Table:
         next((table.zone for table in tables if table.zone), None),
         {name: unit for table in tables for name, unit in table.units.items()},
         {name: flags for table in tables for name, flags in table.estimated.items()},
+        tuple(dict.fromkeys(title for table in tables for title in table.titles)),
     )
 
 

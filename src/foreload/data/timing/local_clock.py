@@ -59,13 +59,15 @@ def _fits(rows: StampedRows, zone: str) -> bool:
 
 def _zone_that_shows(rows: StampedRows, country: str | None, findings: Findings) -> str | None:
     """Say so if stamps without a zone show a clock change. Returns a zone only with a question."""
-    zones = likely_zones(country)
+    zones = likely_zones(country, rows.stamps.period)
     signs = _doubled_in(rows, zones) or _odd_days_in(rows, zones)
     if signs:
         zone, *others = signs
         findings.ask(
             f"The stamps show a clock change: {signs[zone]}. Give the meter's own zone with "
-            f"--timezone. Those that change then include {', '.join([zone, *others[:3]])}.",
+            f"--timezone. {zone} is a guess"
+            + f"; {', '.join(others[:3])} would fit as well" * bool(others)
+            + ".",
             timezone=zone,
         )
         return zone

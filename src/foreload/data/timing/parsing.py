@@ -15,6 +15,7 @@ from foreload.data.options import ReadOptions
 from foreload.data.sources.table import TEXT, Table, cell_text, distinct, is_text, sample
 from foreload.data.timing import kinds, texts
 from foreload.data.timing.columns import TimeColumns, names_end
+from foreload.data.timing.conventions import stated_offsets, titled_ends, with_closing_midnights
 from foreload.data.timing.dates import settle_dates
 from foreload.data.timing.instants import DAY, MINUTE, NO_TIME, SECOND, as_micros
 from foreload.data.timing.stamps import Stamps, on_days, reaches_24
@@ -41,15 +42,14 @@ def read_stamps(
         stamps = _written(column, table, bool(columns.within_day), options, order_hint, findings)
     if columns.within_day:
         stamps = with_time_of_day(stamps, table, columns.within_day, options, findings)
-    stated = [texts.offset_in_header(used) for used in columns.used]
-    offset = next((value for value in stated if value is not None), None)
-    if stamps.offsets is None and offset is not None:
-        stamps = replace(stamps, offsets=np.full(len(table), float(offset)))
-    zone = stamps.zone or zone_named_in(" ".join(columns.used)) or table.zone
-    return replace(stamps, zone=zone, ends=_ends(stamps, columns, options))
+    stamps = with_closing_midnights(stamps)
+    zone = stamps.zone or zone_named_in(" ".join(columns.used + table.titles)) or table.zone
+    if stamps.offsets is None:
+        stamps = replace(stamps, offsets=stated_offsets(table, columns.used))
+    return replace(stamps, zone=zone, ends=_ends(stamps, table, columns, options))
 
 
-def _ends(stamps: Stamps, columns: TimeColumns, options: ReadOptions) -> bool | None:
+def _ends(stamps: Stamps, table: Table, columns: TimeColumns, options: ReadOptions) -> bool | None:
     if stamps.period or stamps.ends is False:
         return stamps.ends
     if options.stamps:
@@ -59,7 +59,10 @@ def _ends(stamps: Stamps, columns: TimeColumns, options: ReadOptions) -> bool | 
         return None  # "Week ending" and "end date" include the day that they name.
     # 00:14:59 and 00:59 are the last moment of an interval.
     last_moment = len(clock) > 3 and (clock // MINUTE % 5 == 4).all() and np.ptp(clock) > 0
-    return stamps.ends or any(map(names_end, columns.used)) or bool(last_moment) or None
+    said = any(map(names_end, columns.used)) or (
+        titled_ends(table) and not any(map(words.START.within, columns.used))
+    )
+    return stamps.ends or said or bool(last_moment) or None
 
 
 def _typed(column: pa.Array, local: bool) -> Stamps:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from foreload.arrays import Ints
 from foreload.data.findings import quoted
-from foreload.data.timing.instants import MINUTE, NO_TIME, as_index, as_micros
+from foreload.data.timing.instants import DAY, MINUTE, NO_TIME, as_index, as_micros
 from foreload.errors import InputError
 
 # Well-known zones with clock changes, to suggest when the stamps show one.
@@ -22,6 +22,8 @@ _CHANGING_ZONES = [
     *("Australia/Sydney", "Pacific/Auckland", "America/Santiago", "America/Sao_Paulo"),
     *("America/Mexico_City", "Asia/Jerusalem", "Africa/Cairo"),
 ]
+# Markets that number the half-hours of a day. Such numbers show a change's day but not its hour.
+_HALF_HOURLY_ZONES = ["Europe/London", "Pacific/Auckland"]
 _CHANGE_GRAIN = 15 * MINUTE  # Clocks change on a quarter-hour.
 
 
@@ -70,10 +72,11 @@ def zones_of(country: str | None) -> list[str]:
     return list(clocks.values())
 
 
-def likely_zones(country: str | None) -> list[str]:
+def likely_zones(country: str | None, period: int | None = None) -> list[str]:
     """Zones to try against a clock change; of a country's, the well-known ones come first."""
     own = sorted(zones_of(country), key=lambda zone: zone not in _CHANGING_ZONES)
-    return list(dict.fromkeys(own + _CHANGING_ZONES))
+    settled = _HALF_HOURLY_ZONES if period == 30 * MINUTE else []
+    return list(dict.fromkeys(own + settled + _CHANGING_ZONES))
 
 
 def both_instants(wall: Ints, zone: str) -> tuple[Ints, Ints]:
@@ -81,6 +84,22 @@ def both_instants(wall: Ints, zone: str) -> tuple[Ints, Ints]:
 
     They differ in the hour that the clock shows twice, and are `NO_TIME` in the hour it skips.
     """
+    first, last = (wall.min() // DAY, wall.max() // DAY) if len(wall) else (0, 0)
+    if len(wall) < 10 * (last - first + 4):
+        return _by_quarter_hour(wall, zone)
+    # Most days keep one offset, which spares their rows the search.
+    midnights = np.arange(first - 1, last + 3) * DAY
+    offsets = midnights - _by_quarter_hour(midnights, zone)[0]
+    moves = np.diff(offsets) != 0
+    days = wall // DAY
+    days -= first
+    earlier = wall - offsets[1:][days]
+    later, near = earlier.copy(), np.flatnonzero((moves[:-2] | moves[1:-1] | moves[2:])[days])
+    earlier[near], later[near] = _by_quarter_hour(wall[near], zone)
+    return earlier, later
+
+
+def _by_quarter_hour(wall: Ints, zone: str) -> tuple[Ints, Ints]:
     codes, quarters = pd.factorize(wall // _CHANGE_GRAIN * _CHANGE_GRAIN)
     naive = as_index(quarters).tz_localize(None)
     one, other = (

@@ -1,0 +1,77 @@
+"""What a file says or shows of its stamps: their UTC offset, and whether they name ends."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from foreload.arrays import Floats
+from foreload.data import vocabulary as words
+from foreload.data.sources.table import Table, is_text, labels_of
+from foreload.data.timing.instants import DAY, HOUR, MINUTE, NO_TIME, commonest, in_order
+from foreload.data.timing.stamps import Stamps
+from foreload.data.timing.texts import clock_time, offset_in_header
+
+_ZONE = "time_zone tz zeitzone tijdzone fuseau_horaire zona_horaria"
+_ZONE_COLUMN = words.Words(f"{_ZONE} utc_offset tz_offset gmt_offset")
+_ZONE_TITLE = words.Words(f"{_ZONE} times timestamps time_stamps zeitangaben")
+# With a place after it, as in "(UTC+01:00) Amsterdam", the offset only labels a local clock.
+_CLOSING_OFFSET = re.compile(r"[\s:=(](UTC|GMT) ?([-+] ?\d\d?(:?\d\d)?)?[\s.)]*$")
+_INTERVAL = "(interval|period|hour|half hour)"
+_ENDS_TITLE = re.compile(
+    rf"\b(end of (the |each )?{_INTERVAL}|{_INTERVAL} ending|(intervall|perioden) ?ende)\b(?!.*\d)"
+)
+_FIRST_ROWS = 5000  # So many show how a file is written.
+
+
+def stated_offsets(table: Table, time: tuple[str, ...]) -> Floats | None:
+    """Each row's UTC offset, from the headers of the `time`, a column of offsets or a title."""
+    stated = [offset_in_header(name) for name in time]
+    for name, column in table.columns.items():
+        if set(stated) == {None} and _ZONE_COLUMN.spell(name) and is_text(column):
+            codes, labels = labels_of(column)
+            read = [clock_time(f"00:00 {label}")[1] for label in labels]
+            if all(o is not None or not label for o, label in zip(read, labels, strict=True)):
+                return np.array(read, float)[codes] if any(labels) else None
+    for title in filter(_ZONE_TITLE.within, table.titles):
+        if found := _CLOSING_OFFSET.search(title):
+            stated.append(offset_in_header(found[0]))
+    offset = next((value for value in stated if value is not None), None)
+    return None if offset is None else np.full(len(table), float(offset))
+
+
+def titled_ends(table: Table) -> bool:
+    """Whether a title says that stamps name the ends of their intervals."""
+    return any(_ENDS_TITLE.search(words.fold(title)) for title in table.titles)
+
+
+def with_closing_midnights(stamps: Stamps) -> Stamps:
+    """Where 24:00 is written as 00:00 or 23:59 of the day that it closes, the stamps it means."""
+    wall = stamps.wall[:_FIRST_ROWS][stamps.wall[:_FIRST_ROWS] != NO_TIME]
+    wall = wall[np.diff(wall, prepend=wall[:1] - 1) != 0]
+    if len(wall) < 24 or stamps.period or stamps.ends is False:
+        return stamps
+    clock, moves = wall % DAY, np.abs(np.diff(wall))
+    step = commonest(moves)
+    if not 5 * MINUTE <= step <= HOUR or np.mean(moves == step) < 0.8:
+        return stamps
+    if (clock == 0).any():
+        beside = (np.diff(wall // DAY) == 0) & ((clock[1:] == 0) | (clock[:-1] == 0))
+        if not beside.any() or (moves[beside] != DAY - step).any():
+            return stamps
+        closing = stamps.wall % DAY == 0
+    elif (last := clock >= DAY - MINUTE).any() and not (clock[~last] % step).any():
+        closing = stamps.wall % DAY >= DAY - MINUTE
+    else:
+        return stamps
+    closing &= stamps.wall != NO_TIME
+    wall = np.where(closing, (stamps.wall // DAY + 1) * DAY, stamps.wall)
+    return replace(stamps, wall=wall, ends=True)
+
+
+def spans_days_as_ends(stamps: Stamps) -> bool:
+    """Whether the stamps run from one step past midnight up to midnight, as whole days' ends do."""
+    first, last = stamps.wall.min(), stamps.wall.max()
+    if last % DAY or not 0 < first % DAY <= HOUR or last - first < DAY:
+        return False
+    return bool(commonest(np.diff(in_order(stamps.wall)[:_FIRST_ROWS])) == first % DAY)

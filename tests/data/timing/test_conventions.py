@@ -1,0 +1,83 @@
+import numpy as np
+import pandas as pd
+import pytest
+from meter_files import assert_reads, file_of, frame_of, notes, one, refusal
+
+from foreload.data.reading import read, read_more
+from foreload.data.timing.instants import NO_TIME, as_micros
+from foreload.data.timing.zones import both_instants
+
+BERLIN, STEP = "Europe/Berlin", pd.Timedelta("30min")
+DAYS = frame_of("2024-10-25", 4 * 48 + 2, STEP, BERLIN)  # Whole days, one of them of 25 hours.
+
+
+def export(header, stamp, frame=DAYS):
+    return file_of(header, (f"{stamp(time)};{load}" for time, load in frame.to_numpy()))
+
+
+def end_of(time):
+    return f"{time + STEP:%Y/%m/%d %H:%M}"
+
+
+@pytest.mark.parametrize("stamp", [end_of, lambda time: (time + STEP).isoformat()])
+def test_whole_days_from_past_midnight_up_to_midnight_are_stamped_by_their_ends(stamp):
+    assert_reads(one(export("Horodate;kW", stamp), timezone=BERLIN), DAYS.time, DAYS.load)
+    assert "--stamps start" in notes(export("Horodate;kW", stamp), timezone=BERLIN)
+
+
+def test_the_span_of_a_few_new_rows_does_not_turn_starts_into_ends():
+    data = read(export("Horodate;kW", str, DAYS[:49]), timezone=BERLIN)
+    (new,) = read_more(export("Horodate;kW", str, DAYS[49:147]), data.series, data.options)
+    assert_reads(new, DAYS.time[49:147], DAYS.load[49:147])
+
+
+@pytest.mark.parametrize("midnight", ["00:00", "23:59"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_midnight_dated_on_the_day_that_it_closes(midnight, order):
+    def stamp(time):
+        return f"{time:%d.%m.%Y};" + f"{time.tz_localize(None) + STEP:%H:%M}".replace(
+            "00:00", midnight
+        )
+
+    series = one(export("Datum;Uhrzeit;kW", stamp, DAYS[::order]), timezone=BERLIN)
+    assert_reads(series, DAYS.time, DAYS.load)
+
+
+def utc(time):
+    return f"{time.tz_convert('UTC'):%F %R}"
+
+
+@pytest.mark.parametrize(
+    ("header", "stamp"),
+    [
+        ("Stamps mark the end of each interval\nDate;kW", end_of),
+        ("Period ending 28 October 2024\nDate;kW", lambda time: f"{time:%F %R}"),
+        ("Time zone:;UTC\nDate;kW", utc),
+        ("All times in GMT+2\nDate;kW", lambda time: utc(time + 4 * STEP)),
+        ("Time zone: (UTC+01:00) Amsterdam\nDate;kW", lambda time: f"{time:%F %R}"),
+        ("Date;Time zone;kW", lambda time: f"{utc(time)};UTC"),
+    ],
+)
+def test_what_a_title_or_a_column_says_of_the_stamps(header, stamp):
+    part = DAYS[5:-5]
+    assert_reads(one(export(header, stamp, part), timezone=BERLIN), part.time, part.load)
+
+
+def test_numbered_half_hours_suggest_a_market_that_has_them():
+    def stamp(time):
+        return f"{time:%F};{(time - time.normalize()) // STEP + 1}"
+
+    assert refusal(export("Date;Period;MW", stamp)).suggested == {"timezone": "Europe/London"}
+
+
+@pytest.mark.parametrize("zone", [BERLIN, "America/Santiago", "Australia/Lord_Howe"])
+def test_the_instants_of_a_year_of_clock_times(zone):
+    wall = pd.date_range("2024", "2025", freq="20min")
+    one_way, other = (
+        as_micros(wall.tz_localize(zone, ambiguous=np.full(len(wall), dst), nonexistent="NaT"))
+        for dst in (True, False)
+    )
+    earlier, later = both_instants(as_micros(wall), zone)
+    assert (earlier == NO_TIME).any() and (earlier < later).any()
+    np.testing.assert_array_equal(earlier, np.minimum(one_way, other))
+    np.testing.assert_array_equal(later, np.maximum(one_way, other))
