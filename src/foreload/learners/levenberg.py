@@ -66,6 +66,7 @@ def levenberg_marquardt(
     decay: float | None = None,
     validation: Callable[[Floats], float] | None = None,
     tolerance: float = 1e-4,
+    repeats: float = 1.0,
 ) -> Fit:
     """Minimise the squared residuals, starting from `weights`.
 
@@ -73,7 +74,8 @@ def levenberg_marquardt(
     `bayesian=False` it stays fixed (default 0). `validation` maps weights to a held-out error: the
     best weights by that error are returned, and training stops once it no longer falls. Training
     also stops when steps lower the objective by less than the share `tolerance`. A trial step
-    whose residuals are not finite is rejected.
+    whose residuals are not finite is rejected. Where residuals move together, `repeats` says how
+    many carry the evidence of one; otherwise the penalty comes out far too light.
     """
     weights = np.array(weights, dtype=np.float64)
     errors = residuals(weights)
@@ -81,7 +83,7 @@ def levenberg_marquardt(
     if decay is None:
         # A light first penalty: a heavy one shrinks every weight to zero before any has learned.
         decay = 0.01 * float(errors @ errors) / len(errors) if bayesian else 0.0
-    fit = best = _evidence(weights, errors, gram, decay, bayesian, 0)
+    fit = best = _evidence(weights, errors, gram, decay, bayesian, 0, repeats)
     best_error = validation(weights) if validation else np.inf
     damping, stalls, failures = FIRST_DAMPING, 0, 0
 
@@ -101,7 +103,7 @@ def levenberg_marquardt(
             break
         weights, errors, damping = trial, trial_errors, max(damping / 10, LEAST_DAMPING)
         gram, gradient = equations(weights, errors)
-        fit = _evidence(weights, errors, gram, decay, bayesian, iteration)
+        fit = _evidence(weights, errors, gram, decay, bayesian, iteration, repeats)
         if bayesian:
             decay = fit.alpha / fit.beta
         stalls = stalls + 1 if objective - reached < tolerance * objective else 0
@@ -123,13 +125,19 @@ def posterior_factor(gram: Floats, decay: float) -> Floats:
 
 
 def _evidence(
-    weights: Floats, errors: Floats, gram: Floats, decay: float, bayesian: bool, iteration: int
+    weights: Floats,
+    errors: Floats,
+    gram: Floats,
+    decay: float,
+    bayesian: bool,
+    iteration: int,
+    repeats: float,
 ) -> Fit:
     effective = float(len(weights))
     if bayesian:
         trace = float(np.square(posterior_factor(gram, decay)).sum())
         effective = float(np.clip(effective - _resolvable(gram, decay) * trace, 1e-3, len(errors)))
-    beta = max(len(errors) - effective, 1.0) / (2 * float(errors @ errors) + TINY)
+    beta = max(len(errors) - effective, 1.0) / repeats / (2 * float(errors @ errors) + TINY)
     alpha = effective / (2 * float(weights @ weights) + TINY) if bayesian else decay * beta
     return Fit(weights, alpha, beta, effective, iteration)
 

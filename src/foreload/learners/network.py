@@ -123,6 +123,7 @@ def train_network(
     decay: float | None = None,
     validation: tuple[Floats, Floats] | None = None,
     tolerance: float = 1e-4,
+    repeats: float = 1.0,
 ) -> Fit:
     """Train by Bayesian-regularised Levenberg-Marquardt, from `weights` or a draw from `rng`.
 
@@ -156,6 +157,7 @@ def train_network(
         decay=decay,
         validation=None if validation is None else held_out_error,
         tolerance=tolerance,
+        repeats=repeats,
     )
 
 

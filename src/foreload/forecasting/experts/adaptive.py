@@ -1,4 +1,4 @@
-"""Discounted ridge regressions for each hour of the day, renewed before every forecast."""
+"""Discounted ridge regressions for each hour of the day, renewed as readings arrive."""
 
 from dataclasses import dataclass
 
@@ -16,11 +16,13 @@ HUBER_LIMIT = 1.5
 @dataclass
 class AdaptiveLinear(Expert):
     """`memory` is the daily discount. With `structural`, the weather and calendar terms are
-    learned again too. `levels` holds the penalties for a mean squared error of 1."""
+    learned again too. `levels` holds the penalties for a mean squared error of 1. New
+    outcomes are taken in every `pace` days, which a long memory can afford to make slow."""
 
     memory: float
     levels: Levels
     structural: bool = False
+    pace: float = 1.0
 
     def fit(self, view: View, rng: np.random.Generator) -> None:
         usable = training_rows(view, days=2)
@@ -32,6 +34,9 @@ class AdaptiveLinear(Expert):
         # Rows of one day and group repeat each other, so together they count as one.
         self.row_weight_ = min(1.0, days * len(np.unique(groups)) / len(rows))
         weights = self.row_weight_ * self.memory ** age[usable]
+        self.wait_ = view.knowledge.per_day * (min(self.pace, 1 + days // 60) - 0.25)
+        self.waiting_ = [rows[:0], groups[:0], groups[:0]]  # Rows, their groups and their times.
+        self.seen_ = self.edge_
         errors, count = rows[:, -1], self._hours(view) * self._stages(view)
         for _ in range(2):
             sizes = np.abs(errors) * weights
@@ -52,22 +57,27 @@ class AdaptiveLinear(Expert):
         rows, groups = self._rows(view)[..., :-1], self._groups(view)
         corrections = np.empty(view.targets.shape)
         for issue, edge in enumerate(view.edges.tolist()):
-            new = (times >= self.edge_) & (times < edge)
-            if new.any():
-                self._absorb(view, taught[new], taught_groups[new], times[new], edge)
+            new = (times >= self.seen_) & (times < edge)
+            arrived = zip(self.waiting_, (taught, taught_groups, times), strict=True)
+            self.waiting_ = [np.concatenate([old, fresh[new]]) for old, fresh in arrived]
+            self.seen_ = max(self.seen_, edge)
+            if edge - self.edge_ >= self.wait_ and len(self.waiting_[0]):
+                self._absorb(view, edge)
             corrections[issue] = (rows[issue] * self.coefficients_[groups[issue]]).sum(axis=1)
         return view.features.anchor + corrections
 
-    def _absorb(self, view: View, rows: Floats, groups: Ints, times: Ints, edge: int) -> None:
+    def _absorb(self, view: View, edge: int) -> None:
+        rows, groups, times = self.waiting_
+        self.waiting_ = [part[:0] for part in self.waiting_]
         per_day, count = view.knowledge.per_day, len(self.gram_)
         errors = self._errors(rows, groups)
         weights = self.row_weight_ * self.memory ** ((edge - times) / per_day)
         weights *= huber_weights(errors, self.typical_[groups], HUBER_LIMIT)
         kept = self.memory ** ((edge - self.edge_) / per_day)
         self.gram_ = kept * self.gram_ + grouped_gram(rows, weights, groups, count)
-        pace = 0.02 * self.row_weight_
-        self.typical_ = (self.typical_ + pace * np.bincount(groups, np.abs(errors), count)) / (
-            1 + pace * np.bincount(groups, minlength=count)
+        rate = 0.02 * self.row_weight_
+        self.typical_ = (self.typical_ + rate * np.bincount(groups, np.abs(errors), count)) / (
+            1 + rate * np.bincount(groups, minlength=count)
         )
         self.edge_ = edge
         self._solve(view)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foreload.arrays import Floats, Ints
+from foreload.forecasting.calibration import INDEPENDENT_PER_DAY
 from foreload.forecasting.experts.base import Expert, training_rows
 from foreload.forecasting.experts.regression import RowExpert
 from foreload.forecasting.view import View
@@ -47,10 +48,19 @@ CONTEXT = (
 
 
 def _train(
-    network: Network, X: Floats, y: Floats, restarts: int, iterations: int, rng: np.random.Generator
+    network: Network,
+    X: Floats,
+    y: Floats,
+    restarts: int,
+    iterations: int,
+    rng: np.random.Generator,
+    repeats: float = 1.0,
 ) -> tuple[Floats, float]:
     """Restarts × weights, and the mean number of weights that the data determine."""
-    fits = [train_network(network, X, y, iterations=iterations, rng=rng) for _ in range(restarts)]
+    fits = [
+        train_network(network, X, y, iterations=iterations, rng=rng, repeats=repeats)
+        for _ in range(restarts)
+    ]
     return np.array([fit.weights for fit in fits]), float(
         np.mean([fit.effective_parameters for fit in fits])
     )
@@ -66,8 +76,8 @@ class DirectNarx(RowExpert):
 
     hidden: tuple[int, ...] = (8,)
     feedback: tuple[str, ...] = FEEDBACK
-    restarts: int = 3
-    iterations: int = 15
+    restarts: int = 2
+    iterations: int = 12
     most_rows: int = 8000
 
     def columns(self, view: View) -> list[str]:
@@ -78,7 +88,10 @@ class DirectNarx(RowExpert):
 
     def fit_rows(self, X: Floats, y: Floats, rng: np.random.Generator) -> None:
         network = Network(X.shape[1], self.hidden)
-        self.weights_, self.effective_ = _train(network, X, y, self.restarts, self.iterations, rng)
+        repeats = max(1.0, self.rows_per_day_ / INDEPENDENT_PER_DAY)
+        self.weights_, self.effective_ = _train(
+            network, X, y, self.restarts, self.iterations, rng, repeats
+        )
 
     def predict_rows(self, X: Floats) -> Floats:
         return _mean_output(Network(X.shape[1], self.hidden), self.weights_, X)

@@ -37,15 +37,15 @@ EXPERTS = {
     "arima": Entry("Regression on drivers and holidays with seasonal ARIMA errors", SeasonalArima),
     "adaptive": Entry(
         "Linear corrections for each hour that remember about half a year",
-        lambda: AdaptiveLinear(0.995, ((np.inf, 10), (2.0, 60))),
+        lambda: AdaptiveLinear(0.995, ((np.inf, 10), (2.0, 60)), pace=4),
     ),
     "adaptive-slow": Entry(
         "The same with a long memory, learning the weather and calendar terms again",
-        lambda: AdaptiveLinear(0.999, ((np.inf, 3), (1.0, 15)), structural=True),
+        lambda: AdaptiveLinear(0.999, ((np.inf, 3), (1.0, 15)), structural=True, pace=7),
     ),
     "adaptive-quick": Entry(
         "The same with a memory of three months",
-        lambda: AdaptiveLinear(0.99, ((np.inf, 10), (2.0, 60)), structural=True),
+        lambda: AdaptiveLinear(0.99, ((np.inf, 10), (2.0, 60)), structural=True, pace=2),
     ),
     "tracker": Entry("The usual pattern, shifted and resized to fit the last days", Tracker),
     "lightgbm": Entry("Gradient-boosted trees", LightGBM),

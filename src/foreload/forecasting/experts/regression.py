@@ -40,6 +40,8 @@ class RowExpert(Expert):
 
     def fit(self, view: View, rng: np.random.Generator) -> None:
         usable = training_rows(view, self.least_days, self.most_rows)
+        days = view.knowledge.clock.day(view.targets[usable])
+        self.rows_per_day_ = len(days) / len(np.unique(days))
         missed = (view.outcomes - view.features.anchor)[usable]
         state = self._linear_inputs(view)[usable].astype(float)
         ridge = (0.01 * len(state) * missed.var() + 1e-6) * np.eye(state.shape[1])
