@@ -127,3 +127,14 @@ def test_new_rows_that_do_not_fit_are_refused(rows, cause):
 def test_the_span_limit_holds_for_updates():
     with pytest.raises(LimitError):
         updated(read(frame_of(freq="min")), frame_of("2150-01-01", 1))
+
+
+@pytest.mark.parametrize("stamps", ["start", "end"])
+def test_the_rest_of_a_resampled_interval_alone_is_refused(stamps):
+    frame = frame_of(count=48, freq="15min")
+    rows = frame.assign(time=frame.time + pd.Timedelta(minutes=15 * (stamps == "end")))
+    data = read(rows[:21], resample="1h", unit="kWh", stamps=stamps)
+    with pytest.raises(InputError, match="all rows from 2024-01-20 05:00"):
+        updated(data, rows[21:])
+    hours = frame.load.to_numpy().reshape(-1, 4).sum(axis=1)
+    assert_reads(updated(data, rows[20:])[0], frame.time[::4], hours)

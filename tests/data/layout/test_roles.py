@@ -200,3 +200,9 @@ def test_units_as_exports_state_them(header, unit):
         for number, (time, load) in enumerate(frame_of().to_numpy())
     ]
     assert one(file_of(header, rows)).unit == unit
+
+
+def test_the_total_of_several_zones_is_suggested():
+    frame = with_columns("COAST", "EAST", "WEST")
+    frame["SYSTEM"] = frame.COAST + frame.EAST + frame.WEST
+    assert refusal(frame).suggested == {"target": ("SYSTEM",)}

@@ -69,13 +69,22 @@ def find_target(names: Sequence[str], figures: FigureReader, findings: Findings)
             f"No column beside the time holds numbers. The others are {listed(names) or 'none'}."
         )
     choices = list(dict.fromkeys([*best, *(plausible or measured), *unread]))
+    guess = _total_among(best, figures) or choices[0]
     findings.ask(
         f"The load may be {'any of ' * (len(choices) > 1)}{listed(choices, 40)}. "
         "Name it with --target"
         + (", or give --target '*' if each is a meter." if len(plausible) > 1 else "."),
-        target=(choices[0],),
+        target=(guess,),
     )
-    return choices[0]
+    return guess
+
+
+def _total_among(names: list[str], figures: FigureReader) -> str | None:
+    """The column that is the sum of the others, such as a system beside its zones."""
+    if len(names) < 3:
+        return None
+    sums = np.array([np.nansum(figures[name].values) for name in names])
+    return names[sums.argmax()] if np.isclose(2 * sums.max(), sums.sum(), rtol=1e-3) else None
 
 
 def describes_surroundings(name: str) -> bool:
