@@ -161,7 +161,7 @@ def test_the_commands_agree_with_python_on_a_hierarchy_with_a_new_meter(cli):
     days = ("--from", EVE, "--to", DAY, "--known", "temperature", "--jobs", 1)
     cli("backtest", "all.parquet", "--hierarchy", "sums.csv", "--out", "replay", *days, *QUICK)
     replayed = by_series(pd.read_csv("replay/backtest.csv")).to_numpy()
-    assert replayed == pytest.approx(by_series(model.issued()).to_numpy(), rel=1e-3)
+    assert replayed == pytest.approx(by_series(model.issued()).to_numpy(), rel=1e-5)
 
 
 @pytest.mark.slow

@@ -11,7 +11,7 @@ from foreload.data.calendars import day_number, holiday_shares, weekdays
 from foreload.data.findings import listed
 from foreload.data.grid import MINUTES_PER_DAY, Grid
 from foreload.data.series import LoadSeries
-from foreload.forecasting.distribution import mean_of
+from foreload.forecasting.distribution import MEDIAN, mean_of
 from foreload.forecasting.forecast import SeriesForecast
 from foreload.forecasting.knowledge import Knowledge
 from foreload.forecasting.pooled import Windows, pooled_knots
@@ -20,14 +20,17 @@ from foreload.forecasting.schedule import Issues, Routine
 # With this many days of readings a series stands alone, and may lend.
 ALONE_DAYS = 56
 # Share of the borrowed forecast in the one issued: whole until so many days, then fading to none.
-BORROWED_SHARE, FADING_FROM_DAYS = 0.75, 21
+BORROWED_SHARE, FADING_FROM_DAYS = 0.8, 21
 # More lenders steady the regression, but are less alike, and each is kept in the model file.
-LENDERS, LENT_DAYS = 16, 400
+LENDERS = 16
+# Each lends so many days, and on a fine grid fewer: about so many readings.
+LENT_DAYS, LENT_READINGS = 400, 40_000
 WINDOW_DAYS = 28
 # Values in all the windows learned from, which bounds the time of one forecast.
-WINDOW_VALUES = 400_000
+WINDOW_VALUES = 220_000
 MOST_DRIVERS = 3
 LEAST_SHARED_DAYS = 2
+ALONE = "alone"  # Among a borrowing forecast's experts, the median that the series has by itself.
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +41,7 @@ class Loan:
     lenders: tuple[str, ...]
     first_day: int  # Days since 1970.
     load: Floats  # Lenders × days × slots.
-    drivers: dict[str, Floats]  # The same.
+    drivers: dict[str, Floats]  # The same; one row stands for all where they share the weather.
 
 
 def is_new(series: LoadSeries, routine: Routine, cut: int) -> bool:
@@ -70,12 +73,13 @@ def take_loan(
             ranked = sorted(ranked, key=lambda entry: (entry[0], entry[2].name))[:LENDERS]
     if not ranked:
         return None
-    lent = today - LENT_DAYS, LENT_DAYS + 1
+    days = int(np.clip(LENT_READINGS // grid.step.per_day, ALONE_DAYS, LENT_DAYS))
+    lent = today - days, days + 1
     names = [name for name in known if name not in series.categories]
     loads: list[Floats] = []
     drivers: dict[str, list[Floats]] = {name: [] for name in names}
     for _, end, other in ranked:
-        origin = end - (LENT_DAYS + 2) * grid.step.per_day
+        origin = end - (days + 2) * grid.step.per_day
         knowledge = Knowledge(other, settings, (), origin, end)
         loads.append(_by_day(other.grid, knowledge.load(np.arange(end), end), *lent))
         for name in names:
@@ -85,7 +89,7 @@ def take_loan(
     stacked = {name: np.array(values, np.float32) for name, values in drivers.items()}
     pulls = {name: _pull(values, load) for name, values in stacked.items()}
     chosen = sorted((name for name in names if pulls[name] > 0), key=lambda name: -pulls[name])
-    kept = {name: stacked[name] for name in chosen[:MOST_DRIVERS]}
+    kept = {name: _once(stacked[name]) for name in chosen[:MOST_DRIVERS]}
     return Loan(issue.time[0], tuple(other.name for *_, other in ranked), lent[0], load, kept)
 
 
@@ -128,7 +132,10 @@ def with_loan(
         f"Until it has {ALONE_DAYS} days of readings, it borrows shape and weather response from "
         f"{listed(loan.lenders, 3)}."
     )
-    return replace(forecast, mean=mean_of(knots), knots=knots, notes=(*forecast.notes, note))
+    experts = forecast.experts | {ALONE: forecast.knots[:, MEDIAN]}
+    return replace(
+        forecast, mean=mean_of(knots), knots=knots, experts=experts, notes=(*forecast.notes, note)
+    )
 
 
 def _windows(
@@ -146,7 +153,7 @@ def _windows(
     lender, days = lender[chosen, None], start[chosen, None] + np.arange(length)
     terms = []
     for rank, (name, lent) in enumerate(loan.drivers.items()):
-        values = np.concatenate([drivers[name][None], lent[lender, days]])
+        values = np.concatenate([drivers[name][None], lent[lender % len(lent), days]])
         values = (values - np.nanmean(lent)) / np.nanstd(lent)
         terms += [values, np.maximum(values - 0.7, 0)][: 2 if rank == 0 else 1]
     dates = np.concatenate([first_day + np.arange(length)[None], loan.first_day + days])
@@ -157,6 +164,13 @@ def _windows(
     weather = np.array(terms).reshape(-1, *loads.shape)
     weights = np.r_[0, np.exp(-season[chosen] / 120 - lender[:, 0] / LENDERS)]
     return Windows(loads, weather, weekdays(dates), closed[dates - calendar[0]]), weights
+
+
+def _once(rows: Floats) -> Floats:
+    """One row, if the rows agree wherever they have values."""
+    highest = np.fmax.reduce(rows, keepdims=True)
+    same = np.array_equal(highest, np.fmin.reduce(rows, keepdims=True), equal_nan=True)
+    return highest if same else rows
 
 
 def _days_read(series: LoadSeries, cut: int) -> float:

@@ -13,11 +13,11 @@ from foreload.forecasting.distribution import KNOT_LEVELS
 
 # The penalty counts as this many rows in which a term had no effect.
 PENALTY_ROWS = 30.0
-REWEIGHTINGS = 5
+REWEIGHTINGS = 4
 # Errors below this many scatters count as squares, larger ones by their size.
 SMALL_ERROR = 0.2
-# No term, and no error's size, counts as more than this many scatters.
-LARGEST = 12.0
+# No error's size counts as more than so many scatters, nor any term.
+LARGEST_ERROR, LARGEST_TERM = 12.0, 60.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,9 @@ def pooled_knots(windows: Windows, days: Ints, slots: Ints, weights: Floats) -> 
     weight = np.broadcast_to(weights[:, None], rows.shape)[rows] / weights[1:].mean()
     slopes = _least_absolute(terms[rows], wanted[rows], weight)
     errors = wanted[rows] - terms[rows] @ slopes
-    sizes = _least_absolute(cues[rows], np.log(np.minimum(np.abs(errors), LARGEST) + 0.05), weight)
+    sizes = _least_absolute(
+        cues[rows], np.log(np.minimum(np.abs(errors), LARGEST_ERROR) + 0.05), weight
+    )
     shape = np.quantile(
         errors / np.exp(cues[rows] @ sizes), KNOT_LEVELS, weights=weight, method="inverted_cdf"
     )
@@ -54,10 +56,12 @@ def pooled_knots(windows: Windows, days: Ints, slots: Ints, weights: Floats) -> 
 
 
 def _least_absolute(terms: Floats, wanted: Floats, weight: Floats) -> Floats:
-    slopes, penalty = np.zeros(terms.shape[1]), PENALTY_ROWS * np.eye(terms.shape[1])
+    slopes, penalty = np.zeros(terms.shape[1], np.float32), PENALTY_ROWS * np.eye(terms.shape[1])
     for _ in range(REWEIGHTINGS):
-        weighted = terms.T * (weight / np.maximum(np.abs(wanted - terms @ slopes), SMALL_ERROR))
-        slopes = np.linalg.solve(weighted @ terms + penalty, weighted @ wanted)
+        pull = weight / np.maximum(np.abs(wanted - terms @ slopes), SMALL_ERROR)
+        weighted = terms.T * pull.astype(np.float32)
+        moments = weighted @ terms + penalty, weighted @ wanted.astype(np.float32)
+        slopes = np.linalg.solve(*moments).astype(np.float32)
     return slopes
 
 
@@ -93,9 +97,17 @@ def _terms(windows: Windows, days: Ints, slots: Ints) -> tuple[Floats, Floats, F
     hour = max(1, per_day // 24)
     smooth = (np.roll(profile, hour, axis=2) + np.roll(profile, -hour, axis=2)) / 2
     holiday = windows.holiday[:, days]
-    changes = [by_slot(odd, *how) for how in ((alike, 99), (alike, 2), (namesake, 7), (None, 1))]
-    changes += [lately(odd, 1) * np.exp(-lead / span) for span in (3, 24)]
-    changes += [lately(odd, span) * fade for span in (8, 48) for fade in (1, np.exp(-lead / 24))]
+    by_day = [by_slot(odd, *how) for how in ((alike, 99), (alike, 2), (namesake, 7), (None, 1))]
+    latest = [lately(odd, 1) * np.exp(-lead / span) for span in (3, 24)]
+    latest += [lately(odd, span) * fade for span in (8, 48) for fade in (1, np.exp(-lead / 24))]
+    # How far a departure carries on depends on its size, and on how the window's own ones did.
+    tamed = np.clip(odd / scatter[:, :, None], -4, 4).reshape(len(odd), -1)
+    daily, hourly = (_persistence(tamed, lag) for lag in (per_day, max(1, per_day // 8)))
+    changes = [*by_day, *latest]
+    changes += [2 * scatter * np.tanh(change / scatter / 2) for change in changes]
+    changes += [change * (daily - 0.1) for change in (*by_day, *latest[2::2])]
+    changes += [change * (hourly - 0.4) for change in latest]
+    changes += [change * np.clip(usual / (level + 1e-12) - 1, -1, 2) for change in latest[2::2]]
     changes += [smooth[:, days, slots] - usual, other[:, days, slots] - usual]
     changes += [swing * unseen[:, days] * (resting[:, days] == kind) for kind in (True, False)]
     changes += [swing * (windows.weekday[:, days] == day) * ~holiday for day in range(7)]
@@ -110,7 +122,7 @@ def _terms(windows: Windows, days: Ints, slots: Ints) -> tuple[Floats, Floats, F
     terms = _stacked([change / scatter for change in changes] + [np.ones(1)])
 
     spreads = [by_slot(np.abs(odd), alike, 14), by_slot(np.abs(odd), None, 14), swing / 5]
-    spreads += [lately(np.abs(odd), 24), np.abs(changes[1]), np.abs(changes[2]), level / 20]
+    spreads += [lately(np.abs(odd), 24), by_day[1], by_day[2], level / 20]
     cues = [np.log(np.abs(spread) / scatter + 0.3) for spread in spreads]
     cues += [np.log1p(np.maximum(lead, 0)), holiday, unseen[:, days], resting[:, days], np.ones(1)]
     return usual, scatter, terms, _stacked(cues)
@@ -130,6 +142,13 @@ def _profiles(past: Floats, resting: Bools, level: Floats) -> tuple[Floats, Floa
     return np.where(at_rest, rest, work), np.where(at_rest, work, rest), unseen
 
 
+def _persistence(values: Floats, lag: int) -> Floats:
+    """Each window's autocorrelation at `lag`, as a column."""
+    return (
+        _mean(values[:, lag:] * values[:, :-lag], 1.0, (1,)) / (_mean(values**2, 1.0, (1,)) + 1e-3)
+    )[:, None]
+
+
 def _median(values: Floats) -> Floats:
     """Over the days, passing over NaN; many times quicker than `np.nanmedian`."""
     ordered, count = np.sort(values, axis=1), (~np.isnan(values)).sum(axis=1, keepdims=True)
@@ -144,5 +163,5 @@ def _mean(values: Floats, weights: Floats | float, axes: tuple[int, ...]) -> Flo
 
 
 def _stacked(columns: list[Floats]) -> Floats:
-    stacked = np.stack(np.broadcast_arrays(*columns), axis=-1)
-    return np.clip(np.nan_to_num(stacked, copy=False), -5 * LARGEST, 5 * LARGEST)
+    stacked = np.stack(np.broadcast_arrays(*columns), axis=-1, dtype=np.float32)
+    return np.clip(np.nan_to_num(stacked, copy=False), -LARGEST_TERM, LARGEST_TERM)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from foreload.arrays import Floats, Ints
 from foreload.data.findings import listed, quoted
+from foreload.forecasting.borrowing import ALONE
 from foreload.forecasting.distribution import HIGH, LOW
 from foreload.forecasting.forecast import SeriesForecast
 from foreload.forecasting.hierarchy import Totals, families, members
@@ -51,7 +52,7 @@ def replayed_track(model: SeriesModel, forecasts: list[SeriesForecast]) -> Track
     rows = {
         "issued": grid.shown(issued).repeat([len(forecast.mean) for forecast in forecasts]),
         "time": grid.stamps(positions),
-        "q0.5": np.concatenate([forecast.quantiles([0.5])[:, 0] for forecast in forecasts]),
+        "q0.5": np.concatenate([f.experts.get(ALONE, f.quantiles([0.5])[:, 0]) for f in forecasts]),
     }
     later = model.with_readings(pd.DataFrame(rows), positions)
     return _track(forecasts, twin.evidence(with_later_readings=True), later[later["scored"]])

@@ -14,7 +14,7 @@ from foreload.forecasting.model import SeriesModel
 from foreload.jobs import results
 from foreload.jobs.staging import Shelf, Staged, key_of
 from foreload.jobs.tasks import Job, draft_member, finish_family, work_alone
-from foreload.jobs.workers import Workers
+from foreload.jobs.workers import UnexpectedError, Workers
 
 CLOCK = "clock"  # In a work folder, the issue time that an interrupted run took from the clock.
 
@@ -106,9 +106,9 @@ def _check_disk(errors: Errors) -> None:
             raise error
 
 
-def _failure_of_all(errors: Errors) -> ForeloadError:
+def _failure_of_all(errors: Errors) -> BaseException:
     name, first = next(iter(errors.items()))
     if len(errors) == 1:
-        return first
+        return (isinstance(first, UnexpectedError) and first.__cause__) or first
     message = f"All {len(errors):,} series failed. The first is {name}: {first}"
     return InputError(message, getattr(first, "suggested", None))

@@ -60,7 +60,8 @@ def run_forecast(
     _check(out, [FORECAST, REPAIRS, LEVELS, STATUS, REPORT, MODEL], source, weather)
     if not overwrite:
         _protect(out / MODEL)
-    with _workplace(out, "forecast", jobs, scheduler) as (folder, workers):
+    workers = Workers(jobs, scheduler, quick=forecaster.settings.effort == "fast")
+    with _workplace(out, "forecast", workers) as folder:
         shelf = Shelf(folder, forecaster.settings, forecaster.regressors)
         staged = stage_source(source, weather, forecaster.reading, shelf, workers)
         job = Issuing(now or default_time(shelf.cards.values()), start, report)
@@ -89,7 +90,8 @@ def run_backtest(
 ) -> Outcome:
     """Write the replayed forecasts of the local days `first` to `last`, their scores and report."""
     _check(out, [BACKTEST, SCORES, STATUS, REPORT], source, weather)
-    with _workplace(out, "backtest", jobs, scheduler) as (folder, workers):
+    workers = Workers(jobs, scheduler)
+    with _workplace(out, "backtest", workers) as folder:
         shelf = Shelf(folder, forecaster.settings, forecaster.regressors)
         staged = stage_source(source, weather, forecaster.reading, shelf, workers)
         done = run_fleet(Replaying(first, last, report), staged, workers)
@@ -117,7 +119,8 @@ def run_update(
     _check(out, [FORECAST, REPAIRS, LEVELS, STATUS, REPORT], source, weather)
     store.kind_of(model_file)  # A mistyped path should not be given a lock file.
     given = {name: value for name, value in vars(layout or ReadOptions()).items() if value}
-    with store.locked(model_file), _workplace(out, "update", jobs, scheduler) as (folder, workers):
+    workers = Workers(jobs, scheduler, quick=True)
+    with store.locked(model_file), _workplace(out, "update", workers) as folder:
         with store.Archive(model_file, KIND) as archive:
             header, names = read_header(archive, {})
             rows = NewRows(source, header.reading.updated(**given), names, weather)
@@ -156,15 +159,10 @@ def _resumed_time(shelf: Shelf) -> datetime:
 
 
 @contextmanager
-def _workplace(
-    out: Path, job: str, jobs: int | None, scheduler: str | None
-) -> Iterator[tuple[Path, Workers]]:
-    with (
-        work_folder(out, job, private=not scheduler) as folder,
-        Workers(jobs, scheduler) as workers,
-    ):
+def _workplace(out: Path, job: str, workers: Workers) -> Iterator[Path]:
+    with work_folder(out, job, private=not workers.scheduler) as folder, workers:
         workers.check_access([folder])
-        yield folder, workers
+        yield folder
 
 
 def _gathered(done: Done, source: Any, out: Path, report: bool) -> tuple[Run, dict[Path, Content]]:

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
+from multiprocessing import current_process
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -12,11 +13,16 @@ from foreload.errors import ForeloadError, InputError
 Key = TypeVar("Key")
 Result = TypeVar("Result")
 
-SERIES_PER_PROCESS = 2  # A new process spends about one series' time on its imports.
+# A new process must first do its imports, which pays only with so many tasks for it.
+TASKS_PER_PROCESS, QUICK_TASKS_PER_PROCESS = 2, 10
 IDLE_SECONDS = 60  # A process whose parent was killed ends after this long.
 CONNECT_SECONDS, WAIT_FOR_WORKER_SECONDS = 10, 120
 CLUSTER_QUEUE = 2000  # Tasks handed to a scheduler at once.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class UnexpectedError(ForeloadError):
+    """Stands for its cause, an exception that may not survive the way back from a worker."""
 
 
 def attempt(task: Callable[[], Result]) -> Result | ForeloadError:
@@ -26,14 +32,23 @@ def attempt(task: Callable[[], Result]) -> Result | ForeloadError:
     except ForeloadError as error:
         return error.with_traceback(None)
     except Exception as error:  # A fault that one meter brings out must not cost the others.
-        return ForeloadError(f"It failed unexpectedly ({type(error).__name__}: {error}).")
+        fault = UnexpectedError(f"It failed unexpectedly ({type(error).__name__}: {error}).")
+        fault.__cause__ = error
+        return fault
 
 
 class Workers:
-    """Runs tasks on up to `jobs` local processes (None: one for each core), or on `scheduler`."""
+    """Runs tasks on up to `jobs` local processes (None: one for each core), or on `scheduler`.
 
-    def __init__(self, jobs: int | None = None, scheduler: str | None = None) -> None:
-        self.jobs, self.scheduler = jobs, scheduler
+    `quick` says that a task takes well under a second.
+    """
+
+    def __init__(
+        self, jobs: int | None = None, scheduler: str | None = None, quick: bool = False
+    ) -> None:
+        self.jobs = 1 if current_process().daemon else jobs  # A daemon may have no children.
+        self.scheduler = scheduler
+        self._per_process = QUICK_TASKS_PER_PROCESS if quick else TASKS_PER_PROCESS
         self._client: Any = None
         self._executor: Any = None
         self._processes = 0
@@ -90,7 +105,7 @@ class Workers:
         """How many tasks to hand out at once. Local processes are started when they first pay."""
         if self._client is not None:
             return CLUSTER_QUEUE
-        wanted = min(self.jobs or tasks // SERIES_PER_PROCESS, tasks)
+        wanted = min(self.jobs or tasks // self._per_process, tasks)
         if wanted > 1 and not self.jobs:
             from joblib import cpu_count
 
