@@ -1,6 +1,7 @@
 """The API gives what the library gives."""
 
 import io
+import json
 import shutil
 
 import numpy as np
@@ -97,7 +98,8 @@ def test_a_forecast_by_format_level_and_time(client, model_file):
     model, before = foreload.load(model_file), model_file.read_bytes()
     assert_same(served(client), model.predict().to_frame())
     assert_same(served(client, quantiles="0.937"), model.predict().to_frame([0.937]))
-    assert_same(served(client, now=NOW), model.predict(now=NOW).to_frame())
+    for now in (NOW, "2025-05-25"):
+        assert_same(served(client, now=now), model.predict(now=now).to_frame())
     as_csv = pd.read_csv(io.StringIO(client.get(f"{FEEDER}/forecast?format=csv").text))
     assert_same(as_csv, model.predict().to_frame())
     assert client.get(f"{FEEDER}/forecast").json()["expired"]
@@ -129,9 +131,9 @@ def test_posted_weather_reaches_the_forecast(client, model_file, history):
 
 
 def test_readings_are_kept_when_the_forecast_fails(client, model_file, history):
-    body = {"readings": rows(history[-48:]), "now": "2020-01-01"}
+    body = {"readings": rows(history[-48:]), "now": "2025-05-06"}
     receipt = client.post(f"{FEEDER}/readings", json=body).json()
-    assert not receipt["issued"] and receipt["problem"]
+    assert not receipt["issued"] and "usable readings" in receipt["problem"]
     model = foreload.load(model_file)
     np.testing.assert_allclose(model[None].series.readings, history["load"])
     assert model.updates == 1  # So `foreload forecast` will not replace it unasked.
@@ -143,6 +145,27 @@ def test_earlier_readings_leave_the_latest_forecast_in_place(client, history):
     client.post(f"{FEEDER}/readings", json={"readings": rows(early), "forecast": False})
     pd.testing.assert_frame_equal(served(client), before)
     assert "readings up to 2025-05-31 00:00" in client.get(f"{FEEDER}/report").text
+
+
+def test_a_fleet_takes_new_meters_and_names_the_refused(client, folder, history):
+    fleet = pd.concat([history[-120:-24].assign(series=name) for name in ("a", "b")])
+    fitted(fleet).save(folder / "fleet.foreload")
+    new = [row for name in "abc" for row in rows(history[-24:].assign(series=name))]
+    new[30]["time"] = "2025-06-01T06:07:00+02:00"
+    response = client.post("/api/models/fleet/readings", json={"readings": new, "forecast": False})
+    assert response.status_code == 207 and list(response.json()["refused"]) == ["b"]
+    assert response.json()["stored"] == {"a": 24, "c": 24}
+    stored = foreload.load(folder / "fleet.foreload")
+    assert {model.name: model.series.end for model in stored} == {"a": 120, "b": 96, "c": 24}
+    assert "It has no forecast yet" in client.get("/api/models/fleet/report").text
+
+
+def test_health_is_that_of_monitor(client, cli, model_file, pumps):
+    for now, status in (("2025-05-31T00:00", 0), ("2025-06-09T00:00", 3)):
+        printed = cli("monitor", model_file, "--now", now, "--json", status=status).stdout
+        assert client.get(f"{FEEDER}/health", params={"now": now}).json() == json.loads(printed)
+    shifted = upload(pumps.assign(flow=pumps["flow"] + 20))
+    assert client.post("/api/models/pumps/health", files=shifted).json()["alarm"]
 
 
 def test_unreadable_rows_change_nothing(client, model_file):

@@ -58,15 +58,26 @@ class Inspected(BaseModel):
 
 class Receipt(Remarks):
     stored: dict[str, int] = Field({}, description="Readings now on disk from this request.")
+    refused: dict[str, str] = Field({}, description="Why a series' rows were not stored.")
     issued: bool = Field(False, description="Whether a new forecast was issued.")
     problem: str | None = Field(None, description="Why not, if one was asked for.")
 
 
+class Finding(BaseModel):
+    subject: str
+    check: str
+    message: str
+    alarm: bool
+
+
 class Health(BaseModel):
-    state: Literal["ok", "alarm", "unchecked"]
-    summary: str
-    alarms: list[str] = []
-    details: dict[str, Any] = Field({}, description="As in `foreload monitor --json`.")
+    """As `foreload monitor --json` prints it."""
+
+    kind: str
+    alarm: bool
+    alarms: list[Finding]
+    notes: list[Finding]
+    rows: Rows
 
 
 class Table(BaseModel):

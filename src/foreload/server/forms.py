@@ -27,6 +27,7 @@ T = TypeVar("T")
 FIRST_YEAR, LAST_YEAR = 1800, 2199
 MAX_CELLS = 2_000_000  # Rows that each name other columns would make a huge, empty table.
 
+UPLOADED_SETTINGS = ("events", "hierarchy")
 _FORMAT = ("date_order", "decimal", "sheet", "encoding")
 _READING = (
     *("target", "time", "series", "ignore", "unit", "timezone", "stamps", "cumulative"),
@@ -114,6 +115,7 @@ class _Replacing(Strict):
 
 class _Training(_Files, _Replacing):
     events: UploadFile | None = Field(None, description="Periods to ignore, add to or scale.")
+    hierarchy: UploadFile | None = Field(None, description="Which series sum to which.")
     now: Time | None = Field(None, description="Default: the last reading's end plus the latency.")
     start: Time | None = Field(None, description="The first interval. Default: the issue time.")
 
@@ -169,7 +171,7 @@ def given(kind: Any, form: BaseModel) -> dict[str, Any]:
             value = [str(item) for item in value if item != ""] or None
             # An option given once stays text: its dataclass knows whether commas part it.
             value = value[0] if value and len(value) == 1 else value
-        if value not in (None, "") and option.name != "events":
+        if value not in (None, "") and option.name not in UPLOADED_SETTINGS:
             found[option.name] = value
     return found
 

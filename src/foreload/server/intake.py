@@ -1,5 +1,6 @@
 """Storing new readings and weather as a step of its own, which no forecast can undo."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,32 @@ import numpy as np
 import pandas as pd
 
 from foreload import store
-from foreload.data.reading import read_more
+from foreload.data.fleets import NewRows
 from foreload.data.series import LoadSeries
+from foreload.forecasting.fleet import Intake
 from foreload.forecasting.model import SeriesModel
 from foreload.forecasting.model_file import KIND, read_header, read_model, write_models
 from foreload.server.answers import Receipt
+
+
+class _CountedRows(NewRows):
+    """Notes how many readings it has handed out for each series."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.counts: dict[str, int] = {}
+
+    def of(self, like: Sequence[LoadSeries]) -> list[LoadSeries]:
+        return self._counted(super().of(like))
+
+    def unseen(self) -> list[LoadSeries]:
+        return self._counted(super().unseen())
+
+    def _counted(self, found: list[LoadSeries]) -> list[LoadSeries]:
+        for series in found:
+            values = series.readings if series.register is None else series.register
+            self.counts[series.name] = int(np.isfinite(values).sum())
+        return found
 
 
 def store_rows(path: Path, source: Any, weather: Any, layout: dict[str, Any]) -> Receipt:
@@ -23,27 +45,24 @@ def store_rows(path: Path, source: Any, weather: Any, layout: dict[str, Any]) ->
     with store.locked(path):
         with store.Archive(path, KIND) as archive:
             header, names = read_header(archive, {})
-            models = {name: read_model(archive, name, header, {}) for name in names}
-        like = [model.series for model in models.values()]
-        new = read_more(source, like, header.reading.updated(**layout), weather=weather)
-        notes = list(new.notes)
-        for series in new:
-            if revised := _take_in(models[series.name], series):
-                notes.append(f"{series.name}: {revised} stored reading(s) revised.")
+            models = [read_model(archive, name, header, {}) for name in names]
+        rows = _CountedRows(source, header.reading.updated(**layout), names, weather)
+        intake = Intake(rows, header.settings, {})
+        intake.into(models)
+        models = [*map(_realigned, models), *intake.finish()]
         # The count of updates is what keeps `foreload forecast` from replacing these readings.
-        write_models(path, replace(header, updates=header.updates + 1), models.values())
-    return Receipt(stored={series.name: _count(series) for series in new}, notes=notes)
+        write_models(path, replace(header, updates=header.updates + 1), models)
+    refused = {name: str(error) for name, error in intake.errors.items()}
+    stored = {name: count for name, count in rows.counts.items() if name not in refused}
+    return Receipt(stored=stored, refused=refused, notes=intake.notes)
 
 
-def _take_in(model: SeriesModel, series: LoadSeries) -> int:
-    revised, latest, grid = model.take_in(series), model.latest, model.series.grid
-    if latest is not None and latest.grid != grid:  # Earlier rows have moved position 0.
+def _realigned(model: SeriesModel) -> SeriesModel:
+    """Rows before the first stored one move position 0, which the latest forecast counts from."""
+    latest, grid = model.latest, model.series.grid
+    if latest is not None and latest.grid != grid:
         shift = int(grid.locate(pd.DatetimeIndex([latest.grid.start]))[0])
         model.latest = replace(
             latest, grid=grid, cut=latest.cut + shift, first=latest.first + shift
         )
-    return revised
-
-
-def _count(series: LoadSeries) -> int:
-    return int(np.isfinite(series.readings if series.register is None else series.register).sum())
+    return model

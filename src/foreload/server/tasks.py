@@ -13,13 +13,17 @@ from foreload.data.options import ReadOptions
 from foreload.data.tables import read_table
 from foreload.decisions import DecisionSettings
 from foreload.errors import InputError
+from foreload.forecasting.forecast import Forecast
 from foreload.forecasting.forecaster import Forecaster, load
+from foreload.forecasting.model import Time
 from foreload.forecasting.model_file import KIND, read_header
 from foreload.forecasting.settings import Settings
 from foreload.jobs.decisions import decide_from
 from foreload.jobs.forecasting import MODEL, REPORT, run_forecast, run_update
 from foreload.jobs.inspection import inspect_source
+from foreload.jobs.monitoring import run_monitor
 from foreload.report.digest import forecast_digest
+from foreload.report.fleet import Run, Standing, ranked
 from foreload.server import answers
 from foreload.server.answers import csv_bytes, records
 from foreload.tables.settings import LearnSettings
@@ -67,11 +71,12 @@ def train(
     out: Path,
     settings: Settings,
     reading: ReadOptions,
-    events: Path | None,
+    tables: dict[str, Any],
     **options: Any,
 ) -> answers.Remarks:
+    """`tables` are the uploads for the settings that take a file."""
     progress.report("Reading the file", 0)
-    forecaster = Forecaster(settings, reading, events=events or ())
+    forecaster = Forecaster(settings, reading, **tables)
     outcome = run_forecast(file, out, forecaster, jobs=1, **options)
     return answers.Remarks(notes=list(outcome.notes), failures=outcome.failures)
 
@@ -89,10 +94,14 @@ def learn(
     return answers.Remarks(notes=model.notes)
 
 
+def forecast(path: Path, now: Time) -> Forecast:
+    return load(path).predict(now=now)
+
+
 def issue(path: Path, now: str | None, start: str | None) -> answers.Remarks:
     """Issue and record a forecast. A model with a folder of its own gets its CSV files renewed."""
     out = path.parent if path.name == MODEL else Path.cwd()
-    outcome = run_update(path, None, out, now=now, start=start, report=False)
+    outcome = run_update(path, None, out, now=now, start=start, report=False, jobs=1)
     return answers.Remarks(notes=list(outcome.notes), failures=outcome.failures)
 
 
@@ -134,11 +143,22 @@ def report(path: Path) -> str:
         from foreload.tables.saving import load as load_table
 
         return table_page(load_table(path))
+    return _forecast_page(load(path))
+
+
+def _forecast_page(forecaster: Forecaster) -> str:
     from foreload.report.forecast import forecast_page
 
-    models = list(load(path))
-    failures = {model.name: "It has no forecast yet." for model in models if not model.latest}
-    return forecast_page([forecast_digest(m) for m in models if m.latest], (), failures)
+    digests = {model.name: forecast_digest(model) for model in forecaster if model.latest}
+    failures = dict.fromkeys(forecaster.models.keys() - digests, "It has no forecast yet.")
+    standings = ranked([Standing.of(forecaster[name], one) for name, one in digests.items()])
+    shown = [digests[standing.series] for standing in standings]
+    shared = [line for line in shown[0].assumptions if all(line in d.assumptions for d in shown)]
+    return forecast_page(Run(standings, shown, shared, (), failures), forecaster.__getitem__)
+
+
+def health(path: Path, file: Path | None = None, **options: Any) -> answers.Health:
+    return answers.Health(**run_monitor(path, file, **options).to_dict())
 
 
 def _updates(path: Path) -> int:

@@ -1,10 +1,12 @@
 """Forecasts, and the readings and weather that they rest on."""
 
 import logging
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, File, Query, Response
+from fastapi.responses import JSONResponse
 from pydantic import Field
 from starlette.exceptions import HTTPException
 
@@ -18,7 +20,11 @@ from foreload.server.problems import without_folder
 from foreload.server.service import Service, Shared, also, formatted
 from foreload.server.uploads import Scratch
 
+# A forecast for an earlier time, or a much later one, is slow or large, and goes to a worker.
+NEAR = timedelta(days=31)
+
 router = APIRouter(prefix="/models/{name}", tags=["forecasts"])
+_PARTLY: Any = {207: {"model": answers.Receipt, "description": "Some series were refused"}}
 _log = logging.getLogger(__name__)
 
 
@@ -52,9 +58,16 @@ def forecast(name: str, asked: Annotated[Asked, Query()], service: Shared) -> Re
         question = asked.series, asked.quantiles, asked.format, clock
         ready = served.remembered(question, lambda: body(forecaster.predict()))
         return formatted(ready, asked.format)
-    with service.workers.turn(), served.in_use:
-        anew = forecaster.predict(now=clock if asked.now == "clock" else asked.now)
-        return formatted(body(anew), asked.format)
+    anew = _anew(service, served, clock if asked.now == "clock" else asked.now)
+    return formatted(body(anew), asked.format)
+
+
+def _anew(service: Service, served: Served, now: str | datetime) -> Forecast:
+    latest = served.model.predict().series[0]
+    if timedelta(0) <= latest.grid.instant(now) - latest.issued <= NEAR:
+        with service.workers.turn(), served.in_use:
+            return served.model.predict(now=now)
+    return service.workers.run(partial(tasks.forecast, served.path, now))
 
 
 @router.post("/forecast")
@@ -65,24 +78,26 @@ def issue(name: str, service: Shared, when: forms.Issue | None = None) -> answer
         return _issue(service, served, scratch, when)
 
 
-@router.post("/readings")
-def post_rows(name: str, new: forms.NewRows, service: Shared) -> answers.Receipt:
+@router.post("/readings", response_model=answers.Receipt, responses=_PARTLY)
+def post_rows(name: str, new: forms.NewRows, service: Shared) -> Response:
     """Store readings and weather, then issue a forecast. Status 200 means they are on disk."""
     served = service.folder.open(name, FORECASTER)
     readings, weather = forms.frame_of(new.readings), forms.frame_of(new.weather)
     with service.scratch() as scratch:
-        return _take_in(service, served, scratch, new, readings, weather)
+        return _acknowledged(_take_in(service, served, scratch, new, readings, weather))
 
 
-@router.post("/readings/upload")
-def post_files(
-    name: str, new: Annotated[forms.NewFiles, File()], service: Shared
-) -> answers.Receipt:
+@router.post("/readings/upload", response_model=answers.Receipt, responses=_PARTLY)
+def post_files(name: str, new: Annotated[forms.NewFiles, File()], service: Shared) -> Response:
     """The same for files, as `foreload update` takes them."""
     served = service.folder.open(name, FORECASTER)
     with service.scratch() as scratch:
         readings, weather = scratch.keep(new.file), scratch.keep(new.weather)
-        return _take_in(service, served, scratch, new, readings, weather)
+        return _acknowledged(_take_in(service, served, scratch, new, readings, weather))
+
+
+def _acknowledged(receipt: answers.Receipt) -> Response:
+    return JSONResponse(receipt.model_dump(), 207 if receipt.refused else 200)
 
 
 def _take_in(

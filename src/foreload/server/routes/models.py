@@ -1,17 +1,23 @@
 """Which models there are, and how each is doing."""
 
+import time
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
+from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, File, Response
 from fastapi.responses import HTMLResponse
 
 from foreload import store
+from foreload.data.options import ReadOptions
 from foreload.errors import ModelFileError
-from foreload.server import tasks
-from foreload.server.answers import Listed
+from foreload.server import forms, tasks
+from foreload.server.answers import Health, Listed
+from foreload.server.folder import TABLE
 from foreload.server.service import Shared, formatted
+
+HEALTH_SECONDS = 120  # For so long a check of an unchanged file is not repeated.
 
 router = APIRouter(prefix="/models", tags=["models"])
 
@@ -20,6 +26,24 @@ router = APIRouter(prefix="/models", tags=["models"])
 def models(service: Shared) -> list[Listed]:
     """The models in the folder, whoever put them there."""
     return [_listed(name, path) for name, path in service.folder.files().items()]
+
+
+@router.get("/{name}/health")
+def health(name: str, service: Shared, now: forms.Time | None = None) -> Health:
+    """How the issued forecasts and the feed are doing, as of `now` or the clock."""
+    served = service.folder.open(name)
+    work = partial(tasks.health, served.path, now=now)
+    question = "health", now or time.time() // HEALTH_SECONDS
+    return served.remembered(question, lambda: service.workers.run(work))
+
+
+@router.post("/{name}/health")
+def table_health(name: str, form: Annotated[forms.TableFile, File()], service: Shared) -> Health:
+    """Check a table model for drift on new rows."""
+    served, reading = service.folder.open(name, TABLE), forms.settings_of(ReadOptions, form)
+    with service.scratch() as scratch:
+        work = partial(tasks.health, served.path, scratch.save(form.file), reading=reading)
+        return service.workers.run(work, scratch.path)
 
 
 @router.get("/{name}/report", response_class=HTMLResponse)

@@ -35,10 +35,11 @@ def train(name: str, form: Annotated[forms.Training, File()], service: Shared) -
     out = service.folder.place_for(name, form.overwrite)
     settings, reading = settings_of(Settings, form), settings_of(ReadOptions, form)
     with _scratch_for_job(service) as scratch:
-        file, events = scratch.save(form.file), scratch.keep(form.events)
+        file, uploaded = scratch.save(form.file), forms.UPLOADED_SETTINGS
+        tables = {name: scratch.keep(getattr(form, name)) or () for name in uploaded}
         options = form.model_dump(include={"now", "start", "overwrite"})
         options["weather"] = scratch.keep(form.weather)
-        work = partial(tasks.train, file, out, settings, reading, events, **options)
+        work = partial(tasks.train, file, out, settings, reading, tables, **options)
         return service.training.submit(name, work, scratch)
 
 

@@ -24,7 +24,7 @@ export function heading(title, lead) {
 }
 
 export function steps(reached) {
-  const names = ["1. Check the file", "2. Train", "3. See the result"];
+  const names = ["1. Check", "2. Train", "3. Result"];
   return el("ol.steps", names.map((name, at) => el(at < reached ? "li.reached" : "li", name)));
 }
 

@@ -44,9 +44,9 @@ export async function homeView(view) {
   for (const row of rows.keys()) inSight.observe(row);
 }
 
-function modelLine(model, { state = "checking", summary = "", alarms = [] }) {
+function modelLine(model, { state = "checking", summary = "" }) {
   const href = `#/model/${encodeURIComponent(model.name)}`;
-  return line(href, model.name, described(model), alarms[0] ?? summary, state);
+  return line(href, model.name, described(model), summary, state);
 }
 
 function line(href, name, remark, summary, state) {

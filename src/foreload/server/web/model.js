@@ -4,14 +4,27 @@ import { get, modelPath, post, request, save } from "./api.js";
 import { badge, bullets, counted, el, filePicker, fill, heading, warning } from "./elements.js";
 import { inPageWords } from "./options.js";
 
-export const KINDS = { forecaster: "Forecast", table: "Table model" };
+const MOST_LINES = 8;
+const KINDS = { forecaster: "Forecast", table: "Table model" };
 
-export const healthOf = (name) =>
-  get(`${modelPath(name)}/health`).catch((error) => ({
-    state: "unchecked",
-    summary: error.message,
-    alarms: [],
-  }));
+/** A model's state, a line on it, and the alarms and notes behind that. */
+export async function healthOf(name) {
+  try {
+    const { alarms, notes, rows } = await get(`${modelPath(name)}/health`);
+    const named = rows.length > 1;
+    const lines = [...alarms, ...notes].map(
+      ({ subject, message }) => (named ? `${subject}: ` : "") + inPageWords(message),
+    );
+    const scored = rows.some(({ mae }) => mae !== null);
+    if (rows.length > 0 && alarms.length === 0) {
+      const summary = scored ? "Readings are on time, and errors are as expected." : "Readings are on time.";
+      return { state: "ok", summary, lines };
+    }
+    return { state: alarms.length > 0 ? "alarm" : "unchecked", summary: lines[0], lines: lines.slice(1) };
+  } catch (error) {
+    return { state: "unchecked", summary: error.message };
+  }
+}
 
 export async function modelView(view, name, news = "") {
   const model = (await get("api/models")).find((listed) => listed.name === name);
@@ -38,10 +51,14 @@ export async function modelView(view, name, news = "") {
     const receipt = await (await post(`${path}/readings/upload`, { file })).json();
     const count = Object.values(receipt.stored).reduce((sum, part) => sum + part, 0);
     const outcome = receipt.issued ? "A new forecast is below." : `No new forecast: ${receipt.problem}`;
-    const failures = Object.entries(receipt.failures).map(([series, why]) => `${series}: ${why}`);
+    const failures = [
+      ...Object.entries(receipt.refused).map(([series, why]) => `Not stored for ${series}: ${why}`),
+      ...Object.entries(receipt.failures).map(([series, why]) => `No forecast for ${series}: ${why}`),
+    ];
+    const tone = receipt.issued && failures.length === 0 ? "p.done" : "p.warning";
     const lines = [`Stored ${counted(count, "reading")}. ${outcome}`, ...receipt.notes, ...failures];
     const text = inPageWords(lines.join("\n"));
-    await modelView(view, name, el(receipt.issued ? "p.done" : "p.warning", { role: "status" }, text));
+    await modelView(view, name, el(tone, { role: "status" }, text));
   }
 
   async function predict(file) {
@@ -64,8 +81,11 @@ export async function modelView(view, name, news = "") {
   );
   fill(view, heading(name, described(model)), actions, message, health, report);
 
-  const showHealth = ({ state, summary, alarms = [] }) =>
-    fill(health, el("div.titled", el("h2", "Health"), badge(state)), summary && el("p", summary), bullets(alarms));
+  const showHealth = ({ state, summary, lines = [] }) => {
+    const more = lines.length > MOST_LINES ? [`And ${lines.length - MOST_LINES} more.`] : [];
+    const title = el("div.titled", el("h2", "Health"), badge(state));
+    fill(health, title, summary && el("p", summary), bullets([...lines.slice(0, MOST_LINES), ...more]));
+  };
   showHealth({ state: "checking" });
   healthOf(name).then(showHealth);
   try {
