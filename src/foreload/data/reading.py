@@ -169,7 +169,8 @@ def _read_load(
 def _with_shown_ends(timed: TimedTable, options: ReadOptions) -> TimedTable:
     """Only a whole history shows by its span that its stamps are ends; a few new rows do not."""
     unmarked = timed.stamps.ends is None and timed.time.used[0] not in _USUAL_TIMES
-    if unmarked and not options.cumulative and spans_days_as_ends(timed.stamps):
+    zone = options.timezone or timed.stamps.zone
+    if unmarked and not options.cumulative and spans_days_as_ends(timed.stamps, zone):
         return replace(timed, stamps=replace(timed.stamps, ends=True))
     return timed
 

@@ -81,3 +81,17 @@ def test_the_instants_of_a_year_of_clock_times(zone):
     assert (earlier == NO_TIME).any() and (earlier < later).any()
     np.testing.assert_array_equal(earlier, np.minimum(one_way, other))
     np.testing.assert_array_equal(later, np.maximum(one_way, other))
+
+
+@pytest.mark.parametrize(
+    ("form", "zone"), [("%FT%R%z", BERLIN), ("%F %R", BERLIN), ("%F %R", None)]
+)
+def test_whole_utc_days_on_a_clock_an_hour_ahead_keep_their_starts(form, zone):
+    frame = frame_of("2024-01-20 01:00", 72, tz=zone)
+    series = one(export("Horodate;kW", lambda time: time.strftime(form), frame), timezone=zone)
+    assert_reads(series, frame.time, frame.load)
+
+
+def test_a_clock_of_six_digits():
+    series = one(export("Data;Ora;kWh", lambda time: f"{time:%d/%m/%Y;%H%M%S}"), timezone=BERLIN)
+    assert_reads(series, DAYS.time, DAYS.load)

@@ -47,13 +47,13 @@ def check_registers(found: Sequence[LoadSeries], options: ReadOptions, findings:
 
 
 def check_stamp_ends(series: LoadSeries, findings: Findings) -> None:
-    """Whole days stamped by their ends run from one step past midnight up to midnight."""
+    """Days stamped by their ends begin one step past midnight."""
     per_day = series.grid.step.per_day
     if per_day > 1 and series.end >= per_day and series.register is None:
         first = int(np.isnan(series.readings).argmin())
-        edges = series.grid.wall([first - 1, series.end - 1])
-        if first == 0 and (edges == edges.normalize()).all():
+        before = series.grid.wall([first - 1])[0]
+        if first == 0 and before == before.normalize():
             findings.note(
-                "Stamps are read as the starts of their intervals, but they run from just after "
-                "midnight up to midnight, as ends do. If they are ends, give --stamps end."
+                "Stamps are read as the starts of their intervals, but they begin one step past "
+                "midnight, as ends do. If they are ends, give --stamps end."
             )

@@ -8,7 +8,15 @@ import numpy as np
 from foreload.arrays import Floats
 from foreload.data import vocabulary as words
 from foreload.data.sources.table import Table, is_text, labels_of
-from foreload.data.timing.instants import DAY, HOUR, MINUTE, NO_TIME, commonest, in_order
+from foreload.data.timing.instants import (
+    DAY,
+    HOUR,
+    MINUTE,
+    NO_TIME,
+    commonest,
+    in_order,
+    instants_of,
+)
 from foreload.data.timing.stamps import Stamps
 from foreload.data.timing.texts import clock_time, offset_in_header
 
@@ -69,9 +77,16 @@ def with_closing_midnights(stamps: Stamps) -> Stamps:
     return replace(stamps, wall=wall, ends=True)
 
 
-def spans_days_as_ends(stamps: Stamps) -> bool:
+def spans_days_as_ends(stamps: Stamps, zone: str | None) -> bool:
     """Whether the stamps run from one step past midnight up to midnight, as whole days' ends do."""
     first, last = stamps.wall.min(), stamps.wall.max()
     if last % DAY or not 0 < first % DAY <= HOUR or last - first < DAY:
         return False
+    if first % DAY == HOUR:  # So do the starts of whole UTC days, on a clock an hour ahead.
+        if stamps.offsets is not None:
+            offset = stamps.offsets[stamps.wall.argmin()]
+        else:
+            offset = first - instants_of(np.array([first]), zone)[0] if zone else HOUR
+        if offset == HOUR:
+            return False
     return bool(commonest(np.diff(in_order(stamps.wall)[:_FIRST_ROWS])) == first % DAY)

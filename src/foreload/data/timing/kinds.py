@@ -94,6 +94,8 @@ def _number_kind(texts: list[str], column: pa.Array, name: str, named: bool) -> 
         serial = named or (_SERIAL_HEADER.within(name) and not (moves > 31).sum() > len(moves) / 4)
         if serial and SERIAL_DAYS[0] < middle < SERIAL_DAYS[1]:
             return "date" if whole else "stamp"
+    if is_clock_name(name) and is_packed_clock(texts):
+        return "clock"
     if whole:
         return "count" if values.min() >= 0 and values.max() <= 2400 else None
     return (
@@ -108,6 +110,11 @@ def is_packed(text: str) -> bool:
     return bool(re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d(\d\d){0,3})?", text)) and (
         len(text) == 6 or is_date(text[:8])
     )
+
+
+def is_packed_clock(texts: list[str]) -> bool:
+    """Digits such as 073000 for half past seven."""
+    return bool(texts) and all(re.fullmatch(r"[012]\d[0-5]\d00", text) for text in texts)
 
 
 def _is_epoch(value: float) -> bool:

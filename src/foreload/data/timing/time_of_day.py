@@ -82,7 +82,8 @@ def _micros(values: Floats) -> Ints:
 def _clock_column(column: pa.Array) -> Stamps:
     codes, cells = distinct(column)
     numbers = kinds.floats_of(cells)
-    if np.mean(~np.isnan(numbers)) > 0.5:
+    packed = is_text(cells) and kinds.is_packed_clock(sample(column).to_pylist())
+    if np.mean(~np.isnan(numbers)) > 0.5 and not packed:
         hundredths = np.round(np.nan_to_num(numbers) % 1 * 100)
         if np.nanmax(numbers) <= 1:
             minutes = numbers * MINUTES_PER_DAY
