@@ -29,11 +29,13 @@ CUES = {
 PRIOR = np.array(list(CUES.values()))
 LEAD, VOLATILITY = list(CUES).index("lead"), list(CUES).index("volatility")
 # The prior counts as this many days of evidence.
-PRIOR_DAYS = 5.0
+PRIOR_DAYS = 15.0
 HALF_LIFE_DAYS = 180
 # Errors within a day move together; a day holds about this many independent ones.
 INDEPENDENT_PER_DAY = 4
-COVERAGE_DAYS = 30.0
+# Memory of the check on coverage, and the days of evidence at which it is half believed.
+COVERAGE_DAYS, SHIFT_DOUBT_DAYS, WIDTH_DOUBT_DAYS = 45.0, 40.0, 5.0
+LEAN_DOUBT = 12.0  # Higher keeps the median closer to the blend.
 # Quantiles of Student's t with 5 degrees of freedom (Fisher's expansion): the shape of the errors
 # where there are too few to show it.
 _REFERENCE = (
@@ -90,20 +92,27 @@ class Calibration:
         return np.exp(self.intercept + np.clip(effect, -5, 3))
 
 
-def coverage_factor(actual: Floats, band: Floats, age_days: Floats, rows_per_day: float) -> float:
-    """How much wider the recent 80% intervals (`band`: rows × low, median, high) had to be."""
-    low, median, high = band.T
-    reach = np.where(actual > median, high - median, median - low)
-    usable = reach > 0
+def correction(
+    actual: Floats, band: Floats, age_days: Floats, rows_per_day: float
+) -> tuple[float, float]:
+    """How recent 80% intervals (`band`: rows × low, median, high) had to change in order to hold:
+    a shift, as a share of their width, and a factor on the width."""
+    usable = (np.diff(band, axis=1) > 0).all(axis=1)
     if not usable.any():
-        return 1.0
-    needed = np.abs(actual - median)[usable] / reach[usable]
+        return 0.0, 1.0
+    low, median, high = band[usable].T
+    errors = actual[usable] - median
     weights = np.exp((age_days.min() - age_days[usable]) / COVERAGE_DAYS)
-    order = np.argsort(needed)
-    share = np.cumsum(weights[order])
-    factor = needed[order[np.searchsorted(share, 0.8 * share[-1])]]
-    days = share[-1] / rows_per_day
-    return float(np.clip(factor, 0.6, 4) ** (days / (days + 8)))
+    days = weights.sum() / rows_per_day
+
+    def quantile(values: Floats, level: float) -> float:
+        return float(np.quantile(values, level, weights=weights, method="inverted_cdf"))
+
+    shift = quantile(errors / (high - low), 0.5) * days / (days + SHIFT_DOUBT_DAYS)
+    factor = quantile(np.abs(errors) / np.where(errors > 0, high - median, median - low), 0.8)
+    factor = float(np.clip(factor, 0.6, 4)) ** (days / (days + WIDTH_DOUBT_DAYS))
+    # A width estimated from few days is itself uncertain, as in Student's t.
+    return shift, factor * (1 + 1.5 / (days + 8))
 
 
 def _centre(cues: Floats) -> Floats:
@@ -124,5 +133,5 @@ def _shape(standardised: Floats, independent: float) -> Floats:
     # A tail that is heavier than the reference is believed sooner than a lighter one.
     weight = beyond / (beyond + np.where(np.abs(apart) > np.abs(reference), 1, 5))
     # A lean of the median is believed as far as it stands out from chance.
-    lean = median**3 / (median**2 + 12 / independent)
+    lean = median**3 / (median**2 + LEAN_DOUBT / independent)
     return np.maximum.accumulate(lean + weight * apart + (1 - weight) * reference)

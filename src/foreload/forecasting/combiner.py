@@ -6,7 +6,7 @@ import numpy as np
 
 from foreload.arrays import Bools, Floats, Ints
 from foreload.forecasting.blend import blend_weights
-from foreload.forecasting.calibration import CUES, Calibration, coverage_factor
+from foreload.forecasting.calibration import CUES, Calibration, correction
 from foreload.forecasting.cues import Doubts, credibility
 from foreload.forecasting.distribution import HIGH, LOW, MEDIAN
 from foreload.forecasting.ledger import KEPT_DAYS, MICROS_PER_DAY, Ledger
@@ -97,9 +97,10 @@ class Combiner:
         widening = np.hypot(doubts.widening[issue, span], doubts.weather_error[issue, span] / scale)
         spread = (scale * widening)[:, None] * calibration.shape
         band = ledger.band[past.issue, past.lead]
-        factor = coverage_factor(past.actual, band, past.age_days, past.rows_per_day)
+        shift, factor = correction(past.actual, band, past.age_days, past.rows_per_day)
         median = spread[:, MEDIAN, None]
-        knots = blended[:, None] + median + factor * (spread - median)
+        centre = blended + spread[:, MEDIAN] + shift * (spread[:, HIGH] - spread[:, LOW])
+        knots = centre[:, None] + factor * (spread - median)
         ledger.blended[row, span], ledger.widening[row, span] = blended, widening
         ledger.band[row, span] = blended[:, None] + spread[:, _BAND]
         ledger.issued[row, span] = knots[:, _BAND]
