@@ -10,7 +10,7 @@ import numpy as np
 
 from foreload.arrays import Floats
 from foreload.learners.graph import Graph, Unit
-from foreload.learners.polish import polish_classes, polish_numbers
+from foreload.learners.polish import Polished, polish_classes, polish_numbers
 from foreload.learners.sampling import Sample
 from foreload.learners.units import UNIT_TYPES, Perceptron, linear
 
@@ -62,21 +62,25 @@ def _for_numbers(
 def _for_classes(
     graph: Graph, features: Floats, target: Floats, closing: Closing, rng: np.random.Generator
 ) -> Graph:
-    """The evolved graph under a logistic output, or that output alone if the evidence says so."""
-    # σ(4u − 2) matches u near ½, so the leader's 0-to-1 output becomes a logit.
-    logit = graph.extended(Unit(linear(1), (len(graph) - 1,), np.array([-2.0, 4.0])))
+    """By their evidence, the closed graph or the closing units alone, under a logistic output."""
+
+    def polish(candidate: Graph) -> Polished:
+        return polish_classes(candidate, features, target, closing.steps, closing.regularised)
+
     if not closing.nodes:
-        return polish_classes(logit, features, target, closing.steps, closing.regularised).graph
-    closed = _closed(graph, closing.nodes // 2, True, rng)
-    evolved = polish_classes(closed, features, target, closing.steps, closing.regularised)
-    width = len(graph.columns)
-    alone = replace(graph, units=(Unit(linear(width), tuple(range(width)), np.zeros(width + 1)),))
-    plain = polish_classes(alone, features, target, closing.steps, closing.regularised)
+        # σ(4u − 2) matches u near ½, so the leader's 0-to-1 output becomes a logit.
+        logit = Unit(linear(1), (len(graph) - 1,), np.array([-2.0, 4.0]))
+        return polish(graph.extended(logit)).graph
+    width, nodes = len(graph.columns), closing.nodes // 2  # a label says less than a number
+    evolved = polish(_closed(graph, nodes, True, rng))
     # The evidence pays for coefficients, but not for having chosen each unit's type and inputs.
-    choices = sum(
-        np.log(len(UNIT_TYPES)) + len(u.inputs) * np.log(width) for u in graph.pruned().units
-    )
-    return evolved.graph if evolved.cost + choices < plain.cost else plain.graph
+    units = graph.pruned().units
+    choices = sum(np.log(len(UNIT_TYPES)) + len(unit.inputs) * np.log(width) for unit in units)
+    plain = replace(graph, units=(Unit(linear(width), tuple(range(width)), np.zeros(width + 1)),))
+    candidates = [polish(plain), evolved._replace(cost=evolved.cost + choices)]
+    if _affordable(nodes, width):
+        candidates.append(polish(_closed(plain, nodes, True, rng)))
+    return min(candidates, key=lambda candidate: candidate.cost).graph
 
 
 def _cascade(
@@ -104,12 +108,18 @@ def _closed(graph: Graph, nodes: int, logit: bool, rng: np.random.Generator) -> 
     The output reads the features too if it is a logit, or if they are too many for a perceptron.
     """
     features, leader = range(len(graph.columns)), len(graph) - 1
-    nodes = min(nodes, MAX_CLOSING_WEIGHTS // (len(features) + 3))
-    weights = dict.fromkeys(features if logit or nodes < 3 else (), 0.0) | {leader: 1.0 + logit}
-    if nodes >= 3:
+    nodes = _affordable(nodes, len(features))
+    weights = dict.fromkeys(features if logit or not nodes else (), 0.0) | {leader: 1.0 + logit}
+    if nodes:
         hidden = rng.normal(0, 2 / np.sqrt(len(features) + 1), nodes * (len(features) + 2))
         start = np.append(hidden, rng.normal(0, 0.3 / np.sqrt(nodes), nodes + 1))
         graph = graph.extended(Unit(Perceptron((nodes,)), (*features, leader), start))
         weights[leader + 1] = 1.0
     coefficients = np.array([-1.0 * logit, *weights.values()])
     return graph.extended(Unit(linear(len(weights)), tuple(weights), coefficients))
+
+
+def _affordable(nodes: int, features: int) -> int:
+    """How many of `nodes` fit the budget of weights; none if that is under three."""
+    most = MAX_CLOSING_WEIGHTS // (features + 3)
+    return min(nodes, most) if most >= 3 else 0

@@ -66,7 +66,7 @@ def polish_classes(
             cost -= np.log(decay * np.diag(factor) ** 2).sum()
             used = len(weights) - decay * np.square(factor).sum()
             decay = max(used / (weights @ weights + 1e-9), LEAST_DECAY)
-            if cost > before - 1:
+            if abs(cost - before) < 1:
                 break
     graph = trainer.trained(weights)
     *hidden, last = graph.units
