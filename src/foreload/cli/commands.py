@@ -15,6 +15,7 @@ COMMANDS = {
     "backtest": ("forecasting", "Replay a period as if live, and score the forecasts."),
     "update": ("forecasting", "Take in new readings, and issue a saved model's next forecast."),
     "monitor": ("monitoring", "Score the forecasts that were issued, and raise alarms."),
+    "versions": ("monitoring", "List a model's fits, or go back to an earlier one."),
     "explain": ("explanations", "Say why a forecast is as it is, and what the history shows."),
     "decide": ("decisions", "Turn a forecast into reserve, a bid, a warning or a storage plan."),
     "totals": ("scenarios", "Give a forecast's totals and peaks by day, week, month or year."),

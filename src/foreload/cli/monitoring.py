@@ -1,5 +1,6 @@
-"""`monitor`."""
+"""`monitor` and `versions`."""
 
+import json
 from typing import Annotated
 
 import typer
@@ -44,3 +45,36 @@ def monitor(
             output.result(*output.abridged([f"{title} {f}" for f in findings], MOST_ROWS))
     if health.alarms:
         raise typer.Exit(failures.ALARM)
+
+
+def versions(
+    model: ModelFile,
+    series: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this series; may be repeated.")
+    ] = None,
+    restore: Annotated[
+        int | None,
+        typer.Option(metavar="VERSION", help="Let this version make the next forecasts."),
+    ] = None,
+    everywhere: Annotated[
+        bool, typer.Option("--all", help="Restore it in every series that has kept it.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List a model's fits, or go back to an earlier one. Readings and issued forecasts stay."""
+    from foreload.data.findings import listed
+    from foreload.jobs.monitoring import run_restore, run_versions
+
+    with output.progress_bars():
+        if restore is not None:
+            series = run_restore(model, restore, series or (), everywhere)
+        table = run_versions(model, series or ())
+    if restore is not None:
+        output.note(f"From the next update, version {restore} forecasts {listed(series or ())}.")
+    if as_json:
+        table["fitted"] = [time.isoformat() for time in table["fitted"]]
+        output.result_json(json.loads(table.to_json(orient="records", double_precision=15)))
+    elif table.empty:
+        output.note("This model has no versions: they are kept for horizons of up to 16 days.")
+    else:
+        output.result_table(table)

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Mapping
+from copy import copy
 from time import perf_counter
 from typing import Any
 
@@ -62,6 +63,12 @@ class Panel:
             self.seconds[name] = self.seconds.get(name, 0.0) + perf_counter() - began
         self.unfitted = []
 
+    def successor(self) -> "Panel":
+        """A panel of the same names, to be fitted while this one stays as it is."""
+        panel = copy(self)
+        panel.experts, panel.dropped = {}, {}
+        return panel
+
     def end_race(self, retired: list[str]) -> None:
         """The challengers that are not `retired` join the blend."""
         self.retired = retired
@@ -87,6 +94,11 @@ class Panel:
             except Exception as error:
                 self._drop(name, error)
         return forecasts
+
+    def blend(self, forecasts: Floats, weights: Mapping[str, float]) -> Floats:
+        """The mean of `predict`'s voting forecasts, with the `weights` of those still working."""
+        shares = np.array([weights.get(name, 0) + 1e-9 for name in self.names])[self.voting]
+        return forecasts[..., self.voting] @ (shares / shares.sum())
 
     def state(self) -> dict[str, Any]:
         learned = {name: expert.state() for name, expert in self.experts.items()}

@@ -2,5 +2,6 @@
 
 from foreload.monitoring.checks import check
 from foreload.monitoring.health import Finding, Health
+from foreload.monitoring.versions import list_versions, restore_version
 
-__all__ = ["Finding", "Health", "check"]
+__all__ = ["Finding", "Health", "check", "list_versions", "restore_version"]

@@ -17,9 +17,11 @@ from foreload.monitoring.feed import feed_findings, hours_late
 from foreload.monitoring.health import Finding, Health
 from foreload.monitoring.shifts import shift_findings
 from foreload.monitoring.standing import REFERENCE_DAYS, WINDOW_DAYS, Standing
+from foreload.monitoring.versions import refit_findings
 
-# An unusual period is a note, unless it has this score and reaches into the last day.
-ALARM_SCORE = 12.0
+# An unusual period is a note, unless it has this score and reaches into the last day. A storm or
+# a holiday that the model does not know stays below it; an outage does not.
+ALARM_SCORE = 20.0
 MOST_PERIODS = 3
 
 _COLUMNS = [
@@ -74,6 +76,7 @@ def _series(model: SeriesModel, now: Time, days: int) -> tuple[dict[str, Any], l
         *accuracy_findings(standing, scores),
         *drift_findings(standing),
         *_unusual(standing),
+        *refit_findings(standing),
     ]
 
 
