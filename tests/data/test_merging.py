@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from meter_files import assert_reads, file_of, frame_of, loads
 
+import foreload
 from foreload.data.merging import merge
 from foreload.data.options import ReadOptions
 from foreload.data.reading import read, read_more
@@ -130,11 +131,25 @@ def test_the_span_limit_holds_for_updates():
 
 
 @pytest.mark.parametrize("stamps", ["start", "end"])
-def test_the_rest_of_a_resampled_interval_alone_is_refused(stamps):
-    frame = frame_of(count=48, freq="15min")
-    rows = frame.assign(time=frame.time + pd.Timedelta(minutes=15 * (stamps == "end")))
-    data = read(rows[:21], resample="1h", unit="kWh", stamps=stamps)
-    with pytest.raises(InputError, match="all rows from 2024-01-20 05:00"):
-        updated(data, rows[21:])
-    hours = frame.load.to_numpy().reshape(-1, 4).sum(axis=1)
-    assert_reads(updated(data, rows[20:])[0], frame.time[::4], hours)
+@pytest.mark.parametrize(("freq", "parts"), [("15min", 4), ("30s", 120)])
+def test_an_interval_split_across_files_is_completed(stamps, freq, parts):
+    frame = frame_of(count=12 * parts, freq=freq, temperature=loads(12 * parts, 1))
+    rows = frame.assign(time=frame.time + pd.Timedelta(freq) * int(stamps == "end"))
+    first, second = 5 * parts + parts // 4, 5 * parts + parts // 2
+    data = read(rows[:first], resample="1h", unit="kWh", stamps=stamps)
+    assert updated(data, rows[first:second])[0].end == 5
+    past = rows[parts : 2 * parts + parts // 2]
+    series, revised = updated(data, rows[first:second], past, rows[second:], rows[second:])
+    hours = frame.set_index("time").resample("h").agg({"load": "sum", "temperature": "mean"})
+    assert_reads(series, hours.index, hours.load)
+    np.testing.assert_allclose(series.drivers["temperature"], hours.temperature)
+    assert revised == 0
+
+
+def test_the_first_part_of_an_interval_is_kept_in_the_model_file(tmp_path):
+    frame = frame_of(count=96 * 15 + 4, freq="15min")
+    data = read(frame[:-2], resample="1h", unit="kWh")
+    foreload.Forecaster(horizon="2h", effort="fast").fit(data).save(tmp_path / "m.foreload")
+    model = foreload.load(tmp_path / "m.foreload")
+    model.update(frame[-2:])
+    assert model["load"].series.readings[-1] == pytest.approx(frame.load[-4:].sum())

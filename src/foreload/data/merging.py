@@ -45,6 +45,7 @@ def merge(old: LoadSeries, new: LoadSeries) -> tuple[LoadSeries, int]:
         estimated = overlay(_flags(old), _flags(new)) == 1
     categories, recoded = _united_categories(old, new)
     has_compare = old.compare is not None or new.compare is not None
+    latest = filter(None, (new.latest_rows, old.latest_rows))
     merged = replace(
         old,
         grid=grid,
@@ -59,6 +60,7 @@ def merge(old: LoadSeries, new: LoadSeries) -> tuple[LoadSeries, int]:
         vintages=_united_vintages((old.vintages, old_at), (new.vintages, new_at)),
         unit=old.unit or new.unit,
         register=register,
+        latest_rows=max(latest, key=lambda rows: rows.times.max(), default=None),
     )
     # A value that went through text may come back with another last digit.
     revised = ~np.isnan(before) & ~np.isclose(before, merged.readings, rtol=1e-12, atol=0)

@@ -16,11 +16,11 @@ from foreload.data.layout.timed_table import timed_table
 from foreload.data.merging import merge
 from foreload.data.options import ReadOptions
 from foreload.data.regular.assembling import Assembler
+from foreload.data.regular.latest_rows import after_latest_rows
 from foreload.data.series import LoadSeries
 from foreload.data.sources.table import Table
-from foreload.data.timing.instants import MINUTE, as_index, as_micros
+from foreload.data.timing.instants import as_index
 from foreload.data.timing.localising import localise
-from foreload.data.timing.steps import parse_step
 from foreload.data.timing.zones import both_instants
 from foreload.data.units import unit_in_header
 from foreload.data.weather import read_weather
@@ -68,8 +68,7 @@ def read_new_rows(
         meter = replace(meter, name=old.name, unit=old.unit, drivers=drivers)
         if zone and stamps.offsets is None and stamps.midnights is None:
             meter = _in_its_pass(meter, stamps.wall[meter.rows], old, assembler.ends)
-        found[old.name] = assembler.series(meter, old.grid)
-        _check_whole_interval(meter, old, options, assembler.ends)
+        found[old.name] = assembler.series(after_latest_rows(meter, old.latest_rows), old.grid)
     if unknown and not found:
         raise InputError(f"The new rows are of {listed(unknown, 5)}, not of {listed(stored, 5)}.")
     if unknown:
@@ -123,23 +122,6 @@ def _has_load(table: Table, like: Sequence[LoadSeries], options: ReadOptions) ->
             "Name the columns as before."
         )
     return False
-
-
-def _check_whole_interval(
-    meter: MeterRows, old: LoadSeries, options: ReadOptions, ends: bool
-) -> None:
-    """Refuse the rest of a resampled interval, whose first part was not kept."""
-    step = parse_step(options.step) if options.step else None
-    if options.cumulative or old.end == len(old.readings) or step == old.grid.step:
-        return
-    start, stop = as_micros(old.grid.times([old.end, old.end + 1]))
-    slack = step.minutes * MINUTE * (ends + 0.5) if step else (stop - start) / 10
-    if (step or options.resample) and start + slack < meter.times.min() < stop + ends:
-        raise InputError(
-            f"The new rows of {quoted(old.name)} begin partway through an interval of "
-            f"{old.grid.step}. Give all rows from {old.grid.stamps([old.end])[0]:%Y-%m-%d %H:%M} "
-            "on, or from earlier; rows that come twice do no harm."
-        )
 
 
 def _in_its_pass(meter: MeterRows, wall: Ints, old: LoadSeries, ends: bool) -> MeterRows:

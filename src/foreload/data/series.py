@@ -20,6 +20,17 @@ class Vintages:
 
 
 @dataclass(frozen=True, eq=False)
+class SourceRows:
+    """Readings at the source's own step, by the instants of their stamps."""
+
+    times: Ints  # Microseconds since 1970, UTC.
+    readings: Floats
+    drivers: dict[str, Floats]
+    estimated: Bools | None = None
+    compare: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class LoadSeries:
     """One target on its grid. Every array starts at position 0 and has the same length.
 
@@ -37,6 +48,7 @@ class LoadSeries:
     vintages: Vintages | None = None
     unit: str | None = None
     register: Floats | None = None  # Of a cumulative meter, at each interval's start.
+    latest_rows: SourceRows | None = None  # If resampled: later rows may complete their interval.
 
     @property
     def end(self) -> int:

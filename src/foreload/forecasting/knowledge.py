@@ -49,7 +49,11 @@ class Knowledge:
         self.per_day = series.grid.step.per_day
         self.clock = Clock.spanning(series.grid, self.origin, stop)
         self.readings = self._fitted(series.measured)
-        self.repairs: list[Repair] = find_repairs(series, self.origin) if settings.clean else []
+        self.repairs: list[Repair] = (
+            find_repairs(series, self.origin, settings.country, settings.holidays)
+            if settings.clean
+            else []
+        )
         self._masks = _mask_layers(self.repairs, stop)
         self._tracks: dict[str, _Track] = {}
 

@@ -210,7 +210,8 @@ class SeriesModel:
         return rows.assign(scored=rows["scored"] & ~self.adjustments.at(positions)[2])
 
     def repairs(self) -> list[Repair]:
-        return find_repairs(self.series) if self.settings.clean else []
+        calendar = self.settings.country, self.settings.holidays
+        return find_repairs(self.series, 0, *calendar) if self.settings.clean else []
 
     def to_document(self) -> dict[str, Any]:
         durable = {

@@ -29,5 +29,8 @@ def inspect_source(
     source: Any, reading: ReadOptions, weather: Any = None, clean: bool = True
 ) -> Inspection:
     data = read(source, reading, weather=weather)
-    found = [repairs_frame(series, find_repairs(series) if clean else []) for series in data]
+    found = [
+        repairs_frame(series, find_repairs(series, 0, reading.country) if clean else [])
+        for series in data
+    ]
     return Inspection(data, pd.concat(found, ignore_index=True))

@@ -13,6 +13,7 @@ from foreload.data.layout.drivers import Driver
 from foreload.data.layout.meter_rows import MeterRows, report_rows, without_strays
 from foreload.data.options import ReadOptions
 from foreload.data.regular.aligning import aligned
+from foreload.data.regular.latest_rows import with_latest_rows
 from foreload.data.regular.registers import register_at, use_per_interval
 from foreload.data.regular.resampling import (
     can_resample,
@@ -85,7 +86,7 @@ class Assembler:
         report_rows(regular, placement, self.table, self.findings)
         series = self._placed(regular, placement)
         if wanted and wanted.step != finest:
-            series = self._resampled(series, wanted)
+            series = with_latest_rows(self._resampled(series, wanted), meter, self.ends)
         return _with_use(series)
 
     def _step(self, meter: MeterRows, like: Grid | None) -> Step | None:
@@ -191,7 +192,8 @@ class Assembler:
             for name, driver in meter.drivers.items()
         }
         estimated = None if meter.estimated is None else np.bincount(bins, meter.estimated) > 0
-        return _with_use(replace(series, drivers=drivers, estimated=estimated))
+        series = replace(series, drivers=drivers, estimated=estimated)
+        return _with_use(with_latest_rows(series, meter, self.ends))
 
     def _bare(self, meter: MeterRows, grid: Grid, values: Floats) -> LoadSeries:
         labels = {name: d.labels for name, d in meter.drivers.items() if d.labels is not None}

@@ -1,0 +1,50 @@
+"""The rows of a resampled series' last intervals, kept so that later rows can complete them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from foreload.arrays import Floats
+from foreload.data.layout.drivers import Driver
+from foreload.data.layout.meter_rows import MeterRows
+from foreload.data.series import LoadSeries, SourceRows
+from foreload.data.timing.instants import as_index, as_micros
+
+
+def with_latest_rows(series: LoadSeries, meter: MeterRows, ends: bool) -> LoadSeries:
+    """Two intervals are kept: of uneven stamps, a whole one shows how many to expect."""
+    valued = ~np.isnan(meter.readings)
+    if not valued.any():
+        return series
+    starts = meter.times - ends
+    last = series.grid.locate(as_index(starts[valued].max(keepdims=True)))
+    kept = meter.take(np.flatnonzero(valued & (starts >= as_micros(series.grid.times(last - 1)))))
+    drivers = {name: d.values for name, d in kept.drivers.items() if d.labels is None}
+    rows = SourceRows(kept.times, kept.readings, drivers, kept.estimated, kept.compare)
+    return replace(series, latest_rows=rows)
+
+
+def after_latest_rows(meter: MeterRows, latest: SourceRows | None) -> MeterRows:
+    """The new rows, after those of `latest` that they do not replace."""
+    if latest is None or meter.times.max() < latest.times.min():
+        return meter
+    kept = ~np.isin(latest.times, meter.times[~np.isnan(meter.readings)])
+
+    def joined(old: np.ndarray | None, new: np.ndarray | None, blank: object = np.nan) -> Floats:
+        before = np.full(kept.sum(), blank) if old is None else old[kept]
+        return np.concatenate([before, np.full(len(meter.rows), blank) if new is None else new])
+
+    flagged = latest.estimated is not None or meter.estimated is not None
+    compared = latest.compare is not None or meter.compare is not None
+    return replace(
+        meter,
+        rows=np.concatenate([np.full(kept.sum(), meter.rows[0]), meter.rows]),
+        times=np.concatenate([latest.times[kept], meter.times]),
+        readings=joined(latest.readings, meter.readings),
+        drivers={
+            name: Driver(joined(latest.drivers.get(name), driver.values), driver.labels)
+            for name, driver in meter.drivers.items()
+        },
+        estimated=joined(latest.estimated, meter.estimated, False) == 1 if flagged else None,
+        compare=joined(latest.compare, meter.compare) if compared else None,
+    )
