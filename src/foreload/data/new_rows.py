@@ -16,7 +16,7 @@ from foreload.data.layout.timed_table import timed_table
 from foreload.data.merging import merge
 from foreload.data.options import ReadOptions
 from foreload.data.regular.assembling import Assembler
-from foreload.data.regular.latest_rows import after_latest_rows
+from foreload.data.regular.latest_rows import after_latest_rows, without_partial_drivers
 from foreload.data.series import LoadSeries
 from foreload.data.sources.table import Table
 from foreload.data.timing.instants import as_index
@@ -68,7 +68,8 @@ def read_new_rows(
         meter = replace(meter, name=old.name, unit=old.unit, drivers=drivers)
         if zone and stamps.offsets is None and stamps.midnights is None:
             meter = _in_its_pass(meter, stamps.wall[meter.rows], old, assembler.ends)
-        found[old.name] = assembler.series(after_latest_rows(meter, old.latest_rows), old.grid)
+        new = assembler.series(after_latest_rows(meter, old.latest_rows), old.grid)
+        found[old.name] = without_partial_drivers(new, old)
     if unknown and not found:
         raise InputError(f"The new rows are of {listed(unknown, 5)}, not of {listed(stored, 5)}.")
     if unknown:

@@ -48,3 +48,14 @@ def after_latest_rows(meter: MeterRows, latest: SourceRows | None) -> MeterRows:
         estimated=joined(latest.estimated, meter.estimated, False) == 1 if flagged else None,
         compare=joined(latest.compare, meter.compare) if compared else None,
     )
+
+
+def without_partial_drivers(new: LoadSeries, old: LoadSeries) -> LoadSeries:
+    """Where new rows begin or end within a stored interval, their means must not replace its."""
+    if new.latest_rows is None:
+        return new
+    edges = np.array([0, len(new.readings) - 1])
+    positions = old.grid.locate(new.grid.times(edges))
+    cut = np.zeros(len(new.readings), bool)
+    cut[edges] = np.isnan(new.readings[edges]) & (positions >= 0) & (positions < old.end)
+    return replace(new, drivers={n: np.where(cut, np.nan, v) for n, v in new.drivers.items()})
