@@ -95,7 +95,8 @@ class Task:
     @classmethod
     def read(cls, folder: Path, name: str, terms: dict) -> "Task":
         frame = pd.read_parquet(folder / "load" / f"{name}.parquet")
-        frame["time"] = frame["time"].dt.tz_convert(terms.get("timezone", frame["time"].dt.tz))
+        if "timezone" in terms:
+            frame["time"] = frame["time"].dt.tz_convert(terms["timezone"])
         day = frame["time"].dt.tz_localize(None).dt.normalize()
         frame = frame[day.between(terms.get("history_from", day.min()), terms["to"])]
         return cls(frame.filter(["series", "time", "load", *terms["known"]]), terms)

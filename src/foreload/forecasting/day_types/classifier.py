@@ -30,7 +30,8 @@ class TypeClassifier:
     """One Gaussian-kernel machine for each type and fold, and a softmax over their scores.
 
     A day of the training period is judged by the fold that did not see it, since its true type
-    would give its load away. Later days take the mean of all folds.
+    would give its load away. Later days take the mean of all folds. A day that the user labelled
+    is certain of its type; one that a label merely spread to was not known to be so in advance.
     """
 
     names: tuple[str, ...]
@@ -41,7 +42,6 @@ class TypeClassifier:
     duals: Floats  # Rows and a constant × folds × types.
     softmax: Floats  # Scores and a constant × types.
     last_date: int
-    marked: Ints  # Days × [date, type] for the days whose label is settled.
     accuracy: float  # The share of held-out days whose type was the most probable one.
 
     @classmethod
@@ -72,11 +72,8 @@ class TypeClassifier:
         scores = np.tensordot(kernel, duals, 1)[np.arange(len(X)), fold]
         softmax = _calibration(scores, truth)
         accuracy = float(np.mean(_probabilities(scores, softmax).argmax(axis=1) == truth))
-        marked = _marked(types, parse_labels(view.knowledge.settings.day_labels))
         last_date = int(types.dates[-1])
-        return cls(
-            types.names, axes, centre, spread, X, duals, softmax, last_date, marked, accuracy
-        )
+        return cls(types.names, axes, centre, spread, X, duals, softmax, last_date, accuracy)
 
     def probabilities(self, view: View) -> Floats:
         """Issues × leads × types, for the local day of each target."""
@@ -90,9 +87,9 @@ class TypeClassifier:
         held_out = scores[np.arange(len(X)), dates // FOLD_DAYS % FOLDS]
         scores = np.where((dates <= self.last_date)[:, None], held_out, scores.mean(axis=1))
         found = _probabilities(scores, self.softmax)
-        _, _, settled = np.intersect1d(dates, self.marked[:, 0], return_indices=True)
-        for marked_date, own in self.marked[settled]:
-            found[dates == marked_date] = np.arange(len(self.names)) == own
+        for day, label in parse_labels(view.knowledge.settings.day_labels).items():
+            if label in self.names:
+                found[dates == day] = np.array(self.names) == label
         offset = clock.day(view.targets) - days[:, :1]
         return found.reshape(*days.shape, -1)[np.arange(len(days))[:, None], offset]
 
@@ -166,11 +163,3 @@ def _probabilities(scores: Floats, softmax: Floats) -> Floats:
     logits = scores @ softmax[:-1] + softmax[-1]
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)
-
-
-def _marked(types: DayTypes, given: dict[int, str]) -> Ints:
-    """A label is announced ahead, so the days that it spread to are learned as if theirs was."""
-    labelled = types.types >= len(types.names) - len(types.labels)
-    marked = dict(zip(types.dates[labelled].tolist(), types.types[labelled].tolist(), strict=True))
-    marked |= {day: types.names.index(name) for day, name in given.items() if name in types.labels}
-    return np.array(list(marked.items()), int).reshape(-1, 2)
