@@ -1,6 +1,6 @@
 """Time to answer a forecast of a loaded model, with 8 clients that ask without a pause.
 
-    python benchmarks/serving.py [--seconds 4]
+    python benchmarks/serving.py [--seconds 3]
 
 Starts `foreload serve` on a free loopback port over a temporary folder. The model is the bundled
 power example: two years of hours, standard effort, 48 hours ahead. Each case is measured on the
@@ -77,7 +77,7 @@ def latencies(url: httpx.URL, path: Callable[[], str], seconds: float) -> np.nda
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seconds", type=float, default=4, help="of each measurement")
+    parser.add_argument("--seconds", type=float, default=3, help="of each measurement")
     seconds = parser.parse_args().seconds
     readings, numbers = example("power").to_csv(index=False), count(1)
     with serving() as client:
@@ -89,7 +89,8 @@ def main() -> None:
         cases = {
             "The latest forecast": lambda: FORECAST,
             "At levels never asked for": lambda: f"{FORECAST}?quantiles=0.5,0.9{next(numbers):06}",
-            "Computed anew (`now=`)": lambda: f"{FORECAST}?now={issued}",
+            "As of another time, the same for all": lambda: f"{FORECAST}?now={issued}",
+            "As of a time never asked for": lambda: f"{FORECAST}?now={issued}.{next(numbers):06}",
         }
         print("| Request | Server | Median, ms | 95th percentile, ms | Answers a second |")
         print("|---|---|---|---|---|")

@@ -11,6 +11,7 @@ from foreload.server.settings import TOKEN_VARIABLE
 PATIENCE = 120_000  # Milliseconds.
 MARKUP = "<img src=x onerror=alert(1)>"
 
+pytestmark = pytest.mark.slow
 expect.set_options(timeout=PATIENCE)
 
 
@@ -81,7 +82,6 @@ def test_from_a_dropped_file_to_the_downloaded_forecast(tab, listen, folder, his
     assert all(url.startswith((address, "blob:", "data:")) for url in requested)
 
 
-@pytest.mark.slow
 def test_a_table_is_learned_and_applied_behind_a_token(tab, listen, pumps, monkeypatch):
     monkeypatch.setenv(TOKEN_VARIABLE, "a-token-for-this-test")
     tab.goto(listen())
@@ -100,7 +100,6 @@ def test_a_table_is_learned_and_applied_behind_a_token(tab, listen, pumps, monke
     assert got.tolist() == pytest.approx(pumps["power"][:5].tolist(), abs=1)
 
 
-@pytest.mark.slow
 def test_new_readings_are_added(tab, listen, folder, history):
     tab.goto(listen() + "/#/model/feeder")
     choose(tab, "Add new readings", history[-48:])

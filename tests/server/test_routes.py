@@ -151,7 +151,7 @@ def test_a_fleet_takes_new_meters_and_names_the_refused(client, folder, history)
     fleet = pd.concat([history[-120:-24].assign(series=name) for name in ("a", "b")])
     fitted(fleet).save(folder / "fleet.foreload")
     new = [row for name in "abc" for row in rows(history[-24:].assign(series=name))]
-    new[30]["time"] = "2025-06-01T06:07:00+02:00"
+    new[30]["time"] = "1825-01-01T06:00:00+01:00"
     response = client.post("/api/models/fleet/readings", json={"readings": new, "forecast": False})
     assert response.status_code == 207 and list(response.json()["refused"]) == ["b"]
     assert response.json()["stored"] == {"a": 24, "c": 24}

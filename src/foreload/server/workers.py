@@ -21,7 +21,7 @@ T = TypeVar("T")
 START_METHOD = "forkserver" if "forkserver" in multiprocessing.get_all_start_methods() else "spawn"
 PRELOADED = [
     *(f"foreload.server.{module}" for module in ("intake", "tasks", "workers")),
-    *("holidays", "scipy.linalg"),
+    *("holidays", "lightgbm", "scipy.linalg"),
 ]
 MAX_WAITING = 64
 BACKGROUND_NICENESS = 10

@@ -44,7 +44,9 @@ def forecast(name: str, asked: Annotated[Asked, Query()], service: Shared) -> Re
     forecaster = served.model
     clock = clock_time(forecaster)
 
-    def body(found: Forecast) -> bytes | str:
+    def body() -> bytes | str:
+        now = clock if asked.now == "clock" else asked.now
+        found = forecaster.predict() if now is None else _anew(service, served, now)
         if asked.series is not None:
             found = Forecast((found[asked.series],), found.levels)
         frame = found.to_frame(asked.quantiles)
@@ -54,20 +56,16 @@ def forecast(name: str, asked: Annotated[Asked, Query()], service: Shared) -> Re
         rows = answers.records(frame)
         return answers.Forecast(notes=found.notes, rows=rows, expired=any(ended)).model_dump_json()
 
-    if asked.now is None:
-        question = asked.series, asked.quantiles, asked.format, clock
-        ready = served.remembered(question, lambda: body(forecaster.predict()))
-        return formatted(ready, asked.format)
-    anew = _anew(service, served, clock if asked.now == "clock" else asked.now)
-    return formatted(body(anew), asked.format)
+    question = asked.series, asked.quantiles, asked.now, asked.format, clock
+    return formatted(served.remembered(question, body), asked.format)
 
 
 def _anew(service: Service, served: Served, now: str | datetime) -> Forecast:
     latest = served.model.predict().series[0]
-    if timedelta(0) <= latest.grid.instant(now) - latest.issued <= NEAR:
-        with service.workers.turn(), served.in_use:
-            return served.model.predict(now=now)
-    return service.workers.run(partial(tasks.forecast, served.path, now))
+    if not timedelta(0) <= latest.grid.instant(now) - latest.issued <= NEAR:
+        return service.workers.run(partial(tasks.forecast, served.path, now))
+    with service.workers.turn(), served.in_use:  # Those who waited here share the first's result.
+        return served.remembered(now, lambda: served.model.predict(now=now))
 
 
 @router.post("/forecast")

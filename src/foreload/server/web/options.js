@@ -86,6 +86,7 @@ export function inPageWords(message) {
     return isOption(option) ? `“${OPTIONS[option].label}”` : flag;
   };
   return message
+    .replace("Check the feed, and that `foreload update` runs.", "Add the new readings.")
     .replace("--no-cumulative", "“The load or use itself”")
     .replace("Give --cumulative", "Choose “A meter's running total”")
     .replace("give --target '*'", "choose “Each column is a meter”")
