@@ -28,6 +28,7 @@ from foreload.data.calendars import weekdays
 from foreload.errors import UnsuitableError
 from foreload.forecasting import structure
 from foreload.forecasting.experts.base import Expert
+from foreload.forecasting.experts.drift import FollowsDrift
 from foreload.forecasting.experts.hybrid import HybridNarx
 from foreload.forecasting.experts.narx import DirectNarx
 from foreload.forecasting.experts.registry import EXPERTS
@@ -35,7 +36,8 @@ from foreload.forecasting.inputs import Input
 from foreload.forecasting.leaderboard import ranking
 
 DECILES = np.arange(1, 10) / 10
-PARTS = ("families", "unselected", "efforts")
+NARX = ("narx", "narx-hybrid")
+PARTS = ("families", "narx", "unselected", "efforts")
 
 
 class WeekendNarx(HybridNarx):
@@ -47,6 +49,10 @@ class WeekendNarx(HybridNarx):
         return replace(mined, types=weekend, names=("workday", "weekend"))
 
 
+class UntypedNarx(FollowsDrift, DirectNarx):
+    """The hybrid without day types."""
+
+
 class EveryDelayNarx(DirectNarx):
     def columns(self, view):
         delays = [*view.features.state, *view.features.levels]
@@ -54,7 +60,8 @@ class EveryDelayNarx(DirectNarx):
 
 
 VARIANTS = {
-    "narx, workday and weekend": WeekendNarx(),
+    "narx-hybrid, no day types": UntypedNarx(),
+    "narx-hybrid, workday and weekend": WeekendNarx(),
     "narx, two layers": DirectNarx(hidden=(8, 4)),
     "narx, three layers": DirectNarx(hidden=(8, 4, 4)),
 }
@@ -116,14 +123,14 @@ class Task:
         Timed.seconds.clear()
         replays = self.replay(models=tuple(timed), regressors=timed)
         boards = [ranking(rows, (*experts, "arima")).set_index("model") for rows in replays]
-        for name in experts:
+        for name in dict.fromkeys([*experts, "arima"]):
             own = pd.DataFrame([board.loc[name] for board in boards])
             yield {
                 "model": name,
                 "mae": np.mean(own["mae"].to_numpy() / _percent(replays)),
                 "rmse": np.mean(own["rmse"].to_numpy() / _percent(replays)),
                 "dm": own["dm"].max(),
-                "seconds": Timed.seconds[name],
+                "seconds": Timed.seconds.get(name, np.nan),
             }
 
 
@@ -132,8 +139,12 @@ def _percent(replays: list[pd.DataFrame]) -> np.ndarray:
 
 
 def families(task: Task) -> Iterator[dict]:
-    experts = {name: entry.build() for name, entry in EXPERTS.items() if name != "chronos2"}
-    return task.scores(experts | VARIANTS)
+    others = [name for name in EXPERTS if name not in (*NARX, "chronos2")]
+    return task.scores({name: EXPERTS[name].build() for name in others})
+
+
+def narx(task: Task) -> Iterator[dict]:
+    return task.scores({name: EXPERTS[name].build() for name in NARX} | VARIANTS)
 
 
 def chronos2(task: Task) -> Iterator[dict]:
@@ -201,7 +212,7 @@ def main() -> None:
         sys.exit("Set FORELOAD_DATA to the folder of public data sets.")
     folder = Path(os.environ["FORELOAD_DATA"])
     terms = json.loads((folder / "tasks.json").read_text())
-    parts = {part.__name__: part for part in (families, unselected, efforts, chronos2)}
+    parts = {part.__name__: part for part in (families, narx, unselected, efforts, chronos2)}
     results = []
     for part in given.parts:
         for name in given.tasks or terms:

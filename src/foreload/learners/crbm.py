@@ -14,6 +14,10 @@ from foreload.arrays import Floats
 BATCH_ROWS = 128
 MOMENTUM = 0.9
 MEAN_FIELD_STEPS = 15
+# Longer gradients are cut to this norm: a batch of extreme rows would otherwise start a runaway.
+LONGEST_GRADIENT = 1.0
+# Up to this norm of the couplings the target has one mode, which mean field is sure to find.
+STRONGEST_COUPLING = 2.0
 
 
 class CRBMRegressor(RegressorMixin, BaseEstimator):
@@ -62,9 +66,11 @@ class CRBMRegressor(RegressorMixin, BaseEstimator):
             batch = rng.integers(len(rows), size=BATCH_ROWS)
             gradients = self._contrast(rows[batch], target[batch], rng)
             for own, velocity, gradient in zip(weights, velocities, gradients, strict=True):
+                length = max(BATCH_ROWS, float(np.linalg.norm(gradient)) / LONGEST_GRADIENT)
                 velocity *= MOMENTUM
-                velocity += rate * (gradient / BATCH_ROWS - self.decay * own)
+                velocity += rate * (gradient / length - self.decay * own)
                 own += velocity
+            self.coupling_ /= max(1.0, float(np.linalg.norm(self.coupling_)) / STRONGEST_COUPLING)
         return self
 
     def predict(self, X: ArrayLike) -> Floats:

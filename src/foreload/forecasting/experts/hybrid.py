@@ -8,7 +8,7 @@ import numpy as np
 from foreload.arrays import Floats
 from foreload.forecasting import documents
 from foreload.forecasting.day_types import DayTypes, TypeClassifier
-from foreload.forecasting.experts.base import training_rows
+from foreload.forecasting.experts.drift import FollowsDrift
 from foreload.forecasting.experts.gates import gates_in
 from foreload.forecasting.experts.narx import DirectNarx
 from foreload.forecasting.view import View
@@ -23,7 +23,7 @@ DECAY_PER_DAY = 4.0
 
 
 @dataclass
-class HybridNarx(DirectNarx):
+class HybridNarx(FollowsDrift, DirectNarx):
     """The probabilities of the day types are inputs, and gates over one small network for each.
 
     The forecast lies halfway between the gated networks and the common ones, which see all days.
@@ -41,10 +41,6 @@ class HybridNarx(DirectNarx):
     def fit(self, view: View, rng: np.random.Generator) -> None:
         self.classifier = TypeClassifier.fit(view, self.day_types(view, rng))
         self.classifier_ = documents.dump(self.classifier)
-        targets = view.targets[training_rows(view, self.least_days, self.most_rows)]
-        self.type_decay_ = (
-            DECAY_PER_DAY * len(targets) / len(np.unique(view.knowledge.clock.day(targets)))
-        )
         super().fit(view, rng)
 
     def table(self, view: View) -> Floats:
@@ -73,5 +69,5 @@ class HybridNarx(DirectNarx):
             network.initial(rng),
             iterations=self.iterations,
             bayesian=False,
-            decay=self.type_decay_,
+            decay=DECAY_PER_DAY * self.rows_per_day_,
         ).weights
