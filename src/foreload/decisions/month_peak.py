@@ -1,7 +1,8 @@
 """The chance that a day holds the peak of its calendar month.
 
 A day must beat the readings so far, the other days of the forecast on the same sample path, and
-the days that the forecast does not reach. Those are drawn from like stretches of the history.
+the days that the forecast does not reach. Those are drawn from like stretches of the history, and
+follow the path: a day that comes out high makes high days after it likelier.
 """
 
 import numpy as np
@@ -19,6 +20,9 @@ RECENT_WEEKS, LEAST_STRETCHES = 8, 3
 # A stretch is moved by the change in the mean daily peak over so many days. Fewer follow growth
 # sooner, but take a spell of weather for it.
 LEVEL_DAYS = 56
+# How long a high spell lasts is read from each day's peak against that so many days before: whole
+# weeks, and longer than a spell. The second figure is its persistence in too short a history.
+SPELL_DAYS, USUAL_PERSISTENCE = 35, 0.8
 
 
 def daily_peaks(window: Window, cut: int) -> pd.Series:
@@ -48,7 +52,11 @@ def month_peak_chances(window: Window, paths: Floats) -> pd.DataFrame:
     peaks, past = np.maximum.reduceat(paths, starts, axis=1), daily_peaks(window, cut)
     peaks = np.fmax(peaks, past.reindex(own).to_numpy())  # The first day may have begun.
     rng, today = np.random.default_rng(window.seed % 2**32), _day(history, cut)
-    stretches = _Stretches(past, today)
+    stretches, day_after = _Stretches(past, today), _day_after(window)
+    if day_after > own[0]:
+        last_day, last_peaks = day_after - 1, peaks[:, day_after - 1 - own[0]]
+    else:  # The forecast finishes no day.
+        last_day, last_peaks = today - 1, np.full(len(paths), past.get(today - 1, np.nan))
     table = pd.DataFrame({"chance": np.nan, "to_beat": np.nan}, own)
     for month in np.unique(months_of(own)):
         days = np.arange(*np.array([month, month + 1], "datetime64[M]").astype("datetime64[D]"))
@@ -61,8 +69,8 @@ def month_peak_chances(window: Window, paths: Floats) -> pd.DataFrame:
             usual = np.mean([stretches.highest(np.array([day])) for day in sides], axis=0)
             rise = _drawn(stretches.highest(between) - usual, len(paths), rng)
             rival = np.maximum(rival, sum(sides.values()) / len(sides) + rise)
-        if len(later := days[days >= _day_after(window)]):
-            rival = np.maximum(rival, _drawn(stretches.highest(later), len(paths), rng))
+        if len(later := days[days >= day_after]):
+            rival = np.maximum(rival, stretches.following(later, last_day, last_peaks, rng))
         best = peaks[:, inside].argmax(axis=1)
         wins = peaks[:, inside].max(axis=1) > rival
         if not np.isnan(rival).any():
@@ -85,9 +93,36 @@ class _Stretches:
 
     def highest(self, days: Ints) -> Floats:
         """The highest of `days` in each stretch; NaN for a stretch with a fifth of them missing."""
-        values = self._at(self.peaks, days - self.lags[:, None])
+        values = self._moved(days)
         whole = np.isnan(values).mean(axis=1) <= 0.2
-        return np.where(whole, np.fmax.reduce(values, axis=1) + self.moves, np.nan)
+        return np.where(whole, np.fmax.reduce(values, axis=1), np.nan)
+
+    def following(self, days: Ints, day: int, peaks: Floats, rng: np.random.Generator) -> Floats:
+        """A draw of the highest of `days` for each of the `peaks` that an earlier `day` may have.
+
+        A stretch takes on part of that day's departure from it. The part fades with the root of
+        the lag, as weather passes in days but a change of level stays.
+        """
+        values, own = self._moved(days), self._moved(np.array([day]))
+        usable = ~np.isnan(self.highest(days) + own[:, 0])
+        if usable.sum() < LEAST_STRETCHES or np.isnan(peaks).any():
+            return _drawn(self.highest(days), len(peaks), rng)
+        kept = self._persistence() ** np.sqrt(days - day)
+        rests = (values - kept * own)[usable]
+        drawn = rng.choice(rests, len(peaks)) + kept * peaks[:, None]
+        blur = _kernel_width(np.nanmax(rests, axis=1)) * rng.standard_normal(len(peaks))
+        return np.nanmax(drawn, axis=1) + blur
+
+    def _persistence(self) -> float:
+        """The correlation of one day's departure with the next; of ranks, because of holidays."""
+        ranks = pd.Series(self.peaks).diff(SPELL_DAYS).rank()
+        if ranks.nunique() < SPELL_DAYS:
+            return USUAL_PERSISTENCE
+        return float(np.fmax(ranks.autocorr(), 0))
+
+    def _moved(self, days: Ints) -> Floats:
+        """Stretches × `days`."""
+        return self._at(self.peaks, days - self.lags[:, None]) + self.moves[:, None]
 
     def _at(self, values: Floats, days: Ints) -> Floats:
         at = days - self.origin
@@ -99,8 +134,11 @@ def _drawn(samples: Floats, count: int, rng: np.random.Generator) -> Floats:
     samples = samples[~np.isnan(samples)]
     if len(samples) < LEAST_STRETCHES:
         return np.full(count, np.nan)
-    width = samples.std() * len(samples) ** -0.2
-    return rng.choice(samples, count) + width * rng.standard_normal(count)
+    return rng.choice(samples, count) + _kernel_width(samples) * rng.standard_normal(count)
+
+
+def _kernel_width(samples: Floats) -> float:
+    return float(samples.std() * len(samples) ** -0.2)
 
 
 def _day(history: History, position: int) -> int:
