@@ -10,6 +10,7 @@ from foreload.decisions.stores import Battery, Bill, Tank
 from foreload.errors import InputError
 
 HOURS = 24
+ONE_MONTH = np.zeros(HOURS, int)
 TANK = {"capacity": 900, "level": 500, "min_level": 200, "pump_rate": 50, "pump_energy": 0.5}
 NIGHT = "0.1,07:00-23:00=0.3"
 
@@ -63,9 +64,9 @@ def test_with_a_certain_future_a_battery_matches_a_linear_program(normal, seed, 
 
     store, bill = (
         Battery(8, 0, 4, 2, 0.9, np.ones(HOURS)),
-        Bill(prices.values, load * 0 + 10, charge),
+        Bill(prices.values, load * 0 + 10, ONE_MONTH, charge),
     )
-    best = perfect_run(store, 4, load, bill, np.zeros(HOURS, int), 0).draw
+    best = perfect_run(store, 4, load, bill, 0).draw
     assert bill.energy_cost(slice(None), best).sum() + charge * best.max() == pytest.approx(least)
 
 
@@ -80,9 +81,22 @@ def test_with_a_certain_future_a_tank_matches_a_linear_program(normal, seed):
     assert rows["level"].to_numpy() == pytest.approx(500 + 3.6 * (rows["flow"] - flow).cumsum())
     assert rows["level"].between(200, 900).all() and rows["level"].iloc[-1] >= 500 - 180 / 20
 
-    tank, bill = Tank(900, 200, 500, 180, 0.5, np.ones(HOURS)), Bill(prices.values, prices.values)
-    best = perfect_run(tank, 500, 3.6 * flow, bill, np.zeros(HOURS, int), 0)
+    tank = Tank(900, 200, 500, 180, 0.5, np.ones(HOURS))
+    bill = Bill(prices.values, prices.values, ONE_MONTH)
+    best = perfect_run(tank, 500, 3.6 * flow, bill, 0)
     assert prices.values @ best.draw == pytest.approx(least)
+
+
+def test_each_month_pays_for_its_own_peak(normal):
+    load = np.full(HOURS, 5.0)
+    load[[6, 18]] = 12, 9  # At 18:00 on 31 January, and at 06:00 on 1 February.
+    battery = {"capacity": 8, "level": 4, "power": 2, "prices": 0, "peak_charge": 100}
+    decision = decide_storage(normal(load, start="2025-01-31 12:00"), peak_so_far=11, **battery)
+    draw = decision.to_frame()["draw"]
+    assert [draw[:12].max(), draw[12:].max()] == pytest.approx([11, 7], abs=0.2)
+    assert decision.summary()["saving"][0] == pytest.approx(100 * (1 + 2), abs=20)
+    policy = decision.details()["policy"]
+    assert policy.groupby(policy["time"].dt.month)["peak_so_far"].min().tolist() == [11, 7]
 
 
 def test_the_chain_keeps_the_errors_variance_and_correlation():

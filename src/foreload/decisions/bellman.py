@@ -1,7 +1,7 @@
 """A store as a Markov decision process, solved by Bellman recursion.
 
 The state at the start of an interval is the level, how far the last interval's load lay from its
-forecast, and the highest draw so far. The rate is set before the interval's load is seen. The
+forecast, and the month's highest draw so far. The rate is set before the load is seen. The
 forecast error moves between a few quantiles as a first-order autoregression (Rouwenhorst's chain,
 which keeps its variance and correlation on any number of states).
 """
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foreload.arrays import Floats
+from foreload.arrays import Floats, Ints
 from foreload.decisions.stores import Bill, Store
 
 # The grid. Time grows with the product; the saving lost to it falls with each one's spacing.
@@ -80,29 +80,31 @@ class Policy:
 
     store: Store
     chain: LoadChain
-    peaks: Floats
+    months: Ints  # Of each interval.
+    peaks: Floats  # Months × the grid of peaks.
     actions: Floats
 
     def action(self, at: int, state: Floats, level: Floats, peak: Floats) -> Floats:
         """The action between the grid's points, for arrays of one shape."""
         from scipy.ndimage import map_coordinates  # Only storage should pay for the import.
 
-        table = self.actions[at]
+        table, peaks = self.actions[at], self.peaks[self.months[at]]
         height = _place(level, self.store.lowest[at], self.store.capacity, table.shape[1])
-        reach = _place(peak, self.peaks[0], self.peaks[-1], len(self.peaks))
+        reach = _place(peak, peaks[0], peaks[-1], len(peaks))
         return map_coordinates(table, [state, height, reach], float, order=1, mode="nearest")
 
     def follow(self, loads: Floats, level: float, store: Store | None = None) -> Run:
         """Act on paths × intervals of load, each time seeing only the intervals before."""
         store, count = store or self.store, len(loads)
         states = np.column_stack([np.zeros(count), self.chain.states(loads)])
-        levels, peak = np.full(count, float(level)), np.full(count, self.peaks[0])
+        levels, reached = np.full(count, float(level)), self.peaks[:, :1].repeat(count, axis=1)
         run = np.empty((4, *loads.shape))
         for at in range(loads.shape[1]):
+            peak = reached[self.months[at]]
             move = store.move(
                 at, levels, self.action(at, states[:, at], levels, peak), loads[:, at]
             )
-            levels, peak = move.level, np.maximum(peak, move.draw / store.hours[at])
+            levels, peak[:] = move.level, np.maximum(peak, move.draw / store.hours[at])
             for row, values in zip(run, move, strict=True):
                 row[:, at] = values
         return Run(*run)
@@ -111,17 +113,21 @@ class Policy:
 def solve(store: Store, chain: LoadChain, bill: Bill, peak_so_far: float = 0.0) -> Policy:
     """The policy of least expected cost."""
     count, states = chain.loads.shape
-    peaks = _peak_grid(store, chain, peak_so_far) if bill.peak_charge else np.zeros(1)
-    height = LEVELS if len(peaks) == 1 else LEVELS_WITH_PEAK
+    grids, month = _peak_grids(store, chain, bill, peak_so_far), -1
+    height = LEVELS_WITH_PEAK if bill.peak_charge else LEVELS
     dearest, actions = _dearest(store, bill), store.actions
     usual_price = store.energy * np.abs(bill.prices).mean() or 1e-3 * dearest
     effort = STEADINESS * usual_price * store.rate * actions[:, None, None] ** 2
 
     levels = np.linspace(store.lowest[count], store.capacity, height)
     lacking = END_PENALTY * dearest * np.maximum(store.end_level - levels, 0)
-    value = np.tile(lacking[:, None] + bill.peak_charge * (peaks - peaks[0]), (states, 1, 1))
-    table = np.empty((count, states, height, len(peaks)), np.float32)
+    value = np.tile(lacking[:, None], (states, 1, 1))
+    table = np.empty((count, states, height, grids.shape[1]), np.float32)
     for at in reversed(range(count)):
+        if bill.months[at] != month:  # Its peak is paid for, and the next month starts afresh.
+            month = bill.months[at]
+            peaks = grids[month]
+            value = value[..., :1] + bill.peak_charge * (peaks - peaks[0])
         levels = np.linspace(store.lowest[at], store.capacity, height)
         # Axes: the state that the interval turns out to have, action, level, and then peak.
         move = store.move(at, levels, actions[:, None], chain.loads[at][:, None, None])
@@ -136,7 +142,7 @@ def solve(store: Store, chain: LoadChain, bill: Bill, peak_so_far: float = 0.0) 
         expected += effort * store.hours[at]
         best = expected.argmin(axis=1)
         table[at], value = actions[best], np.take_along_axis(expected, best[:, None], 1)[:, 0]
-    return Policy(store, chain, peaks, table)
+    return Policy(store, chain, bill.months, grids, table)
 
 
 def _place(values: Floats, low: float, high: float, points: int) -> Floats:
@@ -166,11 +172,14 @@ def _at_peak(value: Floats, draw: Floats, peaks: Floats, charge: float) -> Float
     return low + (place - below) * (high - low) + charge * np.maximum(draw - peaks[-1], 0)
 
 
-def _peak_grid(store: Store, chain: LoadChain, so_far: float) -> Floats:
-    """From the lowest peak that can still be reached to the highest that can occur."""
-    least, most = store.extreme_draws(chain.loads[:, 0], chain.loads[:, -1])
-    low = max(so_far, least)
-    return np.linspace(low, max(most, low + 1e-9 * max(low, 1)), PEAKS if most > low else 2)
+def _peak_grids(store: Store, chain: LoadChain, bill: Bill, so_far: float) -> Floats:
+    """For each month, from the lowest peak that can be reached to the highest that can occur."""
+    if not bill.peak_charge:
+        return np.zeros((len(bill.turns), 1))
+    draws = store.extreme_draws(chain.loads[:, 0], chain.loads[:, -1])
+    low, high = bill.peaks(np.array(draws), so_far)
+    points = PEAKS if (high > low).any() else 2
+    return np.linspace(low, np.maximum(high, low + 1e-9 * np.maximum(low, 1)), points, axis=1)
 
 
 def _dearest(store: Store, bill: Bill) -> float:

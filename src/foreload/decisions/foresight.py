@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
 
-from foreload.arrays import Floats, Ints
+from foreload.arrays import Floats
 from foreload.decisions.bellman import Run
 from foreload.decisions.stores import Battery, Bill, Tank
 from foreload.errors import InputError
@@ -14,10 +14,10 @@ SHORTAGE_PENALTY = 1000.0
 
 
 def perfect_run(
-    store: Battery | Tank, level: float, load: Floats, bill: Bill, months: Ints, peak_so_far: float
+    store: Battery | Tank, level: float, load: Floats, bill: Bill, peak_so_far: float
 ) -> Run:
-    """`months` numbers each interval's billing period from 0; the first has `peak_so_far`."""
-    count, full = len(load), store.rate * store.hours
+    """The first month starts from `peak_so_far`."""
+    count, full, months = len(load), store.rate * store.hours, bill.months
     one, periods = sparse.identity(count), int(months[-1]) + 1
     change = one - sparse.eye(count, k=-1)
     opening, zeros = np.r_[level, np.zeros(count - 1)], np.zeros(count)
@@ -36,7 +36,7 @@ def perfect_run(
         most_drawn, most_fed = store.energy * full, zeros
     billed = sparse.coo_array((store.hours, (np.arange(count), months)), (count, periods))
     nothing = sparse.coo_array((count, count))
-    low = np.r_[zeros, zeros, lowest, zeros, zeros, peak_so_far, np.zeros(periods - 1)]
+    low = np.r_[zeros, zeros, lowest, zeros, zeros, bill.openings(peak_so_far)]
     high = np.r_[full, most_out, zeros + store.capacity, most_drawn, most_fed, [np.inf] * periods]
     costs = [zeros, zeros + out_cost, zeros, bill.prices, -bill.export_prices]
     solution = linprog(

@@ -48,14 +48,14 @@ class Site:
             notes.append("Feeding in earns the same as drawing costs; see --export-prices.")
         if isinstance(store, Tank) and settings.pump_energy is None:
             notes.append(f"The pump is taken to use 1 kWh a {rate.amount_name}; see --pump-energy.")
-        bill = Bill(prices[0], prices[1], settings.peak_charge)
+        months = pd.factorize(window.grid.shown(edges[:-1]).tz_localize(None).to_period("M"))[0]
+        bill = Bill(prices[0], prices[1], months, settings.peak_charge)
         assert settings.level is not None
         return cls(store, bill, settings.level, rate, meter, tuple(dict.fromkeys(notes)))
 
     def part(self, intervals: slice) -> "Site":
         store = replace(self.store, hours=self.store.hours[intervals])
-        prices, export_prices = self.bill.prices[intervals], self.bill.export_prices[intervals]
-        return replace(self, store=store, bill=Bill(prices, export_prices, self.bill.peak_charge))
+        return replace(self, store=store, bill=self.bill.part(intervals))
 
     def rates(self, amounts: Floats) -> Floats:
         """Amounts of the load for each interval, as rates."""

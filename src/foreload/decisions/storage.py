@@ -134,7 +134,7 @@ def decide(window: Window, settings: StorageSettings, profiles: Profiles) -> Ser
 
 
 def _expected_cost(site: Site, draw: Floats, so_far: float) -> float:
-    rise = np.maximum((draw / site.store.hours).max(axis=1) - so_far, 0)
+    rise = site.bill.peaks(draw / site.store.hours, so_far).sum(axis=1) - so_far
     energy = site.bill.energy_cost(slice(None), draw).sum(axis=1)
     return float((energy + site.bill.peak_charge * rise).mean())
 
@@ -153,9 +153,8 @@ def _peak_so_far(window: Window, site: Site, settings: StorageSettings) -> tuple
         f"Each {site.meter.name} of draw above {phrases.figure(so_far or 0, site.meter.name)}, the "
         f"month's peak so far, costs {phrases.setting(settings.peak_charge)}; see --peak-so-far."
     )
-    turns = window.times[0].month != window.times[-1].month
-    turn = "The plan runs into another month but counts one peak; --end stops it sooner."
-    return so_far or 0.0, [note, *[turn] * turns]
+    turn = "The plan runs into another month, whose peak is charged anew from 0."
+    return so_far or 0.0, [note, *[turn] * (len(site.bill.turns) > 1)]
 
 
 def _check_supply(window: Window, site: Site, tank: Tank, median: Floats) -> None:
@@ -224,15 +223,15 @@ def _policy_table(window: Window, site: Site, policy: Policy) -> pd.DataFrame:
     store, chain = site.store, policy.chain
     median = np.median(chain.loads, axis=1)
     levels = np.linspace(store.min_level, store.capacity, TABLE_LEVELS)
-    peaks = np.linspace(policy.peaks[0], policy.peaks[-1], min(TABLE_PEAKS, len(policy.peaks)))
-    if len(peaks) == 2:  # The month's peak is out of reach.
-        peaks = peaks[:1]
-    state, level, peak = (
-        a.ravel() for a in np.meshgrid(TABLE_STATES, levels, peaks, indexing="ij")
+    # A grid of two points means that the month's peak is out of reach.
+    shares = np.linspace(0, 1, TABLE_PEAKS if policy.peaks.shape[1] > 2 else 1)
+    state, level, share = (
+        a.ravel() for a in np.meshgrid(TABLE_STATES, levels, shares, indexing="ij")
     )
+    peaks = (policy.peaks[:, :1] + np.ptp(policy.peaks, axis=1)[:, None] * share)[policy.months]
     flows = [
         store.move(at, level, policy.action(at, state, level, peak), median[at]).flow
-        for at in range(len(store.hours))
+        for at, peak in enumerate(peaks)
     ]
     count, loads = len(store.hours), site.rates(chain.loads.T).T
     table = pd.DataFrame(
@@ -240,7 +239,7 @@ def _policy_table(window: Window, site: Site, policy: Policy) -> pd.DataFrame:
             "time": window.times.repeat(len(state)),
             "last_load": np.vstack([np.full(len(state), np.nan), loads[:-1, state]]).ravel(),
             "level": np.tile(level, count),
-            "peak_so_far": np.tile(peak, count),
+            "peak_so_far": peaks.ravel(),
             "flow": site.rates(np.transpose(flows)).T.ravel(),
         }
     ).drop_duplicates(["time", "last_load", "level", "peak_so_far"], ignore_index=True)

@@ -38,7 +38,6 @@ def replay(
         )
     edges, wall = grid.times(np.r_[positions, positions[-1] + 1]), grid.wall(positions)
     site = Site.over(first, edges, settings, profiles)
-    months = pd.factorize(wall.to_period("M"))[0]
     median, load = np.hstack([_courses(window) for window in windows])
     load, so_far = np.where(np.isnan(load), median, load), settings.peak_so_far or 0.0
 
@@ -46,14 +45,14 @@ def replay(
         setting = np.clip(timer.over(edges, grid), site.store.actions.min(), 1)
     else:
         setting = _timer(site, median, (60 * wall.hour + wall.minute).to_numpy())
-    runs = {rule: _planned(rule, windows, site, load, months, settings) for rule in (OURS, MEDIAN)}
+    runs = {rule: _planned(rule, windows, site, load, settings) for rule in (OURS, MEDIAN)}
     runs[TIMER] = _timed(site, setting, load, median)
     idle = np.zeros(len(load))
     runs[IDLE] = Run(idle + site.level, idle, site.idle_draw(load), idle)
-    runs[PERFECT] = perfect_run(site.store, site.level, load, site.bill, months, so_far)
+    runs[PERFECT] = perfect_run(site.store, site.level, load, site.bill, so_far)
 
     summary = pd.DataFrame(
-        {"rule": r} | _scores(site, run, load, months, so_far) for r, run in runs.items()
+        {"rule": r} | _scores(site, run, load, so_far) for r, run in runs.items()
     )
     costs = summary.set_index("rule")["cost"]
     savings, best = costs[IDLE] - costs, costs[IDLE] - costs[PERFECT]
@@ -99,11 +98,11 @@ def _planned(
     windows: Sequence[Window],
     site: Site,
     load: Floats,
-    months: Ints,
     settings: StorageSettings,
 ) -> Run:
     """Plan over each whole window, and act until the next one."""
     run, level, origin = np.zeros((4, len(load))), site.level, windows[0].first
+    months = site.bill.months
     for done, window in enumerate(windows):
         progress.report(f"Replaying {rule}", done / len(windows))
         begin, end = window.first - origin, window.superseded - origin
@@ -152,10 +151,9 @@ def _timed(site: Site, setting: Floats, load: Floats, median: Floats) -> Run:
     return Run(*np.array(moves).T)
 
 
-def _scores(site: Site, run: Run, load: Floats, months: Ints, so_far: float) -> dict[str, object]:
+def _scores(site: Site, run: Run, load: Floats, so_far: float) -> dict[str, object]:
     store, bill = site.store, site.bill
-    peaks = pd.Series(run.draw / store.hours).groupby(months).max().to_numpy()
-    billed = np.maximum(peaks, np.r_[so_far, np.zeros(len(peaks) - 1)])
+    billed = bill.peaks(run.draw / store.hours, so_far)
     # Otherwise a rule would gain by leaving the store empty, or the tank's demand unmet.
     owed = (site.level - run.level[-1]) * store.energy
     if isinstance(store, Tank):
@@ -166,7 +164,7 @@ def _scores(site: Site, run: Run, load: Floats, months: Ints, so_far: float) -> 
     )
     return {
         "cost": cost + owed * np.average(bill.prices, weights=store.hours),
-        "peak": peaks.max(),
+        "peak": (run.draw / store.hours).max(),
         "draw_unit": site.meter.name,
         "lowest_level": run.level.min(),
         "hours_below_min": store.hours[below].sum(),

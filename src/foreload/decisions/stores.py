@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from foreload.arrays import Floats
+from foreload.arrays import Floats, Ints
 
 # Settings of the rate that the recursion tries in each direction. More are finer, and slower.
 RATE_STEPS = 10
@@ -49,8 +49,8 @@ class Store(Protocol):
 
     def move(self, at: int, level: Floats, action: Floats, load: Floats) -> Move: ...
 
-    def extreme_draws(self, low: Floats, high: Floats) -> tuple[float, float]:
-        """Bounds on the highest draw in an hour, for a load between `low` and `high`."""
+    def extreme_draws(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+        """Bounds on each interval's draw in an hour, for a load between `low` and `high`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,8 +85,8 @@ class Battery:
         flow = np.where(after > level, 1 / gain, gain) * (after - level)
         return Move(after, flow, load + flow, 0.0)
 
-    def extreme_draws(self, low: Floats, high: Floats) -> tuple[float, float]:
-        return (low / self.hours).max() - self.rate, (high / self.hours).max() + self.rate
+    def extreme_draws(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+        return low / self.hours - self.rate, high / self.hours + self.rate
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,17 +115,37 @@ class Tank:
         lack = np.maximum(self.min_level - after, 0)
         return Move(np.clip(after, 0, self.capacity), flow, self.energy * flow, lack)
 
-    def extreme_draws(self, low: Floats, high: Floats) -> tuple[float, float]:
-        return 0.0, self.energy * self.rate
+    def extreme_draws(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+        return np.zeros(len(low)), np.full(len(high), self.energy * self.rate)
 
 
 @dataclass(frozen=True, eq=False)
 class Bill:
-    """Prices by interval for drawing and feeding in, and a charge on the highest mean draw."""
+    """Prices by interval for drawing and feeding in, and a charge on each month's highest draw."""
 
     prices: Floats
     export_prices: Floats
+    months: Ints  # Of each interval, counted from 0.
     peak_charge: float = 0.0
+
+    @cached_property
+    def turns(self) -> Ints:
+        """The first interval of each month."""
+        return np.flatnonzero(np.diff(self.months, prepend=-1))
+
+    def part(self, intervals: slice) -> "Bill":
+        prices, export_prices = self.prices[intervals], self.export_prices[intervals]
+        months = self.months[intervals]
+        return Bill(prices, export_prices, months - months[0], self.peak_charge)
+
+    def openings(self, peak_so_far: float) -> Floats:
+        """The peak with which each month starts."""
+        return np.r_[peak_so_far, np.zeros(self.months[-1])]
+
+    def peaks(self, draw: Floats, peak_so_far: float) -> Floats:
+        """Each month's billed peak, from the draw in an hour; the intervals are the last axis."""
+        highest = np.maximum.reduceat(draw, self.turns, axis=-1)
+        return np.maximum(highest, self.openings(peak_so_far))
 
     def energy_cost(self, at: int | slice, draw: Floats) -> Floats:
         return draw * np.where(draw > 0, self.prices[at], self.export_prices[at])
