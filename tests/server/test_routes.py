@@ -55,6 +55,17 @@ def test_an_upload_trains_the_model_that_the_library_fits(client, folder, histor
     assert not list((folder / ".uploads").iterdir())
 
 
+def test_events_and_a_hierarchy_arrive_as_uploads(client, folder, history, ended):
+    files = upload(pd.concat([history[-168:].assign(series=name) for name in "ab"]))
+    files["hierarchy"] = "sums.csv", "series,total\na,both\nb,both\n"
+    files["events"] = "events.csv", "start,end,action\n2025-05-28,2025-05-28,ignore\n"
+    job = ended(client, client.post("/api/models/x/train", files=files, data={"effort": "fast"}))
+    assert job["state"] == "done", job
+    means = served(client, "/api/models/x").pivot(index="time", columns="series", values="mean")
+    np.testing.assert_allclose(means["a"] + means["b"], means["both"])
+    assert len(foreload.load(folder / "x" / "model.foreload").settings.events) == 1
+
+
 def test_what_is_unresolved_is_asked_and_fails_a_job(client, history, ended):
     twins = history.rename(columns={"load": "north"}).assign(south=history["load"] * 2)
     found = client.post("/api/inspect", files=upload(twins)).json()
@@ -103,6 +114,7 @@ def test_a_forecast_by_format_level_and_time(client, model_file):
     as_csv = pd.read_csv(io.StringIO(client.get(f"{FEEDER}/forecast?format=csv").text))
     assert_same(as_csv, model.predict().to_frame())
     assert client.get(f"{FEEDER}/forecast").json()["expired"]
+    assert client.get(f"{FEEDER}/forecast?now=2020-01-01").status_code == 422
     assert model_file.read_bytes() == before
 
 

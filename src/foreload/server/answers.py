@@ -27,16 +27,18 @@ class Listed(BaseModel):
 
 
 class Remarks(BaseModel):
-    notes: list[str] = Field([], description="What was assumed, revised or left out.")
-    failures: dict[str, str] = Field({}, description="Why each series without a forecast has none.")
+    notes: list[str] = Field(default=[], description="What was assumed, revised or left out.")
+    failures: dict[str, str] = Field(
+        default={}, description="Why each series without a forecast has none."
+    )
 
 
 class Job(Remarks):
     id: str
     model: str
     state: Literal["queued", "running", "done", "failed", "cancelled"] = "queued"
-    task: str = Field("", description="The step in hand.")
-    share_done: float = Field(0, description="Of that step, from 0 to 1.")
+    task: str = Field(default="", description="The step in hand.")
+    share_done: float = Field(default=0, description="Of that step, from 0 to 1.")
     error: str | None = None
     suggested: dict[str, Any] = {}
 
@@ -46,21 +48,27 @@ class Job(Remarks):
 
 
 class Inspected(BaseModel):
-    unresolved: str | None = Field(None, description="What must be settled before training.")
-    suggested: dict[str, Any] = Field({}, description="Fields that would settle it.")
-    series: Rows = Field([], description="As in `foreload inspect --json`.")
+    unresolved: str | None = Field(
+        default=None, description="What must be settled before training."
+    )
+    suggested: dict[str, Any] = Field(default={}, description="Fields that would settle it.")
+    series: Rows = Field(default=[], description="As in `foreload inspect --json`.")
     notes: list[str] = []
-    repairs: int = Field(0, description="How many faults cleaning found.")
-    outline: list[float | None] = Field([], description="The first series, averaged for a sketch.")
+    repairs: int = Field(default=0, description="How many faults cleaning found.")
+    outline: list[float | None] = Field(
+        default=[], description="The first series, averaged for a sketch."
+    )
     columns: list[str] = []
     first_rows: list[list[str]] = []
 
 
 class Receipt(Remarks):
-    stored: dict[str, int] = Field({}, description="Readings now on disk from this request.")
-    refused: dict[str, str] = Field({}, description="Why a series' rows were not stored.")
-    issued: bool = Field(False, description="Whether a new forecast was issued.")
-    problem: str | None = Field(None, description="Why not, if one was asked for.")
+    stored: dict[str, int] = Field(
+        default={}, description="Readings now on disk from this request."
+    )
+    refused: dict[str, str] = Field(default={}, description="Why a series' rows were not stored.")
+    issued: bool = Field(default=False, description="Whether a new forecast was issued.")
+    problem: str | None = Field(default=None, description="Why not, if one was asked for.")
 
 
 class Finding(BaseModel):

@@ -54,7 +54,7 @@ class Served:
         """The `Forecaster` or `TableModel`."""
         with self._loading:
             if self._model is None:
-                self._model = (tables.load if self.kind == TABLE else load)(self.path)  # type: ignore[operator]
+                self._model = (tables.load if self.kind == TABLE else load)(self.path)
             return self._model
 
     def remembered(self, question: Hashable, work: Callable[[], T]) -> T:

@@ -75,22 +75,26 @@ class Strict(BaseModel):
 
 
 class Issue(Strict):
-    now: Time | None = Field(None, description="The issue time. Default: the clock.")
-    start: Time | None = Field(None, description="The first interval. Default: the issue time.")
+    now: Time | None = Field(default=None, description="The issue time. Default: the clock.")
+    start: Time | None = Field(
+        default=None, description="The first interval. Default: the issue time."
+    )
 
 
 class _Intake(Issue):
-    forecast: bool = Field(True, description="Issue a forecast once the rows are stored.")
+    forecast: bool = Field(default=True, description="Issue a forecast once the rows are stored.")
 
 
 class NewRows(_Intake):
-    readings: Rows = Field([], description="With the columns of the file that the model read.")
-    weather: Rows = Field([], description="A time and drivers; with issued_at, a vintage.")
+    readings: Rows = Field(
+        default=[], description="With the columns of the file that the model read."
+    )
+    weather: Rows = Field(default=[], description="A time and drivers; with issued_at, a vintage.")
 
 
 class _NewFiles(_Intake):
-    file: UploadFile | None = Field(None, description="New or revised readings.")
-    weather: UploadFile | None = Field(None, description="New weather.")
+    file: UploadFile | None = Field(default=None, description="New or revised readings.")
+    weather: UploadFile | None = Field(default=None, description="New weather.")
 
 
 class TableRows(Strict):
@@ -102,22 +106,30 @@ class _File(Strict):
 
 
 class _Files(_File):
-    weather: UploadFile | None = Field(None, description="Drivers in a second file.")
+    weather: UploadFile | None = Field(default=None, description="Drivers in a second file.")
 
 
 class _Inspecting(_Files):
-    table: bool = Field(False, description="Read it as a table with no time axis.")
+    table: bool = Field(default=False, description="Read it as a table with no time axis.")
 
 
 class _Replacing(Strict):
-    overwrite: bool = Field(False, description="Replace a model of this name, and its readings.")
+    overwrite: bool = Field(
+        default=False, description="Replace a model of this name, and its readings."
+    )
 
 
 class _Training(_Files, _Replacing):
-    events: UploadFile | None = Field(None, description="Periods to ignore, add to or scale.")
-    hierarchy: UploadFile | None = Field(None, description="Which series sum to which.")
-    now: Time | None = Field(None, description="Default: the last reading's end plus the latency.")
-    start: Time | None = Field(None, description="The first interval. Default: the issue time.")
+    events: UploadFile | None = Field(
+        default=None, description="Periods to ignore, add to or scale."
+    )
+    hierarchy: UploadFile | None = Field(default=None, description="Which series sum to which.")
+    now: Time | None = Field(
+        default=None, description="Default: the last reading's end plus the latency."
+    )
+    start: Time | None = Field(
+        default=None, description="The first interval. Default: the issue time."
+    )
 
 
 class _Learning(_File, _Replacing):

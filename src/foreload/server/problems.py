@@ -15,11 +15,12 @@ from foreload.store import WriteError
 
 RETRY_SECONDS = 5
 MAX_LISTED = 10
+_STATUSES: dict[type, int] = {WriteError: 507, ModelFileError: 409}
 
 
 class Problem(BaseModel):
     error: str = Field(description="The cause and the remedy. `--date-order` is `date_order` here.")
-    suggested: dict[str, Any] = Field({}, description="Fields that would settle it.")
+    suggested: dict[str, Any] = Field(default={}, description="Fields that would settle it.")
 
 
 def busy(reason: str) -> HTTPException:
@@ -57,7 +58,7 @@ def answer_failures(app: FastAPI, folder: os.PathLike[str]) -> None:
 
     @app.exception_handler(ForeloadError)
     async def unusable(_: Request, error: ForeloadError) -> Response:
-        status = {WriteError: 507, ModelFileError: 409}.get(type(error), 422)
+        status = _STATUSES.get(type(error), 422)
         return problem(status, without_folder(str(error), folder), getattr(error, "suggested", {}))
 
     @app.exception_handler(OSError)

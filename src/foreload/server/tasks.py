@@ -78,7 +78,7 @@ def train(
     progress.report("Reading the file", 0)
     forecaster = Forecaster(settings, reading, **tables)
     outcome = run_forecast(file, out, forecaster, jobs=1, **options)
-    return answers.Remarks(notes=list(outcome.notes), failures=outcome.failures)
+    return answers.Remarks(notes=list(outcome.notes), failures=dict(outcome.failures))
 
 
 def learn(
@@ -102,7 +102,7 @@ def issue(path: Path, now: str | None, start: str | None) -> answers.Remarks:
     """Issue and record a forecast. A model with a folder of its own gets its CSV files renewed."""
     out = path.parent if path.name == MODEL else Path.cwd()
     outcome = run_update(path, None, out, now=now, start=start, report=False, jobs=1)
-    return answers.Remarks(notes=list(outcome.notes), failures=outcome.failures)
+    return answers.Remarks(notes=list(outcome.notes), failures=dict(outcome.failures))
 
 
 def decide(path: Path, settings: DecisionSettings, format: str) -> bytes | str:

@@ -13,6 +13,7 @@ from starlette.exceptions import HTTPException
 from foreload.data.options import ReadOptions
 from foreload.errors import ForeloadError, InputError
 from foreload.forecasting.forecast import Forecast
+from foreload.forecasting.settings import checked_levels
 from foreload.jobs.forecasting import clock_time
 from foreload.server import answers, forms, intake, tasks
 from foreload.server.folder import FORECASTER, Served
@@ -49,7 +50,7 @@ def forecast(name: str, asked: Annotated[Asked, Query()], service: Shared) -> Re
         found = forecaster.predict() if now is None else _anew(service, served, now)
         if asked.series is not None:
             found = Forecast((found[asked.series],), found.levels)
-        frame = found.to_frame(asked.quantiles)
+        frame = found.to_frame(checked_levels(asked.quantiles) if asked.quantiles else None)
         if asked.format == "csv":
             return answers.csv_bytes(frame)
         ended = (f.grid.times(f.positions[-1:] + 1)[0] <= f.grid.instant(clock) for f in found)
