@@ -12,7 +12,8 @@ from foreload.forecasting.knowledge import Knowledge
 YEAR_DAYS = 365.25
 # Yearly waves need the seasons seen about once, and a trend more than that.
 DAYS_FOR_SEASONS, DAYS_FOR_TREND = 340, 540
-YEARLY_HARMONICS = 5
+# Until the year has been seen twice, finer waves would only copy last year's chance events.
+YEARLY_HARMONICS, FEW, DAYS_FOR_DETAIL = 5, 1, 700
 WEEKDAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 YEAR_END = {
     "christmas_eve": (1224,),
@@ -78,7 +79,7 @@ class CalendarTerms:
         span = self.last_day - self.first_day
         if span >= DAYS_FOR_SEASONS:
             terms["summer_time"] = knowledge.clock.summer_time
-            for order in range(1, YEARLY_HARMONICS + 1):
+            for order in range(1, (YEARLY_HARMONICS if span >= DAYS_FOR_DETAIL else FEW) + 1):
                 for name, wave in (("sin", np.sin), ("cos", np.cos)):
                     values = wave(2 * np.pi * order * days / YEAR_DAYS) / order**0.5
                     terms[f"season_{name}{order}"] = values

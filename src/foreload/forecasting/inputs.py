@@ -17,7 +17,7 @@ MAIN_TRACES = {
     20.0: (0.08, 0.3, 0.55, 0.78, 0.94),
     72.0: (0.3, 0.7),
 }
-OTHER_TRACES = {0.0: (0.3, 0.65, 0.9), 3.0: (0.6,), 20.0: ()}
+OTHER_TRACES = {0.0: (0.3, 0.65, 0.9), 3.0: (0.6,), 20.0: (), 96.0: ()}
 # Effects go on in a straight line this many training ranges beyond the data, then stay flat.
 EXTRAPOLATION = 1.0
 

@@ -24,12 +24,12 @@ from foreload.forecasting.selection import select_inputs
 from foreload.forecasting.slot_ridge import huber_weights, solve_slots
 
 # Penalties for a model that leaves a tenth of the variance; they grow with what it leaves.
-LEVELS = ((np.inf, 0.1), (2.5, 0.7), (0.0, 3.0))
+LEVELS = ((np.inf, 0.05), (2.5, 0.35), (0.0, 1.5))
 # A short history fits its own weather spells too well for its errors to show the noise. Penalties
 # double at this many days, and grow with the square of the shortfall up to a limit.
-SHORT_DAYS, SHORT_FACTOR = 400, 20
+SHORT_DAYS, SHORT_FACTOR = 500, 40
 # Older days count less, since equipment and habits change.
-HALF_LIFE_DAYS = 730
+HALF_LIFE_DAYS = 1100
 # The level may wander on this time scale without being blamed on the weather.
 DRIFT_DAYS = 57
 

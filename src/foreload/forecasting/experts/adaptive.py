@@ -10,7 +10,9 @@ from foreload.forecasting.slot_ridge import Levels, grouped_gram, huber_weights,
 from foreload.forecasting.view import View
 
 # Errors beyond this many mean errors are down-weighted, so one odd day cannot bend the model.
-HUBER_LIMIT = 1.5
+HUBER_LIMIT = 1.1
+# Errors further ahead last for more days and so teach less: each stage multiplies the penalties.
+STAGE_CAUTION = 3.0
 
 
 @dataclass
@@ -84,9 +86,11 @@ class AdaptiveLinear(Expert):
 
     def _solve(self, view: View) -> None:
         noise = 1.57 * float(np.mean(self.typical_**2)) + 1e-5
-        levels = tuple((width, penalty * noise) for width, penalty in self.levels)
-        stages = np.split(self.gram_, self._stages(view))
-        self.coefficients_ = np.concatenate([solve_slots(gram, levels) for gram in stages])
+        solved = []
+        for stage, gram in enumerate(np.split(self.gram_, self._stages(view))):
+            caution = noise * STAGE_CAUTION**stage
+            solved.append(solve_slots(gram, tuple((w, p * caution) for w, p in self.levels)))
+        self.coefficients_ = np.concatenate(solved)
 
     def _errors(self, rows: Floats, groups: Ints) -> Floats:
         return rows[:, -1] - np.einsum("rk,rk->r", rows[:, :-1], self.coefficients_[groups])
