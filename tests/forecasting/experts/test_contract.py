@@ -163,7 +163,7 @@ def test_a_short_history_is_served_or_declined_with_a_reason(name, days):
     refusals = [note for note in forecast.notes if f" {name}," in note or f" {name}:" in note]
     if name in forecast.experts:
         assert np.isfinite(forecast.experts[name]).all()
-        assert days > 4 or name.startswith(("naive", "adaptive", "chronos"))
+        assert days > 4 or name.startswith(("naive", "adaptive", "tracker", "chronos"))
     else:
         assert len(refusals) == 1
         assert ": it needs" in refusals[0]

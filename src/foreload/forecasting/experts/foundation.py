@@ -31,19 +31,23 @@ class Chronos2(Expert):
         _pipeline(_source())
 
     def predict(self, view: View) -> Floats:
-        pipeline, issues = _pipeline(_source()), view.issues
+        pipeline, issues, clock = _pipeline(_source()), view.issues, view.knowledge.clock
         context = min(CONTEXT_STEPS, CONTEXT_DAYS * view.knowledge.per_day)
-        paths, lengths = np.zeros(view.window.shape), issues.stop - issues.cut
-        # One call has one horizon, and a day with a clock change has its own.
+        # The model is given days of equal length, or it would miss a clock change by an hour.
+        start = clock.day(issues.cut) * clock.slots + clock.slot(issues.cut)
+        leads = clock.day(view.targets) * clock.slots + clock.slot(view.targets) - start[:, None]
+        leads = np.maximum(leads, 0) * view.wanted
+        lengths = leads.max(axis=1) + 1
+        paths = np.zeros((len(issues), lengths.max()))
         for length in np.unique(lengths).tolist():
             alike = np.flatnonzero(lengths == length)
             for chosen in np.split(alike, range(BATCH_ROWS, len(alike), BATCH_ROWS)):
                 part = View(view.baseline, view.routine, issues[chosen], view.targets[chosen])
-                positions = part.issues.cut[:, None] + np.arange(-context, length)
-                tasks = _tasks(part, positions, context)
+                local = start[chosen, None] + np.arange(-context, length)
+                tasks = _tasks(part, clock.at(*np.divmod(local, clock.slots)), context)
                 medians, _ = pipeline.predict_quantiles(tasks, length, [0.5], batch_size=BATCH_ROWS)
                 paths[chosen, :length] = [median[0, :, 0].float().numpy() for median in medians]
-        return view.at_targets(paths)
+        return np.take_along_axis(paths, leads, axis=1)
 
 
 def _tasks(view: View, positions: Ints, context: int) -> list[dict[str, Any]]:
