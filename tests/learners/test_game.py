@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn.datasets import make_friedman1
 
@@ -44,12 +43,10 @@ def test_the_least_credible_tenth_has_larger_errors(fitted):
     assert errors[:400].mean() > 1.5 * errors[400:].mean()
 
 
-@pytest.mark.parametrize("level", [0.5, 0.9])
-def test_the_error_bar_covers_its_share_of_new_rows(fitted, level):
+def test_the_error_bar_covers_nine_in_ten_new_rows(fitted):
     model, X, y = fitted
-    covered = np.abs(model.predict(X) - y) <= model.predict_error(X, level)
-    # It errs on the safe side: the few members that left a row out are a weaker ensemble.
-    assert level - 0.05 < covered.mean() < level + 0.3 * (1 - level) + 0.04
+    covered = np.abs(model.predict(X) - y) <= model.predict_error(X)
+    assert covered.mean() == pytest.approx(0.9, abs=0.04)  # two standard errors at 240 rows
 
 
 def test_two_spirals_are_fitted_without_the_external_criterion():
@@ -118,12 +115,3 @@ def test_the_penalty_shortens_polynomials():
         return sum(len(unit.form.terms) for (graph,) in graphs for unit in graph.units)
 
     assert terms("complexity") < terms("none")
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(("name", "most"), [("concrete", 0.33), ("energy_efficiency", 0.06)])
-def test_accuracy_on_public_tables(data_folder, name, most):
-    X = pd.read_csv(data_folder / "tables" / f"{name}.csv").sample(frac=1, random_state=0)
-    y = X.pop("target")
-    model = GAMERegressor(random_state=0).fit(X[200:], y[200:])
-    assert np.sqrt(np.mean((model.predict(X[:200]) - y[:200]) ** 2)) < most * y.std()

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone, is_classifier
+from sklearn.datasets import make_friedman1
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from foreload.errors import InputError, LimitError, ModelFileError
@@ -75,6 +76,17 @@ def test_damaged_state_is_refused():
     state["ensemble"]["graphs"][0][0]["units"][0]["inputs"] = [0, 99]
     with pytest.raises(ModelFileError, match="damaged"):
         GMDHRegressor.from_state(state)
+
+
+@pytest.mark.parametrize("members", [1, 6])
+def test_error_bars_cover_their_share_on_average_over_tables(members):
+    covered = []
+    for seed in range(12):
+        X, y = make_friedman1(1300, 5, noise=1, random_state=seed)
+        model = GMDHRegressor(max_layers=3, n_models=members, random_state=0).fit(X[:300], y[:300])
+        errors = np.abs(model.predict(X[300:]) - y[300:])
+        covered.append([errors <= model.predict_error(X[300:], level) for level in (0.5, 0.9)])
+    assert np.mean(covered, axis=(0, 2)) == pytest.approx([0.5, 0.9], abs=0.03)
 
 
 def test_a_constant_target_is_predicted():

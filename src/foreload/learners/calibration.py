@@ -11,6 +11,8 @@ from foreload.arrays import Floats
 FLOORS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
 KEPT_RATIOS = 500
 LEAST_ERROR = 1e-9
+# At most this share of the squared error is put down to few members: one wild row could claim all.
+MOST_SURPLUS = 0.75
 
 
 @dataclass(frozen=True)
@@ -22,13 +24,19 @@ class Calibration:
     typical_error: float
 
     @classmethod
-    def of(cls, held_out: Floats, target: Floats) -> Self:
-        """From the members' predictions (members, rows), NaN where a member saw the row."""
+    def of(cls, held_out: Floats, spread: Floats, target: Floats) -> Self:
+        """From the members' predictions (members, rows), NaN where a member saw the row.
+
+        `spread` is the standard deviation of all members' predictions on each row.
+        """
         counts = np.isfinite(held_out).sum(axis=0)
-        usable = counts >= min(2, counts.max())
-        held_out, target = held_out[:, usable], target[usable]
-        errors = np.abs(np.nanmean(held_out, axis=0) - target)
-        spread = np.nanstd(held_out, axis=0, ddof=int(counts.max() > 1))
+        usable = counts > 0
+        errors = np.abs(np.nanmean(held_out[:, usable], axis=0) - target[usable])
+        spread = spread[usable]
+        # The mean of the k members that left a row out varies by spread² (1/k − 1/members) more
+        # than the whole ensemble's, so its errors are too large by that much.
+        surplus = np.mean(spread**2 * (1 / counts[usable] - 1 / len(held_out)))
+        errors *= np.sqrt(1 - min(surplus / (np.mean(errors**2) + LEAST_ERROR**2), MOST_SURPLUS))
         typical_error = max(float(np.sqrt(np.mean(errors**2))), LEAST_ERROR)
 
         def laplace_loss(floor: float) -> float:

@@ -131,11 +131,8 @@ class InductiveModel(BaseEstimator):
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
         features = inputs.apply(table).astype(np.float32)
         bagged = bag(features, targets, strata, limits, self.n_models, self._method(), rng)
-        self.member_errors_, self.votes_, self.history_ = (
-            bagged.errors,
-            bagged.votes,
-            bagged.history,
-        )
+        self.member_errors_ = bagged.errors
+        self.votes_, self.history_ = bagged.votes, bagged.history
         weights = np.ones(self.n_models)
         if self.ensemble == "weighted":
             weights = np.exp(-bagged.errors / (bagged.errors.mean() or 1))
@@ -160,7 +157,8 @@ class InductiveRegressor(RegressorMixin, InductiveModel):
         bagged = self._fit(table, scaled, np.zeros(len(table), int), (low, high))
         centre, scale = scaling.centre.item(), scaling.scale.item()
         self.ensemble_ = replace(self.ensemble_, centre=centre, scale=scale)
-        self.calibration_ = Calibration.of(bagged.held_out[:, 0], scaled[0, bagged.probed])
+        spread = self._doubt(table[bagged.probed])
+        self.calibration_ = Calibration.of(bagged.held_out[:, 0], spread, scaled[0, bagged.probed])
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
@@ -174,15 +172,15 @@ class InductiveRegressor(RegressorMixin, InductiveModel):
         return self.ensemble_.centre + self.ensemble_.scale * self.ensemble_.outputs(table)[:, 0]
 
     def predict_error(self, X: ArrayLike, level: float = 0.9) -> Floats:
-        """The "±" that holds for the share `level` of new rows, in the target's units."""
+        """The "±" that holds for about the share `level` of new rows, in the target's units."""
         if not 0 < level < 1:
             raise InputError(f"level must lie between 0 and 1, not {level}.")
-        doubt = self._doubt(X)
+        doubt = self._doubt(self._rows(X))
         return self.ensemble_.scale * self.calibration_.error(doubt, level)
 
     def credibility(self, X: ArrayLike) -> Floats:
         """From 1, where members agree, to 0, where they do not or the row is far from the data."""
-        doubt = self._doubt(X)
+        doubt = self._doubt(self._rows(X))
         return self.calibration_.credibility(doubt)
 
     def to_state(self) -> dict[str, Any]:
@@ -192,9 +190,8 @@ class InductiveRegressor(RegressorMixin, InductiveModel):
         super()._restore(state)
         self.calibration_ = Calibration(**state["calibration"])
 
-    def _doubt(self, X: ArrayLike) -> Floats:
+    def _doubt(self, table: Floats) -> Floats:
         # Clipping makes members agree far outside the data, so the distance counts as well.
-        table = self._rows(X)
         outputs = self.ensemble_.outputs(table)[:, 0]
         spread = outputs.std(axis=0, ddof=int(len(outputs) > 1))
         return np.hypot(spread, self.ensemble_.inputs.overshoot(table))
