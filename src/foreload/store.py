@@ -32,6 +32,10 @@ Document: TypeAlias = Any
 PathLike: TypeAlias = str | os.PathLike[str]
 
 _MANIFEST = "manifest.json"
+_OPENED_BY = {
+    "forecaster": " This one is for `foreload forecast`, or foreload.load in Python.",
+    "table": " This one is for `foreload predict`, or foreload.tables.load in Python.",
+}
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError),
     *(ValueError, LookupError, TypeError, OverflowError),
@@ -189,7 +193,7 @@ class Archive:
         if kind not in (None, self.kind):
             raise ModelFileError(
                 f"{self.path} holds a model of the kind {self.kind!r}, and this job needs the "
-                f"kind {kind!r}. Give a file of that kind."
+                f"kind {kind!r}. Give a file of that kind.{_OPENED_BY.get(self.kind, '')}"
             )
         self.names: list[str] = [str(name) for name in manifest["parts"]]
         self._numbers = {name: number for number, name in enumerate(self.names)}
