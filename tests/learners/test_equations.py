@@ -2,7 +2,9 @@
 
 import math
 import re
+import shutil
 import statistics
+import subprocess
 from dataclasses import replace
 
 import numpy as np
@@ -22,6 +24,7 @@ SMALL = {"generations": 1, "max_layers": 3, "polish_steps": 6, "random_state": 0
 FUNCTIONS = {"exp": math.exp, "sin": math.sin, "tanh": math.tanh, "min": min, "max": max}
 CLIP = {"clip": lambda *three: statistics.median(three)}
 SHEET = {name.upper(): f for name, f in FUNCTIONS.items()} | {"MEDIAN": CLIP["clip"], "POWER": pow}
+SHEET |= {"IF": lambda test, yes, no: yes if test else no, "ISNUMBER": math.isfinite, "NA": float}
 
 
 def every_unit_type():
@@ -121,6 +124,24 @@ def test_spreadsheet(case):
         return run([(f"{get_column_letter(at)}2", c[1:]) for at, c in enumerate(cells, 1)], SHEET)
 
     assert_reproduces(case, evaluate)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("ssconvert"), reason="needs Gnumeric's ssconvert")
+def test_a_real_spreadsheet_agrees_and_gives_no_answer_for_a_blank_or_text(case, tmp_path):
+    equations, expected = case
+    names, sheet = list(equations.inputs.values()), equations.spreadsheet()
+    rows = ROWS[names].to_numpy().tolist()
+    rows += [[cell, *rows[0][1:]] for cell in ("", "high")]
+    filled = [
+        row + [re.sub(r"(?<=[A-Z])2\b", str(at), cell) for cell in sheet.iloc[0, len(row) :]]
+        for at, row in enumerate(rows, start=2)
+    ]
+    pd.DataFrame(filled, columns=sheet.columns).to_csv(tmp_path / "in.csv", index=False)
+    subprocess.run(["ssconvert", "--recalc", "in.csv", "out.csv"], cwd=tmp_path, check=True)
+    found = pd.read_csv(tmp_path / "out.csv").to_numpy()[:, -expected.shape[1] :].astype(float)
+    np.testing.assert_allclose(found[:-2], expected, atol=1e-9)
+    assert np.isnan(found[-2:]).all()
 
 
 def test_one_cell_formula():

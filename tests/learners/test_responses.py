@@ -47,10 +47,16 @@ def test_surfaces_and_class_regions_follow_the_formula(regressor, classifier):
 
 
 def test_the_search_opens_the_valve_that_makes_the_other_inputs_matter(regressor):
-    views = interesting_curves(regressor, "flow")
+    views = interesting_curves(regressor, X, "flow")
     assert views[0].fixed[VALVE] > 7 and np.ptp(views[0].span) > 8
     assert views[0].fitness >= views[1].fitness and views[0].fixed != views[1].fixed
-    assert interesting_surfaces(regressor, "flow", "head")[0].fixed[VALVE] > 9
+    assert interesting_surfaces(regressor, X, "flow", "head")[0].fixed[VALVE] > 9
+
+
+def test_every_view_passes_through_a_row_of_the_table(regressor):
+    views = interesting_curves(regressor, X, "flow")
+    rows = X.drop(columns="flow").to_dict("records")
+    assert len(views) == 3 and all(view.fixed in rows for view in views)
 
 
 def test_an_unknown_input_is_named(regressor):

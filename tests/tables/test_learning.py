@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import foreload
 from foreload import store, tables
 from foreload.errors import InputError, ModelFileError
 from foreload.tables.boosting import Boosting
@@ -147,6 +148,27 @@ def test_exported_equations_reproduce_the_saved_model(buildings):
     exec(model.equations("gmdh").python(), namespace)
     rows = pd.get_dummies(frame, prefix_sep=" is ").to_dict("records")
     assert list(map(namespace["predict"], rows)) == pytest.approx(model.predict(frame).prediction)
+
+
+def test_equations_keep_a_positive_target_positive_as_predict_does():
+    frame = pd.DataFrame({"flow": np.linspace(10, 50, 40)}).eval("power = flow - 9")
+    model, namespace = tables.learn(frame, "power", effort="fast", models="combi"), {}
+    exec(model.equations("combi").python(), namespace)
+    assert namespace["predict"]({"flow": 2}) == model.predict(frame[:1] / 5).prediction[0] == 0
+
+
+def test_the_order_of_dates_is_remembered(tmp_path):
+    days = pd.date_range("2024-01-01", periods=100).strftime("%d.%m.%Y")
+    pd.DataFrame({"day": days, "use": np.arange(100) + 0.5}).to_csv(tmp_path / "a.csv", index=False)
+    tables.learn(tmp_path / "a.csv", "use", date_order="dmy", **QUICK).save(tmp_path / "model")
+    answers = tables.load(tmp_path / "model").predict(pd.DataFrame({"day": ["01.02.2024"]}))
+    assert answers.prediction[0] == pytest.approx(31.5, abs=1)
+
+
+def test_the_loader_of_forecasters_names_the_one_for_tables(model, tmp_path):
+    model.save(tmp_path / "model")
+    with pytest.raises(ModelFileError, match=r"foreload\.tables\.load"):
+        foreload.load(tmp_path / "model")
 
 
 @SLOW

@@ -3,9 +3,9 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 import sympy
@@ -46,6 +46,11 @@ class Equations:
 
     def __str__(self) -> str:
         return self.text()
+
+    def clipped(self, low: float, high: float) -> Self:
+        """A regressor's equations with the prediction held within a range."""
+        *steps, (name, value) = self.steps
+        return replace(self, steps=[*steps, (name, clip(value, low, high))])
 
     def text(self, digits: int = 6) -> str:
         """One assignment a line. A name that is not a plain word stands in quotes."""

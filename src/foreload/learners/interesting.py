@@ -4,8 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.metrics import pairwise_distances_argmin
 
-from foreload.arrays import Floats
+from foreload.arrays import Floats, Ints
+from foreload.learners.checks import validated
 from foreload.learners.graph import MARGIN
 from foreload.learners.inductive import InductiveRegressor
 from foreload.learners.responses import Model, columns_of
@@ -14,8 +17,10 @@ POPULATION, GENERATIONS = 100, 20
 MUTATION_RATE, MUTATION_SIZE = 0.3, 0.15
 # Coarser than a plot: the search only ranks views, and evaluates thousands.
 CURVE_POINTS, SURFACE_POINTS = 20, 7
-# Only the highest-ranked other inputs are searched; the rest stay at their median.
+# Only the highest-ranked other inputs are genes; the rest come with the row that those pick.
 SEARCHED_INPUTS = 12
+# Rows that a view may pass through: more give a finer choice, and each is compared with each view.
+MAX_ROWS = 2000
 NARROWEST = 0.1
 # As shares of the target's range: the least disagreement counted, and the most that is credible.
 LEAST_SPREAD, CREDIBLE_SPREAD = 0.005, 0.05
@@ -33,14 +38,14 @@ class View:
 
 
 def interesting_curves(
-    model: Model, feature: str, count: int = 3, output: int = 0, seed: int = 0
+    model: Model, X: ArrayLike, feature: str, count: int = 3, output: int = 0, seed: int = 0
 ) -> list[View]:
-    """Up to `count` unlike views along one input, best first.
+    """Up to `count` unlike views along one input, each through a row of `X`, best first.
 
     Fitness is width × rise × share within the target's range ÷ the members' disagreement.
     `output` counts a classifier's models.
     """
-    probe = _Probe(model, [feature], output)
+    probe = _Probe(model, X, [feature], output)
 
     def interval(genes: Floats) -> tuple[Floats, Floats]:
         width = NARROWEST + (1 - NARROWEST) * genes[..., -1]
@@ -58,7 +63,7 @@ def interesting_curves(
         return width * rise * inside / spread
 
     views = []
-    for genes, score in _search(fitness, np.append(probe.typical, [0.5, 0.5]), count, seed):
+    for genes, score in _search(fitness, probe, 2, count, seed):
         start, width = interval(genes)
         low, high = probe.values(probe.swept, np.array([[start], [start + width]]))[:, 0].tolist()
         views.append(View(probe.fixed(genes[:-2]), score, (low, high)))
@@ -66,13 +71,13 @@ def interesting_curves(
 
 
 def interesting_surfaces(
-    model: Model, x: str, y: str, count: int = 3, output: int = 0, seed: int = 0
+    model: Model, X: ArrayLike, x: str, y: str, count: int = 3, output: int = 0, seed: int = 0
 ) -> list[View]:
-    """Up to `count` unlike views over two inputs, best first.
+    """Up to `count` unlike views over two inputs, each through a row of `X`, best first.
 
     Fitness is the credible share of the grid × the mean's variation there along x × that along y.
     """
-    probe, axis = _Probe(model, [x, y], output), np.linspace(0, 1, SURFACE_POINTS)
+    probe, axis = _Probe(model, X, [x, y], output), np.linspace(0, 1, SURFACE_POINTS)
     grid = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
 
     def fitness(genes: Floats) -> Floats:
@@ -83,56 +88,64 @@ def interesting_surfaces(
         across, along = (np.nansum(np.abs(np.diff(mean, axis=a)), axis=(1, 2)) for a in (1, 2))
         return credible.mean(axis=(1, 2)) * across * along
 
-    found = _search(fitness, probe.typical, count, seed)
+    found = _search(fitness, probe, 0, count, seed)
     return [View(probe.fixed(genes), score) for genes, score in found]
 
 
 class _Probe:
     """The model on the unit cube: inputs and outputs as shares of their training ranges."""
 
-    def __init__(self, model: Model, features: list[str], output: int) -> None:
+    def __init__(self, model: Model, X: ArrayLike, features: list[str], output: int) -> None:
         self.swept, self.names = columns_of(model, features), model.input_names_
         graphs = [[member[output]] for member in model.ensemble_.graphs]
         self.ensemble = replace(model.ensemble_, graphs=graphs)
         used = {column for (graph,) in graphs for column in graph.columns} - set(self.swept)
         ranked = np.argsort(-model.feature_importances_, kind="stable").tolist()
         self.searched = [column for column in ranked if column in used][:SEARCHED_INPUTS]
-        above = (self.ensemble.inputs.median - self.ensemble.inputs.low)[self.searched]
-        self.typical = above / self._ranges(self.searched)
+        table = validated(model, X, reset=False)
+        self.rows = table[:: -(-len(table) // MAX_ROWS)]
+        above = (self.rows - self.ensemble.inputs.low)[:, self.searched]
+        self.places = above / self._ranges(self.searched)
         self.margin = MARGIN * isinstance(model, InductiveRegressor)
 
     def values(self, columns: list[int], shares: Floats) -> Floats:
         return self.ensemble.inputs.low[columns] + shares * self._ranges(columns)
 
+    def nearest(self, genes: Floats) -> Ints:
+        """The row that each set of genes (views, searched) stands for."""
+        if not self.searched:
+            return np.zeros(len(genes), int)
+        return pairwise_distances_argmin(genes, self.places)
+
     def fixed(self, genes: Floats) -> dict[str, float]:
-        values = zip(self.searched, self._settings(genes).tolist(), strict=True)
-        return {self.names[column]: value for column, value in values}
+        row = self.rows[self.nearest(genes[None])[0]].tolist()
+        return {name: row[at] for at, name in enumerate(self.names) if at not in self.swept}
 
     def outputs(self, genes: Floats, sweep: Floats) -> Floats:
         """(members, views, points), from genes (views, searched) and (views, points, swept)."""
-        rows = np.tile(self.ensemble.inputs.median, (len(genes), sweep.shape[1], 1))
-        rows[..., self.searched] = self._settings(genes)[:, None]
+        rows = self.rows[self.nearest(genes), None].repeat(sweep.shape[1], axis=1)
         rows[..., self.swept] = self.values(self.swept, sweep)
         outputs = self.ensemble.outputs(rows.reshape(-1, rows.shape[-1]))
         last = self.ensemble.graphs[0][0].units[-1]
         shares = (outputs - last.low) / (last.high - last.low or 1)
         return (shares * (1 + 2 * self.margin) - self.margin).reshape(-1, *rows.shape[:2])
 
-    def _settings(self, genes: Floats) -> Floats:
-        two_valued = self.ensemble.inputs.scale[self.searched] == self._ranges(self.searched)
-        return self.values(self.searched, np.where(two_valued, genes.round(), genes))
-
     def _ranges(self, columns: list[int]) -> Floats:
         return (self.ensemble.inputs.high - self.ensemble.inputs.low)[columns]
 
 
 def _search(
-    fitness: Callable[[Floats], Floats], typical: Floats, count: int, seed: int
+    fitness: Callable[[Floats], Floats], probe: _Probe, free: int, count: int, seed: int
 ) -> list[tuple[Floats, float]]:
-    """Deterministic crowding on the unit cube; the best of each niche, best first."""
-    rng, size = np.random.default_rng(seed), len(typical)
-    # Correlated inputs fill little of the cube, so the first members start near and far alike.
-    members = typical + rng.random((POPULATION, 1)) * (rng.random((POPULATION, size)) - typical)
+    """Deterministic crowding on the unit cube; the best of each niche, best first.
+
+    The genes are a row's place, then `free` more. A child moves to the nearest row: correlated
+    inputs fill little of the cube, and some of its points, such as two categories at once, cannot
+    occur.
+    """
+    rng, placed = np.random.default_rng(seed), len(probe.searched)
+    members = np.c_[rng.choice(probe.places, POPULATION), rng.random((POPULATION, free))]
+    size = placed + free
     scores = fitness(members)
     for _ in range(GENERATIONS if size else 0):
         order = rng.permutation(POPULATION)
@@ -145,16 +158,16 @@ def _search(
             np.linalg.norm(parents - match, axis=2).sum(axis=0)
             for match in (children, children[::-1])
         )
-        children = np.where((crossed < straight)[:, None], children[::-1], children).reshape(
-            -1, size
-        )
+        matched = np.where((crossed < straight)[:, None], children[::-1], children)
+        children = matched.reshape(-1, size)
+        children[:, :placed] = probe.places[probe.nearest(children[:, :placed])]
         reached = fitness(children)
         better = reached > scores
         members[better], scores[better] = children[better], reached[better]
     peaks: list[tuple[Floats, float]] = []
+    telling = placed or size  # At full width, spans with different genes are the same.
     for at in np.argsort(-scores, kind="stable"):
-        if all(
-            np.linalg.norm(members[at] - genes) > NICHE_RADIUS * size**0.5 for genes, _ in peaks
-        ):
+        gaps = (np.linalg.norm((members[at] - genes)[:telling]) for genes, _ in peaks)
+        if all(gap > NICHE_RADIUS * telling**0.5 for gap in gaps):
             peaks.append((members[at], float(scores[at])))
     return peaks[:count]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from sympy import Symbol
+from sympy import Dummy, Symbol
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
 
@@ -44,7 +44,11 @@ class SpreadsheetPrinter(TextPrinter):
 
     def _print_Function(self, call: Any) -> str:
         name = type(call).__name__
-        return f"{'MEDIAN' if name == 'clip' else name.upper()}({self.stringify(call.args, ', ')})"
+        text = f"{'MEDIAN' if name == 'clip' else name.upper()}({self.stringify(call.args, ', ')})"
+        if isinstance(cell := call.args[0], Dummy):
+            # An input. MEDIAN would skip a blank or text, and answer as if for a middling value.
+            return f"IF(ISNUMBER({self._print(cell)}), {text}, NA())"
+        return text
 
 
 class EquationPrinter(LatexPrinter):

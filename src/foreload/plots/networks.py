@@ -19,6 +19,8 @@ from foreload.plots.theme import (
 _HIDDEN = {"visible": False}
 # A unit that reads a wide table would otherwise make the figure metres tall.
 MAX_HEIGHT = 900
+# With more units than this their names overlap, and are shown on hovering instead.
+MAX_NAMED_UNITS = 20
 
 
 def network_chart(nodes: pd.DataFrame) -> Chart:
@@ -39,7 +41,7 @@ def network_chart(nodes: pd.DataFrame) -> Chart:
             "showlegend": False,
         }
     ]
-    colours = iter(PALETTE)
+    colours, crowded = iter(PALETTE), (nodes["kind"] != "input").sum() > MAX_NAMED_UNITS
     for kind, group in nodes.reset_index(drop=True).groupby("kind", sort=False):
         is_input = kind == "input"
         traces.append(
@@ -48,11 +50,11 @@ def network_chart(nodes: pd.DataFrame) -> Chart:
                 "x": [x[node] for node in group.index],
                 "y": [y[node] for node in group.index],
                 "text": [plain(label) for label in group["label"]],
-                "mode": "markers+text",
+                "mode": "markers" if crowded and not is_input else "markers+text",
                 "textposition": "middle left" if is_input else "top center",
                 "marker": {"size": 8, "color": INK}
                 if is_input
-                else {"size": 18, "color": next(colours)},
+                else {"size": 11 if crowded else 18, "color": next(colours)},
                 "hoverinfo": "text+name",
                 "cliponaxis": False,
             }

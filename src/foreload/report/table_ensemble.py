@@ -9,22 +9,18 @@ from markupsafe import Markup
 
 from foreload.errors import UnsuitableError
 from foreload.learners.equations import Equations
-from foreload.learners.interesting import View, interesting_curves, interesting_surfaces
-from foreload.learners.responses import response_curve, response_surface
 from foreload.learners.structure import diversity_history, network_diagram
 from foreload.plots.networks import diversity_chart, network_chart, ranking_chart
-from foreload.plots.responses import curve_chart, regions_chart, surface_chart
 from foreload.report import blocks
 from foreload.report.blocks import Block
-from foreload.report.wording import decimals_for, number
+from foreload.report.table_responses import response_section
+from foreload.report.wording import decimals_for
 from foreload.tables.columns import DATE_PARTS
 from foreload.tables.families import FAMILIES
-from foreload.tables.features import Feature
 from foreload.tables.fitted import Fitted
 from foreload.tables.model import TableModel
-from foreload.tables.preprocessing import widened
 
-CURVES, SHOWN_CONTROLS = 4, 8
+SHOWN_CONTROLS = 8
 
 
 def ensemble_sections(model: TableModel) -> list[Block]:
@@ -36,10 +32,9 @@ def ensemble_sections(model: TableModel) -> list[Block]:
             continue
         with suppress(UnsuitableError):
             fitted = model.rival(name)
-            estimator = fitted.named()
-            equations = estimator.equations()
+            equations = fitted.equations()
             if name == "game":
-                sections += [_sliders(model, fitted, equations), _responses(fitted)]
+                sections += [_sliders(model, fitted, equations), response_section(fitted)]
             sections.append(_equations(model, fitted, equations))
     return sections
 
@@ -51,17 +46,12 @@ def _standing(model: TableModel, name: str) -> str:
     return f"It took place {place} in the race; the saved model is {model.title}."
 
 
-def _features(fitted: Fitted) -> list[Feature]:
-    assert fitted.preprocessor is not None
-    return fitted.preprocessor.features
-
-
 def _sliders(model: TableModel, fitted: Fitted, equations: Equations) -> Block:
-    estimator, features = fitted.named(), _features(fitted)
+    estimator, features = fitted.named(), fitted.features
     importance = np.bincount([f.column for f in features], estimator.feature_importances_)
     used = {features[at].column for at in equations.columns}
     controls = [_control(fitted, at) for at in sorted(used, key=lambda at: -importance[at])]
-    members = [estimator.equations(member=at) for at in range(estimator.n_models)]
+    members = [fitted.equations(at) for at in range(estimator.n_models)]
     spread = float(fitted.examples.y.std())
     widget = blocks.render(
         "sliders.html",
@@ -78,7 +68,7 @@ def _sliders(model: TableModel, fitted: Fitted, equations: Equations) -> Block:
                 for f in features
             ],
             "classes": bool(equations.classes),
-            "range": [0, 1] if equations.classes else np.array(widened(model.examples.y)).tolist(),
+            "range": [0, 1] if equations.classes else list(map(float, fitted.range)),
             "decimals": decimals_for(spread, 3),
         },
     )
@@ -93,66 +83,17 @@ def _sliders(model: TableModel, fitted: Fitted, equations: Equations) -> Block:
 def _control(fitted: Fitted, index: int) -> dict[str, Any]:
     """A menu of a column's categories, or a slider over its range, set to a typical value."""
     column, values = fitted.examples.columns[index], fitted.examples.X[:, index]
-    values = values[~np.isnan(values)]
+    values, typical = values[~np.isnan(values)], fitted.examples.typical(index)
     control = {"column": index, "name": column.name, "levels": column.levels}
     if column.levels:
-        return control | {"value": int(np.bincount(values[values >= 0].astype(int)).argmax())}
+        return control | {"value": int(typical)}
     width = float(np.ptp(values)) or 1.0
     step = 10.0 ** np.floor(np.log10(width / 100))
     step = max(step, 1.0) if (values % 1 == 0).all() else step
-    ends = np.array([values.min(), np.quantile(values, 0.5, method="lower"), values.max()])
+    ends = np.array([values.min(), typical, values.max()])
     low, value, high = (f"{end:.15g}" for end in np.round(ends / step) * step)
     dated = column.part == DATE_PARTS[0]
     return control | {"low": low, "value": value, "high": high, "step": f"{step:g}", "dated": dated}
-
-
-def _responses(fitted: Fitted) -> Block:
-    estimator, features = fitted.named(), _features(fitted)
-    classes = bool(fitted.examples.classes)
-    target = "Score of each class" if classes else fitted.examples.target.name
-    importance = estimator.feature_importances_
-    order = [at for at in np.argsort(-importance, kind="stable") if importance[at] > 0]
-    ranked = [features[at].name for at in order if not features[at].is_indicator]
-    indicators = {feature.name for feature in features if feature.is_indicator}
-
-    def setting(view: View) -> str:
-        return ", ".join(
-            f"{name}: {'yes' if value else 'no'}"
-            if name in indicators
-            else f"{name} {number(value, digits=3)}"
-            for name, value in view.fixed.items()
-        )
-
-    curves = [
-        blocks.figure(_low(curve_chart(response_curve(estimator, name), name, target)))
-        for name in ranked[:CURVES]
-    ]
-    found: list[Block] = []
-    if ranked and len(order) > 1:
-        view = interesting_curves(estimator, ranked[0], count=1)[0]
-        curve = response_curve(estimator, ranked[0], view.fixed, view.span)
-        chart = curve_chart(curve, ranked[0], target)
-        found.append(blocks.figure(chart, setting(view) and f"At {setting(view)}."))
-    if len(ranked) > 1:
-        x, y = ranked[:2]
-        view = interesting_surfaces(estimator, x, y, count=1)[0]
-        grid = response_surface(estimator, x, y, view.fixed)
-        chart = regions_chart(grid, x, y) if classes else surface_chart(grid, x, y, target)
-        at = setting(view) and f" At {setting(view)}."
-        found.append(blocks.figure(chart, f"Grey where the members disagree.{at}"))
-    return blocks.section(
-        "How the GAME ensemble responds",
-        blocks.paragraph("One input moves, and the others stay at their median.")
-        if curves
-        else None,
-        blocks.columns(*curves),
-        blocks.heading("The most telling views that a search found") if found else None,
-        blocks.columns(*found),
-    )
-
-
-def _low(chart: dict[str, Any]) -> dict[str, Any]:
-    return chart | {"layout": chart["layout"] | {"height": 260}}
 
 
 def _equations(model: TableModel, fitted: Fitted, equations: Equations) -> Block:
@@ -177,14 +118,16 @@ def _equations(model: TableModel, fitted: Fitted, equations: Equations) -> Block
         Markup("<p>{} Download its equations as {}.</p>").format(
             _standing(model, fitted.name), links
         ),
-        _polynomial(equations) if fitted.name == "combi" and not equations.classes else None,
+        _polynomial(fitted, equations)
+        if fitted.name == "combi" and not equations.classes
+        else None,
         blocks.folded(
             "The equations of its best member" if several else "Its equations",
             blocks.remark(
                 "z are scaled inputs and u are units; clip(x, low, high) holds x within a range. "
                 "An input such as “tariff is night” is 1 or 0."
             ),
-            blocks.code(estimator.equations(member=best).text(digits=4)),
+            blocks.code(fitted.equations(best).text(digits=4)),
             _lookups(fitted, equations),
         ),
         blocks.columns(
@@ -202,12 +145,16 @@ def _equations(model: TableModel, fitted: Fitted, equations: Equations) -> Block
     )
 
 
-def _polynomial(equations: Equations) -> Block:
+def _polynomial(fitted: Fitted, equations: Equations) -> Block:
     """The model as one formula in the user's units, a term to a line."""
     lines = [f"{next(iter(equations.results.values()))} ="]
+    categories = {f.name: f.column for f in fitted.features if f.level is not None}
     for term in reversed(equations.expanded().as_ordered_terms(order="grlex")):
         factor, product = term.as_coeff_Mul()
         powers = [] if product == 1 else product.as_powers_dict().items()
+        columns = [categories[name.name] for name, _ in powers if name.name in categories]
+        if len(set(columns)) < len(columns):  # No row is of two categories, so the term is 0.
+            continue
         names = "".join(f" × [{name}]{'²' * (power == 2)}" for name, power in powers)
         lines.append(f"  {'−' if factor < 0 else '+'} {abs(float(factor)):.8g}{names}")
     return blocks.join(blocks.code("\n".join(lines)), blocks.remark("Within the training range."))
@@ -216,7 +163,7 @@ def _polynomial(equations: Equations) -> Block:
 def _lookups(fitted: Fitted, equations: Equations) -> Block:
     """The value for each category of the inputs that stand for one of very many."""
     parts = []
-    for feature in (_features(fitted)[at] for at in equations.columns):
+    for feature in (fitted.features[at] for at in equations.columns):
         if feature.table and not feature.is_indicator:
             pairs = zip(fitted.examples.columns[feature.column].levels, feature.table, strict=True)
             lines = [f"{level}: {value:.6g}" for level, value in [*pairs, ("other", feature.fill)]]

@@ -40,6 +40,15 @@ class Examples:
         """The perfect answer, rows × outputs: the number, or a 0/1 column for each class."""
         return np.eye(len(self.classes))[self.labels] if self.classes else self.y[:, None]
 
+    def typical(self, index: int) -> float:
+        """A column's median, or its most common category."""
+        values = self.X[~np.isnan(self.X[:, index]), index]
+        if not len(values):
+            return np.nan
+        if self.columns[index].levels:
+            return float(np.bincount(values[values >= 0].astype(int), minlength=1).argmax())
+        return float(np.quantile(values, 0.5, method="lower"))
+
     def take(self, rows: Ints | Bools | slice) -> Self:
         return replace(self, X=self.X[rows], y=self.y[rows])
 

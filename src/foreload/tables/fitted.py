@@ -2,7 +2,7 @@
 
 import warnings
 from copy import copy
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,9 +10,12 @@ from foreload.arrays import Floats
 from foreload.errors import UnsuitableError
 from foreload.tables.examples import Examples
 from foreload.tables.families import FAMILIES, Task
-from foreload.tables.features import strongest_columns
+from foreload.tables.features import Feature, strongest_columns
 from foreload.tables.preprocessing import Preprocessor, Recipe, widened
 from foreload.tables.settings import LearnSettings
+
+if TYPE_CHECKING:
+    from foreload.learners.equations import Equations
 
 # Learners that split their own rows need this many of a class; a smaller one is repeated.
 LEAST_CLASS_ROWS = 3
@@ -24,7 +27,7 @@ class Fitted:
     """The same arguments give the same model. A saved `state` stands in for the training.
 
     `limits` says, in words, what the family had to do without. `labels` are the classes that its
-    training rows held, in the order of the estimator's outputs.
+    training rows held, in the order of the estimator's outputs. A number is held to `range`.
     """
 
     def __init__(
@@ -54,7 +57,7 @@ class Fitted:
         self.limits += [f"{width} inputs"] * dropped
 
         self.labels = np.empty(0, dtype=int)
-        self._range, self._centre, self._scale = widened(examples.y), 0.0, 1.0
+        self.range, self._centre, self._scale = widened(examples.y), 0.0, 1.0
         if examples.classes:
             self.labels, codes = np.unique(y.astype(int), return_inverse=True)
             small = np.bincount(codes)[codes] < LEAST_CLASS_ROWS
@@ -75,6 +78,11 @@ class Fitted:
             warnings.simplefilter("ignore")
             self.estimator.fit(X, y)
 
+    @property
+    def features(self) -> list[Feature]:
+        """What the estimator reads; none if it takes the columns as they are."""
+        return self.preprocessor.features if self.preprocessor else []
+
     def answers(self, X: Floats) -> Floats:
         """Rows × 1 for a number, held near its training range; rows × classes of probabilities."""
         blocks = np.split(X, range(BLOCK_ROWS, len(X), BLOCK_ROWS))
@@ -91,18 +99,23 @@ class Fitted:
         """A GAME or GMDH estimator that knows its inputs, target and classes by their names."""
         if self.preprocessor is None or not hasattr(self.estimator, "equations"):
             raise UnsuitableError("The rows hold too little variety for an equation.")
-        estimator, names = copy(self.estimator), [f.name for f in self.preprocessor.features]
+        estimator, names = copy(self.estimator), [f.name for f in self.features]
         estimator.feature_names_in_ = np.array(names, dtype=object)
         estimator.target_name_ = self.examples.target.name
         if self.examples.classes:
             estimator.classes_ = np.array(self.examples.classes, dtype=object)[self.labels]
         return estimator
 
+    def equations(self, member: int | None = None) -> "Equations":
+        """The formulas of a GAME or GMDH model, or of one member, which give its `answers`."""
+        equations = self.named().equations(member=member)
+        return equations if self.examples.classes else equations.clipped(*map(float, self.range))
+
     def _answers(self, X: Floats) -> Floats:
         X = self.preprocessor.transform(X) if self.preprocessor else X[:, self.columns]
         if not self.examples.classes:
             values = self._centre + self._scale * self.estimator.predict(X)
-            return np.clip(values, *self._range)[:, None]
+            return np.clip(values, *self.range)[:, None]
         probabilities = np.zeros((len(X), len(self.examples.classes)))
         probabilities[:, self.labels] = self.estimator.predict_proba(X)
         return probabilities

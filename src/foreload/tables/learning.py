@@ -48,7 +48,7 @@ def learn(
     reading = (reading or ReadOptions()).updated(**options)
     labels = [*settings.categorical, *[str(target)] * (settings.task == "classification")]
     frame = read_table(table, reading, text=labels)
-    read_notes = frame.attrs.pop("notes")  # pandas would copy them at every step.
+    found, frame.attrs = frame.attrs, {}  # pandas would copy them at every step.
     with threadpool_limits(1):  # Sums split over threads round differently.
         examples, notes = screen(frame, str(target), settings)
         metric = choose_metric(examples, settings.metric)
@@ -70,7 +70,7 @@ def learn(
         fitted = Fitted(winner, recipe, examples, settings)
         progress.report(task, 1)
 
-    notes = [*read_notes, *notes, *result.notes]
+    notes = [*found["notes"], *notes, *result.notes]
     if len(raced) < len(training):
         notes.append(f"The race ran on a sample of {len(raced):,} rows, which --effort sets.")
     if fitted.limits:
@@ -95,4 +95,5 @@ def learn(
         reference=raced.take(reference),
         reference_answers=result.answers[reference],
         notes=notes,
+        date_order=reading.date_order or found.get("date_order"),
     )

@@ -56,6 +56,7 @@ class TableModel:
     reference: Examples
     reference_answers: Floats
     notes: list[str]
+    date_order: str | None = None  # Of the training table; a few new rows seldom show theirs.
     changed: bool = False  # Fitting it again on loading gave other answers than it was saved with.
 
     def __repr__(self) -> str:
@@ -102,7 +103,8 @@ class TableModel:
     def read(self, table: Any, reading: ReadOptions) -> pd.DataFrame:
         """`table` as typed columns; the model's categories stay text."""
         categories = [column.source for column in self.examples.columns if column.levels]
-        return read_table(table, reading, text=categories)
+        order = reading.date_order or self.date_order
+        return read_table(table, reading, text=categories, date_order=order)
 
     def answer(self, frame: pd.DataFrame) -> pd.DataFrame:
         """`predict` for a frame that `read` returned."""
@@ -158,7 +160,7 @@ class TableModel:
             return [f"{what} in {count}: {listed(list(where))}."] if where else []
 
         return X, [
-            *note("Missing or unreadable values were filled in", np.isnan(X)),
+            *note("Missing or unreadable values are estimated", np.isnan(X)),
             *note("Unseen categories lower the credibility", self._judge.unseen(X)),
             *note(
                 "Values outside the training range lower the credibility", self._judge.excess(X) > 0
@@ -177,7 +179,7 @@ class TableModel:
         """The formulas of the family "game", "gmdh" or "combi", in the table's own terms."""
         if family not in ("game", "gmdh", "combi"):
             raise InputError(f"Equations come from game, gmdh or combi, not from {family!r}.")
-        return self.rival(family).named().equations(member=member)
+        return self.rival(family).equations(member)
 
     def rules(self, family: str = "cart") -> pd.DataFrame:
         """IF-THEN rules from the family "cart" or, for classes, "c45"; the widest first."""

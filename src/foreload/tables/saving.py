@@ -43,6 +43,7 @@ def save(model: TableModel, path: store.PathLike) -> None:
         "reference": {"X": model.reference.X, "y": model.reference.y},
         "reference_answers": model.reference_answers,
         "notes": model.notes,
+        "date_order": model.date_order,
         "checked_answers": model.fitted.answers(examples.X[:CHECKED_ROWS]),
     }
     store.write(path, KIND, [("model", document), ("cache", model.fitted.state())])
@@ -93,5 +94,6 @@ def _model(document: dict[str, Any], cache: Any) -> TableModel:
         reference=replace(examples, **document["reference"]),
         reference_answers=document["reference_answers"],
         notes=document["notes"],
+        date_order=document.get("date_order"),
         changed=not unchanged(fitted),
     )
