@@ -134,3 +134,8 @@ def test_a_fleet_is_restored_only_where_asked(cli):
     assert serving() == [2, 1]
     cli("versions", "m", "--restore", 1, "--all")
     assert serving() == [1, 1]
+
+
+def test_an_issue_before_the_first_reading_is_refused():
+    with pytest.raises(InputError, match="no readings before the issue time"):
+        fitted(FRAME, now="2020-01-01")

@@ -66,6 +66,10 @@ class ShortRange:
         self.weights: dict[str, float] = {}  # Of the latest blend.
 
     def issue(self, series: LoadSeries, issues: Issues) -> list[SeriesForecast]:
+        if issues.cut[0] <= 0:
+            raise ShortHistoryError(
+                f"{series.name} has no readings before the issue time. Give a later --now."
+            )
         knowledge = self._knowledge(series, issues)
         if self.structure is None:
             self._run(knowledge, self._warm_up(knowledge, issues), WARM_UP_GROWTH)
