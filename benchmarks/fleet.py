@@ -155,7 +155,7 @@ def new_meters(given: argparse.Namespace, _: Path) -> Iterator[str]:
 
 def hierarchy(given: argparse.Namespace, _: Path) -> Iterator[str]:
     rows = pd.read_parquet(given.folder / "gefcom2012.parquet")
-    rows, zones = rows[rows["time"] >= "2006-07-01"], sorted(rows["series"].unique())
+    rows, zones = rows[rows["time"] >= "2006-12-01"], sorted(rows["series"].unique())
     options = DAY_AHEAD | {"known": "temperature", "country": "US", "quantiles": DECILES}
     forecaster = foreload.Forecaster(**options, hierarchy={"system": zones})
     period = {"start": "2008-01-01", "end": "2008-06-29"}

@@ -47,7 +47,9 @@ def main():
 
     def points(issues):
         cuts = [issue.cut for issue in issues]
-        model = MLForecast([LGBMRegressor(n_estimators=TREES, verbosity=-1)], freq=1, lags=LAGS)
+        model = MLForecast(
+            [LGBMRegressor(n_estimators=TREES, verbosity=-1, n_jobs=0)], freq=1, lags=LAGS
+        )
         model.fit(table([0], np.arange(cuts[0])).dropna(), static_features=["meter"])
         past, future = table(cuts, np.arange(-337, 0)).fillna(1), table(cuts, np.arange(STEPS))
         made = model.predict(STEPS, new_df=past, X_df=future.drop(columns=["y", "meter"]))

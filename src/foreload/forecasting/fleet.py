@@ -33,7 +33,7 @@ class Card:
     name: str
     step: Step
     zoned: bool
-    days: float  # Of readings.
+    may_lend: bool  # A sum of other series has nothing of its own to teach.
     since: pd.Timestamp | None  # The first reading.
     due: pd.Timestamp | None  # When the last one arrived.
 
@@ -41,7 +41,8 @@ class Card:
     def of(cls, model: SeriesModel) -> "Card":
         grid, read = model.series.grid, np.flatnonzero(~np.isnan(model.series.readings))
         times = (grid.times(read[:1])[0], model.default_time()) if len(read) else (None, None)
-        return cls(model.name, grid.step, bool(grid.zone), len(read) / grid.step.per_day, *times)
+        may_lend = len(read) >= ALONE_DAYS * grid.step.per_day and not model.summed
+        return cls(model.name, grid.step, bool(grid.zone), may_lend, *times)
 
 
 def default_time(cards: Iterable[Card]) -> pd.Timestamp | None:
@@ -52,7 +53,7 @@ def default_time(cards: Iterable[Card]) -> pd.Timestamp | None:
 def candidates(cards: Iterable[Card]) -> list[str]:
     """The series that new meters may borrow from: the oldest, which no later reading changes."""
     by_step: dict[Step, list[str]] = {}
-    old = [card for card in cards if card.days >= ALONE_DAYS]
+    old = [card for card in cards if card.may_lend]
     for card in sorted(old, key=lambda c: (c.since, zlib.crc32(c.name.encode(errors="replace")))):
         by_step.setdefault(card.step, []).append(card.name)
     return [name for names in by_step.values() for name in names[:CANDIDATES]]

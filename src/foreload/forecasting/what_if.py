@@ -98,8 +98,10 @@ def _with_weather(model: SeriesModel, given: LoadSeries | None) -> SeriesModel:
     twin.take_in(replace(new, vintages=Vintages(np.full(len(coming), now), coming, issued)))
     [twin.latest] = twin.run(model.latest_issue())
     if latest.shift is not None:  # Or the case would differ from the base by the reconciling too.
-        kept = {"family": latest.family, "parts": latest.parts, "error_paths": latest.error_paths}
-        twin.latest = replace(twin.latest.rescaled(1.0, latest.shift), **kept)
+        moved = twin.latest.rescaled(1.0, latest.shift)
+        twin.latest = replace(
+            moved, family=latest.family, parts=latest.parts, error_paths=latest.error_paths
+        )
     return twin
 
 
