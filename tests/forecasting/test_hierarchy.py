@@ -84,7 +84,7 @@ def test_mint_equals_the_textbook_formula(rows):
     s, values = np.vstack([[1, 1, 0], [1, 1, 1], np.eye(3)]), rng.normal(size=(5, 3))
     sums = Sums.of(TOTALS)
     np.testing.assert_allclose(
-        values - sums.gain(*shrunk_covariance(errors)) @ sums.gaps(values),
+        values - sums.gain(*shrunk_covariance(errors, least=0)) @ sums.gaps(values),
         s @ np.linalg.solve(s.T @ inverse @ s, s.T @ inverse @ values),
     )
 

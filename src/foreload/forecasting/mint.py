@@ -15,6 +15,9 @@ from foreload.forecasting.hierarchy import Totals, members
 
 # When paths are made to add up, a total gives way by this share of what its parts do.
 GIVE_OF_A_TOTAL = 1e-3
+# The usual intensity takes the rows as independent, whereas load errors last for hours and change
+# with the season. Less shrinkage than this chases chance correlations; more ignores real ones.
+LEAST_SHRINKAGE = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,11 +60,11 @@ class Sums:
         return np.asarray(spread @ (inverse / np.outer(scale, scale)))
 
 
-def shrunk_covariance(errors: Floats) -> tuple[Floats, Floats]:
+def shrunk_covariance(errors: Floats, least: float = LEAST_SHRINKAGE) -> tuple[Floats, Floats]:
     """Variances and factors of W, from series × rows of errors, shrunk towards its diagonal.
 
-    The intensity is Schäfer and Strimmer's (2005). No matrix of series × series is formed when
-    there are fewer rows than series.
+    The intensity is Schäfer and Strimmer's (2005), or `least`. No matrix of series × series is
+    formed when there are fewer rows than series.
     """
     rows = errors.shape[1]
     variances = (errors**2).mean(axis=1)
@@ -72,7 +75,7 @@ def shrunk_covariance(errors: Floats) -> tuple[Floats, Floats]:
     signal = (gram**2).sum() / rows**2 - np.count_nonzero(variances)
     products = ((squares.sum(axis=0) ** 2).sum() - (squares**2).sum()) / rows
     noise = (products - signal) / (rows - 1)
-    intensity = float(np.clip(noise / signal, 0, 1)) if signal > 0 else 1.0
+    intensity = float(np.clip(noise / signal, least, 1)) if signal > 0 else 1.0
     return intensity * variances, errors * np.sqrt((1 - intensity) / rows)
 
 
