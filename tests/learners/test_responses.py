@@ -10,7 +10,7 @@ from foreload.learners.interesting import interesting_curves, interesting_surfac
 from foreload.learners.responses import response_curve, response_surface
 from foreload.learners.structure import diversity_history, network_diagram
 from foreload.plots.networks import diversity_chart, network_chart, ranking_chart
-from foreload.plots.responses import curve_chart, regions_chart, surface_chart
+from foreload.plots.responses import curve_chart, regions_chart, surface_chart, with_rows
 from foreload.plots.theme import to_plotly
 
 RNG = np.random.default_rng(0)
@@ -84,6 +84,7 @@ def test_charts_are_valid_plotly_and_keep_names_as_text(regressor, classifier):
         surface_chart(response_surface(regressor, "flow", VALVE, points=5), "flow", VALVE, "power"),
         regions_chart(response_surface(classifier, "flow", "head", points=5), "flow", "head"),
     ]
+    charts.append(with_rows(charts[-1], X.flow, X["head"]))
     for chart in charts:
         assert to_plotly(chart).data
         assert "<b>" not in json.dumps(chart, allow_nan=False)

@@ -4,7 +4,7 @@ from itertools import cycle
 
 import pandas as pd
 
-from foreload.plots.theme import PALETTE, Chart, Trace, chart, plain, titled, translucent
+from foreload.plots.theme import INK, PALETTE, Chart, Trace, chart, plain, titled, translucent
 
 # From no credibility to full: a grey veil that clears.
 _VEIL = [[0, "rgba(150,156,163,0.92)"], [0.8, "rgba(150,156,163,0)"], [1, "rgba(150,156,163,0)"]]
@@ -68,6 +68,13 @@ def regions_chart(surface: pd.DataFrame, x: str, y: str) -> Chart:
         }
         traces.append(_grid(inside, "inside") | style)
     return _veiled(traces, surface, x, y)
+
+
+def with_rows(figure: Chart, x: pd.Series, y: pd.Series) -> Chart:
+    """A surface or regions chart with a dot for each row: members may agree where no row is."""
+    marker = {"size": 4, "color": "white", "line": {"color": INK, "width": 0.5}}
+    dots = {"x": x.tolist(), "y": y.tolist(), "mode": "markers", "marker": marker, "zorder": 2}
+    return figure | {"data": [*figure["data"], dots | {"hoverinfo": "skip", "showlegend": False}]}
 
 
 def _veiled(traces: list[Trace], surface: pd.DataFrame, x: str, y: str) -> Chart:

@@ -118,6 +118,8 @@ def _rules(model: TableModel) -> Block:
         ]
     counted = "training rows" + ", with those added for balance" * (model.recipe.balance != "none")
     lead = f"One rule for each leaf of a tree, the widest first. The counts are of {counted}."
+    if "c45" in set(model.leaderboard["model"]) and np.isnan(model.examples.X).any():
+        lead += " C4.5 shares a row with a missing value among its branches."
     return blocks.section("Rules", blocks.paragraph(lead), *parts) if parts else None
 
 

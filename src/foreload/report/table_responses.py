@@ -5,15 +5,14 @@ import pandas as pd
 
 from foreload.learners.interesting import MAX_ROWS, View, interesting_curves, interesting_surfaces
 from foreload.learners.responses import response_curve, response_surface
-from foreload.plots.responses import curve_chart, regions_chart, surface_chart
+from foreload.plots.responses import curve_chart, regions_chart, surface_chart, with_rows
 from foreload.plots.theme import Chart
 from foreload.report import blocks
 from foreload.report.blocks import Block
-from foreload.report.wording import number
 from foreload.tables.features import Feature, encode
 from foreload.tables.fitted import Fitted
 
-CURVES, CURVE_HEIGHT = 4, 260
+CURVES, CURVE_HEIGHT, MAX_DOTS = 4, 260, 400
 # A caption gives the values of this many of the most important other inputs.
 NAMED_INPUTS = 6
 
@@ -57,8 +56,9 @@ def response_section(fitted: Fitted) -> Block:
         else:
             grid["prediction"] = grid["prediction"].clip(*fitted.range)
             chart = surface_chart(grid, x, y, target)
-        caption = f"Grey where the members disagree. {_setting(view, used)}"
-        found.append(blocks.figure(chart, caption))
+        dots = rows[:: -(-len(rows) // MAX_DOTS)]
+        caption = f"Dots are rows, and grey is where members disagree. {_setting(view, used)}"
+        found.append(blocks.figure(with_rows(chart, dots[x], dots[y]), caption))
     return blocks.section(
         "How the GAME ensemble responds",
         blocks.paragraph(
@@ -80,7 +80,7 @@ def typical_features(fitted: Fitted) -> dict[str, float]:
 
 def _setting(view: View, features: list[Feature]) -> str:
     words = [
-        f.name if f.is_indicator else f"{f.name} is {number(view.fixed[f.name], digits=3)}"
+        f.name if f.is_indicator else f"{f.name} is {view.fixed[f.name]:,.6g}"
         for f in features
         if f.name in view.fixed and (view.fixed[f.name] or not f.is_indicator)
     ]
