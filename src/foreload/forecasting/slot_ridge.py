@@ -14,10 +14,11 @@ def grouped_gram(rows: Floats, weights: Floats, groups: Ints, count: int) -> Flo
     """Σ weight · row rowᵀ within each group: groups × columns × columns."""
     order = np.argsort(groups, kind="stable")
     sizes = np.bincount(groups, minlength=count)
-    rank = np.arange(len(groups)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    padded = np.zeros((count, sizes.max(initial=0), rows.shape[1]))
-    padded[groups[order], rank] = rows[order] * np.sqrt(weights[order])[:, None]
-    return padded.transpose(0, 2, 1) @ padded
+    weighted = rows[order] * np.sqrt(weights[order])[:, None]
+    gram = np.empty((count, rows.shape[1], rows.shape[1]))
+    for group, own in enumerate(np.split(weighted, np.cumsum(sizes)[:-1])):
+        np.dot(own.T, own, out=gram[group])
+    return gram
 
 
 def solve_slots(gram: Floats, levels: Levels) -> Floats:

@@ -31,7 +31,7 @@ SHORT_DAYS, SHORT_FACTOR = 500, 40
 # Older days count less, since equipment and habits change.
 HALF_LIFE_DAYS = 1100
 # The level may wander on this time scale without being blamed on the weather.
-DRIFT_DAYS = 57
+DRIFT_DAYS = 25
 
 
 @dataclass(frozen=True, eq=False)

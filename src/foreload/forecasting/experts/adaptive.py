@@ -1,6 +1,7 @@
 """Discounted ridge regressions for each hour of the day, renewed as readings arrive."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -67,6 +68,18 @@ class AdaptiveLinear(Expert):
                 self._absorb(view, edge)
             corrections[issue] = (rows[issue] * self.coefficients_[groups[issue]]).sum(axis=1)
         return view.features.anchor + corrections
+
+    def state(self) -> dict[str, Any]:
+        """The symmetric Gram matrices are most of a model file, so only one half is kept."""
+        rows, columns = np.triu_indices(self.gram_.shape[1])
+        return (super().state() or {}) | {"gram_": self.gram_[:, rows, columns]}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        super().restore(state)
+        size = self.coefficients_.shape[1] + 1
+        rows, columns = np.triu_indices(size)
+        self.gram_ = np.empty((len(self.coefficients_), size, size))
+        self.gram_[:, rows, columns] = self.gram_[:, columns, rows] = state["gram_"]
 
     def _absorb(self, view: View, edge: int) -> None:
         rows, groups, times = self.waiting_

@@ -27,6 +27,7 @@ class LightGBM(RowExpert):
             "feature_fraction": 0.4,
             "extra_trees": True,
             "max_bin": 63,
+            "bin_construct_sample_cnt": 4000,
             "seed": int(rng.integers(2**31)),
             "num_threads": 1,
             "force_col_wise": True,

@@ -40,12 +40,12 @@ EXPERTS = {
         lambda: AdaptiveLinear(0.995, ((np.inf, 10), (2.0, 60)), pace=4),
     ),
     "adaptive-slow": Entry(
-        "The same with a long memory, learning the weather and calendar terms again",
+        "Linear corrections with a memory of years, weather and calendar terms included",
         lambda: AdaptiveLinear(0.999, ((np.inf, 3), (1.0, 15)), structural=True, pace=7),
     ),
     "adaptive-quick": Entry(
-        "The same with a memory of three months",
-        lambda: AdaptiveLinear(0.99, ((np.inf, 10), (2.0, 60)), structural=True, pace=2),
+        "Linear corrections with a memory of seven weeks, for times of change",
+        lambda: AdaptiveLinear(0.98, ((np.inf, 7), (3.0, 50)), pace=2),
     ),
     "tracker": Entry("The usual pattern, shifted and resized to fit the last days", Tracker),
     "lightgbm": Entry("Gradient-boosted trees", LightGBM),
