@@ -8,15 +8,13 @@ is slower than its forecast.
 """
 
 import argparse
-import json
-import os
 import time
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from tasks import task_inputs, tasks
 
 import foreload
 from foreload import decisions
@@ -25,29 +23,6 @@ from foreload.decisions import BidSettings, PeakSettings, ReserveSettings, Stora
 RATIO = 3
 TARIFF = {"prices": "50,07:00-23:00=90", "export_prices": 20}
 PEAK_CHARGE = 3000
-
-
-@cache
-def data() -> Path:
-    return Path(os.environ["FORELOAD_DATA"])
-
-
-@cache
-def tasks() -> dict:
-    return json.loads((data() / "tasks.json").read_text())
-
-
-def task_inputs(name: str, effort: str) -> tuple[pd.DataFrame, foreload.Forecaster]:
-    task, frame = tasks()[name], pd.read_parquet(data() / "load" / f"{name}.parquet")
-    if "timezone" in task:
-        frame["time"] = frame["time"].dt.tz_convert(task["timezone"])
-    day = frame["time"].dt.tz_localize(None).dt.normalize()
-    columns = [column for column in ("series", "time", "load", *task["known"]) if column in frame]
-    frame = frame.loc[day.between(task.get("history_from", day.min()), task["to"]), columns]
-    routine = {option: task.get(option) for option in ("known", "issue_at", "country")}
-    return frame, foreload.Forecaster(
-        target="load", unit="MW", horizon="next-day", effort=effort, **routine
-    )
 
 
 @cache

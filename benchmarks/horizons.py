@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from decisions import data, task_inputs, tasks
+from tasks import data, table, task_inputs, tasks
 
 import foreload
 from foreload import metrics
@@ -26,10 +26,6 @@ LONG_CASES = [
     ("spain", "ES", None, "6mo", "2015-03", "2015-11", 3),
     *(("water", "IT", f"DMA_{name}", "3mo", "2021-09", "2022-10", 4) for name in "BEH"),
 ]
-
-
-def table(name: str) -> pd.DataFrame:
-    return pd.read_parquet(data() / "load" / f"{name}.parquet")
 
 
 def as_of(frame: pd.DataFrame, days: Iterable[pd.Timestamp], **options: object) -> pd.DataFrame:

@@ -10,7 +10,7 @@ import sys
 import time
 
 import pandas as pd
-from day_ahead_tasks import replays
+from tasks import replays
 
 from foreload.monitoring import check
 

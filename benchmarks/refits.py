@@ -12,7 +12,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from day_ahead_tasks import TASKS, replays
+from tasks import replays, tasks
 
 from foreload import metrics
 from foreload.forecasting.short_range import ShortRange
@@ -60,7 +60,7 @@ def measure(model, issues) -> dict:
 if __name__ == "__main__":
     rows = {
         (task, model.name): measure(model, issues)
-        for task in sys.argv[1:] or TASKS
+        for task in sys.argv[1:] or tasks()
         for model, issues in replays(task)
     }
     print(pd.DataFrame.from_dict(rows, orient="index").round(4).to_string())

@@ -7,20 +7,16 @@ scored against the true readings. Exits 1 if an error rises by more than 5%.
 """
 
 import argparse
-import os
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from tasks import task_inputs, tasks
 
 import foreload
 from foreload.data.cleaning import find_repairs
 from foreload.metrics import mae, pinball
 
-TASKS = {  # Country, known drivers, and the year that is replayed.
-    "spain": ("ES", ["temperature", "cloud_cover"], 2018),
-    "victoria": ("AU-VIC", ["temperature"], 2014),
-}
+SPOILED_TASKS = ("spain", "victoria")
 SPOILED_SHARE, ALLOWED_RISE = 0.03, 5
 DECILES = np.arange(1, 10) / 10
 
@@ -46,18 +42,9 @@ def spoil(load: np.ndarray, per_hour: int, seed: int) -> np.ndarray:
 
 def errors(name: str, given: pd.DataFrame, truth: pd.Series, **options) -> np.ndarray:
     """MAE and pinball loss of a year of forecasts issued at 10:00 for the next day."""
-    country, known, year = TASKS[name]
-    forecaster = foreload.Forecaster(
-        horizon="next-day",
-        issue_at="10:00",
-        country=country,
-        known=known,
-        quantiles=DECILES,
-        **options,
-    )
-    rows = foreload.backtest(
-        given, forecaster, start=f"{year}-01-01", end=f"{year}-12-31"
-    ).to_frame()
+    _, forecaster = task_inputs(name, quantiles=DECILES, **options)
+    period = {"start": tasks()[name]["from"], "end": tasks()[name]["to"]}
+    rows = foreload.backtest(given, forecaster, **period).to_frame()
     actual = truth.reindex(rows["time"]).to_numpy()
     quantiles = rows[[f"q{level:g}" for level in DECILES]].to_numpy()
     return np.array([mae(actual, rows["mean"]), pinball(actual, quantiles, DECILES)])
@@ -83,9 +70,8 @@ def main() -> None:
     parser.add_argument("--uncleaned", action="store_true", help="also run with cleaning off")
     arguments = parser.parse_args()
     worst = -np.inf
-    for name, (_, known, _) in TASKS.items():
-        path = Path(os.environ["FORELOAD_DATA"], "load", f"{name}.parquet")
-        frame = pd.read_parquet(path, columns=["time", "load", *known])
+    for name in SPOILED_TASKS:
+        frame, _ = task_inputs(name)
         truth = frame.set_index("time")["load"]
         per_hour = round(pd.Timedelta(hours=1) / frame["time"].diff().median())
         base = errors(name, frame, truth, effort=arguments.effort)
