@@ -1,7 +1,8 @@
 """Load forecasting and decision support for electricity and water."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from foreload import lazy
 
 if TYPE_CHECKING:
     from foreload.data.reading import read as read
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from foreload.forecasting.forecaster import load as load
     from foreload.forecasting.what_if import what_if as what_if
     from foreload.forecasting.windows import sliding_window as sliding_window
+    from foreload.tables.learning import learn as learn
 
 __version__ = "0.1.0"
 
@@ -25,15 +27,7 @@ _HOMES = {
     "what_if": "forecasting.what_if",
     "Event": "forecasting.events",
     "sliding_window": "forecasting.windows",
+    "learn": "tables.learning",
 }
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'foreload' has no attribute {name!r}")
-    return getattr(import_module(f"foreload.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__ = lazy.exports(__name__, _HOMES)

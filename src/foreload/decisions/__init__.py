@@ -1,8 +1,8 @@
 """From a forecast to what to do: reserve, bid, peak and storage, and replays of each."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
+from foreload import lazy
 from foreload.decisions.settings import (
     BidSettings,
     DecisionSettings,
@@ -35,9 +35,5 @@ __all__ = [
     "replay",
 ]
 
-
-def __getattr__(name: str) -> object:
-    # Resolved on first use, so that `foreload decide --help` loads only the settings.
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.deciding"), name)
+# Resolved on first use, so that `foreload decide --help` loads only the settings.
+__getattr__, __dir__ = lazy.exports(__name__, dict.fromkeys(__all__, "deciding"))

@@ -4,8 +4,9 @@ Each function takes a fitted `Forecaster` of one series, or one series of it (`m
 that cannot suit the model raises `UnsuitableError` with the reason; `explain` collects those.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from foreload import lazy
 
 if TYPE_CHECKING:
     from foreload.explain.associations import error_rules as error_rules
@@ -41,9 +42,4 @@ _HOMES = {
     "peak_network": "peak_chance",
 }
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__, __dir__ = lazy.exports(__name__, _HOMES)

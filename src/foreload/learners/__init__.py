@@ -1,7 +1,8 @@
 """scikit-learn estimators that know nothing of time."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from foreload import lazy
 
 if TYPE_CHECKING:
     from foreload.learners.c45 import C45Classifier as C45Classifier
@@ -25,13 +26,4 @@ _HOMES = {
     "RBFRegressor": "rbf",
 }
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'foreload.learners' has no attribute {name!r}")
-    return getattr(import_module(f"foreload.learners.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__ = lazy.exports(__name__, _HOMES)

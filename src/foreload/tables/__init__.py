@@ -1,7 +1,8 @@
 """Automated learning on a table with no time axis."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from foreload import lazy
 
 if TYPE_CHECKING:
     from foreload.tables.learning import learn as learn
@@ -11,9 +12,4 @@ if TYPE_CHECKING:
 # Resolved on first use: the command line reads `settings` and should not pay for scikit-learn.
 _HOMES = {"learn": "learning", "TableModel": "model", "load": "saving"}
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'foreload.tables' has no attribute {name!r}")
-    return getattr(import_module(f"foreload.tables.{_HOMES[name]}"), name)
+__getattr__, __dir__ = lazy.exports(__name__, _HOMES)
