@@ -6,9 +6,9 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import foreload
+from foreload.data.day_labels import parse_labels
 from foreload.errors import InputError, UnsuitableError
 from foreload.forecasting.day_types import DayTypes, TypeClassifier
-from foreload.forecasting.day_types.labels import parse_labels
 from foreload.forecasting.view import View
 
 DATES = pd.date_range("2024-01-01", periods=240)

@@ -6,6 +6,7 @@ import numpy as np
 
 from foreload.arrays import Bools, Floats, Ints
 from foreload.data.calendars import month_days, weekdays
+from foreload.data.day_labels import parse_labels
 from foreload.forecasting.anniversaries import Anniversaries
 from foreload.forecasting.knowledge import Knowledge
 
@@ -46,8 +47,6 @@ class CalendarTerms:
 
     def columns(self, knowledge: Knowledge) -> dict[str, Floats]:
         """Each term over the days of the knowledge's clock."""
-        from foreload.forecasting.day_types.labels import parse_labels
-
         days = knowledge.clock.days
         weekday, dates, working = weekdays(days), month_days(days), self.open_share(days)
         holiday = 1.0 * (knowledge.holidays == 1)

@@ -6,11 +6,11 @@ import numpy as np
 
 from foreload.arrays import Floats, Ints
 from foreload.data.calendars import weekdays
+from foreload.data.day_labels import parse_labels
 from foreload.errors import UnsuitableError
 from foreload.forecasting.calendar_terms import DAYS_FOR_SEASONS, YEAR_DAYS
 from foreload.forecasting.day_types import profiles
 from foreload.forecasting.day_types.clusters import principal_axes
-from foreload.forecasting.day_types.labels import parse_labels
 from foreload.forecasting.day_types.mining import LEAST_DAYS, DayTypes
 from foreload.forecasting.view import View
 from foreload.learners.som import squared_distances

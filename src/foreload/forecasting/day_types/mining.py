@@ -8,12 +8,13 @@ import pandas as pd
 
 from foreload.arrays import Bools, Floats, Ints
 from foreload.data.calendars import day_number
+from foreload.data.day_labels import parse_labels
 from foreload.data.grid import MINUTES_PER_DAY
 from foreload.data.units import driver_kind
 from foreload.errors import InputError, UnsuitableError
 from foreload.forecasting.day_types import profiles
 from foreload.forecasting.day_types.clusters import cluster_days, group_means
-from foreload.forecasting.day_types.labels import parse_labels, spread_labels
+from foreload.forecasting.day_types.labels import spread_labels
 from foreload.forecasting.day_types.names import DayFacts, type_names
 from foreload.forecasting.view import View
 

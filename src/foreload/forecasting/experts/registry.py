@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from foreload.data.day_labels import parse_labels
 from foreload.errors import InputError
-from foreload.forecasting.day_types.labels import parse_labels
 from foreload.forecasting.experts.adaptive import AdaptiveLinear
 from foreload.forecasting.experts.arima import SeasonalArima
 from foreload.forecasting.experts.base import Expert
