@@ -15,7 +15,7 @@ import pandas as pd
 from tasks import replays, tasks
 
 from foreload import metrics
-from foreload.forecasting.short_range import ShortRange
+from foreload.forecasting.refits import Fitter
 from foreload.forecasting.versions import Verdict
 from foreload.monitoring import list_versions
 
@@ -30,7 +30,7 @@ def pinball(model, issues) -> float:
 
 
 def measure(model, issues) -> dict:
-    judging, compare, unjudged = [], ShortRange._compare, model.branch()
+    judging, compare, unjudged = [], Fitter.compare, model.branch()
 
     def timed(*arguments):
         began = time.process_time()
@@ -39,12 +39,12 @@ def measure(model, issues) -> dict:
         return verdict
 
     began = time.process_time()
-    with patch.object(ShortRange, "_compare", timed):
+    with patch.object(Fitter, "compare", timed):
         loss = free = pinball(model, issues)
     seconds, versions = time.process_time() - began, list_versions(model)
     undone = int(versions["status"].isin(["refused", "withdrawn"]).sum())
     if undone:
-        with patch.object(ShortRange, "_compare", return_value=Verdict()):
+        with patch.object(Fitter, "compare", return_value=Verdict()):
             free = pinball(unjudged, issues)
     print(versions.to_string(), file=sys.stderr)
     return {
