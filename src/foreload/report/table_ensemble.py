@@ -68,7 +68,7 @@ def _sliders(model: TableModel, fitted: Fitted, equations: Equations) -> Block:
                 for f in features
             ],
             "classes": bool(equations.classes),
-            "range": [0, 1] if equations.classes else list(map(float, fitted.range)),
+            "range": [0, 1] if equations.classes else fitted.range,
             "decimals": decimals_for(spread, 3),
         },
     )

@@ -57,7 +57,8 @@ class Fitted:
         self.limits += [f"{width} inputs"] * dropped
 
         self.labels = np.empty(0, dtype=int)
-        self.range, self._centre, self._scale = widened(examples.y), 0.0, 1.0
+        low, high = widened(examples.y)
+        self.range, self._centre, self._scale = (float(low), float(high)), 0.0, 1.0
         if examples.classes:
             self.labels, codes = np.unique(y.astype(int), return_inverse=True)
             small = np.bincount(codes)[codes] < LEAST_CLASS_ROWS
@@ -109,7 +110,7 @@ class Fitted:
     def equations(self, member: int | None = None) -> "Equations":
         """The formulas of a GAME or GMDH model, or of one member, which give its `answers`."""
         equations = self.named().equations(member=member)
-        return equations if self.examples.classes else equations.clipped(*map(float, self.range))
+        return equations if self.examples.classes else equations.clipped(*self.range)
 
     def _answers(self, X: Floats) -> Floats:
         X = self.preprocessor.transform(X) if self.preprocessor else X[:, self.columns]
