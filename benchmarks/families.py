@@ -26,7 +26,7 @@ import foreload
 from foreload import metrics
 from foreload.data.calendars import weekdays
 from foreload.errors import UnsuitableError
-from foreload.forecasting import structure
+from foreload.forecasting import structure_fit
 from foreload.forecasting.experts.base import Expert
 from foreload.forecasting.experts.drift import FollowsDrift
 from foreload.forecasting.experts.hybrid import HybridNarx
@@ -153,7 +153,7 @@ def chronos2(task: Task) -> Iterator[dict]:
 
 def unselected(task: Task) -> Iterator[dict]:
     """The NARX with every known driver and every delay, useful or not."""
-    select = structure.select_inputs
+    select = structure_fit.select_inputs
 
     def everything(knowledge, rows, load):
         selection = select(knowledge, rows, load)
@@ -162,7 +162,7 @@ def unselected(task: Task) -> Iterator[dict]:
         added = [item.fitted(knowledge, rows, main=not selection.inputs) for item in dropped]
         return replace(selection, inputs=(*selection.inputs, *added))
 
-    with patch.object(structure, "select_inputs", everything):
+    with patch.object(structure_fit, "select_inputs", everything):
         yield from task.scores({"narx, no input selection": EveryDelayNarx()})
 
 

@@ -160,7 +160,7 @@ def test_equations_keep_a_positive_target_positive_as_predict_does():
 def test_the_order_of_dates_is_remembered(tmp_path):
     days = pd.date_range("2024-01-01", periods=100).strftime("%d.%m.%Y")
     pd.DataFrame({"day": days, "use": np.arange(100) + 0.5}).to_csv(tmp_path / "a.csv", index=False)
-    tables.learn(tmp_path / "a.csv", "use", date_order="dmy", **QUICK).save(tmp_path / "model")
+    tables.learn(tmp_path / "a.csv", "use", **QUICK).save(tmp_path / "model")
     answers = tables.load(tmp_path / "model").predict(pd.DataFrame({"day": ["01.02.2024"]}))
     assert answers.prediction[0] == pytest.approx(31.5, abs=1)
 

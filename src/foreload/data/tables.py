@@ -45,20 +45,26 @@ def read_table(
         figures = FigureReader(table, options.decimal, findings)
         names = table.columns
         labels = {name if name in names else words.match_column(name, names) for name in text}
+        orders: list[str | None] = []
         frame = pd.DataFrame(
-            {name: _typed(name, figures, options, name in labels) for name in names}
+            {name: _typed(name, figures, options, name in labels, orders) for name in names}
         )
     frame.attrs["notes"] = findings.summary()
+    frame.attrs["date_order"] = next(filter(None, orders), None)
     return frame
 
 
-def _typed(name: str, figures: FigureReader, options: ReadOptions, as_text: bool) -> Any:
+def _typed(
+    name: str, figures: FigureReader, options: ReadOptions, as_text: bool, orders: list[str | None]
+) -> Any:
+    """The column's values. The order in which its dates were read is added to `orders`."""
     column = figures.table.columns[name]
     if pa.types.is_timestamp(column.type) or pa.types.is_boolean(column.type):
         return column.to_pandas()
     numeric = not as_text and not _holds_codes(column) and figures.is_numeric(name)
     if not numeric and is_text(column) and kind_of("", column) in ("date", "stamp"):
         stamps = read_stamps(figures.table, TimeColumns((name,), ()), options, figures.findings)
+        orders.append(stamps.date_order)
         return stamps.wall.astype("datetime64[us]")
     # Here yes and no may be the classes to predict, and keep their names.
     if numeric and not figures[name].from_words:

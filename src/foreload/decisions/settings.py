@@ -4,8 +4,6 @@ A *rate* is in the load's unit as a rate (kW for a load in kWh), and an *amount*
 it adds up to (MWh for MW, m³ for L/s).
 """
 
-# ruff: noqa: RUF009  The calls in the defaults below make fields.
-
 import math
 import os
 from collections.abc import Mapping

@@ -14,6 +14,7 @@ from foreload.forecasting.knowledge import Knowledge
 from foreload.forecasting.model import SeriesModel, Time
 from foreload.forecasting.schedule import Issues
 from foreload.forecasting.structure import Baseline, Structure
+from foreload.forecasting.structure_fit import fit_structure
 from foreload.forecasting.view import View
 
 MOST_DAYS = 1830
@@ -90,7 +91,7 @@ class History:
                 self.knowledge.origin,
                 self.knowledge.stop,
             )
-            structure = Structure.fit(quick, self.start, self.cut)
+            structure = fit_structure(quick, self.start, self.cut)
         return Baseline(structure, self.knowledge)
 
     @cached_property

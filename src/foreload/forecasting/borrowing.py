@@ -144,7 +144,7 @@ def _windows(
     """The meter's own window, then the lenders', and how much each is to count."""
     length = len(load)
     starts = np.arange(max(loan.load.shape[1] - length, 0))
-    read = np.cumsum(~np.isnan(loan.load).all(axis=2), axis=1)
+    read: Ints = np.cumsum(~np.isnan(loan.load).all(axis=2), axis=1)
     lender, start = np.nonzero(read[:, starts + length - 1] - read[:, starts] >= 0.8 * (length - 1))
     # Windows on the same weekdays come first, and of those the ones nearest in the year.
     apart = first_day - loan.first_day - start

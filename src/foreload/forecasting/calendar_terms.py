@@ -55,8 +55,8 @@ class CalendarTerms:
         before, after = _tomorrow(holiday), _yesterday(holiday)
         closed = np.maximum(holiday, working < 0.6)
         ordinary = working * (1 - holiday)
-        terms = {"level": np.ones(len(days))}
-        terms |= {name: (weekday == n) * (1 - holiday) for n, name in enumerate(WEEKDAY_NAMES)}
+        terms: dict[str, Floats] = {"level": np.ones(len(days))}
+        terms |= {name: (1.0 - holiday) * (weekday == n) for n, name in enumerate(WEEKDAY_NAMES)}
         terms |= {
             "holiday": holiday,
             "holiday_on_rest_day": holiday * (1 - working),

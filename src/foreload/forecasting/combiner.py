@@ -121,7 +121,7 @@ class Combiner:
             thin = np.arange(len(which)) * 0.6180339887 % 1 < most / len(which)
             which, lead = which[thin], lead[thin]
         age = (cut - targets[which, lead]) / knowledge.per_day
-        days_seen = np.count_nonzero(np.bincount(age.astype(int)))
+        days_seen = int(np.count_nonzero(np.bincount(age.astype(int))))
         return _Settled(rows[which], lead, actual[which, lead], age, len(age) / max(days_seen, 1))
 
     def _weights(self, view: View, past: _Settled, voting: Bools, leads: int) -> Floats:

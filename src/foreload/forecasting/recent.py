@@ -101,7 +101,7 @@ class RecentDays:
             columns["like_weather"] = _weighted(own, np.sqrt(slow) / (1 + apart**2) ** 2)
         if slots > 2:
             reach = max(1, slots // 16)
-            around = sum(np.roll(self.residuals, n, axis=2) for n in range(-reach, reach + 1))
+            around = np.sum([np.roll(self.residuals, n, 2) for n in range(-reach, reach + 1)], 0)
             nearby = self._by_target(around / np.float32(2 * reach + 1))
             columns |= {"day_1_nearby": nearby[..., 0], "nearby": self.on_like_days(nearby)}
         return columns

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -170,7 +171,9 @@ def _reconciled(
     note = "Reconciled, so that the means of each total and its parts add up."
     result = {}
     for row, (forecast, mean) in enumerate(zip(own, moved, strict=True)):
-        levels_lost = {"support": None, "probabilities": None} if row < sums.totals else {}
+        levels_lost: dict[str, Any] = (
+            {"support": None, "probabilities": None} if row < sums.totals else {}
+        )
         result[forecast.name] = replace(
             forecast,
             mean=mean,

@@ -10,7 +10,8 @@ from foreload.forecasting.issued import instants
 from foreload.forecasting.knowledge import Knowledge
 from foreload.forecasting.panel import Panel
 from foreload.forecasting.schedule import ROWS_PER_DAY, Issues, Routine
-from foreload.forecasting.structure import Baseline, Structure
+from foreload.forecasting.structure import Baseline
+from foreload.forecasting.structure_fit import fit_structure
 from foreload.forecasting.training_views import training_view, usable_positions, view_with_lesson
 from foreload.forecasting.versions import CHECK_DAYS, TRIAL_DAYS, Fit, Verdict, Versions
 
@@ -32,7 +33,7 @@ class Fitter:
     def fit(self, like: Panel, issue: Issues) -> Fit:
         cut = int(issue.cut[0])
         usable = usable_positions(self.knowledge, cut)
-        structure, panel = Structure.fit(self.knowledge, int(usable[0]), cut), like.successor()
+        structure, panel = fit_structure(self.knowledge, int(usable[0]), cut), like.successor()
         panel.fit(training_view(self._baseline(structure), self.routine, issue))
         return Fit(structure, panel, int(issue.micros[0]), int(usable[-1]) + 1)
 

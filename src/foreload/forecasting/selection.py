@@ -67,7 +67,9 @@ def select_inputs(knowledge: Knowledge, rows: Ints, load: Floats) -> Selection:
         weights = {best: 1.0}
         if not inputs:
             weights = _station_mean(best, candidates, gains, trial)
-            terms[best] = trial.terms(sum(w * candidates[n] for n, w in weights.items()), best)
+            terms[best] = trial.terms(
+                np.sum([w * candidates[n] for n, w in weights.items()], axis=0), best
+            )
         generation |= (
             driver_kind(best) in ("sun", "wind") and trial.slope(terms[best]) < -GENERATION
         )

@@ -153,7 +153,7 @@ class ShortRange:
             left = issues[len(forecasts) :]
             self._renew(fitter, left[:1], warming_up)
             baseline = fitter.ready(self._serving())
-            count = np.searchsorted(left.cut, self.schedule.next_change(self.versions))
+            count = int(np.searchsorted(left.cut, self.schedule.next_change(self.versions)))
             count = min(count, BATCH_ROWS // self.routine.steps)
             forecasts += self._forecast(baseline, left[: max(1, int(count))])
         progress.report(task, 1)

@@ -15,8 +15,8 @@ HELD_OUT_SHARE, MOST_HELD_OUT_DAYS = 0.25, 120
 SHAPES = ((4,), (14,), (8, 4), (8, 4, 4))
 # A change must remove this share of the held-out error; less is mostly the luck of the start.
 LEAST_GAIN = 0.005
-TRIAL = {"restarts": 2, "most_rows": 5000}
-FINAL = {"restarts": 5, "iterations": 25}
+TRIAL: dict[str, Any] = {"restarts": 2, "most_rows": 5000}
+FINAL: dict[str, Any] = {"restarts": 5, "iterations": 25}
 
 
 @dataclass

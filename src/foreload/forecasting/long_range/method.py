@@ -23,6 +23,7 @@ from foreload.forecasting.long_range.ensemble import Ensemble
 from foreload.forecasting.long_range.weather import weather_scenarios
 from foreload.forecasting.schedule import Issues, Routine
 from foreload.forecasting.structure import Baseline, Structure
+from foreload.forecasting.structure_fit import fit_structure
 
 LEAST_DAYS, LEAST_READINGS = 14, 6
 # Years of load to learn from (coarse data needs more), and of weather to draw scenarios from.
@@ -113,7 +114,7 @@ class LongRange:
 
     def _structure(self, knowledge: Knowledge, usable: Ints, cut: int) -> Structure:
         if self.structure is None or cut >= self.refit_cut:
-            self.structure = Structure.fit(knowledge, int(usable[0]), cut)
+            self.structure = fit_structure(knowledge, int(usable[0]), cut)
             wait = min(int(REFIT_GROWTH * len(usable)), REFIT_DAYS * knowledge.per_day)
             self.refit_cut = cut + wait
         return self.structure
