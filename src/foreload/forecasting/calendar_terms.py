@@ -56,7 +56,9 @@ class CalendarTerms:
         closed = np.maximum(holiday, working < 0.6)
         ordinary = working * (1 - holiday)
         terms: dict[str, Floats] = {"level": np.ones(len(days))}
-        terms |= {name: (1.0 - holiday) * (weekday == n) for n, name in enumerate(WEEKDAY_NAMES)}
+        terms |= {
+            name: np.where(weekday == n, 1 - holiday, 0) for n, name in enumerate(WEEKDAY_NAMES)
+        }
         terms |= {
             "holiday": holiday,
             "holiday_on_rest_day": holiday * (1 - working),

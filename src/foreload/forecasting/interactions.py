@@ -39,5 +39,5 @@ class Interactions:
         """For inputs on the last axis, which are held to their training range."""
         rows = np.clip(X, self.low, self.high).reshape(-1, X.shape[-1])
         network = Network(X.shape[-1], HIDDEN)
-        total = sum(network.forward(weights, rows) for weights in self.weights)
-        return (self.size / len(self.weights) * total).reshape(X.shape[:-1])
+        mean = np.mean([network.forward(weights, rows) for weights in self.weights], axis=0)
+        return (self.size * mean).reshape(X.shape[:-1])

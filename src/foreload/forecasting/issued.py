@@ -33,7 +33,13 @@ class IssuedForecasts:
         repeats = np.array_equal(self.time[last], times) and (self.issued[last] == issued).all()
         if repeats and np.allclose(self.quantiles[last], quantiles, rtol=1e-6, atol=0):
             return self
-        rows = (issued, times, forecast.mean, quantiles, forecast.credibility)
+        rows: tuple[np.ndarray, ...] = (
+            issued,
+            times,
+            forecast.mean,
+            quantiles,
+            forecast.credibility,
+        )
         columns = zip(fields(self), rows, strict=True)
         return IssuedForecasts(
             *(np.concatenate([getattr(self, c.name), new]) for c, new in columns)
