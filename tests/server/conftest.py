@@ -14,8 +14,12 @@ from fastapi.testclient import TestClient
 from loads import fitted, hourly
 
 from foreload import tables
+from foreload.server import workers
 from foreload.server.app import create_app
 from foreload.server.settings import TOKEN_VARIABLE, ServerSettings
+
+# Each worker imports the main script again, which here is pytest. Fast effort needs no LightGBM.
+workers.PRELOADED = ["pytest", *(name for name in workers.PRELOADED if name != "lightgbm")]
 
 
 @pytest.fixture(autouse=True)

@@ -4,11 +4,13 @@ import itertools
 import multiprocessing
 import os
 import random
+import shutil
 import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import httpx
 import pandas as pd
@@ -28,11 +30,16 @@ FIRST = pd.Timestamp("2025-05-31", tz="Europe/Berlin")  # The first hour that `f
 FORK = multiprocessing.get_context("fork")  # The imports are paid for once, not for each kill.
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _imported(_models, tmp_path_factory):
+    """Bring in the modules that are imported on first use, or every fork would."""
+    path = shutil.copy(_models / "feeder" / "model.foreload", tmp_path_factory.mktemp("spare"))
+    assert main(update_words(Path(path), Path(path).parent, 0)) == 0
+
+
 @pytest.fixture
 def model_file(folder):
-    path = folder / "feeder" / "model.foreload"
-    foreload.load(path).update()  # Brings in the modules that are imported on first use.
-    return path
+    return folder / "feeder" / "model.foreload"
 
 
 def hour(number):
@@ -56,14 +63,19 @@ def post(client, number, forecast=True):
     return client.post("/api/models/feeder/readings", json=body | {"now": hour(number + 1)})
 
 
-def start_update(model_file, number, largest_file=None):
-    new = model_file.parents[2] / f"new-{number}.csv"
+def update_words(model_file, place, number):
+    new = place / f"new-{number}.csv"
     new.write_text(f"time,load\n{hour(number)},{value(number)}\n")
-    words = ["update", model_file, new, "--out", new.parent / "out", "--now", hour(number + 1)]
+    words = ["update", model_file, new, "--out", place / "out", "--now", hour(number + 1)]
+    return [*map(str, words), "--no-report"]
+
+
+def start_update(model_file, number, largest_file=None):
+    words = update_words(model_file, model_file.parents[2], number)
 
     def update():
         limit_files(largest_file)
-        os._exit(main([*map(str, words), "--no-report"]))
+        os._exit(main(words))
 
     process = FORK.Process(target=update)
     process.start()
@@ -139,6 +151,7 @@ def test_update_killed_at_random_moments(model_file):
             break
 
 
+@pytest.mark.slow
 def test_the_server_and_update_write_at_once(folder, model_file):
     with serving(folder) as (_, client):
         updates = [start_update(model_file, number) for number in (0, 2, 4)]

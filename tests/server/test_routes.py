@@ -2,7 +2,9 @@
 
 import io
 import json
+import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -55,6 +57,7 @@ def test_an_upload_trains_the_model_that_the_library_fits(client, folder, histor
     assert not list((folder / ".uploads").iterdir())
 
 
+@pytest.mark.slow
 def test_events_and_a_hierarchy_arrive_as_uploads(client, folder, history, ended):
     files = upload(pd.concat([history[-168:].assign(series=name) for name in "ab"]))
     files["hierarchy"] = "sums.csv", "series,total\na,both\nb,both\n"
@@ -159,6 +162,7 @@ def test_earlier_readings_leave_the_latest_forecast_in_place(client, history):
     assert "readings up to 2025-05-31 00:00" in client.get(f"{FEEDER}/report").text
 
 
+@pytest.mark.slow
 def test_a_fleet_takes_new_meters_and_names_the_refused(client, folder, history):
     fleet = pd.concat([history[-120:-24].assign(series=name) for name in ("a", "b")])
     fitted(fleet).save(folder / "fleet.foreload")
@@ -170,6 +174,53 @@ def test_a_fleet_takes_new_meters_and_names_the_refused(client, folder, history)
     stored = foreload.load(folder / "fleet.foreload")
     assert {model.name: model.series.end for model in stored} == {"a": 120, "b": 96, "c": 24}
     assert "It has no forecast yet" in client.get("/api/models/fleet/report").text
+    health = client.get("/api/models/fleet/health?now=2025-06-02T00:00").json()
+    assert {row["name"] for row in health["rows"]} == set("abc")
+
+
+def test_a_long_meter_code_may_be_a_json_number(client, folder, history):
+    code = 871685920001234567
+    meters = [history[-96:].assign(series=str(number)) for number in (code, 7)]
+    fitted(pd.concat(meters)).save(folder / "fleet.foreload")
+    row, path = {"time": "2025-06-02T00:00+02:00", "load": 50}, "/api/models/fleet/readings"
+    for others in ([], [row | {"series": None}]):
+        body = {
+            "readings": [row | {"series": code}, row | {"series": 7}, *others],
+            "forecast": False,
+        }
+        assert client.post(path, json=body).json()["stored"] == {str(code): 1, "7": 1}
+
+
+def test_a_quoted_number_is_not_taken_for_thousands(client, model_file):
+    model = foreload.load(model_file)
+    model.reading = model.reading.updated(decimal=",")
+    model.save(model_file)
+    for load, status in (("9.412", 422), (9.412, 200)):
+        body = {"readings": [{"time": NOW, "load": load}], "forecast": False}
+        assert client.post(f"{FEEDER}/readings", json=body).status_code == status
+    assert foreload.load(model_file)[None].series.readings[-1] == 9.412
+
+
+def test_a_reading_from_the_future_is_refused(client, model_file):
+    before = model_file.read_bytes()
+    body = {"readings": [{"time": "2125-06-01T00:00Z", "load": 50}]}
+    response = client.post(f"{FEEDER}/readings", json=body)
+    assert response.status_code == 422 and "future" in response.json()["error"]
+    assert model_file.read_bytes() == before
+
+
+@pytest.mark.slow
+def test_writers_that_wait_for_cron_hold_up_no_other_model(connect, model_file, monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    client = connect()
+    body = {"readings": [{"time": NOW, "load": 50}], "forecast": False}
+    with ThreadPoolExecutor(4) as pool:
+        with store.locked(model_file):
+            posts = [pool.submit(client.post, f"{FEEDER}/readings", json=body) for _ in range(3)]
+            for hour in range(3):
+                asked = pool.submit(client.get, f"/api/models/pumps/health?now=2025-06-01T0{hour}")
+                assert asked.result(timeout=60).status_code == 200
+        assert [post.result().status_code for post in posts] == [200] * 3
 
 
 def test_health_is_that_of_monitor(client, cli, model_file, pumps):

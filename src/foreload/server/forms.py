@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 import pandas as pd
 from fastapi import UploadFile
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, create_model
 
 from foreload.data.limits import check
 from foreload.data.options import ReadOptions
@@ -55,10 +55,15 @@ def _checked_time(text: str) -> str:
     )
 
 
+def _exact(cell: Any) -> Any:
+    """A long whole number becomes text: as a float, a meter's 18-digit code would be another's."""
+    return str(cell) if isinstance(cell, int) and abs(cell) > 2**53 else cell
+
+
 Text = Annotated[str, Field(max_length=2000)]
 Time = Annotated[Text, AfterValidator(_checked_time), Field(examples=["2025-03-30T10:00"])]
 Number = Annotated[float, Field(ge=-1e15, le=1e15)]
-Rows = list[dict[Text, Text | float | bool | None]]
+Rows = list[dict[Text, Annotated[Text | int | float | bool | None, BeforeValidator(_exact)]]]
 
 _PLAIN: dict[Any, Any] = {str: Text, float: Number, int: Annotated[int, Field(ge=0, lt=2**31)]}
 _BY_METAVAR: dict[str | None, Any] = {

@@ -6,7 +6,7 @@ import signal
 import threading
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -21,7 +21,8 @@ T = TypeVar("T")
 START_METHOD = "forkserver" if "forkserver" in multiprocessing.get_all_start_methods() else "spawn"
 PRELOADED = [
     *(f"foreload.server.{module}" for module in ("intake", "tasks", "workers")),
-    *("holidays", "lightgbm", "scipy.linalg"),
+    *("foreload.cli", "foreload.report.forecast"),  # Each worker imports the main script again.
+    *("filelock", "holidays", "lightgbm", "scipy.linalg"),
 ]
 MAX_WAITING = 64
 BACKGROUND_NICENESS = 10
@@ -69,6 +70,7 @@ class Workers:
     def __init__(self) -> None:
         self._admitted = threading.Semaphore(MAX_WAITING)
         self._running = threading.Semaphore(max(2, os.cpu_count() or 1))
+        self._writing: dict[Path, threading.Lock] = {}
 
     def warm_up(self) -> None:
         if START_METHOD == "forkserver":
@@ -78,17 +80,21 @@ class Workers:
             forkserver.ensure_running()
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
+    def turn(self, writes: Path | None = None) -> Iterator[None]:
+        """Writers of one file take one core between them, as each may wait long for its lock."""
+        line = self._writing.setdefault(writes, threading.Lock()) if writes else nullcontext()
         if not self._admitted.acquire(blocking=False):
             raise busy(f"{MAX_WAITING} requests are waiting for their turn.")
         try:
-            with self._running:
+            with line, self._running:
                 yield
         finally:
             self._admitted.release()
 
-    def run(self, work: Callable[[], T], folder: Path | None = None) -> T:
-        with self.turn():
+    def run(
+        self, work: Callable[[], T], folder: Path | None = None, writes: Path | None = None
+    ) -> T:
+        with self.turn(writes):
             return Worker(work, folder).result()
 
 

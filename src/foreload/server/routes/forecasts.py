@@ -116,7 +116,7 @@ def _take_in(
     service.training.check_idle(served.name)
     layout = forms.given(ReadOptions, new)
     storing = partial(intake.store_rows, served.path, readings, weather, layout)
-    receipt = service.workers.run(storing, scratch.path)
+    receipt = service.workers.run(storing, scratch.path, writes=served.path)
     if not new.forecast:
         return receipt
     # From here on the rows are on disk, and the answer must say so whatever else fails.
@@ -137,6 +137,5 @@ def _take_in(
 def _issue(
     service: Service, served: Served, scratch: Scratch, when: forms.Issue
 ) -> answers.Remarks:
-    return service.workers.run(
-        partial(tasks.issue, served.path, when.now, when.start), scratch.path
-    )
+    issuing = partial(tasks.issue, served.path, when.now, when.start)
+    return service.workers.run(issuing, scratch.path, writes=served.path)
