@@ -27,6 +27,9 @@ from foreload.forecasting.scaling import Scale
 USUAL_GROWTH, UNSEEN_SEASON, USUAL_DRIFT = 0.015, 0.13, 0.06
 # How far coming growth may lie from past growth: a share of the load a year, and of the growth.
 GROWTH_DOUBT, TREND_DOUBT = 0.008, 0.3
+# A short history has seldom shown the level's rare steps. After a year of it or less, the level
+# may move this much more than it has; over so many days the other doubts take the place of this.
+UNSEEN_STEPS, UNSEEN_STEP_DAYS = 0.8, 120
 # Paths are drawn at no more than so many times, and joined by straight lines.
 MOST_NODES = 160
 ROUNDS = 12
@@ -64,6 +67,8 @@ class Level:
         """`count` × `days`; if `noisy`, with the scatter of single readings about the level."""
         nodes = days[np.unique(np.linspace(0, len(days) - 1, MOST_NODES).astype(int))]
         drawn = self.process.departures(nodes, count, rng, slice(_OWN - 1))
+        years = max(-self.process.times[0] / YEAR_DAYS, 1)
+        drawn *= 1 + UNSEEN_STEPS / years * np.exp(-nodes / UNSEEN_STEP_DAYS)
         paths = self.mean(days) + np.array([np.interp(days, nodes, path) for path in drawn])
         doubt = self.whole * np.hypot(GROWTH_DOUBT, TREND_DOUBT * self.growth)
         paths += doubt * mirrored(rng, count, 1) * days / YEAR_DAYS
