@@ -2,10 +2,16 @@ from copy import copy
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.signal import lfilter
 from scipy.stats import norm
 
+from foreload import Forecaster
 from foreload.decisions import decide_peak
+from foreload.decisions.history import History
+from foreload.decisions.month_peak import month_peak_chances
+from foreload.decisions.window import Window
 from foreload.errors import InputError
 
 
@@ -57,6 +63,22 @@ def test_a_bad_table_of_limits_is_named(normal, tmp_path, text, message):
     (tmp_path / "limits.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         decide_peak(normal([10], 1), limits=tmp_path / "limits.csv")
+
+
+@pytest.mark.slow
+def test_the_chances_of_a_months_peak_add_up_to_one_a_month():
+    """The load has spells, and each day's forecast has its true distribution."""
+    rng, days = np.random.default_rng(1), 6 * 365
+    load = 100 + lfilter([1], [1, -0.9], rng.normal(size=days))
+    frame = pd.DataFrame({"time": pd.date_range("2018", periods=days), "load": load})
+    model = Forecaster(horizon="1d", effort="fast").fit(frame)[None]
+    history, total, first = History(model, days), 0, days - 730
+    for day in range(first, days):
+        forecast = replace(model.latest, cut=day, first=day)
+        window = Window(forecast, day, day + 1, day + 1, None, history, day)
+        paths = rng.normal(100 + 0.9 * (load[day - 1] - 100), size=(100, 1))
+        total += month_peak_chances(window, paths)["chance"].sum()
+    assert total == pytest.approx(24, rel=0.25)
 
 
 def test_the_months_peak_must_beat_the_days_before_and_after(forecaster, readings):
