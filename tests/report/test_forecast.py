@@ -21,7 +21,7 @@ def test_a_forecast_report_agrees_with_the_files(cli, feeder, open_report):
     cli("forecast", "feeder.csv", "--compare", "theirs", "--unit", "MW", *QUICK)
     rows, page = pd.read_csv("out/forecast.csv"), open_report("out/report.html")
     peak = rows.loc[rows["mean"].idxmax()]
-    assert f"peak at {peak['mean']:.2f} MW at {peak['time'][11:16]}" in page.inner_text(".summary")
+    assert f"most likely around {peak['time'][11:16]}" in page.inner_text(".summary")
     drawn = page.evaluate(
         "Object.fromEntries(document.querySelector('.chart').data.map(t => [t.name, t.y]))"
     )

@@ -10,7 +10,7 @@ from foreload.data.cleaning import repairs_frame
 from foreload.data.grid import MINUTES_PER_DAY, Grid
 from foreload.forecasting.assumptions import assumptions
 from foreload.forecasting.backtest import SeriesBacktest
-from foreload.forecasting.forecast import forecast_frame
+from foreload.forecasting.forecast import SeriesForecast, forecast_frame
 from foreload.forecasting.leaderboard import leaderboard, ranking
 from foreload.forecasting.model import SeriesModel
 from foreload.forecasting.scores import BLEND, COMPARED, score_table
@@ -20,6 +20,8 @@ REFERENCES = ("naive", "arima", COMPARED)
 _RANGES = {0.5: ("q0.25", "q0.75"), 0.8: ("q0.1", "q0.9"), 0.95: ("q0.025", "q0.975")}
 HISTORY_DAYS = 4  # Of readings before the forecast in its chart, and at least...
 HISTORY_STEPS = 36  # ...this many intervals.
+PEAK_PATHS = 200  # More would steady the peak's last digit, and slow a fleet.
+PEAK_INTERVALS = 10_000  # Bounds the memory of those paths on horizons of years.
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +56,21 @@ class Accuracy:
         return float(self.ranges.loc[0.8, "inside"])
 
 
+@dataclass(frozen=True)
+class Peak:
+    """The highest load of a forecast, and its 80% range. It comes from sample paths: with many
+    intervals that might hold it, it lies above the highest mean."""
+
+    mean: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, forecast: SeriesForecast) -> "Peak":
+        peaks = _contenders(forecast).scenarios(PEAK_PATHS).max(axis=1)
+        return cls(float(peaks.mean()), *np.quantile(peaks, [0.1, 0.9]).tolist())
+
+
 @dataclass(frozen=True, eq=False)
 class Digest:
     """`rows` holds the forecast, or a backtest's last forecast of each interval."""
@@ -67,6 +84,7 @@ class Digest:
     repairs: pd.DataFrame
     accuracy: Accuracy | None
     leaderboard: pd.DataFrame | None = None  # If the user chose the experts, or had them raced.
+    peak: Peak | None = None  # Of a forecast.
 
     @property
     def is_forecast(self) -> bool:
@@ -77,8 +95,9 @@ class Digest:
         return self.grid.step.minutes < MINUTES_PER_DAY
 
     @property
-    def peak(self) -> pd.Series:
-        return self.rows.iloc[int(self.rows["mean"].argmax())]
+    def peak_time(self) -> pd.Timestamp:
+        """The interval with the highest mean."""
+        return self.rows["time"].iloc[int(self.rows["mean"].argmax())]
 
 
 def forecast_digest(model: SeriesModel, with_accuracy: bool = True) -> Digest:
@@ -110,6 +129,7 @@ def forecast_digest(model: SeriesModel, with_accuracy: bool = True) -> Digest:
         repairs_frame(series, repairs),
         accuracy,
         leaderboard(model).dropna(axis=1, how="all") if _raced(model) else None,
+        Peak.of(forecast),
     )
 
 
@@ -129,6 +149,21 @@ def backtest_digest(
         repairs_frame(series, replayed.model.repairs() if with_repairs else []),
         _accuracy(rows[rows["scored"]], scores),
         ranking(rows).dropna(axis=1, how="all") if _raced(replayed.model) else None,
+    )
+
+
+def _contenders(forecast: SeriesForecast) -> SeriesForecast:
+    """Only the intervals that are likeliest to hold the peak."""
+    if len(forecast.mean) <= PEAK_INTERVALS:
+        return forecast
+    rows = np.sort(np.argsort(forecast.quantiles([0.99])[:, 0])[-PEAK_INTERVALS:])
+    errors = forecast.error_paths
+    return replace(
+        forecast,
+        mean=forecast.mean[rows],
+        knots=forecast.knots[rows],
+        error_paths=None if errors is None else errors.take(rows, axis=1, mode="clip"),
+        support=None,
     )
 
 

@@ -30,6 +30,7 @@ def when(digest: Digest, time: pd.Timestamp) -> str:
 
 def forecast_sentence(digest: Digest) -> str:
     peak, unit = digest.peak, digest.unit
+    assert peak is not None
     first, last = digest.rows["time"].iloc[[0, -1]]
     one_day, one_year = first.date() == last.date(), first.year == last.year
     period = f"On {day(first)}" if one_day else f"From {day(first, not one_year)} to {day(last)}"
@@ -39,13 +40,13 @@ def forecast_sentence(digest: Digest) -> str:
     mean = number(digest.rows["mean"].mean(), unit)
     if digest.rows["mean"].nunique() == 1:
         return f"{period}, the load is expected to be {mean}."
-    time = f" at {peak['time']:%H:%M}" * digest.sub_daily
-    time += f" on {day(peak['time'], not one_year)}" * (not one_day)
+    time = f" around {digest.peak_time:%H:%M}" * digest.sub_daily
+    time += f" on {day(digest.peak_time, not one_year)}" * (not one_day)
     if monthly:
-        time = f" in {when(digest, peak['time'])}"
+        time = f" in {when(digest, digest.peak_time)}"
     return (
         f"{period}, the load is expected to average {mean} and to peak at "
-        f"{number(peak['mean'], unit)}{time}."
+        f"{number(peak.mean, unit)}, most likely{time}."
     )
 
 

@@ -42,10 +42,10 @@ class Standing:
         if accuracy:
             error, coverage = accuracy.relative_error, accuracy.coverage
             against_naive = accuracy.ratios.get("naive", math.nan) - 1
-        if digest.is_forecast:
+        if digest.peak:
             credibility = digest.rows["credibility"].mean()
-            peak = number(digest.peak["mean"], digest.unit)
-            peak_time = findings.when(digest, digest.peak["time"])
+            peak = number(digest.peak.mean, digest.unit)
+            peak_time = findings.when(digest, digest.peak_time)
         figures = error, against_naive, coverage, credibility
         return cls(digest.name, tuple(concerns), sum(concerns.values()), *figures, peak, peak_time)
 

@@ -75,8 +75,9 @@ def _forecast(
     model_of: Callable[[str], SeriesModel], digest: Digest, assumptions: list[str]
 ) -> Markup:
     peak, accuracy = digest.peak, digest.accuracy
-    likely = f"{number(peak['q0.1'])} to {number(peak['q0.9'])}"
-    tiles = [Tile("Expected peak", number(peak["mean"], digest.unit), f"80% range: {likely}")]
+    assert peak is not None
+    likely = f"{number(peak.low)} to {number(peak.high)}"
+    tiles = [Tile("Expected peak", number(peak.mean, digest.unit), f"80% range: {likely}")]
     if accuracy:
         tiles += [
             evidence.error_tile(digest, accuracy),
@@ -152,7 +153,7 @@ def _doubt(digest: Digest) -> Block:
 
 
 def _days(digest: Digest) -> Block:
-    """Each local day's peak, low and total."""
+    """Each local day's highest and lowest mean forecast, and its total."""
     rows, grid = digest.rows, digest.grid
     days = rows.groupby(rows["time"].dt.date)
     if not digest.sub_daily or len(days) > MAX_TABULATED_DAYS:
@@ -166,8 +167,8 @@ def _days(digest: Digest) -> Block:
     table = pd.DataFrame(
         {
             "Day": first.map(day) + hours.where(~whole, ""),
-            "Peak at": peaks["time"].dt.strftime("%H:%M"),
-            f"Peak{unit}": peaks["mean"],
+            "Highest at": peaks["time"].dt.strftime("%H:%M"),
+            f"Highest{unit}": peaks["mean"],
             f"Lowest{unit}": days["mean"].min(),
         }
     )
@@ -176,4 +177,4 @@ def _days(digest: Digest) -> Block:
         totals = known.to_amount(days["mean"].sum(), grid.step.minutes / 60)
         table[f"Total, {known.amount_name}"] = totals
     places = decimals_for(rows["mean"].abs().max())
-    return blocks.table(table, dict.fromkeys([f"Peak{unit}", f"Lowest{unit}"], f"z,.{places}f"))
+    return blocks.table(table, dict.fromkeys([f"Highest{unit}", f"Lowest{unit}"], f"z,.{places}f"))
