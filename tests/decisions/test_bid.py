@@ -95,7 +95,7 @@ def test_only_files_count_as_files():
         ({"bought": "0,12"}, "decimal mark"),
         ({"bought": "07:00-23:00=5"}, "no value for Mon 00:00"),
         ({"bought": "absent.csv"}, "neither a file"),
-        ({"bought": hourly([1.0, 3.0, 2.0])}, "no value for Mon 6 Jan 2025 03:00"),
+        ({"bought": hourly([1.0, 3.0, 2.0])}, "no value for Mon 6 Jan 2025, 03:00"),
         ({"bought": hourly([1.0, 2.0] * 48, freq="15min")}, "no unit"),
     ],
 )

@@ -152,9 +152,9 @@ def test_the_same_battery_in_other_units_earns_the_same(normal):
         ({"capacity": None, "prices": None}, "Give --capacity.*Give --prices"),
         ({"power": 3}, "either --power"),
         ({"power": 3, "pump_rate": None, "pump_energy": None}, "load is in L/s"),
-        ({"pump_rate": 10}, "cannot meet the demand.*Mon 6 Jan 2025 05:00"),
+        ({"pump_rate": 10}, "cannot meet the demand.*Mon 6 Jan 2025, 05:00"),
         ({"pump_rate": 24}, "cannot end at 500 m³"),
-        ({"prices": day(0)[1][:20]}, "--prices has no value for Mon 6 Jan 2025 20:00"),
+        ({"prices": day(0)[1][:20]}, "--prices has no value for Mon 6 Jan 2025, 20:00"),
     ],
 )
 def test_impossible_settings_are_named(normal, options, message):

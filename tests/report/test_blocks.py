@@ -1,7 +1,8 @@
 import pandas as pd
 
+from foreload import wording
 from foreload.plots.forecast import fan, fan_chart
-from foreload.report import blocks, wording
+from foreload.report import blocks
 from foreload.report.page import page, write_page
 
 MARKUP = '</script><b>x</b> <a href="y">%{y}</a> $z$ &amp;'

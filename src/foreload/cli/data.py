@@ -63,7 +63,7 @@ def _describe(found: "Inspection", cleaned: bool) -> None:
     import pandas as pd
 
     from foreload.data.inspection import summary
-    from foreload.report.wording import counted
+    from foreload.wording import counted
 
     coverage = pd.DataFrame(summary(found.data)["series"]).rename(
         columns={"name": "series", "first_start": "first", "last_start": "last"}

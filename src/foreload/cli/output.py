@@ -37,7 +37,7 @@ def result_table(
     frame: "pd.DataFrame", formats: Mapping[str, str] | None = None, most: int | None = None
 ) -> None:
     """The columns of `frame`, with format specs by column; numbers align to the right."""
-    from foreload.report.wording import cells
+    from foreload.wording import cells
 
     columns = []
     for name, column in frame.iloc[:most].items():

@@ -12,6 +12,7 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
+from foreload import wording
 from foreload.arrays import Floats
 from foreload.data.units import Unit, parse_unit
 from foreload.decisions import phrases
@@ -75,7 +76,7 @@ def decide(window: Window, settings: BidSettings, profiles: Profiles) -> SeriesD
     trades += [f"sell {phrases.figure(sell, unit)}"] * bool(sell)
     trade = " and ".join(trades)
     advice = (
-        f"{trade[0].upper()}{trade[1:]} over {phrases.counted(len(rows), 'period')}"
+        f"{trade[0].upper()}{trade[1:]} over {wording.counted(len(rows), 'period')}"
         + f", on top of the {phrases.figure(bought, unit)} already bought" * bool(bought)
         + f": {phrases.figure(abs(lean), unit)} {'above' if lean > 0 else 'below'} the median "
         "forecast"
@@ -208,7 +209,7 @@ def _imbalance(
         if costs[-1].min() < -1e-9 * abs(costs[-1]).max():
             raise InputError(
                 f"{profile.option} is negative at "
-                f"{phrases.moment(window.grid.shown(edges)[costs[-1].argmin()])}, which would "
+                f"{wording.moment(window.grid.shown(edges)[costs[-1].argmin()])}, which would "
                 "reward any imbalance. Give the expected loss against the price ahead, from 0 up."
             )
     return Imbalance(*np.maximum(costs, 0))

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from foreload import wording
 from foreload.decisions import bid, peak, peak_replay, phrases, reserve, storage
 from foreload.decisions.history import History
 from foreload.decisions.limits import Limits
@@ -99,7 +100,7 @@ def _decide_series(
     covered = phrases.span(*window.grid.shown(window.edges[[0, -1]]))
     basis = (
         f"Covers {covered} ({window.grid.zone or 'a clock without changes'}), from the forecast "
-        f"issued {phrases.moment(window.issued)}."
+        f"issued {wording.moment(window.issued)}."
     )
     basis += " What has passed is left out." * bool(window.now and window.first > forecast.first)
     return replace(
@@ -144,7 +145,7 @@ def _replay_series(
         *subject.assumptions(),
         "Each period is decided on the latest forecast that covers it.",
     ]
-    notes += [f"No sound reading for {phrases.counted(unread.sum(), 'interval')}."] * bool(
+    notes += [f"No sound reading for {wording.counted(unread.sum(), 'interval')}."] * bool(
         unread.any()
     )
     return replace(decision, notes=(*notes, *decision.notes))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from foreload import wording
 from foreload.arrays import Floats
 from foreload.data.grid import MINUTES_PER_DAY
 from foreload.decisions import phrases
@@ -129,7 +130,7 @@ def _sentence(risk: dict[str, Any]) -> str:
     )
     if risk["chance"] >= 0.01 and not np.isnan(risk["hours"]):
         text += (
-            f", most likely at {phrases.moment(risk['likeliest'])}; if so, expect "
+            f", most likely at {wording.moment(risk['likeliest'])}; if so, expect "
             f"{phrases.figure(risk['hours'], 'h')} past it and "
             f"{phrases.figure(risk['excess'], unit)} at the worst moment"
         )
@@ -146,7 +147,7 @@ def _peak_sentence(window: Window, paths: Floats) -> str:
     peak, high, likeliest, unit = _peak_figures(window, paths).values()
     return (
         f"Plan for a peak of {phrases.figure(peak, unit)} (one time in twenty above "
-        f"{phrases.figure(high, unit)}), most likely at {phrases.moment(likeliest)}."
+        f"{phrases.figure(high, unit)}), most likely at {wording.moment(likeliest)}."
     )
 
 
@@ -157,6 +158,6 @@ def _month_sentence(
         return []
     day = days.loc[days["month_peak_chance"].idxmax()]
     chance, so_far = day["month_peak_chance"], day["month_peak_so_far"]
-    text = f"The chance that {phrases.day(day['time'])} holds the month's peak"
+    text = f"The chance that {wording.day(day['time'], with_year=False)} holds the month's peak"
     text += "" if np.isnan(so_far) else f" ({phrases.figure(so_far, unit)} so far)"
     return [f"{text} is {phrases.chance(chance)}."] * bool(asked or chance >= settings.warn_at)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from foreload import wording
 from foreload.arrays import Floats
 from foreload.data.grid import MINUTES_PER_DAY
 from foreload.decisions import phrases
@@ -50,9 +51,9 @@ def replay(windows: Sequence[Window], settings: PeakSettings, limits: Limits) ->
         ours, usual, _ = scores[-3:]
         subject = "that held a month's peak" if event == MONTH_PEAK else f"past the {event} limit"
         sentences.append(
-            f"Of {phrases.counted(happened.sum(), 'day' if whole_days else 'period')} {subject}, "
+            f"Of {wording.counted(happened.sum(), 'day' if whole_days else 'period')} {subject}, "
             f"Foreload would have warned of {ours['hits']}, with "
-            f"{phrases.counted(ours['false_alarms'], 'false alarm')}; the median forecast of "
+            f"{wording.counted(ours['false_alarms'], 'false alarm')}; the median forecast of "
             f"{usual['hits']}, with {usual['false_alarms']}."
         )
     if not scores:

@@ -4,6 +4,8 @@ from datetime import datetime
 
 import numpy as np
 
+from foreload.wording import moment
+
 
 def figure(value: float, unit: str | None = None) -> str:
     """Three significant digits, but every whole one: `31,204 MW`, `0.831`."""
@@ -16,10 +18,6 @@ def setting(value: float, unit: str | None = None) -> str:
     return f"{value:,.10g} {unit or ''}".rstrip()
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def level(share: float) -> str:
     """A reliability or quantile level: `99.9%`."""
     return f"{100 * share:.6g}%" if share > 0.99 else f"{100 * share:.3g}%"
@@ -28,14 +26,6 @@ def level(share: float) -> str:
 def chance(share: float) -> str:
     """An estimated chance, which never claims certainty."""
     return "under 1%" if share < 0.01 else "over 99%" if share > 0.99 else f"{share:.0%}"
-
-
-def day(time: datetime) -> str:
-    return f"{time:%a} {time.day} {time:%b}"
-
-
-def moment(time: datetime) -> str:
-    return f"{day(time)} {time:%Y %H:%M}"
 
 
 def span(start: datetime, end: datetime) -> str:

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from foreload import wording
 from foreload.arrays import Floats, Ints
 from foreload.data.grid import MINUTES_PER_DAY, Grid, Step
 from foreload.data.reading import read
@@ -59,7 +60,7 @@ class Profile:
             gap = max(grid.times(span[:-1][np.isnan(values)])[0], edges[0])
             lacking, first, last = clock.shown(pd.DatetimeIndex([gap, edges[0], edges[-1]]))
             raise InputError(
-                f"{self.option} has no value for {phrases.moment(lacking)}, but must cover "
+                f"{self.option} has no value for {wording.moment(lacking)}, but must cover "
                 f"{phrases.span(first, last)}. Add the missing rows, or shorten the period."
             )
         # Taken about the first value, so that a constant comes back exactly.

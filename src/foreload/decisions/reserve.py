@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from foreload import wording
 from foreload.arrays import Floats
 from foreload.decisions import phrases
 from foreload.decisions.market import market_periods, period_columns, period_notes, settled_rows
@@ -38,8 +39,8 @@ def decide(window: Window, settings: ReserveSettings) -> SeriesDecision:
         f"Hold on average {phrases.figure(up.mean, unit)} of upward and "
         f"{phrases.figure(down.mean, unit)} of downward reserve, to be covered {levels} of the "
         f"time{' (extrapolated)' * bool(summary['extrapolated'].any())}. Most is needed upward "
-        f"at {phrases.moment(up.most_at)} ({phrases.figure(up.most, unit)}) and downward at "
-        f"{phrases.moment(down.most_at)} ({phrases.figure(down.most, unit)})."
+        f"at {wording.moment(up.most_at)} ({phrases.figure(up.most, unit)}) and downward at "
+        f"{wording.moment(down.most_at)} ({phrases.figure(down.most, unit)})."
     )
     warnings = phrases.extrapolation(summary["reliability"].max(), window.forecast.supported_level)
     return SeriesDecision(window.name, advice, rows, summary, tuple(notes), tuple(warnings))

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from foreload import wording
 from foreload.arrays import Floats
 from foreload.decisions import phrases
 from foreload.decisions.bellman import ERROR_SCORES, LoadChain, Policy, Run, solve
@@ -123,7 +124,7 @@ def decide(window: Window, settings: StorageSettings, profiles: Profiles) -> Ser
         warnings += phrases.extrapolation(settings.reliability, supported)
     notes = [
         *site.notes,
-        f"The plan starts {phrases.moment(window.times[0])} and shows the policy on the median "
+        f"The plan starts {wording.moment(window.times[0])} and shows the policy on the median "
         "load. The expected cost assumes that the policy is followed as the load turns out.",
         *notes,
     ]
@@ -164,7 +165,7 @@ def _check_supply(window: Window, site: Site, tank: Tank, median: Floats) -> Non
     pump = f"--pump-rate {phrases.setting(tank.rate / unit.factor, unit.name)}"
     demand = phrases.figure(median.sum() / tank.hours.sum() / unit.factor, unit.name)
     if run.lack.any():
-        when = phrases.moment(window.times[(run.lack[0] > 0).argmax()])
+        when = wording.moment(window.times[(run.lack[0] > 0).argmax()])
         raise InputError(
             f"The tank cannot meet the demand: with {pump} running all the time it falls below "
             f"its minimum at {when}. The demand averages {demand} and peaks at "
@@ -205,13 +206,14 @@ def _advice(rows: pd.DataFrame, site: Site, saving: float) -> str:
         start, stop = rows["time"][begin], rows["end"][end - 1]
         parts.append(
             f"{verb} {phrases.figure(own.sum(), unit.amount_name)}, the main spell from "
-            f"{phrases.day(start)} {start:%H:%M} to {phrases.day(stop)} {stop:%H:%M}"
+            f"{wording.day(start, with_year=False)} {start:%H:%M} to "
+            f"{wording.day(stop, with_year=False)} {stop:%H:%M}"
         )
         if own[0] > 1e-3 * store.rate * store.hours[0]:
             opening = f"{verb.capitalize()} at {phrases.figure(abs(rows['flow'][0]), unit.name)}"
     without = "no battery" if isinstance(store, Battery) else "pumping as the water is used"
     return (
-        f"{opening} from {phrases.moment(rows['time'][0])}."
+        f"{opening} from {wording.moment(rows['time'][0])}."
         + f" In all, {', and '.join(parts)}." * bool(parts)
         + f" Expect to {'save' if saving >= 0 else 'pay'} {phrases.figure(abs(saving))}"
         + f"{' more' * bool(saving < 0)} against {without}."

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from foreload import wording
 from foreload.arrays import Floats, Ints
 from foreload.data.grid import MINUTES_PER_DAY, Grid
 from foreload.data.units import Unit, parse_unit
@@ -136,10 +137,10 @@ def live_window(
         else _instant(grid, settings.now)
     )
     current, warning = int(grid.locate(now)[0]), None
-    issued = phrases.moment(forecast.issued.tz_convert(grid.zone))
+    issued = wording.moment(forecast.issued.tz_convert(grid.zone))
     if current >= stop:
         warning = (
-            f"The period has passed: it ended {phrases.moment(grid.stamps([stop])[0])}. "
+            f"The period has passed: it ended {wording.moment(grid.stamps([stop])[0])}. "
             "Run `foreload update` for a forecast to act on."
         )
     elif now[0] < forecast.issued:

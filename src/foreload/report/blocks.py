@@ -11,8 +11,8 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from foreload import wording
 from foreload.plots.theme import Chart
-from foreload.report import wording
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure

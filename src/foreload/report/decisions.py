@@ -10,7 +10,7 @@ from foreload.plots import decisions as plots
 from foreload.report import blocks
 from foreload.report.blocks import Block, figure
 from foreload.report.page import page
-from foreload.report.wording import counted
+from foreload.wording import counted
 
 MOST_DRAWN = 12  # Series with figures of their own; the tables hold them all.
 MOST_NOTES = 20

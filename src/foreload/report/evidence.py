@@ -12,7 +12,7 @@ from foreload.report import blocks, findings
 from foreload.report.blocks import Block, Tile
 from foreload.report.digest import REFERENCES, Accuracy, Digest
 from foreload.report.findings import LABELS
-from foreload.report.wording import counted, number, percent
+from foreload.wording import counted, number, percent
 
 MAX_LISTED_REPAIRS = 2_000
 _HEADINGS = {

@@ -10,7 +10,7 @@ from foreload.plots.explanations import shares_chart
 from foreload.report import blocks, patterns, reasons
 from foreload.report.blocks import Block
 from foreload.report.page import page
-from foreload.report.wording import counted, day, number, percent
+from foreload.wording import counted, day, number, percent
 
 MOST_DETAILED = 20  # Series with sections of their own; the tables hold them all.
 MOST_PERIODS, MOST_NETWORK_INPUTS = 12, 8

@@ -6,7 +6,7 @@ import pandas as pd
 
 from foreload.forecasting.scores import BLEND, COMPARED
 from foreload.report.digest import REFERENCES, Accuracy, Digest
-from foreload.report.wording import counted, day, moment, number, percent
+from foreload.wording import counted, day, moment, number, percent
 
 LABELS = {BLEND: "Foreload", "naive": "Seasonal naive", "arima": "ARIMA", COMPARED: "Your forecast"}
 IN_A_SENTENCE = {"naive": "seasonal naive", "arima": "ARIMA", COMPARED: "your forecast"}

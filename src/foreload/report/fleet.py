@@ -12,7 +12,7 @@ from foreload.data.grid import MINUTES_PER_DAY
 from foreload.forecasting.model import SeriesModel
 from foreload.report import findings
 from foreload.report.digest import Digest
-from foreload.report.wording import counted, number, percent
+from foreload.wording import counted, number, percent
 
 LOW_CREDIBILITY = 0.5
 # Signs of trouble, set so that a sound meter rarely shows one by chance.

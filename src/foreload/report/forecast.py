@@ -18,7 +18,7 @@ from foreload.report.blocks import Block, Tile
 from foreload.report.digest import Digest
 from foreload.report.fleet import LOW_CREDIBILITY, Run
 from foreload.report.page import page
-from foreload.report.wording import counted, day, decimals_for, number, percent
+from foreload.wording import counted, day, decimals_for, number, percent
 
 MAX_DETAILED = 20  # Series with sections of their own; more would make the page slow.
 MAX_TABULATED_DAYS = 31

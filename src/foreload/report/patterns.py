@@ -10,7 +10,7 @@ from foreload.plots import explanations as plots
 from foreload.report import blocks
 from foreload.report.blocks import Block
 from foreload.report.reasons import with_unit
-from foreload.report.wording import counted, day, number, percent
+from foreload.wording import counted, day, number, percent
 
 MOST_LEAKS = 15
 RULE_TOPICS = {"peak_rules": "a peak day", "error_rules": "a large error"}

@@ -8,7 +8,7 @@ from foreload.explain.responses import CREDIBLE
 from foreload.plots import explanations as plots
 from foreload.report import blocks
 from foreload.report.blocks import Block
-from foreload.report.wording import counted, day, decimals_for, moment, number
+from foreload.wording import counted, day, decimals_for, moment, number
 
 ADDED = {
     "calendar": "Calendar",

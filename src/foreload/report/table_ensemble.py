@@ -14,11 +14,11 @@ from foreload.plots.networks import diversity_chart, network_chart, ranking_char
 from foreload.report import blocks
 from foreload.report.blocks import Block
 from foreload.report.table_responses import response_section
-from foreload.report.wording import decimals_for
 from foreload.tables.columns import DATE_PARTS
 from foreload.tables.families import FAMILIES
 from foreload.tables.fitted import Fitted
 from foreload.tables.model import TableModel
+from foreload.wording import decimals_for
 
 SHOWN_CONTROLS = 8
 

@@ -4,10 +4,10 @@ import math
 
 import pandas as pd
 
-from foreload.report.wording import counted, number
 from foreload.tables.families import title
 from foreload.tables.model import TableModel
 from foreload.tables.settings import METRICS
+from foreload.wording import counted, number
 
 _IN_TARGET_UNITS = ("mae", "rmse")
 

@@ -8,7 +8,7 @@ from foreload.plots import theme
 from foreload.plots.forecast import band, line, time_chart
 from foreload.report import blocks
 from foreload.report.page import page
-from foreload.report.wording import day, number
+from foreload.wording import day, number
 
 MAX_DETAILED = 20
 MAX_DRAWN = 800  # Past so many intervals, the chart shows each day's highest.
