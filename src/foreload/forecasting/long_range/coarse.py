@@ -1,6 +1,6 @@
 """Paths for weekly and monthly data: one Gaussian process of season, trend, level and drivers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -39,7 +39,9 @@ class CoarseModel:
                 kinds.setdefault(driver_kind(name) or name, Input({name: 1.0}))
         chosen = sorted(kinds, key=lambda kind: kind != "temperature")[:MOST_INPUTS]
         inputs = (kinds[kind].fitted(knowledge, usable, main=False) for kind in chosen)
-        return cls(knowledge, usable, tuple(inputs))
+        # A week's or a month's mean needs no smoothed traces.
+        plain = (replace(item, hours=item.hours[:1], knots=item.knots[:1]) for item in inputs)
+        return cls(knowledge, usable, tuple(plain))
 
     def ensemble(
         self, window: Ints, weather: WeatherScenarios, count: int, rng: np.random.Generator
