@@ -24,6 +24,8 @@ COHERENT_HOURS = 6
 LEAST_SCORE = 5.0
 # With normal noise, one day in five strays about this many standard deviations at some time.
 USUAL_WORST = 3.5
+# At most this share of a spread is the time of day's own; the rest is that of the whole day.
+OWN_SPREAD = 0.7
 # A load without noise still needs to move by this share of its size.
 LEAST_SPREAD = 0.002
 
@@ -97,22 +99,35 @@ def _expectation(history: History, span: Ints) -> tuple[Floats, Floats]:
     residuals = scale.forward(table) - structure(cells)
     level = trailing(residuals, LEVEL_DAYS, 5)
     misses = np.abs(table - scale.inverse(structure(cells) + level))
-    # A mean suits a load that is mostly idle; the clip keeps events from hiding the next ones.
-    ceiling = 3 * trailing(pd.DataFrame(misses).mean(axis=1).to_numpy(), SPREAD_DAYS, 1, "mean")
-    ceiling = np.fmax(ceiling[:, None], 5 * trailing(misses, SPREAD_DAYS, 7))
-    by_slot = pd.DataFrame(trailing(np.minimum(misses, ceiling), SPREAD_DAYS, 7, "mean"))
-    spread = 1.25 * (0.7 * by_slot).add(0.3 * by_slot.mean(axis=1), axis=0).to_numpy()
+    spread = _spread(misses)
     expected = scale.inverse(structure(span) + level[cell])
     if baseline.structure.never_negative:
         expected = np.maximum(expected, 0)
     actual = history.load(span)
     least = LEAST_SPREAD * np.maximum(np.abs(expected), np.abs(actual)) + 1e-9
     departures = (actual - expected) / np.maximum(spread[cell], least)
-    # Bursts are this load's habit if one day in five has one.
-    worst = pd.Series(np.abs(departures)).groupby(cell[0]).max()
-    habit = worst.rolling(SPREAD_DAYS, min_periods=7).quantile(0.8).shift() / USUAL_WORST
+    # Bursts are this load's habit if one day in five has one. The spread of such a load wanders,
+    # so earlier bursts are measured by the spread of the day that is judged.
+    size = pd.DataFrame(spread).mean(axis=1) + 1e-9
+    worst = pd.Series(np.abs(departures)).groupby(cell[0]).max().reindex(size.index) * size
+    habit = worst.rolling(SPREAD_DAYS, min_periods=7).quantile(0.8).shift() / size / USUAL_WORST
     known = np.where(habit.isna(), np.nan, np.maximum(habit, 1))
     return expected, departures / known[cell[0]]
+
+
+def _spread(misses: Floats) -> Floats:
+    """Days × slots: the standard deviation that the days before lead one to expect."""
+    # A mean suits a load that is mostly idle; the clip keeps events from hiding the next ones.
+    ceiling = 3 * trailing(pd.DataFrame(misses).mean(axis=1).to_numpy(), SPREAD_DAYS, 1, "mean")
+    clipped = np.minimum(misses, np.fmax(ceiling[:, None], 5 * trailing(misses, SPREAD_DAYS, 7)))
+    by_slot, chance = (
+        pd.DataFrame(trailing(clipped, SPREAD_DAYS, 7, statistic)) for statistic in ("mean", "sem")
+    )
+    # Times of day keep their own spread only as far as they differ by more than chance. Otherwise
+    # an hour that happened to miss the last bursts would make the next one unusual.
+    real = (1 - (chance**2).mean(axis=1) / by_slot.var(axis=1)).clip(lower=0).fillna(0)
+    own = OWN_SPREAD * real
+    return 1.25 * by_slot.mul(own, axis=0).add((1 - own) * by_slot.mean(axis=1), axis=0).to_numpy()
 
 
 def _runs(span: Ints, departures: Floats, step_hours: float) -> Ints:
