@@ -94,11 +94,20 @@ def test_unusual_periods_use_no_later_reading(feeder):
     assert one["ongoing"][0] and one["excess"][0] == pytest.approx(-2, rel=0.25)
 
 
-def test_few_habitual_bursts_are_unusual():
+def test_habitual_bursts_are_not_unusual_but_a_larger_one_is():
     rng = np.random.default_rng(0)
     idle = _series("h", (rng.random(24 * 90) < 0.05) * rng.random(24 * 90))
-    periods = explain.unusual_periods(foreload.Forecaster(effort="fast").fit(idle))
-    assert len(periods) < 0.05 * (idle["load"] > 0).sum()
+    assert len(explain.unusual_periods(foreload.Forecaster(effort="fast").fit(idle))) <= 2
+    idle.loc[2000:2002, "load"] = [2.8, 3.1, 2.9]
+    periods = explain.unusual_periods(foreload.Forecaster(effort="fast", clean=False).fit(idle))
+    assert periods["start"][0].tz_localize(None) == idle["time"][2000] and len(periods[1:]) <= 2
+
+
+def test_a_peak_has_no_chance_in_weather_far_from_any_seen(model):
+    peaks = explain.peak_network(model)
+    assert peaks.chance(temperature=-5) == peaks.chance(temperature="very low")
+    with pytest.raises(InputError, match="far from the daily means seen"):
+        peaks.chance(temperature=45)
 
 
 def test_the_equation_as_written_has_the_stated_error(model):

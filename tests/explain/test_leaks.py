@@ -80,6 +80,8 @@ def test_a_tenth_of_the_flow_shows_in_a_measured_district():
         ("DMA_A", None, True),
         ("gas use", "m3", False),
         ("chilled water", "kW", False),
+        ("hot_water", None, False),
+        ("Hotel water", None, True),
         ("Grandma", None, False),
     ],
 )

@@ -9,6 +9,7 @@ import foreload
 from foreload.data.day_labels import parse_labels
 from foreload.errors import InputError, UnsuitableError
 from foreload.forecasting.day_types import DayTypes, TypeClassifier
+from foreload.forecasting.day_types.names import DayFacts, type_names
 from foreload.forecasting.view import View
 
 DATES = pd.date_range("2024-01-01", periods=240)
@@ -153,3 +154,13 @@ def test_a_day_takes_one_label():
     assert parse_labels([" 1970-01-02 = match  day", "1970-01-02=Match day"]) == {1: "match day"}
     with pytest.raises(InputError, match="two labels"):
         parse_labels(["2025-08-04=a", "2025-08-04=b"])
+
+
+def test_a_name_claims_no_more_than_its_days_bear_out():
+    dates = np.arange(4, 4 + 140)  # From a Monday.
+    saturday, sunday = dates % 7 == 2, dates % 7 == 3
+    saturday[[1, 8, 15, 22]] = True  # Four Tuesdays that look like one.
+    working = 1.0 * ~np.isin(dates % 7, (2, 3))
+    facts = DayFacts(dates, working, np.zeros(140), {}, np.ones((140, 24)))
+    names = type_names(facts, [~saturday & ~sunday, saturday, sunday])
+    assert names == ["workday", "Saturday-like day", "Sunday"]

@@ -30,12 +30,15 @@ def test_the_page_agrees_with_the_files_and_the_option(cli, open_report):
     assert page.locator("main img").count() == 0 and MARKUP in page.inner_text(".chance")
     page.locator(".chance select").nth(1).select_option(label="weekday")
     page.locator(".chance select").nth(2).select_option(value="0")
-    given = ("--given", "day=weekday", "--given", f"temperature {MARKUP}=-30")
+    given = ("--given", "day=weekday", "--given", f"temperature {MARKUP}=-3")
     answer = cli("explain", MODEL, *given).stdout
     assert f"is {page.inner_text('.chance output')};" in answer
     assert f"{re.search(r'[0-9]+', page.inner_text('.chance .remark'))[0]} past day" in answer
 
     assert "Choose from: weekday" in cli("explain", MODEL, "--given", "day=x", status=2).stderr
+    assert "only prints" in cli("explain", MODEL, *given, "--out", "x", status=2).stderr
+    asked = cli("explain", MODEL, "--only", "leaks", "--no-report")
+    assert "--leaks overrules" in asked.stderr and "leak" not in asked.stdout
     assert "NAME=VALUE" in cli("explain", MODEL, "--given", "cold", status=2).stderr
     assert "no topic" in cli("explain", MODEL, "--only", "all", status=2).stderr
     assert "no series" in cli("explain", MODEL, "--series", "x", status=2).stderr

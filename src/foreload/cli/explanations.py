@@ -58,6 +58,8 @@ def explain(
     from foreload.jobs.explanations import peak_chances, run_explanation
     from foreload.report.explanation import finding_lines, missing_lines
 
+    if given and (out or only or leaks):
+        raise InputError("--given only prints a chance. Run it without --out, --only and --leaks.")
     if given:
         answers, failures = peak_chances(model, _conditions(given), series or ())
         output.result(*_by_series({name: [text] for name, text in answers.items()}, len(answers)))

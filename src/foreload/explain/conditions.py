@@ -28,13 +28,15 @@ class Conditions:
     """`states` has a row for each date and a categorical column for each condition.
 
     A driver's levels are those of its daily mean, and `edges` are the values between them: each
-    level reaches up to and includes its edge. `peaks` is each day's highest load, NaN if unknown.
+    level reaches up to and includes its edge. `means` has the daily means themselves, and `peaks`
+    each day's highest load, NaN if unknown.
     """
 
     states: pd.DataFrame
     edges: dict[str, Floats]
     drivers: list[str]
     peaks: pd.Series
+    means: pd.DataFrame
 
 
 def day_conditions(history: History) -> Conditions:
@@ -51,7 +53,7 @@ def day_conditions(history: History) -> Conditions:
         ),
     }
     edges: dict[str, Floats] = {}
-    drivers = []
+    drivers, means = [], pd.DataFrame(index=dates)
     for weights in _drivers(history):
         name = max(weights, key=weights.__getitem__)
         values = np.asarray(
@@ -63,12 +65,14 @@ def day_conditions(history: History) -> Conditions:
         if name in history.series.categories:
             states[shown] = _labels(values, history.series.categories[name])
         else:
-            states[shown], edges[shown] = _levels(_daily(values, "mean"), main=not edges)
+            means[shown] = _daily(values, "mean")
+            states[shown], edges[shown] = _levels(means[shown].to_numpy(), main=not edges)
         drivers.append(shown)
     frame = pd.DataFrame(states, dates).apply(lambda column: column.cat.remove_unused_categories())
     varied = [name for name, column in frame.items() if column.nunique() > 1]
     peaks = pd.Series(_daily(history.load(history.positions), "max"), dates)
-    return Conditions(frame[varied], edges, [name for name in drivers if name in varied], peaks)
+    drivers = [name for name in drivers if name in varied]
+    return Conditions(frame[varied], edges, drivers, peaks, means)
 
 
 def top_share(values: pd.Series, share: float = PEAK_SHARE) -> tuple[pd.Series, float]:

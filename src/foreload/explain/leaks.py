@@ -37,6 +37,8 @@ DETECTED_SHARE = 0.8
 
 _VOLUMES = ("L", "kL", "ML", "m³", "hm³", "gal", "imp gal", "kgal", "Mgal", "ft³", "CCF")
 _WATER = r"water|wasser|agua|água|acqua|(?<![a-z])(eau|dma|inflow)(?![a-z])"
+# A building's hot and chilled water are meters of heat.
+_HEAT = r"(?<![a-z])(hot|warm|chilled|heating|cooling)[ _-]?wa(t|ss)er"
 _DISTRICT_COLUMNS = ["series", "mean_flow", "smallest_leak", "smallest_share", "unit"]
 
 
@@ -74,7 +76,7 @@ def is_water(series: LoadSeries) -> bool:
     with suppress(InputError):
         volume = parse_unit(series.unit or "").amount_name in _VOLUMES
         return volume and not re.search(r"ga[sz](?![a-z])", name)
-    return series.unit is None and bool(re.search(_WATER, name))
+    return series.unit is None and bool(re.search(_WATER, name)) and not re.search(_HEAT, name)
 
 
 def find_leaks(

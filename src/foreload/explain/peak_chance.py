@@ -17,6 +17,8 @@ LEAST_DAYS, MOST_DAYS = 90, 1096
 MOST_DRIVERS = 3
 CHECKED_SHARE = 1 / 3
 PEAK = "peak"
+# A daily mean may lie this share of the range seen beyond it, and still count as the end level.
+BEYOND = 0.25
 
 Given = Mapping[str, str | float | bool]
 
@@ -26,7 +28,8 @@ class PeakNetwork:
     """A peak day is one whose highest load passes `limit`, as one day in ten does.
 
     `skill` is the share of the Brier score that a network learned on the earlier days saved on
-    the last third, against always giving the usual chance. `days` holds what was learned from.
+    the last third, against always giving the usual chance. `days` holds what was learned from,
+    and `ranges` each driver's lowest and highest daily mean there.
     """
 
     network: BayesianNetwork
@@ -34,6 +37,7 @@ class PeakNetwork:
     edges: dict[str, Floats]
     limit: float
     skill: float
+    ranges: dict[str, tuple[float, float]]
 
     @property
     def conditions(self) -> dict[str, list[str]]:
@@ -84,11 +88,23 @@ class PeakNetwork:
         for spelling in (text, {"true": "yes", "false": "no"}.get(text, text)):
             if spelling in spelled:
                 return spelled[spelling]
+        number = np.nan
         with suppress(ValueError):
-            if name in self.edges and np.isfinite(number := float(str(value).replace("−", "-"))):
-                return states[np.searchsorted(self.edges[name], number)]
-        offered = ", ".join(states) + ", or a number" * (name in self.edges)
-        raise InputError(f"--given {name} cannot be {value!r}. Choose from: {offered}.")
+            number = float(str(value).replace("−", "-"))
+        if name in self.edges and np.isfinite(number):
+            return self._level(name, number)
+        offered = ", ".join(states) + ", or a number such as 2.5" * (name in self.edges)
+        raise InputError(f"--given: no past day had {name} {value!r}. Choose from: {offered}.")
+
+    def _level(self, name: str, mean: float) -> str:
+        low, high = self.ranges[name]
+        # A history of winter and spring would call a heat wave safe, as its warmest days were.
+        if max(low - mean, mean - high) > BEYOND * (high - low):
+            raise InputError(
+                f"--given {name} {mean:g} is far from the daily means seen, {low:,.4g} to "
+                f"{high:,.4g}, so the past cannot tell. Give a value nearer to those, or a level."
+            )
+        return self.conditions[name][np.searchsorted(self.edges[name], mean)]
 
 
 def peak_network(model: Subject) -> PeakNetwork:
@@ -107,7 +123,9 @@ def peak_network(model: Subject) -> PeakNetwork:
     if not (days[PEAK] == "yes").any():
         raise UnsuitableError("no day's peak stands above the others")
     edges = {name: edges for name, edges in conditions.edges.items() if name in days}
-    return PeakNetwork(BayesianNetwork.learn(days), days, edges, limit, _skill(days))
+    means = conditions.means.loc[days.index]
+    ranges = {name: (float(means[name].min()), float(means[name].max())) for name in edges}
+    return PeakNetwork(BayesianNetwork.learn(days), days, edges, limit, _skill(days), ranges)
 
 
 def _skill(days: pd.DataFrame) -> float:

@@ -48,6 +48,11 @@ class Reliance:
     weights: int
     effective_weights: float
 
+    @property
+    def idle(self) -> bool:
+        """Whether the network learned so little that the shares rank only noise."""
+        return self.effective_weights < 1
+
 
 def kept_inputs(model: Subject) -> pd.DataFrame:
     """Every `driver`, whether it was `kept`, and the `reason`; those kept come first."""

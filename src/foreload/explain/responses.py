@@ -33,7 +33,10 @@ def driver_responses(model: Subject) -> pd.DataFrame:
     history = history_of(model)
     structure, frames = history.baseline.structure, []
     if not structure.inputs:
-        raise UnsuitableError("the model uses no driver")
+        lent = any(reason.startswith("kept") for reason in structure.reasons.values())
+        raise UnsuitableError(
+            "the model uses only its drivers' latest values" if lent else "the model uses no driver"
+        )
     span = np.arange(history.start, history.end)
     span = span[~np.isnan(history.load(span))]
     for rank, item in enumerate(structure.inputs):

@@ -16,6 +16,7 @@ from foreload.forecasting.model import SeriesModel
 from foreload.jobs.outputs import Content, check_writable, write_together
 
 PAGE = "explain.html"
+NOT_WATER = "neither its unit nor its name says water; --leaks overrules this"
 # The topics whose findings are more than a frame, and how each becomes one.
 _FRAMES: dict[str, Callable[..., pd.DataFrame]] = {
     "network": lambda network: network.inputs,
@@ -62,9 +63,13 @@ def run_explanation(
     found, failures = each(models, work)
     progress.report("Series", 1)
     explanations = list(found.values())
-    if leaks is None and topics:
-        leaks = "leaks" in chosen
+    if leaks is None and "leaks" not in chosen:
+        leaks = False
     watched = _leaks(forecaster, list(found), leaks)
+    if topics and "leaks" in chosen:
+        others = [name for name in found if name not in watched.night_flows]
+        reason = NOT_WATER if leaks is None else "--no-leaks is given"
+        watched = replace(watched, skipped=dict.fromkeys(others, reason) | watched.skipped)
     files: dict[Path, Content] = {}
     for topic in own:
         path, frames = out / f"explain_{topic}.csv", _frames(explanations, topic)

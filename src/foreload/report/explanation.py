@@ -123,9 +123,14 @@ def _districts(leaks: Leaks) -> Block:
 def _network_sentence(explanation: Explanation) -> str:
     if (network := explanation.network) is None:
         return ""
+    if network.idle:
+        return (
+            f"The {network.expert} network found next to nothing to add to the linear forecast: "
+            f"of its {network.weights} weights, less than one is effective."
+        )
     return (
         f"The {network.expert} network relies most on {network.inputs['input'].iloc[0]}. "
-        f"Of its {network.weights} weights, {network.effective_weights:.0f} are effective."
+        f"Of its {network.weights} weights, {network.effective_weights:.1f} are effective."
     )
 
 
@@ -134,7 +139,9 @@ def _inputs(explanation: Explanation) -> Block:
     if (inputs := explanation.inputs) is not None:
         table = pd.DataFrame({"Driver": inputs["driver"], "Verdict": inputs["reason"]})
         drivers = blocks.table(table, most=40)
-    if explanation.network is not None:
+    if explanation.network is not None and explanation.network.idle:
+        network = blocks.paragraph(_network_sentence(explanation))
+    elif explanation.network is not None:
         shares = explanation.network.inputs.set_index("input")["share"]
         network = blocks.join(
             blocks.paragraph(_network_sentence(explanation)),

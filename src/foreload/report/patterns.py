@@ -13,6 +13,7 @@ from foreload.report.reasons import with_unit
 from foreload.wording import counted, day, number, percent
 
 MOST_LEAKS = 15
+FEW_DAYS = 5
 RULE_TOPICS = {"peak_rules": "a peak day", "error_rules": "a large error"}
 _SWATCH = Markup('<span style="color:{}">■</span> {}')
 
@@ -141,10 +142,12 @@ def rules_section(explanation: Explanation) -> Block:
 def chance_sentence(peaks: PeakNetwork, given: Given, unit: str | None) -> str:
     settled = peaks.settled(given)
     known = ", ".join(f"{n} {peaks.described(n, state)}" for n, state in settled.items())
+    days = peaks.like_days(given)
+    caution = " That is too few to check the answer." * (days < FEW_DAYS)
     return (
         f"Given {known}, the chance of a peak above {number(peaks.limit, unit)} is "
         f"{percent(peaks.chance(given))}; usually it is {percent(peaks.chance())}. "
-        f"{counted(peaks.like_days(given), 'past day')} met these conditions."
+        f"{counted(days, 'past day')} met these conditions.{caution}"
     )
 
 
@@ -171,6 +174,7 @@ def peaks_section(explanation: Explanation) -> Block:
             },
             limit=number(peaks.limit, explanation.unit),
             setup={
+                "few": FEW_DAYS,
                 "joint": [float(f"{chance:.5g}") for chance in network.joint.ravel()],
                 "seen": [[*map(int, cell), int(count)] for cell, count in counts.items()],
             },

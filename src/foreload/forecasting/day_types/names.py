@@ -13,6 +13,8 @@ from foreload.forecasting.calendar_terms import WEEKDAY_NAMES
 MOSTLY = 0.7
 # ...or if their mean weather lies this many standard deviations from that of all days.
 MARKED = 0.6
+# A weekday or months are named outright from this share: a Tuesday is no "Saturday".
+NEARLY_ALL = 0.95
 
 _WEATHER_WORDS = {
     "temperature": ("cold", "warm"),
@@ -63,10 +65,11 @@ def _namesakes(names: list[str], taken: tuple[str, ...]) -> list[list[int]]:
 def _kind(facts: DayFacts, days: Bools) -> str:
     weekday, holiday = weekdays(facts.dates[days]), facts.holiday[days] > 0.5
     commonest = int(np.bincount(weekday).argmax())
+    like = "-like day" * bool(np.mean(weekday == commonest) < NEARLY_ALL)
     resting = facts.working[days] < 0.6
     kinds = {
         "holiday": holiday,
-        WEEKDAY_NAMES[commonest].title(): weekday == commonest,
+        WEEKDAY_NAMES[commonest].title() + like: weekday == commonest,
         "workday": ~resting & (weekday < 5 if facts.working.min() >= 0.6 else True),
         "weekend day": weekday >= 5,
         "rest day": resting | (weekday >= 5),
@@ -88,8 +91,10 @@ def _weather(facts: DayFacts, days: Bools) -> str:
             return (
                 "hot" if kind == "temperature" and offset > 2 * MARKED else words[int(offset > 0)]
             )
-    varied = "temperature" in offsets and facts.weather["temperature"].std() + 1e-9
-    return "mild" if varied and facts.weather["temperature"][days].std() < 0.7 * varied else ""
+    if abs(offsets.get("temperature", np.inf)) > MARKED / 2:
+        return ""
+    temperature = facts.weather["temperature"]
+    return "mild" if temperature[days].std() < 0.7 * temperature.std() else ""
 
 
 def _months(facts: DayFacts, days: Bools) -> str:
@@ -99,7 +104,8 @@ def _months(facts: DayFacts, days: Bools) -> str:
         held = sum(np.roll(counts, -later) for later in range(length)) / counts.sum()
         if np.max(held) >= 0.8:
             first = int(np.argmax(held))
-            return "–".join(dict.fromkeys([_MONTHS[first], _MONTHS[(first + length - 1) % 12]]))
+            ends = dict.fromkeys([_MONTHS[first], _MONTHS[(first + length - 1) % 12]])
+            return "mostly " * bool(np.max(held) < NEARLY_ALL) + "–".join(ends)
     return ""
 
 
