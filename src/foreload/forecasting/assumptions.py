@@ -1,5 +1,7 @@
 """What a run assumed and what it had to do without, in a few lines."""
 
+import shlex
+
 import numpy as np
 import pandas as pd
 
@@ -9,6 +11,8 @@ from foreload.forecasting.model import SeriesModel
 
 # A known driver this close to the load is more likely a forecast of it than a cause.
 LOOKALIKE_CORRELATION, LOOKALIKE_ERROR = 0.95, 0.1
+# After this long without a reading, the past accuracy says little about the forecast.
+STALE_DAYS = 30
 
 
 def assumptions(model: SeriesModel) -> list[str]:
@@ -27,12 +31,15 @@ def assumptions(model: SeriesModel) -> list[str]:
         f"{_shown(last)} and a latency of {model.settings.latency}.",
         f"Covers {_shown(first)} to {_shown(end)} in steps of {grid.step}."
         + " This period is already past." * past,
+        *_departures(model, forecast, int(present[-1]) + 1),
         *standing_assumptions(model, forecast),
         *forecast.notes,
     ]
 
 
-def standing_assumptions(model: SeriesModel, forecast: SeriesForecast) -> list[str]:
+def standing_assumptions(
+    model: SeriesModel, forecast: SeriesForecast, *, replayed: bool = False
+) -> list[str]:
     """The lines that hold for every forecast of the model."""
     series, settings, lines = model.series, model.settings, []
     issued = [n for n in model.known if series.vintages and n in series.vintages.values]
@@ -46,9 +53,10 @@ def standing_assumptions(model: SeriesModel, forecast: SeriesForecast) -> list[s
             "live errors may be larger; --weather with an issued_at column tests real ones."
         )
     if past_only:
-        lines.append(f"Past-only, as no future values are given: {_listed(past_only)}.")
+        why = "no future values are given" if settings.known is None else "--known leaves them out"
+        lines.append(f"Past-only, as {why}: {_listed(past_only)}.")
     if not model.known and not model.routine.is_long:
-        lines.append("No weather forecast: add future rows, or give --weather (or --known).")
+        lines.append(f"No weather forecast: {_weather_remedy(past_only, replayed)}")
     if settings.country is None and series.grid.step.minutes <= MINUTES_PER_DAY:
         lines.append("No public holidays, except those that recur in the data: give --country.")
     if forecast.floor == 0 and settings.min is None:
@@ -61,6 +69,39 @@ def standing_assumptions(model: SeriesModel, forecast: SeriesForecast) -> list[s
     if not settings.clean:
         lines.append("Cleaning is off: every reading was learned from.")
     return lines + _suspicions(model, forecast.cut)
+
+
+def _weather_remedy(drivers: list[str], replayed: bool) -> str:
+    if not drivers:
+        return "give --weather, or add a column such as temperature."
+    if not replayed:
+        return "add rows with its values after the last reading, or give --weather."
+    names = shlex.quote(",".join(drivers)) if len(drivers) <= 4 else "with the drivers' names"
+    return (
+        f"if you will have one, add --known {names} to replay with the recorded values, "
+        "or give --weather."
+    )
+
+
+def _departures(model: SeriesModel, forecast: SeriesForecast, end: int) -> list[str]:
+    """Where this issue differs from the routine that the model was tested for."""
+    routine, grid, lines = model.routine, model.series.grid, []
+    if routine.is_long:
+        return lines
+    if (days := (forecast.cut - end) // grid.step.per_day) > STALE_DAYS:
+        lines.append(
+            f"The readings are {days:,} days out of date, so this is a rough guess whose accuracy "
+            "is not known. Give newer readings, or an earlier --now."
+        )
+    issued = forecast.issued.tz_convert(grid.zone or "UTC")
+    apart = abs(60 * issued.hour + issued.minute - routine.minute)
+    at_most_daily = routine.every.minutes >= MINUTES_PER_DAY
+    if at_most_daily and min(apart, MINUTES_PER_DAY - apart) > max(grid.step.minutes, 60):
+        lines.append(
+            f"The model was tested and calibrated for issues at {routine.issue_at}, not "
+            f"{issued:%H:%M}; --issue-at sets the routine, and --now this issue."
+        )
+    return lines
 
 
 def _suspicions(model: SeriesModel, cut: int) -> list[str]:

@@ -10,14 +10,14 @@ import pandas as pd
 
 from foreload.data.fleets import Errors
 from foreload.data.grid import Grid
-from foreload.errors import InputError
+from foreload.errors import InputError, ShortHistoryError
 from foreload.forecasting import fleet
 from foreload.forecasting.assumptions import standing_assumptions
 from foreload.forecasting.forecast import SeriesForecast, forecast_frame, named
 from foreload.forecasting.forecaster import Forecaster, each
 from foreload.forecasting.model import SeriesModel
 from foreload.forecasting.reconciliation import replayed_track
-from foreload.forecasting.scores import score_table
+from foreload.forecasting.scores import COVERED, score_table
 from foreload.forecasting.settings import Settings
 
 Day = str | date | None
@@ -53,16 +53,9 @@ class SeriesBacktest:
 
     def scores(self) -> pd.DataFrame:
         """The rows of `scores.csv`. Pinball loss is over the model's quantile levels."""
-        table = score_table(self.rows(), self.model.series)
-        bands = score_table(
-            self.rows((0.05, 0.1, 0.9, 0.95)).filter(
-                regex=r"^(issued|time|mean|actual|scored|q0\..*)$"
-            ),
-            self.model.series,
-        )
-        covered = ["coverage80", "coverage90"]
-        table.loc[table["model"] == "foreload", covered] = bands[covered].to_numpy()
-        return table
+        levels = self.model.settings.quantiles
+        rows = self.rows(sorted(set(levels).union(*COVERED.values())))
+        return score_table(rows, self.model.sound(), levels)
 
     def assumptions(self) -> list[str]:
         routine, grid = self.model.routine, self.model.series.grid
@@ -75,13 +68,17 @@ class SeriesBacktest:
         ]
         if routine.is_long:
             lasting.append("Long range: weather that was not known came from earlier years.")
+        faulty = np.isnan(self.model.sound().measured) & ~np.isnan(self.model.series.measured)
+        if count := int(faulty[max(self.first, 0) : self.stop].sum()):
+            lasting.append(
+                f"Faulty readings are not scored ({count:,} here); `foreload inspect` lists them."
+            )
         return [
             f"Replayed {first} to {last} ({grid.zone or 'a clock without changes'}): "
             f"{len(self.forecasts)} forecasts for {routine.horizon}, issued every "
-            f"{routine.every.count}{routine.every.unit} from "
-            f"{routine.minute // 60:02}:{routine.minute % 60:02} "
+            f"{routine.every.count}{routine.every.unit} from {routine.issue_at} "
             f"with a latency of {routine.settings.latency}.",
-            *standing_assumptions(self.model, self.forecasts[-1]),
+            *standing_assumptions(self.model, self.forecasts[-1], replayed=True),
             *lasting,
         ]
 
@@ -163,7 +160,13 @@ def backtest_series(model: SeriesModel, start: Day = None, end: Day = None) -> S
     if (stop - series.end) * grid.step.minutes > 366 * 1440:
         last = grid.wall([series.end - 1])[0].date()
         raise InputError(f"--to {end} is over a year past the last reading, {last}.", {"to": last})
-    return SeriesBacktest(model, model.replay(first, stop), first, stop)
+    try:
+        return SeriesBacktest(model, model.replay(first, stop), first, stop)
+    except ShortHistoryError as error:
+        began = grid.wall([int(np.isnan(series.readings).argmin())])[0].date()
+        raise ShortHistoryError(
+            f"{error} The readings begin on {began}: leave enough of them before --from."
+        ) from None
 
 
 def _position(grid: Grid, day: str | date, days_later: int = 0) -> int:

@@ -29,7 +29,7 @@ from foreload.forecasting.forecast import SeriesForecast
 from foreload.forecasting.issued import IssuedForecasts, instants
 from foreload.forecasting.methods import Method, new_method, suited_method
 from foreload.forecasting.schedule import Issues, Routine
-from foreload.forecasting.scores import with_readings
+from foreload.forecasting.scores import with_readings, without_faults
 from foreload.forecasting.settings import Settings
 
 Time = str | datetime | None
@@ -59,6 +59,7 @@ class SeriesModel:
         self.summed = False  # Whether the readings are the sum of other series'.
         self.loan: Loan | None = None
         self._peers: Iterable[LoadSeries] = ()
+        self._searched: tuple[LoadSeries, list[Repair]] | None = None
 
     @property
     def name(self) -> str:
@@ -188,7 +189,9 @@ class SeriesModel:
         assert self.method is not None
         return self.method
 
-    def evidence(self, *, with_later_readings: bool = False) -> pd.DataFrame:
+    def evidence(
+        self, *, with_later_readings: bool = False, hindsight: bool = True
+    ) -> pd.DataFrame:
         """Recent out-of-sample forecasts with a reading, as `scores.score_table` takes them."""
         rows, grid = self.learned().evidence(), self.series.grid
         if rows is None:
@@ -200,18 +203,33 @@ class SeriesModel:
         positions = rows.pop("position").to_numpy()
         rows["issued"] = grid.shown(instants(rows["issued"].to_numpy()))
         rows.insert(1, "time", grid.stamps(positions))
-        rows = self.with_readings(rows, positions)
+        rows = self.with_readings(rows, positions, hindsight=hindsight)
         known = with_later_readings or self.latest is None or positions < self.latest.cut
         return rows[known & rows["scored"]].reset_index(drop=True)
 
-    def with_readings(self, rows: pd.DataFrame, positions: Ints) -> pd.DataFrame:
-        """`scores.with_readings`, where periods that the user said to ignore are not scored."""
-        rows = with_readings(rows, self.series)
+    def with_readings(
+        self, rows: pd.DataFrame, positions: Ints, *, hindsight: bool = True
+    ) -> pd.DataFrame:
+        """`scores.with_readings`, where faults and periods to ignore are not scored."""
+        rows = with_readings(rows, self.sound(hindsight=hindsight))
         return rows.assign(scored=rows["scored"] & ~self.adjustments.at(positions)[2])
 
+    def sound(self, *, hindsight: bool = True) -> LoadSeries:
+        """The series as it is scored and drawn: its faulty readings do not count as measured.
+
+        Errors that feed a forecast must do without `hindsight`. Only sentinels are then left out,
+        as they are plain on arrival.
+        """
+        faults = [repair for repair in self.repairs() if hindsight or repair.kind == "sentinel"]
+        return without_faults(self.series, faults)
+
     def repairs(self) -> list[Repair]:
-        calendar = self.settings.country, self.settings.holidays
-        return find_repairs(self.series, 0, *calendar) if self.settings.clean else []
+        if not self.settings.clean:
+            return []
+        if self._searched is None or self._searched[0] is not self.series:
+            calendar = self.settings.country, self.settings.holidays
+            self._searched = self.series, find_repairs(self.series, 0, *calendar)
+        return self._searched[1]
 
     def to_document(self) -> dict[str, Any]:
         durable = {

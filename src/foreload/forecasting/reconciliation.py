@@ -41,7 +41,7 @@ class Track:
 
 def latest_track(model: SeriesModel) -> Track:
     assert model.latest is not None
-    return _track([model.latest], model.evidence())
+    return _track([model.latest], model.evidence(hindsight=False))
 
 
 def replayed_track(model: SeriesModel, forecasts: list[SeriesForecast]) -> Track:
@@ -55,8 +55,9 @@ def replayed_track(model: SeriesModel, forecasts: list[SeriesForecast]) -> Track
         "time": grid.stamps(positions),
         "q0.5": np.concatenate([f.experts.get(ALONE, f.quantiles([0.5])[:, 0]) for f in forecasts]),
     }
-    later = model.with_readings(pd.DataFrame(rows), positions)
-    return _track(forecasts, twin.evidence(with_later_readings=True), later[later["scored"]])
+    later = model.with_readings(pd.DataFrame(rows), positions, hindsight=False)
+    earlier = twin.evidence(with_later_readings=True, hindsight=False)
+    return _track(forecasts, earlier, later[later["scored"]])
 
 
 def reconcile(family: Totals, tracks: Mapping[str, Track]) -> dict[str, list[SeriesForecast]]:

@@ -109,6 +109,10 @@ class Routine:
         return cls(grid, settings, minute, gap)
 
     @property
+    def issue_at(self) -> str:
+        return f"{self.minute // 60:02}:{self.minute % 60:02}"
+
+    @property
     def horizon(self) -> str:
         return self.settings.horizon or default_horizon(self.grid.step)
 

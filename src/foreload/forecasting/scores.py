@@ -1,6 +1,7 @@
 """Scores of out-of-sample forecasts, by model and by lead."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,12 +9,27 @@ import pandas as pd
 from foreload import metrics
 from foreload.arrays import Floats
 from foreload.data.grid import MINUTES_PER_DAY
+from foreload.data.repairs import Repair
 from foreload.data.series import LoadSeries
+from foreload.forecasting.distribution import quantile_column
 
 BLEND, COMPARED = "foreload", "compare"
 _NOT_MODELS = {"series", "issued", "time", "mean", "credibility", "actual", "scored"}
 # Upper ends, in hours from the issue time, of the bands by which leads are scored.
 LEAD_BANDS = (1, 3, 6, 12, 24, 36, 48, 72, 120, 168, 336, 744, 2208, 8784)
+COVERED = {"coverage80": (0.1, 0.9), "coverage90": (0.05, 0.95)}
+
+
+def without_faults(series: LoadSeries, repairs: Iterable[Repair]) -> LoadSeries:
+    """The series with its faulty readings marked as not measured, so that they are not scored.
+
+    One sentinel would swamp every model's error. `readings` stay as they came.
+    """
+    unmeasured = np.isnan(series.measured)
+    for repair in repairs:
+        if repair.masks and repair.column is None and repair.withdrawn_at is None:
+            unmeasured[repair.start : repair.stop] = True
+    return replace(series, estimated=unmeasured)
 
 
 def with_readings(rows: pd.DataFrame, series: LoadSeries) -> pd.DataFrame:
@@ -29,15 +45,17 @@ def with_readings(rows: pd.DataFrame, series: LoadSeries) -> pd.DataFrame:
     return rows if series.compare is None else rows.assign(**{COMPARED: at(series.compare)})
 
 
-def score_table(rows: pd.DataFrame, series: LoadSeries) -> pd.DataFrame:
+def score_table(
+    rows: pd.DataFrame, series: LoadSeries, levels: Sequence[float] = (0.1, 0.5, 0.9)
+) -> pd.DataFrame:
     """One row for each model over all leads (`lead` is "all"), then for each band of leads.
 
     `rows` has `issued`, `time`, `mean`, quantile columns, what `with_readings` adds, and a column
     for each other model. MASE is relative to the same time a week before, over the whole series.
+    Pinball loss is over `levels`.
     """
     rows = rows[rows["scored"]]
-    quantiles = [name for name in rows if name.startswith("q0.")]
-    models = [name for name in rows if name not in _NOT_MODELS and name not in quantiles]
+    models = [name for name in rows if name not in _NOT_MODELS and not name.startswith("q0.")]
     step = series.grid.step
     season = 7 * step.per_day if step.minutes <= MINUTES_PER_DAY else 1
     naive_error = metrics.mae(series.measured[season:], series.measured[:-season])
@@ -55,7 +73,7 @@ def score_table(rows: pd.DataFrame, series: LoadSeries) -> pd.DataFrame:
                 scores[score.__name__] = score(actual, values)
             scores["mase"] = scores["mae"] / naive_error if naive_error > 0 else np.nan
             if model == BLEND:
-                scores |= _interval_scores(part, quantiles)
+                scores |= _interval_scores(part, levels)
             if lead == "all" and step.per_day > 1:
                 scores["peak_error"] = metrics.peak_error(actual, values, days)
                 scores["peak_hour_error"] = metrics.peak_hour_error(actual, values, days, hours)
@@ -69,11 +87,12 @@ _COLUMNS = [
 ]
 
 
-def _interval_scores(rows: pd.DataFrame, quantiles: list[str]) -> dict[str, float]:
-    levels = np.array([float(name[1:]) for name in quantiles])
-    scores = {"pinball": metrics.pinball(rows["actual"], rows[quantiles].to_numpy(), levels)}
-    for name, low, high in (("coverage80", "q0.1", "q0.9"), ("coverage90", "q0.05", "q0.95")):
-        if low in quantiles and high in quantiles:
+def _interval_scores(rows: pd.DataFrame, levels: Sequence[float]) -> dict[str, float]:
+    quantiles = rows[list(map(quantile_column, levels))].to_numpy()
+    scores = {"pinball": metrics.pinball(rows["actual"], quantiles, np.array(levels))}
+    for name, ends in COVERED.items():
+        low, high = map(quantile_column, ends)
+        if low in rows and high in rows:
             scores[name] = metrics.coverage(rows["actual"], rows[low], rows[high])
     return scores
 

@@ -1,6 +1,6 @@
 """What is told about one series, as small frames that outlive its model."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -107,26 +107,18 @@ def forecast_digest(model: SeriesModel, with_accuracy: bool = True) -> Digest:
     stop = min(forecast.cut, series.end)
     length = max(HISTORY_DAYS * MINUTES_PER_DAY // series.grid.step.minutes, HISTORY_STEPS)
     past = np.arange(max(stop - max(length, len(forecast.mean)), 0), stop)
-    repairs = model.repairs()
-    # One sentinel would flatten the whole chart, and swamp every model's error.
-    shown = series.readings.copy()
-    for repair in repairs:
-        if repair.masks and repair.column is None and repair.withdrawn_at is None:
-            shown[repair.start : repair.stop] = np.nan
-    accuracy = None
+    sound, accuracy = model.sound(), None
     if with_accuracy:
         evidence = model.evidence()
-        faulty = series.grid.stamps(np.flatnonzero(np.isnan(shown)))
-        evidence = evidence[~evidence["time"].isin(faulty)]
-        accuracy = _accuracy(evidence, score_table(evidence, replace(series, readings=shown)))
+        accuracy = _accuracy(evidence, score_table(evidence, sound))
     return Digest(
         series.name,
         series.unit,
         series.grid,
         assumptions(model),
         forecast_frame([forecast], SHOWN_LEVELS),
-        pd.DataFrame({"time": series.grid.stamps(past), "actual": shown[past]}),
-        repairs_frame(series, repairs),
+        pd.DataFrame({"time": series.grid.stamps(past), "actual": sound.measured[past]}),
+        repairs_frame(series, model.repairs()),
         accuracy,
         leaderboard(model).dropna(axis=1, how="all") if _raced(model) else None,
         Peak.of(forecast),
@@ -139,6 +131,7 @@ def backtest_digest(
     """A replay, with the `scores` that it gave."""
     series, rows = replayed.model.series, replayed.rows(SHOWN_LEVELS)
     latest = rows.drop_duplicates("time", keep="last").sort_values("time")
+    latest["actual"] = latest["actual"].where(latest["scored"])
     return Digest(
         series.name,
         series.unit,

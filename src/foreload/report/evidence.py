@@ -67,7 +67,7 @@ def accuracy_section(digest: Digest, with_sentence: bool = True) -> Markup:
         blocks.table(brief, _FORMATS, highlight=[0]),
         blocks.remark(
             "Each forecast was made from the readings known at its issue time. "
-            + "Faulty readings are not scored. " * (digest.is_forecast and len(digest.repairs) > 0)
+            + "Faulty readings are not scored. " * (len(digest.repairs) > 0)
             + "Seasonal naive repeats the past. " * ("naive" in main)
             + "ARIMA is the usual statistical model. " * ("arima" in main)
             + f"Errors are in {digest.unit}; lower is better." * bool(digest.unit)

@@ -73,7 +73,8 @@ def accuracy_sentence(digest: Digest) -> str:
 
 def margin(ratio: float) -> str:
     """An error ratio of 0.7 as `30% lower`."""
-    return f"{percent(abs(ratio - 1))} {'lower' if ratio <= 1 else 'higher'}"
+    change = abs(ratio - 1)
+    return f"{percent(change, 1 if change < 0.01 else 0)} {'lower' if ratio <= 1 else 'higher'}"
 
 
 def coverage_verdict(accuracy: Accuracy) -> str:
