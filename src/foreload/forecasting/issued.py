@@ -9,9 +9,11 @@ from foreload.arrays import Floats, Ints
 from foreload.data.grid import Grid
 from foreload.forecasting.distribution import KNOT_LEVELS, quantile_column
 from foreload.forecasting.forecast import SeriesForecast
+from foreload.forecasting.ledger import Ledger
 
 RECORDED_LEVELS = (0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99)
 assert np.isin(RECORDED_LEVELS, KNOT_LEVELS).all()
+_BAND = [RECORDED_LEVELS.index(level) for level in (0.1, 0.5, 0.9)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +46,26 @@ class IssuedForecasts:
         return IssuedForecasts(
             *(np.concatenate([getattr(self, c.name), new]) for c, new in columns)
         )
+
+    def put_into(self, ledger: Ledger, grid: Grid, before: int) -> bool:
+        """Let forecasts issued before a time stand in for the rehearsals of the same period.
+
+        A rehearsal sees the weather as it turned out, so its errors are too small to calibrate on.
+        Returns whether any was replaced.
+        """
+        begins = np.flatnonzero(
+            (np.diff(self.issued, prepend=-1) != 0) | (np.diff(self.time, prepend=-1) <= 0)
+        )
+        firsts, ends = grid.locate(instants(self.time[begins])), np.r_[begins, len(self.time)][1:]
+        usable = np.isin(firsts, ledger.first) & (self.issued[begins] < before)
+        for first, begin, end in zip(firsts[usable], begins[usable], ends[usable], strict=True):
+            row = int(np.searchsorted(ledger.first, first))
+            leads = np.flatnonzero(~np.isnan(ledger.blended[row, : end - begin]))
+            band = self.quantiles[begin + leads][:, _BAND]
+            if (band[:, 2] > band[:, 0]).all():  # One that lies on a bound shows no width.
+                ledger.blended[row, leads] = band[:, 1]
+                ledger.band[row, leads] = ledger.issued[row, leads] = band
+        return bool(usable.any())
 
     def to_frame(self, grid: Grid) -> pd.DataFrame:
         return pd.DataFrame(

@@ -31,12 +31,17 @@ from foreload.forecasting.methods import Method, new_method, suited_method
 from foreload.forecasting.schedule import Issues, Routine
 from foreload.forecasting.scores import with_readings, without_faults
 from foreload.forecasting.settings import Settings
+from foreload.forecasting.short_range import ShortRange
 
 Time = str | datetime | None
 
 # Raise this whenever learned state changes its meaning: older state is then learned again.
 RECIPE = 1
 
+# A model that has missed more days of readings than this warms up again, to earn recent errors.
+ASLEEP_DAYS = 60
+# Memory grows with the span from the readings to the forecast, so a mistyped year is refused.
+MAX_YEARS_LATE = 50
 MAX_REPLAYED_ROWS = 5_000_000
 # Where a method keeps no evidence: over how many days issues are replayed for it, and how many.
 REHEARSALS = {"long-range": (365, 4), "coarse": (1096, 12), "discrete": (42, 42)}
@@ -106,8 +111,14 @@ class SeriesModel:
     def issue(self, now: Time = None, start: Time = None, *, record: bool = True) -> SeriesForecast:
         """Forecast as of `now`, and record the forecast."""
         time, first = self._instants(now, start)
+        if time <= self.routine.arrival(0):
+            raise ShortHistoryError(
+                f"{self.name} has no readings before the issue time. Give a later --now."
+            )
         if self.latest is not None and time < self.latest.issued:
             self.method = None  # It has learned from readings that were not known then.
+        if self._has_slept(time):
+            self.method = None
         [self.latest] = self.run(self.routine.issues(pd.DatetimeIndex([time]), first))
         if not is_new(self.series, self.routine, self.latest.cut):
             self.loan = None
@@ -139,7 +150,7 @@ class SeriesModel:
     def replay(self, first: int, stop: int) -> list[SeriesForecast]:
         """The routine forecasts of positions `first` up to `stop`, as if live. Changes nothing."""
         twin = copy(self)
-        twin.method = None
+        twin.method, twin.issued = None, IssuedForecasts()
         issues = self.routine.covering(first, stop)
         if (issues.stop - issues.first).sum() > MAX_REPLAYED_ROWS:
             raise LimitError(
@@ -150,6 +161,8 @@ class SeriesModel:
 
     def run(self, issues: Issues) -> list[SeriesForecast]:
         """Advance the method through `issues`, without recording them. Events are put in."""
+        if len(issues) and issues.cut[0] <= 0:
+            raise ShortHistoryError(f"{self.name} has no readings before the issue time.")
         events = self.adjustments
         series = events.removed(self.series)
         supports = [find_support(series, cut) for cut in issues.cut.tolist()]
@@ -259,13 +272,27 @@ class SeriesModel:
         model.issued = documents.build(IssuedForecasts, document["issued"])
         model.latest = documents.build(SeriesForecast, document["latest"])
         model.summed = document.get("summed", False)
-        model.loan = documents.build(Loan, document.get("loan"))
-        cached = document["cache"]
-        if cached is not None and cached["recipe"] == RECIPE:
-            model.method_name = cached["method"]
-            model.method = model._new_method()
-            model.method.restore(cached["state"])
+        # Whatever is wrong with learned state, the readings can teach it again.
+        with suppress(LookupError, TypeError, ValueError, AttributeError, InputError):
+            model.loan = documents.build(Loan, document.get("loan"))
+            model._restore(document["cache"])
         return model
+
+    def _restore(self, cached: dict[str, Any] | None) -> None:
+        if cached is not None and cached["recipe"] == RECIPE:
+            self.method_name = cached["method"]
+            method = self._new_method()
+            method.restore(cached["state"])
+            self.method = method
+
+    def _has_slept(self, now: pd.Timestamp) -> bool:
+        """Whether so many readings have come since the latest forecast that its errors are moot."""
+        if not isinstance(self.method, ShortRange):
+            return False
+        cut = max(int(self.series.grid.locate(pd.DatetimeIndex([now]))[0]), 0)
+        unseen = np.count_nonzero(~np.isnan(self.series.readings[self.method.taught : cut]))
+        spacing = self.routine.every.minutes + self.routine.latency.minutes
+        return unseen * self.series.grid.step.minutes > ASLEEP_DAYS * MINUTES_PER_DAY + spacing
 
     def _helped(
         self, forecast: SeriesForecast, series: LoadSeries, issues: Issues, at: int
@@ -308,12 +335,24 @@ class SeriesModel:
         return pd.concat(frames, ignore_index=True).dropna(axis=1, how="all") if frames else none
 
     def _new_method(self) -> Method:
-        return new_method(self.method_name, self.name, self.routine, self.known, self.regressors)
+        method = new_method(self.method_name, self.name, self.routine, self.known, self.regressors)
+        # Events and reconciling change a forecast after the method has made it.
+        if isinstance(method, ShortRange) and not (self.settings.events or self.settings.hierarchy):
+            method.record = self.issued
+        return method
 
     def _instants(self, now: Time, start: Time) -> tuple[pd.Timestamp, pd.Timestamp | None]:
         grid = self.series.grid
         time = self.default_time() if now is None else grid.instant(now)
-        return time, None if start is None else grid.instant(start)
+        first = None if start is None else grid.instant(start)
+        last = grid.wall([max(self.series.end - 1, 0)])[0]
+        for option, given in (("now", time), ("start", first)):
+            if given is not None and given.year - last.year > MAX_YEARS_LATE:
+                raise LimitError(
+                    f"--{option} {given.date()} is over {MAX_YEARS_LATE} years past the last "
+                    f"reading, {last.date()}. Check the year."
+                )
+        return time, first
 
 
 def known_drivers(series: LoadSeries, settings: Settings) -> tuple[str, ...]:

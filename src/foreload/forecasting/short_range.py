@@ -18,6 +18,7 @@ from foreload.forecasting.cues import Doubts, doubts
 from foreload.forecasting.distribution import mean_of
 from foreload.forecasting.experts import race
 from foreload.forecasting.forecast import SeriesForecast
+from foreload.forecasting.issued import IssuedForecasts
 from foreload.forecasting.knowledge import Knowledge
 from foreload.forecasting.panel import Panel
 from foreload.forecasting.refits import REFIT_DAYS, Fitter, RefitSchedule
@@ -52,17 +53,17 @@ class ShortRange:
         self.versions = Versions()
         self.taught = 0  # Outcomes before this position have been passed to the experts.
         self.weights: dict[str, float] = {}  # Of the latest blend.
+        self.record = IssuedForecasts()  # Of an earlier life, if this one is learned again.
 
     def issue(self, series: LoadSeries, issues: Issues) -> list[SeriesForecast]:
-        if issues.cut[0] <= 0:
-            raise ShortHistoryError(
-                f"{series.name} has no readings before the issue time. Give a later --now."
-            )
         knowledge = self._knowledge(series, issues)
         fitter = Fitter(self.routine, knowledge)
         if self.structure is None:
             self._run(fitter, self._warm_up(knowledge, issues), warming_up=True)
             race.decide(self.panel, self.combiner.ledger, knowledge, int(issues.cut[0]))
+            ledger, now = self.combiner.ledger, int(issues.micros[0])
+            if ledger is not None and self.record.put_into(ledger, series.grid, now):
+                self.combiner.calibration = None
             goes_on = self.routine.settings.effort == "fast"  # With the warm-up's fit, until due.
             fitted_cut = int(fitter.issue_at(self.fitted_at).cut[0])
             self.schedule.refit_cut = fitter.due(fitted_cut) if goes_on else 0

@@ -1,0 +1,61 @@
+"""Learned state is a cache: when it is outdated, broken or stale, the readings teach it again."""
+
+import numpy as np
+import pytest
+from loads import fitted, hidden, hourly, said, width
+
+import foreload
+from foreload import store
+from foreload.forecasting import model as series_model
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda cache: cache.update(recipe=0),
+        lambda cache: cache.update(method="gone"),
+        lambda cache: cache["state"].pop("structure"),
+        lambda cache: cache["state"]["combiner"].update(gone=1),
+        lambda cache: cache["state"]["panel"]["experts"].update(gone={}),
+    ],
+)
+def test_state_that_cannot_be_restored_is_learned_again(spoil, tmp_path):
+    frame, path = hourly(14), tmp_path / "m.foreload"
+    fitted(frame.iloc[:-24]).save(path)
+    with store.Archive(path, "forecaster") as archive:
+        parts = {name: archive.read(name) for name in archive.names}
+    spoil(parts["series/load"]["cache"])
+    store.write(path, "forecaster", parts.items())
+    model = foreload.load(path)
+    assert model[None].method is None
+    rows = model.update(frame.tail(24)).to_frame()
+    assert rows["mean"].between(30, 70).all()
+    assert model.issued()["issued"].nunique() == 2
+
+
+def test_a_model_that_is_learned_again_remembers_its_real_errors(tmp_path, monkeypatch):
+    frame, rng = hourly(60), np.random.default_rng(6)
+    end = len(frame) - 14 * 24
+    model = fitted(hidden(frame.iloc[:end], 24))
+    on_observed_weather = width(model.predict().to_frame()).mean()
+    for stop in range(end + 24, len(frame), 24):
+        news = hidden(frame.iloc[stop - 48 : stop], 24)
+        news.loc[stop - 24 :, "temperature"] += rng.normal(0, 3)
+        model.update(news)
+    model.save(tmp_path / "m.foreload")
+    monkeypatch.setattr(series_model, "RECIPE", series_model.RECIPE + 1)
+    rows = foreload.load(tmp_path / "m.foreload").update(hidden(frame.tail(48), 24)).to_frame()
+    assert width(rows).mean() > 2 * on_observed_weather
+
+
+def test_a_model_updated_a_year_late_says_so_and_recovers_with_the_readings():
+    frame = hourly(420)
+    model = fitted(frame.iloc[: 30 * 24])
+    model.update(now=frame["time"].iloc[-24])
+    assert "389 days out of date" in said(model)
+    rows = model.update(frame).to_frame()
+    assert "out of date" not in said(model)
+    assert model[None].evidence()["issued"].nunique() > 40
+    assert width(rows).mean() == pytest.approx(
+        width(fitted(frame).predict().to_frame()).mean(), rel=0.2
+    )
