@@ -21,6 +21,7 @@ def test_the_command_to_paste_replaces_options_and_survives_a_shell():
         "postgresql://me:s3cret@db/meters",
         "postgresql://me:s3@cret'@db/meters",
         "--weather=postgresql://me:s3cret@db/meters",
+        "me:s3cret@db/meters",
         "postgresql://db/meters?user=me&password=s3cret",
     ],
 )
@@ -28,6 +29,10 @@ def test_a_password_is_never_shown(word, capsys):
     report_failure(InputError(f"Cannot use {word}.", {"query": "select 1"}), ["inspect", word])
     message = capsys.readouterr().err
     assert "s3" not in message and "cret" not in message and "db/meters" in message
+
+
+def test_a_missing_output_folder_ends_in_a_command_to_paste(cli):
+    assert cli("forecast", "a.csv", status=2).stderr.endswith("foreload forecast a.csv --out out\n")
 
 
 def test_a_usage_error_hides_the_password_too(cli):

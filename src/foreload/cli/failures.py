@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from foreload.cli.options import flag
 from foreload.cli.output import note
@@ -25,8 +26,7 @@ def report_failure(error: Exception, words: Sequence[str]) -> int:
         if suggested := getattr(error, "suggested", None):
             message += f"\n\nTry:\n  {command_with(words, suggested)}"
     elif hasattr(error, "format_message"):  # A usage error, whose class depends on Typer's version.
-        command = getattr(getattr(error, "ctx", None), "command_path", "foreload")
-        message = f"{error.format_message()}\n\nSee:\n  {command} --help"
+        message = _usage_message(error, words)
     elif isinstance(error, OSError):
         place = f"{error.filename}: " if error.filename else ""
         message = f"{place}{error.strerror or error}. Check the path, its permissions and the disk."
@@ -42,6 +42,15 @@ def report_failure(error: Exception, words: Sequence[str]) -> int:
         message = message.replace(word, hide_password(word))
     note(f"Error: {message}")
     return status
+
+
+def _usage_message(error: Any, words: Sequence[str]) -> str:
+    message, parameter = error.format_message(), getattr(error, "param", None)
+    if message.startswith("Missing option '--out'") and getattr(parameter, "metavar", "") == "DIR":
+        command = command_with(words, {"out": "out"})
+        return f"--out must name a folder for the results.\n\nTry:\n  {command}"
+    command = getattr(getattr(error, "ctx", None), "command_path", "foreload")
+    return f"{message}\n\nSee:\n  {command} --help"
 
 
 def command_with(words: Sequence[str], suggested: Mapping[str, object]) -> str:
@@ -66,8 +75,8 @@ def command_with(words: Sequence[str], suggested: Mapping[str, object]) -> str:
 
 def hide_password(word: str) -> str:
     """`word` with stars for the password, if it is a URL."""
-    if "://" not in word:
-        return word
+    if "://" not in word:  # It may have been typed without its scheme.
+        return re.sub(r"^([^:/\\]+:)[^/\\]+@", r"\1***@", word)
     word = re.sub(r"(://[^:/]*:).*@", r"\1***@", word, flags=re.DOTALL)
     return re.sub(r"(?i)((?:password|passwd|pwd|token|secret)(?:=|%3D))[^&]*", r"\1***", word)
 

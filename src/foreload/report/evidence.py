@@ -5,7 +5,7 @@ from collections.abc import Callable
 import pandas as pd
 from markupsafe import Markup
 
-from foreload.forecasting.scores import BLEND
+from foreload.forecasting.scores import BLEND, COMPARED
 from foreload.plots.accuracy import error_by_lead, error_over_time
 from foreload.plots.theme import Chart
 from foreload.report import blocks, findings
@@ -26,6 +26,10 @@ _HEADINGS = {
     "peak_hour_error": "Peak timing, h",
 }
 _FORMATS = {"MAPE %": ".2f", "MASE": ".2f", "R²": ".3f", "Peak timing, h": ".1f"}
+_AS_GIVEN = (
+    "Your forecast has one value for each time, scored at every lead; the comparison is fair "
+    "only if it was issued as early, and with the same weather. "
+)
 
 
 def error_tile(digest: Digest, accuracy: Accuracy) -> Tile:
@@ -70,6 +74,7 @@ def accuracy_section(digest: Digest, with_sentence: bool = True) -> Markup:
             + "Faulty readings are not scored. " * (len(digest.repairs) > 0)
             + "Seasonal naive repeats the past. " * ("naive" in main)
             + "ARIMA is the usual statistical model. " * ("arima" in main)
+            + _AS_GIVEN * (COMPARED in main)
             + f"Errors are in {digest.unit}; lower is better." * bool(digest.unit)
         ),
         blocks.columns(

@@ -23,6 +23,8 @@ from foreload.wording import counted, day, decimals_for, number, percent
 MAX_DETAILED = 20  # Series with sections of their own; more would make the page slow.
 MAX_TABULATED_DAYS = 31
 CLOSE_UP_DAYS = 10
+# Most forecasts have a doubtful interval or two, and a warning that is always there goes unread.
+DOUBTFUL_SHARE = 0.1
 
 
 def forecast_page(run: Run, model_of: Callable[[str], SeriesModel], origin: str = "") -> str:
@@ -96,9 +98,9 @@ def _forecast(
             ),
             _days(digest),
         ),
-        reasons.brief_sections(brief_explanation(model_of(digest.name))),
         evidence.accuracy_section(digest),
         evidence.ranges_section(accuracy),
+        reasons.brief_sections(brief_explanation(model_of(digest.name))),
         evidence.repairs_section(digest),
     )
 
@@ -142,13 +144,14 @@ def _replays(digest: Digest) -> Iterator[Markup]:
 
 def _doubt(digest: Digest) -> Block:
     doubtful = digest.rows.loc[digest.rows["credibility"] < LOW_CREDIBILITY, "time"]
-    if doubtful.empty:
+    at_peak = digest.peak["credibility"] < LOW_CREDIBILITY
+    if len(doubtful) < DOUBTFUL_SHARE * len(digest.rows) and not at_peak:
         return None
     return blocks.warning(
         f"Credibility is low for {counted(len(doubtful), 'interval')} "
         f"({percent(len(doubtful) / len(digest.rows))} of the forecast), the first on "
-        f"{findings.when(digest, doubtful.iloc[0])}. The models disagree there, or conditions "
-        "are unlike any in the history."
+        f"{findings.when(digest, doubtful.iloc[0])}. The models disagree there, conditions "
+        "are unlike any in the history, or the latest readings are missing."
     )
 
 
