@@ -94,7 +94,7 @@ class Settings:
             if minutes > Duration(MAX_YEARS_AHEAD, "y").minutes + 3 * 1440:
                 raise LimitError(f"--{name} {text} is past the limit of {MAX_YEARS_AHEAD} years.")
         if self.issue_at is not None and not re.fullmatch(
-            r"([01]?\d|2[0-3]):[0-5]\d", self.issue_at
+            r"([01]?\d|2[0-3]):[0-5]\d", str(self.issue_at)
         ):
             raise InputError(f"--issue-at {self.issue_at!r} is not a time of day such as 10:00.")
 

@@ -19,8 +19,9 @@ def sliding_window(
     `lag_k` is the reading k steps before that interval, and `lead_1` its own reading. Rows with a
     missing or estimated reading are left out.
     """
-    if not len(lags) or min(lags) < 1 or horizon < 1:
-        raise InputError("Lags and the horizon are counted in steps, from 1.")
+    counts = [*lags, horizon] if np.ndim(lags) == 1 and len(lags) else [0]
+    if not all(isinstance(count, int | np.integer) and count >= 1 for count in counts):
+        raise InputError("Give whole numbers of steps from 1, such as lags=[1, 24], horizon=24.")
     chosen = named({own.name: own for own in read(data)}, series)
     load = pd.Series(chosen.measured, chosen.grid.stamps(np.arange(len(chosen.readings))))
     load = load.rename_axis("time")
