@@ -7,8 +7,6 @@ The data folder holds `tasks.json` and `load/TASK.parquet`. The part `chronos2` 
 """
 
 import argparse
-import json
-import os
 import sys
 import time
 from collections import Counter
@@ -21,6 +19,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+from tasks import task_inputs, tasks
 
 import foreload
 from foreload import metrics
@@ -96,28 +95,15 @@ class Timed(Expert):
 
 @dataclass
 class Task:
-    frame: pd.DataFrame
-    terms: dict
-
-    @classmethod
-    def read(cls, folder: Path, name: str, terms: dict) -> "Task":
-        frame = pd.read_parquet(folder / "load" / f"{name}.parquet")
-        if "timezone" in terms:
-            frame["time"] = frame["time"].dt.tz_convert(terms["timezone"])
-        day = frame["time"].dt.tz_localize(None).dt.normalize()
-        frame = frame[day.between(terms.get("history_from", day.min()), terms["to"])]
-        return cls(frame.filter(["series", "time", "load", *terms["known"]]), terms)
+    name: str
 
     def replay(self, **options) -> list[pd.DataFrame]:
-        routine = {name: self.terms.get(name) for name in ("known", "issue_at", "country")}
-        forecaster = foreload.Forecaster(
-            target="load", horizon="next-day", quantiles=DECILES, **routine, **options
-        )
-        period = {"start": self.terms["from"], "end": self.terms["to"]}
-        return [series.rows() for series in foreload.backtest(self.frame, forecaster, **period)]
+        inputs, terms = task_inputs(self.name, quantiles=DECILES, **options), tasks()[self.name]
+        replays = foreload.backtest(*inputs, start=terms["from"], end=terms["to"])
+        return [series.rows() for series in replays]
 
     def scores(self, experts: dict[str, Expert]) -> Iterator[dict]:
-        eve = pd.Timestamp(self.terms["from"], tz="UTC") - pd.Timedelta(days=2)
+        eve = pd.Timestamp(tasks()[self.name]["from"], tz="UTC") - pd.Timedelta(days=2)
         timed = {name: Timed(name, expert, eve) for name, expert in experts.items()}
         timed |= {"naive": experts["naive"]} if "naive" in experts else {}
         Timed.seconds.clear()
@@ -208,17 +194,12 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=(*PARTS, "chronos2"), default=PARTS)
     parser.add_argument("--out", type=Path, help="Also write the results, as they come, to a CSV.")
     given = parser.parse_args()
-    if "FORELOAD_DATA" not in os.environ:
-        sys.exit("Set FORELOAD_DATA to the folder of public data sets.")
-    folder = Path(os.environ["FORELOAD_DATA"])
-    terms = json.loads((folder / "tasks.json").read_text())
     parts = {part.__name__: part for part in (families, narx, unselected, efforts, chronos2)}
     results = []
     for part in given.parts:
-        for name in given.tasks or terms:
+        for name in given.tasks or tasks():
             print(f"{part}: {name}", file=sys.stderr, flush=True)
-            task = Task.read(folder, name, terms[name])
-            results += [{"task": name, **row} for row in parts[part](task)]
+            results += [{"task": name, **row} for row in parts[part](Task(name))]
             if given.out:
                 pd.DataFrame(results).to_csv(given.out, index=False)
     show(pd.DataFrame(results))
