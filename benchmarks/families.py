@@ -149,7 +149,8 @@ def unselected(task: Task) -> Iterator[dict]:
         return replace(selection, inputs=(*selection.inputs, *added))
 
     with patch.object(structure_fit, "select_inputs", everything):
-        yield from task.scores({"narx, no input selection": EveryDelayNarx()})
+        # Only the first row: ARIMA's would be for these other drivers too.
+        yield next(task.scores({"narx, no input selection": EveryDelayNarx()}))
 
 
 def efforts(task: Task) -> Iterator[dict]:
