@@ -144,7 +144,7 @@ def _replays(digest: Digest) -> Iterator[Markup]:
 
 def _doubt(digest: Digest) -> Block:
     doubtful = digest.rows.loc[digest.rows["credibility"] < LOW_CREDIBILITY, "time"]
-    at_peak = digest.peak["credibility"] < LOW_CREDIBILITY
+    at_peak = digest.rows["credibility"][digest.rows["mean"].idxmax()] < LOW_CREDIBILITY
     if len(doubtful) < DOUBTFUL_SHARE * len(digest.rows) and not at_peak:
         return None
     return blocks.warning(
