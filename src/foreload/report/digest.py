@@ -1,6 +1,6 @@
 """What is told about one series, as small frames that outlive its model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
