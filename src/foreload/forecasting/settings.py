@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from math import inf
+from math import inf, isnan
 from typing import Any, Literal
 
 from foreload.errors import InputError, LimitError
@@ -75,6 +75,8 @@ class Settings:
         self._check_schedule()
         if self.effort not in ("fast", "standard", "thorough"):
             raise InputError(f"--effort {self.effort!r} is not fast, standard or thorough.")
+        if any(bound is not None and isnan(bound) for bound in (self.min, self.max)):
+            raise InputError("--min and --max take numbers, not NaN.")
         if self.min is not None and self.max is not None and not self.min < self.max:
             raise InputError(f"--min {self.min:g} must lie below --max {self.max:g}.")
 
@@ -115,5 +117,5 @@ def _listed(value: Any, kind: type, option: str) -> tuple[Any, ...]:
         value = [part.strip() for part in value.split(",") if part.strip()]
     try:
         return tuple(map(kind, value if hasattr(value, "__iter__") else [value]))
-    except ValueError:
+    except (TypeError, ValueError):
         raise InputError(f"--{option} takes numbers separated by commas.") from None
