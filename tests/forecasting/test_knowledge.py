@@ -90,3 +90,22 @@ def test_estimated_readings_are_neither_learned_from_nor_scored():
     expected = replayed(blank, start="2025-05-28").iloc[:48]
     np.testing.assert_allclose(result.to_frame()["mean"], expected["mean"])
     assert result.scores()["rows"][0] == 24
+
+
+def test_another_target_that_ends_later_is_not_known_ahead():
+    frame = hourly().assign(heat=lambda f: 100 - f["load"])
+    model = fitted(hidden(frame, 24), target="load,heat")
+    assert model["load"].known == ("temperature",)
+
+
+def test_a_driver_becomes_known_with_a_forecast_and_not_with_a_stalled_feed():
+    frame = hourly()
+    model = fitted(frame.iloc[:-96])
+    model.update(hidden(frame.iloc[:-24], 72), now="2025-06-01")
+    assert model[None].known == ()
+    model.update(hidden(frame, 24), now="2025-06-01")
+    assert model[None].known == ("temperature",)
+
+
+def test_a_label_with_no_past_day_is_pointed_out():
+    assert "has no effect" in said(fitted(hourly(14), day_labels=["2026-01-05=strike"]))

@@ -49,6 +49,7 @@ class LoadSeries:
     unit: str | None = None
     register: Floats | None = None  # Of a cumulative meter, at each interval's start.
     latest_rows: SourceRows | None = None  # If resampled: later rows may complete their interval.
+    siblings: tuple[str, ...] = ()  # The drivers that are targets too, and so never known ahead.
 
     @property
     def end(self) -> int:

@@ -5,6 +5,7 @@ import shlex
 import numpy as np
 import pandas as pd
 
+from foreload.data.day_labels import parse_labels
 from foreload.data.grid import MINUTES_PER_DAY
 from foreload.forecasting.forecast import SeriesForecast
 from foreload.forecasting.model import SeriesModel
@@ -68,7 +69,20 @@ def standing_assumptions(
         lines.append(f"No event applies here: they name the series {_listed(named)}.")
     if not settings.clean:
         lines.append("Cleaning is off: every reading was learned from.")
-    return lines + _suspicions(model, forecast.cut)
+    return lines + _idle_labels(model, forecast.cut) + _suspicions(model, forecast.cut)
+
+
+def _idle_labels(model: SeriesModel, cut: int) -> list[str]:
+    if not (labels := parse_labels(model.settings.day_labels)):
+        return []
+    read = model.series.grid.wall(np.flatnonzero(~np.isnan(model.series.measured[:cut])))
+    days = set(read.to_numpy().astype("datetime64[D]").astype(int).tolist())
+    taught = {label for day, label in labels.items() if day in days}
+    return [
+        f"The day label {label!r} has no effect: none of its days has readings. Label a past day."
+        for label in dict.fromkeys(labels.values())
+        if label not in taught
+    ]
 
 
 def _weather_remedy(drivers: list[str], replayed: bool) -> str:

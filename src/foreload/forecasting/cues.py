@@ -27,8 +27,8 @@ class Doubts:
         step, notes = view.routine.grid.step, []
         if late := int(view.issues.cut[issue] - view.edges[issue]):
             notes.append(
-                f"The last {late} reading(s), {late * step.minutes / 60:g} hours, are missing or "
-                "unusable, so the intervals are wider."
+                f"The last {late:,} reading(s), {late * step.minutes / 60:,.10g} hours, are "
+                "missing or unusable, so the intervals are wider."
             )
         for name, absent in self.guessed.items():
             if count := int(absent[issue].sum()):

@@ -93,9 +93,8 @@ class SeriesModel:
         """Add new readings and drivers. Returns how many stored readings were revised."""
         old = self.series
         self.series, revised = merge(old, new)
-        known = tuple(dict.fromkeys([*self.known, *known_drivers(self.series, self.settings)]))
-        if known != self.known or self.series.grid != old.grid:
-            self.known, self.method = known, None
+        if self.series.grid != old.grid:
+            self.method = None
             self.routine = replace(self.routine, grid=self.series.grid)
         return revised
 
@@ -163,6 +162,10 @@ class SeriesModel:
         """Advance the method through `issues`, without recording them. Events are put in."""
         if len(issues) and issues.cut[0] <= 0:
             raise ShortHistoryError(f"{self.name} has no readings before the issue time.")
+        # Weather that merely went on while the readings stalled is no forecast.
+        ahead = known_drivers(self.series, self.settings, int(issues.first.max(initial=0)))
+        if gained := [name for name in ahead if name not in self.known]:
+            self.known, self.method = (*self.known, *gained), None
         events = self.adjustments
         series = events.removed(self.series)
         supports = [find_support(series, cut) for cut in issues.cut.tolist()]
@@ -355,12 +358,14 @@ class SeriesModel:
         return time, first
 
 
-def known_drivers(series: LoadSeries, settings: Settings) -> tuple[str, ...]:
-    """Those named in the settings, or else those with vintages or values past the last reading."""
+def known_drivers(series: LoadSeries, settings: Settings, since: int = 0) -> tuple[str, ...]:
+    """Those named in the settings, or else those with vintages or with values past both the last
+    reading and position `since`."""
     issued = list(series.vintages.values) if series.vintages else []
     if settings.known is None:
-        end = series.end
+        end = max(series.end, since)
         ahead = [name for name, values in series.drivers.items() if (~np.isnan(values[end:])).any()]
+        ahead = [name for name in ahead if name not in series.siblings]
         return tuple(dict.fromkeys([*ahead, *issued]))
     names = {name.strip().casefold(): name for name in (*series.drivers, *issued)}
     for name in settings.known:

@@ -29,6 +29,7 @@ class MeterRows:
     estimated: Bools | None
     compare: Floats | None
     unit: str | None
+    siblings: tuple[str, ...] = ()
     lengths: Ints | None = None  # Of each interval in minutes, if the step changes.
 
     def take(self, at: Ints) -> "MeterRows":

@@ -79,6 +79,9 @@ class Roles:
                         self.estimated[target][rows] if target in self.estimated else None,
                         None if self.compare is None else self.compare[rows],
                         unit,
+                        tuple(
+                            other for other in drivers if other in self.units and other != target
+                        ),
                     ),
                 )
 

@@ -21,10 +21,19 @@ def is_wildcard(targets: Sequence[str], names: Sequence[str]) -> bool:
     return any("*" in target and target not in names for target in targets)
 
 
+def _split(text: str, names: Sequence[str]) -> list[str]:
+    """`a,b` names two columns, unless it is itself the name of one."""
+    parts = [part.strip() for part in text.split(",")]
+    listing = not words.match_column(text, names) and all(
+        words.match_column(p, names) for p in parts
+    )
+    return parts if listing else [text]
+
+
 def named_targets(given: Sequence[str], names: Sequence[str], figures: FigureReader) -> list[str]:
     """The columns that `--target` names or matches."""
     found = []
-    for target in given:
+    for target in (part for text in given for part in _split(text, names)):
         if target == EVERY_METER and target not in names:
             found += [n for n in _measurements(names, figures) if not describes_surroundings(n)]
         elif is_wildcard([target], names):

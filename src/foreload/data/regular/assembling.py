@@ -199,7 +199,13 @@ class Assembler:
         labels = {name: d.labels for name, d in meter.drivers.items() if d.labels is not None}
         register = values if self.options.cumulative else None
         return LoadSeries(
-            meter.name, grid, values, categories=labels, unit=meter.unit, register=register
+            meter.name,
+            grid,
+            values,
+            categories=labels,
+            unit=meter.unit,
+            register=register,
+            siblings=meter.siblings,
         )
 
     def _is_summed(self, name: str, unit: str | None, reason: str) -> bool:

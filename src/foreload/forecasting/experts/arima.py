@@ -25,7 +25,7 @@ class SeasonalArima(Expert):
         training_rows(view, days=21)
         knowledge, day = view.knowledge, view.knowledge.per_day
         latest = view.latest
-        cut = int(latest.issues.cut[0])
+        cut = int(latest.edges[0])
         start = max(cut - min(WINDOW_DAYS * day, MOST_ROWS), knowledge.origin + 7 * day)
         change, regressors = self._differences(latest, np.arange(start, cut)[None])
         change, regressors = change[0], regressors[0]

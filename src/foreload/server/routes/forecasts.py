@@ -62,7 +62,6 @@ def forecast(name: str, asked: Annotated[Asked, Query()], service: Shared) -> Re
 
 
 def _anew(service: Service, served: Served, now: str | datetime) -> Forecast:
-    _check_issue_time(served, now)
     latest = served.model.predict().series[0]
     if not timedelta(0) <= latest.grid.instant(now) - latest.issued <= NEAR:
         return service.workers.run(partial(tasks.forecast, served.path, now))
@@ -70,18 +69,10 @@ def _anew(service: Service, served: Served, now: str | datetime) -> Forecast:
         return served.remembered(now, lambda: served.model.predict(now=now))
 
 
-def _check_issue_time(served: Served, now: str | datetime) -> None:
-    grids = [model.series.grid for model in served.model]
-    if grids[0].instant(now) <= min(grid.start for grid in grids):
-        raise InputError(f"{served.name} has no readings before {now}. Give a later time as now.")
-
-
 @router.post("/forecast")
 def issue(name: str, service: Shared, when: forms.Issue | None = None) -> answers.Remarks:
     """Issue and record a forecast from what the model holds."""
     served, when = service.folder.open(name, FORECASTER), when or forms.Issue()
-    if when.now is not None:
-        _check_issue_time(served, when.now)
     with service.scratch() as scratch:
         return _issue(service, served, scratch, when)
 
