@@ -71,7 +71,8 @@ class CalendarTerms:
             "special_day": 1.0 * knowledge.special_days,
             "after_special_day": 1.0 * _yesterday(knowledge.special_days),
         }
-        terms |= {name: np.isin(dates, d) * (0.4 + 0.6 * working) for name, d in YEAR_END.items()}
+        for name, own in YEAR_END.items():
+            terms[name] = np.where(np.isin(dates, own), 0.4 + 0.6 * working, 0)
         labels = parse_labels(knowledge.settings.day_labels)
         for label in dict.fromkeys(labels.values()):
             terms[f"label_{label}"] = 1.0 * np.isin(days, [d for d in labels if labels[d] == label])
