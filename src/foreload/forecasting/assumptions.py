@@ -99,7 +99,8 @@ def _weather_remedy(drivers: list[str], replayed: bool) -> str:
 
 def _departures(model: SeriesModel, forecast: SeriesForecast, end: int) -> list[str]:
     """Where this issue differs from the routine that the model was tested for."""
-    routine, grid, lines = model.routine, model.series.grid, []
+    routine, grid = model.routine, model.series.grid
+    lines: list[str] = []
     if routine.is_long:
         return lines
     if (days := (forecast.cut - end) // grid.step.per_day) > STALE_DAYS:

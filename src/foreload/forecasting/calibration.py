@@ -63,7 +63,9 @@ class Calibration:
         return cls(centre, float(centre[VOLATILITY]) + 0.4, PRIOR, _REFERENCE, 0.0)
 
     @classmethod
-    def fit(cls, cues: Floats, errors: Floats, age_days: Floats, days: float) -> "Calibration":
+    def fit(
+        cls, cues: Floats, errors: Floats, age_days: Floats, days: float, lasting: float = 1.0
+    ) -> "Calibration":
         """A gamma regression of |error| on the cues (rows × cues), from `days` of evidence."""
         centre, sizes = _centre(cues), np.abs(errors)
         weights = 0.5 ** ((age_days - age_days.min()) / HALF_LIFE_DAYS)
@@ -79,7 +81,7 @@ class Calibration:
                 design.T @ (weights * surplus) - penalty @ (slopes - prior)
             )
         slopes[LEAD] = max(slopes[LEAD], 0.02)
-        shape = _shape(errors / np.exp(design @ slopes), days * INDEPENDENT_PER_DAY)
+        shape = _shape(errors / np.exp(design @ slopes), days * INDEPENDENT_PER_DAY, lasting)
         return cls(centre, float(slopes[-1]), slopes[:-1], shape, days)
 
     @property
@@ -87,16 +89,22 @@ class Calibration:
         """The highest level that the errors seen have passed a few times."""
         return max(0.5, 1 - 3 / (self.days * INDEPENDENT_PER_DAY + 1))
 
+    @property
+    def allowance(self) -> float:
+        """A width estimated from few days is itself uncertain, as in Student's t."""
+        return 1 + 1.8 / (self.days + 8)
+
     def scale(self, cues: Floats) -> Floats:
         effect = np.nan_to_num(cues - self.centre) @ self.slopes
         return np.exp(self.intercept + np.clip(effect, -5, 3))
 
 
 def correction(
-    actual: Floats, band: Floats, age_days: Floats, rows_per_day: float
+    actual: Floats, band: Floats, age_days: Floats, rows_per_day: float, lasting: float
 ) -> tuple[float, float]:
     """How recent 80% intervals (`band`: rows × low, median, high) had to change in order to hold:
-    a shift, as a share of their width, and a factor on the width."""
+    a shift, as a share of their width, and a factor on the width. An error that is `lasting`
+    for several days, as far ahead they are, is that much less evidence of a lean."""
     usable = (np.diff(band, axis=1) > 0).all(axis=1)
     if not usable.any():
         return 0.0, 1.0
@@ -108,18 +116,16 @@ def correction(
     def quantile(values: Floats, level: float) -> float:
         return float(np.quantile(values, level, weights=weights, method="inverted_cdf"))
 
-    shift = quantile(errors / (high - low), 0.5) * days / (days + SHIFT_DOUBT_DAYS)
+    shift = quantile(errors / (high - low), 0.5) * days / (days + SHIFT_DOUBT_DAYS * lasting)
     factor = quantile(np.abs(errors) / np.where(errors > 0, high - median, median - low), 0.8)
-    factor = float(np.clip(factor, 0.6, 4)) ** (days / (days + WIDTH_DOUBT_DAYS))
-    # A width estimated from few days is itself uncertain, as in Student's t.
-    return shift, factor * (1 + 1.5 / (days + 8))
+    return shift, float(np.clip(factor, 0.6, 4)) ** (days / (days + WIDTH_DOUBT_DAYS))
 
 
 def _centre(cues: Floats) -> Floats:
     return np.nansum(cues, axis=0, dtype=float) / np.maximum((~np.isnan(cues)).sum(axis=0), 1)
 
 
-def _shape(standardised: Floats, independent: float) -> Floats:
+def _shape(standardised: Floats, independent: float, lasting: float) -> Floats:
     """Observed quantiles, handing over to the reference where few errors reach so far out."""
     ordered = np.sort(standardised)
     observed = np.interp(KNOT_LEVELS * (len(ordered) - 1), np.arange(len(ordered)), ordered)
@@ -133,5 +139,5 @@ def _shape(standardised: Floats, independent: float) -> Floats:
     # A tail that is heavier than the reference is believed sooner than a lighter one.
     weight = beyond / (beyond + np.where(np.abs(apart) > np.abs(reference), 1, 5))
     # A lean of the median is believed as far as it stands out from chance.
-    lean = median**3 / (median**2 + LEAN_DOUBT / independent)
+    lean = median**3 / (median**2 + LEAN_DOUBT * lasting / independent)
     return np.maximum.accumulate(lean + weight * apart + (1 - weight) * reference)

@@ -97,10 +97,12 @@ class Combiner:
         widening = np.hypot(doubts.widening[issue, span], doubts.weather_error[issue, span] / scale)
         spread = (scale * widening)[:, None] * calibration.shape
         band = ledger.band[past.issue, past.lead]
-        shift, factor = correction(past.actual, band, past.age_days, past.rows_per_day)
+        shift, factor = correction(
+            past.actual, band, past.age_days, past.rows_per_day, _lasting(view)
+        )
         median = spread[:, MEDIAN, None]
         centre = blended + spread[:, MEDIAN] + shift * (spread[:, HIGH] - spread[:, LOW])
-        knots = centre[:, None] + factor * (spread - median)
+        knots = centre[:, None] + factor * calibration.allowance * (spread - median)
         ledger.blended[row, span], ledger.widening[row, span] = blended, widening
         ledger.band[row, span] = blended[:, None] + spread[:, _BAND]
         ledger.issued[row, span] = knots[:, _BAND]
@@ -157,10 +159,17 @@ class Combiner:
         else:
             where = past.issue, past.lead
             errors = (past.actual - ledger.blended[where]) / ledger.widening[where]
-            self.calibration = Calibration.fit(ledger.cues[where], errors, past.age_days, days)
+            self.calibration = Calibration.fit(
+                ledger.cues[where], errors, past.age_days, days, _lasting(view)
+            )
             rows = np.arange(max(past.issue[0], row - KEPT_PATHS), row)
             actual = view.knowledge.load(ledger[rows].targets, int(view.issues.cut[issue]))
             scale = self.calibration.scale(ledger.cues[rows]) * ledger.widening[rows]
             self.error_paths = ((actual - ledger.blended[rows]) / scale).astype(np.float32)
         self.tuned_at = int(ledger.micros[row])
         return self.calibration
+
+
+def _lasting(view: View) -> float:
+    """For about how many days a forecast's error persists."""
+    return max(1.0, view.routine.steps / view.knowledge.per_day)

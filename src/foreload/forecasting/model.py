@@ -293,7 +293,7 @@ class SeriesModel:
         if not isinstance(self.method, ShortRange):
             return False
         cut = max(int(self.series.grid.locate(pd.DatetimeIndex([now]))[0]), 0)
-        unseen = np.count_nonzero(~np.isnan(self.series.readings[self.method.taught : cut]))
+        unseen = int(np.count_nonzero(~np.isnan(self.series.readings[self.method.taught : cut])))
         spacing = self.routine.every.minutes + self.routine.latency.minutes
         return unseen * self.series.grid.step.minutes > ASLEEP_DAYS * MINUTES_PER_DAY + spacing
 

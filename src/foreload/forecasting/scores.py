@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -67,7 +68,7 @@ def score_table(
         hours = ((wall - midnight).dt.total_seconds() / 3600).to_numpy()
         for model in (BLEND, *models):
             values = part["mean" if model == BLEND else model].to_numpy()
-            scores = {"series": series.name, "model": model, "lead": lead}
+            scores: dict[str, Any] = {"series": series.name, "model": model, "lead": lead}
             scores["rows"] = int((~np.isnan(values)).sum())
             for score in (metrics.mae, metrics.rmse, metrics.mape, metrics.r2, metrics.bias):
                 scores[score.__name__] = score(actual, values)
