@@ -37,7 +37,8 @@ class SeriesBacktest:
 
     def rows(self, levels: Sequence[float] | None = None) -> pd.DataFrame:
         """The period's forecasts with each expert's value, as `score_table` takes them."""
-        rows = forecast_frame(self.forecasts, levels or self.model.settings.quantiles)
+        levels = self.model.settings.quantiles if levels is None else levels
+        rows = forecast_frame(self.forecasts, levels)
         for name in dict.fromkeys(name for forecast in self.forecasts for name in forecast.experts):
             rows[name] = np.concatenate(
                 [f.experts.get(name, np.full(len(f.mean), np.nan)) for f in self.forecasts]
