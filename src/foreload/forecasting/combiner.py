@@ -10,6 +10,7 @@ from foreload.forecasting.calibration import CUES, Calibration, correction
 from foreload.forecasting.cues import Doubts, credibility
 from foreload.forecasting.distribution import HIGH, LOW, MEDIAN
 from foreload.forecasting.ledger import KEPT_DAYS, MICROS_PER_DAY, Ledger
+from foreload.forecasting.thinning import evenly_kept
 from foreload.forecasting.view import View
 
 # The blend and the coverage check look this far back, at no more than so many rows.
@@ -120,7 +121,7 @@ class Combiner:
         actual = knowledge.load(targets, cut)
         which, lead = np.nonzero(~np.isnan(actual + ledger.blended[rows]))
         if len(which) > most:
-            thin = np.arange(len(which)) * 0.6180339887 % 1 < most / len(which)
+            thin = evenly_kept(len(which), most / len(which))
             which, lead = which[thin], lead[thin]
         age = (cut - targets[which, lead]) / knowledge.per_day
         days_seen = int(np.count_nonzero(np.bincount(age.astype(int))))

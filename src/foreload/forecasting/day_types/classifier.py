@@ -12,6 +12,7 @@ from foreload.forecasting.calendar_terms import DAYS_FOR_SEASONS, YEAR_DAYS
 from foreload.forecasting.day_types import profiles
 from foreload.forecasting.day_types.clusters import principal_axes
 from foreload.forecasting.day_types.mining import LEAST_DAYS, DayTypes
+from foreload.forecasting.thinning import evenly_kept
 from foreload.forecasting.view import View
 from foreload.learners.som import squared_distances
 
@@ -57,7 +58,7 @@ class TypeClassifier:
         typed = np.flatnonzero(np.isin(dates, types.dates) & (days <= last))
         if len(np.unique(dates.flat[typed])) < LEAST_DAYS // 2:
             raise UnsuitableError(f"it needs {LEAST_DAYS} complete days")
-        typed = typed[np.arange(len(typed)) * 0.6180339887 % 1 < MOST_ROWS / len(typed)]
+        typed = typed[evenly_kept(len(typed), MOST_ROWS / len(typed))]
         X = _conditions(view, days, axes).reshape(days.size, -1)[typed]
         dates = dates.flat[typed]
         truth, count = types.types[np.searchsorted(types.dates, dates)], len(types.names)

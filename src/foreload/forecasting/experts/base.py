@@ -7,6 +7,7 @@ import numpy as np
 
 from foreload.arrays import Bools, Floats
 from foreload.errors import UnsuitableError
+from foreload.forecasting.thinning import evenly_kept
 from foreload.forecasting.view import View
 
 
@@ -46,7 +47,5 @@ def training_rows(view: View, days: int, most: int | None = None) -> Bools:
     if most is not None and usable.sum() > most:
         index = np.flatnonzero(usable)
         density = np.linspace(0.5, 1.5, len(index))
-        # The golden ratio spreads the picks evenly without locking on to any daily period.
-        passed = np.arange(len(index)) * 0.6180339887 % 1 >= density * most / len(index)
-        usable.flat[index[passed]] = False
+        usable.flat[index] = evenly_kept(len(index), density * most / len(index))
     return usable
