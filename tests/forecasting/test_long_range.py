@@ -6,6 +6,7 @@ import pytest
 
 import foreload
 from foreload.errors import InputError, LimitError, ShortHistoryError
+from foreload.forecasting.evidence import evidence
 from foreload.forecasting.long_range.process import Part, Process, fading
 
 SPLIT = 1461
@@ -54,7 +55,7 @@ def test_a_weather_forecast_is_used_as_far_as_it_goes():
     assert np.abs(rows["mean"][:7] - actual).mean() < 2
     assert width[:7].mean() < 0.4 * width[14:].mean()
     # The evidence must not be flattered by weather that no live forecast would have had.
-    past = model[None].evidence()
+    past = evidence(model[None])
     late = past[past["time"] - past["issued"] > pd.Timedelta(days=14)]
     assert (late["mean"] - late["actual"]).abs().mean() > 2
 
@@ -87,7 +88,7 @@ def test_weekly_and_monthly_amounts(frequency):
     assert rows["time"].tolist() == coming["time"].tolist()[: len(rows)]
     assert np.abs(rows["mean"] / actual - 1).mean() < 0.03
     assert coverage(rows, actual) > 0.6
-    assert model[None].evidence()["issued"].nunique() > 6
+    assert evidence(model[None])["issued"].nunique() > 6
 
 
 @pytest.mark.parametrize("frequency", ["D", "MS"])

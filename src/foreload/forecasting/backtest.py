@@ -13,8 +13,9 @@ from foreload.data.grid import Grid
 from foreload.errors import InputError, ShortHistoryError
 from foreload.forecasting import fleet
 from foreload.forecasting.assumptions import standing_assumptions
+from foreload.forecasting.evidence import scored_rows, sound_series
 from foreload.forecasting.forecast import SeriesForecast, forecast_frame, named
-from foreload.forecasting.forecaster import Forecaster, each
+from foreload.forecasting.forecaster import Forecaster
 from foreload.forecasting.model import SeriesModel
 from foreload.forecasting.reconciliation import replayed_track
 from foreload.forecasting.scores import COVERED, score_table
@@ -45,7 +46,7 @@ class SeriesBacktest:
             )
         positions = np.concatenate([forecast.positions for forecast in self.forecasts])
         inside = (positions >= self.first) & (positions < self.stop)
-        return self.model.with_readings(rows[inside].reset_index(drop=True), positions[inside])
+        return scored_rows(self.model, rows[inside].reset_index(drop=True), positions[inside])
 
     def to_frame(self) -> pd.DataFrame:
         """The rows of `backtest.csv`."""
@@ -56,7 +57,7 @@ class SeriesBacktest:
         """The rows of `scores.csv`. Pinball loss is over the model's quantile levels."""
         levels = self.model.settings.quantiles
         rows = self.rows(sorted(set(levels).union(*COVERED.values())))
-        return score_table(rows, self.model.sound(), levels)
+        return score_table(rows, sound_series(self.model), levels)
 
     def assumptions(self) -> list[str]:
         routine, grid = self.model.routine, self.model.series.grid
@@ -69,7 +70,7 @@ class SeriesBacktest:
         ]
         if routine.is_long:
             lasting.append("Long range: weather that was not known came from earlier years.")
-        faulty = np.isnan(self.model.sound().measured) & ~np.isnan(self.model.series.measured)
+        faulty = np.isnan(sound_series(self.model).measured) & ~np.isnan(self.model.series.measured)
         if count := int(faulty[max(self.first, 0) : self.stop].sum()):
             lasting.append(
                 f"Faulty readings are not scored ({count:,} here); `foreload inspect` lists them."
@@ -138,7 +139,7 @@ def backtest_fleet(
         with model.among(peers):
             return backtest_series(model, start, end)
 
-    replays, failures = each(list(models.values()), replay, errors)
+    replays, failures = fleet.each(list(models.values()), replay, errors)
     related = fleet.related(replays, settings)
     tracks = {name: replayed_track(models[name], replays[name].forecasts) for name in related}
     for name, forecasts in fleet.reconciled(tracks, settings).items():

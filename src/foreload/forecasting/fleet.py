@@ -1,7 +1,7 @@
 """What the series of a fleet do together, whether their models are in memory or on disk."""
 
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -156,6 +156,25 @@ class Intake:
             raise next(iter(self.errors.values()))
         self._notes += [f"{model.name} is a new series." for model in new]
         return new
+
+
+def each(
+    models: list[SeriesModel], work: Callable[[SeriesModel], Any], earlier: Errors | None = None
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """Results and failures by name. If every series fails, the first error is raised.
+
+    A series that has an `earlier` error stays failed.
+    """
+    results, errors = {}, dict(earlier or {})
+    for model in models:
+        try:
+            if model.name not in errors:
+                results[model.name] = work(model)
+        except InputError as error:
+            errors[model.name] = error
+    if not results:
+        raise next(iter(errors.values()))
+    return results, {name: str(error) for name, error in errors.items()}
 
 
 def issue(model: SeriesModel, now: Time, start: Time, peers: Iterable[LoadSeries]) -> SeriesModel:

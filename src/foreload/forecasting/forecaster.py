@@ -1,6 +1,6 @@
 """The forecaster: the models of a file's series under one set of options."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import fields, replace
 from typing import Any, Self
 
@@ -151,7 +151,7 @@ class Forecaster:
     ) -> dict[str, SeriesModel]:
         cards = [fleet.Card.of(model) for model in models.values()]
         now, peers = now or fleet.default_time(cards), fleet.Peers(models, fleet.candidates(cards))
-        issued, failures = each(
+        issued, failures = fleet.each(
             list(models.values()), lambda model: fleet.issue(model, now, start, peers), errors
         )
         fleet.record(issued, settings)
@@ -173,22 +173,3 @@ def load(path: store.PathLike, *, regressors: Mapping[str, Any] | None = None) -
         forecaster.models = {name: read_model(archive, name, header, own) for name in names}
     forecaster.updates = header.updates
     return forecaster
-
-
-def each(
-    models: list[SeriesModel], work: Callable[[SeriesModel], Any], earlier: Errors | None = None
-) -> tuple[dict[str, Any], dict[str, str]]:
-    """Results and failures by name. If every series fails, the first error is raised.
-
-    A series that has an `earlier` error stays failed.
-    """
-    results, errors = {}, dict(earlier or {})
-    for model in models:
-        try:
-            if model.name not in errors:
-                results[model.name] = work(model)
-        except InputError as error:
-            errors[model.name] = error
-    if not results:
-        raise next(iter(errors.values()))
-    return results, {name: str(error) for name, error in errors.items()}

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from foreload import metrics
+from foreload.forecasting.evidence import evidence
 from foreload.forecasting.experts.registry import EXPERTS
 from foreload.forecasting.model import SeriesModel
 from foreload.forecasting.scores import BLEND, COMPARED
@@ -23,7 +24,7 @@ def leaderboard(model: SeriesModel) -> pd.DataFrame:
     method = model.learned()
     panel = getattr(method, "panel", None)
     seconds, weights = getattr(panel, "seconds", {}), getattr(method, "weights", {})
-    return ranking(model.evidence(), (*EXPERTS, *model.regressors), weights, seconds)
+    return ranking(evidence(model), (*EXPERTS, *model.regressors), weights, seconds)
 
 
 def ranking(

@@ -1,6 +1,6 @@
 """The ways of turning a series into forecasts, and which one suits a job."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 import pandas as pd
@@ -28,7 +28,8 @@ class Method(Protocol):
     def restore(self, state: dict[str, Any]) -> None: ...
 
 
-METHODS: dict[str, Any] = {
+# Each takes the series' name, its routine, the drivers known ahead and the user's regressors.
+METHODS: dict[str, Callable[[str, Routine, tuple[str, ...], Mapping[str, Any]], Method]] = {
     "short-range": ShortRange,
     "long-range": LongRange,
     "discrete": DiscreteLevels,
@@ -41,10 +42,3 @@ def suited_method(routine: Routine, has_levels: bool, own_regressors: bool) -> s
         return "long-range"
     chosen = own_regressors or routine.settings.models
     return "discrete" if has_levels and not chosen else "short-range"
-
-
-def new_method(
-    kind: str, name: str, routine: Routine, known: tuple[str, ...], regressors: Mapping[str, Any]
-) -> Method:
-    method: Method = METHODS[kind](name, routine, known, regressors)
-    return method

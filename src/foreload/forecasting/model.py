@@ -1,7 +1,7 @@
-"""The model of one series: the unit of fitting, state and storage."""
+"""The model of one series: its readings, and the forecasts that it issues from them."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from copy import copy, deepcopy
 from dataclasses import replace
 from datetime import datetime
@@ -13,39 +13,31 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import ThreadpoolController
 
-from foreload.arrays import Ints
 from foreload.data.cleaning import find_repairs
 from foreload.data.grid import MINUTES_PER_DAY
 from foreload.data.merging import merge
 from foreload.data.repairs import Repair
 from foreload.data.series import LoadSeries
-from foreload.errors import InputError, LimitError, ShortHistoryError
-from foreload.forecasting import documents
+from foreload.errors import LimitError, ShortHistoryError
 from foreload.forecasting.adjustments import Adjustments
 from foreload.forecasting.borrowing import Loan, is_new, take_loan, with_loan
 from foreload.forecasting.discrete.support import find_support, snapped
 from foreload.forecasting.events import Event
 from foreload.forecasting.forecast import SeriesForecast
-from foreload.forecasting.issued import IssuedForecasts, instants
-from foreload.forecasting.methods import Method, new_method, suited_method
+from foreload.forecasting.issued import IssuedForecasts
+from foreload.forecasting.known_ahead import known_ahead
+from foreload.forecasting.methods import METHODS, Method, suited_method
 from foreload.forecasting.schedule import Issues, Routine
-from foreload.forecasting.scores import with_readings, without_faults
 from foreload.forecasting.settings import Settings
 from foreload.forecasting.short_range import ShortRange
 
 Time = str | datetime | None
-
-# Raise this whenever learned state changes its meaning: older state is then learned again.
-RECIPE = 1
 
 # A model that has missed more days of readings than this warms up again, to earn recent errors.
 ASLEEP_DAYS = 60
 # Memory grows with the span from the readings to the forecast, so a mistyped year is refused.
 MAX_YEARS_LATE = 50
 MAX_REPLAYED_ROWS = 5_000_000
-# Where a method keeps no evidence: over how many days issues are replayed for it, and how many.
-REHEARSALS = {"long-range": (365, 4), "coarse": (1096, 12), "discrete": (42, 42)}
-_BAND = {"q0.1": 0.1, "q0.5": 0.5, "q0.9": 0.9}
 
 
 class SeriesModel:
@@ -55,7 +47,7 @@ class SeriesModel:
         self, series: LoadSeries, settings: Settings, regressors: Mapping[str, Any] | None = None
     ) -> None:
         self.series, self.settings, self.regressors = series, settings, regressors or {}
-        self.known = known_drivers(series, settings)
+        self.known = known_ahead(series, settings)
         self.routine = Routine.around(series.grid, settings)
         self.issued = IssuedForecasts()
         self.latest: SeriesForecast | None = None
@@ -163,7 +155,7 @@ class SeriesModel:
         if len(issues) and issues.cut[0] <= 0:
             raise ShortHistoryError(f"{self.name} has no readings before the issue time.")
         # Weather that merely went on while the readings stalled is no forecast.
-        ahead = known_drivers(self.series, self.settings, int(issues.first.max(initial=0)))
+        ahead = known_ahead(self.series, self.settings, int(issues.first.max(initial=0)))
         if gained := [name for name in ahead if name not in self.known]:
             self.known, self.method = (*self.known, *gained), None
         events = self.adjustments
@@ -176,7 +168,7 @@ class SeriesModel:
         for kind, alike in groupby(kinds):
             if kind != self.method_name:
                 self.method_name, self.method = kind, None
-            method = self.method or self._new_method()
+            method = self.method or self.new_method()
             self.method = None  # Should the run fail midway, its half-changed state is not kept.
             done = len(forecasts)
             # One thread suits these small matrices, and gives the same sums on any number of cores.
@@ -205,40 +197,6 @@ class SeriesModel:
         assert self.method is not None
         return self.method
 
-    def evidence(
-        self, *, with_later_readings: bool = False, hindsight: bool = True
-    ) -> pd.DataFrame:
-        """Recent out-of-sample forecasts with a reading, as `scores.score_table` takes them."""
-        rows, grid = self.learned().evidence(), self.series.grid
-        if rows is None:
-            rows = self._rehearsed()
-        else:
-            factor, addition, _ = self.adjustments.at(rows["position"].to_numpy())
-            values = rows.columns.difference(["issued", "position"])
-            rows[values] = rows[values].mul(factor, axis=0).add(addition, axis=0)
-        positions = rows.pop("position").to_numpy()
-        rows["issued"] = grid.shown(instants(rows["issued"].to_numpy()))
-        rows.insert(1, "time", grid.stamps(positions))
-        rows = self.with_readings(rows, positions, hindsight=hindsight)
-        known = with_later_readings or self.latest is None or positions < self.latest.cut
-        return rows[known & rows["scored"]].reset_index(drop=True)
-
-    def with_readings(
-        self, rows: pd.DataFrame, positions: Ints, *, hindsight: bool = True
-    ) -> pd.DataFrame:
-        """`scores.with_readings`, where faults and periods to ignore are not scored."""
-        rows = with_readings(rows, self.sound(hindsight=hindsight))
-        return rows.assign(scored=rows["scored"] & ~self.adjustments.at(positions)[2])
-
-    def sound(self, *, hindsight: bool = True) -> LoadSeries:
-        """The series as it is scored and drawn: its faulty readings do not count as measured.
-
-        Errors that feed a forecast must do without `hindsight`. Only sentinels are then left out,
-        as they are plain on arrival.
-        """
-        faults = [repair for repair in self.repairs() if hindsight or repair.kind == "sentinel"]
-        return without_faults(self.series, faults)
-
     def repairs(self) -> list[Repair]:
         if not self.settings.clean:
             return []
@@ -246,47 +204,6 @@ class SeriesModel:
             calendar = self.settings.country, self.settings.holidays
             self._searched = self.series, find_repairs(self.series, 0, *calendar)
         return self._searched[1]
-
-    def to_document(self) -> dict[str, Any]:
-        durable = {
-            "series": self.series,
-            "known": self.known,
-            "routine": {"minute": self.routine.minute, "gap": self.routine.gap},
-            "issued": self.issued,
-            "latest": self.latest,
-            "summed": self.summed,
-            "loan": self.loan,
-        }
-        cached = None
-        if self.method is not None:
-            cached = {"recipe": RECIPE, "method": self.method_name, "state": self.method.state()}
-        return {**documents.dump(durable), "cache": cached}
-
-    @classmethod
-    def from_document(
-        cls,
-        document: dict[str, Any],
-        settings: Settings,
-        regressors: Mapping[str, Any] | None = None,
-    ) -> Self:
-        model = cls(documents.build(LoadSeries, document["series"]), settings, regressors)
-        model.known = tuple(document["known"])
-        model.routine = replace(model.routine, **document["routine"])
-        model.issued = documents.build(IssuedForecasts, document["issued"])
-        model.latest = documents.build(SeriesForecast, document["latest"])
-        model.summed = document.get("summed", False)
-        # Whatever is wrong with learned state, the readings can teach it again.
-        with suppress(LookupError, TypeError, ValueError, AttributeError, InputError):
-            model.loan = documents.build(Loan, document.get("loan"))
-            model._restore(document["cache"])
-        return model
-
-    def _restore(self, cached: dict[str, Any] | None) -> None:
-        if cached is not None and cached["recipe"] == RECIPE:
-            self.method_name = cached["method"]
-            method = self._new_method()
-            method.restore(cached["state"])
-            self.method = method
 
     def _has_slept(self, now: pd.Timestamp) -> bool:
         """Whether so many readings have come since the latest forecast that its errors are moot."""
@@ -311,34 +228,9 @@ class SeriesModel:
             self.loan = loan
         return with_loan(forecast, self.loan, series, self.routine, self.known)
 
-    def _rehearsed(self) -> pd.DataFrame:
-        """Evidence for a method that keeps none: a few past issues, forecast as if live."""
-        latest, step = self.latest_issue(), self.series.grid.step
-        read = np.flatnonzero(~np.isnan(self.series.measured[: int(latest.cut[0])]))
-        days, count = REHEARSALS[self.method_name]
-        if step.minutes > MINUTES_PER_DAY:
-            days, count = REHEARSALS["coarse"]
-        back = min(days * MINUTES_PER_DAY // step.minutes, len(read) // 2)
-        past = self.routine.rehearsals(int(read[-back]), self.routine.arrival(int(read[-1])))
-        chosen = np.unique(np.arange(count) * len(past) // count)[: len(past)]
-        past = replace(past, stop=np.clip(read[-1] + 1, past.first + 1, past.stop))
-        twin, forecasts = copy(self), []
-        twin.method = None
-        with suppress(ShortHistoryError):
-            forecasts = twin.run(past[chosen]) if len(past) else []
-        frames = [
-            pd.DataFrame(
-                {"issued": f.issued.value // 1000, "position": f.positions, "mean": f.mean}
-                | dict(zip(_BAND, f.quantiles(list(_BAND.values())).T, strict=True))
-                | f.experts
-            )
-            for f in forecasts
-        ]
-        none = pd.DataFrame(columns=["issued", "position", "mean", *_BAND], dtype=np.int64)
-        return pd.concat(frames, ignore_index=True).dropna(axis=1, how="all") if frames else none
-
-    def _new_method(self) -> Method:
-        method = new_method(self.method_name, self.name, self.routine, self.known, self.regressors)
+    def new_method(self) -> Method:
+        """One of the kind `method_name` that has learned nothing."""
+        method = METHODS[self.method_name](self.name, self.routine, self.known, self.regressors)
         # Events and reconciling change a forecast after the method has made it.
         if isinstance(method, ShortRange) and not (self.settings.events or self.settings.hierarchy):
             method.record = self.issued
@@ -356,23 +248,6 @@ class SeriesModel:
                     f"reading, {last.date()}. Check the year."
                 )
         return time, first
-
-
-def known_drivers(series: LoadSeries, settings: Settings, since: int = 0) -> tuple[str, ...]:
-    """Those named in the settings, or else those with vintages or with values past both the last
-    reading and position `since`."""
-    issued = list(series.vintages.values) if series.vintages else []
-    if settings.known is None:
-        end = max(series.end, since)
-        ahead = [name for name, values in series.drivers.items() if (~np.isnan(values[end:])).any()]
-        ahead = [name for name in ahead if name not in series.siblings]
-        return tuple(dict.fromkeys([*ahead, *issued]))
-    names = {name.strip().casefold(): name for name in (*series.drivers, *issued)}
-    for name in settings.known:
-        if name.strip().casefold() not in names:
-            offered = f"The drivers are {', '.join(names.values())}" if names else "There are none"
-            raise InputError(f"--known names {name!r}, which is not a driver. {offered}.")
-    return tuple(names[name.strip().casefold()] for name in settings.known)
 
 
 @cache

@@ -1,19 +1,25 @@
 """The layout of a forecaster's model file: a header, then one part for each series."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
 from foreload import store
 from foreload.data.options import ReadOptions
+from foreload.data.series import LoadSeries
 from foreload.errors import InputError, ModelFileError
 from foreload.forecasting import documents
+from foreload.forecasting.borrowing import Loan
+from foreload.forecasting.forecast import SeriesForecast
+from foreload.forecasting.issued import IssuedForecasts
 from foreload.forecasting.model import SeriesModel
 from foreload.forecasting.settings import Settings
 
 KIND, HEADER, SERIES_PREFIX = "forecaster", "header", "series/"
+# Raise this whenever learned state changes its meaning: older state is then learned again.
+RECIPE = 1
 
 
 @dataclass(frozen=True)
@@ -26,7 +32,7 @@ class Header:
 
 def write_models(path: store.PathLike, header: Header, models: Iterable[SeriesModel]) -> None:
     """Save the models, holding one at a time."""
-    write_documents(path, header, ((model.name, model.to_document()) for model in models))
+    write_documents(path, header, ((model.name, to_document(model)) for model in models))
 
 
 def write_documents(
@@ -55,7 +61,43 @@ def read_model(
 ) -> SeriesModel:
     with _whole(archive):
         document = archive.read(SERIES_PREFIX + name)
-        return SeriesModel.from_document(document, header.settings, regressors)
+        return from_document(document, header.settings, regressors)
+
+
+def to_document(model: SeriesModel) -> store.Document:
+    """What is durable in a model, and under `cache` what it has learned."""
+    durable = {
+        "series": model.series,
+        "known": model.known,
+        "routine": {"minute": model.routine.minute, "gap": model.routine.gap},
+        "issued": model.issued,
+        "latest": model.latest,
+        "summed": model.summed,
+        "loan": model.loan,
+    }
+    cached = None
+    if model.method is not None:
+        cached = {"recipe": RECIPE, "method": model.method_name, "state": model.method.state()}
+    return {**documents.dump(durable), "cache": cached}
+
+
+def from_document(
+    document: store.Document, settings: Settings, regressors: Mapping[str, Any] | None = None
+) -> SeriesModel:
+    model = SeriesModel(documents.build(LoadSeries, document["series"]), settings, regressors)
+    model.known, model.summed = tuple(document["known"]), document.get("summed", False)
+    model.routine = replace(model.routine, **document["routine"])
+    model.issued = documents.build(IssuedForecasts, document["issued"])
+    model.latest = documents.build(SeriesForecast, document["latest"])
+    # Whatever is wrong with learned state, the readings can teach it again.
+    with suppress(LookupError, TypeError, ValueError, AttributeError, InputError):
+        model.loan, cached = documents.build(Loan, document.get("loan")), document["cache"]
+        if cached is not None and cached["recipe"] == RECIPE:
+            model.method_name = cached["method"]
+            method = model.new_method()
+            method.restore(cached["state"])
+            model.method = method
+    return model
 
 
 @contextmanager

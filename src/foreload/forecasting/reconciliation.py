@@ -12,6 +12,7 @@ from foreload.arrays import Floats, Ints
 from foreload.data.findings import listed, quoted
 from foreload.forecasting.borrowing import ALONE
 from foreload.forecasting.distribution import HIGH, LOW
+from foreload.forecasting.evidence import evidence, scored_rows
 from foreload.forecasting.forecast import SeriesForecast
 from foreload.forecasting.hierarchy import Totals, families, members
 from foreload.forecasting.ledger import MICROS_PER_DAY
@@ -41,7 +42,7 @@ class Track:
 
 def latest_track(model: SeriesModel) -> Track:
     assert model.latest is not None
-    return _track([model.latest], model.evidence(hindsight=False))
+    return _track([model.latest], evidence(model, hindsight=False))
 
 
 def replayed_track(model: SeriesModel, forecasts: list[SeriesForecast]) -> Track:
@@ -55,8 +56,8 @@ def replayed_track(model: SeriesModel, forecasts: list[SeriesForecast]) -> Track
         "time": grid.stamps(positions),
         "q0.5": np.concatenate([f.experts.get(ALONE, f.quantiles([0.5])[:, 0]) for f in forecasts]),
     }
-    later = model.with_readings(pd.DataFrame(rows), positions, hindsight=False)
-    earlier = twin.evidence(with_later_readings=True, hindsight=False)
+    later = scored_rows(model, pd.DataFrame(rows), positions, hindsight=False)
+    earlier = evidence(twin, with_later_readings=True, hindsight=False)
     return _track(forecasts, earlier, later[later["scored"]])
 
 

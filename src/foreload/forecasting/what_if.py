@@ -14,8 +14,9 @@ from foreload.forecasting.cases import Case
 from foreload.forecasting.discrete.support import snapped
 from foreload.forecasting.distribution import mean_of
 from foreload.forecasting.familiarity import unfamiliarity
+from foreload.forecasting.fleet import each
 from foreload.forecasting.forecast import Forecast, SeriesForecast
-from foreload.forecasting.forecaster import Forecaster, each
+from foreload.forecasting.forecaster import Forecaster
 from foreload.forecasting.long_range.method import LongRange
 from foreload.forecasting.model import SeriesModel
 

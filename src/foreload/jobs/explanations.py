@@ -11,7 +11,8 @@ from foreload.errors import InputError, UnsuitableError
 from foreload.explain.explanation import TOPICS, Explanation, checked_topics, explain
 from foreload.explain.leaks import Leaks, find_leaks, is_water
 from foreload.explain.peak_chance import Given, peak_network
-from foreload.forecasting.forecaster import Forecaster, each, load
+from foreload.forecasting.fleet import each
+from foreload.forecasting.forecaster import Forecaster, load
 from foreload.forecasting.model import SeriesModel
 from foreload.jobs.outputs import Content, check_writable, write_together
 

@@ -21,8 +21,8 @@ from foreload.data.fleets import Errors, common_options, is_stream, parquet_mete
 from foreload.data.options import ReadOptions
 from foreload.errors import ForeloadError, InputError
 from foreload.forecasting.fleet import Card, Intake, new_models, summed_totals
-from foreload.forecasting.model import RECIPE, SeriesModel
-from foreload.forecasting.model_file import Header, read_model
+from foreload.forecasting.model import SeriesModel
+from foreload.forecasting.model_file import RECIPE, Header, from_document, read_model, to_document
 from foreload.forecasting.settings import Settings
 from foreload.jobs.workers import Workers
 
@@ -87,7 +87,7 @@ class Shelf(Mapping[str, SeriesModel]):
             return archive.read(name)
 
     def model_from(self, document: store.Document) -> SeriesModel:
-        return SeriesModel.from_document(document, self.settings, self.regressors)
+        return from_document(document, self.settings, self.regressors)
 
     def only(self, names: Iterable[str]) -> "Shelf":
         """A shelf that is small enough to send to a worker."""
@@ -97,7 +97,7 @@ class Shelf(Mapping[str, SeriesModel]):
         waiting = iter(models)
         while batch := list(islice(waiting, BATCH)):
             draft = self.folder / secrets.token_hex(16)
-            store.write(draft, KIND, ((model.name, model.to_document()) for model in batch))
+            store.write(draft, KIND, ((model.name, to_document(model)) for model in batch))
             with draft.open("rb") as file:
                 name = hashlib.file_digest(file, "sha256").hexdigest()[:32]
             draft.replace(self.folder / name)

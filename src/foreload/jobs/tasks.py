@@ -15,6 +15,7 @@ from foreload.forecasting.backtest import Day, SeriesBacktest, backtest_series
 from foreload.forecasting.forecast import SeriesForecast, forecast_frame, level_frame
 from foreload.forecasting.hierarchy import Totals
 from foreload.forecasting.model import SeriesModel, Time
+from foreload.forecasting.model_file import to_document
 from foreload.forecasting.reconciliation import Track, latest_track, reconcile, replayed_track
 from foreload.jobs import results
 from foreload.jobs.results import SeriesOutput
@@ -99,7 +100,7 @@ def draft_member(job: Job, shelf: Shelf, name: str, peers: Shelf, path: Path) ->
     model = shelf[name]
     draft = job.draft(model, fleet.Peers(peers, list(peers)))
     parts = {"track": documents.dump(job.track(model, draft)), "span": [draft.first, draft.stop]}
-    store.write(path, KIND, (parts | {"model": model.to_document()}).items())
+    store.write(path, KIND, (parts | {"model": to_document(model)}).items())
 
 
 def finish_family(

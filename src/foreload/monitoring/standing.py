@@ -7,6 +7,7 @@ import pandas as pd
 
 from foreload.arrays import Floats, Ints
 from foreload.data.grid import MINUTES_PER_DAY
+from foreload.forecasting.evidence import evidence
 from foreload.forecasting.issued import RECORDED_LEVELS, instants
 from foreload.forecasting.knowledge import Knowledge
 from foreload.forecasting.model import SeriesModel, Time
@@ -113,7 +114,7 @@ class Standing:
         return self._scored(rows.drop_duplicates(["issued", "position"], keep="last"), live=True)
 
     def _replayed(self) -> pd.DataFrame:
-        rows = self.model.evidence()
+        rows = evidence(self.model)
         issued, times = (
             pd.DatetimeIndex(pd.to_datetime(rows[name], utc=True)).as_unit("us")
             for name in ("issued", "time")

@@ -10,6 +10,7 @@ from foreload.data.cleaning import repairs_frame
 from foreload.data.grid import MINUTES_PER_DAY, Grid
 from foreload.forecasting.assumptions import assumptions
 from foreload.forecasting.backtest import SeriesBacktest
+from foreload.forecasting.evidence import evidence, sound_series
 from foreload.forecasting.forecast import SeriesForecast, forecast_frame
 from foreload.forecasting.leaderboard import leaderboard, ranking
 from foreload.forecasting.model import SeriesModel
@@ -107,10 +108,10 @@ def forecast_digest(model: SeriesModel, with_accuracy: bool = True) -> Digest:
     stop = min(forecast.cut, series.end)
     length = max(HISTORY_DAYS * MINUTES_PER_DAY // series.grid.step.minutes, HISTORY_STEPS)
     past = np.arange(max(stop - max(length, len(forecast.mean)), 0), stop)
-    sound, accuracy = model.sound(), None
+    sound, accuracy = sound_series(model), None
     if with_accuracy:
-        evidence = model.evidence()
-        accuracy = _accuracy(evidence, score_table(evidence, sound))
+        past = evidence(model)
+        accuracy = _accuracy(past, score_table(past, sound))
     return Digest(
         series.name,
         series.unit,
