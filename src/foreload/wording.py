@@ -1,10 +1,13 @@
-"""Numbers and times as a person reads them, on a page or in a terminal."""
+"""Numbers, times and names as a person reads them, on a page or in a terminal."""
 
 import math
+from collections.abc import Iterable
 from datetime import datetime
 from numbers import Integral, Real
+from typing import TYPE_CHECKING
 
-import pandas as pd
+if TYPE_CHECKING:
+    import pandas as pd
 
 MISSING = "–"
 
@@ -33,6 +36,23 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def joined(texts: Iterable[str], most: int = 8) -> str:
+    """`a, b and 7 more`."""
+    texts = list(texts)
+    return ", ".join(texts[:most]) + f" and {len(texts) - most:,} more" * (len(texts) > most)
+
+
+def quoted(text: object) -> str:
+    """A user's text for a message: on one line, without control characters, of bounded length."""
+    text = str(text)
+    return repr(text if len(text) <= 100 else text[:97] + "...")
+
+
+def listed(names: Iterable[object], most: int = 12) -> str:
+    """Names for a message, quoted and cut short."""
+    return joined(map(quoted, names), most)
+
+
 def day(time: datetime, with_year: bool = True) -> str:
     """`Mon 3 Mar 2025`."""
     return f"{time:%a} {time.day} {time:%b}" + f" {time.year}" * with_year
@@ -43,17 +63,18 @@ def moment(time: datetime) -> str:
     return f"{day(time)}, {time:%H:%M}"
 
 
-def cells(column: pd.Series, spec: str | None = None) -> list[str]:
+def cells(column: "pd.Series", spec: str | None = None) -> list[str]:
     """A table column as text. Numbers follow the format `spec`, or share their decimal places."""
-    if spec is None and pd.api.types.is_float_dtype(column):
+    if spec is None and column.dtype.kind == "f":
         sizes = column.abs()
         spec = f"z,.{decimals_for(sizes[sizes > 0].median(), 3)}f"
-    return [_cell(value, spec) for value in column]
+    return [
+        MISSING if blank else _cell(value, spec)
+        for value, blank in zip(column, column.isna(), strict=True)
+    ]
 
 
 def _cell(value: object, spec: str | None) -> str:
-    if pd.isna(value):
-        return MISSING
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, datetime):

@@ -6,9 +6,9 @@ import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from foreload.cli.options import flag
 from foreload.cli.output import note
 from foreload.errors import ForeloadError
+from foreload.options import flag
 
 INTERNAL_FAULT = 1
 BAD_INPUT = 2

@@ -62,8 +62,8 @@ def versions(
     as_json: AsJson = False,
 ) -> None:
     """List a model's fits, or go back to an earlier one. Readings and issued forecasts stay."""
-    from foreload.data.findings import listed
     from foreload.jobs.monitoring import run_restore, run_versions
+    from foreload.wording import listed
 
     with output.progress_bars():
         if restore is not None:

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 import typer
 
 from foreload.errors import InputError
+from foreload.options import flag
 
 Sources = Annotated[
     list[str],
@@ -32,11 +33,6 @@ Weather = Annotated[
 def source_of(sources: list[str] | None) -> str | list[str] | None:
     """The FILE arguments as `foreload.read` takes them."""
     return sources[0] if sources and len(sources) == 1 else sources or None
-
-
-def flag(name: str) -> str:
-    """The option for a Python name: `--date-order` for `date_order`."""
-    return "--" + name.replace("_", "-")
 
 
 def expanded(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,6 +1,6 @@
 """What the reader has to say: notes on what it assumed, and questions it cannot settle."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -43,19 +43,3 @@ def collecting() -> Iterator[Findings]:
     if questions := list(dict.fromkeys(findings.questions)):
         heading = [f"{len(questions)} things need settling:"] * (len(questions) > 1)
         raise kind("\n- ".join(heading + questions), findings.suggested)
-
-
-def listed(names: Iterable[object], most: int = 12) -> str:
-    """Names for a message, quoted and cut short."""
-    shown = [quoted(name) for name in names]
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" * (len(shown) > most))
-
-
-def quoted(text: object) -> str:
-    """A user's text for a message: on one line, without control characters, of bounded length."""
-    text = str(text)
-    return repr(text if len(text) <= 100 else text[:97] + "...")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (int(count) != 1)}"

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from foreload.arrays import Ints
 from foreload.data import vocabulary as words
-from foreload.data.findings import Findings, collecting, quoted
+from foreload.data.findings import Findings, collecting
 from foreload.data.layout.meters import USUAL_KEYS, meters_of
 from foreload.data.layout.roles import assign_roles
 from foreload.data.layout.timed_table import timed_table
@@ -24,6 +24,7 @@ from foreload.data.series import Dataset, LoadSeries
 from foreload.data.sources.frames import Selection
 from foreload.data.sources.loading import load
 from foreload.errors import ForeloadError, InputError
+from foreload.wording import quoted
 
 Errors = dict[str, ForeloadError]
 

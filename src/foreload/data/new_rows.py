@@ -7,7 +7,7 @@ import numpy as np
 
 from foreload.arrays import Ints
 from foreload.data import vocabulary as words
-from foreload.data.findings import Findings, listed, quoted
+from foreload.data.findings import Findings
 from foreload.data.layout.day_rows import slot_columns
 from foreload.data.layout.meter_rows import MeterRows
 from foreload.data.layout.meters import without_band
@@ -25,6 +25,7 @@ from foreload.data.timing.zones import both_instants
 from foreload.data.units import unit_in_header
 from foreload.data.weather import read_weather
 from foreload.errors import InputError
+from foreload.wording import listed, quoted
 
 
 def read_new_rows(

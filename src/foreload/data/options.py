@@ -1,14 +1,10 @@
 """How a source is to be read. The library, the command line and the server share these options."""
 
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 from foreload.errors import InputError
-
-
-def option(help: str, default: Any = None, choices: tuple[str, ...] = ()) -> Any:
-    """A dataclass field from which the command line and the server derive an option."""
-    return field(default=default, metadata={"help": help, "choices": choices})
+from foreload.options import check_choices, option
 
 
 @dataclass(frozen=True)
@@ -23,7 +19,9 @@ class ReadOptions:
     ignore: tuple[str, ...] = option("A column to leave out. May be repeated.", ())
     unit: str | None = option("Unit of the load, such as kW, MWh or L/s. Default: the header's.")
     timezone: str | None = option("IANA zone of the local clock, such as Europe/Madrid.")
-    stamps: str | None = option("Which end of its interval a stamp names.", None, ("start", "end"))
+    stamps: str | None = option(
+        "Which end of its interval a stamp names.", choices=("start", "end")
+    )
     cumulative: bool | None = option("The values are a meter register, not the use per interval.")
     compare: str | None = option("A column with an existing forecast: scored, never an input.")
     estimated: str | None = option("COLUMN=VALUE marks readings that were not measured.")
@@ -31,9 +29,9 @@ class ReadOptions:
     step: str | None = option("Length of the source's intervals, such as 30min. Default: found.")
     resample: str | None = option("A longer step to convert to, such as 1h, 1d, 1w or 1mo.")
     date_order: str | None = option(
-        "Order of day, month and year in dates.", None, ("dmy", "mdy", "ymd")
+        "Order of day, month and year in dates.", choices=("dmy", "mdy", "ymd")
     )
-    decimal: str | None = option("The decimal mark in numbers.", None, (".", ","))
+    decimal: str | None = option("The decimal mark in numbers.", choices=(".", ","))
     sheet: str | None = option("The sheet of a workbook.")
     query: str | None = option("The SQL query, when the source is a database URL.")
     weather_query: str | None = option("The SQL query, when --weather is a database URL.")
@@ -44,13 +42,7 @@ class ReadOptions:
             given = getattr(self, name)
             names = (given,) if isinstance(given, str | int) else given or ()
             object.__setattr__(self, name, tuple(dict.fromkeys(map(str, names))))
-        for declared in fields(self):
-            value, choices = getattr(self, declared.name), declared.metadata["choices"]
-            if choices and value is not None and value not in choices:
-                allowed = " or ".join(map(repr, choices))
-                raise InputError(
-                    f"--{declared.name.replace('_', '-')} is {allowed}, not {value!r}."
-                )
+        check_choices(self)
 
     def updated(self, **changes: Any) -> Self:
         """A copy with `changes`; a name that is no option is refused."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from foreload.data import vocabulary as words
-from foreload.data.findings import Findings, collecting, listed
+from foreload.data.findings import Findings, collecting
 from foreload.data.layout.drivers import is_constant, is_idle
 from foreload.data.layout.meters import USUAL_KEYS
 from foreload.data.layout.roles import Roles, assign_roles
@@ -30,6 +30,7 @@ from foreload.data.timing.zones import checked_zone
 from foreload.data.units import parse_unit
 from foreload.data.weather import note_coverage, read_weather
 from foreload.errors import InputError
+from foreload.wording import listed
 
 _USUAL_TIMES = ("time", "ds")  # In a forecasting library's own layout, stamps are starts.
 

@@ -9,8 +9,8 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
-from foreload.data.findings import listed, quoted
 from foreload.errors import InputError
+from foreload.wording import listed, quoted
 
 
 @lru_cache(maxsize=65536)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from foreload.arrays import Ints
 from foreload.data import vocabulary as words
-from foreload.data.findings import Findings, counted, listed, quoted
+from foreload.data.findings import Findings
 from foreload.data.grid import Grid
 from foreload.data.layout.drivers import Driver, find_drivers, is_idle, known_drivers
 from foreload.data.layout.meters import meters_of
@@ -26,6 +26,7 @@ from foreload.data.timing.placing import check_span
 from foreload.data.timing.steps import find_step
 from foreload.data.timing.zones import both_instants
 from foreload.errors import InputError
+from foreload.wording import counted, listed, quoted
 
 _CLASHING_SHARE = 0.2  # With more rows than this in conflict, the table holds several places.
 

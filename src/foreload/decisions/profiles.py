@@ -21,9 +21,10 @@ from foreload.data.tables import read_table
 from foreload.data.units import parse_unit, unit_in_header
 from foreload.data.vocabulary import find_column
 from foreload.decisions import phrases
-from foreload.decisions.settings import DecisionSettings, option_name
+from foreload.decisions.settings import DecisionSettings
 from foreload.decisions.tariff import is_tariff, weekly_values
 from foreload.errors import InputError
+from foreload.options import flag
 
 _SIZES = (
     {"Wh": 1, "kWh": 1e3, "MWh": 1e6, "GWh": 1e9, "TWh": 1e12},
@@ -93,7 +94,7 @@ class Profiles:
             self._read[name, clock.zone] = _profiles(given, name, clock)
         found = self._read[name, clock.zone]
         if series not in found and "" not in found:
-            raise InputError(f"{option_name(name)} has rows for other series, but not {series}.")
+            raise InputError(f"{flag(name)} has rows for other series, but not {series}.")
         return found.get(series) or found[""]
 
 
@@ -116,7 +117,7 @@ def amount_factor(unit: str, other: str, option: str) -> float:
 
 def _profiles(given: Any, name: str, clock: Grid) -> dict[str, Profile]:
     """Profiles by series, where "" stands for any."""
-    option = option_name(name)
+    option = flag(name)
     if isinstance(given, Real) or (isinstance(given, str) and is_tariff(given)):
         return {"": Profile(option, np.array(weekly_values(str(given), option)))}
     source, column = _source(given, name)
@@ -150,14 +151,14 @@ def _source(given: Any, name: str) -> tuple[Any, str | None]:
     if isinstance(given, pd.DataFrame):
         return given, None
     if not isinstance(given, str | os.PathLike):
-        raise InputError(f"{option_name(name)} takes a number, a tariff, a file or values by time.")
+        raise InputError(f"{flag(name)} takes a number, a tariff, a file or values by time.")
     file, _, column = str(given).rpartition("#")
     if Path(given).exists():
         return Path(given), None
     if file and Path(file).exists():
         return Path(file), column
     raise InputError(
-        f"{option_name(name)} {str(given)!r} is neither a file, a number nor a tariff such as "
+        f"{flag(name)} {str(given)!r} is neither a file, a number nor a tariff such as "
         "'0.12,mon-fri 07:00-23:00=0.30'."
     )
 
@@ -168,7 +169,7 @@ def _likely_column(table: pd.DataFrame, name: str) -> str:
     likely = likely or [column for column in numeric if column.lower() == "value"]
     if len(likely or numeric) != 1:
         raise InputError(
-            f"{option_name(name)} needs one column of numbers, and has the columns "
+            f"{flag(name)} needs one column of numbers, and has the columns "
             f"{', '.join(table.columns[:10])}. Name one as FILE#COLUMN."
         )
     return str((likely or numeric)[0])

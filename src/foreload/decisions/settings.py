@@ -7,13 +7,14 @@ it adds up to (MWh for MW, m³ for L/s).
 import math
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from datetime import datetime
 from numbers import Real
 from typing import Any, ClassVar, TypeAlias
 
 from foreload.decisions.tariff import is_tariff
 from foreload.errors import InputError
+from foreload.options import flag, option
 
 Varying: TypeAlias = str | float | os.PathLike[str] | Mapping[Any, float]
 """A number, a time-of-use tariff, a file, or values by time (a pandas Series or a mapping)."""
@@ -35,32 +36,25 @@ _RANGES = {
 }
 
 
-def option_name(name: str) -> str:
-    """A field as messages spell it."""
-    return "--" + name.replace("_", "-")
-
-
-def _text(help: str, metavar: str, default: Any = None) -> Any:
-    return field(default=default, metadata={"help": help, "metavar": metavar})
-
-
 def _number(help: str, allowed: str, default: float | None = None) -> Any:
-    return field(default=default, metadata={"help": help, "range": allowed})
+    return option(help, default, range=allowed)
 
 
 def _varying(help: str) -> Any:
-    return field(default=None, metadata={"help": f"{help} {_VARYING}", "metavar": "VALUES"})
+    return option(f"{help} {_VARYING}", metavar="VALUES")
 
 
 def _period(subject: str) -> Any:
-    return _text(f"Length of {subject}: 15min, 1h, 4h, 1d, 1w or 1mo. Default: the step.", "LENGTH")
+    return option(
+        f"Length of {subject}: 15min, 1h, 4h, 1d, 1w or 1mo. Default: the step.", metavar="LENGTH"
+    )
 
 
 def _price_per() -> Any:
-    return _text(
+    return option(
         "The amount that prices refer to, such as MWh. Default: that of a price file's header, "
         "else the load's own (kWh for a pump).",
-        "UNIT",
+        metavar="UNIT",
     )
 
 
@@ -70,28 +64,30 @@ class DecisionSettings:
 
     kind: ClassVar[str]
 
-    series: tuple[str, ...] = _text("Decide only for this series. May be repeated.", "NAME", ())
-    unit: str | None = _text("Unit of the load, if the model has none.", "UNIT")
-    now: str | datetime | None = _text(
+    series: tuple[str, ...] = option(
+        "Decide only for this series. May be repeated.", (), metavar="NAME"
+    )
+    unit: str | None = option("Unit of the load, if the model has none.", metavar="UNIT")
+    now: str | datetime | None = option(
         "When the decision is taken; what has passed by then is left out. "
         "Default: the clock (in Python, the issue time).",
-        "TIME",
+        metavar="TIME",
     )
-    start: str | datetime | None = _text("Decide only from this time on.", "TIME")
-    end: str | datetime | None = _text("Decide only up to this time.", "TIME")
-    seed: int = _text("Seed of the sample paths.", "NUMBER", 0)
+    start: str | datetime | None = option("Decide only from this time on.", metavar="TIME")
+    end: str | datetime | None = option("Decide only up to this time.", metavar="TIME")
+    seed: int = option("Seed of the sample paths.", 0, metavar="NUMBER")
 
     def __post_init__(self) -> None:
         names = (self.series,) if isinstance(self.series, str | int) else self.series
         object.__setattr__(self, "series", tuple(dict.fromkeys(map(str, names))))
         problems = []
-        for option in fields(self):
-            value, allowed = getattr(self, option.name), option.metadata.get("range")
-            if allowed is None or value is option.default:
+        for declared in fields(self):
+            value, allowed = getattr(self, declared.name), declared.metadata.get("range")
+            if allowed is None or value is declared.default:
                 continue
             holds, wanted = _RANGES[allowed]
             if not (isinstance(value, Real) and math.isfinite(value) and holds(value)):
-                problems.append(f"{option_name(option.name)} must be {wanted}, not {value!r}.")
+                problems.append(f"{flag(declared.name)} must be {wanted}, not {value!r}.")
         if problems := problems or self._conflicts():
             raise InputError(" ".join(problems))
 
@@ -99,22 +95,22 @@ class DecisionSettings:
     def files(self) -> list[str]:
         """The options that would be read from a file, which a server must refuse."""
         named = []
-        for option in fields(self):
-            value, kind = getattr(self, option.name), option.metadata.get("metavar")
+        for declared in fields(self):
+            value, kind = getattr(self, declared.name), declared.metadata.get("metavar")
             typed = kind == "VALUES" and isinstance(value, str) and is_tariff(value)
             if kind in ("VALUES", "FILE") and isinstance(value, str | os.PathLike) and not typed:
-                named.append(option.name)
+                named.append(declared.name)
         return named
 
     def _conflicts(self) -> list[str]:
         return []
 
     def _given(self, *names: str) -> list[str]:
-        return [option_name(name) for name in names if getattr(self, name) is not None]
+        return [flag(name) for name in names if getattr(self, name) is not None]
 
     def _paired(self, first: str, second: str) -> list[str]:
         alone = len(self._given(first, second)) == 1
-        return [f"{option_name(first)} and {option_name(second)} go together; give both."] * alone
+        return [f"{flag(first)} and {flag(second)} go together; give both."] * alone
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -218,9 +214,9 @@ class PeakSettings(DecisionSettings):
         "Upper limit, as a rate (kW for kWh); for daily or coarser data, in the load's unit.", "any"
     )
     lower: float | None = _number("Lower limit; negative for backfeed.", "any")
-    limits: str | os.PathLike[str] | Mapping[str, Mapping[str, float]] | None = _text(
+    limits: str | os.PathLike[str] | Mapping[str, Mapping[str, float]] | None = option(
         "A table with the columns series, upper and lower. --upper and --lower fill its gaps.",
-        "FILE",
+        metavar="FILE",
     )
     warn_at: float = _number("Warn from this chance on.", "positive share", 0.2)
     margin: float = _number(
@@ -291,7 +287,7 @@ class StorageSettings(DecisionSettings):
             level = getattr(self, name)
             if level is not None and self.capacity is not None and level > self.capacity:
                 problems.append(
-                    f"{option_name(name)} {level:g} is more than --capacity {self.capacity:g}."
+                    f"{flag(name)} {level:g} is more than --capacity {self.capacity:g}."
                 )
         if self.min_level == self.capacity:
             problems.append("--min-level equals --capacity, which leaves nothing to use.")

@@ -9,6 +9,7 @@ from foreload.data.day_labels import parse_labels
 from foreload.data.grid import MINUTES_PER_DAY
 from foreload.forecasting.forecast import SeriesForecast
 from foreload.forecasting.model import SeriesModel
+from foreload.wording import joined
 
 # A known driver this close to the load is more likely a forecast of it than a cause.
 LOOKALIKE_CORRELATION, LOOKALIKE_ERROR = 0.95, 0.1
@@ -47,15 +48,15 @@ def standing_assumptions(
     perfect = [name for name in model.known if name not in issued]
     past_only = [name for name in series.drivers if name not in model.known]
     if issued:
-        lines.append(f"Known ahead, from the latest vintage at each issue time: {_listed(issued)}.")
+        lines.append(f"Known ahead, from the latest vintage at each issue time: {joined(issued)}.")
     if perfect:
         lines.append(
-            f"Known ahead: {_listed(perfect)}. Past values were taken as perfect forecasts, so "
+            f"Known ahead: {joined(perfect)}. Past values were taken as perfect forecasts, so "
             "live errors may be larger; --weather with an issued_at column tests real ones."
         )
     if past_only:
         why = "no future values are given" if settings.known is None else "--known leaves them out"
-        lines.append(f"Past-only, as {why}: {_listed(past_only)}.")
+        lines.append(f"Past-only, as {why}: {joined(past_only)}.")
     if not model.known and not model.routine.is_long:
         lines.append(f"No weather forecast: {_weather_remedy(past_only, replayed)}")
     if settings.country is None and series.grid.step.minutes <= MINUTES_PER_DAY:
@@ -63,10 +64,10 @@ def standing_assumptions(
     if forecast.floor == 0 and settings.min is None:
         lines.append("The load was never negative, so forecasts stop at zero; --min overrides.")
     if events := [str(event) for event in model.adjustments.events]:
-        lines.append(f"Events, taken out of the past and put into the forecast: {_listed(events)}.")
+        lines.append(f"Events, taken out of the past and put into the forecast: {joined(events)}.")
     elif settings.events:
         named = list(dict.fromkeys(str(event.series) for event in settings.events))
-        lines.append(f"No event applies here: they name the series {_listed(named)}.")
+        lines.append(f"No event applies here: they name the series {joined(named)}.")
     if not settings.clean:
         lines.append("Cleaning is off: every reading was learned from.")
     return lines + _idle_labels(model, forecast.cut) + _suspicions(model, forecast.cut)
@@ -140,7 +141,3 @@ def _suspicions(model: SeriesModel, cut: int) -> list[str]:
 
 def _shown(time: pd.Timestamp) -> str:
     return time.strftime("%Y-%m-%d %H:%M")
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:8]) + f" and {len(names) - 8} more" * (len(names) > 8)

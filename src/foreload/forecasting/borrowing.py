@@ -8,7 +8,6 @@ import pandas as pd
 
 from foreload.arrays import Floats, Ints
 from foreload.data.calendars import day_number, holiday_shares, weekdays
-from foreload.data.findings import listed
 from foreload.data.grid import MINUTES_PER_DAY, Grid
 from foreload.data.series import LoadSeries
 from foreload.forecasting.distribution import MEDIAN, mean_of
@@ -16,6 +15,7 @@ from foreload.forecasting.forecast import SeriesForecast
 from foreload.forecasting.knowledge import Knowledge
 from foreload.forecasting.pooled import Windows, pooled_knots
 from foreload.forecasting.schedule import Issues, Routine
+from foreload.wording import listed
 
 # With this many days of readings a series stands alone, and may lend.
 ALONE_DAYS = 56

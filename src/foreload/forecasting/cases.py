@@ -1,27 +1,25 @@
 """The conditions that a what-if case can change."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 from foreload.errors import InputError
+from foreload.options import flag, option
 
 MOST_DEGREES, MOST_GROWTH, MOST_YEARS = 50, 1000, 1000
-
-
-def _option(text: str, metavar: str) -> Any:
-    return field(default=None, metadata={"help": text, "metavar": metavar})
 
 
 @dataclass(frozen=True)
 class Case:
     """What differs from the base case. The changes combine."""
 
-    warmer: float | None = _option(
-        "Degrees warmer, in the temperature's own unit; negative for colder.", "DEGREES"
+    warmer: float | None = option(
+        "Degrees warmer, in the temperature's own unit; negative for colder.", metavar="DEGREES"
     )
-    growth: float | None = _option("Percent more load throughout; negative for less.", "PERCENT")
-    cold_winter: float | None = _option("A winter as cold as one in so many years.", "YEARS")
-    hot_summer: float | None = _option("A summer as hot as one in so many years.", "YEARS")
+    growth: float | None = option(
+        "Percent more load throughout; negative for less.", metavar="PERCENT"
+    )
+    cold_winter: float | None = option("A winter as cold as one in so many years.", metavar="YEARS")
+    hot_summer: float | None = option("A summer as hot as one in so many years.", metavar="YEARS")
 
     def __post_init__(self) -> None:
         limits = {
@@ -33,8 +31,7 @@ class Case:
         for name, (low, high) in limits.items():
             value = getattr(self, name)
             if value is not None and not low <= value <= high:
-                flag = name.replace("_", "-")
-                raise InputError(f"--{flag} {value:g} must lie between {low} and {high}.")
+                raise InputError(f"{flag(name)} {value:g} must lie between {low} and {high}.")
 
     @property
     def changes_weather(self) -> bool:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foreload.data.findings import listed, quoted
 from foreload.data.fleets import Errors, NewRows
 from foreload.data.grid import Step
 from foreload.data.series import LoadSeries
@@ -21,6 +20,7 @@ from foreload.forecasting.model import SeriesModel, Time
 from foreload.forecasting.reconciliation import Track, latest_track, reconcile
 from foreload.forecasting.settings import Settings
 from foreload.forecasting.summing import summed
+from foreload.wording import listed, quoted
 
 # Of each step, so many series are looked at as lenders: enough to hold some of every usual kind.
 CANDIDATES = 100

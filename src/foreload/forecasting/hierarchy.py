@@ -7,9 +7,10 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from typing import Any
 
-from foreload.data.findings import Findings, listed, quoted
+from foreload.data.findings import Findings
 from foreload.data.options import ReadOptions
 from foreload.errors import InputError
+from foreload.wording import listed, quoted
 
 Totals = Mapping[str, tuple[str, ...]]
 """For each total, the series at the bottom that sum to it."""

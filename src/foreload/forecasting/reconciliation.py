@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from foreload.arrays import Floats, Ints
-from foreload.data.findings import listed, quoted
 from foreload.forecasting.borrowing import ALONE
 from foreload.forecasting.distribution import HIGH, LOW
 from foreload.forecasting.evidence import evidence, scored_rows
@@ -18,6 +17,7 @@ from foreload.forecasting.hierarchy import Totals, families, members
 from foreload.forecasting.ledger import MICROS_PER_DAY
 from foreload.forecasting.mint import Sums, shrunk_covariance
 from foreload.forecasting.model import SeriesModel
+from foreload.wording import listed, quoted
 
 # The errors of so many days count, and of at least so many issues.
 ERROR_DAYS, LEAST_ISSUES = 90, 12

@@ -1,7 +1,7 @@
 """What to forecast and how: declared once for the library, the command line and the server."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from math import inf, isnan
 from typing import Any, Literal
 
@@ -9,6 +9,7 @@ from foreload.errors import InputError, LimitError
 from foreload.forecasting.durations import CALENDAR_HORIZONS, Duration
 from foreload.forecasting.events import Event, read_events
 from foreload.forecasting.hierarchy import Link, read_hierarchy
+from foreload.options import flag, option
 
 Effort = Literal["fast", "standard", "thorough"]
 
@@ -17,53 +18,45 @@ MAX_YEARS_AHEAD = 10
 MAX_QUANTILES = 999
 
 
-def _option(default: Any, text: str) -> Any:
-    return field(default=default, metadata={"help": text})
-
-
 @dataclass(frozen=True)
 class Settings:
     """The options of a forecasting model. All are saved with it."""
 
-    horizon: str | None = _option(
-        None,
+    horizon: str | None = option(
         "How far to forecast: a duration (36h, 7d, 1y), or next-day, next-week or next-month. "
-        "Default: 48h; 14d for daily data; 1y for coarser data.",
+        "Default: 48h; 14d for daily data; 1y for coarser data."
     )
-    issue_at: str | None = _option(
-        None, "Local time (HH:MM) at which forecasts are routinely issued."
+    issue_at: str | None = option("Local time (HH:MM) at which forecasts are routinely issued.")
+    every: str | None = option(
+        "Time between routine forecasts. Default: 1d; 1w or 1mo for long horizons."
     )
-    every: str | None = _option(
-        None, "Time between routine forecasts. Default: 1d; 1w or 1mo for long horizons."
-    )
-    latency: str = _option("0h", "How long after its interval ends a reading arrives.")
-    known: tuple[str, ...] | None = _option(
-        None,
+    latency: str = option("How long after its interval ends a reading arrives.", "0h")
+    known: tuple[str, ...] | None = option(
         "Drivers whose future values are available at the issue time. "
-        "Default: those with values past the last reading.",
+        "Default: those with values past the last reading."
     )
-    country: str | None = _option(None, "Public holidays of a country or region: ES, AU-VIC.")
-    holidays: tuple[str, ...] = _option(
-        (), "Your own special days: a file with a date on each row (in Python, also the dates)."
+    country: str | None = option("Public holidays of a country or region: ES, AU-VIC.")
+    holidays: tuple[str, ...] = option(
+        "Your own special days: a file with a date on each row (in Python, also the dates).", ()
     )
-    day_labels: tuple[str, ...] = _option(
-        (), "Label a day as DATE=LABEL (2025-08-04=shutdown); the label spreads to days like it."
+    day_labels: tuple[str, ...] = option(
+        "Label a day as DATE=LABEL (2025-08-04=shutdown); the label spreads to days like it.", ()
     )
-    events: tuple[Event, ...] = _option(
-        (), "A file of periods to ignore, add to or scale: start, end, action, value."
+    events: tuple[Event, ...] = option(
+        "A file of periods to ignore, add to or scale: start, end, action, value.", ()
     )
-    hierarchy: tuple[Link, ...] = _option(
-        (), "A file that says which series sum to which (series, total); forecasts then add up."
+    hierarchy: tuple[Link, ...] = option(
+        "A file that says which series sum to which (series, total); forecasts then add up.", ()
     )
-    quantiles: tuple[float, ...] = _option(DEFAULT_QUANTILES, "Levels between 0 and 1 to write.")
-    effort: Effort = _option("standard", "How much to compute.")
-    models: tuple[str, ...] = _option((), "Experts to blend, by name; see `foreload models`.")
-    min: float | None = _option(
-        None, "Lowest possible load. Default: zero for a series that was never negative."
+    quantiles: tuple[float, ...] = option("Levels between 0 and 1 to write.", DEFAULT_QUANTILES)
+    effort: Effort = option("How much to compute.", "standard")
+    models: tuple[str, ...] = option("Experts to blend, by name; see `foreload models`.", ())
+    min: float | None = option(
+        "Lowest possible load. Default: zero for a series that was never negative."
     )
-    max: float | None = _option(None, "Highest possible load.")
-    clean: bool = _option(True, "Leave out spikes, sentinels and stuck or dead meters.")
-    seed: int = _option(0, "Seed of every random choice.")
+    max: float | None = option("Highest possible load.")
+    clean: bool = option("Leave out spikes, sentinels and stuck or dead meters.", True)
+    seed: int = option("Seed of every random choice.", 0)
 
     def __post_init__(self) -> None:
         for name in ("known", "holidays", "day_labels", "models"):
@@ -111,11 +104,11 @@ def checked_levels(levels: Any) -> tuple[float, ...]:
     return ordered
 
 
-def _listed(value: Any, kind: type, option: str) -> tuple[Any, ...]:
+def _listed(value: Any, kind: type, name: str) -> tuple[Any, ...]:
     """A tuple from a sequence, a single value or comma-separated text."""
     if isinstance(value, str):
         value = [part.strip() for part in value.split(",") if part.strip()]
     try:
         return tuple(map(kind, value if hasattr(value, "__iter__") else [value]))
     except (TypeError, ValueError):
-        raise InputError(f"--{option} takes numbers separated by commas.") from None
+        raise InputError(f"{flag(name)} takes numbers separated by commas.") from None

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from foreload.arrays import Floats
-from foreload.data.findings import quoted
 from foreload.data.grid import MINUTES_PER_DAY, Grid
 from foreload.data.series import LoadSeries
 from foreload.errors import InputError
+from foreload.wording import quoted
 
 # Among many meters one is always silent. Its load a week before stands in for it, as long as such
 # guesses make up no more than this share of the sum.

@@ -3,42 +3,40 @@
 import ipaddress
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from foreload.errors import InputError
+from foreload.options import flag, option
 
 TOKEN_VARIABLE = "FORELOAD_TOKEN"
 SHORTEST_TOKEN = 16
 _MAKE_ONE = "Make one with: python -c 'import secrets; print(secrets.token_urlsafe())'"
 
 
-def _option(default: Any, text: str, metavar: str = "NUMBER") -> Any:
-    return field(default=default, metadata={"help": text, "metavar": metavar})
-
-
 @dataclass(frozen=True)
 class ServerSettings:
     """Settings that would leave the models open to a network cannot be made."""
 
-    host: str = _option("127.0.0.1", "Where to listen. Beyond loopback, needs a token.", "ADDRESS")
-    port: int = _option(8000, "The port; 0 takes a free one.")
-    token_file: str | None = _option(
-        None, f"A file with the token that clients must send. Default: ${TOKEN_VARIABLE}.", "FILE"
+    host: str = option(
+        "Where to listen. Beyond loopback, needs a token.", "127.0.0.1", metavar="ADDRESS"
     )
-    max_upload: int = _option(200, "Megabytes in one upload.")
-    max_queued: int = _option(8, "Training jobs that may be waiting or running.")
-    trainers: int = _option(1, "Training jobs that run at once, each on one core.")
-    cache: int = _option(1000, "Megabytes of model files to keep loaded.")
+    port: int = option("The port; 0 takes a free one.", 8000)
+    token_file: str | None = option(
+        f"A file with the token that clients must send. Default: ${TOKEN_VARIABLE}.", metavar="FILE"
+    )
+    max_upload: int = option("Megabytes in one upload.", 200)
+    max_queued: int = option("Training jobs that may be waiting or running.", 8)
+    trainers: int = option("Training jobs that run at once, each on one core.", 1)
+    cache: int = option("Megabytes of model files to keep loaded.", 1000)
 
     def __post_init__(self) -> None:
         if not 0 <= self.port <= 65535:
             raise InputError(f"--port is a number from 0 to 65535, not {self.port}.")
         for name in ("max_upload", "max_queued", "trainers", "cache"):
             if getattr(self, name) < 1:
-                raise InputError(f"--{name.replace('_', '-')} must be at least 1.")
+                raise InputError(f"{flag(name)} must be at least 1.")
         if self.token is None and not is_loopback(self.host):
             raise InputError(
                 f"On {self.host!r} other computers could read and change the models, so a token "

@@ -12,9 +12,9 @@ from statsmodels.stats.diagnostic import acorr_ljungbox, het_breuschpagan
 from statsmodels.stats.stattools import durbin_watson, jarque_bera
 
 from foreload.arrays import Floats
-from foreload.data.findings import listed
 from foreload.tables.examples import Examples
 from foreload.tables.features import encode, features_of, strongest
+from foreload.wording import listed
 
 MAX_TERMS, MAX_ROWS, MAX_CLASSES = 60, 50_000, 6
 SIGNIFICANCE = 0.05

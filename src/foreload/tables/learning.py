@@ -6,7 +6,6 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from foreload import progress
-from foreload.data.findings import counted
 from foreload.data.options import ReadOptions
 from foreload.data.tables import read_table
 from foreload.errors import InputError
@@ -18,6 +17,7 @@ from foreload.tables.race import choose_recipe, race
 from foreload.tables.scores import choose_metric
 from foreload.tables.screening import screen
 from foreload.tables.settings import LearnSettings
+from foreload.wording import counted
 
 HELD_OUT_PARTS = 5
 # Cross-validated answers kept to judge new rows by: each new row is compared with all of them.

@@ -9,7 +9,6 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from foreload.arrays import Bools, Floats
-from foreload.data.findings import counted, listed
 from foreload.data.options import ReadOptions
 from foreload.data.tables import read_table
 from foreload.data.vocabulary import match_column
@@ -21,6 +20,7 @@ from foreload.tables.families import title
 from foreload.tables.fitted import Fitted
 from foreload.tables.preprocessing import Recipe
 from foreload.tables.settings import LearnSettings
+from foreload.wording import counted, listed
 
 if TYPE_CHECKING:
     from foreload.learners.equations import Equations

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from foreload.arrays import Floats
-from foreload.data.findings import counted, listed
 from foreload.data.vocabulary import find_column
 from foreload.errors import InputError, LimitError
 from foreload.tables.columns import DATE_PARTS, Column, level_counts, numbers, ordered
 from foreload.tables.examples import Examples
 from foreload.tables.settings import LearnSettings
+from foreload.wording import counted, listed
 
 MIN_ROWS, MAX_CLASSES, MAX_CELLS = 10, 50, 100_000_000
 # Rarer categories of a column are treated like unseen ones.

@@ -1,9 +1,9 @@
 """The choices that `learn` takes. The library and the command line share them."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
-from foreload.data.options import option
 from foreload.errors import InputError
+from foreload.options import check_choices, option
 
 
 @dataclass(frozen=True)
@@ -47,16 +47,16 @@ class LearnSettings:
         "What picks the winner. Default: rmse; accuracy; f_score if one class dominates.",
         choices=tuple(name for name in METRICS if name != "adjusted_r2"),
     )
-    effort: str = option("How much to compute.", "standard", tuple(BUDGETS))
+    effort: str = option("How much to compute.", "standard", choices=tuple(BUDGETS))
     descent: str = option(
         "Rows in each step of the gradient-descent model.",
         "mini-batch",
-        ("batch", "mini-batch", "stochastic"),
+        choices=("batch", "mini-batch", "stochastic"),
     )
     least_squares: str = option(
         "For the coefficient table: wls if the errors' spread varies, gls if they run in streaks.",
         "ols",
-        ("ols", "wls", "gls"),
+        choices=("ols", "wls", "gls"),
     )
     seed: int = option("The same table and seed give the same result.", 0)
 
@@ -66,11 +66,7 @@ class LearnSettings:
             object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(given))
         named = (name.strip().lower() for names in self.models for name in names.split(","))
         object.__setattr__(self, "models", tuple(dict.fromkeys(filter(None, named))))
-        for setting in fields(self):
-            value, choices = getattr(self, setting.name), setting.metadata["choices"]
-            if choices and value != setting.default and value not in choices:
-                flag = setting.name.replace("_", "-")
-                raise InputError(f"--{flag} is one of {', '.join(choices)}, not {value!r}.")
+        check_choices(self)
         if not 0 <= self.seed < 2**31:
             raise InputError(f"--seed is a whole number from 0 to {2**31 - 1}, not {self.seed}.")
 

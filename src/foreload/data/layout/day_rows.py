@@ -9,10 +9,11 @@ import pyarrow as pa
 
 from foreload.data import limits
 from foreload.data import vocabulary as words
-from foreload.data.findings import Findings, listed, quoted
+from foreload.data.findings import Findings
 from foreload.data.sources.table import TEXT, Table, alike, is_text
 from foreload.data.timing.columns import TimeColumns
 from foreload.data.units import driver_kind, unit_in_header
+from foreload.wording import listed, quoted
 
 _FEWEST_SLOTS = 23
 _WHOLE_DAYS = (24, 48, 96, 144, 288)

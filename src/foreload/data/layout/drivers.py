@@ -8,7 +8,7 @@ import pandas as pd
 
 from foreload.arrays import Bools, Floats, Ints
 from foreload.data import vocabulary as words
-from foreload.data.findings import Findings, counted, listed, quoted
+from foreload.data.findings import Findings
 from foreload.data.layout.targets import (
     describes_surroundings,
     family_of,
@@ -20,6 +20,7 @@ from foreload.data.sources.figures import FigureReader
 from foreload.data.sources.table import Table, is_text, labels_of, sample
 from foreload.data.units import driver_kind, unit_in_header
 from foreload.errors import InputError
+from foreload.wording import counted, listed, quoted
 
 _PLACE = words.Words("lat latitude lon lng longitude elevation altitude resolution")
 _MOST_LABELS = 50  # Text with more distinct values is a remark or an identifier.

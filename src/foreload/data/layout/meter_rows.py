@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from foreload.arrays import Bools, Floats, Ints
-from foreload.data.findings import Findings, counted, quoted
+from foreload.data.findings import Findings
 from foreload.data.layout.drivers import Driver
 from foreload.data.sources.table import Table
 from foreload.data.timing.instants import DAY, in_order
 from foreload.data.timing.placing import Placement
+from foreload.wording import counted, quoted
 
 _MOST_STRAYS = 3  # So few stamps, so far from the rest, are mistyped or a logger's reset clock.
 _STRAY_DISTANCE = 300 * DAY

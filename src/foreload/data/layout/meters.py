@@ -14,9 +14,10 @@ import pyarrow as pa
 from foreload.arrays import Ints
 from foreload.data import limits
 from foreload.data import vocabulary as words
-from foreload.data.findings import Findings, listed
+from foreload.data.findings import Findings
 from foreload.data.sources.table import Table, cell_text, labels_of, sample
 from foreload.data.units import unit_in_header
+from foreload.wording import listed
 
 USUAL_KEYS = ("series", "unique_id", "item_id")
 _REPEATS_OF_A_FLEET = (

@@ -8,7 +8,7 @@ import numpy as np
 
 from foreload.arrays import Bools, Floats, Ints
 from foreload.data import vocabulary as words
-from foreload.data.findings import Findings, counted, listed
+from foreload.data.findings import Findings
 from foreload.data.layout.drivers import (
     Driver,
     category,
@@ -29,6 +29,7 @@ from foreload.data.series import LoadSeries
 from foreload.data.sources.table import Table
 from foreload.data.timing.instants import NO_TIME
 from foreload.data.units import parse_unit, unit_in_header
+from foreload.wording import counted, listed
 
 
 @dataclass(frozen=True, eq=False)

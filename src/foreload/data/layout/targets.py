@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from foreload.data import vocabulary as words
-from foreload.data.findings import Findings, counted, listed, quoted
+from foreload.data.findings import Findings
 from foreload.data.sources.figures import FigureReader
 from foreload.data.units import driver_kind, unit_in_header
 from foreload.errors import InputError
+from foreload.wording import counted, listed, quoted
 
 EVERY_METER = "*"
 _USUAL_TARGETS = ("load", "y", "target")

@@ -9,7 +9,7 @@ import numpy as np
 from foreload.arrays import Bools
 from foreload.data import limits
 from foreload.data import vocabulary as words
-from foreload.data.findings import Findings, counted, listed, quoted
+from foreload.data.findings import Findings
 from foreload.data.layout.day_rows import slot_columns, unstack_days
 from foreload.data.layout.meters import Meters
 from foreload.data.options import ReadOptions
@@ -21,6 +21,7 @@ from foreload.data.timing.localising import StampedRows
 from foreload.data.timing.parsing import read_stamps
 from foreload.data.timing.stamps import Stamps
 from foreload.errors import InputError
+from foreload.wording import counted, listed, quoted
 
 _UNDATED_SHARE = 0.02  # Up to this share of the readings may be lost to bad stamps, with a note.
 _FOOTER_ROWS = 30

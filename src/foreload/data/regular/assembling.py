@@ -7,7 +7,7 @@ import numpy as np
 from foreload.arrays import Floats
 from foreload.data import limits
 from foreload.data import vocabulary as words
-from foreload.data.findings import Findings, counted, quoted
+from foreload.data.findings import Findings
 from foreload.data.grid import MINUTES_PER_DAY, Grid, Step
 from foreload.data.layout.drivers import Driver
 from foreload.data.layout.meter_rows import MeterRows, report_rows, without_strays
@@ -32,6 +32,7 @@ from foreload.data.timing.placing import Placement, calendar_starts, check_span,
 from foreload.data.timing.steps import find_step, gaps_in_minutes, parse_step, step_of
 from foreload.data.units import driver_kind, parse_unit
 from foreload.errors import InputError
+from foreload.wording import counted, quoted
 
 _FEW_READINGS = 12  # A series with fewer is too short to show a step of its own.
 _IRREGULAR_SHARE = 0.2  # With more readings than this off the grid, there is no grid.

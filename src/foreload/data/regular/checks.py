@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from foreload.data.findings import Findings, counted, listed, quoted
+from foreload.data.findings import Findings
 from foreload.data.options import ReadOptions
 from foreload.data.regular.registers import looks_cumulative
 from foreload.data.series import LoadSeries
+from foreload.wording import counted, listed, quoted
 
 _FALLING_SHARE = 0.2  # A register that falls more often than this is no register.
 

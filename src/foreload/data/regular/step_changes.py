@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from foreload.arrays import Ints
-from foreload.data.findings import Findings, counted, quoted
+from foreload.data.findings import Findings
 from foreload.data.grid import Step
 from foreload.data.layout.meter_rows import MeterRows
 from foreload.data.sources.table import Table
 from foreload.data.timing.instants import MINUTE
 from foreload.data.timing.steps import lengths_in_minutes, step_of
+from foreload.wording import counted, quoted
 
 _BRIEF_SHARE = 0.1  # A past, longer step that lasted less than this is not worth the finer one.
 

@@ -13,11 +13,12 @@ import pyarrow as pa
 import pyarrow.csv
 
 from foreload.data import limits
-from foreload.data.findings import Findings, quoted
+from foreload.data.findings import Findings
 from foreload.data.sources.header import HEAD_ROWS, find_header, headed_table
 from foreload.data.sources.nem12 import is_nem12, read_nem12
 from foreload.data.sources.table import TEXT, Table, plain
 from foreload.errors import InputError
+from foreload.wording import quoted
 
 # A file of numbers has too few letters to tell code pages apart, so any other must be named.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]

@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foreload.arrays import Bools, Floats
-from foreload.data.findings import Findings, counted, quoted
+from foreload.data.findings import Findings
 from foreload.data.sources.table import TEXT, Table, distinct, is_text, sample
 from foreload.data.units import unit_in_header
 from foreload.data.vocabulary import Words, is_missing
+from foreload.wording import counted, quoted
 
 _OTHER_MARK = {".": ",", ",": "."}
 _EXACT = r"-?\d+(\.\d+)?[eE][-+]?\d+"  # Reads the same whatever the file's decimal mark is.

@@ -16,7 +16,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from foreload.data import limits
-from foreload.data.findings import Findings, counted, listed
+from foreload.data.findings import Findings
 from foreload.data.options import ReadOptions
 from foreload.data.sources.delimited import read_delimited
 from foreload.data.sources.frames import Selection, read_parquet
@@ -24,6 +24,7 @@ from foreload.data.sources.table import TEXT, Table, tidy
 from foreload.data.sources.workbook import check_extent, read_workbook
 from foreload.data.vocabulary import fold, month_number
 from foreload.errors import InputError
+from foreload.wording import counted, listed
 
 _DATA_FILE = re.compile(r"\.(csv|tsv|txt|dat|nem12|xls[xmb]?|ods|parquet|pq|gz|bz2|xz|zip)$", re.I)
 _NOT_DATA = re.compile(r"[._]|~\$|(read ?me|licen[cs]e)\b", re.IGNORECASE)

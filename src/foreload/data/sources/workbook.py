@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from foreload.data import limits
-from foreload.data.findings import Findings, listed, quoted
+from foreload.data.findings import Findings
 from foreload.data.sources.header import HEAD_ROWS, find_header, has_stamps, headed_table
 from foreload.data.sources.nem12 import is_nem12, read_nem12
 from foreload.data.sources.table import Table, cell_text, column_of
 from foreload.data.vocabulary import fold, match_column
 from foreload.errors import InputError
+from foreload.wording import listed, quoted
 
 
 def read_workbook(data: bytes, origin: str, sheet: str | None, findings: Findings) -> list[Table]:

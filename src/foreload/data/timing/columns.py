@@ -9,11 +9,12 @@ import pyarrow as pa
 
 from foreload.arrays import Floats
 from foreload.data import vocabulary as words
-from foreload.data.findings import Findings, listed, quoted
+from foreload.data.findings import Findings
 from foreload.data.sources.table import Table, cell_text, is_text, sample
 from foreload.data.timing.kinds import Kind, counts_of, is_clock_name, kind_of
 from foreload.data.timing.texts import offset_in_header
 from foreload.errors import InputError
+from foreload.wording import listed, quoted
 
 
 @dataclass(frozen=True)

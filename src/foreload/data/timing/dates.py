@@ -7,9 +7,10 @@ from datetime import date
 import numpy as np
 
 from foreload.arrays import Bools, Ints
-from foreload.data.findings import Findings, quoted
+from foreload.data.findings import Findings
 from foreload.data.timing.instants import DAY, NO_TIME, commonest
 from foreload.data.vocabulary import WEEKDAY, fold, month_number
+from foreload.wording import quoted
 
 ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 _EPOCH = date(1970, 1, 1).toordinal()

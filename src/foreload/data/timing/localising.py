@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from foreload.arrays import Bools, Ints
-from foreload.data.findings import Findings, counted
+from foreload.data.findings import Findings
 from foreload.data.sources.table import Table
 from foreload.data.timing.instants import (
     DAY,
@@ -16,6 +16,7 @@ from foreload.data.timing.instants import (
 )
 from foreload.data.timing.stamps import Stamps
 from foreload.data.timing.zones import both_instants
+from foreload.wording import counted
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,10 +5,10 @@ import re
 import numpy as np
 
 from foreload.arrays import Ints
-from foreload.data.findings import quoted
 from foreload.data.grid import MINUTES_PER_DAY, Step
 from foreload.data.timing.instants import DAY, HOUR, MINUTE, SECOND, commonest, is_even
 from foreload.errors import InputError
+from foreload.wording import quoted
 
 _SPELLINGS = {
     "m|t|mins?|minutes?": Step(1),

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from foreload.arrays import Floats, Ints
 from foreload.data import vocabulary as words
-from foreload.data.findings import Findings, quoted
+from foreload.data.findings import Findings
 from foreload.data.grid import MINUTES_PER_DAY
 from foreload.data.options import ReadOptions
 from foreload.data.sources.table import TEXT, Table, cell_text, distinct, is_text, sample
@@ -18,6 +18,7 @@ from foreload.data.timing.instants import DAY, HOUR, MINUTE, NO_TIME
 from foreload.data.timing.stamps import Stamps, on_days, reaches_24
 from foreload.data.timing.steps import parse_step
 from foreload.errors import InputError
+from foreload.wording import quoted
 
 _PERIODS_PER_DAY = (24, 48, 96, 144, 288, 1440)
 

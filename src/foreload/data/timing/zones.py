@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from foreload.arrays import Ints
-from foreload.data.findings import quoted
 from foreload.data.timing.instants import DAY, MINUTE, NO_TIME, as_index, as_micros
 from foreload.errors import InputError
+from foreload.wording import quoted
 
 # Well-known zones with clock changes, to suggest when the stamps show one.
 _CHANGING_ZONES = [
