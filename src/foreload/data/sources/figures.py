@@ -207,7 +207,7 @@ def _valid(cells: pa.Array, mark: str) -> Bools:
 
 def _parsed(cells: pa.Array, mark: str) -> Floats:
     valid = _valid(cells, mark)
-    kept = cells.filter(valid)
+    kept = cells.filter(pa.array(valid))
     digits = pc.replace_substring_regex(kept, f"[{_OTHER_MARK[mark]}'’ +]", "")
     if mark == ",":
         exact = pc.match_substring_regex(kept, f"^{_EXACT}$")

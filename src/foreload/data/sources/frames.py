@@ -85,7 +85,8 @@ def _rows_of(opened: Any, key: str, keep: Collection[str]) -> pa.Table:
     for group in range(opened.num_row_groups):
         keys = plain(opened.read_row_group(group, [key]).column(0))
         values = keys.unique()
-        mask = pc.is_in(keys, values.filter([_label(value) in keep for value in values]))
+        wanted = pa.array([_label(value) in keep for value in values], pa.bool_())
+        mask = pc.is_in(keys, values.filter(wanted))
         if pc.any(mask).as_py():
             pieces.append(opened.read_row_group(group).filter(mask))
     return pa.concat_tables(pieces)
