@@ -18,6 +18,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from itertools import count
+from pathlib import Path
 
 import httpx
 import numpy as np
@@ -32,19 +33,17 @@ QUEUED = 8  # Enough training to outlast the measurement.
 
 
 @contextmanager
-def serving() -> Iterator[httpx.Client]:
+def serving(folder: Path) -> Iterator[tuple[httpx.Client, subprocess.Popen]]:
+    """A client of a server over `folder`, and the server's process."""
     environment = {name: value for name, value in os.environ.items() if name != TOKEN_VARIABLE}
-    with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "foreload", "serve", folder, "--port", "0"]
-        with subprocess.Popen(
-            command, stdout=subprocess.PIPE, text=True, env=environment
-        ) as server:
-            try:
-                address = next(w for w in server.stdout.readline().split() if "://" in w)
-                with httpx.Client(base_url=address, trust_env=False, timeout=120) as client:
-                    yield client
-            finally:
-                server.terminate()
+    command = [sys.executable, "-m", "foreload", "serve", folder, "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as server:
+        try:
+            address = next(word for word in server.stdout.readline().split() if "://" in word)
+            with httpx.Client(base_url=address, trust_env=False, timeout=600) as client:
+                yield client, server
+        finally:
+            server.terminate()
 
 
 def train(client: httpx.Client, name: str, readings: str) -> None:
@@ -80,7 +79,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=3, help="of each measurement")
     seconds = parser.parse_args().seconds
     readings, numbers = example("power").to_csv(index=False), count(1)
-    with serving() as client:
+    with tempfile.TemporaryDirectory() as folder, serving(Path(folder)) as (client, _):
         train(client, "feeder", readings)
         while states(client) & {"queued", "running"}:
             time.sleep(0.2)
