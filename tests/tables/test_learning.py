@@ -182,3 +182,17 @@ def test_a_large_table_is_raced_on_a_sample_and_says_so(buildings):
     assert any("sample of 3,000 rows" in note for note in model.notes)
     assert any("uses 25,000 rows" in note for note in model.notes)
     assert len(model.held_out.y) == 6000
+
+
+def test_a_large_table_stops_the_families_that_are_clearly_beaten(buildings):
+    table = buildings(6000)
+    alone = tables.learn(table, "use", **QUICK)
+    assert (alone.winner, alone.folds) == ("linear", 2)
+    new = buildings(2000, seed=1)
+    answers = alone.predict(new)
+    assert new.use.between(answers.low, answers.high).mean() == pytest.approx(0.9, abs=0.03)
+
+    close = tables.learn(table, "use", effort="fast", models="linear,cart,combi")
+    limits = close.leaderboard.set_index("model").limited_to
+    assert close.folds == 3
+    assert limits.to_dict() == {"linear": "", "combi": "", "cart": "2 folds", "baseline": "2 folds"}

@@ -1,5 +1,6 @@
 """The readings behind a decision: those known when it was taken, and those that settle it."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -35,5 +36,5 @@ class History:
 
     @cached_property
     def _knowledge(self) -> Knowledge:
-        series = self.model.series
+        series = replace(self.model.series, drivers={})  # Which then need no cleaning.
         return Knowledge(series, self.model.settings, (), 0, max(self.stop, series.end))

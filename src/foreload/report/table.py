@@ -16,6 +16,7 @@ from foreload.tables.families import FAMILIES
 from foreload.tables.model import TableModel
 from foreload.tables.scores import confusion
 from foreload.tables.settings import METRICS
+from foreload.wording import counted
 
 MAX_POINTS, MAX_BARS, SHOWN_RULES = 2000, 15, 8
 _TASK = "Writing the report"
@@ -61,8 +62,9 @@ def _leaderboard(model: TableModel) -> Block:
     return blocks.section(
         "The race",
         blocks.paragraph(
-            f"Cross-validated on {model.folds} folds without the held-out rows, and ranked by "
-            f"{METRICS[model.metric]}. The first place is partly luck, so quote the scores above."
+            f"Cross-validated on {counted(model.folds, 'fold')} without the held-out rows, and "
+            f"ranked by {METRICS[model.metric]}. The first place is partly luck, so quote the "
+            "scores above."
         ),
         blocks.table(*table_scores.leaderboard(model), highlight=[0]),
         blocks.folded("The winner's preprocessing", blocks.bullets(steps if sees != "raw" else [])),

@@ -52,6 +52,9 @@ class Examples:
     def take(self, rows: Ints | Bools | slice) -> Self:
         return replace(self, X=self.X[rows], y=self.y[rows])
 
+    def without(self, rows: Ints) -> Self:
+        return self.take(np.delete(np.arange(len(self)), rows))
+
     def sample(self, most: int, seed: int) -> Self:
         """At most `most` random rows in their own order, with every class among them."""
         if len(self) <= most:

@@ -81,7 +81,7 @@ def learn(
         )
     if winner == "baseline":
         notes.append("No model beat ignoring the inputs: they say little about the target.")
-    reference = slice(None, None, -(-len(raced) // REFERENCE_ROWS))
+    reference = slice(None, None, -(-len(result.tested) // REFERENCE_ROWS))
     return TableModel(
         settings=settings,
         examples=examples,
@@ -92,7 +92,7 @@ def learn(
         leaderboard=result.leaderboard,
         held_out=HeldOut(held_out.y, answers),
         shares=importance,
-        reference=raced.take(reference),
+        reference=result.tested.take(reference),
         reference_answers=result.answers[reference],
         notes=notes,
         date_order=reading.date_order or found.get("date_order"),

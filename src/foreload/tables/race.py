@@ -1,16 +1,16 @@
-"""Cross-validates every family on the same folds and ranks them."""
+"""Cross-validates the families on the same folds, stops the beaten ones, and ranks them."""
 
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed, parallel_config
 
 from foreload import progress
-from foreload.arrays import Floats
+from foreload.arrays import Floats, Ints
 from foreload.errors import InputError
 from foreload.tables.examples import Examples
 from foreload.tables.families import title
@@ -19,13 +19,18 @@ from foreload.tables.preprocessing import Recipe
 from foreload.tables.scores import as_loss, score
 from foreload.tables.search import search_recipe
 from foreload.tables.settings import LearnSettings
+from foreload.wording import counted
 
+# Once so many rows are tested, a family that trails the leader by so many standard errors, taken
+# over so many batches of the rows, runs no further fold. Less would stop some that might have won.
+DECISIVE_ROWS, DECISIVE_ERRORS, BATCHES = 1500, 3.0, 10
 
 @dataclass(frozen=True)
 class Race:
-    """The `leaderboard`, best first, and the winner's `answers` for rows it had not seen."""
+    """The `leaderboard`, best first, and the winner's `answers` for the `tested` rows."""
 
     leaderboard: pd.DataFrame
+    tested: Examples
     answers: Floats
     folds: int
     notes: list[str]
@@ -33,6 +38,7 @@ class Race:
 
 @dataclass(frozen=True)
 class _Lap:
+    rows: Ints
     answers: Floats
     seconds: float
     limits: list[str]
@@ -47,43 +53,95 @@ def choose_recipe(examples: Examples, metric: str, settings: LearnSettings) -> R
 def race(
     examples: Examples, names: Sequence[str], metric: str, settings: LearnSettings, jobs: int
 ) -> Race:
-    """Each fold searches its own preprocessing, so no test row has a say in how it is predicted."""
+    """Each fold searches its own preprocessing, so no test row has a say in how it is predicted.
+
+    The race ends with the last fold, or when one family is left.
+    """
     folds = examples.folds(settings.budget.folds, settings.seed)
-    tested = [folds == fold for fold in np.unique(folds)]
+    waiting = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
+    opening = int(np.cumsum([len(rows) for rows in waiting]).searchsorted(DECISIVE_ROWS)) + 1
+    laps: dict[str, list[_Lap]] = {name: [] for name in names}
+    running, notes = list(names), []
+    for tested in (waiting[:opening], *([rows] for rows in waiting[opening:])):
+        for name, lap in _round(examples, tested, running, metric, settings, jobs):
+            if isinstance(lap, _Lap) and name in laps:
+                laps[name].append(lap)
+            elif laps.pop(name, None) is not None:
+                notes.append(f"{title(name, bool(examples.classes))} sat out: {lap}")
+        if len(laps) <= (len(names) > 1):
+            raise InputError(" ".join(["No model could be fitted.", *notes]))
+        entries = {name: _Entry.of(own, examples) for name, own in laps.items()}
+        ranked = sorted(entries, key=lambda name: entries[name].rank(metric))
+        leader = entries[ranked[0]]
+        running = [n for n in running if n in entries and not entries[n].trails(leader, metric)]
+        if len(running) <= 1:
+            break
+    count = len(leader.laps)
+    board = pd.DataFrame(entries[name].row(name, count) for name in ranked)
+    return Race(board, leader.tested, leader.answers, count, notes)
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """A family's laps so far, and its answers for the rows that they tested."""
+
+    laps: list[_Lap]
+    tested: Examples
+    answers: Floats
+
+    @classmethod
+    def of(cls, laps: list[_Lap], examples: Examples) -> Self:
+        rows = np.concatenate([lap.rows for lap in laps])
+        answers = np.concatenate([lap.answers for lap in laps])
+        return cls(laps, examples.take(np.sort(rows)), answers[np.argsort(rows)])
+
+    def loss(self, metric: str, rows: slice = slice(None)) -> float:
+        return as_loss(metric, score(self.tested.y[rows], self.answers[rows])[metric])
+
+    def rank(self, metric: str) -> tuple[float, ...]:
+        # Counts of right answers often tie; then the better probabilities win.
+        squared_error = np.square(self.answers - self.tested.outcomes).mean()
+        return -len(self.laps), self.loss(metric), squared_error
+
+    def trails(self, leader: Self, metric: str) -> bool:
+        if len(self.tested) < DECISIVE_ROWS:
+            return False
+        batches = [slice(first, None, BATCHES) for first in range(BATCHES)]
+        gaps = [self.loss(metric, rows) - leader.loss(metric, rows) for rows in batches]
+        if not np.isfinite(gaps).all():  # A class is too rare to be scored in every batch.
+            return False
+        return bool(np.mean(gaps) > DECISIVE_ERRORS * np.std(gaps, ddof=1) / BATCHES**0.5)
+
+    def row(self, name: str, folds: int) -> dict[str, Any]:
+        limits = max((lap.limits for lap in self.laps), key=len)
+        stopped = [counted(len(self.laps), "fold")] if len(self.laps) < folds else []
+        inputs = 0 if name == "baseline" else len(self.tested.columns)
+        return {
+            "model": name,
+            **score(self.tested.y, self.answers, inputs),
+            "fit_seconds": np.mean([lap.seconds for lap in self.laps]),
+            "limited_to": ", ".join([*limits, *stopped]),
+        }
+
+
+def _round(
+    examples: Examples,
+    tested: Sequence[Ints],
+    names: list[str],
+    metric: str,
+    settings: LearnSettings,
+    jobs: int,
+) -> list[tuple[str, _Lap | str]]:
+    """Each family on each of the folds whose rows are in `tested`."""
     searches = [(examples, rows, metric, settings) for rows in tested]
     recipes = _run("Searching the preprocessing", _search, searches, jobs)
-    entries = [
+    calls = [
         (name, recipe, examples, rows, settings)
         for name in names
         for recipe, rows in zip(recipes, tested, strict=True)
     ]
-    laps = iter(_run("Racing the models", _lap, entries, jobs))
-
-    rows: list[dict[str, Any]] = []
-    answers, notes = {}, []
-    order = np.argsort(np.concatenate([np.flatnonzero(rows) for rows in tested]))
-    for name in names:
-        own, shown = [next(laps) for _ in tested], title(name, bool(examples.classes))
-        if failures := [lap for lap in own if isinstance(lap, str)]:
-            notes.append(f"{shown} sat out: {failures[0]}")
-            continue
-        answers[name] = np.concatenate([lap.answers for lap in own])[order]
-        rows.append(
-            {"model": name}
-            | score(examples.y, answers[name], len(examples.columns) * (name != "baseline"))
-            | {"fit_seconds": np.mean([lap.seconds for lap in own])}
-            | {"limited_to": ", ".join(max((lap.limits for lap in own), key=len))}
-        )
-    if len(rows) <= (len(names) > 1):
-        raise InputError(" ".join(["No model could be fitted.", *notes]))
-
-    def rank(row: dict[str, Any]) -> tuple[float, float]:
-        # Counts of right answers often tie; then the better probabilities win.
-        squared_error = np.square(answers[row["model"]] - examples.outcomes).mean()
-        return as_loss(metric, row[metric]), squared_error
-
-    rows.sort(key=rank)
-    return Race(pd.DataFrame(rows), answers[rows[0]["model"]], len(tested), notes)
+    laps = _run("Racing the models", _lap, calls, jobs)
+    return [(call[0], lap) for call, lap in zip(calls, laps, strict=True)]
 
 
 def _run(task: str, function: Callable[..., Any], calls: list[tuple], jobs: int) -> list[Any]:
@@ -97,19 +155,19 @@ def _run(task: str, function: Callable[..., Any], calls: list[tuple], jobs: int)
     return results
 
 
-def _search(examples: Examples, tested: np.ndarray, metric: str, settings: LearnSettings) -> Recipe:
-    return choose_recipe(examples.take(~tested), metric, settings)
+def _search(examples: Examples, tested: Ints, metric: str, settings: LearnSettings) -> Recipe:
+    return choose_recipe(examples.without(tested), metric, settings)
 
 
 def _lap(
-    name: str, recipe: Recipe, examples: Examples, tested: np.ndarray, settings: LearnSettings
+    name: str, recipe: Recipe, examples: Examples, tested: Ints, settings: LearnSettings
 ) -> _Lap | str:
     """One family on one fold, or the reason why it failed."""
     try:
         started = time.process_time()
         with progress.listening(None):
-            fitted = Fitted(name, recipe, examples.take(~tested), settings)
+            fitted = Fitted(name, recipe, examples.without(tested), settings)
         seconds = time.process_time() - started
-        return _Lap(fitted.answers(examples.X[tested]), seconds, fitted.limits)
+        return _Lap(tested, fitted.answers(examples.X[tested]), seconds, fitted.limits)
     except Exception as error:  # Each library fails in its own way, and the others race on.
         return str(error).strip().partition("\n")[0] or type(error).__name__
