@@ -96,7 +96,7 @@ def locked(path: PathLike) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     target = Path(os.path.realpath(path))
-    lock = FileLock(target.with_name(f".{target.name}.lock"), is_singleton=True)
+    lock = FileLock(target.with_name(f".{target.name}.lock"))
     try:
         lock.acquire(timeout=LOCK_WAIT_SECONDS)
     except Timeout:
