@@ -1,5 +1,6 @@
 """Public holidays and the user's special days, as columns over local days."""
 
+from collections import Counter
 from datetime import date
 from functools import lru_cache
 
@@ -56,16 +57,22 @@ def _shares_in(country: str, year: int) -> dict[int, float]:
 
     code, _, region = country.upper().partition("-")
     try:
-        common = holidays.country_holidays(code, subdiv=region or None, years=year)
-    except NotImplementedError:
+        calendar = holidays.country_holidays(code, subdiv=region or None)
+    except (NotImplementedError, TypeError):  # The library's other names, such as MON, match too.
         raise InputError(
             f"--country {country!r} has no holiday calendar. Give an ISO 3166 code with an "
             "optional region, such as ES, DE-BY or AU-VIC."
         ) from None
-    shares: dict[int, float] = {}
-    regions = () if region else common.subdivisions
-    for name in regions:
-        for day in holidays.country_holidays(code, subdiv=name, years=year):
-            shares[day_number(day)] = shares.get(day_number(day), 0.0) + 1 / len(regions)
-    below_one = {day: min(share, 0.999) for day, share in shares.items()}
-    return below_one | {day_number(day): 1.0 for day in common}
+    # Days off by custom, such as Christmas Eve in Sweden, are listed apart from those by law.
+    kinds = [calendar.default_category, *({"de_facto"} & set(calendar.supported_categories))]
+    # Older releases list every Swedish Sunday, which would hide what real holidays do to the load.
+    extra = {"include_sundays": False} if code in ("SE", "SWE") else {}
+
+    def days_off(part: str | None) -> list[int]:
+        found = type(calendar)(subdiv=part, years=year, categories=kinds, **extra)
+        return list(map(day_number, found))
+
+    regions = () if region else calendar.subdivisions
+    counts = Counter(day for part in regions for day in days_off(part))
+    shares = {day: min(count / len(regions), 0.999) for day, count in counts.items()}
+    return shares | dict.fromkeys(days_off(region or None), 1.0)
