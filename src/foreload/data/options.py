@@ -19,6 +19,10 @@ class ReadOptions:
     ignore: tuple[str, ...] = option("A column to leave out. May be repeated.", ())
     unit: str | None = option("Unit of the load, such as kW, MWh or L/s. Default: the header's.")
     timezone: str | None = option("IANA zone of the local clock, such as Europe/Madrid.")
+    utc_offset: str | None = option(
+        "For stamps that keep one offset all year and do not say so: 0 for UTC, +10, -05:00. "
+        "'local' insists that they follow the local clock."
+    )
     stamps: str | None = option(
         "Which end of its interval a stamp names.", choices=("start", "end")
     )

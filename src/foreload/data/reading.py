@@ -21,9 +21,9 @@ from foreload.data.series import Dataset, LoadSeries
 from foreload.data.sources.frames import Selection
 from foreload.data.sources.loading import load
 from foreload.data.sources.table import Table, labels_of
-from foreload.data.timing.conventions import spans_days_as_ends
+from foreload.data.timing.conventions import given_offset, offset_text, spans_days_as_ends
 from foreload.data.timing.instants import MINUTE
-from foreload.data.timing.local_clock import choose_zone
+from foreload.data.timing.local_clock import settle_clock
 from foreload.data.timing.localising import localise
 from foreload.data.timing.steps import parse_step, step_of
 from foreload.data.timing.zones import checked_zone
@@ -115,6 +115,7 @@ def _checked(options: ReadOptions) -> ReadOptions:
     """Refuse a mistyped option before any data is loaded."""
     for step in filter(None, (options.step, options.resample)):
         parse_step(step)
+    given_offset(options.utc_offset)
     if options.unit:
         parse_unit(options.unit)
     return replace(options, timezone=checked_zone(options.timezone) if options.timezone else None)
@@ -142,7 +143,10 @@ def _read_load(
     timed = _with_shown_ends(timed_table(table, options, findings), options)
     roles = _roles_or_guess(timed, options, findings)
     rows = timed.stamped_rows(roles.meters, roles.valued)
-    zone = choose_zone(rows, options.timezone, options.country, findings)
+    rows, zone = settle_clock(rows, *roles.longest(), options, findings)
+    if rows.stamps.offsets is not None and timed.stamps.offsets is None:
+        options = replace(options, utc_offset=offset_text(int(rows.stamps.offsets[0])))
+    timed = replace(timed, stamps=rows.stamps)
     times = localise(rows, zone, findings)
     assembler = Assembler(timed.table, zone, bool(timed.stamps.ends), options, findings)
     if timed.stamps.period:
@@ -169,11 +173,20 @@ def _read_load(
 
 def _with_shown_ends(timed: TimedTable, options: ReadOptions) -> TimedTable:
     """Only a whole history shows by its span that its stamps are ends; a few new rows do not."""
-    unmarked = timed.stamps.ends is None and timed.time.used[0] not in _USUAL_TIMES
-    zone = options.timezone or timed.stamps.zone
-    if unmarked and not options.cumulative and spans_days_as_ends(timed.stamps, zone):
-        return replace(timed, stamps=replace(timed.stamps, ends=True))
+    stamps, parts = timed.stamps, timed.table.parts
+    if not _is_unmarked(timed) or timed.time.used[0] in _USUAL_TIMES or options.cumulative:
+        return timed
+    spans = [stamps]
+    if len(timed.table.origins) > 1:  # The first file is whole, though the last may stop mid-day.
+        spans.append(stamps.take(np.flatnonzero(parts == parts[0])))
+    if any(spans_days_as_ends(span, options.timezone or stamps.zone) for span in spans):
+        return replace(timed, stamps=replace(stamps, ends=True))
     return timed
+
+
+def _is_unmarked(timed: TimedTable) -> bool:
+    """Whether nothing says which end of its interval a stamp names."""
+    return timed.stamps.ends is None and not any(map(words.START.within, timed.time.used))
 
 
 def _roles_or_guess(timed: TimedTable, options: ReadOptions, findings: Findings) -> Roles:
@@ -228,7 +241,7 @@ def _note_time(
         findings.note(
             "Stamps are read as the ends of their intervals; otherwise give --stamps start."
         )
-    elif timed.stamps.ends is None and not options.resample:
+    elif _is_unmarked(timed) and not options.resample:
         check_stamp_ends(series, findings)
 
 

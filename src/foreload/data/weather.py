@@ -11,6 +11,7 @@ from foreload.data import vocabulary as words
 from foreload.data.findings import Findings
 from foreload.data.grid import Grid
 from foreload.data.layout.drivers import Driver, find_drivers, is_idle, known_drivers
+from foreload.data.layout.meter_rows import are_several
 from foreload.data.layout.meters import meters_of
 from foreload.data.layout.timed_table import TimedTable, timed_table
 from foreload.data.merging import merge
@@ -20,15 +21,13 @@ from foreload.data.series import LoadSeries, Vintages
 from foreload.data.sources.table import Table, labels_of, sample
 from foreload.data.timing.columns import TimeColumns
 from foreload.data.timing.instants import MINUTE, NO_TIME, in_order, instants_of
-from foreload.data.timing.localising import StampedRows, is_dated, localise
+from foreload.data.timing.localising import StampedRows, is_dated, localise, repeats
 from foreload.data.timing.parsing import read_stamps
 from foreload.data.timing.placing import check_span
 from foreload.data.timing.steps import find_step
 from foreload.data.timing.zones import both_instants
 from foreload.errors import InputError
 from foreload.wording import counted, listed, quoted
-
-_CLASHING_SHARE = 0.2  # With more rows than this in conflict, the table holds several places.
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +88,7 @@ def read_weather(
     table = table.without(
         filter(None, (words.match_column(n, table.columns) for n in options.ignore))
     )
-    own = ReadOptions(decimal=options.decimal)
+    own = ReadOptions(decimal=options.decimal, utc_offset=options.utc_offset)
     issue_column = next(filter(words.ISSUED.within, table.columns), None)
     timed = timed_table(table, own, findings, options.date_order)
     if timed.time.date == (issue_column,):
@@ -194,11 +193,11 @@ def _issue_times(
 
 
 def _check_one_place(rows: StampedRows, times: Ints, findings: Findings) -> None:
-    doubled = np.flatnonzero(pd.DataFrame({"run": rows.runs, "time": times}).duplicated())
+    doubled = np.flatnonzero(repeats(rows.runs, times))
     if len(doubled):
         first = rows.table.where(doubled[0])
         problem = f"The weather has {counted(len(doubled), 'doubled stamp')}, as in {first}"
-        if len(doubled) > max(2, _CLASHING_SHARE * len(times)):
+        if are_several(len(doubled), len(times)):
             findings.ask(
                 f"{problem}. Give one place's weather, or add a column `series` with the load's "
                 "names, or `issued_at` for forecasts."

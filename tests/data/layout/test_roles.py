@@ -206,3 +206,16 @@ def test_the_total_of_several_zones_is_suggested():
     frame = with_columns("COAST", "EAST", "WEST")
     frame["SYSTEM"] = frame.COAST + frame.EAST + frame.WEST
     assert refusal(frame).suggested == {"target": ("SYSTEM",)}
+
+
+@pytest.mark.parametrize(
+    ("names", "guess"),
+    [
+        (["CentralPowerMWh", "GrossConsumptionMWh"], "GrossConsumptionMWh"),
+        (["DA_Demand", "RT_Demand"], "RT_Demand"),
+        (["Hillside (L/s)", "Old Town (L/s)", "Harbour (L/s)"], "*"),
+    ],
+)
+def test_the_command_to_paste_names_the_likeliest_load(names, guess):
+    frame = frame_of().drop(columns="load").assign(**{n: loads(72, i) for i, n in enumerate(names)})
+    assert refusal(frame).suggested == {"target": (guess,)}

@@ -45,3 +45,14 @@ def test_a_change_to_five_minutes_is_summed_back():
 
 def test_a_short_day_is_refused_by_row():
     assert "Row 3" in str(refusal(file_of(START, channel("N1", "E1"), day(20240101, 1, count=46))))
+
+
+def test_of_a_day_sent_twice_the_later_version_counts():
+    newer = day(20240101, 2).replace("20240105", "20240109")
+    for days in ([newer, day(20240101, 1)], [day(20240101, 1), newer]):
+        assert set(one(file_of(START, channel("N1", "E1"), days, "900")).readings) == {2}
+
+
+def test_register_reads_are_refused_by_name():
+    read = "250,N1,11,1,11,11,M1,E,412,20240101090000,A,,,512,20240401090000,A,,,100,kWh,,,"
+    assert "NEM13" in str(refusal(file_of(START.replace("NEM12", "NEM13"), read, "900")))

@@ -66,6 +66,11 @@ def without_strays(meter: MeterRows, table: Table, findings: Findings) -> MeterR
     return meter.take(np.flatnonzero(~stray))
 
 
+def are_several(doubled: int, rows: int) -> bool:
+    """Whether so many doubled stamps are no slips, but several series that nothing tells apart."""
+    return doubled > max(2, _CLASHING_SHARE * rows)
+
+
 def report_rows(meter: MeterRows, placement: Placement, table: Table, findings: Findings) -> None:
     """Say, by meter and row, which readings do not have a position of their own."""
     if placement.verbatim:
@@ -101,7 +106,7 @@ def report_rows(meter: MeterRows, placement: Placement, table: Table, findings: 
         )
     if len(doubled := later[same_file & differs]):
         problem = f"{name}: {counted(len(doubled), 'doubled stamp')} {example(doubled)}"
-        if len(doubled) > max(2, _CLASHING_SHARE * len(rows)):
+        if are_several(len(doubled), len(rows)):
             findings.ask(
                 f"{problem}. Name the column that tells the meters apart with --series, or all "
                 "the columns of the time with --time."

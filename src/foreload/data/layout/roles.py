@@ -49,6 +49,12 @@ class Roles:
         """The rows that hold a reading."""
         return np.logical_or.reduce([~np.isnan(values) for values in self.targets.values()])
 
+    def longest(self) -> tuple[Ints, Floats]:
+        """The rows and readings of the first target, at the meter that has most rows."""
+        rows = max(self.meters.rows().values(), key=len)
+        readings = next(iter(self.targets.values()))[rows]
+        return rows[~np.isnan(readings)], readings[~np.isnan(readings)]
+
     def name(self, meter: str, target: str) -> str:
         return f"{meter}/{target}" if meter and self.several else meter or target
 

@@ -15,6 +15,9 @@ from foreload.wording import counted, listed, quoted
 EVERY_METER = "*"
 _USUAL_TARGETS = ("load", "y", "target")
 _QUALIFIERS = words.Words("total actual real net gross system electric* metered measured active")
+_SUPPLY = words.Words("power energ* generat* product*")
+_USE = words.Words("load demand* consum* usage use")
+_PLANNED = words.Words("da day_ahead schedul* plan*")
 _FEW_RIVALS = 3  # Among more columns than this, a load word within a longer name settles nothing.
 
 
@@ -79,14 +82,23 @@ def find_target(names: Sequence[str], figures: FigureReader, findings: Findings)
             f"No column beside the time holds numbers. The others are {listed(names) or 'none'}."
         )
     choices = list(dict.fromkeys([*best, *(plausible or measured), *unread]))
-    guess = _total_among(best, figures) or choices[0]
+    guess = _total_among(best, figures) or min(best or choices, key=_doubts)
+    # Alike but for their names, as districts are. Reading one alone would lose the others.
+    alike = len({unit_in_header(name) for name in plausible}) == 1 and len(plausible) > 2
+    alike = alike and best == plausible and not any(map(words.LOAD.within, plausible))
+    alike = alike and not channels and not _total_among(best, figures)
     findings.ask(
         f"The load may be {'any of ' * (len(choices) > 1)}{listed(choices, 40)}. "
         "Name it with --target"
         + (", or give --target '*' if each is a meter." if len(plausible) > 1 else "."),
-        target=(guess,),
+        target=(EVERY_METER if alike else guess,),
     )
     return guess
+
+
+def _doubts(name: str) -> tuple[bool, bool]:
+    """Orders guesses: what was used comes before what was generated, or planned a day ahead."""
+    return _SUPPLY.within(name) and not _USE.within(name), _PLANNED.within(name)
 
 
 def _total_among(names: list[str], figures: FigureReader) -> str | None:

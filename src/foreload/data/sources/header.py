@@ -163,6 +163,9 @@ def _header(rows: list[list[str]], named: int, first: int, typed: list[int], anc
             break  # A row of data with a fault in it.
         body = index + 1
         units = [unit or cell for unit, cell in zip(units, rows[index], strict=True)]
+    for column, name in enumerate(names):  # A tag that opens every record names no column.
+        if name and name == rows[first][column] and column not in typed and names.count(name) > 1:
+            names[column] = f"column {column + 1}"
     uses, group = Counter(names), ""
     above = rows[named - 1] if named else [""] * len(names)
     for column, name in enumerate(names):

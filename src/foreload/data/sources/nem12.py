@@ -32,12 +32,13 @@ class _Day:
     row: int
     values: Floats
     quality: np.ndarray  # A: actual. E, S, F: estimated or substituted. N: no data.
+    updated: str  # The provider's version of the day, as YYYYMMDDhhmmss.
 
 
 def is_nem12(head: Sequence[Sequence[str]]) -> bool:
     rows = [row for row in head if sum(map(bool, row)) > 1][:2]
     kinds = [row[0].strip() for row in rows]
-    named = kinds[:1] == ["100"] and rows[0][1].strip().upper() == "NEM12"
+    named = kinds[:1] == ["100"] and rows[0][1].strip().upper() in ("NEM12", "NEM13")
     return named or (kinds == ["200", "300"] and len(rows[1]) > 24)
 
 
@@ -45,7 +46,10 @@ def read_nem12(rows: Iterable[Sequence[str]], origin: str, findings: Findings) -
     """A column for each channel, with the estimated intervals flagged."""
     channels, units = _channels(rows, origin)
     if not channels:
-        raise InputError(f"{origin} is a NEM12 file without readings (300 records).")
+        raise InputError(
+            f"{origin} has no interval readings (300 records). A NEM13 file never has any: "
+            "ask for NEM12."
+        )
     joined = pd.concat({name: _intervals(days) for name, days in channels.items()}, axis=1)
     columns = {
         "NMI": column_of(list(joined.index.get_level_values(0))),
@@ -54,7 +58,10 @@ def read_nem12(rows: Iterable[Sequence[str]], origin: str, findings: Findings) -
     for name in channels:
         columns[name] = pa.array(joined[name, "value"], from_pandas=True)
         columns[f"{name} estimated"] = pa.array(joined[name, "estimated"].to_numpy() == 1)
-    findings.note("NEM12 file: times are market time (UTC+10), and its quality flags are used.")
+    findings.note(
+        "NEM12 file: its quality flags are used, and times are market time (UTC+10). Outside "
+        "Queensland, give --timezone so that days follow the local clock."
+    )
     return replace(
         Table.of(columns, list(columns.values()), origin),
         rows=joined.xs("row", axis=1, level=1).min(axis=1).to_numpy(int),
@@ -88,10 +95,11 @@ def _channels(
                 start = np.datetime64(datetime.strptime(row[1], "%Y%m%d"), "us")
                 values = np.array([cell or "nan" for cell in row[2 : 2 + count]], float) * scale
                 quality = np.full(count, row[2 + count][0].upper())
-                channels[channel].append(_Day(meter, start, number, values, quality))
+                updated = "".join(row[5 + count : 6 + count])
+                channels[channel].append(_Day(meter, start, number, values, quality, updated))
             elif row[0] == "400":
                 channels[channel][-1].quality[int(row[1]) - 1 : int(row[2])] = row[3][0].upper()
-            elif row[0] not in ("100", "500", "900") and len(list(filter(None, row))) > 20:
+            elif row[0] not in ("100", "250", "500", "900") and len(list(filter(None, row))) > 20:
                 raise ValueError
         except (ValueError, IndexError, ZeroDivisionError):
             raise InputError(
@@ -102,8 +110,13 @@ def _channels(
 
 
 def _intervals(days: list[_Day]) -> pd.DataFrame:
-    """One channel by meter and time. A day that was sent again replaces the earlier one."""
-    days = list({(day.meter, day.start): day for day in days}.values())
+    """One channel by meter and time. Of a day that was sent again, the latest version counts."""
+    latest: dict[tuple[str, np.datetime64], _Day] = {}
+    for day in days:
+        earlier = latest.get((day.meter, day.start), day)
+        if not day.updated or day.updated >= earlier.updated:
+            latest[day.meter, day.start] = day
+    days = list(latest.values())
     counts = [len(day.values) for day in days]
     minutes = [np.arange(0, MINUTES_PER_DAY, MINUTES_PER_DAY // count) for count in counts]
     times = np.repeat([day.start for day in days], counts) + np.concatenate(minutes).astype("m8[m]")

@@ -158,7 +158,8 @@ def _no_time(table: Table, named: list[str]) -> str:
     if not named:
         return (
             f"No column holds dates or times. The columns are {listed(table.columns)}. "
-            "Name the time with --time, or write it as 2025-03-30 10:00."
+            "Name the time with --time, or write it as 2025-03-30 10:00. For a table without "
+            "times, use `foreload learn`."
         )
     example = sample(table.columns[named[0]], 1000)[:1].to_pylist() or [""]
     return (

@@ -19,7 +19,10 @@ from foreload.data.timing.instants import (
 )
 from foreload.data.timing.stamps import Stamps
 from foreload.data.timing.texts import clock_time, offset_in_header
+from foreload.errors import InputError
+from foreload.wording import quoted
 
+LOCAL = "local"
 _ZONE = "time_zone tz zeitzone tijdzone fuseau_horaire zona_horaria"
 _ZONE_COLUMN = words.Words(f"{_ZONE} utc_offset tz_offset gmt_offset")
 _ZONE_TITLE = words.Words(f"{_ZONE} times timestamps time_stamps zeitangaben")
@@ -29,6 +32,7 @@ _INTERVAL = "(interval|period|hour|half hour)"
 _ENDS_TITLE = re.compile(
     rf"\b(end of (the |each )?{_INTERVAL}|{_INTERVAL} ending|(intervall|perioden) ?ende)\b(?!.*\d)"
 )
+_GIVEN_OFFSET = re.compile(r"(?:UTC|GMT)? ?(?:([-+]?)(\d\d?)(?::?([0-5]\d))?)?")
 _FIRST_ROWS = 5000  # So many show how a file is written.
 
 
@@ -46,6 +50,22 @@ def stated_offsets(table: Table, time: tuple[str, ...]) -> Floats | None:
             stated.append(offset_in_header(found[0]))
     offset = next((value for value in stated if value is not None), None)
     return None if offset is None else np.full(len(table), float(offset))
+
+
+def given_offset(text: str | None) -> int | None:
+    """The offset that `--utc-offset` names, if any."""
+    if text is None or text == LOCAL:
+        return None
+    found = _GIVEN_OFFSET.fullmatch(str(text).strip().upper())
+    if found is None or not found[0] or int(found[2] or 0) > 14:
+        raise InputError(f"--utc-offset takes 0, +10, -05:00 or {LOCAL}, not {quoted(text)}.")
+    return offset_in_header(f"UTC{found[1] or '+'}{found[2] or 0}:{found[3] or '00'}")
+
+
+def offset_text(offset: int) -> str:
+    """An offset as `--utc-offset` takes it: `+10:00`."""
+    hours, minutes = divmod(abs(offset) // MINUTE, 60)
+    return f"{'-' if offset < 0 else '+'}{hours:02}:{minutes:02}"
 
 
 def titled_ends(table: Table) -> bool:

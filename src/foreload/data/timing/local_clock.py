@@ -1,10 +1,15 @@
 """Which local clock a source keeps, and signs of one that nobody named."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from foreload.arrays import Ints
+from foreload.arrays import Floats, Ints
 from foreload.data.findings import Findings
+from foreload.data.options import ReadOptions
+from foreload.data.timing.clock_changes import likely_fixed_offset, shows_ends
+from foreload.data.timing.conventions import LOCAL, offset_text
 from foreload.data.timing.instants import (
     DAY,
     HOUR,
@@ -17,22 +22,73 @@ from foreload.data.timing.instants import (
     wall_of,
 )
 from foreload.data.timing.localising import StampedRows, day_ends, is_dated, localise, repeats
-from foreload.data.timing.zones import both_instants, likely_zones, zones_of
+from foreload.data.timing.zones import (
+    both_instants,
+    home_zone,
+    likely_zones,
+    standard_offset,
+    zones_of,
+)
 
 
-def choose_zone(
+def settle_clock(
+    rows: StampedRows, sample: Ints, loads: Floats, options: ReadOptions, findings: Findings
+) -> tuple[StampedRows, str | None]:
+    """The rows, with what clock changes show of their stamps, and the local zone.
+
+    `sample` are the rows of one meter that hold a reading, and `loads` are those readings.
+    """
+    stamps, named = rows.stamps, options.timezone or rows.stamps.zone
+    zone = named or home_zone(options.country)
+    if zone and stamps.offsets is None:
+        wall = stamps.wall[sample]
+        offset = None if options.utc_offset == LOCAL else likely_fixed_offset(wall, loads, zone)
+        if offset is not None:
+            if not _report_fixed_offset(offset, zone, bool(named), findings):
+                return rows, None
+            stamps = replace(stamps, offsets=np.full(len(stamps.wall), float(offset)))
+        elif stamps.ends is None and not options.cumulative and shows_ends(wall, zone):
+            stamps = replace(stamps, ends=True)
+        rows = replace(rows, stamps=stamps)
+    return rows, _choose_zone(rows, options.timezone, options.country, findings)
+
+
+def _report_fixed_offset(guess: int, zone: str, named: bool, findings: Findings) -> bool:
+    """Whether the reading goes on with the guess. If not, the stamps are kept without a zone."""
+    sign = f"The stamps keep one UTC offset all year, while the load follows the clock of {zone}."
+    choices = f"--utc-offset 0 for UTC, or {offset_text(standard_offset(zone))} for standard time"
+    if standard_offset(zone) == 0:
+        findings.note(f"{sign} They are read as UTC; otherwise give --utc-offset.")
+    elif named:
+        findings.ask(
+            f"{sign} Give {choices}; '{LOCAL}' reads them as local times all the same.",
+            utc_offset=offset_text(guess),
+        )
+    else:
+        findings.note(f"{sign} They are kept as they are. For better forecasts give {choices}.")
+        return False
+    return True
+
+
+def _choose_zone(
     rows: StampedRows, timezone: str | None, country: str | None, findings: Findings
 ) -> str | None:
     """The local clock: the user's, the file's, or the country's if the stamps fit it."""
     stamps = rows.stamps
     if timezone or stamps.zone:
         return timezone or stamps.zone
-    own = zones_of(country)
-    if len(own) == 1 and _fits(rows, own[0]):
-        findings.note(f"The local clock is {own[0]}, from --country.")
-        return own[0]
+    own, home = zones_of(country), home_zone(country)
+    # In a country of several clocks, markets often keep their own. Bare stamps must show theirs.
+    if len(own) == 1 or stamps.offsets is not None:
+        fitting = [zone for zone in ([home] if home else own) if _fits(rows, zone)]
+        if len(fitting) == 1:
+            findings.note(f"The local clock is {fitting[0]}, from --country.")
+            return fitting[0]
     if len(own) == 1:
-        findings.note(f"The stamps do not follow the clock of {own[0]}, so it is not assumed.")
+        findings.note(
+            f"The stamps do not follow the clock of {own[0]}, so it is not assumed."
+            + " If they are in UTC or standard time, give --utc-offset." * (stamps.offsets is None)
+        )
     if stamps.offsets is None:
         return _zone_that_shows(rows, country, findings)
     if is_dated(stamps):
@@ -58,11 +114,14 @@ def _fits(rows: StampedRows, zone: str) -> bool:
 
 
 def _zone_that_shows(rows: StampedRows, country: str | None, findings: Findings) -> str | None:
-    """Say so if stamps without a zone show a clock change. Returns a zone only with a question."""
+    """Say so if stamps without a zone show a clock change. Any but the region's is asked for."""
     zones = likely_zones(country, rows.stamps.period)
     signs = _doubled_in(rows, zones) or _odd_days_in(rows, zones)
     if signs:
         zone, *others = signs
+        if zone == home_zone(country):
+            findings.note(f"The local clock is {zone}, from --country.")
+            return zone
         findings.ask(
             f"The stamps show a clock change: {signs[zone]}. Give the meter's own zone with "
             f"--timezone. {zone} is a guess"
@@ -88,14 +147,18 @@ def _zone_that_shows(rows: StampedRows, country: str | None, findings: Findings)
 
 def _doubled_in(rows: StampedRows, zones: list[str]) -> dict[str, str]:
     """The zones whose autumn hour the stamps show twice."""
-    doubled, signs = _doubled_hours(rows), {}
-    for zone in zones if len(doubled) else ():
-        hits = np.not_equal(*both_instants(doubled, zone))
-        if rows.stamps.ends:
-            hits |= np.not_equal(*both_instants(doubled - 1, zone))
-        if hits.any():
-            signs[zone] = f"{shown(doubled[hits][0])} comes twice"
-    return signs
+    doubled, ends = _doubled_hours(rows), rows.stamps.ends
+
+    def signs(*shifts: int) -> dict[str, str]:
+        found = {}
+        for zone in zones if len(doubled) else ():
+            hits = np.any([np.not_equal(*both_instants(doubled - s, zone)) for s in shifts], 0)
+            if hits.any():
+                found[zone] = f"{shown(doubled[hits][0])} comes twice"
+        return found
+
+    # An end is doubled where the moment before it is. Unmarked stamps may be ends too.
+    return signs(0, 1) if ends else signs(0) or (signs(1) if ends is None else {})
 
 
 def _odd_days_in(rows: StampedRows, zones: list[str]) -> dict[str, str]:

@@ -61,7 +61,7 @@ def localise(rows: StampedRows, zone: str | None, findings: Findings) -> Ints:
         findings.note(
             f"Left out {counted(len(skipped), 'row')} in the hour that {zone} skips in spring, "
             f"such as {rows.table.where(skipped[0])} ({shown(stamps.wall[skipped[0]])}). If the "
-            "meter keeps standard time all year, give that clock: --timezone Etc/GMT-1 is UTC+1."
+            "stamps are in UTC or standard time all year, give their --utc-offset."
         )
     return instants
 
@@ -105,13 +105,15 @@ def _ends(rows: StampedRows, zone: str) -> Ints:
     old_clock = np.where(old_clock == NO_TIME, NO_TIME, old_clock + 1)
     if (old_clock == new_clock).all():
         return old_clock
-    free = (old_clock == NO_TIME) & ~np.isin(new_clock, old_clock)
-    old_clock = np.where(free, new_clock, old_clock)
+
+    def filled(own: Ints, other: Ints) -> Ints:
+        """A file may keep one convention in autumn and the other in spring."""
+        return np.where((own == NO_TIME) & ~np.isin(other, own), other, own)
 
     def faults(instants: Ints) -> int:
         return int((repeats(rows.runs, instants) | (instants == NO_TIME))[rows.valued].sum())
 
-    return min(old_clock, new_clock, key=faults)
+    return min(filled(old_clock, new_clock), filled(new_clock, old_clock), key=faults)
 
 
 def repeats(runs: Ints, times: Ints) -> Bools:

@@ -15,7 +15,12 @@ from foreload.data.options import ReadOptions
 from foreload.data.sources.table import TEXT, Table, cell_text, distinct, is_text, sample
 from foreload.data.timing import kinds, texts
 from foreload.data.timing.columns import TimeColumns, names_end
-from foreload.data.timing.conventions import stated_offsets, titled_ends, with_closing_midnights
+from foreload.data.timing.conventions import (
+    given_offset,
+    stated_offsets,
+    titled_ends,
+    with_closing_midnights,
+)
 from foreload.data.timing.dates import settle_dates
 from foreload.data.timing.instants import DAY, MINUTE, NO_TIME, SECOND, as_micros
 from foreload.data.timing.stamps import Stamps, on_days, reaches_24
@@ -23,6 +28,7 @@ from foreload.data.timing.time_of_day import with_time_of_day
 from foreload.data.timing.zones import local_zone, zone_named_in
 
 _SERIAL_1970 = 25_569
+_MARKET_ENDS = ("settlementdate", "interval datetime")  # The Australian market's stamps are ends.
 
 
 def read_stamps(
@@ -46,7 +52,16 @@ def read_stamps(
     zone = stamps.zone or zone_named_in(" ".join(columns.used + table.titles)) or table.zone
     if stamps.offsets is None:
         stamps = replace(stamps, offsets=stated_offsets(table, columns.used))
+    offset = given_offset(options.utc_offset)
+    if stamps.offsets is None and offset is not None and not _are_days(stamps):
+        stamps = replace(stamps, offsets=np.full(len(table), float(offset)))
     return replace(stamps, zone=zone, ends=_ends(stamps, table, columns, options))
+
+
+def _are_days(stamps: Stamps) -> bool:
+    """Several bare dates are local days, whatever offset the times of other files have."""
+    wall = stamps.wall[stamps.wall != NO_TIME]
+    return not (wall % DAY).any() and len(np.unique(wall)) > 1
 
 
 def _ends(stamps: Stamps, table: Table, columns: TimeColumns, options: ReadOptions) -> bool | None:
@@ -59,8 +74,10 @@ def _ends(stamps: Stamps, table: Table, columns: TimeColumns, options: ReadOptio
         return None  # "Week ending" and "end date" include the day that they name.
     # 00:14:59 and 00:59 are the last moment of an interval.
     last_moment = len(clock) > 3 and (clock // MINUTE % 5 == 4).all() and np.ptp(clock) > 0
-    said = any(map(names_end, columns.used)) or (
-        titled_ends(table) and not any(map(words.START.within, columns.used))
+    said = (
+        any(map(names_end, columns.used))
+        or words.fold(" ".join(columns.used)) in _MARKET_ENDS
+        or (titled_ends(table) and not any(map(words.START.within, columns.used)))
     )
     return stamps.ends or said or bool(last_moment) or None
 

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache
 from importlib import resources
 from zoneinfo import ZoneInfo
@@ -24,6 +24,27 @@ _CHANGING_ZONES = [
 ]
 # Markets that number the half-hours of a day. Such numbers show a change's day but not its hour.
 _HALF_HOURLY_ZONES = ["Europe/London", "Pacific/Auckland"]
+# States and provinces whose people all, or nearly all, keep one clock.
+_REGIONS = {
+    "America/New_York": ("US", "CT DC DE FL GA MA MD ME MI NC NH NJ NY OH PA RI SC VA VT WV"),
+    "America/Chicago": ("US", "AL AR IA IL KS LA MN MO MS OK TX WI"),
+    "America/Denver": ("US", "CO MT NM UT WY"),
+    "America/Phoenix": ("US", "AZ"),
+    "America/Los_Angeles": ("US", "CA NV OR WA"),
+    "America/Halifax": ("CA", "NB NS PE"),
+    "America/Toronto": ("CA", "ON QC"),
+    "America/Winnipeg": ("CA", "MB"),
+    "America/Regina": ("CA", "SK"),
+    "America/Edmonton": ("CA", "AB"),
+    "America/Vancouver": ("CA", "BC"),
+    "Australia/Sydney": ("AU", "ACT NSW"),
+    "Australia/Melbourne": ("AU", "VIC"),
+    "Australia/Hobart": ("AU", "TAS"),
+    "Australia/Brisbane": ("AU", "QLD"),
+    "Australia/Adelaide": ("AU", "SA"),
+    "Australia/Darwin": ("AU", "NT"),
+    "Australia/Perth": ("AU", "WA"),
+}
 _CHANGE_GRAIN = 15 * MINUTE  # Clocks change on a quarter-hour.
 
 
@@ -67,16 +88,35 @@ def zones_of(country: str | None) -> list[str]:
     clocks: dict[tuple[object, ...], str] = {}
     for row in (line.split("\t") for line in listing.splitlines()):
         if row[0] == code:
-            seasons = (datetime(2025, month, 15, tzinfo=ZoneInfo(row[2])) for month in (1, 7))
-            clocks.setdefault(tuple(day.utcoffset() for day in seasons), row[2])
+            clocks.setdefault(_seasonal_offsets(row[2]), row[2])
     return list(clocks.values())
+
+
+def home_zone(country: str | None) -> str | None:
+    """The clock of a country, or of a region such as US-NY, if it has only one."""
+    code, _, region = (country or "").upper().partition("-")
+    named = [
+        zone for zone, (of, regions) in _REGIONS.items() if of == code and region in regions.split()
+    ]
+    zones = named or zones_of(country)
+    return zones[0] if len(zones) == 1 else None
 
 
 def likely_zones(country: str | None, period: int | None = None) -> list[str]:
     """Zones to try against a clock change; of a country's, the well-known ones come first."""
     own = sorted(zones_of(country), key=lambda zone: zone not in _CHANGING_ZONES)
     settled = _HALF_HOURLY_ZONES if period == 30 * MINUTE else []
-    return list(dict.fromkeys(own + settled + _CHANGING_ZONES))
+    return list(filter(None, dict.fromkeys([home_zone(country), *own, *settled, *_CHANGING_ZONES])))
+
+
+def standard_offset(zone: str) -> int:
+    """The zone's UTC offset outside summer time, in microseconds."""
+    return min(_seasonal_offsets(zone)) // timedelta(microseconds=1)
+
+
+def _seasonal_offsets(zone: str) -> tuple[timedelta, ...]:
+    days = (datetime(2025, month, 15, tzinfo=ZoneInfo(zone)) for month in (1, 7))
+    return tuple(day.utcoffset() or timedelta() for day in days)
 
 
 def both_instants(wall: Ints, zone: str) -> tuple[Ints, Ints]:
