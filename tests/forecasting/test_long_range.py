@@ -77,6 +77,12 @@ def test_unseen_seasons_get_wide_intervals_less_credibility_and_a_note(model):
         fitted(heated()[:10])
 
 
+def test_the_weather_of_a_season_not_yet_seen_follows_from_the_others():
+    frame = heated()[SPLIT - 300 : SPLIT + 31]  # From March to September, then into winter.
+    forecast = fitted(frame[:-122], "4mo").predict()[None]
+    assert forecast.mean[-60:].mean() == pytest.approx(frame["load"][-60:].mean(), rel=0.04)
+
+
 @pytest.mark.parametrize("frequency", ["MS", "W-MON"])
 def test_weekly_and_monthly_amounts(frequency):
     groups = heated(growth=0.04).set_index("time").resample(frequency, label="left", closed="left")

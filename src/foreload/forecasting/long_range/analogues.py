@@ -3,36 +3,35 @@
 import numpy as np
 
 from foreload.arrays import Bools, Ints
-from foreload.data.grid import MINUTES_PER_DAY
 from foreload.forecasting.calendar_terms import YEAR_DAYS
 from foreload.forecasting.knowledge import Knowledge
+from foreload.forecasting.long_range.normals import middle_day
 
-# Each year is also tried so many days early and late: more adds variety, and blurs the season...
-SHIFT_DAYS = 10
-# ...so it grows, up to the second figure, only until there are this many different members.
-WANTED_VARIETY, MOST_SHIFT_DAYS = 90, 21
+# A history that is this many days short of a whole year counts as one.
+SPARE_DAYS = 20
 # A day that the history lacks is replaced from among this many, the nearest in season.
 STAND_IN_DAYS = 42
 
 
-def analogues(knowledge: Knowledge, usable: Bools, window: Ints, members: int) -> tuple[Ints, int]:
+def analogues(
+    knowledge: Knowledge, usable: Bools, window: Ints, members: int, reach: int
+) -> tuple[Ints, int]:
     """Members × `window` of past positions, and the number of whole years that they come from.
 
-    A member follows one earlier year day by day, so spells of weather keep their length. Only days
-    whose positions are mostly `usable` are taken; there must be at least one such position.
+    A member follows one earlier year day by day, up to `reach` days early or late, so spells of
+    weather keep their length. Only days whose positions are mostly `usable` are taken; there must
+    be at least one such position.
     """
     clock = knowledge.clock
     positions = clock.at(np.arange(len(clock.days))[:, None], np.arange(clock.slots))
     shares = (usable.take(positions, mode="clip") & (positions >= knowledge.origin)).mean(axis=1)
     good = shares >= 0.8 * shares.max()
     pool = np.flatnonzero(good)
-    years = int((pool[-1] - pool[0] + 2 * SHIFT_DAYS) / YEAR_DAYS)
+    years = int((pool[-1] - pool[0] + SPARE_DAYS) / YEAR_DAYS)
     cycle = max(years, 1)
-    reach = int(np.clip(WANTED_VARIETY // (2 * cycle), SHIFT_DAYS, MOST_SHIFT_DAYS))
     member = np.arange(members)[:, None]
     shift = np.floor((member + 0.5) / members * (2 * reach + 1)).astype(int) - reach
-    middle = clock.day(window) + knowledge.series.grid.step.minutes // (2 * MINUTES_PER_DAY)
-    days, of_window = np.unique(middle, return_inverse=True)
+    days, of_window = np.unique(middle_day(knowledge, window), return_inverse=True)
     source = days + shift - np.round((member % cycle + 1) * YEAR_DAYS).astype(int)
     source = pool[-1] - (pool[-1] - source) % round(cycle * YEAR_DAYS)
     lacking = (source < 0) | ~good.take(source, mode="clip")

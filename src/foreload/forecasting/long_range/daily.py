@@ -17,6 +17,8 @@ OUT_OF_SAMPLE = 0.25
 UNSEEN, UNSEEN_DAYS = 0.8, 60
 # A change in the daily profile is taken from so many days, and forgotten over the second figure.
 PROFILE_DAYS, PROFILE_MEMORY_DAYS = 21, 60
+# Residuals come from up to so many days earlier or later in the year: more blurs the season.
+SHIFT_DAYS = 21
 # Members × intervals whose weather terms are held at once.
 BLOCK_CELLS = 100_000
 
@@ -99,7 +101,7 @@ def _past_residuals(
     sizes = np.sqrt(squares / (np.bincount(kind(usable), minlength=2 * clock.slots) + 5)) + 1e-12
     standard, present = np.zeros(knowledge.stop, np.float32), np.zeros(knowledge.stop, bool)
     standard[usable], present[usable] = residuals / sizes[kind(usable)], True
-    paths = standard[analogues(knowledge, present, window, count)[0]]
+    paths = standard[analogues(knowledge, present, window, count, SHIFT_DAYS)[0]]
     return (paths - paths.mean(axis=0)) * sizes[kind(window)].astype(np.float32)
 
 

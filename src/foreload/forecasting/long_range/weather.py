@@ -15,10 +15,14 @@ from foreload.forecasting.familiarity import unfamiliarity
 from foreload.forecasting.inputs import Input
 from foreload.forecasting.knowledge import Knowledge
 from foreload.forecasting.long_range.analogues import analogues
+from foreload.forecasting.long_range.normals import Normals, middle_day
 from foreload.forecasting.schedule import Issues
 
-# How long the last known departure from a scenario lingers.
-FADE_DAYS = 2.0
+# Each year's weather is also tried up to so many days early and late, moved to the season at hand.
+# More averages out the few years' chance spells; fewer keeps the season's own kind of weather.
+SHIFT_DAYS = 35
+# The last known departure from a scenario is taken over about so many hours, and lingers for days.
+DEPARTURE_HOURS, FADE_DAYS = 6.0, 2.0
 SEASON_DAYS, LEAST_SEASONS = 91, 3
 
 
@@ -55,9 +59,10 @@ def weather_scenarios(
         if not paths:  # All inputs share their days, as sun and warmth go together.
             shared = np.logical_and.reduce([past, *(real for _, real in observed)])
             usable = shared if shared.sum() > 0.3 * (past & real).sum() else past & real
-            source, years = analogues(knowledge, usable if usable.any() else past, window, members)
+            usable = usable if usable.any() else past
+            source, years = analogues(knowledge, usable, window, members, SHIFT_DAYS)
             source = source[np.sort(np.unique(source[:, :: 1 + len(window) // 8], True, axis=0)[1])]
-        scenarios = values[source]
+        run_up, scenarios = _scenarios(item, knowledge, values, past & real, source, window)
         given = _given(item, knowledge, issue, window)
         if climate is not None and _degree(item):
             seen = np.where(past & real, values, np.nan)
@@ -66,9 +71,7 @@ def weather_scenarios(
                     open_ = window >= cut + len(given)
                     change = _rare_season(knowledge, sign * seen, source, window, open_, period)
                     scenarios += sign * change
-        day_before = np.arange(-knowledge.per_day, 0)
-        run_up = values[np.maximum(source[:, :1] + day_before, knowledge.origin)]
-        _join(scenarios, np.r_[values[cut + day_before], given], run_up, knowledge)
+        _join(scenarios, np.r_[values[cut - knowledge.per_day : cut], given], run_up, knowledge)
         if climate is not None:
             scenarios += (climate.warmer or 0) * _degree(item)
         outside += unfamiliarity(scenarios, item.low, item.high).mean(axis=0)
@@ -77,6 +80,22 @@ def weather_scenarios(
             ending.setdefault(cut + len(given), []).append(item.name)
     notes = [_note(knowledge, names, since, years) for since, names in ending.items()]
     return WeatherScenarios(paths, 1 / (1 + outside), notes)
+
+
+def _scenarios(
+    item: Input, knowledge: Knowledge, values: Floats, seen: Bools, source: Ints, window: Ints
+) -> tuple[Floats, Floats]:
+    """The input at `source`, moved to the season of `window`: the day before it, and the window."""
+    day_before = np.arange(-knowledge.per_day, 0)
+    source = np.hstack([np.maximum(source[:, :1] + day_before, knowledge.origin), source])
+    if item.label is None and driver_kind(item.name):
+        target = np.r_[window[0] + day_before, window]
+        paths = Normals.fit(knowledge, values, seen).moved(values, source, target)
+        if not _degree(item):  # Rain and sunshine stop at zero.
+            paths = np.maximum(paths, values[seen].min(initial=item.low))
+    else:
+        paths = values[source]
+    return paths[:, : knowledge.per_day], paths[:, knowledge.per_day :]
 
 
 def _note(knowledge: Knowledge, names: list[str], since: int, years: int) -> str:
@@ -114,7 +133,9 @@ def _join(scenarios: Floats, known: Floats, run_up: Floats, knowledge: Knowledge
     """
     day = knowledge.per_day
     given = len(known) - day
-    departure = known[-day:].mean() - np.hstack([run_up, scenarios[:, :given]])[:, -day:].mean(1)
+    apart = known[-day:] - np.hstack([run_up, scenarios[:, :given]])[:, -day:]
+    weights = np.exp(np.arange(day) * 24 / day / DEPARTURE_HOURS)
+    departure = np.average(apart, axis=1, weights=weights)
     steps = np.arange(1, scenarios.shape[1] - given + 1)
     days = steps * knowledge.series.grid.step.minutes / 1440
     scenarios[:, given:] += departure[:, None] * np.exp(-days / FADE_DAYS)
@@ -129,8 +150,8 @@ def _rare_season(
 
     Some of the season must fall where the weather is still `open_`.
     """
-    clock, span = knowledge.clock, np.arange(knowledge.origin, knowledge.stop)
-    day = clock.day(span) + knowledge.series.grid.step.minutes // 2880
+    span = np.arange(knowledge.origin, knowledge.stop)
+    day = middle_day(knowledge, span)
     values = pd.Series(seen[span])
     angle = 2 * np.pi * day / YEAR_DAYS
     height = np.angle(((values - values.mean()) * np.exp(1j * angle)).sum()) / (2 * np.pi)
