@@ -6,7 +6,6 @@ so that hundreds of small ones cost no more than a large one.
 """
 
 import errno
-import io
 import json
 import math
 import os
@@ -17,7 +16,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import IO, Any, Self, TypeAlias
 
 import numpy as np
 
@@ -128,11 +127,20 @@ def _write_part(archive: zipfile.ZipFile, number: int, document: Document) -> No
     for place, array in found:
         blocks.setdefault(array.dtype, []).append((place, array))
     for block, members in enumerate(blocks.values()):
-        joined = np.concatenate([array.ravel() for _, array in members])
         with archive.open(_entry(f"{number}/{block}.npy"), "w", force_zip64=True) as stream:
-            np.lib.format.write_array(stream, joined, allow_pickle=False)
+            _write_arrays(stream, [array for _, array in members])
     layout = [[(place, array.shape) for place, array in members] for members in blocks.values()]
     _write_json(archive, f"{number}/document.json", {"root": skeleton, "arrays": layout})
+
+
+def _write_arrays(stream: IO[bytes], arrays: list[np.ndarray]) -> None:
+    """Arrays of one type as one flat .npy, without joining them in memory."""
+    if arrays[0].dtype.hasobject:
+        raise ValueError("An array of objects cannot be saved.")
+    header = np.lib.format.header_data_from_array_1_0(arrays[0].ravel())
+    np.lib.format.write_array_header_1_0(stream, header | {"shape": (sum(a.size for a in arrays),)})
+    for array in arrays:
+        stream.write(array.ravel().view(np.uint8).data)
 
 
 def _take_arrays(node: Document, place: tuple[str | int, ...], found: list) -> Document:
@@ -207,13 +215,18 @@ class Archive:
             content = self._unpack(f"{number}/document.json", self._limit)
             allowance, part = self._limit - len(content), json.loads(content)
             for block, members in enumerate(part["arrays"]):
-                content = self._unpack(f"{number}/{block}.npy", allowance)
-                allowance -= len(content)
-                joined = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
-                _put_arrays(part["root"], members, joined)
+                entry = self._checked(f"{number}/{block}.npy", allowance)
+                allowance -= entry.file_size
+                with self._zip.open(entry) as stream:
+                    _put_arrays(part["root"], members, stream, entry.file_size)
             return part["root"][0]
 
     def _unpack(self, member: str, allowance: int) -> bytes:
+        entry = self._checked(member, allowance)
+        with self._zip.open(entry) as stream:
+            return stream.read(entry.file_size)
+
+    def _checked(self, member: str, allowance: int) -> zipfile.ZipInfo:
         entry = self._zip.getinfo(member)
         if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise zipfile.BadZipFile  # The other methods inflate without a bound.
@@ -222,8 +235,7 @@ class Archive:
                 f"{self.path} unpacks to far more than its own size, as no model file does. "
                 "Restore it from a backup, or fit the model again."
             )
-        with self._zip.open(entry) as stream:
-            return stream.read(entry.file_size)
+        return entry
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -247,16 +259,19 @@ class Archive:
         self.close()
 
 
-def _put_arrays(root: Document, members: list, joined: np.ndarray) -> None:
-    offset = 0
-    for (*parents, key), shape in members:
-        if min(shape, default=0) < 0:
-            raise ValueError("negative length")
-        node, size = root, math.prod(shape)
+def _put_arrays(root: Document, members: list, stream: IO[bytes], length: int) -> None:
+    """Read each array of a block of `length` bytes by itself, so the block is never held twice."""
+    np.lib.format.read_magic(stream)
+    dtype = np.lib.format.read_array_header_1_0(stream)[2]
+    sizes = [math.prod(shape) * dtype.itemsize for _, shape in members]
+    # Only a member that is read to its end has its checksum tested.
+    if min(sizes, default=0) < 0 or stream.tell() + sum(sizes) != length:
+        raise ValueError("The arrays do not fill their block.")
+    for ((*parents, key), shape), size in zip(members, sizes, strict=True):
+        node = root
         for parent in parents:
             node = node[parent]
-        node[key] = joined[offset : offset + size].reshape(shape).copy()
-        offset += size
+        node[key] = np.frombuffer(stream.read(size), dtype).reshape(shape).copy()
 
 
 def kind_of(path: PathLike) -> str:

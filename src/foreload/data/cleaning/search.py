@@ -1,7 +1,8 @@
 """Run the detectors over the load and each driver of a series."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
+from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
@@ -20,35 +21,58 @@ from foreload.data.units import driver_kind, is_price
 # Each detector looks back four weeks, at readings that the one before it let through. These spans
 # cover that chain: back to the last run that can matter, and from there to all that judges it.
 _TO_RUN_DAYS, _BEFORE_RUN_DAYS = 70, 84
+_START = attrgetter("start")
 
 
-def find_repairs(
-    series: LoadSeries, since: int = 0, country: str | None = None, holidays: Sequence[str] = ()
-) -> list[Repair]:
-    """Every verdict on the load and the drivers that reaches past position `since`, by start.
+class RepairSearch:
+    """The verdicts that reach past position `since`, found for one column at a time.
 
     The masks in force at a cut depend only on the readings before it. `since` drops the verdicts
     with `stop <= since` and changes no other. The work then starts some five months before it,
     or before a gap or flat stretch that reaches there, however long the history is.
     On the public holidays of `country`, and on the ISO dates in `holidays`, a site may read zero.
     """
-    layout = cache(partial(Readings.blank, series.grid, stop=len(series.readings)))
-    closed = partial(may_be_closed, series.grid, country, holidays)
-    repairs: list[Repair] = []
-    for name, column in [(None, series.readings), *series.drivers.items()]:
-        estimated = series.estimated if name is None else None
-        origin = _origin(column, estimated, since, series.grid.step.per_day)
+
+    def __init__(
+        self,
+        series: LoadSeries,
+        since: int = 0,
+        country: str | None = None,
+        holidays: Sequence[str] = (),
+    ) -> None:
+        self._series, self._since = series, since
+        self._closed = partial(may_be_closed, series.grid, country, holidays)
+        self._layouts: dict[int, Readings] = {}
+
+    def of(self, driver: str | None = None) -> list[Repair]:
+        """The verdicts on a driver, or on the load, by start."""
+        series = self._series
+        column = series.readings if driver is None else series.drivers[driver]
+        estimated = series.estimated if driver is None else None
+        origin = _origin(column, estimated, self._since, series.grid.step.per_day)
         values = np.asarray(column[origin:], dtype=float)
-        repairs += _gaps(values, origin, name)
+        repairs = list(_gaps(values, origin, driver))
         if estimated is not None:
             values = np.where(estimated[origin:], np.nan, values)
-        if name not in series.categories and not np.isnan(values).all():
-            readings = layout(origin).fill(values)
-            if name is None:
-                repairs += _in_load(readings, is_price(series.name, series.unit), closed)
+        if driver not in series.categories and not np.isnan(values).all():
+            if origin not in self._layouts:
+                self._layouts[origin] = Readings.blank(series.grid, origin, len(series.readings))
+            readings = self._layouts[origin].fill(values)
+            if driver is None:
+                repairs += _in_load(readings, is_price(series.name, series.unit), self._closed)
             else:
-                repairs += _in_driver(readings, name)
-    return sorted((each for each in repairs if each.stop > since), key=lambda each: each.start)
+                repairs += _in_driver(readings, driver)
+        return sorted((each for each in repairs if each.stop > self._since), key=_START)
+
+
+def find_repairs(
+    series: LoadSeries, since: int = 0, country: str | None = None, holidays: Sequence[str] = ()
+) -> list[Repair]:
+    """Every verdict of a `RepairSearch` on the load and the drivers, by start."""
+    search = RepairSearch(series, since, country, holidays)
+    return sorted(
+        (each for name in (None, *series.drivers) for each in search.of(name)), key=_START
+    )
 
 
 def _origin(column: Floats, estimated: Bools | None, since: int, per_day: int) -> int:
