@@ -110,8 +110,8 @@ def forecast_digest(model: SeriesModel, with_accuracy: bool = True) -> Digest:
     past = np.arange(max(stop - max(length, len(forecast.mean)), 0), stop)
     sound, accuracy = sound_series(model), None
     if with_accuracy:
-        past = evidence(model)
-        accuracy = _accuracy(past, score_table(past, sound))
+        rows = evidence(model)
+        accuracy = _accuracy(rows, score_table(rows, sound))
     return Digest(
         series.name,
         series.unit,
