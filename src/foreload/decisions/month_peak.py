@@ -23,6 +23,12 @@ LEVEL_DAYS = 56
 # How long a high spell lasts is read from each day's peak against that so many days before: whole
 # weeks, and longer than a spell. The second figure is its persistence in too short a history.
 SPELL_DAYS, USUAL_PERSISTENCE = 35, 0.8
+# This share of a day's departure never fades, as it may be a new level. With none, a high day
+# early in a month counts as its peak too often; with more, the end of a spell is not foreseen.
+LASTING_SHARE = 0.3
+# The highest point of a sample path runs above real daily peaks by about so many standard
+# deviations. That is little for a peak's range, and much for the chance of a record.
+PATH_EXCESS = 0.2
 
 
 def daily_peaks(window: Window, cut: int) -> pd.Series:
@@ -50,6 +56,7 @@ def month_peak_chances(window: Window, paths: Floats) -> pd.DataFrame:
     assert history is not None
     own, starts = np.unique(history.days[window.positions], return_index=True)
     peaks, past = np.maximum.reduceat(paths, starts, axis=1), daily_peaks(window, cut)
+    peaks = peaks - PATH_EXCESS * peaks.std(axis=0) * (window.grid.step.per_day > 1)
     peaks = np.fmax(peaks, past.reindex(own).to_numpy())  # The first day may have begun.
     rng, today = np.random.default_rng(window.seed % 2**32), _day(history, cut)
     stretches, day_after = _Stretches(past, today), _day_after(window)
@@ -107,7 +114,7 @@ class _Stretches:
         usable = ~np.isnan(self.highest(days) + own[:, 0])
         if usable.sum() < LEAST_STRETCHES or np.isnan(peaks).any():
             return _drawn(self.highest(days), len(peaks), rng)
-        kept = self._persistence() ** np.sqrt(days - day)
+        kept = LASTING_SHARE + (1 - LASTING_SHARE) * self._persistence() ** np.sqrt(days - day)
         rests = (values - kept * own)[usable]
         drawn = rng.choice(rests, len(peaks)) + kept * peaks[:, None]
         blur = _kernel_width(np.nanmax(rests, axis=1)) * rng.standard_normal(len(peaks))
