@@ -1,6 +1,6 @@
 """Time every feature through each interface that has it, on a small and a tenfold input.
 
-    python benchmarks/interfaces.py [FEATURE ...] [--interfaces python cli http] [--sizes small large]
+    python benchmarks/interfaces.py [FEATURE ...] [--interfaces python cli http] [--sizes small]
 
 Prints the table of docs/benchmarks/interfaces.md. The inputs are generated from `--seed`.
 """
@@ -161,7 +161,9 @@ def features(size: Size) -> dict[str, Feature]:
             cli=f"forecast {fitting}", http=upload("models/out/train", "load.csv", options)
         ),
         "backtest": Feature(
-            lambda: foreload.backtest("load.csv", foreload.Forecaster(**options), start=first, end=last),
+            lambda: foreload.backtest(
+                "load.csv", foreload.Forecaster(**options), start=first, end=last
+            ),
             f"backtest {fitting} --from {first} --to {last} --no-report",
         ),
         "update": Feature(
@@ -203,11 +205,8 @@ def features(size: Size) -> dict[str, Feature]:
         ),
         "learn": Feature(
             lambda: tables.learn("table.csv", "y").save(f"out/{MODEL}"),
-            "learn table.csv --target y --out out --no-report",
-        ),
-        "learn+report": Feature(
-            cli="learn table.csv --target y --out out",
-            http=upload("models/out/learn", "table.csv", {"target": "y"}),
+            "learn table.csv --target y --out out",
+            upload("models/out/learn", "table.csv", {"target": "y"}),
         ),
         "predict": Feature(
             lambda: tables.load(TABLE_MODEL).predict("rows.csv"),

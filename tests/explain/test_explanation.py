@@ -165,3 +165,16 @@ def test_a_model_explains_what_it_can_and_says_what_it_cannot(frame, horizon, to
 def test_an_unknown_topic_is_refused(model):
     with pytest.raises(InputError, match="no topic 'weather'"):
         explain.explain(model, ["parts", "weather"])
+
+
+def test_stations_that_nearly_agree_share_one_curve_of_their_whole_effect():
+    frame = simulate_feeder(days=200, future_hours=48, solar_mw=0).frame.drop(columns="sunshine")
+    apart = np.random.default_rng(1).normal(0, 1.5, len(frame))
+    # By itself the second station would show the load rising with warmth.
+    frame = frame.assign(temperature_hill=frame["temperature"] + apart)
+    frame["load"] += 0.3 * apart
+    curve = explain.driver_responses(foreload.Forecaster(**OPTIONS).fit(frame))
+    [name] = curve["driver"].unique()
+    assert "together with temperature" in name
+    cold, mild = np.interp([0, 10], curve["value"], curve["effect"])
+    assert (mild - cold) / 10 == pytest.approx(-0.2, rel=0.25)

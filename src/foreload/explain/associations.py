@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from foreload.arrays import Floats, Ints
+from foreload.data.grid import Step
+from foreload.data.regular.resampling import can_resample, grid_from, resample
+from foreload.data.series import LoadSeries
 from foreload.errors import InputError, UnsuitableError
 from foreload.explain.conditions import Conditions, day_conditions, top_share
 from foreload.explain.history import History, Subject, history_of
@@ -16,6 +18,9 @@ LEAST_DAYS = 120
 # The model's own record of errors serves once it is this long. Until then forecasts are replayed,
 # over at most so many days, and after so many to learn from.
 RECORD_DAYS, REPLAYED_DAYS, LEARNING_DAYS = 300, 730, 56
+# The replay starts with at most so many days to learn from: more would only slow its refits.
+MOST_LEARNING_DAYS = 370
+HOUR = Step(60)
 
 
 def peak_rules(model: Subject) -> pd.DataFrame:
@@ -55,26 +60,54 @@ def _rules(conditions: Conditions, values: pd.Series, repeated: str) -> pd.DataF
 
 
 def _daily_errors(history: History) -> pd.Series:
-    positions, forecasts = _recorded(history) or _replayed(history)
-    errors = pd.Series(np.abs(forecasts - history.load(positions)))
-    return errors.groupby(history.grid.wall(positions).normalize()).mean()
+    errors = _recorded_errors(history)
+    errors = _replayed_errors(history) if errors is None else errors
+    return errors.abs().groupby(errors.index.normalize()).mean()
 
 
-def _recorded(history: History) -> tuple[Ints, Floats] | None:
+def _recorded_errors(history: History) -> pd.Series | None:
     rows = history.model.learned().evidence()
     if rows is None or rows["position"].nunique() < RECORD_DAYS * history.clock.slots:
         return None
-    return rows["position"].to_numpy(), rows["mean"].to_numpy()
+    positions = rows["position"].to_numpy()
+    errors = rows["mean"].to_numpy() - history.load(positions)
+    return pd.Series(errors, history.grid.wall(positions))
 
 
-def _replayed(history: History) -> tuple[Ints, Floats]:
-    settings = replace(history.model.settings, known=history.model.known, events=())
-    settings = replace(settings, horizon="1d", every="1d", effort="fast", models=("adaptive",))
+def _replayed_errors(history: History) -> pd.Series:
+    """By local time. Only each day's mean error counts, so hours are fine enough."""
     per_day = history.clock.slots
     first = max(history.start + LEARNING_DAYS * per_day, history.end - REPLAYED_DAYS * per_day)
+    series = _in_use(history, first - MOST_LEARNING_DAYS * per_day)
+    if series.vintages is None and per_day > 24 and can_resample(series.grid.step, HOUR):
+        hours = grid_from(series.grid.start, HOUR, series.grid.zone)
+        series = resample(series, hours, summed=False)
+    settings = replace(
+        history.model.settings,
+        horizon="1d",
+        every="1d",
+        effort="fast",
+        models=("adaptive",),
+        known=tuple(name for name in history.model.known if name in series.drivers),
+        events=(),
+    )
+    first, stop = series.grid.locate(history.grid.times([first, history.end])).tolist()
     try:
-        forecasts = SeriesModel(history.series, settings).replay(first, history.end)
+        forecasts = SeriesModel(series, settings).replay(first, stop)
     except InputError as error:
         raise UnsuitableError(f"past forecasts could not be replayed ({error})") from error
     positions = np.concatenate([forecast.positions for forecast in forecasts])
-    return positions, np.concatenate([forecast.mean for forecast in forecasts])
+    means = np.concatenate([forecast.mean for forecast in forecasts])
+    actual = np.append(series.readings, np.nan).take(positions, mode="clip")
+    return pd.Series(means - actual, series.grid.wall(positions))
+
+
+def _in_use(history: History, since: int) -> LoadSeries:
+    """The sound readings from position `since` on, with only the drivers that the model uses."""
+    series, structure = history.series, history.baseline.structure
+    used = {name for item in (*structure.inputs, *structure.echoes) for name in item.weights}
+    positions = np.arange(len(series.readings))
+    readings = np.where(positions >= since, history.load(positions), np.nan)
+    blank = np.full(len(readings), np.nan)  # For a driver that has only vintages.
+    drivers = {n: series.drivers.get(n, blank) for n in history.knowledge.driver_names if n in used}
+    return replace(series, readings=readings, drivers=drivers)

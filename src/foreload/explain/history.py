@@ -123,8 +123,6 @@ def trailing(table: Floats, rows: int, least: int, statistic: str = "median") ->
 
 
 def _issue(model: SeriesModel, now: Time) -> Issues:
-    if now is None and (latest := model.latest) is not None:
-        marks = np.array([[latest.cut], [latest.first], [latest.first + len(latest.mean)]])
-        return Issues(pd.DatetimeIndex([latest.issued]), *marks)
-    time = model.default_time() if now is None else model.series.grid.instant(now)
-    return model.routine.issues(pd.DatetimeIndex([time]))
+    if now is None:
+        return model.latest_issue()
+    return model.routine.issues(pd.DatetimeIndex([model.series.grid.instant(now)]))

@@ -1,9 +1,12 @@
 """How the load answers to each driver, as accumulated local effects (Apley and Zhu, 2020).
 
 A driver is only ever nudged from values that it really had, so the curve never rests on sunshine
-at midnight or on frost in July.
+at midnight or on frost in July. For the same reason, drivers that nearly agree are nudged together.
+The model shares their effect among them at will, so the curve of one alone could even be upside
+down.
 """
 
+from collections.abc import Mapping
 from itertools import pairwise
 
 import numpy as np
@@ -12,6 +15,8 @@ import pandas as pd
 from foreload.arrays import Floats, Ints
 from foreload.errors import UnsuitableError
 from foreload.explain.history import History, Subject, history_of
+from foreload.forecasting.inputs import Input
+from foreload.forecasting.selection import STATION_CORRELATION
 
 STEPS = 30
 # The curve goes on this share of the seen range beyond each end, to show what is assumed there.
@@ -28,7 +33,8 @@ def driver_responses(model: Subject) -> pd.DataFrame:
 
     The effect is in the load's unit, against the driver's median, and includes that of the hours
     that usually lead up to such a value. A text driver has a row for each `label` instead, against
-    its commonest. Where the forecast's method has no model of the drivers, one is fitted.
+    its commonest. Drivers that move together share one curve, under the name of the strongest.
+    Where the forecast's method has no model of the drivers, one is fitted.
     """
     history = history_of(model)
     structure, frames = history.baseline.structure, []
@@ -39,13 +45,14 @@ def driver_responses(model: Subject) -> pd.DataFrame:
         )
     span = np.arange(history.start, history.end)
     span = span[~np.isnan(history.load(span))]
-    for rank, item in enumerate(structure.inputs):
+    for ranks in _groups(history, span):
+        item = structure.inputs[ranks[0]]
         real = span[item.observed(history.knowledge)[1][span]]
-        if len(real):
-            rows = (_curve if item.label is None else _label)(history, rank, real)
-            others = len(item.weights) - 1
-            name = item.name + f" (mean of {others + 1} stations)" * bool(others)
-            frames.append(rows.assign(driver=name))
+        if len(real) and item.label is not None:
+            frames.append(_label(history, ranks[0], real).assign(driver=item.name))
+        elif len(real):
+            name = _name([structure.inputs[rank] for rank in ranks])
+            frames.append(_curve(history, ranks, real).assign(driver=name))
     if not frames:
         raise UnsuitableError("the drivers have no recent values")
     return pd.concat(frames, ignore_index=True).reindex(
@@ -53,16 +60,39 @@ def driver_responses(model: Subject) -> pd.DataFrame:
     )
 
 
-def _curve(history: History, rank: int, span: Ints) -> pd.DataFrame:
-    item, values = history.baseline.structure.inputs[rank], history.baseline.traces[rank][0, span]
+def _groups(history: History, span: Ints) -> list[list[int]]:
+    """The ranks of the inputs, each with the weaker ones that move with it."""
+    inputs, groups = history.baseline.structure.inputs, []
+    values = pd.DataFrame({n: own[0, span] for n, own in enumerate(history.baseline.traces)})
+    numeric = np.array([item.label is None for item in inputs])
+    alike = (values.corr().abs().to_numpy() > STATION_CORRELATION) & numeric & numeric[:, None]
+    left = list(range(len(inputs)))
+    while left:
+        groups.append([left[0], *(rank for rank in left[1:] if alike[left[0], rank])])
+        left = [rank for rank in left if rank not in groups[-1]]
+    return groups
+
+
+def _name(inputs: list[Input]) -> str:
+    first, *others = inputs
+    remarks = [f"mean of {len(first.weights)} stations"] if len(first.weights) > 1 else []
+    if others:
+        followers = others[0].name if len(others) == 1 else f"{len(others)} like drivers"
+        remarks.append(f"together with {followers}")
+    return f"{first.name} ({', '.join(remarks)})" if remarks else first.name
+
+
+def _curve(history: History, ranks: list[int], span: Ints) -> pd.DataFrame:
+    traces = {rank: history.baseline.traces[rank][:, span] for rank in ranks}
+    item, values = history.baseline.structure.inputs[ranks[0]], traces[ranks[0]][0]
     low, high = float(values.min()), float(values.max())
     margin = BEYOND * (high - low)
     # Sunshine and rain end at zero, and a share at its top: values pile up at such a bound.
     below, above = (margin * (np.mean(values == end) < 0.05) for end in (low, high))
     edges = np.linspace(low - below, high + above, STEPS + 1)
-    # Warmth lasts and a shower does not: the slower traces follow as far as they usually do.
-    covariances = np.atleast_2d(np.cov(history.baseline.traces[rank][:, span], bias=True))[0]
-    follow = (covariances / (covariances[0] or 1))[:, None, None]
+    # Warmth lasts and a shower does not: every other trace follows as far as it usually does.
+    centred = (values - values.mean()).astype(float)
+    follow = {rank: own @ centred / (centred @ centred or 1) for rank, own in traces.items()}
     days, changes, support = history.clock.day(span), [], []
     reach = 1.001 * (edges[1] - edges[0])
     for lower, upper in pairwise(edges):
@@ -70,7 +100,8 @@ def _curve(history: History, rank: int, span: Ints) -> pd.DataFrame:
         near = np.flatnonzero(apart <= max(reach / 2, np.sort(apart)[:20][-1]))
         near = near[:: -(-len(near) // NEAREST)]
         shifts = np.array([[lower], [upper]]) - values[near]
-        ends = _load_at(history, rank, span[near], follow * shifts)
+        moves = {rank: np.multiply.outer(slopes, shifts) for rank, slopes in follow.items()}
+        ends = _load_at(history, span[near], moves)
         changes.append(np.mean(ends[1] - ends[0]))
     for edge in edges:
         inside = low - 1e-6 <= edge <= high + 1e-6
@@ -90,7 +121,7 @@ def _label(history: History, rank: int, span: Ints) -> pd.DataFrame:
     assert item.label is not None
     on = span[history.baseline.traces[rank][0, span] > (0.5 - item.centre) / item.spread]
     near = on[:: max(1, len(on) // (STEPS * NEAREST))] if len(on) else span[-1:]
-    ends = _load_at(history, rank, near, np.array([[-1 / item.spread], [0]]))
+    ends = _load_at(history, near, {rank: np.array([[-1 / item.spread], [0]])})
     return pd.DataFrame(
         {
             "label": [history.series.categories[item.name][int(item.label)]],
@@ -100,11 +131,10 @@ def _label(history: History, rank: int, span: Ints) -> pd.DataFrame:
     )
 
 
-def _load_at(history: History, rank: int, positions: Ints, shifts: Floats) -> Floats:
-    """The structure's load with one input's traces moved in two ways: 2 × positions."""
+def _load_at(history: History, positions: Ints, moves: Mapping[int, Floats]) -> Floats:
+    """The structure's load with some inputs' traces moved in two ways: 2 × positions."""
     baseline, twice = history.baseline, np.broadcast_to(positions, (2, len(positions)))
-    traces = [own[:, twice] for own in baseline.traces]
-    traces[rank] = traces[rank] + shifts
+    traces = [own[:, twice] + moves.get(rank, 0) for rank, own in enumerate(baseline.traces)]
     scaled = baseline.calendar_effect(twice) + baseline.weather_effect(traces, twice)
     return baseline.structure.scale.inverse(scaled)
 
