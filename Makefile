@@ -1,8 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+OLDEST ?= $(VENV)/oldest
+PYTEST ?= pytest -n auto --maxprocesses 8 --dist worksteal
 
-.PHONY: demo test test-slow lint
+.PHONY: demo test test-slow test-oldest lint
 
 demo: $(VENV)/.installed  ## Forecast a real water district
 	$(BIN)/foreload example water --out demo/water.csv
@@ -11,10 +13,18 @@ demo: $(VENV)/.installed  ## Forecast a real water district
 	@echo; echo "Open the report: $(CURDIR)/demo/report.html"
 
 test: $(VENV)/.installed-test  ## The quick suite
-	$(BIN)/python -m pytest -n auto --maxprocesses 8 --dist worksteal
+	$(BIN)/python -m $(PYTEST)
 
 test-slow: $(VENV)/.installed-test  ## The long checks
-	$(BIN)/python -m pytest -n auto --maxprocesses 8 --dist worksteal -m "slow and not foundation"
+	$(BIN)/python -m $(PYTEST) -m "slow and not foundation"
+
+# The test tools are the newest that suit those versions.
+test-oldest: $(BIN)/uv  ## The quick suite on Python 3.11 and the oldest dependencies
+	$(BIN)/uv venv --quiet --clear --python 3.11 $(OLDEST)
+	$(BIN)/uv pip compile --quiet --python $(OLDEST) --resolution lowest-direct --only-binary :all: \
+		--extra serve --extra cluster --extra sql pyproject.toml > $(OLDEST)/pins.txt
+	$(BIN)/uv pip install --quiet --python $(OLDEST) -c $(OLDEST)/pins.txt --editable ".[test]"
+	$(OLDEST)/bin/python -m $(PYTEST)
 
 lint: $(VENV)/.installed-test $(VENV)/.installed-lint  ## Style, types and layers
 	$(BIN)/ruff check .
@@ -25,6 +35,9 @@ lint: $(VENV)/.installed-test $(VENV)/.installed-lint  ## Style, types and layer
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Foreload needs Python 3.11 or later: make PYTHON=python3.12")'
 	$(PYTHON) -m venv $(VENV) || { rm -f $@; exit 1; }
+
+$(BIN)/uv: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
