@@ -101,3 +101,9 @@ def test_awkward_tables_give_a_result_from_every_family(cli, tmp_path, case):
     answers = pd.read_csv(io.StringIO(cli("predict", "out/model.foreload", "table.csv").stdout))
     assert answers.prediction.notna().all()
     assert answers.credibility.between(0, 1).all()
+
+
+def test_without_a_target_the_columns_are_listed(cli, tmp_path):
+    (tmp_path / "homes.csv").write_text("area,use\n50,2000\n80,3100\n")
+    message = cli("learn", "homes.csv", "--out", "out", status=2).stderr
+    assert "'area', 'use'" in message and message.rstrip().endswith("--target use")

@@ -14,8 +14,6 @@ from foreload.forecasting.settings import Settings
 if TYPE_CHECKING:
     from foreload.jobs.inspection import Inspection
 
-MAX_LISTED = 40  # Rows of a table in the terminal; --json has them all.
-
 
 def inspect(
     sources: Sources,
@@ -74,7 +72,7 @@ def _describe(found: "Inspection", cleaned: bool) -> None:
     output.result(*found.data.notes)
     output.result(f"Clock: {first.grid.zone or 'no zone, so no clock changes'}")
     output.result(f"Drivers: {', '.join(first.drivers) or 'none'}", "")
-    output.result_table(coverage[shown].rename(columns=str.capitalize), most=MAX_LISTED)
+    output.result_table(coverage[shown].rename(columns=str.capitalize), most=output.MOST_LINES)
     if not cleaned:
         return
     repairs = found.repairs.drop(columns=["end"] + ["series"] * (len(found.data) == 1))
@@ -83,6 +81,6 @@ def _describe(found: "Inspection", cleaned: bool) -> None:
         # Gaps are plain to see and often many, so they must not crowd out the rest.
         repairs = repairs.sort_values("kind", key=lambda kinds: kinds == "gap", kind="stable")
         formats = {"Start": "%Y-%m-%d %H:%M"}
-        output.result_table(repairs.rename(columns=str.capitalize), formats, MAX_LISTED)
-    if max(len(repairs), len(coverage)) > MAX_LISTED:
+        output.result_table(repairs.rename(columns=str.capitalize), formats, output.MOST_LINES)
+    if max(len(repairs), len(coverage)) > output.MOST_LINES:
         output.note("--json lists everything.")

@@ -1,23 +1,15 @@
 """`decide reserve`, `bid`, `peak` and `storage`."""
 
 from inspect import cleandoc
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from foreload.cli import output
-from foreload.cli.failures import SOME_SERIES_FAILED
-from foreload.cli.options import ModelFile, expanded
+from foreload.cli.failures import exit_if_failed
+from foreload.cli.options import BesideModel, ModelFile, NoReport, expanded
 from foreload.decisions import BidSettings, PeakSettings, ReserveSettings, StorageSettings
 
-MAX_LISTED = 30  # Lines about single series; the files have them all.
-
-Out = Annotated[
-    Path | None,
-    typer.Option("--out", metavar="DIR", help="Folder for the results. Default: the model's."),
-]
-NoReport = Annotated[bool, typer.Option("--no-report", help="Do not write the page.")]
 Replay = Annotated[
     tuple[str, str] | None,
     typer.Option(
@@ -57,7 +49,7 @@ def _register(kind: Any, text: str) -> None:
     def command(
         model: ModelFile,
         settings: kind,
-        out: Out = None,
+        out: BesideModel = None,
         replay: Replay = None,
         no_report: NoReport = False,
     ) -> None:
@@ -65,19 +57,16 @@ def _register(kind: Any, text: str) -> None:
 
         with output.progress_bars():
             decision, paths = run_decision(model, settings, out, days=replay, report=not no_report)
-        output.note(*output.abridged(decision.notes, MAX_LISTED))
+        output.note(*output.abridged(decision.notes))
         warnings = [f"Warning: {line}" for line in decision.warnings]
-        output.note(*output.abridged(warnings, MAX_LISTED), "")
-        output.result(*output.abridged(decision.advice.splitlines(), MAX_LISTED))
+        output.note(*output.abridged(warnings), "")
+        output.result(*output.abridged(decision.advice.splitlines()))
         if decision.is_replay and len(decision.series) == 1:
             from foreload.report.decisions import presented
 
             output.result_table(*presented(decision.series[0].summary))
         output.written(paths)
-        if decision.unassessed:
-            lines = [f"Not assessed: {name}: {why}" for name, why in decision.unassessed.items()]
-            output.note(*output.abridged(lines, MAX_LISTED))
-            raise typer.Exit(SOME_SERIES_FAILED)
+        exit_if_failed(decision.unassessed, "Not assessed")
 
     decide.command(kind.kind, help=cleandoc(text))(expanded(command))
 

@@ -1,25 +1,23 @@
 """`explain`."""
 
 import re
-from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from foreload.cli import output
-from foreload.cli.failures import SOME_SERIES_FAILED
-from foreload.cli.options import ModelFile
+from foreload.cli.failures import exit_if_failed
+from foreload.cli.options import BesideModel, ModelFile, NoReport
 from foreload.errors import InputError
+from foreload.wording import counted, joined
 
-MAX_LISTED = 40  # Lines about single series; the files have them all.
+if TYPE_CHECKING:
+    from foreload.explain.leaks import Leaks
 
 
 def explain(
     model: ModelFile,
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Folder for the results. Default: the model's."),
-    ] = None,
+    out: BesideModel = None,
     series: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Only this series; may be repeated.")
     ] = None,
@@ -47,7 +45,7 @@ def explain(
             show_default=False,
         ),
     ] = None,
-    no_report: Annotated[bool, typer.Option("--no-report", help="Write no page.")] = False,
+    no_report: NoReport = False,
 ) -> None:
     """Say why the latest forecast is as it is, and what the history shows.
 
@@ -62,7 +60,7 @@ def explain(
         raise InputError("--given only prints a chance. Run it without --out, --only and --leaks.")
     if given:
         answers, failures = peak_chances(model, _conditions(given), series or ())
-        output.result(*_by_series({name: [text] for name, text in answers.items()}, len(answers)))
+        output.result(*(f"{name}: " * (len(answers) > 1) + text for name, text in answers.items()))
     else:
         with output.progress_bars():
             done = run_explanation(
@@ -74,24 +72,24 @@ def explain(
                 report=not no_report,
             )
         failures, ones = done.failures, done.explanations
-        output.note(*_by_series({one.name: missing_lines(one, done.leaks) for one in ones}))
+        output.note(*output.by_series({one.name: missing_lines(one, done.leaks) for one in ones}))
         # Of many series only the first findings fit.
         found = {
             one.name: finding_lines(one, done.leaks)[: 2 if ones[1:] else None] for one in ones
         }
-        output.result(*_by_series(found))
+        output.result(*output.by_series(found))
+        if len(ones) > 1 and len(done.leaks.districts):
+            output.result("", _leak_verdict(done.leaks))
         output.written(done.written)
-    if failures:
-        output.note(
-            *output.abridged([f"{n} failed: {why}" for n, why in failures.items()], MAX_LISTED)
-        )
-        raise typer.Exit(SOME_SERIES_FAILED)
+    exit_if_failed(failures)
 
 
-def _by_series(lines: dict[str, list[str]], most: int = MAX_LISTED) -> list[str]:
-    several = len(lines) > 1
-    named = [f"{name}: " * several + line for name, own in lines.items() for line in own]
-    return output.abridged(named, most)
+def _leak_verdict(leaks: "Leaks") -> str:
+    """Among many districts' lines, the one that calls for action must not be missed."""
+    running = leaks.found.loc[leaks.found["status"] == "ongoing", "series"].unique()
+    if not len(running):
+        return f"No leak is flagged now in {counted(len(leaks.districts), 'district')}."
+    return f"Possible leak now in {joined(running, output.MOST_LINES)}."
 
 
 def _conditions(entries: list[str]) -> dict[str, str]:

@@ -6,7 +6,9 @@ import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from foreload.cli.output import note
+import typer
+
+from foreload.cli.output import abridged, note
 from foreload.errors import ForeloadError
 from foreload.options import flag
 
@@ -42,6 +44,13 @@ def report_failure(error: Exception, words: Sequence[str]) -> int:
         message = message.replace(word, hide_password(word))
     note(f"Error: {message}")
     return status
+
+
+def exit_if_failed(failures: Mapping[str, str], heading: str = "Failed") -> None:
+    """End a command whose results are written, if they lack some series."""
+    if failures:
+        note(*abridged([f"{heading}: {name}: {cause}" for name, cause in failures.items()]))
+        raise typer.Exit(SOME_SERIES_FAILED)
 
 
 def _usage_message(error: Any, words: Sequence[str]) -> str:

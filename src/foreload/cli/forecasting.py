@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from foreload.cli import output
-from foreload.cli.failures import SOME_SERIES_FAILED
+from foreload.cli.failures import exit_if_failed
 from foreload.cli.options import ModelFile, NoReport, OutFolder, Sources, Weather, source_of
 from foreload.data.options import ReadOptions
 from foreload.forecasting.settings import Settings
@@ -13,7 +13,6 @@ from foreload.forecasting.settings import Settings
 if TYPE_CHECKING:
     from foreload.jobs.forecasting import Outcome
 
-MAX_LISTED = 30  # Lines about single series; the files have them all.
 
 Start = Annotated[
     str | None,
@@ -184,16 +183,13 @@ def _present(outcome: "Outcome") -> None:
     if outcome.resumed:
         output.note(f"Resumed an interrupted run, which had done {outcome.resumed:,} series.")
     own = [f"{d.name}: {line}" for d in digests for line in d.assumptions if line not in shared]
-    output.note(*outcome.notes, *shared, *output.abridged(own, MAX_LISTED), "")
+    output.note(*outcome.notes, *shared, *output.abridged(own), "")
     if len(digests) == 1 and not outcome.failures:
         output.result(*findings.sentences(digests[0]))
         if (board := digests[0].leaderboard) is not None and len(board):
             output.result_table(board, findings.LEADERBOARD_FORMATS)
     else:
         output.result(fleet.fleet_sentence(outcome.standings, len(outcome.failures)))
-        output.result_table(fleet.overview(outcome.standings), fleet.FORMATS, MAX_LISTED)
+        output.result_table(fleet.overview(outcome.standings), fleet.FORMATS, output.MOST_LINES)
     output.written(outcome.written)
-    if outcome.failures:
-        failed = [f"Failed: {name}: {cause}" for name, cause in outcome.failures.items()]
-        output.note(*output.abridged(failed, MAX_LISTED))
-        raise typer.Exit(SOME_SERIES_FAILED)
+    exit_if_failed(outcome.failures)

@@ -10,7 +10,6 @@ from foreload.cli.options import AsJson, ModelFile
 from foreload.data.options import ReadOptions
 from foreload.errors import InputError
 
-MOST_ROWS = 20
 _FORMATS = {"coverage80": ".0%", "hours_late": ",.0f", "importance": ".0%", "outside": ".0%"}
 
 
@@ -40,9 +39,9 @@ def monitor(
         output.result_json(health.to_dict())
     else:
         shown = health.table.drop(columns=["now", "last_issued"], errors="ignore")
-        output.result_table(shown.dropna(axis=1, how="all"), _FORMATS, MOST_ROWS)
+        output.result_table(shown.dropna(axis=1, how="all"), _FORMATS, output.MOST_LINES)
         for title, findings in (("ALARM", health.alarms), ("Note", health.notes)):
-            output.result(*output.abridged([f"{title} {f}" for f in findings], MOST_ROWS))
+            output.result(*output.abridged([f"{title} {f}" for f in findings]))
     if health.alarms:
         raise typer.Exit(failures.ALARM)
 

@@ -16,9 +16,20 @@ Sources = Annotated[
     list[str],
     typer.Argument(metavar="FILE", help="Files, a folder of files, or a database URL."),
 ]
-ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A saved .foreload file.")]
+ModelFile = Annotated[
+    Path,
+    typer.Argument(
+        metavar="MODEL",
+        help="A .foreload file, or the folder that holds model.foreload.",
+        callback=lambda path: path / "model.foreload" if path.is_dir() else path,
+    ),
+]
 OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="Folder for the results.")]
-NoReport = Annotated[bool, typer.Option("--no-report", help="Do not write report.html.")]
+BesideModel = Annotated[
+    Path | None,
+    typer.Option("--out", metavar="DIR", help="Folder for the results. Default: the model's."),
+]
+NoReport = Annotated[bool, typer.Option("--no-report", help="Do not write the HTML page.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Weather = Annotated[
     str | None,

@@ -15,6 +15,8 @@ from foreload.progress import listening
 if TYPE_CHECKING:
     import pandas as pd
 
+MOST_LINES = 30  # About single series, or rows of a table; the files have them all.
+
 # A name from a file must not be able to move the cursor or retitle the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -50,9 +52,20 @@ def result_table(
         result(f"... and {len(frame) - most:,} more.")
 
 
-def abridged(lines: list[str], most: int) -> list[str]:
+def abridged(lines: list[str], most: int = MOST_LINES) -> list[str]:
     """The first lines, and how many were left out."""
     return lines[:most] + [f"... and {len(lines) - most:,} more."] * (len(lines) > most)
+
+
+def by_series(lines: Mapping[str, list[str]]) -> list[str]:
+    """Lines that all series share, once, and then the others under their series' names."""
+    shared = [
+        line
+        for line in next(iter(lines.values()), [])
+        if all(line in own for own in lines.values())
+    ]
+    named = [f"{name}: {line}" for name, own in lines.items() for line in own if line not in shared]
+    return shared + abridged(named)
 
 
 def written(paths: Iterable[Path]) -> None:

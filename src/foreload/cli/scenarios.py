@@ -6,11 +6,9 @@ from typing import Annotated
 import typer
 
 from foreload.cli import output
-from foreload.cli.failures import SOME_SERIES_FAILED
+from foreload.cli.failures import exit_if_failed
 from foreload.cli.options import ModelFile, NoReport, OutFolder, Weather
 from foreload.forecasting.cases import Case
-
-MAX_LISTED = 60
 
 Paths = Annotated[int, typer.Option(min=1, metavar="N", help="Sample paths to draw.")]
 Seed = Annotated[int, typer.Option(metavar="NUMBER", help="Seed of the draw.")]
@@ -68,7 +66,7 @@ def totals(
         output.note("The load's unit is not known, so there is no total. Give --unit.")
     if out is not None:
         write_table(table, out)
-    if out is None or len(table) <= MAX_LISTED:
+    if out is None or len(table) <= output.MOST_LINES:
         for _, rows in table.groupby("statistic", sort=False):
             output.result_table(rows.drop(columns="end"))
     output.written([out] if out else [])
@@ -94,8 +92,6 @@ def whatif(
         done = run_what_if(
             model, case, out, weather=weather, by=by, unit=unit, report=not no_report
         )
-    output.result(*output.abridged(sentences(done.result, done.overall), MAX_LISTED))
+    output.result(*output.abridged(sentences(done.result, done.overall)))
     output.written(done.written)
-    if failures := done.result.failures:
-        output.note(*(f"Failed: {name}: {cause}" for name, cause in failures.items()))
-        raise typer.Exit(SOME_SERIES_FAILED)
+    exit_if_failed(done.result.failures)

@@ -10,6 +10,7 @@ from foreload.cli.options import ModelFile, NoReport, OutFolder
 from foreload.data.options import ReadOptions
 from foreload.errors import InputError
 from foreload.tables.settings import METRICS, LearnSettings
+from foreload.wording import listed
 
 Table = Annotated[
     str, typer.Argument(metavar="TABLE", help="A CSV, Excel or Parquet file, or a database URL.")
@@ -19,19 +20,26 @@ Reading = Annotated[ReadOptions, "ignore", "sheet", "decimal", "date_order", "qu
 
 def learn(
     table: Table,
-    target: Annotated[str, typer.Option(metavar="COLUMN", help="The column to predict.")],
     out: OutFolder,
     settings: LearnSettings,
     reading: Reading,
+    target: Annotated[str, typer.Option(metavar="COLUMN", help="The column to predict.")] = "",
     jobs: Annotated[int, typer.Option(metavar="NUMBER", help="Processes; -1 for all cores.")] = 1,
     no_report: NoReport = False,
 ) -> None:
     """Race a dozen model families on a table, and save the winner with a report."""
     from foreload import tables
+    from foreload.data.tables import read_table
     from foreload.jobs.tables import check_folder, write_results
     from foreload.report import table_scores
 
     check_folder(out)
+    if not target:
+        names = list(read_table(table, reading))
+        raise InputError(
+            f"Name the column to predict with --target. The columns are {listed(names, 40)}.",
+            {"target": names[-1]},
+        )
     with output.progress_bars():
         model = tables.learn(table, target, settings, reading, jobs=jobs)
     output.note(table_scores.task(model), *model.notes)
@@ -40,6 +48,8 @@ def learn(
     output.result("", table_scores.verdict(model), table_scores.held_out_line(model))
     with output.progress_bars():
         paths = list(write_results(model, out, report=not no_report))
+    if not no_report and {"game", "combi"} & set(model.leaderboard["model"]):
+        output.result("The report has equations, also as Python, spreadsheet formulas and LaTeX.")
     output.written(paths)
 
 
