@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from foreload import store
-from foreload.errors import ModelFileError
+from foreload.atomic import locked
+from foreload.errors import ModelFileError, WriteError
 
 DOCUMENT = {
     "text": "Süd",
@@ -52,7 +53,7 @@ def test_a_full_disk_leaves_the_old_file(path, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(os, "fsync", full)
-    with pytest.raises(store.WriteError, match="No space left"):
+    with pytest.raises(WriteError, match="No space left"):
         store.write(path, "forecaster", [("b", 1)])
     assert list(path.parent.iterdir()) == [path]
     np.testing.assert_equal(read(path), DOCUMENT)
@@ -96,7 +97,7 @@ def test_wrong_files_are_refused_by_name(path, monkeypatch):
 
 def test_the_lock_loses_no_update(path):
     def count(_):
-        with store.locked(path):
+        with locked(path):
             store.write(path, "forecaster", [("", read(path, "") + 1)])
 
     with ThreadPoolExecutor(4) as pool:

@@ -31,5 +31,9 @@ class ModelFileError(InputError):
     """A model file is damaged, of the wrong kind or from a newer release."""
 
 
+class WriteError(InputError):
+    """An output file could not be written; what was there before is whole."""
+
+
 class UnsuitableError(ForeloadError):
     """An expert or learner cannot suit this data; the others go on without it."""

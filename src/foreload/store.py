@@ -5,107 +5,37 @@
 so that hundreds of small ones cost no more than a large one.
 """
 
-import errno
 import json
 import math
 import os
-import secrets
-import stat
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, Self, TypeAlias
 
 import numpy as np
 
+from foreload.atomic import PathLike, atomic_path
 from foreload.errors import InputError, ModelFileError
 
 FORMAT_VERSION = 1
 MAX_INFLATION = 256 * 2**20  # Bytes by which one part may outgrow the whole file when unpacked.
-LOCK_WAIT_SECONDS = 600
 
 Document: TypeAlias = Any
 """Nested dicts (with text keys) and lists of JSON values and NumPy arrays."""
-PathLike: TypeAlias = str | os.PathLike[str]
 
 _MANIFEST = "manifest.json"
+_DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".xls", ".xlsx", ".ods", ".parquet")
 _OPENED_BY = {
-    "forecaster": " This one is for `foreload forecast`, or foreload.load in Python.",
+    "forecaster": " This one is for `foreload update` and `decide`, or foreload.load in Python.",
     "table": " This one is for `foreload predict`, or foreload.tables.load in Python.",
 }
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError),
     *(ValueError, LookupError, TypeError, OverflowError),
 )
-
-
-class WriteError(InputError):
-    """An output file could not be written; what was there before is whole."""
-
-
-@contextmanager
-def atomic_path(path: PathLike) -> Iterator[Path]:
-    """Yield a temporary path with the same suffix, which replaces `path` if the block succeeds.
-
-    Missing folders are made, a link is followed, and a replaced file keeps its permissions.
-    """
-    target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{secrets.token_hex(8)}{''.join(target.suffixes[-2:])[-32:]}")
-    try:
-        if target.exists() and not target.is_file():
-            raise WriteError(f"Cannot write {path}: it is a folder or a device. Name a file.")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        draft.touch(exist_ok=False)
-        if target.exists():
-            draft.chmod(stat.S_IMODE(target.stat().st_mode) | stat.S_IWUSR)
-        yield draft
-        _sync(draft, os.O_RDWR)
-        draft.replace(target)
-        with suppress(OSError):  # Windows and some network drives cannot sync a folder.
-            _sync(target.parent, os.O_RDONLY)
-    except OSError as error:
-        raise _write_error(path, error) from error
-    finally:
-        with suppress(OSError):
-            draft.unlink()
-
-
-def _sync(path: Path, flags: int) -> None:
-    descriptor = os.open(path, flags)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
-def _write_error(path: PathLike, error: OSError) -> WriteError:
-    full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-    remedy = "Free some space" if full else "Check the folder and its permissions"
-    return WriteError(
-        f"Cannot write {path}: {error.strerror or error}. Any earlier file is unchanged. "
-        f"{remedy}, or write somewhere else."
-    )
-
-
-@contextmanager
-def locked(path: PathLike) -> Iterator[None]:
-    """Keep other threads and processes out while `path` is read, changed and written back."""
-    from filelock import FileLock, Timeout
-
-    target = Path(os.path.realpath(path))
-    lock = FileLock(target.with_name(f".{target.name}.lock"))
-    try:
-        lock.acquire(timeout=LOCK_WAIT_SECONDS)
-    except Timeout:
-        raise WriteError(f"Another run is changing {path}. Try again when it ends.") from None
-    except OSError as error:
-        raise _write_error(path, error) from error
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def write(path: PathLike, kind: str, parts: Iterable[tuple[str, Document]]) -> None:
@@ -244,6 +174,11 @@ class Archive:
         except ModelFileError:
             raise
         except _DAMAGE as error:
+            if self.path.suffix.lower() in _DATA_SUFFIXES:
+                raise ModelFileError(
+                    f"{self.path} is not a Foreload model file. Make one from it with "
+                    "`foreload forecast`, or `foreload learn` for a table without times."
+                ) from error
             raise ModelFileError(
                 f"{self.path} is damaged or is not a Foreload model file. "
                 "Restore it from a backup, or fit the model again."

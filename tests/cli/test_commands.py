@@ -192,3 +192,21 @@ def test_progress_shows_on_a_terminal_only():
             drawn += more
     os.close(screen)
     assert b"Fitting [a]" in drawn
+
+
+def test_update_refuses_readings_from_the_future_unless_the_model_is_there_already(cli, feeder):
+    def export(name, first, count):
+        hours = pd.date_range(first, periods=count, freq="h")
+        pd.DataFrame({"time": hours, "load": feeder["load"][:count]}).to_csv(name, index=False)
+
+    now = pd.Timestamp.now("UTC").floor("h")
+    export("past.csv", now - pd.Timedelta(hours=200), 200)
+    export("ahead.csv", now, 200)
+    export("further.csv", now + pd.Timedelta(hours=200), 6)
+    cli("forecast", "past.csv", "--out", "live", *QUICK)
+    before = contents("live")
+    assert "in the future" in cli("update", "live", "ahead.csv", "--out", "live", status=2).stderr
+    assert contents("live") == before
+    cli("forecast", "ahead.csv", "--out", "study", *QUICK)
+    later = (now + pd.Timedelta(hours=206)).isoformat()
+    cli("update", "study", "further.csv", "--out", "study", "--now", later, "--no-report")

@@ -242,3 +242,14 @@ def test_one_process_several_and_dask_agree_also_when_a_worker_is_killed(
         folder = tmp_path / out
         run_update(folder / "model.foreload", None, folder, now=f"{DAY}T03:00", report=False, **how)
     assert written(tmp_path / "dask") == written(tmp_path / "one")
+
+
+def test_a_meter_too_short_for_its_first_fit_is_forecast_once_it_has_grown(cli):
+    fleet = meters("ab", 20)
+    fleet = fleet[(fleet["series"] == "a") | (fleet["time"] >= "2025-05-28T12:00")]
+    before(fleet, "2025-05-29").to_csv("old.csv", index=False)
+    fleet[fleet["time"] >= "2025-05-29"].to_csv("new.csv", index=False)
+    assert "Failed: b" in cli("forecast", "old.csv", "--out", "out", *QUICK, status=4).stderr
+    cli("update", "out", "new.csv", "--out", "out", "--now", "2025-06-02", "--no-report")
+    assert set(pd.read_csv("out/forecast.csv")["series"]) == {"a", "b"}
+    assert foreload.load("out/model.foreload")["b"].series.grid.start.day == 28

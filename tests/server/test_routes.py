@@ -13,7 +13,8 @@ from loads import fitted
 from prometheus_client.parser import text_string_to_metric_families
 
 import foreload
-from foreload import store, tables
+from foreload import tables
+from foreload.atomic import locked
 from foreload.decisions import decide_bid
 from foreload.server.folder import ModelFolder
 
@@ -93,7 +94,7 @@ def test_the_queue_is_bounded_and_jobs_can_be_stopped(connect, folder, history):
         form = {"effort": "fast", "overwrite": True}
         return client.post(f"/api/models/{name}/train", files=upload(history), data=form)
 
-    with store.locked(folder / "feeder" / "model.foreload"):  # The first job cannot end.
+    with locked(folder / "feeder" / "model.foreload"):  # The first job cannot end.
         accepted = [train("feeder").json(), train("second").json()]
         assert train("feeder").status_code == 409
         refused = train("third")
@@ -215,7 +216,7 @@ def test_writers_that_wait_for_cron_hold_up_no_other_model(connect, model_file, 
     client = connect()
     body = {"readings": [{"time": NOW, "load": 50}], "forecast": False}
     with ThreadPoolExecutor(4) as pool:
-        with store.locked(model_file):
+        with locked(model_file):
             posts = [pool.submit(client.post, f"{FEEDER}/readings", json=body) for _ in range(3)]
             for hour in range(3):
                 asked = pool.submit(client.get, f"/api/models/pumps/health?now=2025-06-01T0{hour}")

@@ -19,8 +19,8 @@ from foreload.data.regular.checks import check_registers, check_stamp_ends
 from foreload.data.regular.registers import looks_cumulative
 from foreload.data.series import Dataset, LoadSeries
 from foreload.data.sources.frames import Selection
-from foreload.data.sources.loading import load
-from foreload.data.sources.table import Table, labels_of
+from foreload.data.sources.loading import load, load_weather
+from foreload.data.sources.table import labels_of
 from foreload.data.timing.conventions import given_offset, offset_text, spans_days_as_ends
 from foreload.data.timing.instants import MINUTE
 from foreload.data.timing.local_clock import settle_clock
@@ -67,7 +67,7 @@ def read(
             raise InputError(f"The source has no readings of {listed(sorted(absent))}.")
         if weather is not None:
             drivers = read_weather(
-                _load_weather(weather, options, findings), found, options, findings
+                load_weather(weather, options, findings), found, options, findings
             )
             found = [drivers.added_to(series) for series in found]
             note_coverage(found, drivers, findings)
@@ -91,7 +91,7 @@ def read_more(
         else:
             found = {}
         if weather is not None:
-            table = _load_weather(weather, options, findings)
+            table = load_weather(weather, options, findings)
             found = add_new_weather(table, found, like, options, findings)
     return Dataset(tuple(found.values()), findings.summary(), options)
 
@@ -123,10 +123,6 @@ def _checked(options: ReadOptions) -> ReadOptions:
 
 def _key_names(options: ReadOptions) -> tuple[str, ...]:
     return (options.series,) if options.series else USUAL_KEYS
-
-
-def _load_weather(source: Any, options: ReadOptions, findings: Findings) -> Table:
-    return load(source, ReadOptions(query=options.weather_query), findings)
 
 
 def _read_load(

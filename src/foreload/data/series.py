@@ -58,6 +58,11 @@ class LoadSeries:
         return int(present[-1]) + 1 if len(present) else 0
 
     @property
+    def read_positions(self) -> Ints:
+        """Where the meter was read. For a register, that is where it has a count."""
+        return np.flatnonzero(~np.isnan(self.readings if self.register is None else self.register))
+
+    @property
     def measured(self) -> Floats:
         """The readings without the estimated ones: what may be learned from and scored."""
         if self.estimated is None:

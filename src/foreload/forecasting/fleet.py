@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foreload.data.fleets import Errors, NewRows
+from foreload.data.arrivals import NewRows
+from foreload.data.fleets import Errors
 from foreload.data.grid import Step
 from foreload.data.series import LoadSeries
 from foreload.errors import InputError

@@ -7,7 +7,9 @@ from typing import Any, Self
 import pandas as pd
 
 from foreload import store
-from foreload.data.fleets import Errors, NewRows, read_sound
+from foreload.atomic import PathLike
+from foreload.data.arrivals import NewRows
+from foreload.data.fleets import Errors, read_sound
 from foreload.data.options import ReadOptions
 from foreload.data.series import Dataset
 from foreload.data.special_days import special_days
@@ -137,7 +139,7 @@ class Forecaster:
         frames = {model.name: model.issued.to_frame(model.series.grid) for model in self}
         return pd.concat(frames, names=["series"]).reset_index("series").reset_index(drop=True)
 
-    def save(self, path: store.PathLike) -> None:
+    def save(self, path: PathLike) -> None:
         """Write the model file, which holds the readings too."""
         write_models(path, self.header, self)
 
@@ -164,7 +166,7 @@ class Forecaster:
         return self.models
 
 
-def load(path: store.PathLike, *, regressors: Mapping[str, Any] | None = None) -> Forecaster:
+def load(path: PathLike, *, regressors: Mapping[str, Any] | None = None) -> Forecaster:
     """Open a model file. Regressors of your own are not in it, and must be passed again."""
     with store.Archive(path, "forecaster") as archive:
         header, names = read_header(archive, regressors or {})

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any
 
 from foreload import store
+from foreload.atomic import PathLike
 from foreload.data.options import ReadOptions
 from foreload.data.series import LoadSeries
 from foreload.errors import InputError, ModelFileError
@@ -30,13 +31,13 @@ class Header:
     updates: int = 0
 
 
-def write_models(path: store.PathLike, header: Header, models: Iterable[SeriesModel]) -> None:
+def write_models(path: PathLike, header: Header, models: Iterable[SeriesModel]) -> None:
     """Save the models, holding one at a time."""
     write_documents(path, header, ((model.name, to_document(model)) for model in models))
 
 
 def write_documents(
-    path: store.PathLike, header: Header, models: Iterable[tuple[str, store.Document]]
+    path: PathLike, header: Header, models: Iterable[tuple[str, store.Document]]
 ) -> None:
     """The same for models that are already documents, each after its name."""
     parts = ((SERIES_PREFIX + name, document) for name, document in models)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from foreload import store
 from foreload.data.fleets import Errors
-from foreload.errors import ForeloadError, InputError
+from foreload.errors import ForeloadError, InputError, WriteError
 from foreload.forecasting.fleet import candidates
 from foreload.forecasting.hierarchy import families, members, totals_of
 from foreload.forecasting.model import SeriesModel
@@ -31,13 +31,13 @@ class Done:
     def model(self, name: str) -> SeriesModel:
         return self.staged.shelf.model_from(results.part(self.paths[name], "model"))
 
-    def models(self, kept: Iterable[str] = ()) -> Iterator[tuple[str, store.Document]]:
-        """The document of each finished model, and of those in `kept` that failed, as staged."""
-        shelf, kept = self.staged.shelf, set(kept)
+    def models(self) -> Iterator[tuple[str, store.Document]]:
+        """The document of each model. One that failed keeps its readings, for the next update."""
+        shelf = self.staged.shelf
         for name in shelf:
             if name in self.paths:
                 yield name, results.part(self.paths[name], "model")
-            elif name in kept:
+            else:
                 yield name, shelf.document(name)
 
 
@@ -102,7 +102,7 @@ def _clear_out(shelf: Shelf, wanted: Iterable[Path]) -> None:
 def _check_disk(errors: Errors) -> None:
     """A full disk is no fault of a series."""
     for error in errors.values():
-        if isinstance(error, store.WriteError):
+        if isinstance(error, WriteError):
             raise error
 
 

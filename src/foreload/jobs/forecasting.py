@@ -1,6 +1,5 @@
 """`forecast`, `backtest` and `update`: from a source to the files in a folder."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -10,11 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from foreload import store
-from foreload.data.fleets import NewRows
+from foreload.atomic import locked
+from foreload.data.arrivals import NewRows
 from foreload.data.options import ReadOptions
+from foreload.data.sources.loading import is_on_disk
 from foreload.errors import InputError
 from foreload.forecasting.backtest import Day
-from foreload.forecasting.fleet import Intake, default_time, related
+from foreload.forecasting.fleet import Intake, default_time
 from foreload.forecasting.forecaster import Forecaster
 from foreload.forecasting.model import SeriesModel, Time
 from foreload.forecasting.model_file import KIND, read_header, write_documents
@@ -68,9 +69,8 @@ def run_forecast(
         done = run_fleet(job, staged, workers)
         run, files = _gathered(done, source, out, report)
         header = replace(forecaster.header, reading=staged.reading, updates=0)
-        kept = related(shelf, shelf.settings)  # A sum needs every part.
-        files[out / MODEL] = partial(write_documents, header=header, models=done.models(kept))
-        with store.locked(out / MODEL):
+        files[out / MODEL] = partial(write_documents, header=header, models=done.models())
+        with locked(out / MODEL):
             if not overwrite:  # An update may have come while this run was fitting.
                 _protect(out / MODEL)
             return _written(run, files, done)
@@ -120,7 +120,7 @@ def run_update(
     store.kind_of(model_file)  # A mistyped path should not be given a lock file.
     given = {name: value for name, value in vars(layout or ReadOptions()).items() if value}
     workers = Workers(jobs, scheduler, quick=True)
-    with store.locked(model_file), _workplace(out, "update", workers) as folder:
+    with locked(model_file), _workplace(out, "update", workers) as folder:
         with store.Archive(model_file, KIND) as archive:
             header, names = read_header(archive, {})
             rows = NewRows(source, header.reading.updated(**given), names, weather)
@@ -131,9 +131,7 @@ def run_update(
         )
         run, files = _gathered(done, model_file, out, report)
         header = replace(header, settings=intake.settings, updates=header.updates + 1)
-        files[model_file] = partial(
-            write_documents, header=header, models=done.models(staged.shelf)
-        )
+        files[model_file] = partial(write_documents, header=header, models=done.models())
         return _written(run, files, done)
 
 
@@ -196,8 +194,7 @@ def _written(run: Run, files: Mapping[Path, Content], done: Done) -> Outcome:
 
 def _file_name(source: Any) -> str:
     """The name of a source that is one file or folder. A URL may hold a secret, and has none."""
-    on_disk = isinstance(source, str | Path) and os.path.exists(source)  # noqa: PTH110
-    return Path(source).name if on_disk else ""
+    return Path(source).name if is_on_disk(source) else ""
 
 
 def _check(out: Path, names: list[str], source: Any, weather: Any) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from foreload import progress, store
+from foreload.atomic import locked
 from foreload.data.options import ReadOptions
 from foreload.errors import InputError
 from foreload.forecasting.forecast import named
@@ -68,7 +69,7 @@ def run_restore(
         if not restored:
             raise InputError(f"No series can go back to version {number}. See `foreload versions`.")
 
-    with store.locked(model_file):
+    with locked(model_file):
         with store.Archive(model_file, KIND) as archive:
             header, names = read_header(archive, {})
         if len(names) > 1 and not series and not everywhere:

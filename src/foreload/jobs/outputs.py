@@ -9,9 +9,9 @@ from typing import TypeAlias
 
 import pandas as pd
 
+from foreload.atomic import atomic_path
 from foreload.data.writing import write_csv
 from foreload.errors import InputError
-from foreload.store import atomic_path
 
 # A table, a text, bytes piece by piece, or a function that writes to the path it is given.
 Content: TypeAlias = pd.DataFrame | str | Iterator[bytes] | Callable[[Path], None]

@@ -5,7 +5,6 @@ the work that was done on the same input under the same options, and no other.
 """
 
 import hashlib
-import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
@@ -17,9 +16,11 @@ from pathlib import Path
 from typing import Any
 
 from foreload import __version__, store
+from foreload.atomic import locked
 from foreload.data.fleets import Errors, common_options, is_stream, parquet_meters, read_sound
 from foreload.data.options import ReadOptions
-from foreload.errors import ForeloadError, InputError
+from foreload.data.sources.loading import is_on_disk
+from foreload.errors import ForeloadError, InputError, WriteError
 from foreload.forecasting.fleet import Card, Intake, new_models, summed_totals
 from foreload.forecasting.model import SeriesModel
 from foreload.forecasting.model_file import RECIPE, Header, from_document, read_model, to_document
@@ -42,13 +43,13 @@ def work_folder(out: Path, job: str, private: bool = True) -> Iterator[Path]:
     folder, existed = out.absolute() / f".{job}.unfinished", out.exists()
     out.mkdir(parents=True, exist_ok=True)
     try:
-        with store.locked(folder):
+        with locked(folder):
             resumed = folder.exists()
             folder.mkdir(mode=0o700 if private else 0o777, exist_ok=True)
             try:
                 yield folder
             except InputError as error:
-                if not resumed and not isinstance(error, store.WriteError):
+                if not resumed and not isinstance(error, WriteError):
                     shutil.rmtree(folder, ignore_errors=True)
                 raise
             shutil.rmtree(folder, ignore_errors=True)
@@ -135,7 +136,7 @@ def stage_source(
         settled = parts[0].reading.updated(step=reading.step)
         tasks = {b: partial(_read, source, weather, settled, b, shelf.only(())) for b in batches}
         for batch, part in workers.run("Reading", tasks).items():
-            if isinstance(part, store.WriteError):
+            if isinstance(part, WriteError):
                 raise part
             if isinstance(part, ForeloadError):
                 part = Staged(shelf.only(()), dict.fromkeys(batch, part), [], parts[0].reading)
@@ -175,5 +176,4 @@ def _read(
 
 def _anywhere(source: Any) -> Any:
     """A path that means the same to a worker that was started in another folder."""
-    on_disk = isinstance(source, str | Path) and os.path.exists(source)  # noqa: PTH110
-    return Path(source).absolute() if on_disk else source
+    return Path(source).absolute() if is_on_disk(source) else source

@@ -5,8 +5,8 @@ from pathlib import Path
 from markupsafe import Markup
 
 from foreload import __version__
+from foreload.atomic import atomic_path
 from foreload.report.blocks import FIGURE_MARK, Block, join, render
-from foreload.store import atomic_path
 
 
 def page(

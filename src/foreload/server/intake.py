@@ -1,56 +1,23 @@
 """Storing new readings and weather as a step of its own, which no forecast can undo."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from foreload import store
-from foreload.data.fleets import NewRows
+from foreload.atomic import locked
+from foreload.data.arrivals import NewRows
 from foreload.data.options import ReadOptions
-from foreload.data.series import LoadSeries
 from foreload.errors import InputError
 from foreload.forecasting.fleet import Intake
 from foreload.forecasting.model import SeriesModel
 from foreload.forecasting.model_file import KIND, read_header, read_model, write_models
 from foreload.server.answers import Receipt
 
-# Stamps without a zone may be so far ahead of the clock. Any later reading has a mistyped stamp.
-CLOCK_SLACK = pd.Timedelta(days=1)
 _POINT_OR_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
-
-
-class _CountedRows(NewRows):
-    """Notes how many readings it has handed out for each series, and refuses future ones."""
-
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.counts: dict[str, int] = {}
-
-    def of(self, like: Sequence[LoadSeries]) -> list[LoadSeries]:
-        return self._counted(super().of(like))
-
-    def unseen(self) -> list[LoadSeries]:
-        return self._counted(super().unseen())
-
-    def _counted(self, found: list[LoadSeries]) -> list[LoadSeries]:
-        latest, sound = pd.Timestamp.now("UTC") + CLOCK_SLACK, []
-        for series in found:
-            values = series.readings if series.register is None else series.register
-            read = np.flatnonzero(np.isfinite(values))
-            if len(read) and series.grid.times(read[-1:])[0] > latest:
-                self.errors[series.name] = InputError(
-                    f"{series.name} has a reading at {series.grid.stamps(read[-1:])[0]}, which is "
-                    "in the future. Check its stamp; a row of weather alone leaves the load blank."
-                )
-            else:
-                self.counts[series.name] = len(read)
-                sound.append(series)
-        return sound
 
 
 def store_rows(path: Path, source: Any, weather: Any, layout: dict[str, Any]) -> Receipt:
@@ -58,14 +25,14 @@ def store_rows(path: Path, source: Any, weather: Any, layout: dict[str, Any]) ->
 
     `layout` holds reading options that replace the saved ones for these rows only.
     """
-    with store.locked(path):
+    with locked(path):
         with store.Archive(path, KIND) as archive:
             header, names = read_header(archive, {})
             models = [read_model(archive, name, header, {}) for name in names]
         for posted in (source, weather):
             if isinstance(posted, pd.DataFrame) and header.reading.decimal == ",":
                 _check_numbers(posted, header.reading)
-        rows = _CountedRows(source, header.reading.updated(**layout), names, weather)
+        rows = NewRows(source, header.reading.updated(**layout), names, weather)
         intake = Intake(rows, header.settings, {})
         intake.into(models)
         models = [*map(_realigned, models), *intake.finish()]

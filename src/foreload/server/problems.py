@@ -10,8 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from foreload.errors import ForeloadError, ModelFileError
-from foreload.store import WriteError
+from foreload.errors import ForeloadError, ModelFileError, WriteError
 
 RETRY_SECONDS = 5
 MAX_LISTED = 10

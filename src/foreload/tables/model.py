@@ -9,11 +9,11 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from foreload.arrays import Bools, Floats
+from foreload.atomic import PathLike
 from foreload.data.options import ReadOptions
 from foreload.data.tables import read_table
 from foreload.data.vocabulary import match_column
 from foreload.errors import InputError
-from foreload.store import PathLike
 from foreload.tables.credibility import Judge
 from foreload.tables.examples import Examples
 from foreload.tables.families import title

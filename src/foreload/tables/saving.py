@@ -13,6 +13,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from foreload import store
+from foreload.atomic import PathLike
 from foreload.errors import ModelFileError
 from foreload.tables.columns import Column
 from foreload.tables.examples import Examples
@@ -25,7 +26,7 @@ KIND = "table"
 CHECKED_ROWS = 32
 
 
-def save(model: TableModel, path: store.PathLike) -> None:
+def save(model: TableModel, path: PathLike) -> None:
     """Write `model` to `path`, whole or not at all."""
     examples = model.examples
     document = {
@@ -49,7 +50,7 @@ def save(model: TableModel, path: store.PathLike) -> None:
     store.write(path, KIND, [("model", document), ("cache", model.fitted.state())])
 
 
-def load(path: store.PathLike) -> TableModel:
+def load(path: PathLike) -> TableModel:
     """Read a model that `learn` saved."""
     with store.Archive(path, KIND) as archive:
         document = archive.read("model")

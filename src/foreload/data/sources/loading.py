@@ -32,6 +32,17 @@ def load(
     return join(filled) if filled else Table.of([], [], "the source")
 
 
+def load_weather(source: Any, options: ReadOptions, findings: Findings) -> Table:
+    """The options that describe the load's file say nothing of this one."""
+    return load(source, ReadOptions(query=options.weather_query), findings)
+
+
+def is_on_disk(source: Any) -> bool:
+    """Whether a source names a file or folder that exists."""
+    # Unlike `Path.exists`, this does not raise for a URL that is too long to be a path.
+    return isinstance(source, str | os.PathLike) and os.path.exists(source)  # noqa: PTH110
+
+
 def _tables(source: Any, reader: FileReader) -> Iterator[Table]:
     if is_frame(source):
         yield read_frame(source)

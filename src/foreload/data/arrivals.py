@@ -1,0 +1,151 @@
+"""New rows for a stored fleet, sorted by meter so that a bad one does not stop the others."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from foreload.arrays import Ints
+from foreload.data import vocabulary as words
+from foreload.data.findings import collecting
+from foreload.data.fleets import Errors, meter_names, meter_of, read_sound
+from foreload.data.layout.meters import meters_of
+from foreload.data.new_rows import add_new_weather, read_new_rows
+from foreload.data.options import ReadOptions
+from foreload.data.series import Dataset, LoadSeries
+from foreload.data.sources.loading import load, load_weather
+from foreload.errors import InputError
+from foreload.wording import quoted
+
+# How far ahead of the clock an interval with a reading may start. Without a zone, a day.
+_CLOCK_SLACK, _ZONE_SLACK = pd.Timedelta(hours=1), pd.Timedelta(days=1)
+
+
+class NewRows:
+    """The rows that follow the `stored` series, loaded once and handed out a few series at a time.
+
+    `errors` are of the meters whose rows could not be read or lie in the future, `counts` give the
+    readings handed out for each of the others, and `notes` say what was assumed.
+    """
+
+    def __init__(
+        self, source: Any, options: ReadOptions, stored: Collection[str], weather: Any = None
+    ) -> None:
+        self.options, self.errors, self.stored = options, Errors(), stored
+        self.given = {s.name: s for s in source} if isinstance(source, Dataset) else {}
+        self.table = self.weather = None
+        with collecting() as findings:
+            if source is not None and not isinstance(source, Dataset):
+                self.table = load(source, options, findings)
+            if weather is not None:
+                self.weather = load_weather(weather, options, findings)
+        self.notes = findings.notes
+        self.counts: dict[str, int] = {}
+        self.rows: dict[str, Ints] | None = None  # By stored meter, if the table names meters.
+        self.strangers: list[Ints] = []
+        if self.table is not None and len(self.table) and options.series and len(stored) > 1:
+            columns = self.table.columns
+            keys = [
+                words.match_column(k, columns) for k in words.split_names(options.series, columns)
+            ]
+            if all(keys):
+                self._sort_rows(meters_of(self.table, list(filter(None, keys))).rows())
+
+    def of(self, like: Sequence[LoadSeries]) -> list[LoadSeries]:
+        """What is new for some of the stored series, ready for `merge`."""
+        found = {
+            series.name: self.given[series.name] for series in like if series.name in self.given
+        }
+        if self.rows is not None:
+            meters: dict[str, list[LoadSeries]] = {}
+            for series in like:
+                if (meter := meter_of(series.name, self.rows)) in self.rows:
+                    meters.setdefault(meter, []).append(series)
+            found = self._of_meters(meters) if meters else {}
+        elif self.table is not None:
+            found = self._read(self.table, like)
+        return self._accepted(self._with_weather(found, like), like)
+
+    def unseen(self) -> list[LoadSeries]:
+        """The series of meters that are not stored."""
+        found = {name: series for name, series in self.given.items() if name not in self.stored}
+        if self.strangers and self.table is not None:
+            rows = pa.table(self.table.take(np.sort(np.concatenate(self.strangers))).columns)
+            options = replace(self.options, cumulative=bool(self.options.cumulative))
+            try:
+                data, errors = read_sound(rows, options)
+                found, self.errors = {series.name: series for series in data}, self.errors | errors
+            except InputError as error:
+                self.errors |= dict.fromkeys(meter_names(rows, options) or ["new meters"], error)
+        return self._accepted(self._with_weather(found, list(found.values()))) if found else []
+
+    def _accepted(
+        self, found: list[LoadSeries], like: Sequence[LoadSeries] = ()
+    ) -> list[LoadSeries]:
+        """A stored series that already reaches past the clock is a simulation, and may go on."""
+        accepted, stored = [], {series.name: series for series in like}
+        for series in found:
+            stamp, old = _future_reading(series), stored.get(series.name)
+            if stamp is not None and (old is None or _future_reading(old) is None):
+                self.errors[series.name] = InputError(
+                    f"{quoted(series.name)} has a reading at {stamp:%Y-%m-%d %H:%M}, which is in "
+                    "the future. Check its stamp and zone; a row of weather alone leaves the load "
+                    "blank."
+                )
+            else:
+                self.counts[series.name] = len(series.read_positions)
+                accepted.append(series)
+        return accepted
+
+    def _sort_rows(self, by_meter: dict[str, Ints]) -> None:
+        """A name that differs from a stored one only in case or a full stop is that meter's."""
+        meters = {name for stored in self.stored for name in (stored.rpartition("/")[0], stored)}
+        spelled = {name.casefold().rstrip("."): name for name in sorted(meters)}
+        self.rows = {}
+        assert self.table is not None
+        for name, rows in by_meter.items():
+            meter = name if name in meters else spelled.get(name.casefold().rstrip("."), name)
+            if not name or (meter not in meters and len(rows) == 1 and words.TOTAL.within(name)):
+                self.notes.append(f"Left out rows of no meter, as {self.table.where(rows[0])}.")
+            elif meter in meters:
+                self.rows[meter] = np.append(self.rows.get(meter, rows[:0]), rows)
+            else:
+                self.strangers.append(rows)
+
+    def _of_meters(self, meters: dict[str, list[LoadSeries]]) -> dict[str, LoadSeries]:
+        assert self.table is not None and self.rows is not None
+        rows = np.sort(np.concatenate([self.rows[meter] for meter in meters]))
+        like = [series for group in meters.values() for series in group]
+        try:
+            return self._read(self.table.take(rows), like)
+        except InputError as error:
+            if len(meters) == 1:
+                self.errors |= dict.fromkeys((series.name for series in like), error)
+                return {}
+        each = (self._of_meters({meter: group}) for meter, group in meters.items())
+        return {name: series for found in each for name, series in found.items()}
+
+    def _read(self, table: Any, like: Sequence[LoadSeries]) -> dict[str, LoadSeries]:
+        with collecting() as findings:
+            found = read_new_rows(table, like, self.options, findings)
+        self.notes += findings.notes
+        return found
+
+    def _with_weather(
+        self, found: dict[str, LoadSeries], like: Sequence[LoadSeries]
+    ) -> list[LoadSeries]:
+        if self.weather is not None:
+            with collecting() as findings:
+                found = add_new_weather(self.weather, found, like, self.options, findings)
+            self.notes += findings.notes
+        return list(found.values())
+
+
+def _future_reading(series: LoadSeries) -> pd.Timestamp | None:
+    """The stamp of the last reading, if its time has not come."""
+    last = series.read_positions[-1:]
+    limit = pd.Timestamp.now("UTC") + (_CLOCK_SLACK if series.grid.zone else _ZONE_SLACK)
+    return series.grid.stamps(last)[0] if (series.grid.times(last) > limit).any() else None
