@@ -8,7 +8,6 @@ import foreload
 from foreload import explain
 from foreload.data.examples import simulate_feeder
 from foreload.errors import InputError
-from foreload.explain.parts import PARTS
 
 OPTIONS = {"country": "DE", "unit": "MW", "effort": "fast"}
 EXCESS = pd.Timestamp("2023-09-12 08:00", tz="Europe/Berlin")
@@ -33,7 +32,8 @@ def model(feeder):
 
 def test_the_parts_add_up_and_match_the_true_ones(feeder, model):
     parts, truth = explain.forecast_parts(model), feeder.truth
-    assert parts[list(PARTS)].sum(axis=1).to_numpy() == pytest.approx(model.predict()[None].mean)
+    added = parts[["usual", "calendar", "weather", "recent", "events"]].sum(axis=1)
+    assert added.to_numpy() == pytest.approx(model.predict()[None].mean)
     true = {
         "weather": truth[["heating", "cooling", "solar"]].sum(axis=1),
         "calendar": truth["base"] + truth["holiday"],

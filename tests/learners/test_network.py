@@ -13,10 +13,8 @@ def test_derivatives_match_finite_differences(network):
     rng = np.random.default_rng(0)
     weights, X = rng.normal(size=network.size), rng.normal(size=(7, 3))
     by_weight = approx_fprime(weights, lambda w: network.forward(w, X))
-    by_input = [approx_fprime(row, lambda x: network.forward(weights, x[None])[0]) for row in X]
     np.testing.assert_allclose(network.jacobian(weights, X), by_weight, atol=1e-5)
     np.testing.assert_allclose(network.jacobian(weights, X.astype("f4")), by_weight, atol=1e-4)
-    np.testing.assert_allclose(network.input_gradients(weights, X), by_input, atol=1e-5)
 
 
 def test_blocks_sum_to_the_whole_normal_equations():

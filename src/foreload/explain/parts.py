@@ -8,7 +8,6 @@ from foreload.explain.history import Subject, history_of
 
 # Whole weeks, so that the usual level favours no weekday.
 USUAL_DAYS = 28
-PARTS = ("usual", "calendar", "weather", "recent", "events")
 
 
 def forecast_parts(model: Subject) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Clear refusals of settings and tables that a learner cannot use."""
+"""A learner's settings and tables, checked, with clear refusals of what it cannot use."""
 
 from collections.abc import Iterable
 from numbers import Integral
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
 from foreload.errors import InputError
@@ -24,6 +25,11 @@ def require_choice(name: str, values: Iterable[str], allowed: Iterable[str]) -> 
     """Refuse a setting unless it has one or more values, all of them allowed."""
     if not values or any(value not in allowed for value in values):
         raise InputError(f"{name} must be from {', '.join(allowed)}; got {values!r}.")
+
+
+def generator(random_state: Any) -> np.random.Generator:
+    """From any `random_state` that scikit-learn accepts."""
+    return np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
 
 
 def _diagnosis(X: ArrayLike) -> str:

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from foreload.arrays import Floats
+from foreload.learners.checks import generator, validated
 
 BATCH_ROWS = 128
 MOMENTUM = 0.9
@@ -51,8 +51,8 @@ class CRBMRegressor(RegressorMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn the distribution of the target given the inputs."""
-        rows, target = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        rows, target = validated(self, X, y=y, y_numeric=True)
+        rng = generator(self.random_state)
         self.centre_, self.spread_ = float(target.mean()), float(target.std()) or 1.0
         rows, target = np.c_[rows, np.ones(len(rows))], (target - self.centre_) / self.spread_
         self.direct_ = np.zeros(rows.shape[1])
@@ -76,7 +76,7 @@ class CRBMRegressor(RegressorMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> Floats:
         """The visible unit's value at which it and the hidden ones agree (mean field)."""
         check_is_fitted(self)
-        rows = validate_data(self, X, dtype=np.float64, reset=False)
+        rows = validated(self, X, reset=False)
         rows = np.c_[rows, np.ones(len(rows))]
         bias, shifts, visible = rows @ self.direct_, rows @ self.shifts_, np.zeros(len(rows))
         for _ in range(MEAN_FIELD_STEPS):

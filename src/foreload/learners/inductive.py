@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
@@ -16,7 +15,7 @@ from foreload.arrays import Floats, Ints
 from foreload.errors import InputError, LimitError, ModelFileError
 from foreload.learners.bagging import Bag, Method, bag
 from foreload.learners.calibration import Calibration
-from foreload.learners.checks import require_choice, require_counts, validated
+from foreload.learners.checks import generator, require_choice, require_counts, validated
 from foreload.learners.ensemble import LEAST_SCORE, Ensemble
 from foreload.learners.scaling import Scaling
 
@@ -128,7 +127,7 @@ class InductiveModel(BaseEstimator):
         self, table: Floats, targets: Floats, strata: Ints, limits: tuple[float, float]
     ) -> Bag:
         inputs = Scaling.of(table)
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        rng = generator(self.random_state)
         features = inputs.apply(table).astype(np.float32)
         bagged = bag(features, targets, strata, limits, self.n_models, self._method(), rng)
         self.member_errors_ = bagged.errors

@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from foreload.arrays import Floats
 from foreload.errors import InputError, LimitError
+from foreload.learners.checks import generator, validated
 from foreload.learners.graph import bounds
 from foreload.learners.levenberg import Fit, posterior_factor
 from foreload.learners.network import BLOCK_ROWS, Network, train_network
@@ -61,7 +61,7 @@ class BayesianMLPRegressor(RegressorMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Standardise the data and train the networks."""
-        rows, target = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        rows, target = validated(self, X, y=y, y_numeric=True)
         if self.restarts < 1:
             raise InputError(f"restarts must be at least 1, not {self.restarts}.")
         self.network_ = Network(rows.shape[1], tuple(np.atleast_1d(self.hidden)), self.skip)
@@ -77,7 +77,7 @@ class BayesianMLPRegressor(RegressorMixin, BaseEstimator):
         rows = (rows - self.input_mean_) / self.input_std_
         target = (target - self.target_mean_) / (self.target_std_ or 1.0)
 
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        rng = generator(self.random_state)
         self.fits_ = [
             train_network(
                 self.network_, rows, target, iterations=self.max_iter, rng=rng, tolerance=self.tol
@@ -103,7 +103,7 @@ class BayesianMLPRegressor(RegressorMixin, BaseEstimator):
         disagreement. Inputs and predictions are held near their training range.
         """
         check_is_fitted(self)
-        rows = validate_data(self, X, dtype=np.float64, reset=False)
+        rows = validated(self, X, reset=False)
         rows = (np.clip(rows, *self.input_range_) - self.input_mean_) / self.input_std_
         outputs = np.array([self.network_.forward(fit.weights, rows) for fit in self.fits_])
         mean = self.target_mean_ + self.target_std_ * outputs.mean(axis=0)

@@ -90,12 +90,6 @@ class Network:
             transposed[self.size - self.inputs :] = feeds[0]
         return transposed.T
 
-    def input_gradients(self, weights: Floats, X: Floats) -> Floats:
-        """d output / d inputs, rows × inputs."""
-        layers = self.layers(weights)
-        gradients = _slopes(layers, _activations(layers, X.T))[0].T @ layers[0][0]
-        return gradients + weights[self.size - self.inputs :] if self.skip else gradients
-
     def equations(
         self, weights: Floats, X: Floats, errors: Floats, row_scale: Floats | None = None
     ) -> tuple[Floats, Floats]:

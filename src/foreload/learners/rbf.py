@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.cluster import KMeans
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from foreload.arrays import Floats
+from foreload.learners.checks import validated
 from foreload.learners.ridge import ridge
 from foreload.learners.som import squared_distances
 
@@ -34,7 +35,7 @@ class RBFRegressor(RegressorMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Place the centres without regard to the target, then solve for the output."""
-        rows, target = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        rows, target = validated(self, X, y=y, y_numeric=True)
         distinct = np.unique(rows, axis=0)
         count = min(self.units, len(distinct) // 4 + 1)
         means = KMeans(count, init="random", n_init=1, max_iter=10, random_state=self.random_state)
@@ -46,7 +47,7 @@ class RBFRegressor(RegressorMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> Floats:
         """The output for each row; far from every centre it returns to a constant."""
         check_is_fitted(self)
-        rows = validate_data(self, X, dtype=np.float64, reset=False)
+        rows = validated(self, X, reset=False)
         return self._activations(rows) @ self.weights_[:-1] + self.weights_[-1]
 
     def _activations(self, rows: Floats) -> Floats:
