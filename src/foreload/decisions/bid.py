@@ -1,13 +1,7 @@
-"""What to buy ahead: the newsvendor's quantile of each market period's total.
-
-With a shortfall costing s and a surplus o for each unit, the expected cost is least at the
-s / (s + o) quantile. A risk-averse bid moves all those quantiles by one step in normal score,
-chosen to minimise (1 − aversion) · expected cost + aversion · CVaR of the cost of the whole bid.
-"""
+"""What to buy ahead for each market period, and how past bids would have done."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from statistics import NormalDist
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -17,40 +11,15 @@ from foreload.arrays import Floats
 from foreload.data.units import Unit, parse_unit
 from foreload.decisions import phrases
 from foreload.decisions.market import market_periods, period_columns, period_notes, settled_rows
+from foreload.decisions.newsvendor import Imbalance, cvar, quantiles, risk_adjusted
 from foreload.decisions.outcome import OURS, PERFECT, SeriesDecision
 from foreload.decisions.profiles import Profiles, amount_factor, price_basis
 from foreload.decisions.settings import BidSettings
 from foreload.decisions.window import Window
 from foreload.errors import InputError
-from foreload.forecasting.distribution import normal_scores
 
 PATHS = 1000
-# A cost of zero on one side would ask for an endless bid; it stops at this quantile.
-MOST_LEVEL = 0.999
-SHIFTS = np.linspace(-1.5, 1.5, 61)
 MEDIAN = "buying the median"
-
-
-@dataclass(frozen=True, eq=False)
-class Imbalance:
-    """The cost of each unit short and each unit over, by period."""
-
-    shortfall: Floats
-    surplus: Floats
-
-    @property
-    def levels(self) -> Floats:
-        both = self.shortfall + self.surplus
-        levels = np.divide(self.shortfall, both, out=np.full(len(both), 0.5), where=both > 0)
-        return np.clip(levels, 1 - MOST_LEVEL, MOST_LEVEL)
-
-    def cost(self, need: Floats, held: Floats) -> Floats:
-        return np.where(need > held, self.shortfall, -self.surplus) * (need - held)
-
-
-def cvar(costs: Floats, level: float) -> float:
-    """The mean of the worst 1 − `level` of equally likely costs."""
-    return float(np.sort(costs)[-max(1, round((1 - level) * len(costs))) :].mean())
 
 
 def decide(window: Window, settings: BidSettings, profiles: Profiles) -> SeriesDecision:
@@ -139,8 +108,8 @@ def _bid(
     edges = periods.edges[np.r_[chosen, False] | np.r_[False, chosen]]
     need = periods.measure(window.paths(PATHS), "total", unit.name)[0][:, chosen]
     imbalance, ordered = _imbalance(window, edges, settings, profiles), np.sort(need, axis=0)
-    levels = _risk_adjusted(need, ordered, imbalance, settings)
-    position, median = _quantiles(ordered, levels), _quantiles(ordered, np.full(len(levels), 0.5))
+    levels = risk_adjusted(need, ordered, imbalance, settings)
+    position, median = quantiles(ordered, levels), quantiles(ordered, np.full(len(levels), 0.5))
     bought, costs = _bought(window, edges, profiles), imbalance.cost(need, position)
     hours = (edges[1:] - edges[:-1]).total_seconds().to_numpy() / 3600
     rows = pd.DataFrame(period_columns(window, periods))[chosen].reset_index(drop=True)
@@ -161,29 +130,6 @@ def _bid(
     if settle:
         rows["actual"] = periods.measure(window.actual()[None], "total", unit.name)[0][0, chosen]
     return rows, costs.sum(axis=1), imbalance.cost(need, median).sum(axis=1)
-
-
-def _risk_adjusted(
-    need: Floats, ordered: Floats, imbalance: Imbalance, settings: BidSettings
-) -> Floats:
-    if not settings.risk_aversion:
-        return imbalance.levels
-
-    def objective(levels: Floats) -> float:
-        costs = imbalance.cost(need, _quantiles(ordered, levels)).sum(axis=1)
-        tail = cvar(costs, settings.cvar_level)
-        return (1 - settings.risk_aversion) * costs.mean() + settings.risk_aversion * tail
-
-    shifted = np.vectorize(NormalDist().cdf)(normal_scores(imbalance.levels) + SHIFTS[:, None])
-    return min(np.clip(shifted, 1 - MOST_LEVEL, MOST_LEVEL), key=objective)
-
-
-def _quantiles(ordered: Floats, levels: Floats) -> Floats:
-    """Each period's quantile at its own level, from paths × periods sorted along the paths."""
-    rank = levels * len(ordered) - 0.5
-    below, period = rank.astype(int), np.arange(len(levels))
-    low, high = ordered[below, period], ordered[below + 1, period]
-    return low + (rank - below) * (high - low)
 
 
 def _unit(window: Window) -> Unit:

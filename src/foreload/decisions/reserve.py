@@ -128,7 +128,8 @@ def _scores(
 
 
 def _notes(window: Window) -> list[str]:
-    return [
+    basis = (
         "Reserve is counted from the mean forecast, and covers its error over each step of "
-        f"{window.grid.step}: not outages, nor swings within a step.",
-    ]
+        f"{window.grid.step}: not outages, nor swings within a step."
+    )
+    return [basis] if window.unit else [basis, "The load's unit is not known; give --unit."]

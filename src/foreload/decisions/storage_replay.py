@@ -15,7 +15,7 @@ from foreload.decisions.outcome import OURS, PERFECT, SeriesDecision
 from foreload.decisions.profiles import Profiles
 from foreload.decisions.settings import StorageSettings
 from foreload.decisions.site import Site
-from foreload.decisions.storage import amounts, best_policy, sample_paths, scheduled
+from foreload.decisions.storage_policy import amounts, best_policy, sample_paths, scheduled
 from foreload.decisions.stores import Battery, Tank
 from foreload.decisions.window import Window
 from foreload.errors import InputError
