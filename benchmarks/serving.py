@@ -1,6 +1,6 @@
-"""Time to answer a forecast of a loaded model, with 8 clients that ask without a pause.
+"""Time to answer a forecast of a loaded model, with clients that ask without a pause.
 
-    python benchmarks/serving.py [--seconds 3]
+    python benchmarks/serving.py [--seconds 3] [--clients 8]
 
 Starts `foreload serve` on a free loopback port over a temporary folder. The model is the bundled
 power example: two years of hours, standard effort, 48 hours ahead. Each case is measured on the
@@ -26,7 +26,6 @@ import numpy as np
 from foreload.data.examples import example
 from foreload.server.settings import TOKEN_VARIABLE
 
-CLIENTS = 8
 FORECAST = "/api/models/feeder/forecast"
 OPTIONS = {"timezone": "Europe/Berlin", "country": "DE", "unit": "MW"}
 QUEUED = 8  # Enough training to outlast the measurement.
@@ -55,7 +54,7 @@ def states(client: httpx.Client) -> set[str]:
     return {job["state"] for job in client.get("/api/jobs").json()}
 
 
-def latencies(url: httpx.URL, path: Callable[[], str], seconds: float) -> np.ndarray:
+def latencies(url: httpx.URL, path: Callable[[], str], seconds: float, clients: int) -> np.ndarray:
     """Milliseconds. The clients are plain, since they share the cores with the server."""
     deadline = time.perf_counter() + seconds
 
@@ -70,14 +69,15 @@ def latencies(url: httpx.URL, path: Callable[[], str], seconds: float) -> np.nda
                 taken.append(1000 * (time.perf_counter() - began))
         return taken
 
-    with ThreadPoolExecutor(CLIENTS) as clients:
-        return np.concatenate(list(clients.map(ask, range(CLIENTS))))
+    with ThreadPoolExecutor(clients) as pool:
+        return np.concatenate(list(pool.map(ask, range(clients))))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seconds", type=float, default=3, help="of each measurement")
-    seconds = parser.parse_args().seconds
+    parser.add_argument("--clients", type=int, default=8)
+    given = parser.parse_args()
     readings, numbers = example("power").to_csv(index=False), count(1)
     with tempfile.TemporaryDirectory() as folder, serving(Path(folder)) as (client, _):
         train(client, "feeder", readings)
@@ -97,10 +97,10 @@ def main() -> None:
             for number in range(QUEUED * (condition == "training")):
                 train(client, f"other-{number}", readings)
             for case, path in cases.items():
-                taken = latencies(client.base_url, path, seconds)
+                taken = latencies(client.base_url, path, given.seconds, given.clients)
                 assert ("running" in states(client)) == (condition == "training")
                 median, tail = np.percentile(taken, [50, 95])
-                rate = 1000 * CLIENTS / taken.mean()
+                rate = 1000 * given.clients / taken.mean()
                 print(f"| {case} | {condition} | {median:.0f} | {tail:.0f} | {rate:.0f} |")
 
 

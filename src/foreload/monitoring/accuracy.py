@@ -5,7 +5,7 @@ from math import nan
 
 import pandas as pd
 
-from foreload import metrics
+from foreload import metrics, wording
 from foreload.monitoring.health import Finding
 from foreload.monitoring.standing import WINDOW_STEPS, Standing
 
@@ -70,8 +70,7 @@ def accuracy_findings(standing: Standing, scores: Accuracy) -> list[Finding]:
 
 
 def amount(standing: Standing, value: float) -> str:
-    digits = ",.0f" if abs(value) >= 100 else ".3g"
-    return f"{value:{digits}} {standing.model.series.unit or ''}".rstrip()
+    return wording.number(value, standing.model.series.unit, digits=3)
 
 
 def _mostly_above(daily: pd.Series, limit: pd.Series | float) -> bool:

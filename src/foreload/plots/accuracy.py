@@ -1,12 +1,14 @@
-"""How past forecasts did."""
+"""How past forecasts and predictions did."""
 
 import pandas as pd
 
+from foreload.arrays import Floats
 from foreload.plots import theme
-from foreload.plots.forecast import band, line, time_chart
 from foreload.plots.theme import Chart
+from foreload.plots.traces import band, line, time_chart
 
 _COLOURS = (theme.BLUE, theme.FAINT, theme.ORANGE, theme.GREEN)
+MAX_POINTS = 2000
 
 
 def replay(rows: pd.DataFrame, unit: str | None) -> Chart:
@@ -37,6 +39,16 @@ def error_by_lead(errors: pd.DataFrame, unit: str | None) -> Chart:
         xaxis={"type": "category", "fixedrange": True},
         yaxis=theme.titled(unit, rangemode="tozero", hoverformat=",.3~r", fixedrange=True),
     )
+
+
+def against_actual(actual: Floats, predicted: Floats) -> Chart:
+    """A dot for each row, and the line on which perfect predictions would lie."""
+    shown, ends = slice(None, None, -(-len(actual) // MAX_POINTS)), [actual.min(), actual.max()]
+    perfect = {"x": ends, "y": ends, "mode": "lines", "line": {"color": theme.FAINT}}
+    points = {"x": actual[shown], "y": predicted[shown], "mode": "markers", "name": ""}
+    points["marker"] = {"color": theme.translucent(theme.BLUE, 0.55), "size": 6}
+    axes = {"xaxis": theme.titled("Actual"), "yaxis": theme.titled("Predicted")}
+    return theme.chart([perfect | {"hoverinfo": "skip"}, points], 340, showlegend=False, **axes)
 
 
 def _lines(x: list[str], errors: pd.DataFrame) -> list[theme.Trace]:

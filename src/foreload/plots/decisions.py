@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from foreload.plots import theme
-from foreload.plots.forecast import band, line, time_chart
 from foreload.plots.theme import Chart, Trace
+from foreload.plots.traces import band, line, time_chart
 
 SMALL = 240
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from foreload.plots import theme
-from foreload.plots.forecast import line, time_chart
 from foreload.plots.theme import Chart, plain, titled
+from foreload.plots.traces import line, time_chart
 
 _PART_COLOURS = (theme.GREEN, theme.ORANGE, theme.PALETTE[3], theme.RED)
 _TYPE_COLOURS = (*theme.PALETTE, *(theme.translucent(colour, 0.45) for colour in theme.PALETTE))

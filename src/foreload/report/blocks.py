@@ -3,13 +3,14 @@
 A block that is `None` or empty is left out, so a page can list its optional parts in place.
 """
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from foreload import wording
 from foreload.plots.theme import Chart
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 Block: TypeAlias = Markup | None
 
 MAX_TABLE_ROWS = 500  # A longer table is for a spreadsheet, and makes a page slow.
+MAX_DETAILED = 20  # Series with sections of their own; more would make a page slow.
 FIGURE_MARK = '<div class="chart">'
 
 
@@ -67,7 +69,7 @@ def remark(text: str) -> Markup:
 
 
 def warning(text: str) -> Markup:
-    return Markup('<p class="warning">{}</p>').format(text)
+    return Markup('<p class="warning">{}</p>').format(_prose(text))
 
 
 def code(text: str) -> Markup:
@@ -76,7 +78,7 @@ def code(text: str) -> Markup:
 
 
 def bullets(items: Iterable[str]) -> Markup:
-    body = Markup("").join(Markup("<li>{}</li>").format(item) for item in items)
+    body = Markup("").join(Markup("<li>{}</li>").format(_prose(item)) for item in items)
     return body and Markup("<ul>{}</ul>").format(body)
 
 
@@ -125,6 +127,16 @@ def table(
     )
 
 
+def failures(causes: Mapping[str, str]) -> Markup:
+    failed = pd.DataFrame(causes.items(), columns=["Series", "Cause"])
+    return section("Series that failed", table(failed))
+
+
+def with_unit(heading: str, unit: object) -> str:
+    """A column's heading. A unit that is not known may be None or NaN."""
+    return f"{heading}, {unit}" if isinstance(unit, str) else heading
+
+
 def figure(chart: "Chart | Figure", caption: str | None = None) -> Markup:
     """An interactive figure. Users' text inside it must have gone through `theme.plain`."""
     from plotly.io.json import to_json_plotly
@@ -136,6 +148,11 @@ def figure(chart: "Chart | Figure", caption: str | None = None) -> Markup:
         data,
         Markup("<figcaption>{}</figcaption>").format(caption) if caption else "",
     )
+
+
+def _prose(text: str) -> Markup:
+    """Escaped text in which a command between backticks, as in a terminal, is set as code."""
+    return Markup(re.sub(r"`(foreload [a-z]+)`", r"<code>\1</code>", escape(text)))
 
 
 @cache

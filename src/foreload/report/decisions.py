@@ -10,7 +10,7 @@ from foreload.plots import decisions as plots
 from foreload.report import blocks
 from foreload.report.blocks import Block, figure
 from foreload.report.page import page
-from foreload.wording import counted
+from foreload.wording import counted, day
 
 MOST_DRAWN = 12  # Series with figures of their own; the tables hold them all.
 MOST_NOTES = 20
@@ -34,7 +34,6 @@ _HEADINGS = {
     "q0.5": "Median",
     "q0.95": "High (95%)",
 }
-_TIME = "%a %d %b %H:%M".replace(" ", "\N{NO-BREAK SPACE}")
 _SHARES = re.compile(r"share|short(_up|_down)?|(.*_)?chance|quantile|reliability")
 
 
@@ -63,10 +62,15 @@ def presented(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
     formats = {headings[name]: "z.1%" for name in frame if _SHARES.fullmatch(name)}
     if "reliability" in frame and frame["reliability"].between(0.999, 1, "neither").any():
         formats["Reliability"] = ".4%"
-    formats |= {headings[name]: _TIME for name in frame if frame[name].dtype.kind == "M"}
+    times = [name for name in frame if frame[name].dtype.kind == "M"]
+    frame = frame.assign(**{name: frame[name].map(_time, na_action="ignore") for name in times})
     floats = frame.select_dtypes(float)
     frame = frame.assign(**floats.mask(floats.abs() < 1e-9, 0))  # Rounding noise is no figure.
     return frame.rename(columns=headings), formats
+
+
+def _time(time: pd.Timestamp) -> str:
+    return f"{day(time, with_year=False)} {time:%H:%M}".replace(" ", "\N{NO-BREAK SPACE}")
 
 
 def _series(decision: Decision, one: SeriesDecision, several: bool) -> Block:

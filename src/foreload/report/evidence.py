@@ -110,8 +110,8 @@ def repairs_section(digest: Digest) -> Markup:
     totals = kinds.agg(times="size", intervals="sum").reset_index()
     totals = totals.sort_values("column", key=lambda names: names != "load", kind="stable")
     listed = repairs.drop(columns="series").assign(
-        start=[findings.when(digest, time) for time in repairs["start"]],
-        end=[findings.when(digest, time) for time in repairs["end"]],
+        start=[findings.when(digest.grid, time) for time in repairs["start"]],
+        end=[findings.when(digest.grid, time) for time in repairs["end"]],
     )
     return blocks.section(
         title,

@@ -8,11 +8,10 @@ from foreload.explain.explanation import Explanation
 from foreload.explain.leaks import Leaks
 from foreload.plots.explanations import shares_chart
 from foreload.report import blocks, patterns, reasons
-from foreload.report.blocks import Block
+from foreload.report.blocks import MAX_DETAILED, Block
 from foreload.report.page import page
-from foreload.wording import counted, day, number, percent
+from foreload.wording import counted, day, joined, number, percent
 
-MOST_DETAILED = 20  # Series with sections of their own; the tables hold them all.
 MOST_PERIODS, MOST_NETWORK_INPUTS = 12, 8
 
 TITLES = {
@@ -44,16 +43,15 @@ def explanation_page(
     ranked = sorted(explanations, key=lambda one: not running.eq(one.name).any())
     details = [
         blocks.folded(one.name, blocks.paragraph(reasons.parts_sentence(one)), _body(one, leaks))
-        for one in ranked[:MOST_DETAILED]
+        for one in ranked[:MAX_DETAILED]
     ]
     summary = "Open a series below for its detail"
-    summary += f"; only the first {MOST_DETAILED} have any" * (len(ranked) > MOST_DETAILED) + "."
+    summary += f"; only the first {MAX_DETAILED} have any" * (len(ranked) > MAX_DETAILED) + "."
     if len(running):
-        summary = f"Possible leak now in {counted(running.nunique(), 'district')}. {summary}"
-    failed = pd.DataFrame(failures.items(), columns=["Series", "Cause"])
+        summary = f"Possible leak now in {joined(running.unique(), most=3)}. {summary}"
     return page(
         f"{len(explanations) + len(failures):,} series",
-        blocks.section("Series that failed", blocks.table(failed)),
+        blocks.failures(failures),
         _districts(leaks),
         *details,
         kind="Explanation",
@@ -104,20 +102,22 @@ def _districts(leaks: Leaks) -> Block:
     found, districts = leaks.found, leaks.districts
     running = found[found["status"] == "ongoing"].drop_duplicates("series").set_index("series")
     units = [unit if isinstance(unit, str) else None for unit in districts["unit"]]
+    sizes = running["rise"].reindex(districts["series"]).astype(float)
     table = pd.DataFrame(
         {
             "District": districts["series"],
             "Possible leak since": districts["series"].map(running["start"].map(day).to_dict()),
-            "Flagged in all": districts["series"].map(lambda name: found["series"].eq(name).sum()),
+            "Size": [number(size, unit, 2) for size, unit in zip(sizes, units, strict=True)],
+            "Leaks so far": districts["series"].map(lambda name: found["series"].eq(name).sum()),
             "Smallest detectable": [
                 number(size, unit, 2)
                 for size, unit in zip(districts["smallest_leak"], units, strict=True)
             ],
-            "Of the mean flow": districts["smallest_share"],
+            "As a share of the flow": districts["smallest_share"],
         }
     ).sort_values("Possible leak since", key=pd.isna, kind="stable")
     stressed = range(len(running))
-    return blocks.section("Leaks", blocks.table(table, {"Of the mean flow": ".0%"}, stressed))
+    return blocks.section("Leaks", blocks.table(table, {"As a share of the flow": ".0%"}, stressed))
 
 
 def _network_sentence(explanation: Explanation) -> str:

@@ -4,6 +4,7 @@ import math
 
 import pandas as pd
 
+from foreload.data.grid import MINUTES_PER_DAY, Grid
 from foreload.forecasting.scores import BLEND, COMPARED
 from foreload.report.digest import REFERENCES, Accuracy, Digest
 from foreload.wording import counted, day, moment, number, percent
@@ -21,11 +22,11 @@ LEADERBOARD_FORMATS = {
 }
 
 
-def when(digest: Digest, time: pd.Timestamp) -> str:
+def when(grid: Grid, time: pd.Timestamp) -> str:
     """An interval's start, with the time of day only if that says something."""
-    if digest.grid.step.unit == "month":
+    if grid.step.unit == "month":
         return f"{time:%b %Y}"
-    return moment(time) if digest.sub_daily else day(time)
+    return moment(time) if grid.step.minutes < MINUTES_PER_DAY else day(time)
 
 
 def forecast_sentence(digest: Digest) -> str:
@@ -43,7 +44,7 @@ def forecast_sentence(digest: Digest) -> str:
     time = f" around {digest.peak_time:%H:%M}" * digest.sub_daily
     time += f" on {day(digest.peak_time, not one_year)}" * (not one_day)
     if monthly:
-        time = f" in {when(digest, digest.peak_time)}"
+        time = f" in {when(digest.grid, digest.peak_time)}"
     return (
         f"{period}, the load is expected to average {mean} and to peak at "
         f"{number(peak.mean, unit)}, most likely{time}."

@@ -45,7 +45,7 @@ class Standing:
         if digest.peak:
             credibility = digest.rows["credibility"].mean()
             peak = number(digest.peak.mean, digest.unit)
-            peak_time = findings.when(digest, digest.peak_time)
+            peak_time = findings.when(digest.grid, digest.peak_time)
         figures = error, against_naive, coverage, credibility
         return cls(digest.name, tuple(concerns), sum(concerns.values()), *figures, peak, peak_time)
 

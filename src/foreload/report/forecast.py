@@ -14,13 +14,12 @@ from foreload.forecasting.model import SeriesModel
 from foreload.plots.accuracy import replay
 from foreload.plots.forecast import fan
 from foreload.report import blocks, evidence, findings, fleet, reasons
-from foreload.report.blocks import Block, Tile
+from foreload.report.blocks import MAX_DETAILED, Block, Tile, with_unit
 from foreload.report.digest import Digest
 from foreload.report.fleet import LOW_CREDIBILITY, Run
 from foreload.report.page import page
 from foreload.wording import counted, day, decimals_for, number, percent
 
-MAX_DETAILED = 20  # Series with sections of their own; more would make the page slow.
 MAX_TABULATED_DAYS = 31
 CLOSE_UP_DAYS = 10
 # Most forecasts have a doubtful interval or two, and a warning that is always there goes unread.
@@ -42,7 +41,6 @@ def forecast_page(run: Run, model_of: Callable[[str], SeriesModel], origin: str 
         [only] = digests
         content = body(only, only.assumptions)
         return page(only.name, content, reading, kind=kind, origin=origin, summary=sentence(only))
-    failed = pd.DataFrame({"Series": failures.keys(), "Cause": failures.values()})
     details = [
         blocks.folded(
             digest.name,
@@ -54,7 +52,7 @@ def forecast_page(run: Run, model_of: Callable[[str], SeriesModel], origin: str 
     return page(
         f"{len(run.standings) + len(failures):,} series",
         blocks.aside("What this run assumed", shared),
-        blocks.section("Series that failed", blocks.table(failed)),
+        blocks.failures(failures),
         blocks.section(
             "All series, those that need attention first",
             blocks.table(fleet.overview(run.standings), fleet.FORMATS),
@@ -150,7 +148,7 @@ def _doubt(digest: Digest) -> Block:
     return blocks.warning(
         f"Credibility is low for {counted(len(doubtful), 'interval')} "
         f"({percent(len(doubtful) / len(digest.rows))} of the forecast), the first on "
-        f"{findings.when(digest, doubtful.iloc[0])}. The models disagree there, conditions "
+        f"{findings.when(digest.grid, doubtful.iloc[0])}. The models disagree there, conditions "
         "are unlike any in the history, or the latest readings are missing."
     )
 
@@ -166,13 +164,13 @@ def _days(digest: Digest) -> Block:
     first, last = days["time"].first(), days["time"].last()
     whole = ((first - step).dt.date < first.index) & ((last + step).dt.date > last.index)
     hours = ", " + first.dt.strftime("%H:%M") + "–" + (last + step).dt.strftime("%H:%M")
-    unit = f", {digest.unit}" if digest.unit else ""
+    highest, lowest = (with_unit(heading, digest.unit) for heading in ("Highest", "Lowest"))
     table = pd.DataFrame(
         {
             "Day": first.map(day) + hours.where(~whole, ""),
             "Highest at": peaks["time"].dt.strftime("%H:%M"),
-            f"Highest{unit}": peaks["mean"],
-            f"Lowest{unit}": days["mean"].min(),
+            highest: peaks["mean"],
+            lowest: days["mean"].min(),
         }
     )
     with suppress(InputError):  # A price has no total, nor has a load whose unit is not known.
@@ -180,4 +178,10 @@ def _days(digest: Digest) -> Block:
         totals = known.to_amount(days["mean"].sum(), grid.step.minutes / 60)
         table[f"Total, {known.amount_name}"] = totals
     places = decimals_for(rows["mean"].abs().max())
-    return blocks.table(table, dict.fromkeys([f"Highest{unit}", f"Lowest{unit}"], f"z,.{places}f"))
+    return blocks.join(
+        blocks.table(table, dict.fromkeys([highest, lowest], f"z,.{places}f")),
+        blocks.remark(
+            "Highest and lowest of the forecast line. The expected peak is higher, since any "
+            "interval may turn out high."
+        ),
+    )

@@ -8,8 +8,7 @@ from foreload.explain.leaks import Leaks
 from foreload.explain.peak_chance import PEAK, Given, PeakNetwork
 from foreload.plots import explanations as plots
 from foreload.report import blocks
-from foreload.report.blocks import Block
-from foreload.report.reasons import with_unit
+from foreload.report.blocks import Block, with_unit
 from foreload.wording import counted, day, number, percent
 
 MOST_LEAKS = 15

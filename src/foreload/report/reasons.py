@@ -2,13 +2,13 @@
 
 import pandas as pd
 
-from foreload.data.grid import MINUTES_PER_DAY
 from foreload.explain.explanation import BRIEF_DAYS, Explanation
 from foreload.explain.responses import CREDIBLE
 from foreload.plots import explanations as plots
 from foreload.report import blocks
-from foreload.report.blocks import Block
-from foreload.wording import counted, day, decimals_for, moment, number
+from foreload.report.blocks import Block, with_unit
+from foreload.report.findings import when
+from foreload.wording import counted, decimals_for, number
 
 ADDED = {
     "calendar": "Calendar",
@@ -46,13 +46,9 @@ def parts_sentence(explanation: Explanation) -> str:
     ]
     total = f"{sums.iloc[-1]:z,.{places}f} {unit}".rstrip()
     return (
-        f"The peak of {total} on {when(explanation, peak['time'])} is a usual "
-        f"{sums[0]:z,.{places}f}, with {', '.join(terms[:-1])} and {terms[-1]}."
+        f"The forecast's highest point, {total} on {when(explanation.grid, peak['time'])}, "
+        f"is a usual {sums[0]:z,.{places}f}, with {', '.join(terms[:-1])} and {terms[-1]}."
     )
-
-
-def when(explanation: Explanation, time: pd.Timestamp) -> str:
-    return moment(time) if explanation.grid.step.minutes < MINUTES_PER_DAY else day(time)
 
 
 def parts_section(explanation: Explanation, with_sentence: bool = True) -> Block:
@@ -106,7 +102,7 @@ def unusual_section(explanation: Explanation, title: str, most: int) -> Block:
     hours = (periods["end"] - start).dt.total_seconds() / 3600
     table = pd.DataFrame(
         {
-            "From": [when(explanation, time) for time in start],
+            "From": [when(explanation.grid, time) for time in start],
             "For": hours.map(_duration) + periods["ongoing"].map({True: ", ongoing", False: ""}),
             with_unit("Excess", unit): periods["excess"],
             with_unit("In all", periods["amount_unit"].iloc[0]): periods["amount"],
@@ -130,15 +126,12 @@ def unusual_sentence(explanation: Explanation) -> str:
         return "" if periods is None else "No period is unusual."
     top = periods.iloc[0]
     length = _duration((top["end"] - top["start"]).total_seconds() / 3600)
+    size = number(abs(top["excess"]), explanation.unit, 3)
     return (
         f"{counted(len(periods), 'unusual period')}. The most unusual: {length} from "
-        f"{when(explanation, top['start'])}, {number(abs(top['excess']), explanation.unit, 3)} "
+        f"{when(explanation.grid, top['start'])}, {size} "
         f"{'above' if top['excess'] > 0 else 'below'} what was expected."
     )
-
-
-def with_unit(heading: str, unit: object) -> str:
-    return f"{heading}, {unit}" if isinstance(unit, str) else heading
 
 
 def _added(parts: pd.DataFrame) -> pd.DataFrame:

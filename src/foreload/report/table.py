@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from foreload import progress
-from foreload.plots import theme
+from foreload.plots.accuracy import against_actual
+from foreload.plots.explanations import shares_chart
 from foreload.report import blocks, table_scores
 from foreload.report.blocks import Block, Tile
 from foreload.report.page import page
-from foreload.report.table_ensemble import ensemble_sections
+from foreload.report.table_ensemble import EQUATIONS_LINK, ensemble_sections
 from foreload.tables.coefficients import Coefficients
 from foreload.tables.families import FAMILIES
 from foreload.tables.model import TableModel
@@ -18,7 +19,7 @@ from foreload.tables.scores import confusion
 from foreload.tables.settings import METRICS
 from foreload.wording import counted
 
-MAX_POINTS, MAX_BARS, SHOWN_RULES = 2000, 15, 8
+MAX_BARS, MAX_TERMS, SHOWN_RULES = 10, 15, 8
 _TASK = "Writing the report"
 _STEPS = {
     "imputation": "Missing values",
@@ -34,8 +35,10 @@ def table_page(model: TableModel) -> str:
     """The whole page. Families other than the winner are fitted for it, if they raced."""
     progress.report(_TASK, 0)
     with progress.listening(None):
+        ensembles = ensemble_sections(model)
         html = page(
             f"Predicting {model.examples.target.name}",
+            EQUATIONS_LINK if ensembles else None,
             blocks.tiles(
                 Tile(METRICS[name], table_scores.shown(name, value), "held-out rows")
                 for name, value in model.scores.items()
@@ -45,7 +48,7 @@ def table_page(model: TableModel) -> str:
             ),
             _leaderboard(model),
             _held_out(model),
-            *ensemble_sections(model),
+            *ensembles,
             _rules(model),
             blocks.section("Coefficients", *map(_coefficients, model.coefficients())),
             kind="Table model",
@@ -78,15 +81,9 @@ def _held_out(model: TableModel) -> Block:
         counts.insert(0, "Actual", classes)
         fit = blocks.table(counts)
     else:
-        shown, ends = slice(None, None, -(-len(y) // MAX_POINTS)), [y.min(), y.max()]
-        perfect = {"x": ends, "y": ends, "mode": "lines", "line": {"color": theme.FAINT}}
-        points = {"x": y[shown], "y": answers[shown, 0], "mode": "markers", "name": ""}
-        points["marker"] = {"color": theme.translucent(theme.BLUE, 0.55), "size": 6}
-        axes = {"xaxis": theme.titled("Actual"), "yaxis": theme.titled("Predicted")}
-        chart = theme.chart(
-            [perfect | {"hoverinfo": "skip"}, points], 340, showlegend=False, **axes
+        fit = blocks.figure(
+            against_actual(y, answers[:, 0]), "A perfect prediction lies on the line."
         )
-        fit = blocks.figure(chart, "A perfect prediction lies on the line.")
     return blocks.section(
         f"{model.title} on the held-out rows", blocks.columns(fit, _importance(model))
     )
@@ -96,14 +93,8 @@ def _importance(model: TableModel) -> Block:
     shares = model.importance[lambda share: share > 0].head(MAX_BARS)
     if shares.empty:
         return None
-    bars = {"type": "bar", "orientation": "h", "x": shares.tolist(), "name": ""}
-    chart = theme.chart(
-        [bars | {"y": list(map(theme.plain, shares.index))}],
-        min(340, 80 + 32 * len(shares)),
-        xaxis={"tickformat": ".0%", "showgrid": True},
-        yaxis={"type": "category", "autorange": "reversed", "showgrid": False, "dtick": 1},
-    )
-    return blocks.figure(chart, "Each input's share of the error that shuffling it adds.")
+    caption = "Each input's share of the error that shuffling it adds."
+    return blocks.figure(shares_chart(shares), caption)
 
 
 def _rules(model: TableModel) -> Block:
@@ -118,8 +109,8 @@ def _rules(model: TableModel) -> Block:
             blocks.table(first, {"Right": ".0%"}),
             blocks.folded(f"{len(rest):,} narrower", blocks.table(rest, {"Right": ".0%"})),
         ]
-    counted = "training rows" + ", with those added for balance" * (model.recipe.balance != "none")
-    lead = f"One rule for each leaf of a tree, the widest first. The counts are of {counted}."
+    rows = "training rows" + ", with those added for balance" * (model.recipe.balance != "none")
+    lead = f"One rule for each leaf of a tree, the widest first. The counts are of {rows}."
     if "c45" in set(model.leaderboard["model"]) and np.isnan(model.examples.X).any():
         lead += " C4.5 shares a row with a missing value among its branches."
     return blocks.section("Rules", blocks.paragraph(lead), *parts) if parts else None
@@ -142,8 +133,8 @@ def _coefficients(table: Coefficients) -> Block:
     formats |= {"t": "z.2f", "z": "z.2f", "p": ".2g", "Statistic": ",.2f"}
     return blocks.join(
         blocks.heading(f"{table.method}: {table.outcome}"),
-        blocks.table(terms[:MAX_BARS], formats),
-        blocks.folded("More terms", blocks.table(terms[MAX_BARS:], formats)),
+        blocks.table(terms[:MAX_TERMS], formats),
+        blocks.folded("More terms", blocks.table(terms[MAX_TERMS:], formats)),
         blocks.table(checks, formats),
         *map(blocks.remark, table.notes),
     )

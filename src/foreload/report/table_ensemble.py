@@ -21,11 +21,14 @@ from foreload.tables.model import TableModel
 from foreload.wording import decimals_for
 
 SHOWN_CONTROLS = 8
+EQUATIONS_LINK = Markup('<p><a href="#equations">Go to the equations</a></p>')
+_ANCHOR = Markup('<a id="equations"></a>')
 
 
 def ensemble_sections(model: TableModel) -> list[Block]:
     """Sliders and responses of the GAME ensemble, and the equations of GAME and GMDH."""
-    sections: list[Block] = []
+    trials: list[Block] = []
+    insides: list[Block] = []
     # Stacked polynomials are the least readable of the three, so they are shown only if they won.
     for name in ("game", "combi", *["gmdh"] * (model.winner == "gmdh")):
         if name not in set(model.leaderboard["model"]):
@@ -34,16 +37,16 @@ def ensemble_sections(model: TableModel) -> list[Block]:
             fitted = model.rival(name)
             equations = fitted.equations()
             if name == "game":
-                sections += [_sliders(model, fitted, equations), response_section(fitted)]
-            sections.append(_equations(model, fitted, equations))
-    return sections
+                trials += [_sliders(model, fitted, equations), response_section(fitted)]
+            insides.append(_equations(model, fitted, equations))
+    return [*trials, _ANCHOR, *insides] if insides else []
 
 
 def _standing(model: TableModel, name: str) -> str:
     if name == model.winner:
         return "It is the saved model."
     place = model.leaderboard["model"].tolist().index(name) + 1
-    return f"It took place {place} in the race; the saved model is {model.title}."
+    return f"It was number {place} in the race; the saved model is {model.title}."
 
 
 def _sliders(model: TableModel, fitted: Fitted, equations: Equations) -> Block:

@@ -5,12 +5,11 @@ import pandas as pd
 from foreload.forecasting.forecast import SeriesForecast, forecast_frame
 from foreload.forecasting.what_if import WhatIf
 from foreload.plots import theme
-from foreload.plots.forecast import band, line, time_chart
+from foreload.plots.traces import band, line, time_chart
 from foreload.report import blocks
 from foreload.report.page import page
 from foreload.wording import day, number
 
-MAX_DETAILED = 20
 MAX_DRAWN = 800  # Past so many intervals, the chart shows each day's highest.
 NOTABLE_LOSS = 0.1  # Of credibility.
 
@@ -67,7 +66,7 @@ def what_if_page(result: WhatIf, overall: pd.DataFrame, periods: pd.DataFrame) -
             ),
         )
         for base, case, sentence in zip(
-            result.base, result.case, lines[:MAX_DETAILED], strict=False
+            result.base, result.case, lines[: blocks.MAX_DETAILED], strict=False
         )
     ]
     failures = [f"{name} is left out: {cause}" for name, cause in result.failures.items()]

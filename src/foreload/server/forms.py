@@ -30,8 +30,8 @@ MAX_CELLS = 2_000_000  # Rows that each name other columns would make a huge, em
 UPLOADED_SETTINGS = ("events", "hierarchy")
 _FORMAT = ("date_order", "decimal", "sheet", "encoding")
 _READING = (
-    *("target", "time", "series", "ignore", "unit", "timezone", "stamps", "cumulative"),
-    *("compare", "estimated", "country", "step", "resample", *_FORMAT),
+    *("target", "time", "series", "ignore", "unit", "timezone", "utc_offset", "stamps"),
+    *("cumulative", "compare", "estimated", "country", "step", "resample", *_FORMAT),
 )
 _FORECASTING = (
     *("horizon", "issue_at", "every", "latency", "known", "country", "holidays", "day_labels"),

@@ -25,6 +25,7 @@ from foreload.wording import counted
 # over so many batches of the rows, runs no further fold. Less would stop some that might have won.
 DECISIVE_ROWS, DECISIVE_ERRORS, BATCHES = 1500, 3.0, 10
 
+
 @dataclass(frozen=True)
 class Race:
     """The `leaderboard`, best first, and the winner's `answers` for the `tested` rows."""

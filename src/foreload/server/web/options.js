@@ -44,6 +44,11 @@ const OPTIONS = {
     remark: "Such as Europe/Madrid.",
     hints: () => plain(Intl.supportedValuesOf("timeZone")),
   },
+  utc_offset: {
+    label: "Fixed offset of the times",
+    remark: "If they do not follow the local clock: 0 for UTC, or +01:00.",
+    hints: () => plain(["0", "local"]),
+  },
   effort: {
     label: "Effort",
     choices: () => [["", "Standard"], ["fast", "Fast"], ["thorough", "Thorough (slow)"]],

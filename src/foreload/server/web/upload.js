@@ -8,7 +8,7 @@ const FORMAT = ["ignore", "date_order", "decimal", "sheet", "encoding"];
 const FORECAST = {
   shown: ["table", "name", "target", "horizon", "country", "unit", "timezone", "effort"],
   folded: [
-    ...["weather", "known", "time", "series", "compare", "stamps", "cumulative", "step"],
+    ...["weather", "known", "time", "series", "compare", "stamps", "cumulative", "step", "utc_offset"],
     ...["resample", "estimated", ...FORMAT],
   ],
 };

@@ -1,0 +1,61 @@
+"""Lines and bands, and the chart over local time that most figures put them on."""
+
+from typing import Any
+
+import numpy as np
+
+from foreload.plots import theme
+from foreload.plots.theme import Chart, Trace
+
+
+def time_chart(traces: list[Trace], unit: str | None, height: int = 360) -> Chart:
+    """Traces over local time, the last one first in the legend."""
+    formats = [
+        {"dtickrange": [None, 86_399_999], "value": "%H:%M\n%a %-d %b"},
+        {"dtickrange": [86_400_000, 6 * 86_400_000], "value": "%a\n%-d %b"},
+        {"dtickrange": [6 * 86_400_000, 27 * 86_400_000], "value": "%-d %b\n%Y"},
+    ]
+    return theme.chart(
+        traces,
+        height,
+        hovermode="x unified",
+        legend={"traceorder": "reversed"},
+        xaxis={
+            "type": "date",
+            "tickformatstops": formats,
+            "hoverformat": "%a %-d %b %Y, %H:%M",
+            "tickangle": 0,
+        },
+        yaxis=theme.titled(unit, hoverformat=",.5~r", fixedrange=True),
+    )
+
+
+def line(x: Any, y: Any, name: str, colour: str, width: float = 1.5) -> Trace:
+    """A line that breaks where `y` is missing."""
+    return {
+        "type": "scatter",
+        "mode": "lines" if len(x) > 2 else "lines+markers",
+        "x": x,
+        "y": np.asarray(y, dtype=float),
+        "name": theme.plain(name),
+        "line": {"color": colour, "width": width},
+    }
+
+
+def band(
+    x: Any, lower: Any, upper: Any, name: str, opacity: float = 0.18, colour: str = theme.BLUE
+) -> list[Trace]:
+    """The shaded area between two curves."""
+    fill = theme.translucent(colour, round(opacity, 3))
+    shared = {"legendgroup": theme.plain(name)}
+    return [
+        line(x, lower, name, fill, 0) | shared | {"showlegend": False, "hoverinfo": "skip"},
+        line(x, upper, name, fill, 0)
+        | shared
+        | {
+            "fill": "tonexty",
+            "fillcolor": fill,
+            "customdata": np.asarray(lower, dtype=float),
+            "hovertemplate": "%{customdata:,.5~r} to %{y:,.5~r}",
+        },
+    ]
