@@ -53,13 +53,6 @@ def mape(actual: ArrayLike, forecast: ArrayLike) -> float:
     return 100 * _mean(np.abs(forecast / actual - 1))
 
 
-def mase(actual: ArrayLike, forecast: ArrayLike, history: ArrayLike, season: int = 1) -> float:
-    """MAE relative to that of repeating the value `season` steps back, within `history`."""
-    history = np.asarray(history, dtype=float)
-    scale = mae(history[season:], history[:-season])
-    return mae(actual, forecast) / scale if scale > 0 else math.nan
-
-
 def r2(actual: ArrayLike, forecast: ArrayLike) -> float:
     """The share of the variance that the forecast explains; NaN for a constant load."""
     actual, forecast = _complete(actual, forecast)

@@ -1,7 +1,7 @@
 """Numbers, times and names as a person reads them, on a page or in a terminal."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from numbers import Integral, Real
 from typing import TYPE_CHECKING
@@ -51,6 +51,14 @@ def quoted(text: object) -> str:
 def listed(names: Iterable[object], most: int = 12) -> str:
     """Names for a message, quoted and cut short."""
     return joined(map(quoted, names), most)
+
+
+def by_series(lines: Mapping[str, Sequence[str]]) -> list[str]:
+    """Lines that hold for every series once, then the others under their series' names."""
+    first = next(iter(lines.values()), ())
+    shared = [line for line in first if all(line in own for own in lines.values())]
+    rest = [(name, line) for name, own in lines.items() for line in own if line not in shared]
+    return shared + [f"{name}: {line}" for name, line in rest]
 
 
 def day(time: datetime, with_year: bool = True) -> str:

@@ -250,6 +250,7 @@ def test_a_meter_too_short_for_its_first_fit_is_forecast_once_it_has_grown(cli):
     before(fleet, "2025-05-29").to_csv("old.csv", index=False)
     fleet[fleet["time"] >= "2025-05-29"].to_csv("new.csv", index=False)
     assert "Failed: b" in cli("forecast", "old.csv", "--out", "out", *QUICK, status=4).stderr
+    assert "Left out: b" in cli("totals", "out", "--paths", 10, status=4).stderr
     cli("update", "out", "new.csv", "--out", "out", "--now", "2025-06-02", "--no-report")
     assert set(pd.read_csv("out/forecast.csv")["series"]) == {"a", "b"}
     assert foreload.load("out/model.foreload")["b"].series.grid.start.day == 28

@@ -9,7 +9,7 @@ from foreload.cli import output
 from foreload.cli.failures import exit_if_failed
 from foreload.cli.options import BesideModel, ModelFile, NoReport
 from foreload.errors import InputError
-from foreload.wording import counted, joined
+from foreload.wording import by_series, counted, joined
 
 if TYPE_CHECKING:
     from foreload.explain.leaks import Leaks
@@ -72,12 +72,14 @@ def explain(
                 report=not no_report,
             )
         failures, ones = done.failures, done.explanations
-        output.note(*output.by_series({one.name: missing_lines(one, done.leaks) for one in ones}))
+        output.note(
+            *output.abridged(by_series({one.name: missing_lines(one, done.leaks) for one in ones}))
+        )
         # Of many series only the first findings fit.
         found = {
             one.name: finding_lines(one, done.leaks)[: 2 if ones[1:] else None] for one in ones
         }
-        output.result(*output.by_series(found))
+        output.result(*output.abridged(by_series(found)))
         if len(ones) > 1 and len(done.leaks.districts):
             output.result("", _leak_verdict(done.leaks))
         output.written(done.written)

@@ -57,17 +57,6 @@ def abridged(lines: list[str], most: int = MOST_LINES) -> list[str]:
     return lines[:most] + [f"... and {len(lines) - most:,} more."] * (len(lines) > most)
 
 
-def by_series(lines: Mapping[str, list[str]]) -> list[str]:
-    """Lines that all series share, once, and then the others under their series' names."""
-    shared = [
-        line
-        for line in next(iter(lines.values()), [])
-        if all(line in own for own in lines.values())
-    ]
-    named = [f"{name}: {line}" for name, own in lines.items() for line in own if line not in shared]
-    return shared + abridged(named)
-
-
 def written(paths: Iterable[Path]) -> None:
     """Say where the files are."""
     result(*(f"Wrote {path}" for path in paths))

@@ -1,7 +1,7 @@
 """`scenarios`, `totals` and `whatif`: questions to a saved model's latest forecast."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,6 +9,9 @@ from foreload.cli import output
 from foreload.cli.failures import exit_if_failed
 from foreload.cli.options import ModelFile, NoReport, OutFolder, Weather
 from foreload.forecasting.cases import Case
+
+if TYPE_CHECKING:
+    from foreload.forecasting.forecaster import Forecaster
 
 Paths = Annotated[int, typer.Option(min=1, metavar="N", help="Sample paths to draw.")]
 Seed = Annotated[int, typer.Option(metavar="NUMBER", help="Seed of the draw.")]
@@ -34,8 +37,10 @@ def scenarios(
     from foreload.forecasting.forecaster import load
     from foreload.jobs.outputs import write_table
 
-    write_table(load(model).predict().scenarios(paths, seed), out)
+    forecaster = load(model)
+    write_table(forecaster.predict().scenarios(paths, seed), out)
     output.written([out])
+    _exit_if_unissued(forecaster)
 
 
 def totals(
@@ -59,7 +64,8 @@ def totals(
     from foreload.forecasting.forecaster import load
     from foreload.jobs.outputs import write_table
 
-    forecast = load(model).predict()
+    forecaster = load(model)
+    forecast = forecaster.predict()
     names = [name.strip() for given in statistic or () for name in given.split(",")]
     table = forecast.summary(by or forecast.usual_period, names, unit=unit, n=paths, seed=seed)
     if not names and (table["unit"].isna()).any():
@@ -70,6 +76,7 @@ def totals(
         for _, rows in table.groupby("statistic", sort=False):
             output.result_table(rows.drop(columns="end"))
     output.written([out] if out else [])
+    _exit_if_unissued(forecaster)
 
 
 def whatif(
@@ -95,3 +102,8 @@ def whatif(
     output.result(*output.abridged(sentences(done.result, done.overall)))
     output.written(done.written)
     exit_if_failed(done.result.failures)
+
+
+def _exit_if_unissued(forecaster: "Forecaster") -> None:
+    waiting = [one.name for one in forecaster if one.latest is None]
+    exit_if_failed(dict.fromkeys(waiting, "It has no forecast yet."), "Left out")

@@ -7,6 +7,7 @@ import pandas as pd
 
 from foreload.decisions.settings import DecisionSettings
 from foreload.forecasting.forecast import named
+from foreload.wording import by_series
 
 # The rules that every replay compares; the usual one has a name of its own.
 OURS, PERFECT = "foreload", "perfect foresight"
@@ -51,11 +52,11 @@ class Decision:
 
     @property
     def notes(self) -> list[str]:
-        return self._lines({one.name: one.notes for one in self})
+        return by_series({one.name: one.notes for one in self})
 
     @property
     def warnings(self) -> list[str]:
-        return self._lines({one.name: one.warnings for one in self})
+        return by_series({one.name: one.warnings for one in self})
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each series and period."""
@@ -76,13 +77,6 @@ class Decision:
             name: _stacked({one.name: one.details[name] for one in self if name in one.details})
             for name in names
         }
-
-    def _lines(self, by_series: dict[str, tuple[str, ...]]) -> list[str]:
-        """Lines that hold for every series once, then the others under their series' names."""
-        first, *others = by_series.values()
-        shared = [line for line in first if all(line in lines for lines in others)]
-        own = [(n, line) for n, lines in by_series.items() for line in lines if line not in shared]
-        return shared + [f"{name}: {line}" for name, line in own]
 
 
 def _stacked(frames: dict[str, pd.DataFrame]) -> pd.DataFrame:
