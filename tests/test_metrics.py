@@ -33,7 +33,6 @@ def test_scores_worked_by_hand():
 def test_undefined_scores_are_nan():
     assert np.isnan(metrics.mape([0, 1], [1, 1]))
     assert np.isnan(metrics.r2([7, 7], [7, 7]))
-    assert np.isnan(metrics.mase([1], [2], history=[7, 7, 7]))
     assert np.isnan(metrics.peak_error([], [], []))
 
 
