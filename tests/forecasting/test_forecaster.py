@@ -157,3 +157,19 @@ def test_sliding_window_lines_up_lags_and_leads():
     assert X.index[0] == frame["time"][24]
     assert (X.iloc[0].tolist(), y.iloc[0].tolist()) == ([10, 0], [11, 12])
     assert len(X) == len(y) == 72 - 24 - 1
+
+
+def test_an_operators_forecast_is_pointed_out_and_not_taken_for_weather():
+    frame = hourly(14).drop(columns="temperature")
+    notes = said(fitted(frame.assign(day_ahead_forecast=frame["load"].shift(1))))
+    assert "day_ahead_forecast looks like another forecast" in notes
+    assert "add a column such as temperature" in notes
+
+
+def test_a_meter_too_new_to_fit_is_forecast_once_its_readings_suffice():
+    frame = pd.concat([hourly(14).assign(series="old"), hourly(3, seed=1).assign(series="new")])
+    early = frame["time"] < "2025-05-31"
+    model = fitted(frame[early])
+    with pytest.raises(InputError, match="no forecast yet"):
+        model.assumptions("new")
+    assert {forecast.name for forecast in model.update(frame[~early])} == {"old", "new"}

@@ -5,13 +5,17 @@ import shlex
 import numpy as np
 import pandas as pd
 
+from foreload.arrays import Floats
 from foreload.data.day_labels import parse_labels
 from foreload.data.grid import MINUTES_PER_DAY
+from foreload.data.units import driver_kind
+from foreload.data.vocabulary import FORECAST
+from foreload.errors import InputError
 from foreload.forecasting.forecast import SeriesForecast
 from foreload.forecasting.model import SeriesModel
 from foreload.wording import joined
 
-# A known driver this close to the load is more likely a forecast of it than a cause.
+# A driver this close to the load is more likely a forecast of it than a cause.
 LOOKALIKE_CORRELATION, LOOKALIKE_ERROR = 0.95, 0.1
 # After this long without a reading, the past accuracy says little about the forecast.
 STALE_DAYS = 30
@@ -20,7 +24,8 @@ STALE_DAYS = 30
 def assumptions(model: SeriesModel) -> list[str]:
     """The lines for a model's latest forecast."""
     forecast, grid = model.latest, model.series.grid
-    assert forecast is not None
+    if forecast is None:
+        raise InputError(f"{model.name} has no forecast yet. Give it more readings with update.")
     present = np.flatnonzero(~np.isnan(model.series.readings[: forecast.cut]))
     issued, last = (
         grid.shown(pd.DatetimeIndex([forecast.issued]))[0],
@@ -58,7 +63,8 @@ def standing_assumptions(
         why = "no future values are given" if settings.known is None else "--known leaves them out"
         lines.append(f"Past-only, as {why}: {joined(past_only)}.")
     if not model.known and not model.routine.is_long:
-        lines.append(f"No weather forecast: {_weather_remedy(past_only, replayed)}")
+        weather = [name for name in past_only if driver_kind(name) or not FORECAST.within(name)]
+        lines.append(f"No weather forecast: {_weather_remedy(weather, replayed)}")
     if settings.country is None and series.grid.step.minutes <= MINUTES_PER_DAY:
         lines.append("No public holidays, except those that recur in the data: give --country.")
     if forecast.floor == 0 and settings.min is None:
@@ -129,14 +135,21 @@ def _suspicions(model: SeriesModel, cut: int) -> list[str]:
         own, other = load[both], values[:cut][both]
         if len(own) > 1 and np.ptp(other) == 0:
             lines.append(f"{name} never changes, so it was left out.")
-        elif name in model.known and len(own) > 1 and np.ptp(own) > 0:
-            close = np.abs(other - own).mean() < LOOKALIKE_ERROR * np.abs(own).mean()
-            if close and np.corrcoef(own, other)[0, 1] > LOOKALIKE_CORRELATION:
-                lines.append(
-                    f"{name} nearly equals the load and is used as an input. If it is another "
-                    "forecast, score it with --compare or leave it out with --ignore."
-                )
+        elif (name in model.known or FORECAST.within(name)) and _looks_alike(own, other):
+            lines.append(
+                f"{name} nearly equals the load and is used as an input. If it is another "
+                "forecast, score it with --compare or leave it out with --ignore."
+                if name in model.known
+                else f"{name} looks like another forecast of the load; --compare scores it."
+            )
     return lines
+
+
+def _looks_alike(load: Floats, driver: Floats) -> bool:
+    if len(load) < 2 or not np.ptp(load):
+        return False
+    close = np.abs(driver - load).mean() < LOOKALIKE_ERROR * np.abs(load).mean()
+    return bool(close and np.corrcoef(load, driver)[0, 1] > LOOKALIKE_CORRELATION)
 
 
 def _shown(time: pd.Timestamp) -> str:

@@ -30,7 +30,7 @@ class Forecaster:
     (target, timezone, …). `regressors` adds scikit-learn regressors to the blend, by name.
 
     After `fit`, `models` holds a model for each series and `failures` the reason for each series
-    that has none. An error is raised only if no series can be forecast.
+    that has no forecast. An error is raised only if no series can be forecast.
     """
 
     def __init__(
@@ -75,9 +75,8 @@ class Forecaster:
         `now` defaults to the end of the last reading plus the latency.
         """
         dataset, models, errors = self.unfitted(data, weather)
-        issued = self._issue(models, errors, self.settings, now, start)
-        kept = {*issued, *fleet.related(models, self.settings)}  # A sum needs every part.
-        self.models = {name: model for name, model in models.items() if name in kept}
+        self._issue(models, errors, self.settings, now, start)
+        self.models = models  # Also those that failed: more readings may mend them.
         self.reading, self.notes, self.updates = dataset.options, list(dataset.notes), 0
         return self
 

@@ -19,6 +19,7 @@ from foreload.forecasting.forecast import Forecast, SeriesForecast
 from foreload.forecasting.forecaster import Forecaster
 from foreload.forecasting.long_range.method import LongRange
 from foreload.forecasting.model import SeriesModel
+from foreload.forecasting.short_range import ShortRange
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,10 +124,14 @@ def _in_climate(model: SeriesModel, climate: Case) -> SeriesForecast:
     latest = model.latest
     assert latest is not None
     method = model.branch().learned()
-    if not isinstance(method, LongRange):
-        method = LongRange(model.name, model.routine, model.known, {})
     events, issue = model.adjustments, model.latest_issue()
     series = events.removed(model.series)
+    if isinstance(method, ShortRange) and method.structure is not None:
+        # Choosing among many drivers again would take most of the time.
+        used = {name for item in method.structure.inputs for name in item.weights}
+        series = replace(series, drivers={n: v for n, v in series.drivers.items() if n in used})
+    if not isinstance(method, LongRange):
+        method = LongRange(model.name, model.routine, model.known, {})
     base, case = (events.applied(method.issue(series, issue, c)[0]) for c in (None, climate))
     knots = latest.bounded(np.sort(latest.knots + case.knots - base.knots, axis=1))
     trust = np.minimum(case.credibility / np.maximum(base.credibility, 1e-3), 1)

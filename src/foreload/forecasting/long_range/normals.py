@@ -27,8 +27,9 @@ class Normals:
         """Yearly waves for each time of day, through the `values` of wholly `seen` days."""
         clock, normals = knowledge.clock, cls(np.zeros(knowledge.stop), np.ones(knowledge.stop))
         positions = clock.at(np.arange(len(clock.days))[:, None], np.arange(clock.slots))
-        whole = (seen.take(positions, mode="clip") & (positions >= knowledge.origin)).all(axis=1)
-        if not whole.any():
+        present = seen.take(positions, mode="clip") & (positions >= knowledge.origin)
+        whole = np.flatnonzero(present.all(axis=1))
+        if not len(whole):
             return normals
         table = values.take(positions, mode="clip")
         mean = _waves(clock.days, table, whole, MEAN_DOUBT_DAYS)
@@ -51,7 +52,7 @@ def middle_day(knowledge: Knowledge, positions: Ints) -> Ints:
     return knowledge.clock.day(positions) + half
 
 
-def _waves(days: Ints, values: Floats, seen: Bools, doubts: tuple[float, ...]) -> Floats:
+def _waves(days: Ints, values: Floats, seen: Ints, doubts: tuple[float, ...]) -> Floats:
     """A ridge fit of a constant and yearly harmonics to the `seen` rows, for all `days`."""
     angles = 2 * np.pi / YEAR_DAYS * np.outer(days, np.arange(1, len(doubts) + 1))
     terms = np.column_stack([np.ones(len(days)), np.sin(angles), np.cos(angles)])
