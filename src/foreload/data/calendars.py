@@ -3,6 +3,7 @@
 from collections import Counter
 from datetime import date
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -66,7 +67,7 @@ def _shares_in(country: str, year: int) -> dict[int, float]:
     # Days off by custom, such as Christmas Eve in Sweden, are listed apart from those by law.
     kinds = [calendar.default_category, *({"de_facto"} & set(calendar.supported_categories))]
     # Older releases list every Swedish Sunday, which would hide what real holidays do to the load.
-    extra = {"include_sundays": False} if code in ("SE", "SWE") else {}
+    extra: dict[str, Any] = {"include_sundays": False} if code in ("SE", "SWE") else {}
 
     def days_off(part: str | None) -> list[int]:
         found = type(calendar)(subdiv=part, years=year, categories=kinds, **extra)

@@ -53,7 +53,9 @@ def test_stamps_without_summer_time_are_never_taken_for_local_ones(start, clock,
 @pytest.mark.parametrize("start", [SPRING, AUTUMN])
 def test_local_times_padded_to_24_hours_stay_local(start):
     padded = town(start, None)
-    assert one(padded, timezone=NEW_YORK).grid.wall([0])[0] == padded.time[0]
+    data = read(padded, timezone=NEW_YORK)
+    assert data.series[0].grid.wall([0])[0] == padded.time[0]
+    assert data.options.utc_offset == "local"  # So the fleet's other meters are read alike.
 
 
 def test_where_standard_time_is_utc_nothing_is_asked_and_later_files_read_alike():

@@ -1,0 +1,161 @@
+"""A whole history, read from its table with no stored series to go by."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from foreload.data import vocabulary as words
+from foreload.data.findings import Findings
+from foreload.data.layout.drivers import is_constant, is_idle
+from foreload.data.layout.roles import Roles, assign_roles
+from foreload.data.layout.timed_table import TimedTable, timed_table
+from foreload.data.options import ReadOptions
+from foreload.data.regular.assembling import Assembler
+from foreload.data.regular.checks import check_registers, check_stamp_ends
+from foreload.data.regular.registers import looks_cumulative
+from foreload.data.series import LoadSeries
+from foreload.data.timing.conventions import LOCAL, offset_text, spans_days_as_ends
+from foreload.data.timing.instants import MINUTE
+from foreload.data.timing.local_clock import settle_clock
+from foreload.data.timing.localising import localise
+from foreload.data.timing.steps import step_of
+from foreload.errors import InputError
+from foreload.wording import listed
+
+_USUAL_TIMES = ("time", "ds")  # In a forecasting library's own layout, stamps are starts.
+
+
+def read_history(
+    table: Table, options: ReadOptions, only: Collection[str] | None, findings: Findings
+) -> tuple[list[LoadSeries], ReadOptions]:
+    """The series, or `only` those named, and the options as the table has settled them."""
+    table = table.without(words.find_column(n, table.columns, "ignore") for n in options.ignore)
+    timed = _with_shown_ends(timed_table(table, options, findings), options)
+    roles = _roles_or_guess(timed, options, findings)
+    rows = timed.stamped_rows(roles.meters, roles.valued)
+    rows, zone = settle_clock(rows, *roles.longest(), options, findings)
+    if rows.stamps.offsets is not None and timed.stamps.offsets is None:
+        options = replace(options, utc_offset=offset_text(int(rows.stamps.offsets[0])))
+    timed = replace(timed, stamps=rows.stamps)
+    times = localise(rows, zone, findings)
+    assembler = Assembler(timed.table, zone, bool(timed.stamps.ends), options, findings)
+    if timed.stamps.period:
+        assembler.usual_step = step_of(timed.stamps.period // MINUTE)
+    made, empty = {}, []
+    for meter, meter_rows in roles.split(times, findings):
+        if only is not None and not {meter, meter_rows.name} & set(only):
+            continue
+        if np.isnan(meter_rows.readings).all():
+            empty.append(meter_rows.name)
+        else:
+            made[meter_rows.name] = assembler.series(meter_rows)
+    names = (roles.name(meter, target) for meter in roles.meters.names for target in roles.targets)
+    found = _without_idle_drivers([made[name] for name in names if name in made], roles, findings)
+    if not found and only is None:
+        raise InputError(f"{listed(roles.targets)} holds no readings. Name the load with --target.")
+    if empty:
+        findings.note(f"Left out for want of any reading: {listed(empty)}.")
+    if found:
+        check_registers(found, options, findings)
+        _note_time(timed, found[0], options, findings)
+    return found, _settled(options, timed, roles, assembler)
+
+
+def _with_shown_ends(timed: TimedTable, options: ReadOptions) -> TimedTable:
+    """Only a whole history shows by its span that its stamps are ends; a few new rows do not."""
+    stamps, parts = timed.stamps, timed.table.parts
+    if not _is_unmarked(timed) or timed.time.used[0] in _USUAL_TIMES or options.cumulative:
+        return timed
+    spans = [stamps]
+    if len(timed.table.origins) > 1:  # The first file is whole, though the last may stop mid-day.
+        spans.append(stamps.take(np.flatnonzero(parts == parts[0])))
+    if any(spans_days_as_ends(span, options.timezone or stamps.zone) for span in spans):
+        return replace(timed, stamps=replace(stamps, ends=True))
+    return timed
+
+
+def _is_unmarked(timed: TimedTable) -> bool:
+    """Whether nothing says which end of its interval a stamp names."""
+    return timed.stamps.ends is None and not any(map(words.START.within, timed.time.used))
+
+
+def _roles_or_guess(timed: TimedTable, options: ReadOptions, findings: Findings) -> Roles:
+    """After a wrong name the reading goes on without it, to find what else is unresolved."""
+    try:
+        return assign_roles(timed, options, findings)
+    except InputError as error:
+        unnamed = replace(options, target=(), series=None, compare=None, estimated=None)
+        if type(error) is not InputError or unnamed == options:
+            raise
+        try:
+            roles = assign_roles(timed, unnamed, Findings())
+        except InputError:
+            raise error from None
+        mistyped = "(--target)" in str(error)
+        findings.ask(str(error), **({"target": roles.target_option} if mistyped else {}))
+        return roles
+
+
+def _without_idle_drivers(
+    found: list[LoadSeries], roles: Roles, findings: Findings
+) -> list[LoadSeries]:
+    kept = []
+    idle: dict[str, None] = {}
+    for series in found:
+        unused = [
+            name
+            for name, values in series.drivers.items()
+            if (name not in roles.targets and is_idle(name, values, name in series.categories))
+            or (series.register is not None and looks_cumulative(values))
+        ]
+        idle |= dict.fromkeys(unused)
+        drivers = {name: v for name, v in series.drivers.items() if name not in unused}
+        categories = {name: v for name, v in series.categories.items() if name not in unused}
+        kept.append(replace(series, drivers=drivers, categories=categories))
+    if idle:
+        findings.note(f"Not used as drivers (constant, or a register): {listed(idle)}.")
+    if constant := {n: None for s in kept for n, v in s.drivers.items() if is_constant(v)}:
+        findings.note(f"Constant or empty so far, and so of no help yet: {listed(constant)}.")
+    return kept
+
+
+def _note_time(
+    timed: TimedTable, series: LoadSeries, options: ReadOptions, findings: Findings
+) -> None:
+    if timed.time.others and not options.time:
+        findings.note(f"The time is {listed(timed.time.used)}; --time chooses another column.")
+    if timed.stamps.period:
+        first = f"number {int(bool(timed.stamps.ends))}"
+        findings.note(f"Each day's periods count from local midnight, and the first is {first}.")
+    elif timed.stamps.ends and not options.stamps:
+        findings.note(
+            "Stamps are read as the ends of their intervals; otherwise give --stamps start."
+        )
+    elif _is_unmarked(timed) and not options.resample:
+        check_stamp_ends(series, findings)
+
+
+def _settled(
+    options: ReadOptions, timed: TimedTable, roles: Roles, assembler: Assembler
+) -> ReadOptions:
+    """The options under which a few more rows of the same source read the same way."""
+    marks = set(timed.figures.marks.values())
+    decimal = marks.pop() if len(marks) == 1 else None
+    steps = assembler.source_steps
+    step = next(iter(steps)) if len(steps) == 1 else None
+    ends, local = timed.stamps.ends, assembler.zone and timed.stamps.offsets is None
+    return replace(
+        options,
+        target=roles.target_option,
+        time=",".join(timed.time.date if timed.day_per_row else timed.time.used),
+        series=",".join(roles.meters.keys) or None,
+        timezone=options.timezone or (None if assembler.zone == "UTC" else assembler.zone),
+        utc_offset=options.utc_offset or (LOCAL if local else None),
+        stamps=None if ends is None else "end" if ends else "start",
+        step=str(step) if step else None,
+        date_order=options.date_order or timed.stamps.date_order,
+        # In a comma-separated file the point says nothing of how another file is written.
+        decimal=options.decimal
+        or (None if (decimal, timed.table.separator) == (".", ",") else decimal),
+    )
