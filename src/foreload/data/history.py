@@ -15,6 +15,7 @@ from foreload.data.regular.assembling import Assembler
 from foreload.data.regular.checks import check_registers, check_stamp_ends
 from foreload.data.regular.registers import looks_cumulative
 from foreload.data.series import LoadSeries
+from foreload.data.sources.table import Table
 from foreload.data.timing.conventions import LOCAL, offset_text, spans_days_as_ends
 from foreload.data.timing.instants import MINUTE
 from foreload.data.timing.local_clock import settle_clock
