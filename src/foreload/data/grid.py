@@ -72,7 +72,8 @@ class Grid:
         origin = self._wall_origin
         if self.step.unit == "month":
             month = origin.astype("datetime64[M]")
-            wall = (month + counts * self.step.count).astype("datetime64[us]") + (origin - month)
+            months = month + counts * np.timedelta64(self.step.count, "M")
+            wall = months.astype("datetime64[us]") + (origin - month)
         else:
             wall = origin + counts * np.timedelta64(self.step.minutes, "m")
         return from_wall(pd.DatetimeIndex(wall), self.zone)

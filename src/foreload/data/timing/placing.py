@@ -101,7 +101,7 @@ def calendar_starts(times: Ints, step: Step, zone: str | None, ends: bool) -> In
         wall = wall_of(times, zone).view("M8[us]")
         months = wall.astype("M8[M]")
         if ((wall + np.timedelta64(1, "D")).astype("M8[M]") != months).mean() > 0.5:
-            firsts = (months - (step.count - 1)).astype("M8[us]")
+            firsts = (months - np.timedelta64(step.count - 1, "M")).astype("M8[us]")
             return instants_of(firsts.view(np.int64), zone)
     if not ends:
         return times
