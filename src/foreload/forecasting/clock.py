@@ -57,6 +57,10 @@ class Clock:
         """Position of a slot on a day counted from `first_day`; before the span, its origin."""
         return self._position.ravel().take(day * self.slots + slot, mode="clip")
 
+    def whole_days(self, day: Ints) -> Ints:
+        """The positions of all slots, on one more axis."""
+        return self.at(day[..., None], np.arange(self.slots))
+
     def days_before(self, positions: Ints, days: int | Ints) -> Ints:
         """The same local time so many days earlier."""
         return self.at(self.day(positions) - days, self.slot(positions))

@@ -116,3 +116,16 @@ class Input:
             values += weight * (column if self.label is None else column == self.label)
         real = np.logical_and.reduce([real for _, real in columns])
         return np.nan_to_num((values - self.centre) / self.spread), real
+
+
+def with_real_drivers(
+    usable: Bools, inputs: tuple[Input, ...], knowledge: Knowledge, positions: Ints
+) -> Bools:
+    """`usable` less the positions where a driver was bridged, which is no measurement to learn
+    from, as long as most of them remain."""
+    least = 0.5 * usable.sum()
+    for item in inputs:
+        complete = usable & item.observed(knowledge)[1].take(positions, mode="clip")
+        if complete.sum() > least:
+            usable = complete
+    return usable

@@ -29,6 +29,23 @@ def _fading(days: float) -> Floats:
     return np.exp(-np.arange(LOOKBACK_DAYS, dtype=np.float32) / days)
 
 
+def unlike_last_day(view: "View") -> Floats:
+    """Issues × leads, up to 1: a surprise on a Sunday or a holiday says less about Monday than one
+    on a Tuesday does about Wednesday."""
+    baseline, clock = view.baseline, view.knowledge.clock
+    then = clock.day(view.edges[:, None] - 1)
+    unlike = np.abs(baseline.working[then] - baseline.working[clock.day(view.targets)])
+    return np.maximum(unlike, baseline.unusual[then])
+
+
+def fading_with_lead(view: "View", last_reading: Floats) -> dict[str, Floats]:
+    """The last reading matters most just after it, however the issue time falls."""
+    if view.routine.horizon == "next-day":
+        return {}
+    lead_hours = view.leads * view.routine.grid.step.minutes / 60
+    return {f"last_reading_{h:g}h": last_reading * np.exp(-lead_hours / h) for h in (1.5, 6.0)}
+
+
 class RecentDays:
     """The structure's residuals as issues × days back × slots, newest first.
 
@@ -126,18 +143,9 @@ class RecentDays:
         columns = {n: np.broadcast_to(v[:, None], self._slot.shape) for n, v in by_issue.items()}
         columns["day_1_weekly"] = weekly[self._issue, self._slot]
         columns["day_1_surprise"] = surprise[self._issue, self._slot]
-        # A surprise on a Sunday says less about Monday than one on a Tuesday does about Wednesday.
-        working, then = view.baseline.working, clock.day(last)
-        unlike = np.abs(working[then] - working[clock.day(view.targets)])
-        unlike = np.maximum(unlike, view.baseline.unusual[then])
+        unlike = unlike_last_day(view)
         columns |= {f"{name}_unlike": columns[name] * unlike for name in ("last_hours", "last_day")}
-        # The last reading matters most just after it, however the issue time falls.
-        if view.routine.horizon != "next-day":
-            lead_hours = view.leads * view.routine.grid.step.minutes / 60
-            for hours in (1.5, 6.0):
-                fading = np.exp(-lead_hours / hours)
-                columns[f"last_reading_{hours:g}h"] = columns["last_reading"] * fading
-        return columns
+        return columns | fading_with_lead(view, columns["last_reading"])
 
     def rescaled(self) -> dict[str, Floats]:
         """What follows if the daily pattern and the weather's effect have lately changed in size.

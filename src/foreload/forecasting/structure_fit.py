@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from foreload.arrays import Bools, Floats, Ints
+from foreload.arrays import Floats, Ints
 from foreload.data.calendars import weekdays
 from foreload.forecasting.anniversaries import Anniversaries
 from foreload.forecasting.calendar_terms import (
     DAYS_FOR_SEASONS,
     CalendarTerms,
 )
+from foreload.forecasting.inputs import with_real_drivers
 from foreload.forecasting.interactions import LEAST_DAYS, Interactions
 from foreload.forecasting.knowledge import Knowledge
 from foreload.forecasting.scaling import Scale
@@ -75,11 +76,7 @@ class _Fit:
         load = np.full(knowledge.stop, np.nan)
         load[rows] = scaled
         self.load = load.take(positions, mode="clip") - model.profile[:, None]
-        self.usable: Bools = ~np.isnan(self.load)
-        for item in model.inputs:  # A bridged driver value is no measurement to learn from.
-            complete = self.usable & item.observed(knowledge)[1].take(positions, mode="clip")
-            if complete.sum() > 0.5 * len(rows):
-                self.usable = complete
+        self.usable = with_real_drivers(~np.isnan(self.load), model.inputs, knowledge, positions)
         self.load[~self.usable] = 0
         traces = [own.take(positions, axis=1, mode="clip") for own in baseline.traces]
         weather = baseline.weather_terms(traces, positions)

@@ -126,5 +126,12 @@ class View:
         """The same issues with other targets, none before the cut."""
         return replace(self, targets=targets, lesson=None)
 
+    def last(self, days: int, most: int | None = None) -> "View":
+        """Of a view to learn from: the issues of its last `days`, and at `most` so many."""
+        cuts = self.issues.cut
+        first = int(np.searchsorted(cuts, cuts[-1] - days * self.knowledge.per_day))
+        kept = slice(max(first, len(cuts) - (most or len(cuts))), None)
+        return replace(self, issues=self.issues[kept], targets=self.targets[kept])
+
     def _cuts(self, positions: Ints) -> Ints:
         return self.issues.cut.reshape(-1, *[1] * (positions.ndim - 1))

@@ -57,7 +57,8 @@ class AdaptiveLinear(Expert):
         usable = ~np.isnan(view.lesson.outcomes)
         times = view.lesson.targets[usable]
         taught, taught_groups = self._rows(view.lesson)[usable], self._groups(view.lesson)[usable]
-        rows, groups = self._rows(view)[..., :-1], self._groups(view)
+        start, columns = self.inputs(view)
+        rows, groups = np.stack(columns, axis=-1, dtype=np.float32), self._groups(view)
         corrections = np.empty(view.targets.shape)
         for issue, edge in enumerate(view.edges.tolist()):
             new = (times >= self.seen_) & (times < edge)
@@ -67,7 +68,19 @@ class AdaptiveLinear(Expert):
             if edge - self.edge_ >= self.wait_ and len(self.waiting_[0]):
                 self._absorb(view, edge)
             corrections[issue] = (rows[issue] * self.coefficients_[groups[issue]]).sum(axis=1)
-        return view.features.anchor + corrections
+        return start + corrections
+
+    def inputs(self, view: View) -> tuple[Floats, list[Floats]]:
+        """The forecast to correct and the columns to correct it by, each issues × leads."""
+        features = view.features
+        columns = [*features.state.values(), *features.levels.values()]
+        columns += [v * (1 if "weather" in n else 0.3) for n, v in features.weather.items()]
+        columns += [0.3 * features.calendar[name] for name in ("day_effect", "working")]
+        if self.structural:
+            day = view.knowledge.clock.day(view.targets)
+            columns += list(0.25 * np.moveaxis(view.baseline.day_terms[day], -1, 0))
+            columns += list(0.25 * view.weather_terms)
+        return features.anchor, columns
 
     def state(self) -> dict[str, Any]:
         """The symmetric Gram matrices are most of a model file, so only one half is kept."""
@@ -109,16 +122,9 @@ class AdaptiveLinear(Expert):
         return rows[:, -1] - np.einsum("rk,rk->r", rows[:, :-1], self.coefficients_[groups])
 
     def _rows(self, view: View) -> Floats:
-        """Issues × leads × [inputs, what the anchor missed]."""
-        features = view.features
-        columns = [*features.state.values(), *features.levels.values()]
-        columns += [v * (1 if "weather" in n else 0.3) for n, v in features.weather.items()]
-        columns += [0.3 * features.calendar[name] for name in ("day_effect", "working")]
-        if self.structural:
-            day = view.knowledge.clock.day(view.targets)
-            columns += list(0.25 * np.moveaxis(view.baseline.day_terms[day], -1, 0))
-            columns += list(0.25 * view.weather_terms)
-        return np.stack([*columns, view.outcomes - features.anchor], axis=-1, dtype=np.float32)
+        """Issues × leads × [inputs, what the forecast to correct missed]."""
+        start, columns = self.inputs(view)
+        return np.stack([*columns, view.outcomes - start], axis=-1, dtype=np.float32)
 
     def _hours(self, view: View) -> int:
         return min(24, view.knowledge.per_day)

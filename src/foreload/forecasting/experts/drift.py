@@ -1,7 +1,5 @@
 """A running correction for experts that are fitted only now and then."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from foreload.arrays import Floats, Ints
@@ -15,16 +13,13 @@ PENALTY = 5.0
 
 
 class FollowsDrift(RowExpert):
-    """An expert learns that the load reverts to its usual level, which a lasting change makes
-    false. So its latest errors are regressed on the level features, and the result is added."""
+    """Whether the load reverts to its usual level or has changed for good is not for a fit to
+    know. So the latest errors are regressed on the level features, and the result is added."""
 
     def fit(self, view: View, rng: np.random.Generator) -> None:
         super().fit(view, rng)
         self.edge_ = int(view.latest.edges[0])
-        recent = view.issues.cut >= view.issues.cut[-1] - 3 * MEMORY_DAYS * view.knowledge.per_day
-        rows, times = self._lessons(
-            replace(view, issues=view.issues[recent], targets=view.targets[recent])
-        )
+        rows, times = self._lessons(view.last(3 * MEMORY_DAYS))
         days = len(np.unique(view.knowledge.clock.day(times)))
         self.row_weight_ = days / max(len(times), 1)
         self.gram_ = self._gram(view, rows, self.edge_ - times)

@@ -26,7 +26,6 @@ FEEDBACK = (
     "last_week",
     "rescaled_lately",
     "median_of_7",
-    "to_structure",
     "last_reading_1.5h",
 )
 CONTEXT = (

@@ -48,6 +48,10 @@ EXPERTS = {
         lambda: AdaptiveLinear(0.98, ((np.inf, 7), (3.0, 50)), pace=2),
     ),
     "tracker": Entry("The usual pattern, shifted and resized to fit the last days", Tracker),
+    "gaussian-process": Entry(
+        "A Gaussian process over days for each time of day, independent of the structure",
+        _lazy("gaussian.expert", "GaussianProcess"),
+    ),
     "lightgbm": Entry("Gradient-boosted trees", LightGBM),
     "narx": Entry("Bayesian-regularised NARX networks, direct multistep", DirectNarx),
     "narx-closed": Entry("The same trained open loop and run closed loop", RecurrentNarx),
@@ -77,7 +81,7 @@ EXPERTS = {
         _lazy("foundation", "Chronos2"),
     ),
 }
-_STANDARD = ("adaptive-slow", "adaptive-quick", "tracker", "arima", "lightgbm", "narx")
+_STANDARD = ("adaptive-slow", "adaptive-quick", "tracker", "gaussian-process", "lightgbm", "narx")
 BLENDS = {
     "fast": ("adaptive",),
     "standard": _STANDARD,

@@ -17,7 +17,8 @@ TARGET_LIMIT = 4.0
 class RowExpert(Expert):
     """Learns what a linear correction of the anchor leaves, from standardised feature rows.
 
-    Inputs are clipped to their training range, so only the linear part extrapolates.
+    Inputs are clipped to their training range, so only the linear part extrapolates. The level
+    features are left out: they would teach it to undo a lasting change.
     """
 
     most_rows = 20_000
@@ -32,7 +33,7 @@ class RowExpert(Expert):
     def columns(self, view: View) -> list[str]:
         """Names of the features to use."""
         features = view.features
-        return [*features.state, *features.levels, *features.weather, *features.calendar]
+        return [*features.state, *features.weather, *features.calendar]
 
     def table(self, view: View) -> Floats:
         """Issues × leads × inputs, before scaling."""
@@ -68,7 +69,7 @@ class RowExpert(Expert):
     def _linear_inputs(self, view: View) -> Floats:
         features = view.features
         effects = [name for name in features.weather if name.startswith("weather")]
-        return features.table([*features.state, *features.levels, *effects])
+        return features.table([*features.state, *effects])
 
 
 @dataclass

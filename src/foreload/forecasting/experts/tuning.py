@@ -59,7 +59,7 @@ class TunedNarx(Expert):
 
 def _changes(view: View, default: DirectNarx) -> list[dict[str, Any]]:
     """Nothing; the earlier days added; every delay; only the days; then each other shape."""
-    every = (*view.features.state, *view.features.levels)
+    every = tuple(view.features.state)
     days = tuple(name for name in every if name.startswith(("day_", "week")))
     delays = (tuple(dict.fromkeys([*default.feedback, *days])), every, days)
     return [{}, *({"feedback": own} for own in delays), *({"hidden": own} for own in SHAPES)]

@@ -1,0 +1,86 @@
+"""The Gaussian process as an expert."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from foreload.arrays import Floats
+from foreload.forecasting import documents
+from foreload.forecasting.experts.adaptive import AdaptiveLinear
+from foreload.forecasting.experts.base import training_rows
+from foreload.forecasting.experts.gaussian.departures import WINDOW_DAYS, outlook
+from foreload.forecasting.experts.gaussian.pattern import Pattern
+from foreload.forecasting.recent import fading_with_lead, unlike_last_day
+from foreload.forecasting.slot_ridge import Levels
+from foreload.forecasting.view import View
+
+LEAST_DAYS = 21
+# The regression on surprises is small, and starts from the last so many days or issues.
+TAUGHT_DAYS, TAUGHT_ISSUES = 365, 1500
+
+
+@dataclass
+class GaussianProcess(AdaptiveLinear):
+    """Each time of day is a process over the days, with a lasting pattern and passing departures.
+
+    What the latest surprises at other times of day add is learned by the adaptive regression.
+    """
+
+    memory: float = 0.999
+    levels: Levels = ((np.inf, 10), (2.0, 80))
+    pace: float = 7.0
+
+    def fit(self, view: View, rng: np.random.Generator) -> None:
+        training_rows(view, LEAST_DAYS)
+        self.pattern_ = Pattern.fit(view.latest, rng)
+        super().fit(view.last(TAUGHT_DAYS, TAUGHT_ISSUES), rng)
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"pattern_": documents.dump(self.pattern_)}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        super().restore(state | {"pattern_": documents.build(Pattern, state["pattern_"])})
+
+    def inputs(self, view: View) -> tuple[Floats, list[Floats]]:
+        clock, ahead = view.knowledge.clock, outlook(self.pattern_, view)
+        day, slot = clock.day(view.targets), clock.slot(view.targets)
+        at_targets = np.arange(len(day))[:, None], day - day[:, :1], slot
+        departure = ahead.coming_departures[at_targets]
+        smoothed = _around(ahead.coming_departures, hours=1)[at_targets]
+        columns = [smoothed - departure, *_surprises(view, ahead.past_surprises)]
+        return ahead.coming_pattern[at_targets] + departure, np.broadcast_arrays(*columns)
+
+
+def _surprises(view: View, surprises: Floats) -> list[Floats]:
+    """Those of the last hours and days, and of the last turn of each target's time of day."""
+    clock = view.knowledge.clock
+    slots, last = np.arange(clock.slots), clock.slot(view.edges[:, None] - 1)
+    turns = WINDOW_DAYS - 1 - (slots > last)[:, None] - np.arange(7)[:, None]
+    latest, before, *earlier = np.take_along_axis(surprises, turns, axis=1).swapaxes(0, 1)
+    age = (last - slots) % clock.slots * 24 / clock.slots
+
+    def mean(values: Floats, hours: float) -> Floats:
+        return np.average(values, axis=1, weights=np.exp(-age / hours), keepdims=True)
+
+    reading, hours, slot = mean(latest, 0.2), mean(latest, 2.5), clock.slot(view.targets)
+    return [
+        reading,
+        *fading_with_lead(view, reading).values(),
+        hours,
+        hours * unlike_last_day(view),
+        mean(latest, 16),
+        mean(before, 2.5),
+        mean(before, 16),
+        mean(np.mean(earlier, axis=0), 16),
+        np.take_along_axis(latest, slot, axis=1),
+        np.take_along_axis(_around(latest, hours=2), slot, axis=1),
+    ]
+
+
+def _around(by_slot: Floats, hours: int) -> Floats:
+    """The mean over the slots within so many hours."""
+    slots = by_slot.shape[-1]
+    apart = np.abs(np.subtract.outer(np.arange(slots), np.arange(slots)))
+    near = np.minimum(apart, slots - apart) <= max(1, slots * hours // 24)
+    return by_slot @ (near / near.sum(axis=0)).astype(np.float32)
