@@ -1,6 +1,5 @@
 """The readings behind a decision: those known when it was taken, and those that settle it."""
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -36,5 +35,5 @@ class History:
 
     @cached_property
     def _knowledge(self) -> Knowledge:
-        series = replace(self.model.series, drivers={})  # Which then need no cleaning.
+        series = self.model.series
         return Knowledge(series, self.model.settings, (), 0, max(self.stop, series.end))

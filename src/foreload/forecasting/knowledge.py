@@ -9,7 +9,7 @@ import pandas as pd
 
 from foreload.arrays import Bools, Floats, Ints
 from foreload.data.calendars import day_number, holiday_shares
-from foreload.data.cleaning import clean_vintages, find_repairs
+from foreload.data.cleaning import RepairSearch, clean_vintages
 from foreload.data.repairs import Repair
 from foreload.data.series import LoadSeries
 from foreload.forecasting.clock import Clock
@@ -49,11 +49,8 @@ class Knowledge:
         self.per_day = series.grid.step.per_day
         self.clock = Clock.spanning(series.grid, self.origin, stop)
         self.readings = self._fitted(series.measured)
-        self.repairs: list[Repair] = (
-            find_repairs(series, self.origin, settings.country, settings.holidays)
-            if settings.clean
-            else []
-        )
+        self._search = RepairSearch(series, self.origin, settings.country, settings.holidays)
+        self.repairs = self._search.of() if settings.clean else []  # Of the load alone.
         self._masks = _mask_layers(self.repairs, stop)
         self._tracks: dict[str, _Track] = {}
 
@@ -144,13 +141,15 @@ class Knowledge:
     def _track(self, name: str) -> _Track:
         if name not in self._tracks:
             values = self._fitted(self.series.drivers.get(name, np.empty(0)))
-            for repair in self.repairs:
-                if repair.column == name and repair.masks:
+            cleaned = self.settings.clean and name in self.series.drivers
+            for repair in self._search.of(name) if cleaned else ():
+                if repair.masks:
                     values[repair.start : repair.stop] = np.nan
             if self.series.vintages is not None and name in self.series.vintages.values:
                 gaps = np.flatnonzero(np.isnan(values[self.origin :])) + self.origin
                 values[gaps] = self._vintage(name, gaps, self.series.grid.times(gaps).asi8)
-            last = np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(self.stop)))
+            positions = np.arange(self.stop, dtype=np.int32)
+            last = np.maximum.accumulate(np.where(np.isnan(values), 0, positions))
             span = values[self.origin :]
             days = np.append(span, np.full(-len(span) % self.per_day, np.nan))
             smooth = pd.DataFrame(days.reshape(-1, self.per_day)).ewm(USUAL_DAYS, ignore_na=True)
@@ -194,7 +193,7 @@ def _mask_layers(repairs: list[Repair], stop: int) -> list[tuple[Ints, Ints]]:
     """For each reading, the cuts between which it is masked; overlaps take a layer each."""
     layers: list[tuple[Ints, Ints]] = []
     for repair in repairs:
-        if repair.column is not None or not repair.masks or repair.kind == "gap":
+        if not repair.masks or repair.kind == "gap":
             continue
         span = slice(repair.start, repair.stop)
         free = next((layer for layer in layers if (layer[0][span] == _NEVER).all()), None)

@@ -48,7 +48,7 @@ def _faulty(standing: Standing) -> list[Finding]:
     kinds = [
         repair.kind
         for repair in standing.knowledge.repairs
-        if repair.column is None and repair.masks and repair.start < standing.end <= repair.stop
+        if repair.masks and repair.start < standing.end <= repair.stop
     ]
     cause = ", ".join(dict.fromkeys(kinds)) or "estimated"
     message = f"None of the latest readings can be used ({cause}). Check the meter."
