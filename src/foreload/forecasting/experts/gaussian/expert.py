@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from foreload.arrays import Floats
 from foreload.forecasting import documents
@@ -80,7 +81,5 @@ def _surprises(view: View, surprises: Floats) -> list[Floats]:
 
 def _around(by_slot: Floats, hours: int) -> Floats:
     """The mean over the slots within so many hours."""
-    slots = by_slot.shape[-1]
-    apart = np.abs(np.subtract.outer(np.arange(slots), np.arange(slots)))
-    near = np.minimum(apart, slots - apart) <= max(1, slots * hours // 24)
-    return by_slot @ (near / near.sum(axis=0)).astype(np.float32)
+    reach = max(1, by_slot.shape[-1] * hours // 24)
+    return uniform_filter1d(by_slot, 2 * reach + 1, mode="wrap")

@@ -68,8 +68,9 @@ class Kernel:
         date = np.abs(np.sin(np.pi / YEAR_DAYS * lag)) * (YEAR_DAYS / np.pi / values["yearly_days"])
         rest = (1 - a.alike(b)) / values["yearly_rest"]
         yearly = values["yearly"] ** 2 * np.exp(-date - rest - lag / YEARLY_FADING_DAYS)
+        calendar = values["calendar"] ** 2 * a.terms.astype(float) @ b.terms.T
         return {
-            "calendar": ((values["calendar"] ** 2 * a.terms) @ b.terms.mT, {}),
+            "calendar": (calendar.astype(np.float32), {}),
             "yearly": (yearly, {"yearly_days": date, "yearly_rest": rest}),
         }
 
@@ -80,9 +81,10 @@ class Kernel:
     def response(self, a: Floats, b: Floats, ageing: Floats | float) -> tuple[Floats, Floats]:
         """Between conditions: the Matérn 3/2 covariance (1 + r) e⁻ʳ, and the same without 1 + r."""
         a, b = self.scaled(a), self.scaled(b)
-        r = (-2 * a) @ b.mT
-        r += (a * a).sum(axis=-1)[..., None]
-        r += (b * b).sum(axis=-1)[..., None, :]
+        # |a − b|² as one product, in double precision because its terms cancel.
+        left = np.concatenate([-2 * a, _squares(a), np.ones_like(a[..., :1])], axis=-1)
+        right = np.concatenate([b, np.ones_like(b[..., :1]), _squares(b)], axis=-1)
+        r = (left @ right.mT).astype(np.float32)
         np.sqrt(np.abs(r, out=r), out=r)
         fading = 2 * math.log(self.values["response"]) - r
         fading -= ageing
@@ -92,12 +94,16 @@ class Kernel:
         return r, fading
 
     def scaled(self, conditions: Floats) -> Floats:
-        return conditions.astype(np.float32) * (3**0.5 / self.reaches).astype(np.float32)
+        return conditions * (3**0.5 / self.reaches)
 
 
 def total(parts: dict[str, Part]) -> Floats:
     first, *others = (covariance for covariance, _ in parts.values())
     return sum(others, first)
+
+
+def _squares(rows: Floats) -> Floats:
+    return (rows * rows).sum(axis=-1, keepdims=True)
 
 
 def _lag(a: Days, b: Days) -> Floats:

@@ -71,7 +71,7 @@ class Pattern:
             for part, slots in enumerate(parts_of_day(len(self.profile))):
                 alike = kernel.response(conditions[rows, part], self.conditions[:, part], ageing)[0]
                 values[rows, slots] += alike @ weights[:, slots]
-        return values
+        return values.astype(np.float32)
 
 
 def _history(latest: View, positions: Ints) -> tuple[Floats, Floats]:

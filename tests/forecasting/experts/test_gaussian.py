@@ -1,0 +1,71 @@
+"""The Gaussian process's algebra, against slow and obvious answers."""
+
+import numpy as np
+import pytest
+from scipy.stats import multivariate_normal
+from sklearn.gaussian_process.kernels import Matern
+
+from foreload.forecasting.experts.gaussian.days import Days
+from foreload.forecasting.experts.gaussian.departures import filtered
+from foreload.forecasting.experts.gaussian.evidence import gradient, tuned
+from foreload.forecasting.experts.gaussian.kernel import USUAL, Kernel, total
+
+
+def some_days(count, rng, span=None):
+    number = np.sort(rng.choice(span or count, count, replace=False)) + 19_000
+    weekday, holiday = number % 7, rng.random(count) < 0.1
+    terms = np.c_[np.eye(7)[weekday] * ~holiday[:, None], holiday]
+    fields = number, (weekday < 5) & ~holiday, holiday, terms
+    return Days(*(np.asarray(field, np.float32) for field in fields))
+
+
+def covariance(kernel, days, conditions):
+    response = kernel.response(conditions, conditions, kernel.ageing(days, days))[0]
+    parts = kernel.wandering(days, days) | kernel.recurring(days, days)
+    return (response + total(parts) + np.diag(kernel.noise(days))).astype(float)
+
+
+def test_the_response_is_a_matern_covariance():
+    rng = np.random.default_rng(0)
+    a, b, reaches = rng.normal(size=(6, 3)), rng.normal(size=(4, 3)), np.array([0.5, 2, 7])
+    ours = Kernel(USUAL, reaches).response(a, b, 0.0)[0]
+    theirs = USUAL["response"] ** 2 * Matern(reaches, nu=1.5)(a, b)
+    np.testing.assert_allclose(ours, theirs, rtol=1e-5)
+
+
+def test_the_gradient_matches_finite_differences_of_the_evidence():
+    rng = np.random.default_rng(1)
+    days, conditions = some_days(60, rng, span=500), rng.normal(size=(60, 2))
+    load = rng.normal(0, 0.3, 60).astype(np.float32)
+
+    def kernel(logs):
+        return Kernel(dict(zip(USUAL, np.exp(logs).tolist(), strict=False)), np.exp(logs[-2:]))
+
+    def evidence(logs):
+        return multivariate_normal(cov=covariance(kernel(logs), days, conditions)).logpdf(load)
+
+    logs = np.log([*USUAL.values(), 2.0, 4.0])
+    steps = 0.01 * np.eye(len(logs))
+    numeric = [(evidence(logs + step) - evidence(logs - step)) / 0.02 for step in steps]
+    found = gradient(kernel(logs), days, conditions, load, tails=None)
+    np.testing.assert_allclose(found, numeric, rtol=0.03, atol=0.1)
+
+
+def test_tuning_finds_the_noise_and_the_condition_that_matters():
+    rng = np.random.default_rng(2)
+    days, conditions = some_days(300, rng), rng.normal(size=(300, 1, 2))
+    load = np.sin(1.5 * conditions[..., 0]) + rng.normal(0, 0.2, (300, 1))
+    kernel = tuned(days, conditions, load.astype(np.float32), rng)
+    assert np.hypot(kernel.values["noise"], kernel.values["spell"]) == pytest.approx(0.2, rel=0.25)
+    assert kernel.reaches[1] > 3 * kernel.reaches[0]
+
+
+def test_filtering_day_by_day_gives_the_conditional_mean():
+    rng = np.random.default_rng(3)
+    K = covariance(Kernel(USUAL, np.ones(1)), some_days(12, rng), rng.normal(size=(12, 1)))
+    departures = rng.normal(size=(10, 2))
+    departures[-1, 1] = np.nan  # The later slot of the last day is still to come.
+    expected = filtered(K[None], departures[None])[0][0]
+    for slot, known in enumerate((10, 9)):
+        direct = K[10:, :known] @ np.linalg.solve(K[:known, :known], departures[:known, slot])
+        np.testing.assert_allclose(expected[:, slot], direct)
