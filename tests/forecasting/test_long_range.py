@@ -83,6 +83,17 @@ def test_the_weather_of_a_season_not_yet_seen_follows_from_the_others():
     assert forecast.mean[-60:].mean() == pytest.approx(frame["load"][-60:].mean(), rel=0.04)
 
 
+@pytest.mark.parametrize(
+    ("shares", "lasting"), [([0.5, 0.4, 0.7, 0.9, 1], 1), ([0.6], 1), ([0.8] * 6, 0.8)]
+)
+def test_an_outage_before_the_issue_passes_and_a_steady_step_lasts(model, shares, lasting):
+    frame = heated()[:SPLIT]
+    frame.loc[SPLIT - len(shares) :, "load"] *= shares
+    median = fitted(frame, "1mo", clean=False).predict()[None].quantiles([0.5])
+    usual = model.predict()[None].quantiles([0.5])
+    assert median[10:31].mean() / usual[10:31].mean() == pytest.approx(lasting, abs=0.03)
+
+
 @pytest.mark.parametrize("frequency", ["MS", "W-MON"])
 def test_weekly_and_monthly_amounts(frequency):
     groups = heated(growth=0.04).set_index("time").resample(frequency, label="left", closed="left")

@@ -8,6 +8,7 @@ from foreload.forecasting.calendar_terms import YEAR_DAYS
 from foreload.forecasting.long_range.analogues import analogues
 from foreload.forecasting.long_range.ensemble import Ensemble, in_turn
 from foreload.forecasting.long_range.level import Level, whole_load
+from foreload.forecasting.long_range.upsets import Upsets
 from foreload.forecasting.long_range.weather import WeatherScenarios
 from foreload.forecasting.structure import Baseline
 
@@ -41,17 +42,22 @@ def daily_ensemble(
     usual = baseline.usual.mean(axis=1)
     past = clock.day(usable) - today
     unexplained = residuals + usual[past + today]
-    weeks = pd.DataFrame({"day": past, "value": unexplained}).groupby(-past // 7).mean()[::-1]
     whole = whole_load(structure.scale, knowledge.readings[usable[past > -YEAR_DAYS]])
-    level = Level.fit(weeks["day"].to_numpy(), weeks["value"].to_numpy(), whole)
+    upsets = Upsets.find(residuals, past, whole)
+    calm = upsets.calm
+    weeks = pd.DataFrame({"day": past, "value": unexplained})[calm].groupby(-past[calm] // 7)
+    level = Level.fit(*weeks.mean().to_numpy()[::-1].T, whole)
     quick = unexplained - level.mean(np.arange(past[0], 1.0))[past - past[0]]
 
     days, day = np.unique(clock.day(window) - today, return_inverse=True)
-    anomaly, unforeseen = _anomaly(quick, past, days, knowledge.per_day)
+    kept, unforeseen = _persistence(quick[calm], past[calm], days)
+    anomaly = kept * quick[-knowledge.per_day :].mean()
     expected = baseline.calendar_effect(window) + (anomaly - usual[days + today])[day]
-    expected += _profile_change(baseline, usable, residuals, window)
+    expected += _profile_change(baseline, usable[calm], residuals[calm], window)
     paths = _past_residuals(baseline, usable, quick, window, count)[rng.permutation(count)]
     paths *= (unforeseen * _widening(past, days))[day]
+    stepped = rng.permutation(count) < round(upsets.chance * count)
+    paths[stepped] += (upsets.latest * (1 - kept))[day]
     paths += level.paths(1.0 * days, count, rng, noisy=False).astype(np.float32)[:, day]
     paths += in_turn(
         expected.astype(np.float32) + _weather_effect(baseline, weather, window), count
@@ -59,14 +65,14 @@ def daily_ensemble(
     return Ensemble(structure.scale.inverse(paths), weather, level.growth)
 
 
-def _anomaly(residuals: Floats, past: Ints, days: Ints, per_day: int) -> tuple[Floats, Floats]:
-    """What the last day's residual foretells of the coming `days`, and the share of a residual's
-    size that it leaves open."""
+def _persistence(residuals: Floats, past: Ints, days: Ints) -> tuple[Floats, Floats]:
+    """How much of the last day's residual is left on the coming `days`, and the share of a
+    residual's size that this leaves open."""
     daily = pd.Series(residuals).groupby(past).mean().to_numpy()
     squares = daily @ daily + 1e-300
     kept = np.clip(daily[1:] @ daily[:-1] / squares, 0, 0.95) ** np.maximum(days, 0.5)
     foretold = kept**2 * min(squares / len(daily) / (np.mean(residuals**2) + 1e-300), 1)
-    return kept * residuals[-per_day:].mean(), np.sqrt(1 - foretold)
+    return kept, np.sqrt(1 - foretold)
 
 
 def _widening(past: Ints, days: Ints) -> Floats:
@@ -102,7 +108,7 @@ def _past_residuals(
     standard, present = np.zeros(knowledge.stop, np.float32), np.zeros(knowledge.stop, bool)
     standard[usable], present[usable] = residuals / sizes[kind(usable)], True
     paths = standard[analogues(knowledge, present, window, count, SHIFT_DAYS)[0]]
-    return (paths - paths.mean(axis=0)) * sizes[kind(window)].astype(np.float32)
+    return (paths - np.median(paths, axis=0)) * sizes[kind(window)].astype(np.float32)
 
 
 def _weather_effect(baseline: Baseline, weather: WeatherScenarios, window: Ints) -> Floats:
