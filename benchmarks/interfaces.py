@@ -33,12 +33,13 @@ from foreload.data.options import ReadOptions
 from foreload.data.simulation import simulate_feeder
 from foreload.data.writing import write_csv
 from foreload.jobs.inspection import inspect_source
+from foreload.server.workers import PRELOADED
 from foreload.tables.drift import check_rows
 
 INTERFACES = {"python": "Python", "cli": "Command line", "http": "HTTP"}
 SAMPLE_SECONDS = 0.05
 # What a long-running program would have imported before the call that is timed.
-IMPORTED = ["__main__", "foreload.server.tasks", "foreload.tables.learning", "lightgbm", "holidays"]
+IMPORTED = ["__main__", *PRELOADED]
 
 
 @dataclass(frozen=True)

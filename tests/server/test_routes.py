@@ -74,6 +74,8 @@ def test_what_is_unresolved_is_asked_and_fails_a_job(client, history, ended):
     twins = history.rename(columns={"load": "north"}).assign(south=history["load"] * 2)
     found = client.post("/api/inspect", files=upload(twins)).json()
     assert "south" in found["unresolved"] and found["suggested"] == {"target": ["north"]}
+    assert found["columns"] == list(twins)
+    assert float(found["first_rows"][1][-1]) == pytest.approx(twins.iloc[1, -1])
     job = ended(client, client.post("/api/models/twins/train", files=upload(twins)))
     assert (job["state"], job["suggested"]) == ("failed", found["suggested"])
     settled = client.post("/api/inspect", files=upload(twins), data=found["suggested"]).json()

@@ -34,6 +34,9 @@ def feed_findings(standing: Standing) -> list[Finding]:
             "hours ago. Check the feed, and that `foreload update` runs."
         )
         findings.append(standing.finding("late", message))
+    elif model.latest is None:
+        message = "It has no forecast yet. `foreload update` tries again, and says why it fails."
+        findings.append(standing.finding("stale", message))
     elif issued and standing.time - issued > MISSED * every + GRACE:
         message = f"No forecast has been issued since {standing.shown(issued)}."
         findings.append(standing.finding("stale", message))

@@ -107,13 +107,22 @@ class Decision(Table):
 
 def records(frame: pd.DataFrame) -> Rows:
     """Rows of plain JSON values: times are ISO 8601 with their offset, and NaN is null."""
-    columns = [[_plain(cell) for cell in column.tolist()] for _, column in frame.items()]
+    columns = [_cells(column) for _, column in frame.items()]
     names = [str(name) for name in frame.columns]
     return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def csv_bytes(frame: pd.DataFrame) -> bytes:
     return b"".join(csv_chunks(frame))
+
+
+def _cells(column: pd.Series) -> list[Any]:
+    if column.dtype.kind == "M":  # Times repeat, and are slow to write.
+        codes, times = pd.factorize(column)
+        return np.array([*map(_plain, times), None], object)[codes].tolist()
+    if column.dtype == np.float64:
+        return np.where(np.isfinite(column), column.to_numpy(object), None).tolist()
+    return [_plain(cell) for cell in column.tolist()]
 
 
 def _plain(cell: Any) -> Any:

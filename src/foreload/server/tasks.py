@@ -9,7 +9,10 @@ import numpy as np
 import pandas as pd
 
 from foreload import progress, store
+from foreload.data.findings import Findings
 from foreload.data.options import ReadOptions
+from foreload.data.sources import loading
+from foreload.data.sources.table import cell_text
 from foreload.data.tables import read_table
 from foreload.decisions import DecisionSettings
 from foreload.errors import InputError
@@ -36,12 +39,12 @@ def inspect(
 ) -> answers.Inspected:
     """How a file is read. What is unresolved is part of the answer, beside the first rows."""
     found = answers.Inspected()
+    with suppress(InputError):  # The full reading says more about what is wrong.
+        found.columns, found.first_rows = _preview(file, reading)
     try:
         if is_table:
-            found.notes = list(_preview(found, file, reading).attrs["notes"])
+            found.notes = list(read_table(file, reading).attrs["notes"])
             return found
-        with suppress(InputError):  # The full reading says more about what is wrong.
-            _preview(found, file, replace(reading, ignore=()))
         inspection = inspect_source(file, reading, weather)
     except InputError as error:
         found.unresolved, found.suggested = str(error), error.suggested
@@ -54,16 +57,18 @@ def inspect(
     return found
 
 
-def _preview(found: answers.Inspected, file: Path, reading: ReadOptions) -> pd.DataFrame:
-    frame = read_table(file, reading)
-    top = frame.iloc[:PREVIEW_ROWS, :PREVIEW_COLUMNS]
-    found.columns = [str(name) for name in top.columns]
-    found.first_rows = [[_cell(cell) for cell in row.values()] for row in records(top)]
-    return frame
+def _preview(file: Path, reading: ReadOptions) -> tuple[list[str], list[list[str]]]:
+    """The names of the columns, and the first rows as they are written."""
+    columns = loading.load(file, reading, Findings()).columns
+    names = list(columns)[:PREVIEW_COLUMNS]
+    cells = [map(_cell, columns[name][:PREVIEW_ROWS].to_pylist()) for name in names]
+    return names, [list(row) for row in zip(*cells, strict=True)]
 
 
-def _cell(value: Any) -> str:
-    return f"{value:.8g}" if isinstance(value, float) else "" if value is None else str(value)[:80]
+def _cell(value: object) -> str:
+    return (
+        f"{value:.8g}" if isinstance(value, float) and np.isfinite(value) else cell_text(value)[:80]
+    )
 
 
 def train(

@@ -22,7 +22,8 @@ START_METHOD = "forkserver" if "forkserver" in multiprocessing.get_all_start_met
 PRELOADED = [
     *(f"foreload.server.{module}" for module in ("intake", "tasks", "workers")),
     *("foreload.cli", "foreload.report.forecast"),  # Each worker imports the main script again.
-    *("filelock", "holidays", "lightgbm", "scipy.linalg"),
+    *("filelock", "holidays", "lightgbm", "scipy.linalg", "scipy.ndimage"),
+    *("foreload.jobs.tables", "foreload.report.decisions", "foreload.tables.drift"),
 ]
 MAX_WAITING = 64
 BACKGROUND_NICENESS = 10
