@@ -66,7 +66,8 @@ def filtered(covariance: Floats, departures: Floats) -> tuple[Floats, Floats]:
     for day in range(count):
         surprise = departures[:, day] - (lower[:, day, None, :day] @ z[:, :day])[:, 0]
         np.copyto(z[:, day], surprise / spread[:, day], where=~np.isnan(surprise))
-    return lower[:, count:, :count] @ z, z * spread.min(axis=1, keepdims=True) ** 2 / spread
+    expected = (lower[:, count:, :count].astype(float) @ z).astype(z.dtype)
+    return expected, z * spread.min(axis=1, keepdims=True) ** 2 / spread
 
 
 def _covariance(kernel: Kernel, days: Days, conditions: Floats) -> Floats:
