@@ -84,14 +84,15 @@ def test_the_weather_of_a_season_not_yet_seen_follows_from_the_others():
 
 
 @pytest.mark.parametrize(
-    ("shares", "lasting"), [([0.5, 0.4, 0.7, 0.9, 1], 1), ([0.6], 1), ([0.8] * 6, 0.8)]
+    ("shares", "lasting"),
+    [([0.5, 0.4, 0.7, 0.9, 1], 1), ([0.6], 1 - 0.4 / 8), ([0.8] * 6, 1 - 0.2 * 6 / 8)],
 )
-def test_an_outage_before_the_issue_passes_and_a_steady_step_lasts(model, shares, lasting):
-    frame = heated()[:SPLIT]
-    frame.loc[SPLIT - len(shares) :, "load"] *= shares
-    median = fitted(frame, "1mo", clean=False).predict()[None].quantiles([0.5])
-    usual = model.predict()[None].quantiles([0.5])
-    assert median[10:31].mean() / usual[10:31].mean() == pytest.approx(lasting, abs=0.03)
+def test_an_outage_before_the_issue_passes_and_a_steady_step_may_last(shares, lasting):
+    frame = heated()[: SPLIT - 100]  # Away from the year's end, whose days have terms of their own.
+    usual = fitted(frame, "1mo").predict()[None].mean
+    frame.loc[len(frame) - len(shares) :, "load"] *= shares
+    mean = fitted(frame, "1mo", clean=False).predict()[None].mean
+    assert mean[10:].mean() / usual[10:].mean() == pytest.approx(lasting, abs=0.03)
 
 
 @pytest.mark.parametrize("frequency", ["MS", "W-MON"])

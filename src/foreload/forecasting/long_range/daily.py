@@ -45,8 +45,9 @@ def daily_ensemble(
     whole = whole_load(structure.scale, knowledge.readings[usable[past > -YEAR_DAYS]])
     upsets = Upsets.find(residuals, past, whole)
     calm = upsets.calm
-    weeks = pd.DataFrame({"day": past, "value": unexplained})[calm].groupby(-past[calm] // 7)
-    level = Level.fit(*weeks.mean().to_numpy()[::-1].T, whole)
+    weekly = pd.DataFrame({"day": past, "value": unexplained})[calm].groupby(-past[calm] // 7)
+    weeks = weekly.mean()[::-1]
+    level = Level.fit(weeks["day"].to_numpy(), weeks["value"].to_numpy(), whole)
     quick = unexplained - level.mean(np.arange(past[0], 1.0))[past - past[0]]
 
     days, day = np.unique(clock.day(window) - today, return_inverse=True)
