@@ -152,3 +152,9 @@ def test_the_command_ends_with_3_on_an_alarm_and_changes_nothing(service, cli, t
     assert "foreload update" in cli("monitor", "m", "new.csv", status=2).stderr
     assert "not a time" in cli("monitor", "m", "--now", "soon", status=2).stderr
     assert (tmp_path / "m").read_bytes() == before
+
+
+def test_a_meter_that_has_never_been_forecast_is_not_called_ok():
+    old, new = FRAME.iloc[: 24 * 20], FRAME.iloc[24 * 19 : 24 * 20]
+    model = fitted(pd.concat([old.assign(series="old"), new.assign(series="new")]), models="naive")
+    assert check(model).table.set_index("name")["status"]["new"] == "stale"

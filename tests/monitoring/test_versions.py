@@ -139,9 +139,3 @@ def test_a_fleet_is_restored_only_where_asked(cli):
 def test_an_issue_before_the_first_reading_is_refused():
     with pytest.raises(InputError, match="no readings before the issue time"):
         fitted(FRAME, now="2020-01-01")
-
-
-def test_a_meter_that_has_never_been_forecast_is_not_called_ok():
-    old, new = FRAME.iloc[: 24 * 20], FRAME.iloc[24 * 19 : 24 * 20]
-    model = fitted(pd.concat([old.assign(series="old"), new.assign(series="new")]), models="naive")
-    assert check(model).table.set_index("name")["status"]["new"] == "stale"
