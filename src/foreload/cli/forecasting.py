@@ -170,9 +170,13 @@ def models() -> None:
 
     rows = []
     for name, expert in EXPERTS.items():
-        efforts = ", ".join(effort for effort in BLENDS if name in BLENDS[effort])
-        raced = "thorough, if it helps" if name in CHALLENGERS else None
-        rows.append((name, efforts or raced, expert.description))
+        blended, raced = (
+            ", ".join(effort for effort in names if name in names[effort])
+            for names in (BLENDS, CHALLENGERS)
+        )
+        rows.append(
+            (name, f"{raced}, if it helps" if raced else blended or None, expert.description)
+        )
     output.result_table(pd.DataFrame(rows, columns=["Expert", "Blended at", "Description"]))
 
 

@@ -105,16 +105,18 @@ def correction(
     """How recent 80% intervals (`band`: rows × low, median, high) had to change in order to hold:
     a shift, as a share of their width, and a factor on the width. An error that is `lasting`
     for several days, as far ahead they are, is that much less evidence of a lean."""
-    usable = (np.diff(band, axis=1) > 0).all(axis=1)
+    usable = (band[:, 0] < band[:, 1]) & (band[:, 1] < band[:, 2])
     if not usable.any():
         return 0.0, 1.0
-    low, median, high = band[usable].T
+    low, median, high = band.T[:, usable]
     errors = actual[usable] - median
     weights = np.exp((age_days.min() - age_days[usable]) / COVERAGE_DAYS)
     days = weights.sum() / rows_per_day
 
     def quantile(values: Floats, level: float) -> float:
-        return float(np.quantile(values, level, weights=weights, method="inverted_cdf"))
+        order = np.argsort(values)  # Thrice as quick as `np.quantile` with weights.
+        below = np.cumsum(weights[order])
+        return float(values[order[np.searchsorted(below, level * below[-1])]])
 
     shift = quantile(errors / (high - low), 0.5) * days / (days + SHIFT_DOUBT_DAYS * lasting)
     factor = quantile(np.abs(errors) / np.where(errors > 0, high - median, median - low), 0.8)

@@ -130,6 +130,8 @@ class Combiner:
     def _weights(self, view: View, past: _Settled, voting: Bools, leads: int) -> Floats:
         """Leads × experts, learned apart for each stage of the horizon."""
         assert self.ledger is not None
+        if voting.sum() == 1:
+            return np.tile(1.0 * voting, (leads, 1))
         errors = self.ledger.experts[past.issue, past.lead][:, voting] - past.actual[:, None]
         # Where an expert gave nothing, it is taken to have done as badly as the worst.
         if np.isnan(errors).any():

@@ -25,10 +25,9 @@ def at_scores(knots: Floats, scores: Floats) -> Floats:
 
     They are linear in the score between knots, and go on in that line beyond the outer ones.
     """
-    scores = np.broadcast_to(scores, (len(knots), scores.shape[-1]))
-    left = np.clip(np.searchsorted(KNOT_SCORES, scores, "right") - 1, 0, len(KNOT_SCORES) - 2)
-    share = (scores - KNOT_SCORES[left]) / np.diff(KNOT_SCORES)[left]
-    below, above = np.take_along_axis(knots, left, 1), np.take_along_axis(knots, left + 1, 1)
+    left, rows = np.searchsorted(KNOT_SCORES[1:-1], scores, "right"), np.arange(len(knots))[:, None]
+    share = (scores - KNOT_SCORES[left]) / (KNOT_SCORES[left + 1] - KNOT_SCORES[left])
+    below, above = knots[rows, left], knots[rows, left + 1]
     values = below + share * (above - below)
     return np.where(share <= 1, np.minimum(values, above), values)  # Rounding must not cross.
 

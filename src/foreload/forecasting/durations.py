@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from foreload.errors import InputError
 
@@ -26,6 +27,7 @@ class Duration:
     unit: str
 
     @classmethod
+    @lru_cache
     def parse(cls, text: str, option: str) -> "Duration":
         """Read `36h` or `7d`; `option` names the setting in the message if it cannot be read."""
         typed = str(text).strip().lower()

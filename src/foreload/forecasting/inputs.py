@@ -25,11 +25,14 @@ EXTRAPOLATION = 1.0
 def exponential_mean(paths: Floats, steps: float, before: Floats) -> Floats:
     """Running mean along each row with a memory of `steps`, going on from `before`."""
     keep = np.exp(-1 / steps)
-    run = pd.Series(paths.ravel()).ewm(alpha=1 - keep, adjust=False).mean().to_numpy()
+    run = pd.Series(paths.ravel()).ewm(alpha=1 - keep, adjust=False).mean().to_numpy(copy=True)
     run = run.reshape(paths.shape)
-    # All rows ran as one series; swap what each inherited from the row above for its own start.
+    # All rows ran as one series; swap what each inherited from the row above for its own start,
+    # as far as that is not yet forgotten.
     inherited = np.r_[paths[0, 0], run[:-1, -1]]
-    return run + (before - inherited)[:, None] * keep ** np.arange(1, paths.shape[1] + 1)
+    fading = keep ** np.arange(1, min(paths.shape[1], int(40 * steps) + 1) + 1)
+    run[:, : len(fading)] += (before - inherited)[:, None] * fading
+    return run
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from foreload.arrays import Floats
-from foreload.learners.network import Network, train_network
 
 HIDDEN = (10,)
 MEMBERS, ROWS, ITERATIONS = 4, 6000, 15
@@ -27,6 +26,8 @@ class Interactions:
         cls, X: Floats, left: Floats, chances: Floats, rng: np.random.Generator
     ) -> "Interactions":
         """Learn what is `left` from rows drawn in proportion to `chances`."""
+        from foreload.learners.network import Network, train_network
+
         network, size = Network(X.shape[1], HIDDEN), float(left.std()) + 1e-12
         target, members = np.clip(left / size, -3, 3), []
         for _ in range(MEMBERS):
@@ -37,6 +38,8 @@ class Interactions:
 
     def effect(self, X: Floats) -> Floats:
         """For inputs on the last axis, which are held to their training range."""
+        from foreload.learners.network import Network
+
         rows = np.clip(X, self.low, self.high).reshape(-1, X.shape[-1])
         network = Network(X.shape[-1], HIDDEN)
         mean = np.mean([network.forward(weights, rows) for weights in self.weights], axis=0)

@@ -5,13 +5,11 @@ from contextlib import contextmanager
 from copy import copy, deepcopy
 from dataclasses import replace
 from datetime import datetime
-from functools import cache
 from itertools import groupby
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import ThreadpoolController
 
 from foreload.data.cleaning import find_repairs
 from foreload.data.grid import MINUTES_PER_DAY
@@ -23,6 +21,7 @@ from foreload.forecasting.adjustments import Adjustments
 from foreload.forecasting.borrowing import Loan, is_new, take_loan, with_loan
 from foreload.forecasting.discrete.support import find_support, snapped
 from foreload.forecasting.events import Event
+from foreload.forecasting.experts.registry import BLENDS, members
 from foreload.forecasting.forecast import SeriesForecast
 from foreload.forecasting.issued import IssuedForecasts
 from foreload.forecasting.known_ahead import known_ahead
@@ -30,6 +29,7 @@ from foreload.forecasting.methods import METHODS, Method, suited_method
 from foreload.forecasting.schedule import Issues, Routine
 from foreload.forecasting.settings import Settings
 from foreload.forecasting.short_range import ShortRange
+from foreload.forecasting.threads import one_thread
 
 Time = str | datetime | None
 
@@ -164,6 +164,8 @@ class SeriesModel:
         kinds = [
             suited_method(self.routine, s is not None, bool(self.regressors)) for s in supports
         ]
+        linear = members(self.settings, self.regressors) == BLENDS["fast"]
+        with_scipy = not linear or set(kinds) != {"short-range"}
         forecasts: list[SeriesForecast] = []
         for kind, alike in groupby(kinds):
             if kind != self.method_name:
@@ -171,11 +173,10 @@ class SeriesModel:
             method = self.method or self.new_method()
             self.method = None  # Should the run fail midway, its half-changed state is not kept.
             done = len(forecasts)
-            # One thread suits these small matrices, and gives the same sums on any number of cores.
-            with _blas().limit(limits=1):
+            with one_thread(with_scipy):
                 forecasts += method.issue(series, issues[done : done + len(list(alike))])
             self.method = method
-        with _blas().limit(limits=1):
+        with one_thread(with_scipy):
             forecasts = [self._helped(f, series, issues, at) for at, f in enumerate(forecasts)]
         return [
             events.applied(snapped(f, levels) if levels is not None and f.support is None else f)
@@ -248,10 +249,3 @@ class SeriesModel:
                     f"reading, {last.date()}. Check the year."
                 )
         return time, first
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded to be seen.
-
-    return ThreadpoolController()

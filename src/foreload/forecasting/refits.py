@@ -17,8 +17,8 @@ from foreload.forecasting.versions import CHECK_DAYS, TRIAL_DAYS, Fit, Verdict, 
 
 # A refit is due when the history has grown by this share (a larger one while warming up)...
 REFIT_GROWTH, WARM_UP_GROWTH = 0.12, 0.35
-# ...and at least once in so many days.
-REFIT_DAYS = 92
+# ...and at least once in so many days. Twice as long costs fast effort about 0.2% more loss.
+REFIT_DAYS = {"fast": 183, "standard": 92, "thorough": 92}
 # One that was worse is tried again after at most so many.
 RETRY_DAYS = 28
 
@@ -63,7 +63,8 @@ class Fitter:
         """The cut from which a fit made at `cut` is to be renewed."""
         growth, per_day = WARM_UP_GROWTH if warming_up else REFIT_GROWTH, self.knowledge.per_day
         wait = max(int(growth * len(usable_positions(self.knowledge, cut))), 2 * per_day)
-        return cut + (wait if warming_up else min(wait, REFIT_DAYS * per_day))
+        longest = REFIT_DAYS[self.routine.settings.effort] * per_day
+        return cut + (wait if warming_up else min(wait, longest))
 
     def issue_at(self, micros: int) -> Issues:
         return self.routine.issues(instants(np.array([micros])))

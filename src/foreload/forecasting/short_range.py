@@ -33,6 +33,8 @@ LEAST_DAYS, LEAST_READINGS = 3, 14
 WARM_UP_DAYS = {"fast": 56, "standard": 91, "thorough": 182}
 # Running means of the drivers have forgotten their start after this long.
 RUN_IN_DAYS = 150
+# A negative reading within so many days lifts the floor at zero.
+NEGATIVE_DAYS = 92
 # Issues × leads forecast at once, which bounds memory.
 BATCH_ROWS = 60_000
 
@@ -121,7 +123,8 @@ class ShortRange:
         origin = int(present[-1]) if len(present) else 0
         changes = issues.cut[-1] >= self.schedule.next_change(self.versions)
         if changes or self.panel.unfitted or self.structure is None:
-            origin -= history_steps(per_day) + (WARM_UP_DAYS["thorough"] + REFIT_DAYS) * per_day
+            effort = self.routine.settings.effort
+            origin -= history_steps(per_day) + (WARM_UP_DAYS[effort] + REFIT_DAYS[effort]) * per_day
         if self.combiner.ledger is not None:
             origin = min(origin, int(self.combiner.ledger.first[0]), self.taught)
         origin -= (RUN_IN_DAYS + self.routine.reach_days) * per_day
@@ -201,7 +204,7 @@ class ShortRange:
         series, cut = view.knowledge.series, int(view.issues.cut[issue])
         assert self.structure is not None
         if self.structure.never_negative:
-            since = np.arange(cut - REFIT_DAYS * view.knowledge.per_day, cut)
+            since = np.arange(cut - NEGATIVE_DAYS * view.knowledge.per_day, cut)
             if (view.knowledge.load(since, cut) < 0).any():
                 self.structure = replace(self.structure, never_negative=False)
         floor, ceiling = self._bounds()

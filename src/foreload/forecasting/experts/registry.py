@@ -15,7 +15,6 @@ from foreload.forecasting.experts.arima import SeasonalArima
 from foreload.forecasting.experts.base import Expert
 from foreload.forecasting.experts.boosting import LightGBM
 from foreload.forecasting.experts.naive import SeasonalNaive
-from foreload.forecasting.experts.narx import DirectNarx, RecurrentNarx
 from foreload.forecasting.experts.regression import Regressor
 from foreload.forecasting.experts.tracker import Tracker
 from foreload.forecasting.settings import Settings
@@ -53,8 +52,12 @@ EXPERTS = {
         _lazy("gaussian.expert", "GaussianProcess"),
     ),
     "lightgbm": Entry("Gradient-boosted trees", LightGBM),
-    "narx": Entry("Bayesian-regularised NARX networks, direct multistep", DirectNarx),
-    "narx-closed": Entry("The same trained open loop and run closed loop", RecurrentNarx),
+    "narx": Entry(
+        "Bayesian-regularised NARX networks, direct multistep", _lazy("narx", "DirectNarx")
+    ),
+    "narx-closed": Entry(
+        "The same trained open loop and run closed loop", _lazy("narx", "RecurrentNarx")
+    ),
     "narx-hybrid": Entry(
         "NARX with mined day types as inputs, and as gates over a network for each",
         _lazy("hybrid", "HybridNarx"),
@@ -81,17 +84,19 @@ EXPERTS = {
         _lazy("foundation", "Chronos2"),
     ),
 }
-_STANDARD = ("adaptive-slow", "adaptive-quick", "tracker", "gaussian-process", "lightgbm", "narx")
+_STANDARD = ("adaptive-slow", "adaptive-quick", "tracker", "gaussian-process")
 BLENDS = {
     "fast": ("adaptive",),
     "standard": _STANDARD,
     "thorough": _STANDARD,
 }
-# Raced while `thorough` warms up, each with one fit on a long history and at most four on a short
-# one. Those that help join the blend, and the others are not fitted again.
-CHALLENGERS = tuple(
-    name for name in EXPERTS if name not in (*BLENDS["thorough"], "naive", "arima", "chronos2")
-)
+# Raced while warming up, each with one fit on a long history and at most four on a short one.
+# Those that help join the blend, and the others are not fitted again.
+CHALLENGERS = {
+    "fast": (),
+    "standard": ("lightgbm", "narx"),
+    "thorough": tuple(n for n in EXPERTS if n not in (*_STANDARD, "naive", "arima", "chronos2")),
+}
 # Run beside the blend to be compared with it. ARIMA's library takes too long to load for `fast`.
 REFERENCES = {"fast": ("naive",), "standard": ("naive", "arima"), "thorough": ("naive", "arima")}
 
@@ -111,8 +116,8 @@ def members(settings: Settings, regressors: Mapping[str, Any]) -> tuple[str, ...
 
 def challengers(settings: Settings, blended: tuple[str, ...]) -> tuple[str, ...]:
     """The experts that race for a place beside those that are `blended` anyway."""
-    racing = settings.effort == "thorough" and not settings.models
-    return tuple(name for name in CHALLENGERS if racing and name not in blended)
+    racing = () if settings.models else CHALLENGERS[settings.effort]
+    return tuple(name for name in racing if name not in blended)
 
 
 def build(name: str, regressors: Mapping[str, Any]) -> Expert:
