@@ -72,7 +72,13 @@ def test_thorough_races_every_family_and_keeps_its_verdict_in_the_file(tmp_path)
     options = ROUTINE | {"known": "temperature,sunshine", "effort": "thorough"}
     model = foreload.Forecaster(**options).fit(frame, now="2023-05-05")
     board = leaderboard(model[None]).set_index("model")
-    assert set(board.index) == {"foreload", "naive", "arima", *BLENDS["thorough"], *CHALLENGERS["thorough"]}
+    assert set(board.index) == {
+        "foreload",
+        "naive",
+        "arima",
+        *BLENDS["thorough"],
+        *CHALLENGERS["thorough"],
+    }
     assert (board["seconds"].drop("foreload") > 0).all()
     blended = board["weight"].dropna()
     assert blended.sum() == pytest.approx(1)

@@ -50,7 +50,7 @@ class GaussianProcess(AdaptiveLinear):
         departure = ahead.coming_departures[at_targets]
         smoothed = _around(ahead.coming_departures, hours=1)[at_targets]
         columns = [smoothed - departure, *_surprises(view, ahead.past_surprises)]
-        return ahead.coming_pattern[at_targets] + departure, np.broadcast_arrays(*columns)
+        return ahead.coming_pattern[at_targets] + departure, [*np.broadcast_arrays(*columns)]
 
 
 def _surprises(view: View, surprises: Floats) -> list[Floats]:
