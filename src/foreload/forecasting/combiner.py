@@ -1,11 +1,12 @@
 """Turns the experts' forecasts into distributions, issue by issue, learning from past errors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from foreload.arrays import Bools, Floats, Ints
 from foreload.forecasting.blend import blend_weights
+from foreload.forecasting.bursts.mixing import Bursts
 from foreload.forecasting.calibration import CUES, Calibration, correction
 from foreload.forecasting.cues import Doubts, credibility
 from foreload.forecasting.distribution import HIGH, LOW, MEDIAN
@@ -51,6 +52,7 @@ class Combiner:
     calibration: Calibration | None = None
     tuned_at: int = 0
     error_paths: Floats | None = None
+    bursts: Bursts = field(default_factory=Bursts)
 
     def combine(self, view: View, experts: Floats, voting: Bools, doubts: Doubts) -> list[Combined]:
         """Blend the `voting` ones of `experts` (issues × leads × experts, in the load's unit)."""
@@ -104,6 +106,7 @@ class Combiner:
         median = spread[:, MEDIAN, None]
         centre = blended + spread[:, MEDIAN] + shift * (spread[:, HIGH] - spread[:, LOW])
         knots = centre[:, None] + factor * calibration.allowance * (spread - median)
+        knots = self.bursts.refined(view, issue, knots)
         ledger.blended[row, span], ledger.widening[row, span] = blended, widening
         ledger.band[row, span] = blended[:, None] + spread[:, _BAND]
         ledger.issued[row, span] = knots[:, _BAND]
