@@ -124,7 +124,7 @@ def test_a_leak_alarms_in_its_district_alone():
             frame["load"] = 20 + np.random.default_rng(seed).normal(0, 0.5, len(frame))
             frame.loc[len(frame) - 72 :, "load"] += 3 * (seed == 2)
             [series] = foreload.read(frame.assign(series=f"d{seed}"), unit="L/s")
-            yield SeriesModel(series, Settings())
+            yield SeriesModel(series, Settings(effort="fast", models=("naive",))).fit()
 
     health = check(districts())
     assert [(alarm.subject, alarm.check) for alarm in health.alarms] == [("d2", "leak")]

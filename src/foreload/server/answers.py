@@ -121,7 +121,7 @@ def _cells(column: pd.Series) -> list[Any]:
         codes, times = pd.factorize(column)
         return np.array([*map(_plain, times), None], object)[codes].tolist()
     if column.dtype == np.float64:
-        return np.where(np.isfinite(column), column.to_numpy(object), None).tolist()
+        return [cell if math.isfinite(cell) else None for cell in column.tolist()]
     return [_plain(cell) for cell in column.tolist()]
 
 
