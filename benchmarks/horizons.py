@@ -24,7 +24,7 @@ LONG_CASES = [
     ("victoria", "AU-VIC", None, "1y", "2013-01", "2014-01", 6),
     ("victoria", "AU-VIC", None, "6mo", "2012-03", "2012-11", 3),
     ("spain", "ES", None, "6mo", "2015-03", "2015-11", 3),
-    *(("water", "IT", f"DMA_{name}", "3mo", "2021-09", "2022-10", 4) for name in "BEHDFI"),
+    *(("water", "IT", f"DMA_{name}", "3mo", "2021-09", "2022-12", 1) for name in "BEHDFI"),
 ]
 
 
