@@ -8,7 +8,7 @@ from foreload import Forecaster
 from foreload.data.examples import simulate_feeder
 from foreload.data.grid import Grid, Step
 from foreload.forecasting.distribution import KNOT_SCORES
-from foreload.forecasting.forecast import SeriesForecast
+from foreload.forecasting.series_forecast import SeriesForecast
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,8 @@ from scipy.stats import norm
 from foreload.data.grid import Grid, Step
 from foreload.errors import InputError, LimitError
 from foreload.forecasting.distribution import KNOT_SCORES
-from foreload.forecasting.forecast import Forecast, SeriesForecast
+from foreload.forecasting.forecast import Forecast
+from foreload.forecasting.series_forecast import SeriesForecast
 
 
 def normal_forecast(count=24, mean=10.0, sd=1.0, unit="MW", step=None, start="2025-01-06", **more):

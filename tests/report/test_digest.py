@@ -4,7 +4,7 @@ import pytest
 
 from foreload.data.grid import Grid, Step
 from foreload.forecasting.distribution import KNOT_SCORES
-from foreload.forecasting.forecast import SeriesForecast
+from foreload.forecasting.series_forecast import SeriesForecast
 from foreload.report.digest import PEAK_INTERVALS, Peak
 
 

@@ -24,9 +24,10 @@ from foreload.decisions.settings import (
 from foreload.decisions.window import live_window, replay_windows
 from foreload.errors import InputError
 from foreload.forecasting.backtest import Day, SeriesBacktest, backtest_fleet, backtest_series
-from foreload.forecasting.forecast import SeriesForecast, named
+from foreload.forecasting.forecast import named
 from foreload.forecasting.forecaster import Forecaster
 from foreload.forecasting.model import SeriesModel
+from foreload.forecasting.series_forecast import SeriesForecast
 
 Subject: TypeAlias = SeriesModel | SeriesForecast | Iterable[SeriesModel | SeriesForecast]
 """A `Forecaster`, a `Forecast`, or any of their series. A bare forecast has no readings, and so

@@ -17,7 +17,7 @@ from foreload.decisions.history import History
 from foreload.decisions.settings import DecisionSettings
 from foreload.errors import InputError
 from foreload.forecasting.backtest import SeriesBacktest
-from foreload.forecasting.forecast import SeriesForecast
+from foreload.forecasting.series_forecast import SeriesForecast
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from foreload.arrays import Bools, Floats, Ints
 from foreload.data.grid import Grid
 from foreload.data.series import LoadSeries
 from foreload.forecasting.events import Event
-from foreload.forecasting.forecast import SeriesForecast
+from foreload.forecasting.series_forecast import SeriesForecast
 
 # A reading scaled below this says too little of the usual load to be learned from.
 LEAST_FACTOR = 0.2

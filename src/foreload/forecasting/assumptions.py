@@ -11,8 +11,8 @@ from foreload.data.grid import MINUTES_PER_DAY
 from foreload.data.units import driver_kind
 from foreload.data.vocabulary import FORECAST
 from foreload.errors import InputError
-from foreload.forecasting.forecast import SeriesForecast
 from foreload.forecasting.model import SeriesModel
+from foreload.forecasting.series_forecast import SeriesForecast
 from foreload.wording import joined
 
 # A driver this close to the load is more likely a forecast of it than a cause.

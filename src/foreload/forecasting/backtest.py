@@ -14,11 +14,12 @@ from foreload.errors import InputError, ShortHistoryError
 from foreload.forecasting import fleet
 from foreload.forecasting.assumptions import standing_assumptions
 from foreload.forecasting.evidence import scored_rows, sound_series
-from foreload.forecasting.forecast import SeriesForecast, forecast_frame, named
+from foreload.forecasting.forecast import named
 from foreload.forecasting.forecaster import Forecaster
 from foreload.forecasting.model import SeriesModel
 from foreload.forecasting.reconciliation import replayed_track
 from foreload.forecasting.scores import COVERED, score_table
+from foreload.forecasting.series_forecast import SeriesForecast, forecast_frame
 from foreload.forecasting.settings import Settings
 
 Day = str | date | None

@@ -11,10 +11,10 @@ from foreload.data.calendars import day_number, holiday_shares, weekdays
 from foreload.data.grid import MINUTES_PER_DAY, Grid
 from foreload.data.series import LoadSeries
 from foreload.forecasting.distribution import MEDIAN, mean_of
-from foreload.forecasting.forecast import SeriesForecast
 from foreload.forecasting.knowledge import Knowledge
 from foreload.forecasting.pooled import Windows, pooled_knots
 from foreload.forecasting.schedule import Issues, Routine
+from foreload.forecasting.series_forecast import SeriesForecast
 from foreload.wording import listed
 
 # With this many days of readings a series stands alone, and may lend.

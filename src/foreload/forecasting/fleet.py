@@ -1,6 +1,5 @@
 """What the series of a fleet do together, whether their models are in memory or on disk."""
 
-import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,10 +14,11 @@ from foreload.data.grid import Step
 from foreload.data.series import LoadSeries
 from foreload.errors import InputError
 from foreload.forecasting.borrowing import ALONE_DAYS
-from foreload.forecasting.forecast import SeriesForecast
 from foreload.forecasting.hierarchy import families, members, totals_of
 from foreload.forecasting.model import SeriesModel, Time
 from foreload.forecasting.reconciliation import Track, latest_track, reconcile
+from foreload.forecasting.seeds import name_hash
+from foreload.forecasting.series_forecast import SeriesForecast
 from foreload.forecasting.settings import Settings
 from foreload.forecasting.summing import summed
 from foreload.wording import listed, quoted
@@ -55,7 +55,7 @@ def candidates(cards: Iterable[Card]) -> list[str]:
     """The series that new meters may borrow from: the oldest, which no later reading changes."""
     by_step: dict[Step, list[str]] = {}
     old = [card for card in cards if card.may_lend]
-    for card in sorted(old, key=lambda c: (c.since, zlib.crc32(c.name.encode(errors="replace")))):
+    for card in sorted(old, key=lambda card: (card.since, name_hash(card.name))):
         by_step.setdefault(card.step, []).append(card.name)
     return [name for names in by_step.values() for name in names[:CANDIDATES]]
 

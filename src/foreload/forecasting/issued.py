@@ -8,8 +8,8 @@ import pandas as pd
 from foreload.arrays import Floats, Ints
 from foreload.data.grid import Grid
 from foreload.forecasting.distribution import KNOT_LEVELS, quantile_column
-from foreload.forecasting.forecast import SeriesForecast
 from foreload.forecasting.ledger import Ledger
+from foreload.forecasting.series_forecast import SeriesForecast
 
 RECORDED_LEVELS = (0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99)
 assert np.isin(RECORDED_LEVELS, KNOT_LEVELS).all()

@@ -7,9 +7,9 @@ import pandas as pd
 
 from foreload.data.series import LoadSeries
 from foreload.forecasting.discrete.method import DiscreteLevels
-from foreload.forecasting.forecast import SeriesForecast
 from foreload.forecasting.long_range.method import LongRange
 from foreload.forecasting.schedule import Issues, Routine
+from foreload.forecasting.series_forecast import SeriesForecast
 from foreload.forecasting.short_range import ShortRange
 
 

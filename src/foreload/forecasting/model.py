@@ -22,11 +22,11 @@ from foreload.forecasting.borrowing import Loan, is_new, take_loan, with_loan
 from foreload.forecasting.discrete.support import find_support, snapped
 from foreload.forecasting.events import Event
 from foreload.forecasting.experts.registry import BLENDS, members
-from foreload.forecasting.forecast import SeriesForecast
 from foreload.forecasting.issued import IssuedForecasts
 from foreload.forecasting.known_ahead import known_ahead
 from foreload.forecasting.methods import METHODS, Method, suited_method
 from foreload.forecasting.schedule import Issues, Routine
+from foreload.forecasting.series_forecast import SeriesForecast
 from foreload.forecasting.settings import Settings
 from foreload.forecasting.short_range import ShortRange
 from foreload.forecasting.threads import one_thread

@@ -13,9 +13,9 @@ from foreload.data.series import LoadSeries
 from foreload.errors import InputError, ModelFileError
 from foreload.forecasting import documents
 from foreload.forecasting.borrowing import Loan
-from foreload.forecasting.forecast import SeriesForecast
 from foreload.forecasting.issued import IssuedForecasts
 from foreload.forecasting.model import SeriesModel
+from foreload.forecasting.series_forecast import SeriesForecast
 from foreload.forecasting.settings import Settings
 
 KIND, HEADER, SERIES_PREFIX = "forecaster", "header", "series/"

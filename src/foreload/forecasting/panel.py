@@ -1,6 +1,5 @@
 """The experts of one series, fitted together. One that fails is set aside with a note."""
 
-import zlib
 from collections.abc import Mapping
 from copy import copy
 from time import perf_counter
@@ -12,6 +11,7 @@ from foreload.arrays import Bools, Floats
 from foreload.errors import UnsuitableError
 from foreload.forecasting.experts import registry
 from foreload.forecasting.experts.base import Expert
+from foreload.forecasting.seeds import series_seed
 from foreload.forecasting.settings import Settings
 from foreload.forecasting.view import View
 
@@ -32,7 +32,7 @@ class Panel:
         self.seconds: dict[str, float] = {}  # Training time in this process.
         self.unfitted: list[str] = []  # Restored without their state.
         self._regressors = regressors
-        self._seed = (settings.seed % 2**32, zlib.crc32(series_name.encode(errors="replace")))
+        self._seed = series_seed(settings.seed, series_name)
 
     @property
     def voting(self) -> Bools:

@@ -12,11 +12,11 @@ from foreload.arrays import Floats, Ints
 from foreload.forecasting.borrowing import ALONE
 from foreload.forecasting.distribution import HIGH, LOW
 from foreload.forecasting.evidence import evidence, scored_rows
-from foreload.forecasting.forecast import SeriesForecast
 from foreload.forecasting.hierarchy import Totals, families, members
 from foreload.forecasting.ledger import MICROS_PER_DAY
 from foreload.forecasting.mint import Sums, shrunk_covariance
 from foreload.forecasting.model import SeriesModel
+from foreload.forecasting.series_forecast import SeriesForecast
 from foreload.wording import listed, quoted
 
 # The errors of so many days count, and of at least so many issues.

@@ -17,12 +17,12 @@ from foreload.forecasting.combiner import Combined, Combiner
 from foreload.forecasting.cues import Doubts, doubts
 from foreload.forecasting.distribution import mean_of
 from foreload.forecasting.experts import race
-from foreload.forecasting.forecast import SeriesForecast
 from foreload.forecasting.issued import IssuedForecasts
 from foreload.forecasting.knowledge import Knowledge
 from foreload.forecasting.panel import Panel
 from foreload.forecasting.refits import REFIT_DAYS, Fitter, RefitSchedule
 from foreload.forecasting.schedule import Issues, Routine
+from foreload.forecasting.series_forecast import SeriesForecast
 from foreload.forecasting.structure import Baseline, Structure
 from foreload.forecasting.training_views import history_steps, usable_positions, view_with_lesson
 from foreload.forecasting.versions import Fit, Versions

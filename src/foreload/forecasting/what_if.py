@@ -15,10 +15,11 @@ from foreload.forecasting.discrete.support import snapped
 from foreload.forecasting.distribution import mean_of
 from foreload.forecasting.familiarity import unfamiliarity
 from foreload.forecasting.fleet import each
-from foreload.forecasting.forecast import Forecast, SeriesForecast
+from foreload.forecasting.forecast import Forecast
 from foreload.forecasting.forecaster import Forecaster
 from foreload.forecasting.long_range.method import LongRange
 from foreload.forecasting.model import SeriesModel
+from foreload.forecasting.series_forecast import SeriesForecast
 from foreload.forecasting.short_range import ShortRange
 
 

@@ -12,11 +12,11 @@ from foreload.data.series import LoadSeries
 from foreload.errors import ForeloadError
 from foreload.forecasting import documents, fleet
 from foreload.forecasting.backtest import Day, SeriesBacktest, backtest_series
-from foreload.forecasting.forecast import SeriesForecast, forecast_frame, level_frame
 from foreload.forecasting.hierarchy import Totals
 from foreload.forecasting.model import SeriesModel, Time
 from foreload.forecasting.model_file import to_document
 from foreload.forecasting.reconciliation import Track, latest_track, reconcile, replayed_track
+from foreload.forecasting.series_forecast import SeriesForecast, forecast_frame, level_frame
 from foreload.jobs import results
 from foreload.jobs.results import SeriesOutput
 from foreload.jobs.staging import KIND, Shelf

@@ -11,10 +11,10 @@ from foreload.data.grid import MINUTES_PER_DAY, Grid
 from foreload.forecasting.assumptions import assumptions
 from foreload.forecasting.backtest import SeriesBacktest
 from foreload.forecasting.evidence import evidence, sound_series
-from foreload.forecasting.forecast import SeriesForecast, forecast_frame
 from foreload.forecasting.leaderboard import leaderboard, ranking
 from foreload.forecasting.model import SeriesModel
 from foreload.forecasting.scores import BLEND, COMPARED, score_table
+from foreload.forecasting.series_forecast import SeriesForecast, forecast_frame
 
 SHOWN_LEVELS = (0.025, 0.1, 0.25, 0.75, 0.9, 0.975)
 REFERENCES = ("naive", "arima", COMPARED)

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from foreload.forecasting.forecast import SeriesForecast, forecast_frame
+from foreload.forecasting.series_forecast import SeriesForecast, forecast_frame
 from foreload.forecasting.what_if import WhatIf
 from foreload.plots import theme
 from foreload.plots.traces import band, line, time_chart

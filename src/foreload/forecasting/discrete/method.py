@@ -13,11 +13,11 @@ from foreload.forecasting import documents
 from foreload.forecasting.discrete.support import find_support, on_levels
 from foreload.forecasting.discrete.votes import VOTING_DAYS, Rows, level_of, level_rows
 from foreload.forecasting.experts.boosting import booster
-from foreload.forecasting.forecast import SeriesForecast
 from foreload.forecasting.inputs import Input
 from foreload.forecasting.knowledge import Knowledge
 from foreload.forecasting.schedule import Issues, Routine
 from foreload.forecasting.selection import select_inputs
+from foreload.forecasting.series_forecast import SeriesForecast
 
 HISTORY_DAYS, HALF_LIFE_DAYS = 730, 240
 # A refit is due when the history has grown by this share, and at least once in so many days.

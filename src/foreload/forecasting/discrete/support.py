@@ -8,7 +8,7 @@ from foreload.arrays import Floats
 from foreload.data.grid import MINUTES_PER_DAY
 from foreload.data.series import LoadSeries
 from foreload.forecasting.distribution import KNOT_SCORES, on_support
-from foreload.forecasting.forecast import SeriesForecast
+from foreload.forecasting.series_forecast import SeriesForecast
 
 MOST_LEVELS = 10
 # The levels are those of the last year, and there must be this many readings for each.

@@ -1,6 +1,5 @@
 """The method for horizons past about two weeks, and for weekly or monthly data."""
 
-import zlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,13 +14,14 @@ from foreload.forecasting import documents
 from foreload.forecasting.calendar_terms import DAYS_FOR_SEASONS, YEAR_DAYS
 from foreload.forecasting.cases import Case
 from foreload.forecasting.distribution import HIGH, KNOT_LEVELS, KNOT_SCORES, LOW, mean_of
-from foreload.forecasting.forecast import SeriesForecast
 from foreload.forecasting.knowledge import Knowledge
 from foreload.forecasting.long_range.coarse import CoarseModel
 from foreload.forecasting.long_range.daily import daily_ensemble
 from foreload.forecasting.long_range.ensemble import Ensemble
 from foreload.forecasting.long_range.weather import weather_scenarios
 from foreload.forecasting.schedule import Issues, Routine
+from foreload.forecasting.seeds import series_seed
+from foreload.forecasting.series_forecast import SeriesForecast
 from foreload.forecasting.structure import Baseline, Structure
 from foreload.forecasting.structure_fit import fit_structure
 
@@ -51,7 +51,7 @@ class LongRange:
         self.routine, self.known = routine, known
         self.structure: Structure | None = None
         self.refit_cut = 0
-        self._seed = (routine.settings.seed % 2**32, zlib.crc32(name.encode(errors="replace")))
+        self._seed = series_seed(routine.settings.seed, name)
         self._has_experts = bool(routine.settings.models or regressors)
 
     def issue(
