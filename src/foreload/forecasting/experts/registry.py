@@ -84,7 +84,7 @@ EXPERTS = {
         _lazy("foundation", "Chronos2"),
     ),
 }
-_STANDARD = ("adaptive-slow", "adaptive-quick", "tracker", "gaussian-process")
+_STANDARD = ("adaptive-slow", "tracker", "gaussian-process")
 BLENDS = {
     "fast": ("adaptive",),
     "standard": _STANDARD,
