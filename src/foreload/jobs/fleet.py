@@ -29,16 +29,15 @@ class Done:
     resumed: int  # Series whose results were left by an interrupted run.
 
     def model(self, name: str) -> SeriesModel:
-        return self.staged.shelf.model_from(results.part(self.paths[name], "model"))
+        return self.staged.shelf.model_from(self._document(name))
 
     def models(self) -> Iterator[tuple[str, store.Document]]:
         """The document of each model. One that failed keeps its readings, for the next update."""
-        shelf = self.staged.shelf
-        for name in shelf:
-            if name in self.paths:
-                yield name, results.part(self.paths[name], "model")
-            else:
-                yield name, shelf.document(name)
+        return ((name, self._document(name)) for name in self.staged.shelf)
+
+    def _document(self, name: str) -> store.Document:
+        changes = results.part(self.paths[name], "changes") if name in self.paths else {}
+        return self.staged.shelf.document(name) | changes
 
 
 def run_fleet(job: Job, staged: Staged, workers: Workers) -> Done:
@@ -79,7 +78,7 @@ def run_fleet(job: Job, staged: Staged, workers: Workers) -> Done:
         finished = {name: shelf.folder / key_of(together, name) for name in drafts}
         paths |= finished
         if drafts:
-            task = partial(finish_family, job, shelf.only(()), family, drafts, finished)
+            task = partial(finish_family, job, shelf.only(drafts), family, drafts, finished)
             finishing[tuple(drafts)] = task
     for names, outcome in workers.run("Reconciling", finishing).items():
         errors |= dict.fromkeys(names, outcome) if isinstance(outcome, ForeloadError) else outcome

@@ -13,8 +13,7 @@ from foreload import store
 from foreload.data.writing import csv_chunks
 from foreload.forecasting import documents
 from foreload.forecasting.model import SeriesModel
-from foreload.forecasting.model_file import to_document
-from foreload.jobs.staging import KIND
+from foreload.jobs.staging import KIND, changes_of
 from foreload.report.digest import Accuracy, Digest
 from foreload.report.fleet import Standing
 
@@ -33,7 +32,9 @@ def save(output: SeriesOutput, path: Path) -> None:
     tables = {name: _array(b"".join(csv_chunks(rows))) for name, rows in output.tables.items()}
     summary = [documents.dump(output.standing), output.digest.assumptions, list(tables)]
     parts = {"summary": summary, "digest": _packed(documents.dump(output.digest)), **tables}
-    store.write(path, KIND, (parts | {"model": output.model and to_document(output.model)}).items())
+    store.write(
+        path, KIND, (parts | {"changes": output.model and changes_of(output.model)}).items()
+    )
 
 
 def part(path: Path, name: str) -> store.Document:

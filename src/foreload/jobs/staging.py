@@ -106,6 +106,11 @@ class Shelf(Mapping[str, SeriesModel]):
             self.cards.update({model.name: Card.of(model) for model in batch})
 
 
+def changes_of(model: SeriesModel) -> store.Document:
+    """What a task may change in a model's document. The series, which is large, stays shelved."""
+    return {key: part for key, part in to_document(model).items() if key != "series"}
+
+
 @dataclass(frozen=True, eq=False)
 class Staged:
     """The models of a run before any is fitted, and the error of each series that is not to be."""

@@ -14,12 +14,11 @@ from foreload.forecasting import documents, fleet
 from foreload.forecasting.backtest import Day, SeriesBacktest, backtest_series
 from foreload.forecasting.hierarchy import Totals
 from foreload.forecasting.model import SeriesModel, Time
-from foreload.forecasting.model_file import to_document
 from foreload.forecasting.reconciliation import Track, latest_track, reconcile, replayed_track
 from foreload.forecasting.series_forecast import SeriesForecast, forecast_frame, level_frame
 from foreload.jobs import results
 from foreload.jobs.results import SeriesOutput
-from foreload.jobs.staging import KIND, Shelf
+from foreload.jobs.staging import KIND, Shelf, changes_of
 from foreload.jobs.workers import attempt
 from foreload.report.digest import backtest_digest, forecast_digest
 from foreload.report.fleet import Standing
@@ -100,7 +99,7 @@ def draft_member(job: Job, shelf: Shelf, name: str, peers: Shelf, path: Path) ->
     model = shelf[name]
     draft = job.draft(model, fleet.Peers(peers, list(peers)))
     parts = {"track": documents.dump(job.track(model, draft)), "span": [draft.first, draft.stop]}
-    store.write(path, KIND, (parts | {"model": to_document(model)}).items())
+    store.write(path, KIND, (parts | {"changes": changes_of(model)}).items())
 
 
 def finish_family(
@@ -109,7 +108,7 @@ def finish_family(
     """Reconcile the drafts and finish each series. Returns the errors of those that failed."""
 
     def finish(name: str, forecasts: list[SeriesForecast]) -> None:
-        model = shelf.model_from(results.part(drafts[name], "model"))
+        model = shelf.model_from(shelf.document(name) | results.part(drafts[name], "changes"))
         draft = Draft(forecasts, *results.part(drafts[name], "span"))
         results.save(job.finish(model, draft), paths[name])
 
