@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foreload.arrays import Bools
+from foreload.arrays import Bools, Ints
 from foreload.data.cleaning.readings import Readings
 from foreload.data.cleaning.runs import HABIT_FACTOR, OFTEN, Runs
 from foreload.data.units import DriverKind
@@ -25,13 +25,10 @@ def driver_spikes(readings: Readings, kind: DriverKind | None) -> Bools:
     values, day = readings.values, readings.day
     flags = (values > (high + reach)[day]) | (values < (low - reach)[day])
     if kind == "temperature" and readings.step.minutes <= 60:
-        beyond = np.fmax(values - high[day], low[day] - values) > (high - low)[day] / 4
-        leaps = (
-            np.abs(np.diff(values, prepend=np.nan))
-            > np.maximum(high - low, THERMAL_DEGREES)[day] * THERMAL_LEAP
-        )
-        flags[1:] |= (beyond & leaps)[1:] & (np.diff(readings.positions) == 1)
-    if flags.any() and kind != "temperature":
+        flags[_leaps(readings)] = True
+    if not flags.any():
+        return flags
+    if kind != "temperature":
         runs = Runs(readings)
         moving = readings.recent_count(~runs.repeats) > readings.recent_count(runs.repeats)
         flags &= moving[day] & (kind != "rain")
@@ -52,3 +49,17 @@ def driver_stuck(readings: Readings, kind: DriverKind | None) -> Bools:
     if kind != "temperature":  # Calm, darkness and a full sky rest at the end of their scale.
         flags &= (readings.values != 0) & (readings.values != 100)
     return flags
+
+
+def _leaps(readings: Readings) -> Ints:
+    """The indices of temperatures that leap, within one step, well out of the recent range."""
+    changes = np.abs(np.diff(readings.values))
+    at = 1 + np.flatnonzero(changes > THERMAL_DEGREES * THERMAL_LEAP)
+    values, (low, high) = (
+        readings.values[at],
+        (bound[readings.day[at]] for bound in readings.bounds),
+    )
+    steep = changes[at - 1] > (high - low) * THERMAL_LEAP
+    beyond = np.fmax(values - high, low - values) > (high - low) / 4
+    adjacent = readings.positions[at] - readings.positions[at - 1] == 1
+    return at[steep & beyond & adjacent]
