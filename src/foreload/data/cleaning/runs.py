@@ -1,12 +1,14 @@
 """Stuck and dead meters: one value repeated for longer than the series has a habit of doing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
 from foreload.arrays import Bools, Floats, Ints
-from foreload.data.cleaning.readings import HIGH, LOW, MEDIAN, Readings, recent, stretches
+from foreload.data.cleaning.closures import Closed, believed_closure
+from foreload.data.cleaning.memory import HIGH, LOW, MEDIAN, recent
+from foreload.data.cleaning.readings import Readings
 from foreload.data.repairs import Repair
 
 WARM_UP_DAYS = 14  # Two weekends, so that a weekly habit shows.
@@ -20,8 +22,6 @@ CLEAR_OF_ZERO = 0.05  # Share of the usual level that the load stays above, for 
 LEAP_SHARE = 0.15  # A load that changes by half in this share of its steps may well reach zero.
 REST_HOURS = 24  # For which a load that often nears zero may stay at it.
 IDLE_SHARE = 0.8  # A meter that stands still for this much of most days may do so for any time.
-CLOSURE_HOURS = 23  # Of zeros within a holiday, for a shut site. A briefer run is a fault.
-MARGIN_HOURS = 12  # A site may shut this long before a holiday, and open this long after it.
 PATIENCE_DAYS = 14  # After this long a flat load is believed, for as long as it stays flat.
 
 
@@ -99,26 +99,26 @@ class Runs:
         return np.where(odd, 1, np.fmax(self.stuck_length, resting * readings.count(REST_HOURS)))
 
 
-def find_runs(readings: Readings, closed: Callable[[Ints], Bools]) -> Iterator[Repair]:
+def find_runs(readings: Readings, closed: Closed) -> Iterator[Repair]:
     """Mask each run of the load from the reading that makes it suspect.
 
     A whole day of zeros is believed while it keeps to positions at which the site may be `closed`.
     """
     runs = Runs(readings)
-    judge, earliest = (array[runs.firsts] for array in readings.judges(WARM_UP_DAYS))
+    reference, earliest = (array[runs.firsts] for array in readings.reference_days(WARM_UP_DAYS))
     zero = readings.values[runs.firsts] == 0
-    needed = np.where(zero, runs.zero_length()[judge], runs.stuck_length[judge]).astype(int)
+    needed = np.where(zero, runs.zero_length()[reference], runs.stuck_length[reference]).astype(int)
     rare = (runs.repeat_rate < RARELY) & ~runs.habit
-    suspect = np.where(rare[judge] & ~zero, np.minimum(needed, 2), needed)
+    suspect = np.where(rare[reference] & ~zero, np.minimum(needed, 2), needed)
     (flat_share,) = recent(readings.daily_mean(runs.repeats), MEDIAN)
     faulty = (runs.lengths >= suspect) & (earliest >= 0) & (needed <= runs.patience)
-    faulty &= (flat_share[judge] < IDLE_SHARE) | (needed == 1)
+    faulty &= (flat_share[reference] < IDLE_SHARE) | (needed == 1)
     for run in np.flatnonzero(faulty).tolist():
         first, length = int(runs.firsts[run]), int(runs.lengths[run])
         kind = "dead" if zero[run] else "stuck"
         detail = f"reads {readings.values[first]:.10g}" + " throughout" * (length > 1)
         periods = _periods(runs, run, suspect[run], needed[run])
-        if zero[run] and (believed := _closure(readings, first, length, closed)):
+        if zero[run] and (believed := believed_closure(readings, first, length, closed)):
             periods = _interrupted(periods, *believed)
         for begin, withdrawn_at in periods:
             known_at = max(begin, int(earliest[run]))
@@ -139,21 +139,6 @@ def _periods(runs: Runs, run: int, suspect: int, needed: int) -> list[tuple[int,
     if length <= runs.patience:
         return [(arrival(suspect), ended if length < needed else None)]
     return [(arrival(suspect), arrival(runs.patience + 1)), *([(ended, None)] if ended else [])]
-
-
-def _closure(
-    readings: Readings, first: int, length: int, closed: Callable[[Ints], Bools]
-) -> tuple[int, int | None] | None:
-    """The cuts from and up to which a run of zeros is taken for a site that is shut."""
-    whole, margin = readings.count(CLOSURE_HOURS), readings.count(MARGIN_HOURS, at_least=0)
-    if length < whole:
-        return None
-    positions = readings.positions[first : first + length]
-    start, stop = next(iter(stretches(closed(positions))), (0, 0))
-    if start > margin or stop - start < whole:
-        return None
-    overdue = int(positions[stop + margin]) + 1 if stop + margin < length else None
-    return int(positions[start + whole - 1]) + 1, overdue
 
 
 def _interrupted(

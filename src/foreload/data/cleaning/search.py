@@ -6,8 +6,8 @@ from operator import attrgetter
 
 import numpy as np
 
-from foreload.arrays import Bools, Floats, Ints
-from foreload.data.cleaning.closures import may_be_closed
+from foreload.arrays import Bools, Floats
+from foreload.data.cleaning.closures import Closed, may_be_closed
 from foreload.data.cleaning.drivers import driver_spikes, driver_stuck
 from foreload.data.cleaning.levels import find_outages, find_shifts
 from foreload.data.cleaning.readings import Readings, stretches
@@ -70,9 +70,8 @@ def find_repairs(
 ) -> list[Repair]:
     """Every verdict of a `RepairSearch` on the load and the drivers, by start."""
     search = RepairSearch(series, since, country, holidays)
-    return sorted(
-        (each for name in (None, *series.drivers) for each in search.of(name)), key=_START
-    )
+    repairs = [repair for name in (None, *series.drivers) for repair in search.of(name)]
+    return sorted(repairs, key=_START)
 
 
 def _origin(column: Floats, estimated: Bools | None, since: int, per_day: int) -> int:
@@ -119,7 +118,7 @@ def _in_driver(readings: Readings, name: str) -> Iterator[Repair]:
             readings = readings.without(flags)
 
 
-def _in_load(readings: Readings, price: bool, closed: Callable[[Ints], Bools]) -> Iterator[Repair]:
+def _in_load(readings: Readings, price: bool, closed: Closed) -> Iterator[Repair]:
     sentinels = find_sentinels(readings)
     yield from _flagged("sentinel", readings, sentinels, None)
     readings = readings.without(sentinels)

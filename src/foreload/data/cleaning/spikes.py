@@ -9,7 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from foreload.arrays import Bools, Floats, Ints
-from foreload.data.cleaning.readings import MEDIAN, MEMORY_DAYS, Readings, recent
+from foreload.data.cleaning.memory import MEDIAN, MEMORY_DAYS, recent
+from foreload.data.cleaning.readings import Readings
 from foreload.data.cleaning.runs import Runs
 from foreload.data.repairs import Repair
 
@@ -24,6 +25,9 @@ MARGIN, ROUGH_MARGIN = 0.5, 4  # Recent ranges by which the others must leave th
 SPIKE_HOURS = 3  # A jump that holds for longer is real. More would mask short real events.
 BURST, BURST_HOURS = 0.42, 24  # Longer if it is this share of a value above the usual peak,
 GROSS, GROSS_HOURS = 5, 72  # or goes to this many times the usual daily peak.
+# The load is back once its offset is below this share of a jump's allowance, or of the one before.
+BACK_OF_LIMIT, BACK_OF_LAST = 0.75, 0.15
+FADING = 0.6  # If it then still keeps this share of the offset before, it faded, so it was real.
 
 
 def find_spikes(readings: Readings) -> Iterator[Repair]:
@@ -31,16 +35,18 @@ def find_spikes(readings: Readings) -> Iterator[Repair]:
     if len(readings) < WARM_UP_DAYS:
         return
     values, positions = readings.values, readings.positions
-    judge, earliest = readings.judges(WARM_UP_DAYS * (1 if readings.step.per_day > 1 else 2))
-    jumps, limit = _jumps(readings, judge)
+    reference, earliest = readings.reference_days(
+        WARM_UP_DAYS * (1 if readings.step.per_day > 1 else 2)
+    )
+    jumps, limit = _jumps(readings, reference)
     suspects = np.flatnonzero(jumps & (earliest >= 0))
     if not len(suspects):
         return
-    days = np.unique(judge[suspects])
+    days = np.unique(reference[suspects])
     low, profile, high = recent(readings.table(values), TAIL, MEDIAN, 1 - TAIL, days=days)
 
     def unusual(rows: Ints) -> Floats:
-        cells = judge[suspects], readings.slot[rows]
+        cells = reference[suspects], readings.slot[rows]
         return np.maximum(values[rows] - high[cells], low[cells] - values[rows])
 
     # A jump back toward the usual values is the end of something, not the start.
@@ -50,7 +56,7 @@ def find_spikes(readings: Readings) -> Iterator[Repair]:
     for first in suspects[~ending].tolist():
         if first < settled:
             continue
-        day = judge[first]
+        day = reference[first]
         length, real = _follow(readings, first, profile[day], peak[day], limit[first])
         if not length:
             continue
@@ -63,7 +69,7 @@ def find_spikes(readings: Readings) -> Iterator[Repair]:
                 yield Repair("spike", start, stop, known_at, None, withdrawn_at, detail=detail)
 
 
-def _jumps(readings: Readings, judge: Ints) -> tuple[Bools, Floats]:
+def _jumps(readings: Readings, reference: Ints) -> tuple[Bools, Floats]:
     """Flag the changes that exceed what is usual at their slot, and give each one's allowance."""
     apart = np.diff(readings.positions, prepend=readings.positions[0] - 1)
     change = np.diff(readings.values, prepend=np.nan)
@@ -72,13 +78,13 @@ def _jumps(readings: Readings, judge: Ints) -> tuple[Bools, Floats]:
     widths = most - least
     spread = np.nansum(widths, axis=1) / np.maximum(np.isfinite(widths).sum(axis=1), 1)
 
-    size = np.fmax(readings.level[judge], np.abs(np.r_[0, readings.values[:-1]]))
-    limit = np.maximum(JUMP_SPREADS * spread[judge], JUMP_SHARE * size)
+    size = np.fmax(readings.level[reference], np.abs(np.r_[0, readings.values[:-1]]))
+    limit = np.maximum(JUMP_SPREADS * spread[reference], JUMP_SHARE * size)
     limit *= np.minimum(np.sqrt(apart), 2)  # The load drifts during a gap.
-    rise = change - np.maximum(most[judge, readings.slot], 0)
-    fall = np.minimum(least[judge, readings.slot], 0) - change
+    rise = change - np.maximum(most[reference, readings.slot], 0)
+    fall = np.minimum(least[reference, readings.slot], 0) - change
     jumps = (np.maximum(rise, fall) > limit) & (apart <= readings.count(24 * 7))
-    jumps &= _beyond_character(readings, judge, spread)
+    jumps &= _beyond_character(readings, reference, spread)
 
     # A jump that came at this time of the week in half of the last weeks is a habit.
     days = readings.day[jumps, None] - np.arange(7, MEMORY_DAYS + 1, 7)
@@ -88,7 +94,7 @@ def _jumps(readings: Readings, judge: Ints) -> tuple[Bools, Floats]:
     return jumps, limit
 
 
-def _beyond_character(readings: Readings, judge: Ints, spread: Floats) -> Bools:
+def _beyond_character(readings: Readings, reference: Ints, spread: Floats) -> Bools:
     """Whether a jump to each value would be odd: the rougher the series, the farther it must go."""
     level, (low, high) = readings.level, readings.bounds
     rough = (spread >= ROUGH * level) | (Runs(readings).repeat_rate > STEPPED)
@@ -96,8 +102,10 @@ def _beyond_character(readings: Readings, judge: Ints, spread: Floats) -> Bools:
     reach = np.where(rough, ROUGH_MARGIN * np.fmax(high - low, level), MARGIN * (high - low))
     if readings.step.per_day == 1:  # A holiday or a hot day is then a single reading.
         smooth[:], reach = False, np.fmax(reach, level)
-    outside = (readings.values > (high + reach)[judge]) | (readings.values < (low - reach)[judge])
-    return smooth[judge] | (outside & (level > 0)[judge])
+    outside = (readings.values > (high + reach)[reference]) | (
+        readings.values < (low - reach)[reference]
+    )
+    return smooth[reference] | (outside & (level > 0)[reference])
 
 
 def _patience(size: float, jump: float, peak: float) -> int:
@@ -126,8 +134,8 @@ def _follow(
         longest = readings.count(hours, at_least=2 if readings.step.per_day > 1 else 1)
         if positions[at] - positions[at - 1] > 2 * longest:
             return at - first, False
-        if away < max(0.75 * limit, 0.15 * last):
-            faded = away > 0.6 * last
+        if away < max(BACK_OF_LIMIT * limit, BACK_OF_LAST * last):
+            faded = away > FADING * last
             return at - first, faded
         if at - first >= longest:
             return at - first, True

@@ -51,7 +51,9 @@ def align(
     )
 
 
-def aligned(grid: Grid, length: int, times: Ints, values: Floats, categorical: bool) -> Floats:
+def align_observed(
+    grid: Grid, length: int, times: Ints, values: Floats, categorical: bool
+) -> Floats:
     """`align` for values with no issue times, as the first `length` positions of `grid`."""
     _, positions, values = align(grid, times, values, np.zeros(len(times), np.int64), categorical)
     inside = (positions >= 0) & (positions < length)
@@ -66,9 +68,13 @@ def _reach(times: Ints, issues: Ints, fallback: int) -> Ints:
     usual = commonest(gaps[gaps > 0]) if gaps.any() else fallback
     after, before = np.append(gaps, 0), np.insert(gaps, 0, 0)
     repeated = (after == before) | (after == np.append(after[1:], 0))
-    longest = usual + (
-        3 * DAY if usual >= 28 * DAY else HOUR if usual >= 23 * HOUR else usual // 10
-    )
-    steady = (after <= longest) | (repeated & (after <= _LONGEST_LATE_STEP))
+    steady = (after <= usual + _leeway(usual)) | (repeated & (after <= _LONGEST_LATE_STEP))
     final = np.where(np.insert((repeated & steady)[:-1], 0, False), before, usual)
     return np.where(after == 0, final, np.where(steady, after, usual))
+
+
+def _leeway(step: int) -> int:
+    """By how much a step may run over: months differ in length, clocks change and loggers lag."""
+    if step >= 28 * DAY:
+        return 3 * DAY
+    return HOUR if step >= 23 * HOUR else step // 10

@@ -12,15 +12,14 @@ from foreload.data.grid import MINUTES_PER_DAY, Grid, Step
 from foreload.data.layout.drivers import Driver
 from foreload.data.layout.meter_rows import MeterRows, report_rows, without_strays
 from foreload.data.options import ReadOptions
-from foreload.data.regular.aligning import aligned
+from foreload.data.regular.aligning import align_observed
 from foreload.data.regular.latest_rows import with_latest_rows
 from foreload.data.regular.registers import register_at, use_per_interval
 from foreload.data.regular.resampling import (
     can_resample,
-    firsts,
+    driver_in_bins,
     gather,
     grid_from,
-    means,
     resample,
     starting_at,
 )
@@ -140,8 +139,8 @@ class Assembler:
             flags = np.where(np.isnan(meter.readings), np.nan, meter.estimated)
             estimated = placement.column(flags) == 1
         return replace(
-            self._bare(meter, placement.grid, placement.column(readings)),
-            drivers={n: _driver(n, d, meter, placement) for n, d in meter.drivers.items()},
+            self._without_drivers(meter, placement.grid, placement.column(readings)),
+            drivers={n: _placed_driver(n, d, meter, placement) for n, d in meter.drivers.items()},
             estimated=estimated,
             compare=None if compare is None else placement.column(compare),
         )
@@ -182,21 +181,23 @@ class Assembler:
         self._reserve(grid, length, meter)
         if self.options.cumulative:
             edges = as_micros(grid.times(np.arange(length)))
-            series = self._bare(meter, grid, register_at(edges, times, meter.readings))
+            series = self._without_drivers(meter, grid, register_at(edges, times, meter.readings))
         else:
             summed = self._is_summed(meter.name, meter.unit, f"goes to a step of {grid.step}")
-            series = self._bare(meter, grid, gather(bins, times, meter.readings, length, summed))
+            series = self._without_drivers(
+                meter, grid, gather(bins, times, meter.readings, length, summed)
+            )
             if meter.compare is not None:
                 series = replace(series, compare=gather(bins, times, meter.compare, length, summed))
         drivers = {
-            name: (means if driver.labels is None else firsts)(bins, driver.values, length)
+            name: driver_in_bins(bins, driver.values, length, driver.labels is not None)
             for name, driver in meter.drivers.items()
         }
         estimated = None if meter.estimated is None else np.bincount(bins, meter.estimated) > 0
         series = replace(series, drivers=drivers, estimated=estimated)
         return _with_use(with_latest_rows(series, meter, self.ends))
 
-    def _bare(self, meter: MeterRows, grid: Grid, values: Floats) -> LoadSeries:
+    def _without_drivers(self, meter: MeterRows, grid: Grid, values: Floats) -> LoadSeries:
         labels = {name: d.labels for name, d in meter.drivers.items() if d.labels is not None}
         register = values if self.options.cumulative else None
         return LoadSeries(
@@ -219,6 +220,7 @@ class Assembler:
         return unit is not None and parse_unit(unit).is_amount
 
     def _reserve(self, grid: Grid, length: int, meter: MeterRows) -> None:
+        """Refuse, before it is allocated, a grid that would take the table past a limit."""
         check_span(grid, length, meter.name)
         self._cells += length * (1 + len(meter.drivers))
         limits.check("cells", self._cells)
@@ -234,7 +236,7 @@ def _with_use(series: LoadSeries) -> LoadSeries:
     return replace(series, readings=use_per_interval(series.register), estimated=estimated)
 
 
-def _driver(name: str, driver: Driver, meter: MeterRows, placement: Placement) -> Floats:
+def _placed_driver(name: str, driver: Driver, meter: MeterRows, placement: Placement) -> Floats:
     """A driver on the grid. Weather that is stamped less often, or at other times, is aligned."""
     values = placement.column(driver.values)
     blank = np.isnan(values)
@@ -243,5 +245,7 @@ def _driver(name: str, driver: Driver, meter: MeterRows, placement: Placement) -
     lone = np.count_nonzero(blank[:-2] & ~blank[1:-1] & blank[2:])
     if lone < _FEW_READINGS and np.isnan(driver.values[placement.astray]).all():
         return values
-    held = aligned(placement.grid, len(values), meter.times, driver.values, bool(driver.labels))
+    held = align_observed(
+        placement.grid, len(values), meter.times, driver.values, bool(driver.labels)
+    )
     return np.where(blank, held, values)

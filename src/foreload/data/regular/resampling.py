@@ -50,10 +50,10 @@ def resample(series: LoadSeries, grid: Grid, summed: bool) -> LoadSeries:
             return np.where(share == 1, np.bincount(bins, np.nan_to_num(values), length), np.nan)
         under_way = edges[1:] > np.max(np.flatnonzero(present), initial=-1) + 1
         enough = (share >= _SHARE_FOR_A_MEAN) & ~under_way
-        return np.where(enough, means(bins, values, length, hours), np.nan)
+        return np.where(enough, _means(bins, values, length, hours), np.nan)
 
     drivers = {
-        name: (firsts if name in series.categories else means)(bins, values, length)
+        name: driver_in_bins(bins, values, length, name in series.categories)
         for name, values in series.drivers.items()
     }
     register = series.register
@@ -75,14 +75,19 @@ def gather(bins: Ints, times: Ints, values: Floats, length: int, summed: bool) -
     present = np.flatnonzero(~np.isnan(values))[::-1]
     rows = present[np.unique(times[present], return_index=True)[1]]  # The last of each time.
     counts = np.bincount(bins[rows], minlength=length)
-    result = means(bins[rows], values[rows], length) * (counts if summed else 1)
+    result = _means(bins[rows], values[rows], length) * (counts if summed else 1)
     if len(rows):
         edges = bins[rows[[0, -1]]]  # The data may begin and end within an interval.
         result[edges[counts[edges] < _SHARE_FOR_A_MEAN * np.median(counts[counts > 0])]] = np.nan
     return result
 
 
-def means(bins: Ints, values: Floats, length: int, weights: Floats | None = None) -> Floats:
+def driver_in_bins(bins: Ints, values: Floats, length: int, categorical: bool) -> Floats:
+    """A driver's mean in each bin, or its first category."""
+    return (_firsts if categorical else _means)(bins, values, length)
+
+
+def _means(bins: Ints, values: Floats, length: int, weights: Floats | None = None) -> Floats:
     """The mean of the values in each bin; NaN for a bin without any."""
     weights = ~np.isnan(values) * (1.0 if weights is None else weights)
     total = np.bincount(bins, weights, length)
@@ -90,7 +95,7 @@ def means(bins: Ints, values: Floats, length: int, weights: Floats | None = None
     return np.divide(sums, total, out=np.full(length, np.nan), where=total > 0)
 
 
-def firsts(bins: Ints, values: Floats, length: int) -> Floats:
+def _firsts(bins: Ints, values: Floats, length: int) -> Floats:
     """The first value in each bin; NaN for a bin without any."""
     result, present = np.full(length, np.nan), ~np.isnan(values)
     result[bins[present][::-1]] = values[present][::-1]
