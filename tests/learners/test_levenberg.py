@@ -36,9 +36,3 @@ def test_plain_training_matches_scipy_on_a_curve():
     fit = levenberg_marquardt(residuals, equations, np.ones(2), bayesian=False)
     np.testing.assert_allclose(fit.weights, least_squares(residuals, [1, -1]).x, atol=1e-4)
     assert fit.alpha == 0
-
-
-def test_validation_keeps_the_best_weights_it_saw():
-    *_, problem = linear_problem()
-    fit = levenberg_marquardt(*problem, bayesian=False, validation=lambda w: np.abs(w - 1).sum())
-    np.testing.assert_array_equal(fit.weights, np.ones(15))

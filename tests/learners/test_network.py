@@ -27,17 +27,12 @@ def test_blocks_sum_to_the_whole_normal_equations():
     np.testing.assert_allclose(gradient, whole.T @ errors, atol=1e-9)
 
 
-def test_rows_without_weight_are_ignored_and_a_warm_start_resumes():
+def test_training_recovers_a_curve_from_noisy_rows():
     rng, network = np.random.default_rng(0), Network(1, (5,))
     X = rng.uniform(-2, 2, (300, 1))
     truth = np.sin(2 * X[:, 0])
-    spoilt = np.arange(300) < 50
-    y = truth + rng.normal(0, 0.05, 300) + 9 * spoilt
-    fit = train_network(network, X, y, sample_weight=1.0 - spoilt, rng=rng)
-    resumed = train_network(
-        network, X[50:], y[50:], weights=fit.weights, decay=fit.alpha / fit.beta, iterations=1
-    )
-    assert np.std(network.forward(resumed.weights, X) - truth) < 0.02
+    fit = train_network(network, X, truth + rng.normal(0, 0.05, 300), rng=rng)
+    assert np.std(network.forward(fit.weights, X) - truth) < 0.02
 
 
 def test_four_layers_are_refused():

@@ -1,12 +1,12 @@
-"""Levenberg-Marquardt least squares, with Bayesian regularisation or validation stopping.
+"""Levenberg-Marquardt least squares, with Bayesian regularisation or a fixed weight decay.
 
-The model is given as two callables, so the same loop trains a network, a whole GAME graph or a
-closed-loop NARX. The regularisation follows MacKay (1992) and Foresee and Hagan (1997): minimise
+The model is given as two callables, so the same loop trains a network or a whole GAME graph.
+The regularisation follows MacKay (1992) and Foresee and Hagan (1997): minimise
 beta·eᵀe + alpha·wᵀw, and re-estimate alpha and beta from the evidence after every step.
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import lapack
@@ -20,7 +20,7 @@ NormalEquations = Callable[[Floats, Floats], tuple[Floats, Floats]]
 """(weights, e at those weights) -> (JᵀJ, Jᵀe), where J is the Jacobian of the *outputs*."""
 
 FIRST_DAMPING, LEAST_DAMPING, MOST_DAMPING = 0.005, 1e-12, 1e10
-# Steps in a row that may gain less than the tolerance, or fail validation, before training stops.
+# Steps in a row that may gain less than the tolerance before training stops.
 PATIENCE = 6
 # Curvature below this share of the mean is rounding noise in a float32 JᵀJ, not information.
 CURVATURE_FLOOR = 1e-7
@@ -33,7 +33,7 @@ class Fit:
     """Trained weights and what the evidence says about them.
 
     The weights' prior variance is 1/(2·alpha) and the noise variance is 1/(2·beta). Without
-    Bayesian regularisation alpha is 0 and every parameter counts as effective.
+    Bayesian regularisation alpha/beta is the fixed decay, and every parameter counts as effective.
     """
 
     weights: Floats
@@ -64,18 +64,15 @@ def levenberg_marquardt(
     iterations: int = 100,
     bayesian: bool = True,
     decay: float | None = None,
-    validation: Callable[[Floats], float] | None = None,
     tolerance: float = 1e-4,
     repeats: float = 1.0,
 ) -> Fit:
     """Minimise the squared residuals, starting from `weights`.
 
-    `decay` is the first alpha/beta; pass an earlier fit's ratio to resume it. With
-    `bayesian=False` it stays fixed (default 0). `validation` maps weights to a held-out error: the
-    best weights by that error are returned, and training stops once it no longer falls. Training
-    also stops when steps lower the objective by less than the share `tolerance`. A trial step
-    whose residuals are not finite is rejected. Where residuals move together, `repeats` says how
-    many carry the evidence of one; otherwise the penalty comes out far too light.
+    `decay` is the first alpha/beta. With `bayesian=False` it stays fixed (default 0). Training
+    stops when steps lower the objective by less than the share `tolerance`. A trial step whose
+    residuals are not finite is rejected. Where residuals move together, `repeats` says how many
+    carry the evidence of one; otherwise the penalty comes out far too light.
     """
     weights = np.array(weights, dtype=np.float64)
     errors = residuals(weights)
@@ -83,9 +80,8 @@ def levenberg_marquardt(
     if decay is None:
         # A light first penalty: a heavy one shrinks every weight to zero before any has learned.
         decay = 0.01 * float(errors @ errors) / len(errors) if bayesian else 0.0
-    fit = best = _evidence(weights, errors, gram, decay, bayesian, 0, repeats)
-    best_error = validation(weights) if validation else np.inf
-    damping, stalls, failures = FIRST_DAMPING, 0, 0
+    fit = _evidence(weights, errors, gram, decay, bayesian, 0, repeats)
+    damping, stalls = FIRST_DAMPING, 0
 
     for iteration in range(1, iterations + 1):
         objective = errors @ errors + decay * (weights @ weights)
@@ -107,13 +103,9 @@ def levenberg_marquardt(
         if bayesian:
             decay = fit.alpha / fit.beta
         stalls = stalls + 1 if objective - reached < tolerance * objective else 0
-        if validation:
-            failures += 1
-            if (error := validation(weights)) < best_error:
-                best, best_error, failures = fit, error, 0
-        if max(stalls, failures) >= PATIENCE:
+        if stalls >= PATIENCE:
             break
-    return replace(best, iterations=fit.iterations) if validation else fit
+    return fit
 
 
 def posterior_factor(gram: Floats, decay: float) -> Floats:

@@ -110,46 +110,19 @@ def train_network(
     X: Floats,
     y: Floats,
     *,
-    weights: Floats | None = None,
-    sample_weight: Floats | None = None,
+    rng: np.random.Generator,
     iterations: int = 100,
-    rng: np.random.Generator | None = None,
-    decay: float | None = None,
-    validation: tuple[Floats, Floats] | None = None,
     tolerance: float = 1e-4,
     repeats: float = 1.0,
 ) -> Fit:
-    """Train by Bayesian-regularised Levenberg-Marquardt, from `weights` or a draw from `rng`.
-
-    For a warm start pass an earlier fit's `weights`, and its alpha/beta as `decay`. Only the
-    ratios of `sample_weight` matter. Given held-out `validation` rows (X, y), training is
-    unregularised and stops when their error no longer falls.
-    """
-    if weights is None:
-        weights = network.initial(np.random.default_rng(rng))
-    scale = None
-    if sample_weight is not None:
-        used = sample_weight > 0
-        X, y, scale = X[used], y[used], np.sqrt(sample_weight[used] / sample_weight[used].mean())
+    """Train by Bayesian-regularised `levenberg_marquardt`, from weights drawn from `rng`."""
     exact = np.asfortranarray(X, dtype=np.float64)
-    single = exact.astype(np.float32)
-
-    def residuals(trial: Floats) -> Floats:
-        errors = y - network.forward(trial, exact)
-        return errors if scale is None else errors * scale
-
-    def held_out_error(trial: Floats) -> float:
-        assert validation is not None
-        return float(np.square(validation[1] - network.forward(trial, validation[0])).sum())
-
+    single = exact.astype(np.float32)  # Enough for the Jacobian, which takes most of the time.
     return levenberg_marquardt(
-        residuals,
-        lambda trial, errors: network.equations(trial, single, errors, scale),
-        weights,
+        lambda weights: y - network.forward(weights, exact),
+        lambda weights, errors: network.equations(weights, single, errors),
+        network.initial(rng),
         iterations=iterations,
-        bayesian=validation is None,
-        decay=decay,
-        validation=None if validation is None else held_out_error,
         tolerance=tolerance,
         repeats=repeats,
     )
