@@ -3,7 +3,7 @@ import pytest
 from sklearn.datasets import make_friedman1
 
 from foreload.learners import GAMEClassifier, GAMERegressor
-from foreload.learners.structure import diversity_history
+from foreload.learners.diagrams import diversity_history
 from foreload.learners.units import UNIT_TYPES
 
 QUICK = {"generations": 3, "max_layers": 4, "polish_steps": 20, "random_state": 0}

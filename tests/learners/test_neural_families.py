@@ -5,7 +5,8 @@ import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
 from foreload.learners import CRBMRegressor, RBFRegressor
-from foreload.learners.som import nearest, train_som
+from foreload.learners.distances import nearest
+from foreload.learners.som import train_som
 
 
 def test_neighbours_on_the_map_are_neighbours_in_the_data():

@@ -6,9 +6,9 @@ import pytest
 
 from foreload.errors import InputError
 from foreload.learners import GMDHClassifier, GMDHRegressor
+from foreload.learners.diagrams import diversity_history, network_diagram
 from foreload.learners.interesting import interesting_curves, interesting_surfaces
 from foreload.learners.responses import response_curve, response_surface
-from foreload.learners.structure import diversity_history, network_diagram
 from foreload.plots.networks import diversity_chart, network_chart, ranking_chart
 from foreload.plots.responses import curve_chart, regions_chart, surface_chart, with_rows
 from foreload.plots.theme import to_plotly

@@ -109,13 +109,14 @@ def _closed(graph: Graph, nodes: int, logit: bool, rng: np.random.Generator) -> 
     """
     features, leader = range(len(graph.columns)), len(graph) - 1
     nodes = _affordable(nodes, len(features))
-    weights = dict.fromkeys(features if logit or not nodes else (), 0.0) | {leader: 1.0 + logit}
+    gain, offset = (2.0, -1.0) if logit else (1.0, 0.0)  # A logit is centred on a leader of ½.
+    weights = dict.fromkeys(features if logit or not nodes else (), 0.0) | {leader: gain}
     if nodes:
         hidden = rng.normal(0, 2 / np.sqrt(len(features) + 1), nodes * (len(features) + 2))
         start = np.append(hidden, rng.normal(0, 0.3 / np.sqrt(nodes), nodes + 1))
         graph = graph.extended(Unit(Perceptron((nodes,)), (*features, leader), start))
         weights[leader + 1] = 1.0
-    coefficients = np.array([-1.0 * logit, *weights.values()])
+    coefficients = np.array([offset, *weights.values()])
     return graph.extended(Unit(linear(len(weights)), tuple(weights), coefficients))
 
 

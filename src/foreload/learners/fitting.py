@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from foreload.arrays import Floats, Ints
+from foreload.learners.clipping import bounds
 from foreload.learners.genome import Genome
-from foreload.learners.graph import bounds
 from foreload.learners.optimisers import OPTIMISERS
 from foreload.learners.optimisers.problem import FAILED, Problem
 from foreload.learners.units import Iterative, Rational

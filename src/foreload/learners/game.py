@@ -9,8 +9,8 @@ from foreload.learners.bagging import Method
 from foreload.learners.checks import require_choice, require_counts
 from foreload.learners.closing import Closing, finish
 from foreload.learners.crowding import NICHING
+from foreload.learners.evolution import PENALTIES, Evolution, grow
 from foreload.learners.inductive import InductiveClassifier, InductiveModel, InductiveRegressor
-from foreload.learners.layers import PENALTIES, Evolution, grow
 from foreload.learners.optimisers import OPTIMISERS
 from foreload.learners.sampling import CRITERIA
 from foreload.learners.units import UNIT_TYPES

@@ -66,9 +66,8 @@ class GenePool:
         dealt: tuple[list[Term], list[Term]] = ([], [])
         for term in mother.terms + father.terms:
             self.random.choice(dealt).append(term)
-        return self._child(mother, father, cut, dealt[0]), self._child(
-            father, mother, cut, dealt[1]
-        )
+        first = self._child(mother, father, cut, dealt[0])
+        return first, self._child(father, mother, cut, dealt[1])
 
     def _child(self, head: Genome, tail: Genome, cut: int, terms: list[Term]) -> Genome:
         choice, chance = self.random.choice, self.random.random

@@ -8,10 +8,11 @@ import numpy as np
 
 from foreload.learners.bagging import Method
 from foreload.learners.checks import require_choice, require_counts
+from foreload.learners.clipping import bounds
 from foreload.learners.combi import grow_combi
-from foreload.learners.graph import Graph, Unit, bounds
+from foreload.learners.evolution import Evolution, grow
+from foreload.learners.graph import Graph, Unit
 from foreload.learners.inductive import InductiveClassifier, InductiveModel, InductiveRegressor
-from foreload.learners.layers import Evolution, grow
 from foreload.learners.mia import RIDGE, grow_mia
 from foreload.learners.ranking import Grown
 from foreload.learners.sampling import Sample

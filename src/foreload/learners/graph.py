@@ -8,10 +8,6 @@ import numpy as np
 from foreload.arrays import Floats
 from foreload.learners.units import FIXED_FORMS, Form, Perceptron, Polynomial
 
-# How far past its training range an input, a unit or a prediction may go, as a share of that
-# range. Wider follows a trend further; narrower keeps stacked polynomials tamer on unseen rows.
-MARGIN = 0.25
-
 
 @dataclass(frozen=True, eq=False)
 class Unit:
@@ -113,13 +109,6 @@ class Graph:
             for u in state["units"]
         )
         return cls(tuple(state["columns"]), units)
-
-
-def bounds(values: Floats) -> tuple[Floats, Floats]:
-    """The range along the last axis, widened by `MARGIN`."""
-    low, high = values.min(axis=-1), values.max(axis=-1)
-    margin = MARGIN * (high - low)
-    return low - margin, high + margin
 
 
 def _form(unit: dict[str, Any]) -> Form:

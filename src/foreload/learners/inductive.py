@@ -98,6 +98,7 @@ class InductiveModel(BaseEstimator):
             settings = state["settings"].items()
             model = cls(**{name: tuple(v) if isinstance(v, list) else v for name, v in settings})
             model._restore(state)
+            # A graph whose parts do not fit together shows that only when it is evaluated.
             model.ensemble_.average(model.ensemble_.outputs(model.ensemble_.inputs.median[None]))
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             message = f"The saved {cls.__name__} is damaged ({error!r}). Fit it again."
@@ -211,7 +212,7 @@ class InductiveClassifier(ClassifierMixin, InductiveModel):
                 f"The target has {len(classes):,} classes, and the limit is {MAX_CLASSES}. "
                 "Merge the rare ones, or use a regressor."
             )
-        modelled = np.arange(len(classes) == 2, len(classes))
+        modelled = np.array([1]) if len(classes) == 2 else np.arange(len(classes))
         self._fit(table, (codes == modelled[:, None]).astype(float), codes, (0.0, 1.0))
         self.classes_ = classes
         return self

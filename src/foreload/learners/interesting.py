@@ -9,7 +9,7 @@ from sklearn.metrics import pairwise_distances_argmin
 
 from foreload.arrays import Floats, Ints
 from foreload.learners.checks import validated
-from foreload.learners.graph import MARGIN
+from foreload.learners.clipping import MARGIN
 from foreload.learners.inductive import InductiveRegressor
 from foreload.learners.responses import Model, columns_of
 

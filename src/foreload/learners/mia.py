@@ -3,7 +3,8 @@
 import numpy as np
 
 from foreload.arrays import Floats, Ints
-from foreload.learners.graph import Graph, Unit, bounds
+from foreload.learners.clipping import bounds
+from foreload.learners.graph import Graph, Unit
 from foreload.learners.ranking import Grown, merits, niche_votes, reach
 from foreload.learners.sampling import LEAST_GAIN, Sample
 from foreload.learners.units import Polynomial

@@ -10,9 +10,9 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from foreload.arrays import Floats
-from foreload.errors import InputError, LimitError
-from foreload.learners.checks import generator, validated
-from foreload.learners.graph import bounds
+from foreload.errors import LimitError
+from foreload.learners.checks import generator, require_counts, validated
+from foreload.learners.clipping import bounds
 from foreload.learners.levenberg import Fit, posterior_factor
 from foreload.learners.network import BLOCK_ROWS, Network, train_network
 
@@ -62,8 +62,7 @@ class BayesianMLPRegressor(RegressorMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Standardise the data and train the networks."""
         rows, target = validated(self, X, y=y, y_numeric=True)
-        if self.restarts < 1:
-            raise InputError(f"restarts must be at least 1, not {self.restarts}.")
+        require_counts(self, restarts=1)
         self.network_ = Network(rows.shape[1], tuple(np.atleast_1d(self.hidden)), self.skip)
         if self.network_.size > MAX_WEIGHTS:
             raise LimitError(

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from foreload.arrays import Floats
-from foreload.learners.graph import Graph, Unit, bounds
+from foreload.learners.clipping import bounds
+from foreload.learners.graph import Graph, Unit
 from foreload.learners.levenberg import levenberg_marquardt, normal_equations, posterior_factor
 from foreload.learners.units import FIXED_FORMS, Rational, Response
 

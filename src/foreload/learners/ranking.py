@@ -34,7 +34,7 @@ class Grown:
         scores = np.zeros(features)
         for node in self.graph.ancestors():
             if node >= features:
-                scores[members(reaches[node])] += self.merits[node - features]
+                scores[_set_bits(reaches[node])] += self.merits[node - features]
         return scores
 
 
@@ -46,7 +46,7 @@ def reach(inputs: Iterable[int], reaches: list[int]) -> int:
     return features
 
 
-def members(bits: int) -> list[int]:
+def _set_bits(bits: int) -> list[int]:
     """The positions in a bit set."""
     return [position for position in range(bits.bit_length()) if bits >> position & 1]
 
@@ -55,7 +55,7 @@ def niche_votes(reaches: Iterable[int], features: int) -> Floats:
     """Each unit splits one vote equally among the features that it reaches."""
     votes = np.zeros(features)
     for bits in filter(None, reaches):
-        votes[members(bits)] += 1 / bits.bit_count()
+        votes[_set_bits(bits)] += 1 / bits.bit_count()
     return votes
 
 

@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from foreload.arrays import Floats
 from foreload.learners.checks import validated
+from foreload.learners.distances import squared_distances
 from foreload.learners.ridge import ridge
-from foreload.learners.som import squared_distances
 
 
 class RBFRegressor(RegressorMixin, BaseEstimator):

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from foreload.arrays import Floats
-from foreload.learners.graph import MARGIN
+from foreload.learners.clipping import with_margin
 
 # A column that varies by less than this share of its size varies by rounding alone.
 RESOLUTION = 1e-13
@@ -47,8 +47,7 @@ class Scaling:
     @property
     def limits(self) -> tuple[Floats, Floats]:
         """The range that values are clipped to."""
-        margin = MARGIN * (self.high - self.low)
-        return self.low - margin, self.high + margin
+        return with_margin(self.low, self.high)
 
     def apply(self, table: Floats) -> Floats:
         """Clipped and scaled values, transposed to (columns, rows)."""

@@ -2,21 +2,11 @@
 
 import numpy as np
 
-from foreload.arrays import Floats, Ints
+from foreload.arrays import Floats
+from foreload.learners.distances import nearest, squared_distances
 
 # The neighbourhood's last width, in cells: wider gives a smoother map that fits the rows less.
 FINAL_WIDTH = 0.4
-
-
-def squared_distances(rows: Floats, others: Floats) -> Floats:
-    """Rows × others."""
-    lengths = np.square(rows).sum(axis=1)[:, None] + np.square(others).sum(axis=1)
-    return np.maximum(lengths - 2 * rows @ others.T, 0)
-
-
-def nearest(rows: Floats, prototypes: Floats) -> Ints:
-    """The index of each row's closest prototype."""
-    return squared_distances(rows, prototypes).argmin(axis=1)
 
 
 def train_som(rows: Floats, shape: tuple[int, int] = (6, 4), epochs: int = 20) -> Floats:

@@ -55,7 +55,7 @@ class Polynomial:
 
 
 @dataclass(frozen=True)
-class Ridge:
+class SingleIndex:
     """a₀ + b·f(d + Σaᵢxᵢ) for f a sine, a logistic or an exponential (which needs no d).
 
     Coefficients: a₀, b, then d if any, then the aᵢ.
@@ -234,13 +234,19 @@ class Perceptron:
         )
 
 
-Iterative: TypeAlias = Ridge | Gaussian | Rational | Perceptron
+Iterative: TypeAlias = SingleIndex | Gaussian | Rational | Perceptron
 """The forms that need an optimiser; a polynomial is solved directly."""
 Form: TypeAlias = Polynomial | Iterative
 
 FIXED_FORMS: dict[str, Iterative] = {
     form.name: form
-    for form in (Gaussian(), Ridge("sine"), Ridge("logistic"), Ridge("exponential"), Rational())
+    for form in (
+        Gaussian(),
+        SingleIndex("sine"),
+        SingleIndex("logistic"),
+        SingleIndex("exponential"),
+        Rational(),
+    )
 }
 UNIT_TYPES = ("linear", "polynomial", *FIXED_FORMS, "perceptron")
 

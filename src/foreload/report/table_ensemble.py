@@ -8,8 +8,8 @@ import numpy as np
 from markupsafe import Markup
 
 from foreload.errors import UnsuitableError
+from foreload.learners.diagrams import diversity_history, network_diagram
 from foreload.learners.equations import Equations
-from foreload.learners.structure import diversity_history, network_diagram
 from foreload.plots.networks import diversity_chart, network_chart, ranking_chart
 from foreload.report import blocks
 from foreload.report.blocks import Block

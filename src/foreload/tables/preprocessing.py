@@ -12,7 +12,7 @@ from sklearn.metrics.pairwise import nan_euclidean_distances
 from sklearn.neighbors import NearestNeighbors
 
 from foreload.arrays import Bools, Floats
-from foreload.learners.graph import bounds
+from foreload.learners.clipping import bounds
 from foreload.tables.examples import Examples
 from foreload.tables.features import Feature, encode, features_of, strongest
 

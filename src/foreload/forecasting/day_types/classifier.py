@@ -14,7 +14,7 @@ from foreload.forecasting.day_types.clusters import principal_axes
 from foreload.forecasting.day_types.mining import LEAST_DAYS, DayTypes
 from foreload.forecasting.thinning import evenly_kept
 from foreload.forecasting.view import View
-from foreload.learners.som import squared_distances
+from foreload.learners.distances import squared_distances
 
 FOLDS = 3
 # Days are held out in runs of this length, since neighbours share their weather and their type.

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from foreload.arrays import Floats, Ints
-from foreload.learners.som import nearest, squared_distances, train_som
+from foreload.learners.distances import nearest, squared_distances
+from foreload.learners.som import train_som
 
 MOST_TYPES = 8
 KEPT_VARIANCE, MOST_COMPONENTS = 0.95, 8

@@ -40,24 +40,24 @@ def levenberg_marquardt(problem: Problem, start: Floats, rng: np.random.Generato
 
 def quasi_newton(problem: Problem, start: Floats, rng: np.random.Generator) -> Floats:
     """Limited-memory BFGS."""
-    return _minimise_sum("L-BFGS-B", problem.exact(), start)
+    return _minimise_sum("L-BFGS-B", problem.as_float64(), start)
 
 
 def conjugate_gradients(problem: Problem, start: Floats, rng: np.random.Generator) -> Floats:
     """Polak-Ribière conjugate gradients with a line search."""
-    return _minimise_sum("CG", problem.exact(), start)
+    return _minimise_sum("CG", problem.as_float64(), start)
 
 
 def orthogonal_search(problem: Problem, start: Floats, rng: np.random.Generator) -> Floats:
     """Minimise along one coefficient after another."""
-    return _along_axes(problem.exact(), start, list)
+    return _along_axes(problem.as_float64(), start, list)
 
 
 def stochastic_orthogonal_search(
     problem: Problem, start: Floats, rng: np.random.Generator
 ) -> Floats:
     """Orthogonal search in a new random order on each sweep."""
-    return _along_axes(problem.exact(), start, rng.permutation)
+    return _along_axes(problem.as_float64(), start, rng.permutation)
 
 
 def _minimise_sum(method: str, problem: Problem, start: Floats) -> Floats:
@@ -69,9 +69,8 @@ def _minimise_sum(method: str, problem: Problem, start: Floats) -> Floats:
         return loss.sum(), gradient.ravel()
 
     options = {"maxiter": MAX_ITERATIONS, "gtol": 1e-4}
-    return minimize(total, start.ravel(), jac=True, method=method, options=options).x.reshape(
-        start.shape
-    )
+    found = minimize(total, start.ravel(), jac=True, method=method, options=options)
+    return found.x.reshape(start.shape)
 
 
 def _along_axes(problem: Problem, start: Floats, order: Callable[..., Iterable[int]]) -> Floats:

@@ -50,7 +50,7 @@ class Problem:
             self, x=self.x[one], y=self.y[one], decay=self.decay[one], free=self.free[one]
         )
 
-    def exact(self) -> Self:
+    def as_float64(self) -> Self:
         """In double precision, which line searches need."""
         return replace(self, x=self.x.astype(float), y=self.y.astype(float))
 

@@ -44,7 +44,8 @@ def genetic_particle_swarm(problem: Problem, start: Floats, rng: np.random.Gener
 
 def ant_colony(problem: Problem, start: Floats, rng: np.random.Generator) -> Floats:
     """ACO for real numbers (Socha and Dorigo): sample around a ranked archive of solutions."""
-    record, size, ants, locality, reach = Record(problem, start), 60, 30, 0.8, 0.4
+    record, size, ants = Record(problem, start), 60, 30
+    locality, reach = 0.8, 0.4  # The paper's q and ξ: lower values converge sooner.
     archive = scatter(start, size, rng)
     losses = record.score(archive)
     odds = np.exp(-0.5 * (np.arange(size) / (locality * size)) ** 2)
@@ -100,7 +101,5 @@ class _Swarm:
 
     def reorder(self, order: Ints) -> None:
         self.places, self.speeds = pick(self.places, order), pick(self.speeds, order)
-        self.own_places, self.own_losses = (
-            pick(self.own_places, order),
-            pick(self.own_losses, order),
-        )
+        self.own_places = pick(self.own_places, order)
+        self.own_losses = pick(self.own_losses, order)

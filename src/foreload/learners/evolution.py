@@ -65,7 +65,7 @@ def grow(samples: Sequence[Sample], settings: Evolution, rng: np.random.Generato
         chosen = np.concatenate([sample.split.fit[:fit_rows], sample.split.check])[:rows]
         values[index, : len(sample.columns)], targets[index] = sample.take(chosen)
     growing = models = [
-        _Model(index, sample, settings, values[index], float(targets[index].var()))
+        _GrowingModel(index, sample, settings, values[index], float(targets[index].var()))
         for index, sample in enumerate(samples)
     ]
     while growing:
@@ -99,7 +99,7 @@ def _subsample(full: Workbench, rng: np.random.Generator) -> Workbench:
 
 
 def _evolve_layer(
-    models: list["_Model"], bench: Workbench, settings: Evolution, rng: np.random.Generator
+    models: list["_GrowingModel"], bench: Workbench, settings: Evolution, rng: np.random.Generator
 ) -> list[Population]:
     # Populations soon breed units that they have seen before; those are not fitted again.
     seen: dict[tuple[int, Genome], Individual] = {}
@@ -125,7 +125,7 @@ def _evolve_layer(
     return populations
 
 
-class _Model:
+class _GrowingModel:
     """The layers of one model that are frozen so far."""
 
     def __init__(
