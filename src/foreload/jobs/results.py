@@ -32,9 +32,8 @@ def save(output: SeriesOutput, path: Path) -> None:
     tables = {name: _array(b"".join(csv_chunks(rows))) for name, rows in output.tables.items()}
     summary = [documents.dump(output.standing), output.digest.assumptions, list(tables)]
     parts = {"summary": summary, "digest": _packed(documents.dump(output.digest)), **tables}
-    store.write(
-        path, KIND, (parts | {"changes": output.model and changes_of(output.model)}).items()
-    )
+    parts["changes"] = output.model and changes_of(output.model)
+    store.write(path, KIND, parts.items())
 
 
 def part(path: Path, name: str) -> store.Document:

@@ -22,8 +22,8 @@ def driver_spikes(readings: Readings, kind: DriverKind | None) -> Bools:
         reach = np.maximum(THERMAL_MARGIN * (high - low), THERMAL_DEGREES)
     else:
         reach = np.maximum(reach, readings.level / 2)
-    values, day = readings.values, readings.day
-    flags = (values > (high + reach)[day]) | (values < (low - reach)[day])
+    day = readings.day
+    flags = readings.outside(reach, day)
     if kind == "temperature" and readings.step.minutes <= 60:
         flags[_leaps(readings)] = True
     if not flags.any():

@@ -90,6 +90,11 @@ class Readings:
         (high,) = recent(self.daily(np.fmax, self.values), HIGH)
         return low, high
 
+    def outside(self, reach: Floats, days: Ints) -> Bools:
+        """Flag the readings more than `reach` beyond `bounds`, each on its own entry of `days`."""
+        low, high = self.bounds
+        return (self.values > (high + reach)[days]) | (self.values < (low - reach)[days])
+
     @cached_property
     def level(self) -> Floats:
         """For each day, the usual size of a value before it."""

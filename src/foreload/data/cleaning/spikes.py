@@ -35,9 +35,8 @@ def find_spikes(readings: Readings) -> Iterator[Repair]:
     if len(readings) < WARM_UP_DAYS:
         return
     values, positions = readings.values, readings.positions
-    reference, earliest = readings.reference_days(
-        WARM_UP_DAYS * (1 if readings.step.per_day > 1 else 2)
-    )
+    warm_up = WARM_UP_DAYS * (1 if readings.step.per_day > 1 else 2)
+    reference, earliest = readings.reference_days(warm_up)
     jumps, limit = _jumps(readings, reference)
     suspects = np.flatnonzero(jumps & (earliest >= 0))
     if not len(suspects):
@@ -102,9 +101,7 @@ def _beyond_character(readings: Readings, reference: Ints, spread: Floats) -> Bo
     reach = np.where(rough, ROUGH_MARGIN * np.fmax(high - low, level), MARGIN * (high - low))
     if readings.step.per_day == 1:  # A holiday or a hot day is then a single reading.
         smooth[:], reach = False, np.fmax(reach, level)
-    outside = (readings.values > (high + reach)[reference]) | (
-        readings.values < (low - reach)[reference]
-    )
+    outside = readings.outside(reach, reference)
     return smooth[reference] | (outside & (level > 0)[reference])
 
 
