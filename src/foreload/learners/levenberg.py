@@ -66,13 +66,16 @@ def levenberg_marquardt(
     decay: float | None = None,
     tolerance: float = 1e-4,
     repeats: float = 1.0,
+    held: int = 0,
 ) -> Fit:
     """Minimise the squared residuals, starting from `weights`.
 
     `decay` is the first alpha/beta. With `bayesian=False` it stays fixed (default 0). Training
     stops when steps lower the objective by less than the share `tolerance`. A trial step whose
     residuals are not finite is rejected. Where residuals move together, `repeats` says how many
-    carry the evidence of one; otherwise the penalty comes out far too light.
+    carry the evidence of one; otherwise the penalty comes out far too light. The first `held` steps
+    keep the first decay: where a linear fit has been taken out, the evidence would else shrink
+    every weight to zero before anything nonlinear is found.
     """
     weights = np.array(weights, dtype=np.float64)
     errors = residuals(weights)
@@ -100,7 +103,7 @@ def levenberg_marquardt(
         weights, errors, damping = trial, trial_errors, max(damping / 10, LEAST_DAMPING)
         gram, gradient = equations(weights, errors)
         fit = _evidence(weights, errors, gram, decay, bayesian, iteration, repeats)
-        if bayesian:
+        if bayesian and iteration > held:
             decay = fit.alpha / fit.beta
         stalls = stalls + 1 if objective - reached < tolerance * objective else 0
         if stalls >= PATIENCE:

@@ -114,6 +114,7 @@ def train_network(
     iterations: int = 100,
     tolerance: float = 1e-4,
     repeats: float = 1.0,
+    held: int = 0,
 ) -> Fit:
     """Train by Bayesian-regularised `levenberg_marquardt`, from weights drawn from `rng`."""
     exact = np.asfortranarray(X, dtype=np.float64)
@@ -125,6 +126,7 @@ def train_network(
         iterations=iterations,
         tolerance=tolerance,
         repeats=repeats,
+        held=held,
     )
 
 

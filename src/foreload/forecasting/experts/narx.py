@@ -15,6 +15,8 @@ from foreload.forecasting.experts.regression import RowExpert
 from foreload.forecasting.view import View
 from foreload.learners.network import Network, train_network
 
+# Steps before the evidence sets the penalty: fewer lose what is purely nonlinear, more overfit.
+HELD_STEPS = 4
 FEEDBACK = (
     "day_1",
     "week_ago",
@@ -57,7 +59,9 @@ def _train(
 ) -> tuple[Floats, float]:
     """Restarts × weights, and the mean number of weights that the data determine."""
     fits = [
-        train_network(network, X, y, iterations=iterations, rng=rng, repeats=repeats)
+        train_network(
+            network, X, y, iterations=iterations, rng=rng, repeats=repeats, held=HELD_STEPS
+        )
         for _ in range(restarts)
     ]
     return np.array([fit.weights for fit in fits]), float(
