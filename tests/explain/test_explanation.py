@@ -125,13 +125,15 @@ def test_a_weekend_is_most_like_past_rest_days(model):
     assert (similar["date"].dt.day_of_week >= 5).mean() > 0.6
 
 
-def test_the_network_relies_on_what_only_it_can_learn():
+@pytest.mark.parametrize("blended", ["narx", None])
+def test_the_network_relies_on_what_only_it_can_learn(blended):
     rng, time = np.random.default_rng(0), pd.date_range("2024-01-01", periods=24 * 90, freq="h")
     a, b = rng.normal(size=(2, len(time)))
     load = 50 + 2 * a + 2 * b + 3 * a * b + rng.normal(0, 0.3, len(time))
     frame = pd.DataFrame({"time": time, "load": load, "a": a, "b": b})
-    model = foreload.Forecaster(effort="fast", models="narx", known="a,b", clean=False).fit(frame)
+    model = foreload.Forecaster(effort="fast", models=blended, known="a,b", clean=False).fit(frame)
     network = explain.network_reliance(model)
+    assert network.expert == blended
     assert set(network.inputs["input"][:2]) == {"a", "b"}
     assert 0 < network.effective_weights < network.weights
 

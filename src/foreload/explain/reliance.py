@@ -9,6 +9,7 @@ import pandas as pd
 from foreload.errors import UnsuitableError
 from foreload.explain.history import History, Subject, history_of
 from foreload.forecasting.experts.narx import DirectNarx
+from foreload.forecasting.training_views import training_view
 from foreload.forecasting.view import View
 
 # The network is tried on the routine forecasts of so many days, at so many issues and leads.
@@ -31,7 +32,6 @@ _WORDING = {
     r"last_day": "load over the last day",
     r"last_week": "load over the last week",
     r"rescaled.*": "recent change in the pattern's size",
-    r"to_structure": "recent deviation from the usual",
     r"weather_effect": "effect of the weather",
     r"weather_vs_.*": "weather against that of recent days",
     r"weather_next_.*": "weather of the coming hours",
@@ -41,9 +41,10 @@ _WORDING = {
 @dataclass(frozen=True, eq=False)
 class Reliance:
     """`inputs` has each `input`'s `share` of the change in the network's output when inputs are
-    shuffled one at a time. Of each network's `weights`, the data determine `effective_weights`."""
+    shuffled one at a time. Of each network's `weights`, the data determine `effective_weights`.
+    `expert` is its name in the blend, or None if it is no part of the forecast."""
 
-    expert: str
+    expert: str | None
     inputs: pd.DataFrame
     weights: int
     effective_weights: float
@@ -66,16 +67,14 @@ def kept_inputs(model: Subject) -> pd.DataFrame:
 
 
 def network_reliance(model: Subject) -> Reliance:
-    """Of the model's direct NARX, which corrects a linear forecast."""
+    """Of the model's direct NARX, which corrects a linear forecast. If the blend has none, one is
+    trained on the last year."""
     history = history_of(model)
     panel = getattr(history.model.learned(), "panel", None)
-    experts = panel.experts.items() if panel and history.own_structure else ()
-    name, network = next(((n, e) for n, e in experts if isinstance(e, DirectNarx)), ("", None))
-    if network is None:
-        raise UnsuitableError(
-            "the model holds no NARX network; one is trained at standard effort, for horizons of "
-            "up to two weeks, on at least a month of readings"
-        )
+    if panel is None or history.own_structure is None:
+        raise UnsuitableError("this forecast's method has no use for a NARX network")
+    held = ((name, e) for name, e in panel.experts.items() if isinstance(e, DirectNarx))
+    name, network = next(held, None) or (None, _trained(history))
     view = _routine_view(history)
     X = network.scaled(network.table(view))[view.wanted]
     labels = [_worded(column, history) for column in network.columns(view)]
@@ -88,6 +87,13 @@ def network_reliance(model: Subject) -> Reliance:
     shares = pd.Series(changes, dtype=float) / (sum(changes.values()) or 1)
     inputs = shares.sort_values(ascending=False).rename_axis("input").reset_index(name="share")
     return Reliance(name, inputs, network.weights_.shape[-1], float(network.effective_))
+
+
+def _trained(history: History) -> DirectNarx:
+    past = training_view(history.baseline, history.model.routine, history.issue)
+    network = DirectNarx()
+    network.fit(past.last(TRIED_DAYS), np.random.default_rng(0))
+    return network
 
 
 def _routine_view(history: History) -> View:

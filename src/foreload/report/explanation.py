@@ -123,13 +123,16 @@ def _districts(leaks: Leaks) -> Block:
 def _network_sentence(explanation: Explanation) -> str:
     if (network := explanation.network) is None:
         return ""
+    subject = f"The {network.expert} network"
+    if network.expert is None:
+        subject = "A NARX network, which is no part of this forecast,"
     if network.idle:
         return (
-            f"The {network.expert} network found next to nothing to add to the linear forecast: "
+            f"{subject} found next to nothing to add to the linear forecast: "
             f"of its {network.weights} weights, less than one is effective."
         )
     return (
-        f"The {network.expert} network relies most on {network.inputs['input'].iloc[0]}. "
+        f"{subject} relies most on {network.inputs['input'].iloc[0]}. "
         f"Of its {network.weights} weights, {network.effective_weights:.1f} are effective."
     )
 
