@@ -48,6 +48,17 @@ def mean_of(knots: Floats) -> Floats:
     return median + (knots - median[..., None]) @ _MASSES
 
 
+def within_reach(knots: Floats, readings: Floats) -> Floats:
+    """`knots` that leave the range of the readings and medians by no more than its width.
+
+    The day of a large step leaves errors of thousands of times the size then expected. Scaled up
+    to the errors since, they make tails so long that they would carry the mean away.
+    """
+    seen = np.r_[readings, knots[:, MEDIAN]]
+    low, high = np.nanmin(seen), np.nanmax(seen)
+    return np.clip(knots, 2 * low - high, 2 * high - low)
+
+
 def quantile_column(level: float) -> str:
     """`q` and the shortest decimal: q0.5, q0.937."""
     return f"q{np.format_float_positional(level)}"

@@ -15,7 +15,7 @@ from foreload.errors import ShortHistoryError
 from foreload.forecasting import documents
 from foreload.forecasting.combiner import Combined, Combiner
 from foreload.forecasting.cues import Doubts, doubts
-from foreload.forecasting.distribution import mean_of
+from foreload.forecasting.distribution import mean_of, within_reach
 from foreload.forecasting.experts import race
 from foreload.forecasting.issued import IssuedForecasts
 from foreload.forecasting.knowledge import Knowledge
@@ -33,8 +33,8 @@ LEAST_DAYS, LEAST_READINGS = 3, 14
 WARM_UP_DAYS = {"fast": 56, "standard": 91, "thorough": 182}
 # Running means of the drivers have forgotten their start after this long.
 RUN_IN_DAYS = 150
-# A negative reading within so many days lifts the floor at zero.
-NEGATIVE_DAYS = 92
+# The readings of so many days widen the range that a fit has seen, to below zero too.
+RECENT_DAYS = 92
 # Issues × leads forecast at once, which bounds memory.
 BATCH_ROWS = 60_000
 
@@ -203,12 +203,13 @@ class ShortRange:
     ) -> SeriesForecast:
         series, cut = view.knowledge.series, int(view.issues.cut[issue])
         assert self.structure is not None
-        if self.structure.never_negative:
-            since = np.arange(cut - NEGATIVE_DAYS * view.knowledge.per_day, cut)
-            if (view.knowledge.load(since, cut) < 0).any():
-                self.structure = replace(self.structure, never_negative=False)
+        since = np.arange(cut - RECENT_DAYS * view.knowledge.per_day, cut)
+        recent = view.knowledge.load(since, cut)
+        if self.structure.never_negative and (recent < 0).any():
+            self.structure = replace(self.structure, never_negative=False)
+        learned = self.structure.scale.inverse(np.array([self.structure.low, self.structure.high]))
         floor, ceiling = self._bounds()
-        knots = np.clip(result.knots, floor, ceiling)
+        knots = np.clip(within_reach(result.knots, np.r_[learned, recent]), floor, ceiling)
         columns = zip(self.panel.names, experts[: len(knots)].T, strict=True)
         return SeriesForecast(
             series.name,
