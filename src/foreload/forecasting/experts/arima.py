@@ -13,6 +13,9 @@ WINDOW_DAYS = 730
 MOST_ROWS = 40_000
 # Weekly autoregressive terms; several stand in for a seasonal moving average.
 WEEKS = 3
+# Just enough to keep rounding from setting the slopes of regressors that repeat each other, as the
+# degrees of a driver with two or three values do.
+RIDGE = 1e-8
 
 
 class SeasonalArima(Expert):
@@ -39,7 +42,8 @@ class SeasonalArima(Expert):
         if len(rows) < 3 * len(self.lags_):
             raise UnsuitableError("it needs more complete weeks")
         with warnings.catch_warnings(action="ignore"):  # Holidays may be absent, leaving zeros.
-            self.slopes_ = OLS(change[present], regressors[present]).fit().params
+            regression = OLS(change[present], regressors[present].astype(float))
+            self.slopes_ = regression.fit_regularized(alpha=RIDGE, L1_wt=0).params
             errors = np.nan_to_num(change - regressors @ self.slopes_)
             self.weights_ = OLS(errors[rows], errors[rows[:, None] - self.lags_]).fit().params
 

@@ -43,7 +43,9 @@ def training_rows(view: View, days: int, most: int | None = None) -> Bools:
     usable = ~np.isnan(view.outcomes)
     seen = len(np.unique(view.knowledge.clock.day(view.targets[usable])))
     if seen < days or usable.sum() < 2 * days:
-        raise UnsuitableError(f"it needs {max(days, 2 * days // view.knowledge.per_day)} days")
+        taught = max(days, 2 * days // view.knowledge.per_day)
+        run_in = min(7, taught // 7) + 1  # The first readings are only inputs: see `training_view`.
+        raise UnsuitableError(f"it needs about {taught + run_in} days of readings")
     if most is not None and usable.sum() > most:
         index = np.flatnonzero(usable)
         density = np.linspace(0.5, 1.5, len(index))

@@ -48,7 +48,7 @@ EXPERTS = {
     ),
     "tracker": Entry("The usual pattern, shifted and resized to fit the last days", Tracker),
     "gaussian-process": Entry(
-        "A Gaussian process over days for each time of day, independent of the structure",
+        "A Gaussian process over days for each time of day, with its own response to weather",
         _lazy("gaussian.expert", "GaussianProcess"),
     ),
     "lightgbm": Entry("Gradient-boosted trees", LightGBM),
