@@ -12,7 +12,7 @@ from foreload import progress, store
 from foreload.data.findings import Findings
 from foreload.data.options import ReadOptions
 from foreload.data.sources import loading
-from foreload.data.sources.table import cell_text
+from foreload.data.sources.table import Table, cell_text
 from foreload.data.tables import read_table
 from foreload.decisions import DecisionSettings
 from foreload.errors import InputError
@@ -38,14 +38,17 @@ def inspect(
     file: Path, weather: Path | None, reading: ReadOptions, is_table: bool
 ) -> answers.Inspected:
     """How a file is read. What is unresolved is part of the answer, beside the first rows."""
-    found = answers.Inspected()
+    found, findings = answers.Inspected(), Findings()
+    source: Path | loading.Loaded = file
     with suppress(InputError):  # The full reading says more about what is wrong.
-        found.columns, found.first_rows = _preview(file, reading)
+        table = loading.load(file, reading, findings)
+        found.columns, found.first_rows = _preview(table)
+        source = loading.Loaded(table, findings)
     try:
         if is_table:
-            found.notes = list(read_table(file, reading).attrs["notes"])
+            found.notes = list(read_table(source, reading).attrs["notes"])
             return found
-        inspection = inspect_source(file, reading, weather)
+        inspection = inspect_source(source, reading, weather)
     except InputError as error:
         found.unresolved, found.suggested = str(error), error.suggested
         return found
@@ -57,9 +60,9 @@ def inspect(
     return found
 
 
-def _preview(file: Path, reading: ReadOptions) -> tuple[list[str], list[list[str]]]:
+def _preview(table: Table) -> tuple[list[str], list[list[str]]]:
     """The names of the columns, and the first rows as they are written."""
-    columns = loading.load(file, reading, Findings()).columns
+    columns = table.columns
     names = list(columns)[:PREVIEW_COLUMNS]
     cells = [map(_cell, columns[name][:PREVIEW_ROWS].to_pylist()) for name in names]
     return names, [list(row) for row in zip(*cells, strict=True)]

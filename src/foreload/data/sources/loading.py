@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,23 @@ from foreload.data.sources.table import Table, join
 from foreload.errors import InputError
 
 
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    """A source that has been parsed already, with what was found on the way."""
+
+    table: Table
+    findings: Findings
+
+
 def load(
     source: Any, options: ReadOptions, findings: Findings, selection: Selection | None = None
 ) -> Table:
     """The rows of a path, open file, frame or database URL, or of a list of these in its order."""
+    if isinstance(source, Loaded):
+        findings.notes += source.findings.notes
+        findings.questions += source.findings.questions
+        findings.suggested |= source.findings.suggested
+        return source.table
     reader = FileReader(options, findings, selection)
     sources = source if isinstance(source, list | tuple) else [source]
     limits.check("files", len(sources))
