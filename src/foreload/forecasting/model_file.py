@@ -20,7 +20,7 @@ from foreload.forecasting.settings import Settings
 
 KIND, HEADER, SERIES_PREFIX = "forecaster", "header", "series/"
 # Raise this whenever learned state changes its meaning: older state is then learned again.
-RECIPE = 2
+RECIPE = 3
 
 
 @dataclass(frozen=True)
