@@ -44,7 +44,10 @@ class BurstTrees:
     @classmethod
     def fit(cls, past: View) -> "BurstTrees | None":
         """From a view to learn from. None if it shows too few outcomes."""
-        import lightgbm
+        try:
+            import lightgbm
+        except OSError:  # Without OpenMP, the blend's own quantiles must do.
+            return None
 
         knowledge, cut = past.knowledge, int(np.max(past.judged_at))
         used = [item.name for item in past.baseline.structure.inputs]
