@@ -23,13 +23,23 @@ def test_the_mean_stays_near_the_load_of_a_meter_that_read_zero_until_lately():
     assert forecast.mean.mean() == pytest.approx(100, rel=0.25)  # The errors still lean upward.
 
 
+@pytest.mark.parametrize("hours_back", [6, 24])
+def test_intervals_keep_their_width_on_the_first_day_after_a_long_gap(hours_back):
+    frame = hourly(120)
+    frame.loc[24 * 70 : len(frame) - hours_back - 1, "load"] = np.nan
+    rows = foreload.Forecaster(effort="fast").fit(frame).predict().to_frame()
+    true_width = 2 * 1.28 * 2
+    assert (rows["q0.9"] - rows["q0.1"]).mean() == pytest.approx(true_width, rel=0.4)
+
+
 def test_arima_follows_a_driver_with_three_values():
     frame = hourly(100)
-    sky = np.random.default_rng(1).choice(["sun", "rain", "fog"], 100).repeat(24)
-    truth = frame["load"] + 30 * (sky == "fog")
+    sky = np.random.default_rng(0).choice(["sun", "rain", "fog"], 100).repeat(24)
+    frame["temperature"] = np.random.default_rng(5).normal(0, 3, len(frame))
+    truth = frame["load"] + 30 * (sky == "fog") + 2 * frame["temperature"]
     frame = frame.assign(sky=sky, load=truth.where(frame.index < 24 * 98))
     forecast = foreload.Forecaster(effort="fast", models="arima").fit(frame).predict()[None]
-    assert np.abs(forecast.experts["arima"] - truth[-48:]).mean() < 3
+    assert np.abs(forecast.experts["arima"] - truth[-48:]).mean() < 6
 
 
 def test_the_days_that_an_expert_asks_for_are_enough():

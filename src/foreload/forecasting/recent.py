@@ -90,6 +90,9 @@ class RecentDays:
         changes = (np.abs(np.diff(self.residuals, axis=1)) * pairs).sum(axis=1)
         counts = pairs.sum(axis=1)
         overall = changes.sum(axis=1, keepdims=True) / (counts.sum(axis=1, keepdims=True) + 1e-9)
+        # The first day after a long gap shows no change yet, which is not the same as none.
+        first_day = ~counts.any(axis=1)
+        overall[first_day, 0] = np.abs(self.residuals[first_day, 0]).mean(axis=1) * 2**0.5
         return ((changes + overall) / (counts + 1))[self._issue, self._slot]
 
     def same_time(self) -> dict[str, Floats]:
