@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 import foreload
+from foreload.data.simulation import simulate_feeder
+from foreload.forecasting.experts.boosting import LightGBM
 
 
 def hourly(days, seed=0):
@@ -50,3 +52,23 @@ def test_the_days_that_an_expert_asks_for_are_enough():
     asked = int(re.search(r"needs about (\d+) days", notes(23))[1])
     assert asked > 23
     assert "Did without gaussian-process" not in notes(asked)
+
+
+def test_days_that_never_have_readings_get_wide_and_doubtful_forecasts():
+    frame = simulate_feeder(68, start="2024-01-01", solar_mw=0).frame[["time", "load"]]
+    frame.loc[frame["time"].dt.day_of_week >= 5, "load"] = np.nan
+    model = foreload.Forecaster(effort="fast", horizon="72h").fit(frame, now="2024-03-08")
+    forecast = model[None].latest
+    width, weekend = np.ptp(forecast.quantiles([0.1, 0.9]), axis=1), forecast.times.day_of_week >= 5
+    assert width[weekend].mean() > 2 * width[~weekend].mean()
+    assert forecast.credibility[weekend].max() < 0.5 < forecast.credibility[~weekend].mean()
+    assert any(note.startswith("For 48 of the intervals") for note in forecast.notes)
+
+
+def test_a_raced_expert_that_fails_leaves_a_note(monkeypatch):
+    def broken(*arguments):
+        raise OSError("no OpenMP")
+
+    monkeypatch.setattr(LightGBM, "fit", broken)
+    model = foreload.Forecaster().fit(simulate_feeder(20).frame[["time", "load"]])
+    assert "Did without lightgbm: it failed (OSError: no OpenMP)." in model[None].latest.notes

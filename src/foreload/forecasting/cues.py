@@ -10,6 +10,8 @@ from foreload.forecasting.view import View
 
 # Errors grow about as this power of the lead; it widens intervals when the feed stalls.
 LEAD_POWER = 0.25
+# The factor on the width where no like day has a reading: no past error shows how wrong that is.
+UNSEEN_WIDENING = 3.0
 FULL_HISTORY_DAYS = 28
 
 
@@ -18,7 +20,7 @@ class Doubts:
     """Issues × leads."""
 
     cues: dict[str, Floats]  # Those of `calibration.CUES` that need no past errors.
-    widening: Floats  # Factor for a stalled feed.
+    widening: Floats  # Factor for a stalled feed, and for times without a precedent.
     guessed: dict[str, Bools]  # For each known driver, where it had no value.
     weather_error: Floats  # The mean error that this adds, in the load's unit.
     familiarity: Floats  # 1 where the inputs are like those seen in training, falling toward 0.
@@ -29,6 +31,11 @@ class Doubts:
             notes.append(
                 f"The last {late:,} reading(s), {late * step.minutes / 60:,.10g} hours, are "
                 "missing or unusable, so the intervals are wider."
+            )
+        if count := int((view.features.unseen & view.wanted)[issue].sum()):
+            notes.append(
+                f"For {count} of the intervals forecast, no like day of the last weeks has a "
+                "reading at that time, so the intervals there are much wider."
             )
         for name, absent in self.guessed.items():
             if count := int(absent[issue].sum()):
@@ -67,7 +74,9 @@ def doubts(view: View) -> Doubts:
         "half_day_sin": np.sin(2 * angle),
         "half_day_cos": np.cos(2 * angle),
     }
-    widening = (view.leads / routine_lead) ** LEAD_POWER
+    widening = (view.leads / routine_lead) ** LEAD_POWER * np.where(
+        features.unseen, UNSEEN_WIDENING, 1
+    )
     guessed, familiarity = _drivers(view)
     structure_days = baseline.structure.calendar.last_day - baseline.structure.calendar.first_day
     familiarity *= min(1, (structure_days + 1) / FULL_HISTORY_DAYS) ** 0.5

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from foreload.arrays import Floats, Ints
+from foreload.arrays import Bools, Floats, Ints
 from foreload.data.calendars import weekdays
 from foreload.forecasting.recent import RecentDays
 
@@ -28,6 +28,7 @@ class Features:
     calendar: dict[str, Floats]
     volatility: Floats  # Mean change of the residual from day to day, at the target's time of day.
     weather_swing: Floats  # How far the drivers' effect has lately strayed from its mean.
+    unseen: Bools  # No like day of the last weeks has a reading at the target's time of day.
 
     def table(self, names: list[str] | None = None) -> Floats:
         """Issues × leads × the named columns, or all of them."""
@@ -47,6 +48,7 @@ def feature_rows(view: "View") -> Features:
         _calendar(view),
         past.volatility(),
         np.abs(past.weather - past.weather.mean(axis=-1, keepdims=True)).mean(axis=-1),
+        past.unseen(),
     )
 
 

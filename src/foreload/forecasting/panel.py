@@ -15,7 +15,7 @@ from foreload.forecasting.seeds import series_seed
 from foreload.forecasting.settings import Settings
 from foreload.forecasting.view import View
 
-FALLBACK = "naive"
+FALLBACK, FAILED = "naive", "it failed"
 # Forecasts may leave the range of the training load by this many times its width.
 RANGE_MARGIN = 1.0
 
@@ -66,7 +66,8 @@ class Panel:
     def successor(self) -> "Panel":
         """A panel of the same names, to be fitted while this one stays as it is."""
         panel = copy(self)
-        panel.experts, panel.dropped = {}, {}
+        panel.experts = {}
+        panel.dropped = {name: why for name, why in self.dropped.items() if name in self.retired}
         return panel
 
     def end_race(self, retired: list[str]) -> None:
@@ -75,7 +76,8 @@ class Panel:
         self.members += tuple(name for name in self.challengers if name not in retired)
         for name in retired:
             self.experts.pop(name, None)
-            self.dropped.pop(name, None)
+            if not self.dropped.get(name, "").startswith(FAILED):  # That is worth a lasting note.
+                self.dropped.pop(name, None)
 
     def predict(self, view: View) -> Floats:
         """Issues × leads × `names`, in the load's unit; NaN for an expert that is out."""
@@ -120,5 +122,5 @@ class Panel:
             raise error
         del self.experts[name]
         expected = isinstance(error, UnsuitableError)
-        reason = str(error) if expected else f"it failed ({type(error).__name__}: {error})"
+        reason = str(error) if expected else f"{FAILED} ({type(error).__name__}: {error})"
         self.dropped[name] = reason.rstrip(".")

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from foreload.arrays import Floats, Ints
+from foreload.arrays import Bools, Floats, Ints
 
 if TYPE_CHECKING:
     from foreload.forecasting.view import View
@@ -94,6 +94,18 @@ class RecentDays:
         first_day = ~counts.any(axis=1)
         overall[first_day, 0] = np.abs(self.residuals[first_day, 0]).mean(axis=1) * 2**0.5
         return ((changes + overall) / (counts + 1))[self._issue, self._slot]
+
+    def unseen(self) -> Bools:
+        """Where the target's time of day has no reading on any day of its kind, working or rest,
+        though a week or more of other days has readings."""
+        clock, calendar = self.view.knowledge.clock, self.view.baseline.structure.calendar
+        rests = calendar.open_share(clock.days) < 0.6
+        then = rests.take(clock.day(self.positions), mode="clip")
+        on_rest, on_working = ((self.present & kind).any(axis=1) for kind in (then, ~then))
+        at_targets = self._issue, self._slot
+        resting = rests[clock.day(self.view.targets)]
+        reporting = self.present.any(axis=2).sum(axis=1, keepdims=True) >= 7
+        return reporting & ~np.where(resting, on_rest[at_targets], on_working[at_targets])
 
     def same_time(self) -> dict[str, Floats]:
         """The residual at the target's time of day, on single days and averaged in several ways."""
