@@ -10,6 +10,8 @@ from foreload.forecasting.view import View
 MEMORY_DAYS = 20
 # The ridge penalty, in days of errors of the usual size.
 PENALTY = 5.0
+# Errors count up to this many times their usual size, so that an outage is not taken for a drift.
+ERROR_LIMIT = 2.0
 
 
 class FollowsDrift(RowExpert):
@@ -41,7 +43,8 @@ class FollowsDrift(RowExpert):
 
     def _lessons(self, view: View) -> tuple[Floats, Ints]:
         """Rows of [level features, error] where the outcome is known, and their positions."""
-        errors = view.outcomes - super().predict(view)
+        limit = ERROR_LIMIT * self.size_
+        errors = np.clip(view.outcomes - super().predict(view), -limit, limit)
         known = ~np.isnan(errors)
         return np.c_[_levels(view)[known], errors[known]], view.targets[known]
 
