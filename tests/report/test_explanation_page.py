@@ -18,7 +18,7 @@ def test_the_page_agrees_with_the_files_and_the_option(cli, open_report):
     frame.rename(columns={"temperature": f"temperature {MARKUP}"}).to_parquet("feeder.parquet")
     cli("forecast", "feeder.parquet", "--unit", "MW", "--no-report", *QUICK)
     told = cli("explain", MODEL)
-    assert "Nothing on the network" in told.stderr and "leak" not in told.stdout
+    assert "Nothing on rules for large errors" in told.stderr and "leak" not in told.stdout
     parts, forecast = pd.read_csv("out/explain_parts.csv"), pd.read_csv("out/forecast.csv")
     total = parts[["usual", "calendar", "weather", "recent", "events"]].sum(axis=1)
     assert total.to_numpy() == pytest.approx(forecast["mean"].to_numpy(), rel=1e-5)
