@@ -101,11 +101,9 @@ class RecentDays:
         clock, calendar = self.view.knowledge.clock, self.view.baseline.structure.calendar
         rests = calendar.open_share(clock.days) < 0.6
         then = rests.take(clock.day(self.positions), mode="clip")
-        on_rest, on_working = ((self.present & kind).any(axis=1) for kind in (then, ~then))
-        at_targets = self._issue, self._slot
-        resting = rests[clock.day(self.view.targets)]
+        alike = self._by_target(then) == rests[clock.day(self.view.targets), None]
         reporting = self.present.any(axis=2).sum(axis=1, keepdims=True) >= 7
-        return reporting & ~np.where(resting, on_rest[at_targets], on_working[at_targets])
+        return reporting & ~(alike & self._by_target(self.present)).any(axis=-1)
 
     def same_time(self) -> dict[str, Floats]:
         """The residual at the target's time of day, on single days and averaged in several ways."""
