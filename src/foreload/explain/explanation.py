@@ -21,6 +21,7 @@ from foreload.explain.unusual import unusual_periods
 from foreload.forecasting.day_types import DayTypes
 from foreload.forecasting.forecaster import Forecaster
 from foreload.forecasting.model import SeriesModel
+from foreload.forecasting.threads import one_thread
 
 TOPICS = (
     "parts",
@@ -89,7 +90,8 @@ def explain(
     for done, topic in enumerate(topics):
         progress.report("Explaining", done / len(topics))
         try:
-            found[topic] = makers[topic](history)
+            with one_thread(with_scipy=True):
+                found[topic] = makers[topic](history)
         except UnsuitableError as error:
             missing[topic] = str(error)
     progress.report("Explaining", 1)

@@ -21,6 +21,7 @@ from foreload.forecasting.long_range.method import LongRange
 from foreload.forecasting.model import SeriesModel
 from foreload.forecasting.series_forecast import SeriesForecast
 from foreload.forecasting.short_range import ShortRange
+from foreload.forecasting.threads import one_thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +134,8 @@ def _in_climate(model: SeriesModel, climate: Case) -> SeriesForecast:
         series = replace(series, drivers={n: v for n, v in series.drivers.items() if n in used})
     if not isinstance(method, LongRange):
         method = LongRange(model.name, model.routine, model.known, {})
-    base, case = (events.applied(method.issue(series, issue, c)[0]) for c in (None, climate))
+    with one_thread(with_scipy=True):
+        base, case = (events.applied(method.issue(series, issue, c)[0]) for c in (None, climate))
     knots = latest.bounded(np.sort(latest.knots + case.knots - base.knots, axis=1))
     trust = np.minimum(case.credibility / np.maximum(base.credibility, 1e-3), 1)
     moved = replace(
