@@ -56,7 +56,7 @@ class History:
     @cached_property
     def positions(self) -> Ints:
         """Days × slots."""
-        return self.clock.at(self.days[:, None], np.arange(self.clock.slots))
+        return self.clock.whole_days(self.days)
 
     def load(self, positions: Ints) -> Floats:
         """The readings; NaN where there is no sound one."""

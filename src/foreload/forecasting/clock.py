@@ -61,6 +61,11 @@ class Clock:
         """The positions of all slots, on one more axis."""
         return self.at(day[..., None], np.arange(self.slots))
 
+    def slot_ages(self, edges: Ints) -> Floats:
+        """Edges × slots: the hours from each slot's last turn to the last one before the edge."""
+        last = self.slot(edges[:, None] - 1)
+        return (last - np.arange(self.slots)) % self.slots * 24 / self.slots
+
     def days_before(self, positions: Ints, days: int | Ints) -> Ints:
         """The same local time so many days earlier."""
         return self.at(self.day(positions) - days, self.slot(positions))

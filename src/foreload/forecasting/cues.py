@@ -21,6 +21,7 @@ class Doubts:
 
     cues: dict[str, Floats]  # Those of `calibration.CUES` that need no past errors.
     widening: Floats  # Factor for a stalled feed, and for times without a precedent.
+    unseen: Bools  # Where a time that is forecast has no precedent.
     guessed: dict[str, Bools]  # For each known driver, where it had no value.
     weather_error: Floats  # The mean error that this adds, in the load's unit.
     familiarity: Floats  # 1 where the inputs are like those seen in training, falling toward 0.
@@ -32,7 +33,7 @@ class Doubts:
                 f"The last {late:,} reading(s), {late * step.minutes / 60:,.10g} hours, are "
                 "missing or unusable, so the intervals are wider."
             )
-        if count := int((view.features.unseen & view.wanted)[issue].sum()):
+        if count := int(self.unseen[issue].sum()):
             notes.append(
                 f"For {count} of the intervals forecast, no like day of the last weeks has a "
                 "reading at that time, so the intervals there are much wider."
@@ -74,16 +75,16 @@ def doubts(view: View) -> Doubts:
         "half_day_sin": np.sin(2 * angle),
         "half_day_cos": np.cos(2 * angle),
     }
-    widening = (view.leads / routine_lead) ** LEAD_POWER * np.where(
-        features.unseen, UNSEEN_WIDENING, 1
-    )
+    widening = (view.leads / routine_lead) ** LEAD_POWER
+    widening *= np.where(features.unseen, UNSEEN_WIDENING, 1)
     guessed, familiarity = _drivers(view)
     structure_days = baseline.structure.calendar.last_day - baseline.structure.calendar.first_day
     familiarity *= min(1, (structure_days + 1) / FULL_HISTORY_DAYS) ** 0.5
     weather_error = np.zeros(anchor.shape)
     for rank, absent in enumerate(guessed.values()):
         weather_error = np.maximum(weather_error, absent * features.weather_swing / (1 + rank))
-    return Doubts(cues, widening, guessed, weather_error * unit, familiarity)
+    unseen = features.unseen & view.wanted
+    return Doubts(cues, widening, unseen, guessed, weather_error * unit, familiarity)
 
 
 def _drivers(view: View) -> tuple[dict[str, Bools], Floats]:

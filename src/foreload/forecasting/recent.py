@@ -139,8 +139,7 @@ class RecentDays:
     def latest(self) -> dict[str, Floats]:
         """The last readings, as surprises against like days, the day before and the week before."""
         view, clock, residuals = self.view, self.view.knowledge.clock, self.residuals
-        last, recent = view.edges[:, None] - 1, residuals[:, 0]
-        age = (clock.slot(last) - np.arange(clock.slots)) % clock.slots * 24 / clock.slots
+        recent, age = residuals[:, 0], clock.slot_ages(view.edges)
         weights = (self._resemblance(self._latest_day, 0) * _fading(ANCHOR_DAYS))[..., 1:]
         surprise = recent - _weighted(residuals[:, 1:].transpose(0, 2, 1), weights)
         weekly, month = recent - residuals[:, 7], residuals.mean(axis=(1, 2))

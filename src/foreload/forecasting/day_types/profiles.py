@@ -35,7 +35,7 @@ def day_mean(values: Floats) -> Floats:
 def day_profiles(view: View, days: Ints) -> Floats:
     """Issues × days × parts of the scaled load, as each issue knew it. Days index the clock."""
     clock = view.knowledge.clock
-    load = view.load(clock.at(days[..., None], np.arange(clock.slots)))
+    load = view.load(clock.whole_days(days))
     return part_means(load, part_starts(clock.slots))
 
 

@@ -23,7 +23,7 @@ def analogues(
     be at least one such position.
     """
     clock = knowledge.clock
-    positions = clock.at(np.arange(len(clock.days))[:, None], np.arange(clock.slots))
+    positions = clock.whole_days(np.arange(len(clock.days)))
     shares = (usable.take(positions, mode="clip") & (positions >= knowledge.origin)).mean(axis=1)
     good = shares >= 0.8 * shares.max()
     pool = np.flatnonzero(good)

@@ -26,7 +26,7 @@ class Normals:
     def fit(cls, knowledge: Knowledge, values: Floats, seen: Bools) -> "Normals":
         """Yearly waves for each time of day, through the `values` of wholly `seen` days."""
         clock, normals = knowledge.clock, cls(np.zeros(knowledge.stop), np.ones(knowledge.stop))
-        positions = clock.at(np.arange(len(clock.days))[:, None], np.arange(clock.slots))
+        positions = clock.whole_days(np.arange(len(clock.days)))
         present = seen.take(positions, mode="clip") & (positions >= knowledge.origin)
         whole = np.flatnonzero(present.all(axis=1))
         if not len(whole):

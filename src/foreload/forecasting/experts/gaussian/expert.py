@@ -59,7 +59,7 @@ def _surprises(view: View, surprises: Floats) -> list[Floats]:
     slots, last = np.arange(clock.slots), clock.slot(view.edges[:, None] - 1)
     turns = WINDOW_DAYS - 1 - (slots > last)[:, None] - np.arange(7)[:, None]
     latest, before, *earlier = np.take_along_axis(surprises, turns, axis=1).swapaxes(0, 1)
-    age = (last - slots) % clock.slots * 24 / clock.slots
+    age = clock.slot_ages(view.edges)
 
     def mean(values: Floats, hours: float) -> Floats:
         return np.average(values, axis=1, weights=np.exp(-age / hours), keepdims=True)
