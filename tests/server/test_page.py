@@ -16,7 +16,8 @@ expect.set_options(timeout=PATIENCE)
 
 
 @pytest.fixture
-def tab(page):
+def tab(listen, page):
+    """Made after the server and so closed before it, or a late request would be refused."""
     page.set_default_timeout(PATIENCE)
     return page
 
