@@ -25,13 +25,13 @@ import foreload
 from foreload import metrics
 from foreload.data.calendars import weekdays
 from foreload.errors import UnsuitableError
-from foreload.forecasting import structure_fit
+from foreload.forecasting.baseline import fit as structure_fit
+from foreload.forecasting.baseline.driver_terms import DriverTerm
 from foreload.forecasting.experts.base import Expert
-from foreload.forecasting.experts.drift import FollowsDrift
-from foreload.forecasting.experts.hybrid import HybridNarx
+from foreload.forecasting.experts.bias_correction import FollowsDrift
 from foreload.forecasting.experts.narx import DirectNarx
+from foreload.forecasting.experts.narx_hybrid import HybridNarx
 from foreload.forecasting.experts.registry import EXPERTS
-from foreload.forecasting.inputs import Input
 from foreload.forecasting.leaderboard import ranking
 
 DECILES = np.arange(1, 10) / 10
@@ -141,11 +141,11 @@ def unselected(task: Task) -> Iterator[dict]:
     """The NARX with every known driver and every delay, useful or not."""
     select = structure_fit.select_inputs
 
-    def everything(knowledge, rows, load):
-        selection = select(knowledge, rows, load)
+    def everything(asof, rows, load):
+        selection = select(asof, rows, load)
         kept = {name for item in selection.inputs for name in item.weights}
-        dropped = [Input({name: 1.0}) for name in knowledge.known if name not in kept]
-        added = [item.fitted(knowledge, rows, main=not selection.inputs) for item in dropped]
+        dropped = [DriverTerm({name: 1.0}) for name in asof.known if name not in kept]
+        added = [item.fitted(asof, rows, main=not selection.inputs) for item in dropped]
         return replace(selection, inputs=(*selection.inputs, *added))
 
     with patch.object(structure_fit, "select_inputs", everything):

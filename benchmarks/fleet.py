@@ -19,8 +19,8 @@ from speed import FORELOAD, measure
 
 import foreload
 from foreload.forecasting.backtest import backtest_series
-from foreload.forecasting.model import SeriesModel
-from foreload.forecasting.settings import Settings
+from foreload.forecasting.config.settings import Settings
+from foreload.forecasting.model.series_model import SeriesModel
 
 KNOWN, COUNTRY, ZONE, ISSUE_AT = "temperature,humidity,solar", "GB-ENG", "Europe/London", "10:00"
 HISTORY_FROM, FIRST, LAST = "2018-09-01", "2019-10-01", "2019-10-28"
@@ -121,8 +121,8 @@ def new_meters(given: argparse.Namespace, _: Path) -> Iterator[str]:
     rng, scores = np.random.default_rng(given.seed), []
     for series in fleet[: given.meters]:
         for back in rng.permutation(np.arange(NEW_AHEAD_DAYS, 330)):
-            cut = 24 * (len(series.readings) // 24 - back)
-            span = slice(cut - 24 * NEW_DAYS, cut + 24 * NEW_AHEAD_DAYS)
+            cutoff = 24 * (len(series.readings) // 24 - back)
+            span = slice(cutoff - 24 * NEW_DAYS, cutoff + 24 * NEW_AHEAD_DAYS)
             if span.start >= 0 and np.isfinite(series.readings[span]).all():
                 break
         else:

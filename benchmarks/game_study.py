@@ -100,9 +100,12 @@ def measure(
                 errors.append((predicted != truth).mean(axis=1))
             else:
                 errors.append(np.sqrt(np.square(predicted - truth).mean(axis=1)) / truth.std())
-        means, doubts = np.mean(errors, axis=0), np.std(errors, axis=0, ddof=1) / np.sqrt(seeds)
+        means, uncertainty = (
+            np.mean(errors, axis=0),
+            np.std(errors, axis=0, ddof=1) / np.sqrt(seeds),
+        )
         cells.append(
-            [f"{mean:.3f} ± {doubt:.3f}" for mean, doubt in zip(means, doubts, strict=True)]
+            [f"{mean:.3f} ± {doubt:.3f}" for mean, doubt in zip(means, uncertainty, strict=True)]
         )
     seconds = (time.process_time() - started) / (seeds * len(names))
     for label, *row in zip(labels, *cells, strict=True):

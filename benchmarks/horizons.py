@@ -14,7 +14,7 @@ from tasks import data, table, task_inputs, tasks
 
 import foreload
 from foreload import metrics
-from foreload.forecasting.series_forecast import SeriesForecast
+from foreload.forecasting.results.series_forecast import SeriesForecast
 
 PERCENTILES = np.arange(1, 100) / 100
 # Data, country, the district if there are several, horizon, first and last issue, months apart.

@@ -19,8 +19,8 @@ from foreload.explain import find_leaks
 from foreload.explain.history import History
 from foreload.explain.leaks import LEAST_DAYS, alarms, smallest_leak
 from foreload.explain.night_flow import CONFIRMING_DAYS, Rises, less_shared, rises_of
-from foreload.forecasting.model import SeriesModel
-from foreload.forecasting.settings import Settings
+from foreload.forecasting.config.settings import Settings
+from foreload.forecasting.model.series_model import SeriesModel
 
 TARGETS = {0.1: 0.70, 0.2: 0.85}  # Share of the mean flow: share to be flagged.
 ALLOWED_FALSE_ALARMS = 2

@@ -15,8 +15,8 @@ import pandas as pd
 from tasks import replays, tasks
 
 from foreload import metrics
-from foreload.forecasting.refits import Fitter
-from foreload.forecasting.versions import Verdict
+from foreload.forecasting.methods.short_range.refits import Fitter
+from foreload.forecasting.methods.short_range.versions import Verdict
 from foreload.monitoring import list_versions
 
 DECILES = np.arange(1, 10) / 10

@@ -10,8 +10,8 @@ from pathlib import Path
 import pandas as pd
 
 import foreload
-from foreload.forecasting.model import SeriesModel
-from foreload.forecasting.schedule import Issues
+from foreload.forecasting.config.schedule import IssueTimes
+from foreload.forecasting.model.series_model import SeriesModel
 
 
 def data() -> Path:
@@ -40,17 +40,17 @@ def task_inputs(
     day = frame["time"].dt.tz_localize(None).dt.normalize()
     columns = [column for column in ("series", "time", "load", *task["known"]) if column in frame]
     frame = frame.loc[day.between(task.get("history_from", day.min()), task["to"]), columns]
-    routine = {option: task.get(option) for option in ("known", "issue_at", "country")}
+    schedule = {option: task.get(option) for option in ("known", "issue_at", "country")}
     return frame, foreload.Forecaster(
-        target="load", unit="MW", horizon="next-day", effort=effort, **routine, **options
+        target="load", unit="MW", horizon="next-day", effort=effort, **schedule, **options
     )
 
 
-def replays(name: str, last: str | None = None) -> Iterator[tuple[SeriesModel, Issues]]:
+def replays(name: str, last: str | None = None) -> Iterator[tuple[SeriesModel, IssueTimes]]:
     """An unfitted model for each series, and the issues up to the one for the day `last`."""
     task, (frame, forecaster) = tasks()[name], task_inputs(name)
     days = pd.Timestamp(task["from"]), pd.Timestamp(last or task["to"]) + pd.Timedelta(days=1)
     for series in foreload.read(frame, forecaster.reading):
         model, grid = SeriesModel(series, forecaster.settings), series.grid
         first, stop = grid.locate(pd.DatetimeIndex([grid.instant(day) for day in days]))
-        yield model, model.routine.covering(first, stop)
+        yield model, model.schedule.covering(first, stop)

@@ -15,9 +15,9 @@ REFIT_DAYS = 92
 
 @dataclass(frozen=True)
 class Issue:
-    """Rows before `cut` are known; rows from `start` up to `stop` are scored."""
+    """Rows before `cutoff` are known; rows from `start` up to `stop` are scored."""
 
-    cut: int
+    cutoff: int
     start: int
     stop: int
 

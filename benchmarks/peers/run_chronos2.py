@@ -27,12 +27,12 @@ def forecast(task):
     issues = task.issues(task.days)
     made = {}
     # One batch has one horizon, and days with a clock change have their own.
-    for steps in {issue.stop - issue.cut for issue in issues}:
-        alike = [issue for issue in issues if issue.stop - issue.cut == steps]
+    for steps in {issue.stop - issue.cutoff for issue in issues}:
+        alike = [issue for issue in issues if issue.stop - issue.cutoff == steps]
         inputs = []
         for issue in alike:
-            past = slice(max(issue.cut - CONTEXT, 0), issue.cut)
-            future = slice(issue.cut, issue.stop)
+            past = slice(max(issue.cutoff - CONTEXT, 0), issue.cutoff)
+            future = slice(issue.cutoff, issue.stop)
             inputs.append(
                 {
                     "target": load[past],
@@ -43,7 +43,7 @@ def forecast(task):
         quantiles, _ = pipeline.predict_quantiles(inputs, steps, DECILES, batch_size=32)
         made |= zip(alike, quantiles, strict=True)
     for issue in issues:
-        yield made[issue][0, issue.start - issue.cut :].float().numpy()
+        yield made[issue][0, issue.start - issue.cutoff :].float().numpy()
 
 
 if __name__ == "__main__":

@@ -30,30 +30,33 @@ def main():
     shared = shared.assign(
         hour=times.hour, weekday=times.day_of_week, day=times.day_of_year, work=task.workdays()
     )
-    sizes = loads.iloc[: earlier[0].cut].mean().to_numpy()
+    sizes = loads.iloc[: earlier[0].cutoff].mean().to_numpy()
     filled = loads.groupby(np.arange(len(loads)) % 168).ffill().ffill().to_numpy() / sizes
 
-    def table(cuts, offsets):
+    def table(cutoffs, offsets):
         """A series for each meter and cut."""
-        at = np.minimum(np.add.outer(cuts, offsets), len(loads) - 1)
+        at = np.minimum(np.add.outer(cutoffs, offsets), len(loads) - 1)
         values = filled[at].transpose(2, 0, 1)
         frame = shared.iloc[np.tile(at.ravel(), len(sizes))].reset_index(drop=True)
         return frame.assign(
-            unique_id=np.arange(len(sizes) * len(cuts)).repeat(len(offsets)),
-            ds=np.tile(np.add.outer(cuts, offsets).ravel(), len(sizes)),
+            unique_id=np.arange(len(sizes) * len(cutoffs)).repeat(len(offsets)),
+            ds=np.tile(np.add.outer(cutoffs, offsets).ravel(), len(sizes)),
             meter=np.arange(len(sizes)).repeat(at.size),
             y=values.ravel(),
         )
 
     def points(issues):
-        cuts = [issue.cut for issue in issues]
+        cutoffs = [issue.cutoff for issue in issues]
         model = MLForecast(
             [LGBMRegressor(n_estimators=TREES, verbosity=-1, n_jobs=0)], freq=1, lags=LAGS
         )
-        model.fit(table([0], np.arange(cuts[0])).dropna(), static_features=["meter"])
-        past, future = table(cuts, np.arange(-337, 0)).fillna(1), table(cuts, np.arange(STEPS))
+        model.fit(table([0], np.arange(cutoffs[0])).dropna(), static_features=["meter"])
+        past, future = (
+            table(cutoffs, np.arange(-337, 0)).fillna(1),
+            table(cutoffs, np.arange(STEPS)),
+        )
         made = model.predict(STEPS, new_df=past, X_df=future.drop(columns=["y", "meter"]))
-        shape = len(sizes), len(cuts), STEPS
+        shape = len(sizes), len(cutoffs), STEPS
         return made["LGBMRegressor"].to_numpy().reshape(shape), future["y"].to_numpy().reshape(
             shape
         )
@@ -63,7 +66,7 @@ def main():
     issues, frames = task.issues(days), []
     deciles = (points(issues)[0] + offsets[:, :, None]) * sizes[:, None, None]
     for at, issue in enumerate(issues):
-        values = deciles[:, :, at, issue.start - issue.cut : issue.stop - issue.cut]
+        values = deciles[:, :, at, issue.start - issue.cutoff : issue.stop - issue.cutoff]
         index = pd.MultiIndex.from_product([loads.columns, times[issue.start : issue.stop]])
         frames.append(pd.DataFrame(values.clip(0).reshape(len(DECILES), -1).T, index, COLUMNS))
     pd.concat(frames).reset_index().to_parquet(given.out)

@@ -27,11 +27,11 @@ def forecast(task):
     context = config.predict_history // step
     for block in task.blocks():
         workflow = create_forecasting_workflow(config)
-        workflow.fit(TimeSeriesDataset(frame.iloc[: block[0].cut], step))
+        workflow.fit(TimeSeriesDataset(frame.iloc[: block[0].cutoff], step))
         for issue in block:
-            rows = frame.iloc[issue.cut - context : issue.stop].copy()
-            rows.loc[frame.index[issue.cut] :, "load"] = np.nan
-            made = workflow.predict(TimeSeriesDataset(rows, step), frame.index[issue.cut])
+            rows = frame.iloc[issue.cutoff - context : issue.stop].copy()
+            rows.loc[frame.index[issue.cutoff] :, "load"] = np.nan
+            made = workflow.predict(TimeSeriesDataset(rows, step), frame.index[issue.cutoff])
             yield made.quantiles_data.loc[frame.index[issue.start : issue.stop]].to_numpy()
 
 

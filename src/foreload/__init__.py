@@ -7,12 +7,12 @@ from foreload import lazy
 if TYPE_CHECKING:
     from foreload.data.reading import read as read
     from foreload.forecasting.backtest import backtest as backtest
-    from foreload.forecasting.events import Event as Event
-    from foreload.forecasting.forecast import Forecast as Forecast
+    from foreload.forecasting.config.events import Event as Event
     from foreload.forecasting.forecaster import Forecaster as Forecaster
     from foreload.forecasting.forecaster import load as load
+    from foreload.forecasting.results.forecast import Forecast as Forecast
+    from foreload.forecasting.sliding_window import sliding_window as sliding_window
     from foreload.forecasting.what_if import what_if as what_if
-    from foreload.forecasting.windows import sliding_window as sliding_window
     from foreload.tables.learning import learn as learn
 
 __version__ = "0.1.0"
@@ -21,12 +21,12 @@ __version__ = "0.1.0"
 _HOMES = {
     "read": "data.reading",
     "backtest": "forecasting.backtest",
-    "Forecast": "forecasting.forecast",
+    "Forecast": "forecasting.results.forecast",
     "Forecaster": "forecasting.forecaster",
     "load": "forecasting.forecaster",
     "what_if": "forecasting.what_if",
-    "Event": "forecasting.events",
-    "sliding_window": "forecasting.windows",
+    "Event": "forecasting.config.events",
+    "sliding_window": "forecasting.sliding_window",
     "learn": "tables.learning",
 }
 __all__ = list(_HOMES)

@@ -7,8 +7,8 @@ import pytest
 from foreload import Forecaster
 from foreload.data.examples import simulate_feeder
 from foreload.data.grid import Grid, Step
-from foreload.forecasting.distribution import KNOT_SCORES
-from foreload.forecasting.series_forecast import SeriesForecast
+from foreload.forecasting.results.distribution import GRID_SCORES
+from foreload.forecasting.results.series_forecast import SeriesForecast
 
 
 @pytest.fixture(scope="session")
@@ -18,9 +18,11 @@ def normal():
     def make(mean, sd=0.0, *, minutes=60, unit="MW", start="2025-01-06", name="feeder", **more):
         mean, zone = np.asarray(mean, float), more.pop("zone", "Europe/Berlin")
         first = pd.Timestamp(start, tz=zone or "UTC").tz_convert("UTC").as_unit("us")
-        knots = mean[:, None] + np.reshape(sd, (-1, 1)) * KNOT_SCORES
+        quantile_grid = mean[:, None] + np.reshape(sd, (-1, 1)) * GRID_SCORES
         grid, more = Grid(first, Step(minutes), zone), {"supported_level": 0.995} | more
-        return SeriesForecast(name, grid, unit, first, 0, 0, mean, knots, mean * 0 + 1, **more)
+        return SeriesForecast(
+            name, grid, unit, first, 0, 0, mean, quantile_grid, mean * 0 + 1, **more
+        )
 
     return make
 

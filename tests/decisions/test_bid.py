@@ -106,7 +106,7 @@ def test_impossible_settings_are_named(normal, options, message):
 
 def test_the_unit_is_asked_for_only_where_it_matters(normal):
     assert decide_bid(normal([4], unit=None)).to_frame()["buy"][0] == 4
-    with pytest.raises(InputError, match="--unit"):
+    with pytest.raises(InputError, match="`unit`"):
         decide_bid(normal([4], unit=None, minutes=15))
     assert decide_bid(normal([4], unit=None, minutes=15), unit="MW").to_frame()["buy"][0] == 1
 

@@ -74,7 +74,7 @@ def test_the_chances_of_a_months_peak_add_up_to_one_a_month():
     model = Forecaster(horizon="1d", effort="fast").fit(frame)[None]
     history, total, first = History(model, days), 0, days - 730
     for day in range(first, days):
-        forecast = replace(model.latest, cut=day, first=day)
+        forecast = replace(model.latest, cutoff=day, first=day)
         window = Window(forecast, day, day + 1, day + 1, None, history, day)
         paths = rng.normal(100 + 0.9 * (load[day - 1] - 100), size=(100, 1))
         total += month_peak_chances(window, paths)["chance"].sum()
@@ -84,7 +84,7 @@ def test_the_chances_of_a_months_peak_add_up_to_one_a_month():
 def test_the_months_peak_must_beat_the_days_before_and_after(forecaster, readings):
     def chance(rise):
         model = copy(forecaster[None])
-        model.latest = replace(model.latest, knots=model.latest.knots + rise)
+        model.latest = replace(model.latest, quantile_grid=model.latest.quantile_grid + rise)
         return decide_peak(model).details()["days"].iloc[0]
 
     so_far = readings["load"][readings["time"].dt.month == 4].max()

@@ -88,15 +88,15 @@ def test_overlapping_forecasts_decide_each_period_once(readings):
 
 
 def test_days_that_cannot_be_replayed_are_named(forecaster):
-    with pytest.raises(InputError, match="--replay from 2023-04-05 lies after"):
+    with pytest.raises(InputError, match="`replay` from 2023-04-05 lies after"):
         replay(forecaster, BidSettings(), "2023-04-05", "2023-04-01")
     with pytest.raises(InputError, match="no readings on the days"):
         replay(forecaster, BidSettings(), "2023-04-20", "2023-04-21")
 
 
 def test_a_horizon_under_a_day_is_judged_forecast_by_forecast(readings):
-    routine = Forecaster(effort="fast", horizon="6h", every="6h")
-    past = backtest(readings.tail(400), routine, start="2023-04-08", end="2023-04-09")
+    schedule = Forecaster(effort="fast", horizon="6h", every="6h")
+    past = backtest(readings.tail(400), schedule, start="2023-04-08", end="2023-04-09")
     assert replay(past, PeakSettings(upper=0)).summary()["hits"].tolist() == [8, 8, 8]
 
 

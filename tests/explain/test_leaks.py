@@ -9,8 +9,8 @@ import pytest
 import foreload
 from foreload.data.examples import example
 from foreload.explain import find_leaks, is_water
-from foreload.forecasting.model import SeriesModel
-from foreload.forecasting.settings import Settings
+from foreload.forecasting.config.settings import Settings
+from foreload.forecasting.model.series_model import SeriesModel
 
 TIME = pd.date_range("2024-01-01", periods=24 * 200, freq="h", tz="Europe/Rome")
 START = pd.Timestamp("2024-06-03", tz=TIME.tz)

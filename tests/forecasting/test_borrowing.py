@@ -6,7 +6,7 @@ from fleets import before, meters
 from loads import fitted, said
 
 import foreload
-from foreload.forecasting import borrowing
+from foreload.forecasting.transfer import cold_start as borrowing
 
 SATURDAY, SUNDAY = "2025-05-31", "2025-06-01"
 
@@ -38,7 +38,7 @@ def test_a_new_meter_borrows_the_weekend_that_it_has_not_seen(offices, model):
 def test_later_readings_of_any_meter_change_nothing(offices, model):
     spoiled = offices.assign(load=offices["load"].where(offices["time"] < SATURDAY, 1e4))
     other = fitted(spoiled, now=SATURDAY, known="temperature")
-    np.testing.assert_allclose(other["new"].latest.knots, model["new"].latest.knots)
+    np.testing.assert_allclose(other["new"].latest.quantile_grid, model["new"].latest.quantile_grid)
 
 
 def test_a_meter_that_joins_in_an_update_borrows_until_it_can_stand_alone(
@@ -48,7 +48,7 @@ def test_a_meter_that_joins_in_an_update_borrows_until_it_can_stand_alone(
     fitted(rows[rows["series"] != "new"]).save(tmp_path / "old.foreload")
     grown = foreload.load(tmp_path / "old.foreload")
     joined = grown.update(rows[rows["series"] == "new"])
-    np.testing.assert_allclose(joined["new"].knots, model["new"].latest.knots)
+    np.testing.assert_allclose(joined["new"].quantile_grid, model["new"].latest.quantile_grid)
 
     grown.save(tmp_path / "grown.foreload")
     grown = foreload.load(tmp_path / "grown.foreload")
@@ -56,11 +56,11 @@ def test_a_meter_that_joins_in_an_update_borrows_until_it_can_stand_alone(
     assert "borrows" in said(grown, "new")
     monkeypatch.setattr(borrowing, "ALONE_DAYS", 7)
     grown.update(offices[offices["time"] >= SUNDAY])
-    assert "borrows" not in said(grown, "new") and grown["new"].loan is None
+    assert "borrows" not in said(grown, "new") and grown["new"].donor_data is None
 
 
 @pytest.mark.parametrize("value", [0.0, 7.0])
 def test_a_constant_new_meter_stays_constant(offices, value):
     frame = offices[offices["series"] != "b"]
     frame = frame.assign(load=frame["load"].mask(frame["series"] == "new", value))
-    np.testing.assert_allclose(fitted(frame)["new"].latest.knots, value, atol=1e-6)
+    np.testing.assert_allclose(fitted(frame)["new"].latest.quantile_grid, value, atol=1e-6)

@@ -37,8 +37,10 @@ def test_bursts_come_near_their_true_quantiles_and_a_backtest_is_the_live_path(t
 
     options.fit(until("2024-05-30")).save(tmp_path / "model")
     live = foreload.load(tmp_path / "model").update(until("2024-05-31"))[None]
-    assert live.knots == pytest.approx(replayed.forecasts[1].knots, rel=1e-3, abs=0.01)
+    assert live.quantile_grid == pytest.approx(
+        replayed.forecasts[1].quantile_grid, rel=1e-3, abs=0.01
+    )
 
 
 def test_an_ordinary_load_is_not_taken_for_bursts():
-    assert fitted(hourly(35), effort="standard")[None].method.combiner.bursts.trees is None
+    assert fitted(hourly(35), effort="standard")[None].method.combiner.intermittent.trees is None

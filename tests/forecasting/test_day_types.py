@@ -8,9 +8,9 @@ from sklearn.metrics import adjusted_rand_score
 import foreload
 from foreload.data.day_labels import parse_labels
 from foreload.errors import InputError, UnsuitableError
-from foreload.forecasting.day_types import DayTypes, TypeClassifier
-from foreload.forecasting.day_types.names import DayFacts, type_names
-from foreload.forecasting.view import View
+from foreload.forecasting.features.batch import ForecastBatch
+from foreload.forecasting.features.day_types import DayTypes, TypeClassifier
+from foreload.forecasting.features.day_types.names import DayFacts, type_names
 
 DATES = pd.date_range("2024-01-01", periods=240)
 SHUTDOWNS = pd.to_datetime(["2024-02-13", "2024-03-21", "2024-04-17", "2024-06-03", "2024-07-12"])
@@ -49,23 +49,23 @@ def planted(kinds=None, shutdowns=()):
 
 
 def forecaster(**options):
-    routine = {"horizon": "next-day", "issue_at": "10:00", "known": "temperature"}
-    return foreload.Forecaster(**{"effort": "fast", "models": "naive"} | routine | options)
+    schedule = {"horizon": "next-day", "issue_at": "10:00", "known": "temperature"}
+    return foreload.Forecaster(**{"effort": "fast", "models": "naive"} | schedule | options)
 
 
 def history(frame, **options):
     """The view of a daily issue over the whole frame, with its outcomes."""
     model = forecaster(**options).fit(frame)[None]
-    issues = model.routine.rehearsals(24 * 7, model.latest.issued)
-    view = model.learned().view(model.series, issues)
-    return View(view.baseline, view.routine, issues, view.targets, len(frame))
+    issues = model.schedule.training_issues(24 * 7, model.latest.issued)
+    batch = model.learned().batch(model.series, issues)
+    return ForecastBatch(batch.baseline, batch.schedule, issues, batch.targets, len(frame))
 
 
 @pytest.fixture(scope="module")
 def mined():
     frame, kinds = planted()
-    view = history(frame)
-    return view, DayTypes.mine(view.latest), kinds
+    batch = history(frame)
+    return batch, DayTypes.mine(batch.latest), kinds
 
 
 def test_the_planted_types_are_found_and_named(mined):
@@ -94,18 +94,18 @@ def test_similar_days_share_the_type(mined):
 
 
 def test_a_coming_type_is_predicted_from_calendar_and_weather(mined):
-    view, types, _ = mined
-    classifier = TypeClassifier.fit(view, types)
-    probabilities = classifier.probabilities(view)
+    batch, types, _ = mined
+    classifier = TypeClassifier.fit(batch, types)
+    probabilities = classifier.probabilities(batch)
     np.testing.assert_allclose(probabilities.sum(axis=-1), 1)
     assert np.mean(probabilities[:-1, 0].argmax(axis=1) == types.types[8:]) > 0.95
 
 
 def test_a_type_that_nothing_foretells_is_not_leaked_to_training():
     frame, _ = planted(np.random.default_rng(1).choice(["workday", "Sunday"], len(DATES)))
-    view = history(frame)
-    types = DayTypes.mine(view.latest)
-    probabilities = TypeClassifier.fit(view, types).probabilities(view)[:-1, 0]
+    batch = history(frame)
+    types = DayTypes.mine(batch.latest)
+    probabilities = TypeClassifier.fit(batch, types).probabilities(batch)[:-1, 0]
     assert len(types.names) == 2
     assert probabilities[np.arange(len(probabilities)), types.types[8:]].mean() < 0.56
 

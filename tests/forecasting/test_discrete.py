@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import norm
 
 import foreload
-from foreload.forecasting.evidence import evidence
+from foreload.forecasting.evaluation.out_of_sample import out_of_sample
 
 LEVELS = [400, 500, 700]
 
@@ -41,7 +41,7 @@ def test_each_level_gets_its_true_probability():
     assert np.isin(forecast[None].quantiles([0.013, 0.37, 0.5, 0.937]), LEVELS).all()
     shares = (forecast[None].scenarios(1000) == 500).mean(axis=0)
     assert shares == pytest.approx(table[500].to_numpy(), abs=0.002)
-    past = evidence(model[None])
+    past = out_of_sample(model[None])
     errors = past[["q0.5", "naive"]].sub(past["actual"], axis=0).abs().mean()
     assert errors["q0.5"] < 0.3 * errors["naive"]
 

@@ -7,8 +7,8 @@ import pytest
 import foreload
 from foreload import Event
 from foreload.errors import InputError
-from foreload.forecasting.events import read_events
-from foreload.forecasting.evidence import evidence
+from foreload.forecasting.config.events import read_events
+from foreload.forecasting.evaluation.out_of_sample import out_of_sample
 
 
 def steady(days=30):
@@ -43,7 +43,7 @@ def test_a_lost_customer_is_not_counted_twice(base):
     frame = steady()
     frame.loc[frame["time"] >= "2025-01-27", "load"] -= 3
     model = fitted(frame, Event("2025-01-27", None, "add", -3))
-    past = evidence(model[None])
+    past = out_of_sample(model[None])
     assert model.predict()[None].mean == pytest.approx(base.mean - 3)
     assert (past["mean"] - past["actual"]).abs().max() < 1
 
@@ -53,7 +53,7 @@ def test_an_ignored_period_is_neither_learned_from_nor_scored(base):
     frame.loc[frame["time"].dt.day.between(26, 29), "load"] *= 1.3
     model = fitted(frame, Event("2025-01-26", "2025-01-29", "ignore"), clean=False)
     assert model.predict()[None].mean == pytest.approx(base.mean, abs=0.2)
-    assert not evidence(model[None])["time"].dt.day.between(26, 29).any()
+    assert not out_of_sample(model[None])["time"].dt.day.between(26, 29).any()
 
 
 def test_events_are_saved_and_an_update_replaces_them(base, cli, tmp_path):

@@ -9,7 +9,7 @@ from sklearn.linear_model import Ridge
 
 import foreload
 from foreload.errors import InputError
-from foreload.forecasting import knowledge
+from foreload.forecasting.asof import data as asof
 
 
 def known_at(frame, now, ahead):
@@ -38,13 +38,13 @@ def test_a_backtest_equals_fit_and_daily_updates(effort, days, horizon, tmp_path
     model = foreload.Forecaster(**options).fit(
         known_at(frame, first.issued, "49h"), now=first.issued
     )
-    np.testing.assert_allclose(model.predict()[None].knots, first.knots, rtol=1e-4)
+    np.testing.assert_allclose(model.predict()[None].quantile_grid, first.quantile_grid, rtol=1e-4)
     for expected in later:
         model.save(tmp_path / "model")
         model = foreload.load(tmp_path / "model")
         news = known_at(frame, expected.issued, "49h").iloc[-100:]
         live = model.update(news, now=expected.issued)[None]
-        np.testing.assert_allclose(live.knots, expected.knots, rtol=1e-4)
+        np.testing.assert_allclose(live.quantile_grid, expected.quantile_grid, rtol=1e-4)
         np.testing.assert_allclose(live.credibility, expected.credibility, atol=2e-3)
 
 
@@ -99,7 +99,7 @@ def test_intervals_widen_when_live_weather_forecasts_prove_worse():
 
 
 def test_an_update_looks_at_no_more_of_a_longer_history(monkeypatch):
-    spans, build = [], knowledge.Knowledge.__init__
+    spans, build = [], asof.AsOfData.__init__
 
     def spy(self, *arguments):
         build(self, *arguments)
@@ -109,7 +109,7 @@ def test_an_update_looks_at_no_more_of_a_longer_history(monkeypatch):
         frame = hourly(days)
         model = fitted(frame.iloc[:-24])
         with monkeypatch.context() as patch:
-            patch.setattr(knowledge.Knowledge, "__init__", spy)
+            patch.setattr(asof.AsOfData, "__init__", spy)
             model.update(frame.iloc[-24:])
     assert spans[0] == spans[1] < 300 * 24
 

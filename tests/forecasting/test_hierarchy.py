@@ -9,9 +9,9 @@ from loads import fitted, quantiles, said
 import foreload
 from foreload.decisions import ReserveSettings, replay
 from foreload.errors import InputError
-from foreload.forecasting.hierarchy import families, read_hierarchy, totals_of
-from foreload.forecasting.mint import Sums, shrunk_covariance
-from foreload.forecasting.summing import summed
+from foreload.forecasting.config.hierarchy import families, read_hierarchy, totals_of
+from foreload.forecasting.fleet.aggregate import summed
+from foreload.forecasting.results.mint import Sums, shrunk_covariance
 
 TREE = {"north": ["a", "b"], "all": ["north", "c"]}
 TOTALS = {"north": ("a", "b"), "all": ("a", "b", "c")}

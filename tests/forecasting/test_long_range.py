@@ -6,8 +6,8 @@ import pytest
 
 import foreload
 from foreload.errors import InputError, LimitError, ShortHistoryError
-from foreload.forecasting.evidence import evidence
-from foreload.forecasting.long_range.process import Part, Process, fading
+from foreload.forecasting.evaluation.out_of_sample import out_of_sample
+from foreload.forecasting.methods.long_range.gaussian_process import Part, Process, fading
 
 SPLIT = 1461
 
@@ -55,7 +55,7 @@ def test_a_weather_forecast_is_used_as_far_as_it_goes():
     assert np.abs(rows["mean"][:7] - actual).mean() < 2
     assert width[:7].mean() < 0.4 * width[14:].mean()
     # The evidence must not be flattered by weather that no live forecast would have had.
-    past = evidence(model[None])
+    past = out_of_sample(model[None])
     late = past[past["time"] - past["issued"] > pd.Timedelta(days=14)]
     assert (late["mean"] - late["actual"]).abs().mean() > 2
 
@@ -106,7 +106,7 @@ def test_weekly_and_monthly_amounts(frequency):
     assert rows["time"].tolist() == coming["time"].tolist()[: len(rows)]
     assert np.abs(rows["mean"] / actual - 1).mean() < 0.03
     assert coverage(rows, actual) > 0.6
-    assert evidence(model[None])["issued"].nunique() > 6
+    assert out_of_sample(model[None])["issued"].nunique() > 6
 
 
 @pytest.mark.parametrize("frequency", ["D", "MS"])
@@ -123,12 +123,14 @@ def test_a_backtest_is_the_live_path_and_cannot_see_ahead(tmp_path):
     options.fit(frame[frame["time"] < "2020-01-01"]).save(tmp_path / "model")
     live = foreload.load(tmp_path / "model").update(frame[frame["time"] < "2020-02-01"])
     assert len(replayed.forecasts) == 2
-    assert replayed.forecasts[0].knots == pytest.approx(options.predict()[None].knots, rel=1e-5)
-    assert replayed.forecasts[1].knots == pytest.approx(live[None].knots, rel=1e-5)
+    assert replayed.forecasts[0].quantile_grid == pytest.approx(
+        options.predict()[None].quantile_grid, rel=1e-5
+    )
+    assert replayed.forecasts[1].quantile_grid == pytest.approx(live[None].quantile_grid, rel=1e-5)
 
 
 def test_a_replay_too_large_to_hold_is_refused():
-    with pytest.raises(LimitError, match="--every"):
+    with pytest.raises(LimitError, match="`every`"):
         foreload.backtest(heated(), foreload.Forecaster(horizon="10y", every="1h", target="load"))
 
 
@@ -187,7 +189,7 @@ def test_the_users_own_weather_and_a_change_without_any(horizon):
 def test_a_case_that_cannot_be_made(model):
     with pytest.raises(InputError, match="Name a case"):
         foreload.what_if(model)
-    with pytest.raises(InputError, match="--growth"):
+    with pytest.raises(InputError, match="`growth`"):
         foreload.what_if(model, growth=float("nan"))
     with pytest.raises(InputError, match="uses no temperature"):
         foreload.what_if(fitted(heated()[["time", "load"]][:100], "1mo"), warmer=3)

@@ -7,11 +7,11 @@ from loads import hourly
 from scipy import optimize, stats
 
 import foreload
-from foreload.forecasting import blend
-from foreload.forecasting.calibration import CUES, Calibration
-from foreload.forecasting.distribution import KNOT_LEVELS, at_scores, mean_of, normal_scores
-from foreload.forecasting.inputs import exponential_mean
-from foreload.forecasting.slot_ridge import grouped_gram, solve_slots
+from foreload.forecasting.baseline.driver_terms import exponential_mean
+from foreload.forecasting.ensemble import weights as blend
+from foreload.forecasting.ensemble.calibration import PREDICTORS, Calibration
+from foreload.forecasting.numerics.ridge import grouped_gram, solve_slots
+from foreload.forecasting.results.distribution import GRID_LEVELS, at_scores, mean_of, normal_scores
 
 rng = np.random.default_rng
 
@@ -46,18 +46,22 @@ def test_blend_weights_are_close_to_the_best_convex_combination():
 
 
 def test_calibration_recovers_a_planted_scale_and_shape():
-    cues = rng(6).normal(size=(20_000, len(CUES)))
-    scale = 3 * np.exp(0.5 * cues[:, 0] + 0.2 * cues[:, list(CUES).index("lead")])
-    found = Calibration.fit(cues, scale * rng(7).normal(size=20_000), np.zeros(20_000), days=5000)
-    ninety = found.scale(cues) * found.shape[KNOT_LEVELS == 0.9]
+    predictors = rng(6).normal(size=(20_000, len(PREDICTORS)))
+    scale = 3 * np.exp(0.5 * predictors[:, 0] + 0.2 * predictors[:, list(PREDICTORS).index("lead")])
+    found = Calibration.fit(
+        predictors, scale * rng(7).normal(size=20_000), np.zeros(20_000), days=5000
+    )
+    ninety = found.scale(predictors) * found.shape[GRID_LEVELS == 0.9]
     assert np.abs(ninety / (scale * stats.norm.ppf(0.9)) - 1).mean() < 0.04
 
 
 def test_knots_give_any_level_and_the_mean():
     law, levels = stats.lognorm(0.3), [0.0002, 0.033, 0.62, 0.937]
-    knots = law.ppf(KNOT_LEVELS)[None]
-    np.testing.assert_allclose(at_scores(knots, normal_scores(levels))[0], law.ppf(levels), 0.01)
-    assert mean_of(knots)[0] == pytest.approx(law.mean(), rel=0.003)
+    quantile_grid = law.ppf(GRID_LEVELS)[None]
+    np.testing.assert_allclose(
+        at_scores(quantile_grid, normal_scores(levels))[0], law.ppf(levels), 0.01
+    )
+    assert mean_of(quantile_grid)[0] == pytest.approx(law.mean(), rel=0.003)
 
 
 def test_intervals_hold_and_the_forecast_nears_the_noise_floor():
@@ -74,7 +78,7 @@ def test_selection_averages_stations_and_drops_noise():
     stations = pd.DataFrame(truth[:, None] + 1.5 * noise[:, :3]).add_prefix("station")
     frame = pd.concat([frame, stations, pd.DataFrame(noise[:, 3:]).add_prefix("noise")], axis=1)
     model = foreload.Forecaster(target="load", known=list(frame)[2:], effort="fast").fit(frame)
-    structure = model[None].method.structure
+    structure = model[None].method.baseline_model
     assert set(structure.inputs[0].weights) == set(stations)
     assert not [item.name for item in structure.inputs if item.name.startswith("noise")]
     assert structure.reasons["noise0"].startswith("dropped")

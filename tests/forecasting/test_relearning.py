@@ -6,8 +6,8 @@ from loads import fitted, hidden, hourly, said, width
 
 import foreload
 from foreload import store
-from foreload.forecasting import model_file
-from foreload.forecasting.evidence import evidence
+from foreload.forecasting.evaluation.out_of_sample import out_of_sample
+from foreload.forecasting.model import persistence as model_file
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_a_model_that_is_learned_again_remembers_its_real_errors(tmp_path, monke
         news.loc[stop - 24 :, "temperature"] += rng.normal(0, 3)
         model.update(news)
     model.save(tmp_path / "m.foreload")
-    monkeypatch.setattr(model_file, "RECIPE", model_file.RECIPE + 1)
+    monkeypatch.setattr(model_file, "STATE_VERSION", model_file.STATE_VERSION + 1)
     rows = foreload.load(tmp_path / "m.foreload").update(hidden(frame.tail(48), 24)).to_frame()
     assert width(rows).mean() > 2 * on_observed_weather
 
@@ -56,7 +56,7 @@ def test_a_model_updated_a_year_late_says_so_and_recovers_with_the_readings():
     assert "389 days out of date" in said(model)
     rows = model.update(frame).to_frame()
     assert "out of date" not in said(model)
-    assert evidence(model[None])["issued"].nunique() > 40
+    assert out_of_sample(model[None])["issued"].nunique() > 40
     assert width(rows).mean() == pytest.approx(
         width(fitted(frame).predict().to_frame()).mean(), rel=0.2
     )

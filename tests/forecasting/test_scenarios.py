@@ -7,17 +7,17 @@ from scipy.stats import norm
 
 from foreload.data.grid import Grid, Step
 from foreload.errors import InputError, LimitError
-from foreload.forecasting.distribution import KNOT_SCORES
-from foreload.forecasting.forecast import Forecast
-from foreload.forecasting.series_forecast import SeriesForecast
+from foreload.forecasting.results.distribution import GRID_SCORES
+from foreload.forecasting.results.forecast import Forecast
+from foreload.forecasting.results.series_forecast import SeriesForecast
 
 
 def normal_forecast(count=24, mean=10.0, sd=1.0, unit="MW", step=None, start="2025-01-06", **more):
     first = pd.Timestamp(start, tz="Europe/Berlin").tz_convert("UTC").as_unit("us")
     grid = Grid(first, step or Step(60), "Europe/Berlin")
-    knots = np.tile(mean + sd * KNOT_SCORES, (count, 1))
+    quantile_grid = np.tile(mean + sd * GRID_SCORES, (count, 1))
     return SeriesForecast(
-        "load", grid, unit, first, 0, 0, np.full(count, mean), knots, np.ones(count), **more
+        "load", grid, unit, first, 0, 0, np.full(count, mean), quantile_grid, np.ones(count), **more
     )
 
 
@@ -86,9 +86,9 @@ def test_a_week_that_straddles_two_months_is_shared():
 
 def test_refusals():
     forecast = Forecast((normal_forecast(unit=None),))
-    with pytest.raises(InputError, match="--unit"):
+    with pytest.raises(InputError, match="`unit`"):
         forecast.totals()
-    with pytest.raises(InputError, match="--by 'hour'"):
+    with pytest.raises(InputError, match="`by` 'hour'"):
         forecast.peaks("hour")
     with pytest.raises(InputError, match="whole number"):
         forecast.scenarios(0)

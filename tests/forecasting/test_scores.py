@@ -9,8 +9,8 @@ from foreload.errors import LimitError, ShortHistoryError
 
 
 def replayed(frame, start="2025-05-30", **options):
-    routine = foreload.Forecaster(effort="fast", target="load", horizon="24h", **options)
-    return foreload.backtest(frame, routine, start=start)
+    schedule = foreload.Forecaster(effort="fast", target="load", horizon="24h", **options)
+    return foreload.backtest(frame, schedule, start=start)
 
 
 def test_a_sentinel_is_written_as_it_came_and_not_scored():
@@ -33,7 +33,7 @@ def test_a_sentinel_is_written_as_it_came_and_not_scored():
 
 
 def test_a_backtest_that_begins_too_early_names_the_remedy():
-    with pytest.raises(ShortHistoryError, match=r"begin on 2025-05-12.*--from"):
+    with pytest.raises(ShortHistoryError, match=r"begin on 2025-05-12.*`start`"):
         replayed(hourly(21), start="2025-05-12")
 
 
@@ -46,7 +46,7 @@ def test_the_assumptions_say_why_a_driver_is_past_only_and_when_the_routine_is_l
 
 @pytest.mark.parametrize("horizon", ["24h", "1y"])
 def test_an_issue_time_far_from_the_readings_is_refused(horizon):
-    with pytest.raises(ShortHistoryError, match="later --now"):
+    with pytest.raises(ShortHistoryError, match="later `now`"):
         fitted(hourly(10), now="2020-01-01", horizon=horizon)
     with pytest.raises(LimitError, match="Check the year"):
         fitted(hourly(10), now="2205-06-02", horizon=horizon)

@@ -8,7 +8,7 @@ import pytest
 
 import foreload
 from foreload.data.simulation import simulate_feeder
-from foreload.forecasting.experts.boosting import LightGBM
+from foreload.forecasting.experts.boosted_trees import LightGBM
 
 
 def hourly(days, seed=0):
@@ -21,7 +21,7 @@ def test_the_mean_stays_near_the_load_of_a_meter_that_read_zero_until_lately():
     frame = hourly(120)
     frame.loc[: 24 * 108 - 1, "load"] = 0.0
     forecast = foreload.Forecaster(effort="fast").fit(frame).predict()[None]
-    assert forecast.knots.max() < 300
+    assert forecast.quantile_grid.max() < 300
     assert forecast.mean.mean() == pytest.approx(100, rel=0.25)  # The errors still lean upward.
 
 

@@ -9,9 +9,9 @@ import pytest
 from loads import fitted, hourly
 
 import foreload
-from foreload.forecasting.events import Event
-from foreload.forecasting.model import SeriesModel
-from foreload.forecasting.settings import Settings
+from foreload.forecasting.config.events import Event
+from foreload.forecasting.config.settings import Settings
+from foreload.forecasting.model.series_model import SeriesModel
 from foreload.monitoring import check
 
 FRAME = hourly(days=101, end="2025-07-20")

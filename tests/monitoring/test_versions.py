@@ -10,7 +10,7 @@ from loads import fitted, hourly
 import foreload
 from foreload.errors import InputError
 from foreload.forecasting.experts.base import Expert
-from foreload.forecasting.versions import KEPT_FITS, Verdict
+from foreload.forecasting.methods.short_range.versions import KEPT_FITS, RefitComparison
 from foreload.monitoring import check, list_versions, restore_version
 
 FRAME = hourly(days=130)
@@ -25,7 +25,7 @@ class Spoiling(Expert):
         self.days, self.overfits = range(first, stop), overfits
 
     def fit(self, view, rng):
-        self.cut_ = int(view.latest.issues.cut[0])
+        self.cut_ = int(view.latest.issues.cutoff[0])
 
     def predict(self, view):
         unseen = view.targets >= self.cut_ * self.overfits
@@ -39,7 +39,7 @@ def spoiling(overfits):
 
 
 def run(model, first, stop):
-    return model[None].run(model[None].routine.issues(pd.to_datetime(TIMES[first:stop], utc=True)))
+    return model[None].run(model[None].schedule.issues(pd.to_datetime(TIMES[first:stop], utc=True)))
 
 
 def error(forecast):
@@ -65,7 +65,9 @@ def test_a_refit_that_only_memorised_is_withdrawn_alike_live_and_in_a_backtest(t
     assert versions.loc[2, "error"] > 3 * versions.loc[2, "previous_error"]
     for day, expected in enumerate(forecasts, start=81):
         live = foreload.load(tmp_path / "m", regressors=own)
-        np.testing.assert_allclose(live[None].issue(TIMES[day]).knots, expected.knots, rtol=1e-5)
+        np.testing.assert_allclose(
+            live[None].issue(TIMES[day]).quantile_grid, expected.quantile_grid, rtol=1e-5
+        )
         live.save(tmp_path / "m")
     pd.testing.assert_frame_equal(list_versions(live), list_versions(batch), rtol=1e-4)
 
@@ -75,7 +77,7 @@ def test_chance_is_not_taken_for_a_worse_fit():
 
     def refused(scale):
         new, old = rng.normal(size=(2, len(days))) + rng.normal(size=(2, 14))[:, days] / 2
-        return Verdict.of(np.zeros(len(days)), scale * new, old, days).worse
+        return RefitComparison.of(np.zeros(len(days)), scale * new, old, days).worse
 
     assert np.mean([refused(1.0) for _ in range(60)]) <= 0.1
     assert np.mean([refused(1.3) for _ in range(60)]) >= 0.8

@@ -9,7 +9,7 @@ from foreload.cli import output
 from foreload.cli.failures import command_with
 from foreload.cli.options import AsJson, Sources, Weather, source_of
 from foreload.data.options import ReadOptions
-from foreload.forecasting.settings import Settings
+from foreload.forecasting.config.settings import Settings
 
 if TYPE_CHECKING:
     from foreload.jobs.inspection import Inspection

@@ -10,7 +10,7 @@ import typer
 
 from foreload.cli.output import abridged, note
 from foreload.errors import ForeloadError
-from foreload.options import flag
+from foreload.notes import flag
 
 INTERNAL_FAULT = 1
 BAD_INPUT = 2
@@ -25,8 +25,8 @@ def report_failure(error: Exception, words: Sequence[str]) -> int:
     status = BAD_INPUT
     if isinstance(error, ForeloadError):
         message = str(error)
-        if suggested := getattr(error, "suggested", None):
-            message += f"\n\nTry:\n  {command_with(words, suggested)}"
+        if error.suggested:
+            message += f"\n\nTry:\n  {command_with(words, error.suggested)}"
     elif hasattr(error, "format_message"):  # A usage error, whose class depends on Typer's version.
         message = _usage_message(error, words)
     elif isinstance(error, OSError):

@@ -8,7 +8,7 @@ from foreload.cli import output
 from foreload.cli.failures import exit_if_failed
 from foreload.cli.options import ModelFile, NoReport, OutFolder, Sources, Weather, source_of
 from foreload.data.options import ReadOptions
-from foreload.forecasting.settings import Settings
+from foreload.forecasting.config.settings import Settings
 
 if TYPE_CHECKING:
     from foreload.jobs.forecasting import Outcome

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 import typer
 
 from foreload.errors import InputError
-from foreload.options import flag
+from foreload.notes import as_flags, flag
 
 Sources = Annotated[
     list[str],
@@ -95,7 +95,7 @@ def _option(field: Field[Any]) -> inspect.Parameter:
         kind, choices = str, get_args(kind)
     elif get_origin(kind) is tuple:
         kind = list[str]
-    name, text, default = flag(field.name), field.metadata["help"], field.default
+    name, text, default = flag(field.name), as_flags(field.metadata["help"]), field.default
     if kind is bool:
         name += f"/--no-{name[2:]}" * (default is not False)
     elif default not in (None, (), MISSING):

@@ -5,11 +5,13 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
 
+from foreload.notes import as_flags
 from foreload.progress import listening
 
 if TYPE_CHECKING:
@@ -21,14 +23,22 @@ MOST_LINES = 30  # About single series, or rows of a table; the files have them 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
+# The options that the running command calls otherwise than Python does.
+RENAMED: ContextVar[Mapping[str, str] | None] = ContextVar("renamed", default=None)
+
+
 def result(*lines: str) -> None:
     for line in lines:
-        typer.echo(_CONTROL.sub("?", line))
+        typer.echo(_worded(line))
 
 
 def note(*lines: str) -> None:
     for line in lines:
-        typer.echo(_CONTROL.sub("?", line), err=True)
+        typer.echo(_worded(line), err=True)
+
+
+def _worded(line: str) -> str:
+    return _CONTROL.sub("?", as_flags(line, RENAMED.get()))
 
 
 def result_json(document: Any) -> None:

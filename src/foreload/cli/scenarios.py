@@ -8,7 +8,7 @@ import typer
 from foreload.cli import output
 from foreload.cli.failures import exit_if_failed
 from foreload.cli.options import ModelFile, NoReport, OutFolder, Weather
-from foreload.forecasting.cases import Case
+from foreload.forecasting.config.what_if_case import Case
 
 if TYPE_CHECKING:
     from foreload.forecasting.forecaster import Forecaster

@@ -11,7 +11,7 @@ import pyarrow as pa
 from foreload.arrays import Ints
 from foreload.data import vocabulary as words
 from foreload.data.findings import collecting
-from foreload.data.fleets import Errors, meter_names, meter_of, read_sound
+from foreload.data.fleets import Errors, meter_names, meter_of, read_valid_series
 from foreload.data.layout.meters import meters_of
 from foreload.data.new_rows import add_new_weather, read_new_rows
 from foreload.data.options import ReadOptions
@@ -76,7 +76,7 @@ class NewRows:
             rows = pa.table(self.table.take(np.sort(np.concatenate(self.strangers))).columns)
             options = replace(self.options, cumulative=bool(self.options.cumulative))
             try:
-                data, errors = read_sound(rows, options)
+                data, errors = read_valid_series(rows, options)
                 found, self.errors = {series.name: series for series in data}, self.errors | errors
             except InputError as error:
                 self.errors |= dict.fromkeys(meter_names(rows, options) or ["new meters"], error)

@@ -61,7 +61,7 @@ def _shares_in(country: str, year: int) -> dict[int, float]:
         calendar = holidays.country_holidays(code, subdiv=region or None)
     except (NotImplementedError, TypeError):  # The library's other names, such as MON, match too.
         raise InputError(
-            f"--country {country!r} has no holiday calendar. Give an ISO 3166 code with an "
+            f"`country` {country!r} has no holiday calendar. Give an ISO 3166 code with an "
             "optional region, such as ES, DE-BY or AU-VIC."
         ) from None
     # Days off by custom, such as Christmas Eve in Sweden, are listed apart from those by law.

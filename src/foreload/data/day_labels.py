@@ -22,15 +22,15 @@ def parse_labels(entries: Iterable[str]) -> dict[int, str]:
             day = None
         if day is None or not label:
             raise InputError(
-                f"--day-labels takes a date and a label, such as 2025-08-04=shutdown, "
+                f"`day_labels` takes a date and a label, such as 2025-08-04=shutdown, "
                 f"not {entry!r}."
             )
         label = spellings.setdefault(label.casefold(), label)
         if labels.setdefault(day, label) != label:
             raise InputError(
-                f"--day-labels gives {text.strip()} two labels, {labels[day]!r} and {label!r}. "
+                f"`day_labels` gives {text.strip()} two labels, {labels[day]!r} and {label!r}. "
                 "Keep one."
             )
     if len(spellings) > MOST_LABELS:
-        raise LimitError(f"--day-labels takes at most {MOST_LABELS} different labels.")
+        raise LimitError(f"`day_labels` takes at most {MOST_LABELS} different labels.")
     return labels

@@ -9,8 +9,8 @@ import numpy as np
 
 from foreload.data.findings import collecting
 from foreload.data.options import ReadOptions
-from foreload.data.sources.figures import FigureReader
 from foreload.data.sources.loading import load
+from foreload.data.sources.numbers import FigureReader
 from foreload.data.sources.table import cell_text, tidy
 from foreload.data.timing.dates import is_date, readings_of
 from foreload.data.timing.instants import NO_TIME

@@ -46,7 +46,7 @@ def parquet_meters(source: Any, options: ReadOptions) -> tuple[list[str], ReadOp
     return list(dict.fromkeys(series_names(source, replace(options, target=())))), options
 
 
-def read_sound(
+def read_valid_series(
     source: Any, options: ReadOptions, weather: Any = None, only: Sequence[str] | None = None
 ) -> tuple[Dataset, Errors]:
     """The series that can be read, and the error of each other meter. If none can, it is raised."""

@@ -54,7 +54,7 @@ def read_history(
     names = (roles.name(meter, target) for meter in roles.meters.names for target in roles.targets)
     found = _without_idle_drivers([made[name] for name in names if name in made], roles, findings)
     if not found and only is None:
-        raise InputError(f"{listed(roles.targets)} holds no readings. Name the load with --target.")
+        raise InputError(f"{listed(roles.targets)} holds no readings. Name the load with `target`.")
     if empty:
         findings.note(f"Left out for want of any reading: {listed(empty)}.")
     if found:
@@ -93,7 +93,7 @@ def _roles_or_guess(timed: TimedTable, options: ReadOptions, findings: Findings)
             roles = assign_roles(timed, unnamed, Findings())
         except InputError:
             raise error from None
-        mistyped = "(--target)" in str(error)
+        mistyped = "(`target`)" in str(error)
         findings.ask(str(error), **({"target": roles.target_option} if mistyped else {}))
         return roles
 
@@ -125,13 +125,13 @@ def _note_time(
     timed: TimedTable, series: LoadSeries, options: ReadOptions, findings: Findings
 ) -> None:
     if timed.time.others and not options.time:
-        findings.note(f"The time is {listed(timed.time.used)}; --time chooses another column.")
+        findings.note(f"The time is {listed(timed.time.used)}; `time` chooses another column.")
     if timed.stamps.period:
         first = f"number {int(bool(timed.stamps.ends))}"
         findings.note(f"Each day's periods count from local midnight, and the first is {first}.")
     elif timed.stamps.ends and not options.stamps:
         findings.note(
-            "Stamps are read as the ends of their intervals; otherwise give --stamps start."
+            "Stamps are read as the ends of their intervals; otherwise give `stamps='start'`."
         )
     elif _is_unmarked(timed) and not options.resample:
         check_stamp_ends(series, findings)

@@ -49,7 +49,7 @@ def read_new_rows(
     if zone is None and stamps.offsets is not None and like[0].grid.step.unit == "minute":
         raise InputError(
             "The new stamps have a UTC offset, and the stored ones have no zone. Write them as "
-            "before, or read the whole history again with --timezone."
+            "before, or read the whole history again with `timezone`."
         )
     times = localise(timed.stamped_rows(roles.meters, roles.valued), zone, findings)
     assembler = Assembler(timed.table, zone, bool(stamps.ends), options, findings)

@@ -38,7 +38,7 @@ class ReadOptions:
     decimal: str | None = option("The decimal mark in numbers.", choices=(".", ","))
     sheet: str | None = option("The sheet of a workbook.")
     query: str | None = option("The SQL query, when the source is a database URL.")
-    weather_query: str | None = option("The SQL query, when --weather is a database URL.")
+    weather_query: str | None = option("The SQL query, when `weather` is a database URL.")
     encoding: str | None = option("Text encoding, such as cp1252. Default: Unicode or cp1252.")
 
     def __post_init__(self) -> None:

@@ -27,7 +27,7 @@ def special_days(given: str | os.PathLike[str] | Iterable[object]) -> tuple[str,
         except (ValueError, IndexError):
             if not Path(str(item)).is_file():
                 raise InputError(
-                    f"--holidays {str(item)!r} is neither a file nor a date such as 2025-12-24."
+                    f"`holidays` {str(item)!r} is neither a file nor a date such as 2025-12-24."
                 ) from None
             days |= _from_file(Path(str(item)))
     return tuple(sorted(days))

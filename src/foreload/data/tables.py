@@ -12,9 +12,9 @@ from foreload.arrays import Ints
 from foreload.data import vocabulary as words
 from foreload.data.findings import Findings, collecting
 from foreload.data.options import ReadOptions
-from foreload.data.sources.figures import FigureReader
 from foreload.data.sources.frames import is_frame
 from foreload.data.sources.loading import load
+from foreload.data.sources.numbers import FigureReader
 from foreload.data.sources.table import Table, cell_text, is_text, labels_of
 from foreload.data.timing.columns import TimeColumns
 from foreload.data.timing.kinds import kind_of

@@ -116,13 +116,13 @@ def read_weather(
     if zone is None and stamps.offsets is not None and not is_dated(stamps):
         findings.ask(
             "The weather's stamps have a UTC offset and the load's have none. Give the load's "
-            "clock with --timezone.",
+            "clock with `timezone`.",
             **({"timezone": stamps.zone} if stamps.zone else {}),
         )
     elif zone == "UTC" and not options.timezone and stamps.offsets is None and not stamps.zone:
         findings.ask(
             "The load's stamps have a UTC offset and the weather's have none. Give the weather's "
-            "clock with --timezone, which may be UTC."
+            "clock with `timezone`, which may be UTC."
         )
     rows = StampedRows(
         table, stamps, runs, np.argsort(runs, kind="stable"), np.ones(len(table), bool)

@@ -37,7 +37,7 @@ def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another --out.") from None
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another `out`.") from None
 
 
 def csv_chunks(frame: pd.DataFrame) -> Iterator[bytes]:

@@ -169,21 +169,21 @@ def _bought(window: Window, edges: pd.DatetimeIndex, profiles: Profiles) -> Floa
     load = _unit(window)
     if profile.unit is not None:
         own = parse_unit(profile.unit)
-        window.known_unit("Converting --bought")
+        window.known_unit("Converting `bought`")
     elif profile.grid is None or profile.grid.step.minutes == 60:
         own = parse_unit(load.rate_name)
     else:
         raise InputError(
-            f"--bought has a step of {profile.grid.step} and no unit. Name its column "
+            f"`bought` has a step of {profile.grid.step} and no unit. Name its column "
             f"'bought [{load.rate_name}]' or 'bought [{load.amount_name}]'."
         )
     if own.is_amount and profile.grid is None:
-        raise InputError(f"--bought by time of day must be a rate, in {load.rate_name}.")
+        raise InputError(f"`bought` by time of day must be a rate, in {load.rate_name}.")
     if own.is_amount and profile.grid is not None:
         rates = own.to_rate(profile.values, profile.grid.hours(np.arange(len(profile.values))))
         profile, own = replace(profile, values=rates), parse_unit(own.rate_name)
     amounts = own.to_amount(profile.over(edges, window.grid), hours)
-    return amounts * amount_factor(own.amount_name, load.amount_name, "--bought")
+    return amounts * amount_factor(own.amount_name, load.amount_name, "`bought`")
 
 
 def _furthest(rows: pd.DataFrame) -> float:
@@ -192,16 +192,16 @@ def _furthest(rows: pd.DataFrame) -> float:
 
 def _notes(window: Window, settings: BidSettings, profiles: Profiles) -> list[str]:
     amount = _unit(window).amount_name
-    notes = ["The load has no unit, so hourly values are added as they are; --unit names it."]
+    notes = ["The load has no unit, so hourly values are added as they are; `unit` names it."]
     notes *= window.unit is None
     if profile := profiles.get("shortfall_cost", window.name, window.grid):
         basis = price_basis(profile, settings.price_per, amount)[1]
-        return notes + [f"Costs are taken to be for each {basis}; see --price-per."] * bool(
+        return notes + [f"Costs are taken to be for each {basis}; see `price_per`."] * bool(
             window.unit
         )
     ratio = phrases.setting(settings.ratio or 1)
     return [
         *notes,
         f"Each {amount if window.unit else 'unit'} short costs {ratio} and each one over costs 1; "
-        "see --ratio, or give --shortfall-cost and --surplus-cost for money.",
+        "see `ratio`, or give `shortfall_cost` and `surplus_cost` for money.",
     ]

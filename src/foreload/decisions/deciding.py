@@ -24,10 +24,10 @@ from foreload.decisions.settings import (
 from foreload.decisions.window import live_window, replay_windows
 from foreload.errors import InputError
 from foreload.forecasting.backtest import Day, SeriesBacktest, backtest_fleet, backtest_series
-from foreload.forecasting.forecast import named
 from foreload.forecasting.forecaster import Forecaster
-from foreload.forecasting.model import SeriesModel
-from foreload.forecasting.series_forecast import SeriesForecast
+from foreload.forecasting.model.series_model import SeriesModel
+from foreload.forecasting.results.forecast import named
+from foreload.forecasting.results.series_forecast import SeriesForecast
 
 Subject: TypeAlias = SeriesModel | SeriesForecast | Iterable[SeriesModel | SeriesForecast]
 """A `Forecaster`, a `Forecast`, or any of their series. A bare forecast has no readings, and so
@@ -69,7 +69,7 @@ def replay(model: Past, settings: DecisionSettings, start: Day = None, end: Day 
     """
     if settings.start is not None or settings.end is not None:
         raise InputError(
-            "--start and --end do not apply to --replay, which has its own days.",
+            "`start` and `end` do not apply to `replay`, which has its own days.",
             {"start": None, "end": None},
         )
     if isinstance(model, Forecaster) and model.settings.hierarchy:
@@ -157,7 +157,7 @@ def _days_of_replay() -> Iterator[None]:
     try:
         yield
     except InputError as error:  # Here the days are not called --from and --to.
-        message = str(error).replace("--from", "--replay from").replace("--to", "--replay to")
+        message = str(error).replace("`start`", "`replay` from").replace("`end`", "`replay` to")
         raise type(error)(message) from None
 
 

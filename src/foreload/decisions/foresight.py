@@ -49,7 +49,7 @@ def perfect_run(
     )
     if not solution.success:
         raise InputError(
-            "No plan can keep these limits. Check --level, --min-level and --end-level."
+            "No plan can keep these limits. Check `level`, `min_level` and `end_level`."
         )
     put, out, levels, drawn, fed = solution.x[: 5 * count].reshape(5, count)
     if isinstance(store, Battery):

@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from foreload.arrays import Floats, Ints
-from foreload.forecasting.knowledge import Knowledge
-from foreload.forecasting.model import SeriesModel
+from foreload.forecasting.asof.data import AsOfData
+from foreload.forecasting.model.series_model import SeriesModel
 
 
 class History:
@@ -15,9 +15,9 @@ class History:
     def __init__(self, model: SeriesModel, stop: int) -> None:
         self.model, self.stop = model, stop
 
-    def known(self, positions: Ints, cut: int) -> Floats:
-        """The readings as they were known at `cut`; NaN where there was none."""
-        return self._knowledge.load(positions, cut)
+    def known(self, positions: Ints, cutoff: int) -> Floats:
+        """The readings as they were known at `cutoff`; NaN where there was none."""
+        return self._asof.load(positions, cutoff)
 
     def happened(self, positions: Ints) -> Floats:
         """The readings as they are known now."""
@@ -26,14 +26,14 @@ class History:
     @cached_property
     def days(self) -> Ints:
         """The local day of each position, as days since 1970."""
-        clock = self._knowledge.clock
-        return clock.first_day + clock.day(np.arange(self._knowledge.stop))
+        clock = self._asof.clock
+        return clock.first_day + clock.day(np.arange(self._asof.stop))
 
     @cached_property
     def hours(self) -> Floats:
         return self.model.series.grid.hours(np.arange(len(self.days)))
 
     @cached_property
-    def _knowledge(self) -> Knowledge:
+    def _asof(self) -> AsOfData:
         series = self.model.series
-        return Knowledge(series, self.model.settings, (), 0, max(self.stop, series.end))
+        return AsOfData(series, self.model.settings, (), 0, max(self.stop, series.end))

@@ -36,7 +36,7 @@ class Limits:
         limits |= {side: value * self._factor(side, unit) for side, value in row.items()}
         limits = {side: float(value) for side, value in limits.items() if value is not None}
         if not limits and self.settings.limits is not None:
-            raise InputError(f"--limits has no limit for {series}. Add a row, or give --upper.")
+            raise InputError(f"`limits` has no limit for {series}. Add a row, or give `upper`.")
         if limits.get("lower", -math.inf) >= limits.get("upper", math.inf):
             raise InputError(f"The lower limit of {series} is not below its upper limit.")
         return limits
@@ -54,20 +54,20 @@ class Limits:
             found = [n for n in found if side == "lower" or not re.search("lower|min", _words(n))]
             if len(found) > 1:
                 raise InputError(
-                    f"--limits has several {side} limits: {', '.join(found)}. Keep one."
+                    f"`limits` has several {side} limits: {', '.join(found)}. Keep one."
                 )
             if found:
                 columns[side] = found[0]
         if not columns:
             raise InputError(
-                "--limits needs the columns series and upper or lower, but has "
+                "`limits` needs the columns series and upper or lower, but has "
                 f"{', '.join(map(str, table.columns[:10]))}."
             )
         self._units = {side: unit_in_header(str(column)) for side, column in columns.items()}
         for row in table.dropna(subset=key).to_dict("records"):
             name = f"{row[key]:.15g}" if isinstance(row[key], float) else str(row[key]).strip()
             if _key(name) in self._rows:
-                raise InputError(f"--limits has two rows for {name}. Keep one.")
+                raise InputError(f"`limits` has two rows for {name}. Keep one.")
             given = {side: row[n] for side, n in columns.items() if not pd.isna(row[n])}
             self._rows[_key(name)] = name, {s: _number(v, name) for s, v in given.items()}
 
@@ -77,8 +77,8 @@ class Limits:
             return 1.0
         own, wanted = parse_unit(stated), parse_unit(unit)
         if own.is_rate != wanted.is_rate:
-            raise InputError(f"--limits is in {stated}, but must be in {unit}.")
-        factor = amount_factor(own.amount_name, wanted.amount_name, "--limits")
+            raise InputError(f"`limits` is in {stated}, but must be in {unit}.")
+        factor = amount_factor(own.amount_name, wanted.amount_name, "`limits`")
         return factor * own.factor / wanted.factor
 
 
@@ -89,7 +89,7 @@ def _table(source: Any) -> pd.DataFrame:
         return read_table(source)
     sides = list(source.values()) if isinstance(source, Mapping) else []
     if not sides or not all(isinstance(own, Mapping) for own in sides):
-        raise InputError('--limits takes a table, or a mapping such as {"north": {"upper": 40}}.')
+        raise InputError('`limits` takes a table, or a mapping such as {"north": {"upper": 40}}.')
     return pd.DataFrame(sides).assign(series=list(source))
 
 
@@ -106,4 +106,4 @@ def _number(value: Any, series: str) -> float:
     try:
         return float(value)
     except (TypeError, ValueError):
-        raise InputError(f"--limits gives {value!r} for {series}, which is not a number.") from None
+        raise InputError(f"`limits` gives {value!r} for {series}, which is not a number.") from None

@@ -8,8 +8,8 @@ from foreload.data.grid import MINUTES_PER_DAY, from_wall, to_wall
 from foreload.decisions import phrases
 from foreload.decisions.window import Window
 from foreload.errors import InputError
-from foreload.forecasting.durations import Duration
-from foreload.forecasting.totals import Periods
+from foreload.forecasting.config.durations import Duration
+from foreload.forecasting.results.period_totals import Periods
 
 _CALENDAR = {Duration(1, "d"): "day", Duration(1, "w"): "week", Duration(1, "mo"): "month"}
 
@@ -28,8 +28,8 @@ def period_notes(window: Window, length: str | None) -> list[str]:
     if not periods.complete.any():
         covered = phrases.span(*window.grid.shown(window.edges[[0, -1]]))
         raise InputError(
-            f"No whole period of {length} lies in {covered}. Shorten --period, or forecast with a "
-            "longer --horizon."
+            f"No whole period of {length} lies in {covered}. Shorten `period`, or forecast with a "
+            "longer `horizon`."
         )
     notes = ["Periods that the forecast covers only in part are left out."]
     notes *= not periods.complete.all()
@@ -50,7 +50,7 @@ def settled_rows(tables: list[pd.DataFrame], length: str | None) -> pd.DataFrame
     if not any(table["actual"].notna().any() for table in tables):
         raise InputError(
             f"No whole period of {length} has both a forecast and all its readings. "
-            "Shorten --period, or forecast with a longer --horizon."
+            "Shorten `period`, or forecast with a longer `horizon`."
         )
     return pd.concat(tables, ignore_index=True)
 
@@ -64,11 +64,11 @@ def _periods(window: Window, length: str | None) -> Periods:
     if duration in _CALENDAR and minutes >= grid.step.minutes:
         return Periods.over(grid, window.positions, _CALENDAR[duration])
     if grid.step.minutes > MINUTES_PER_DAY:
-        message = f"--period {length} does not suit a step of {grid.step}. Leave it out."
+        message = f"`period` {length} does not suit a step of {grid.step}. Leave it out."
         raise InputError(message, {"period": None})
     if not minutes or MINUTES_PER_DAY % minutes:
         raise InputError(
-            f"--period {length} is no market period. Use a length that divides a day, such as "
+            f"`period` {length} is no market period. Use a length that divides a day, such as "
             "15min, 1h or 4h, or else 1d, 1w or 1mo."
         )
     begin, end = to_wall(edges[[0, -1]], grid.zone)

@@ -31,12 +31,12 @@ LASTING_SHARE = 0.3
 PATH_EXCESS = 0.2
 
 
-def daily_peaks(window: Window, cut: int) -> pd.Series:
-    """The highest rate known at `cut` on each local day, by days since 1970."""
+def daily_peaks(window: Window, cutoff: int) -> pd.Series:
+    """The highest rate known at `cutoff` on each local day, by days since 1970."""
     history = window.history
     assert history is not None
-    days = history.days[: max(cut, 1)]
-    values = history.known(np.arange(len(days)), cut)
+    days = history.days[: max(cutoff, 1)]
+    values = history.known(np.arange(len(days)), cutoff)
     if window.unit and window.unit.is_amount and window.rate_name != window.unit.name:
         values = window.unit.to_rate(values, history.hours[: len(days)])
     starts = np.flatnonzero(np.diff(days, prepend=days[0] - 1))
@@ -52,13 +52,13 @@ def month_peak_chances(window: Window, paths: Floats) -> pd.DataFrame:
 
     `paths` holds rates. The chance is NaN if too little history stands for the month's other days.
     """
-    history, cut = window.history, window.forecast.cut
+    history, cutoff = window.history, window.forecast.cutoff
     assert history is not None
     own, starts = np.unique(history.days[window.positions], return_index=True)
-    peaks, past = np.maximum.reduceat(paths, starts, axis=1), daily_peaks(window, cut)
+    peaks, past = np.maximum.reduceat(paths, starts, axis=1), daily_peaks(window, cutoff)
     peaks = peaks - PATH_EXCESS * peaks.std(axis=0) * (window.grid.step.per_day > 1)
     peaks = np.fmax(peaks, past.reindex(own).to_numpy())  # The first day may have begun.
-    rng, today = np.random.default_rng(window.seed % 2**32), _day(history, cut)
+    rng, today = np.random.default_rng(window.seed % 2**32), _day(history, cutoff)
     stretches, day_after = _Stretches(past, today), _day_after(window)
     if day_after > own[0]:
         last_day, last_peaks = day_after - 1, peaks[:, day_after - 1 - own[0]]

@@ -12,7 +12,7 @@ import numpy as np
 
 from foreload.arrays import Floats
 from foreload.decisions.settings import BidSettings
-from foreload.forecasting.distribution import normal_scores
+from foreload.forecasting.results.distribution import normal_scores
 
 # A cost of zero on one side would ask for an endless bid; it stops at this quantile.
 MOST_LEVEL = 0.999

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from foreload.decisions.settings import DecisionSettings
-from foreload.forecasting.forecast import named
+from foreload.forecasting.results.forecast import named
 from foreload.wording import by_series
 
 # The rules that every replay compares; the usual one has a name of its own.

@@ -45,7 +45,7 @@ def decide(window: Window, settings: PeakSettings, limits: Limits) -> SeriesDeci
         sentences[1] = "T" + sentences[1].partition(": t")[2]
     sentences += _month_sentence(days, settings, unit, asked=not risks)
     notes = [f"Limits and peaks are means over {window.grid.step}; shorter peaks are higher."]
-    notes += ["No limit was given; see --upper, --lower and --limits."] * (not own)
+    notes += ["No limit was given; see `upper`, `lower` and `limits`."] * (not own)
     if "month_peak_chance" in days and days["month_peak_chance"].isna().any():
         notes.append("The history is too short to tell which day holds the month's peak.")
     summary = pd.DataFrame(risks or [_peak_figures(window, paths)])

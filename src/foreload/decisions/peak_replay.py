@@ -29,7 +29,7 @@ def replay(windows: Sequence[Window], settings: PeakSettings, limits: Limits) ->
     whole_days = daily and any(market_periods(window, "1d")[1].any() for window in windows)
     tables = [table for window in windows for table in _warnings(window, own, settings, whole_days)]
     if not tables:
-        raise InputError("There is nothing to replay without a limit. Give --upper or --lower.")
+        raise InputError("There is nothing to replay without a limit. Give `upper` or `lower`.")
     rows = pd.concat(tables, ignore_index=True)
     if (monthly := rows["event"] == MONTH_PEAK).any():
         rows.loc[monthly, "happened"] = _held_month_peak(windows[-1], rows[monthly])
@@ -59,12 +59,12 @@ def replay(windows: Sequence[Window], settings: PeakSettings, limits: Limits) ->
     if not scores:
         raise InputError(
             "The replay holds no whole month of readings in which to find a peak. Replay a longer "
-            "period, or give --upper or --lower."
+            "period, or give `upper` or `lower`."
         )
     note = (
         f"Foreload warns from a chance of {phrases.level(settings.warn_at)}. The usual rule warns "
         f"when the median passes the limit, or the month's peak so far, less a margin of "
-        f"{phrases.setting(settings.margin, windows[0].rate_name)}; see --warn-at and --margin."
+        f"{phrases.setting(settings.margin, windows[0].rate_name)}; see `warn_at` and `margin`."
     )
     return SeriesDecision(windows[0].name, " ".join(sentences), rows, pd.DataFrame(scores), (note,))
 

@@ -24,7 +24,7 @@ from foreload.decisions import phrases
 from foreload.decisions.settings import DecisionSettings
 from foreload.decisions.tariff import is_tariff, weekly_values
 from foreload.errors import InputError
-from foreload.options import flag
+from foreload.notes import keyword
 
 _SIZES = (
     {"Wh": 1, "kWh": 1e3, "MWh": 1e6, "GWh": 1e9, "TWh": 1e12},
@@ -94,7 +94,7 @@ class Profiles:
             self._read[name, clock.zone] = _profiles(given, name, clock)
         found = self._read[name, clock.zone]
         if series not in found and "" not in found:
-            raise InputError(f"{flag(name)} has rows for other series, but not {series}.")
+            raise InputError(f"{keyword(name)} has rows for other series, but not {series}.")
         return found.get(series) or found[""]
 
 
@@ -117,7 +117,7 @@ def amount_factor(unit: str, other: str, option: str) -> float:
 
 def _profiles(given: Any, name: str, clock: Grid) -> dict[str, Profile]:
     """Profiles by series, where "" stands for any."""
-    option = flag(name)
+    option = keyword(name)
     if isinstance(given, Real) or (isinstance(given, str) and is_tariff(given)):
         return {"": Profile(option, np.array(weekly_values(str(given), option)))}
     source, column = _source(given, name)
@@ -133,7 +133,7 @@ def _profiles(given: Any, name: str, clock: Grid) -> dict[str, Profile]:
     if clock.zone is None and first.grid.zone is not None:
         raise InputError(
             f"{option} has times with a zone and the load has none, so they cannot be matched. "
-            "Forecast with --timezone, or write these times on the load's clock with no offset."
+            "Forecast with `timezone`, or write these times on the load's clock with no offset."
         )
     unit = first.unit or unit_in_header(dataset.options.target[0])
     return {
@@ -151,14 +151,14 @@ def _source(given: Any, name: str) -> tuple[Any, str | None]:
     if isinstance(given, pd.DataFrame):
         return given, None
     if not isinstance(given, str | os.PathLike):
-        raise InputError(f"{flag(name)} takes a number, a tariff, a file or values by time.")
+        raise InputError(f"{keyword(name)} takes a number, a tariff, a file or values by time.")
     file, _, column = str(given).rpartition("#")
     if Path(given).exists():
         return Path(given), None
     if file and Path(file).exists():
         return Path(file), column
     raise InputError(
-        f"{flag(name)} {str(given)!r} is neither a file, a number nor a tariff such as "
+        f"{keyword(name)} {str(given)!r} is neither a file, a number nor a tariff such as "
         "'0.12,mon-fri 07:00-23:00=0.30'."
     )
 
@@ -169,7 +169,7 @@ def _likely_column(table: pd.DataFrame, name: str) -> str:
     likely = likely or [column for column in numeric if column.lower() == "value"]
     if len(likely or numeric) != 1:
         raise InputError(
-            f"{flag(name)} needs one column of numbers, and has the columns "
+            f"{keyword(name)} needs one column of numbers, and has the columns "
             f"{', '.join(table.columns[:10])}. Name one as FILE#COLUMN."
         )
     return str((likely or numeric)[0])
@@ -203,7 +203,7 @@ def _as_option(option: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        cause = re.split(r"(?<=\.) (?=[^.]*--)", str(error))[0].replace(" (--target)", "")
+        cause = re.split(r"(?<=\.) (?=[^.]*--)", str(error))[0].replace(" (`target`)", "")
         raise InputError(
             f"{option}: {cause} A table of evenly spaced times, such as 2025-03-30T10:00, and "
             "values is always understood."

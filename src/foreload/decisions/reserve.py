@@ -78,7 +78,7 @@ def replay(windows: Sequence[Window], settings: ReserveSettings) -> SeriesDecisi
     notes = _notes(windows[0])
     if settings.margin is None:
         notes.append(
-            "The fixed margin is sized in hindsight, which favours it; --margin sets yours."
+            "The fixed margin is sized in hindsight, which favours it; `margin` sets yours."
         )
     supported = min(window.forecast.supported_level for window in windows)
     warnings = phrases.extrapolation(max(map(settings.level, DIRECTIONS)), supported)
@@ -132,4 +132,4 @@ def _notes(window: Window) -> list[str]:
         "Reserve is counted from the mean forecast, and covers its error over each step of "
         f"{window.grid.step}: not outages, nor swings within a step."
     )
-    return [basis] if window.unit else [basis, "The load's unit is not known; give --unit."]
+    return [basis] if window.unit else [basis, "The load's unit is not known; give `unit`."]

@@ -14,7 +14,8 @@ from typing import Any, ClassVar, TypeAlias
 
 from foreload.decisions.tariff import is_tariff
 from foreload.errors import InputError
-from foreload.options import flag, option
+from foreload.notes import keyword
+from foreload.options import option
 
 Varying: TypeAlias = str | float | os.PathLike[str] | Mapping[Any, float]
 """A number, a time-of-use tariff, a file, or values by time (a pandas Series or a mapping)."""
@@ -87,7 +88,7 @@ class DecisionSettings:
                 continue
             holds, wanted = _RANGES[allowed]
             if not (isinstance(value, Real) and math.isfinite(value) and holds(value)):
-                problems.append(f"{flag(declared.name)} must be {wanted}, not {value!r}.")
+                problems.append(f"{keyword(declared.name)} must be {wanted}, not {value!r}.")
         if problems := problems or self._conflicts():
             raise InputError(" ".join(problems))
 
@@ -106,11 +107,11 @@ class DecisionSettings:
         return []
 
     def _given(self, *names: str) -> list[str]:
-        return [flag(name) for name in names if getattr(self, name) is not None]
+        return [keyword(name) for name in names if getattr(self, name) is not None]
 
     def _paired(self, first: str, second: str) -> list[str]:
         alone = len(self._given(first, second)) == 1
-        return [f"{flag(first)} and {flag(second)} go together; give both."] * alone
+        return [f"{keyword(first)} and {keyword(second)} go together; give both."] * alone
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,13 +127,13 @@ class ReserveSettings(DecisionSettings):
     )
     holding_cost: float | None = _number("Cost of holding one MW (or kW…) for an hour.", "positive")
     shortfall_cost: float | None = _number("Cost of each MWh (or kWh…) not covered.", "positive")
-    down_holding_cost: float | None = _number("--holding-cost downward, if it differs.", "positive")
+    down_holding_cost: float | None = _number("`holding_cost` downward, if it differs.", "positive")
     down_shortfall_cost: float | None = _number(
-        "--shortfall-cost downward, if it differs.", "positive"
+        "`shortfall_cost` downward, if it differs.", "positive"
     )
     period: str | None = _period("the blocks in which reserve is bought")
     margin: float | None = _number(
-        "For --replay: your fixed margin, as a rate. Default: the best one in hindsight.",
+        "For `replay`: your fixed margin, as a rate. Default: the best one in hindsight.",
         "not negative",
     )
 
@@ -160,14 +161,14 @@ class ReserveSettings(DecisionSettings):
     def _conflicts(self) -> list[str]:
         problems = self._paired("holding_cost", "shortfall_cost")
         if self.costs and self.reliability is not None:
-            problems.append("Give --reliability or the costs, not both: the costs imply one.")
+            problems.append("Give `reliability` or the costs, not both: the costs imply one.")
         if not self.costs and (down := self._given("down_holding_cost", "down_shortfall_cost")):
-            problems.append(f"{down[0]} needs --holding-cost and --shortfall-cost.")
+            problems.append(f"{down[0]} needs `holding_cost` and `shortfall_cost`.")
         if dear := [pair for pair in self.costs.values() if pair[0] >= pair[1]]:
             problems.append(
                 f"A holding cost of {dear[0][0]:g} is not below the shortfall cost of "
-                f"{dear[0][1]:g}, so no reserve would pay. Check --holding-cost and "
-                "--shortfall-cost."
+                f"{dear[0][1]:g}, so no reserve would pay. Check `holding_cost` and "
+                "`shortfall_cost`."
             )
         return problems
 
@@ -198,9 +199,9 @@ class BidSettings(DecisionSettings):
     def _conflicts(self) -> list[str]:
         problems = self._paired("shortfall_cost", "surplus_cost")
         if self.ratio is not None and self._given("shortfall_cost", "surplus_cost"):
-            problems = ["Give --ratio or --shortfall-cost with --surplus-cost, not both."]
+            problems = ["Give `ratio` or `shortfall_cost` with `surplus_cost`, not both."]
         if self.cvar_level > 0.99:
-            problems.append("--cvar-level is at most 0.99: too few sample paths lie beyond that.")
+            problems.append("`cvar_level` is at most 0.99: too few sample paths lie beyond that.")
         return problems
 
 
@@ -215,12 +216,12 @@ class PeakSettings(DecisionSettings):
     )
     lower: float | None = _number("Lower limit; negative for backfeed.", "any")
     limits: str | os.PathLike[str] | Mapping[str, Mapping[str, float]] | None = option(
-        "A table with the columns series, upper and lower. --upper and --lower fill its gaps.",
+        "A table with the columns series, upper and lower. `upper` and `lower` fill its gaps.",
         metavar="FILE",
     )
     warn_at: float = _number("Warn from this chance on.", "positive share", 0.2)
     margin: float = _number(
-        "For --replay: the usual rule warns when the median comes this near a limit.",
+        "For `replay`: the usual rule warns when the median comes this near a limit.",
         "not negative",
         0.0,
     )
@@ -228,7 +229,7 @@ class PeakSettings(DecisionSettings):
     def _conflicts(self) -> list[str]:
         if self.upper is None or self.lower is None or self.lower < self.upper:
             return []
-        return [f"--lower {self.lower:g} must lie below --upper {self.upper:g}."]
+        return [f"`lower` {self.lower:g} must lie below `upper` {self.upper:g}."]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -242,7 +243,7 @@ class StorageSettings(DecisionSettings):
     )
     level: float | None = _number("What it holds when the plan starts.", "not negative")
     end_level: float | None = _number(
-        "The least it must hold at the end. Default: --level.", "not negative"
+        "The least it must hold at the end. Default: `level`.", "not negative"
     )
     min_level: float = _number("The least it must hold at any time.", "not negative", 0.0)
     power: float | None = _number("A battery's most power in or out, as a rate.", "positive")
@@ -250,10 +251,10 @@ class StorageSettings(DecisionSettings):
     pump_rate: float | None = _number("A tank's most inflow, as a rate.", "positive")
     pump_energy: float | None = _number("kWh that the pump uses for each m³ (or gal…).", "positive")
     reliability: float = _number(
-        "Chance that a tank stays above --min-level throughout.", "reliability", DEFAULT_RELIABILITY
+        "Chance that a tank stays above `min_level` throughout.", "reliability", DEFAULT_RELIABILITY
     )
     prices: Varying | None = _varying("The price of electricity.")
-    export_prices: Varying | None = _varying("What feeding in earns. Default: --prices.")
+    export_prices: Varying | None = _varying("What feeding in earns. Default: `prices`.")
     price_per: str | None = _price_per()
     peak_charge: float = _number(
         "Charge on the month's highest draw, for each MW (or kW…; kW for a pump).",
@@ -265,34 +266,34 @@ class StorageSettings(DecisionSettings):
         "not negative",
     )
     timer: Varying | None = _varying(
-        "For --replay: your timer, from -1 (discharge) to 1 (charge or pump at full rate). "
+        "For `replay`: your timer, from -1 (discharge) to 1 (charge or pump at full rate). "
         "Default: set to the cheapest and dearest times of day."
     )
 
     def _conflicts(self) -> list[str]:
         problems = []
         if self.capacity is None:
-            problems.append("Give --capacity: what the store holds when full.")
+            problems.append("Give `capacity`: what the store holds when full.")
         if self.level is None:
-            problems.append("Give --level: what it holds when the plan starts.")
+            problems.append("Give `level`: what it holds when the plan starts.")
         if len(self._given("power", "pump_rate")) != 1:
-            problems.append("Give either --power for a battery or --pump-rate for a tank.")
+            problems.append("Give either `power` for a battery or `pump_rate` for a tank.")
         if self.prices is None and not self.peak_charge:
-            problems.append("Give --prices or --peak-charge: without them nothing can be saved.")
+            problems.append("Give `prices` or `peak_charge`: without them nothing can be saved.")
         if self.power is not None and self.pump_energy is not None:
-            problems.append("--pump-energy is for a tank, not for a battery (--power).")
+            problems.append("`pump_energy` is for a tank, not for a battery (`power`).")
         if self.pump_rate is not None and self.peak_charge and self.pump_energy is None:
-            problems.append("--peak-charge needs --pump-energy, to tell the pump's power.")
+            problems.append("`peak_charge` needs `pump_energy`, to tell the pump's power.")
         for name in ("level", "end_level", "min_level"):
             level = getattr(self, name)
             if level is not None and self.capacity is not None and level > self.capacity:
                 problems.append(
-                    f"{flag(name)} {level:g} is more than --capacity {self.capacity:g}."
+                    f"{keyword(name)} {level:g} is more than `capacity` {self.capacity:g}."
                 )
         if self.min_level == self.capacity:
-            problems.append("--min-level equals --capacity, which leaves nothing to use.")
+            problems.append("`min_level` equals `capacity`, which leaves nothing to use.")
         if self.end_level is not None and self.end_level < self.min_level:
             problems.append(
-                f"--end-level {self.end_level:g} is below --min-level {self.min_level:g}."
+                f"`end_level` {self.end_level:g} is below `min_level` {self.min_level:g}."
             )
         return problems

@@ -41,13 +41,13 @@ class Site:
             if profile := profiles.get(name, window.name, window.grid):
                 factor, basis = price_basis(profile, settings.price_per, meter.amount_name)
                 prices.append(factor * profile.over(edges, window.grid))
-                notes.append(f"Prices are taken to be for each {basis}; see --price-per.")
+                notes.append(f"Prices are taken to be for each {basis}; see `price_per`.")
             else:
                 prices.append(prices[0] if prices else np.zeros(len(hours)))
         if isinstance(store, Battery) and settings.export_prices is None and prices[0].any():
-            notes.append("Feeding in earns the same as drawing costs; see --export-prices.")
+            notes.append("Feeding in earns the same as drawing costs; see `export_prices`.")
         if isinstance(store, Tank) and settings.pump_energy is None:
-            notes.append(f"The pump is taken to use 1 kWh a {rate.amount_name}; see --pump-energy.")
+            notes.append(f"The pump is taken to use 1 kWh a {rate.amount_name}; see `pump_energy`.")
         months = pd.factorize(window.grid.shown(edges[:-1]).tz_localize(None).to_period("M"))[0]
         bill = Bill(prices[0], prices[1], months, settings.peak_charge)
         assert settings.level is not None
@@ -78,23 +78,23 @@ def _store(settings: StorageSettings, rate: Unit, hours: Floats) -> Battery | Ta
     if settings.power is not None:
         if not electric:
             raise InputError(
-                f"--power is for a battery, but the load is in {rate.name}. For a tank, give "
-                "--pump-rate.",
+                f"`power` is for a battery, but the load is in {rate.name}. For a tank, give "
+                "`pump_rate`.",
                 {"power": None, "pump_rate": settings.power},
             )
         power, gain = settings.power * rate.factor, settings.efficiency**0.5
         if settings.level + gain * power * hours.sum() < end * (1 - 1e-12):
             raise InputError(
-                f"At --power {settings.power:g}, the battery cannot go from --level "
+                f"At `power` {settings.power:g}, the battery cannot go from `level` "
                 f"{settings.level:g} to an end level of {end:g} in {hours.sum():g} hours. "
-                "Lower --end-level or --min-level."
+                "Lower `end_level` or `min_level`."
             )
         return Battery(settings.capacity, settings.min_level, end, power, gain, hours)
     assert settings.pump_rate is not None
     if electric:
         raise InputError(
-            f"--pump-rate is for a tank, but the load is in {rate.name}. For a battery, give "
-            "--power.",
+            f"`pump_rate` is for a tank, but the load is in {rate.name}. For a battery, give "
+            "`power`.",
             {"pump_rate": None, "power": settings.pump_rate},
         )
     inflow, energy = settings.pump_rate * rate.factor, settings.pump_energy or 1.0

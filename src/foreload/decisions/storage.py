@@ -55,7 +55,7 @@ def decide(window: Window, settings: StorageSettings, profiles: Profiles) -> Ser
     }
     advice, warnings = _advice(rows, site, summary["saving"]), []
     if site.level < store.min_level:
-        warnings.append("--level is below --min-level, so the plan begins by filling up.")
+        warnings.append("`level` is below `min_level`, so the plan begins by filling up.")
     if isinstance(store, Tank):
         held = float((runs.lack[1:].max(axis=1) == 0).mean())
         supported = min(window.forecast.supported_level, 1 - 3 / len(paths))
@@ -89,14 +89,14 @@ def _peak_so_far(window: Window, site: Site, settings: StorageSettings) -> tuple
         return 0.0, []
     so_far = settings.peak_so_far
     if so_far is None and isinstance(site.store, Battery) and window.history is not None:
-        peaks = daily_peaks(window, window.forecast.cut)
+        peaks = daily_peaks(window, window.forecast.cutoff)
         month = months_of(window.history.days[window.first])
         so_far = float(np.fmax(peaks[months_of(peaks.index) == month].max(), 0))
         if window.rate_name != site.rate.name:
             so_far /= window.hours[0]
     note = (
         f"Each {site.meter.name} of draw above {phrases.figure(so_far or 0, site.meter.name)}, the "
-        f"month's peak so far, costs {phrases.setting(settings.peak_charge)}; see --peak-so-far."
+        f"month's peak so far, costs {phrases.setting(settings.peak_charge)}; see `peak_so_far`."
     )
     turn = "The plan runs into another month, whose peak is charged anew from 0."
     return so_far or 0.0, [note, *[turn] * (len(site.bill.turns) > 1)]
@@ -106,22 +106,22 @@ def _check_supply(window: Window, site: Site, tank: Tank, median: Floats) -> Non
     """Refuse a tank that fails on the median demand with its pump never resting."""
     unit, least = site.rate, min(tank.min_level, site.level)
     run = flat_out(replace(tank, min_level=least), site.level, median)
-    pump = f"--pump-rate {phrases.setting(tank.rate / unit.factor, unit.name)}"
+    pump = f"`pump_rate` {phrases.setting(tank.rate / unit.factor, unit.name)}"
     demand = phrases.figure(median.sum() / tank.hours.sum() / unit.factor, unit.name)
     if run.lack.any():
         when = wording.moment(window.times[(run.lack[0] > 0).argmax()])
         raise InputError(
             f"The tank cannot meet the demand: with {pump} running all the time it falls below "
             f"its minimum at {when}. The demand averages {demand} and peaks at "
-            f"{phrases.figure(site.rates(median).max(), unit.name)}. Check --pump-rate, "
-            f"--capacity, --level and --min-level (in {unit.amount_name})."
+            f"{phrases.figure(site.rates(median).max(), unit.name)}. Check `pump_rate`, "
+            f"`capacity`, `level` and `min_level` (in {unit.amount_name})."
         )
     if run.level[0, -1] < tank.end_level * (1 - 1e-9):
         reached = float(np.floor(100 * run.level[0, -1]) / 100)
         raise InputError(
             f"The tank cannot end at {phrases.setting(tank.end_level, unit.amount_name)}: with "
             f"{pump} running all the time against a demand of {demand} it reaches {reached:g}. "
-            "Lower --end-level, or check --pump-rate.",
+            "Lower `end_level`, or check `pump_rate`.",
             {"end_level": reached},
         )
 
@@ -130,7 +130,7 @@ def _tank_warnings(site: Site, paths: Floats, held: float, asked: float) -> list
     assert isinstance(site.store, Tank)
     best = (flat_out(site.store, site.level, paths).lack.max(axis=1) == 0).mean()
     return [
-        f"--reliability {asked:g} is not met: the plan keeps --min-level on {held:.1%} of the "
+        f"`reliability` {asked:g} is not met: the plan keeps `min_level` on {held:.1%} of the "
         f"sample paths, and a pump that never rests on {best:.1%}."
     ] * (held < asked - 1e-9)
 

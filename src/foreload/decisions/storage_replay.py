@@ -34,7 +34,7 @@ def replay(
     if (np.diff(positions) > 1).any():
         raise InputError(
             "The forecasts leave gaps in which the store would have no plan. Forecast with a "
-            "--horizon at least as long as --every."
+            "`horizon` at least as long as `every`."
         )
     edges, wall = grid.times(np.r_[positions, positions[-1] + 1]), grid.wall(positions)
     site = Site.over(first, edges, settings, profiles)

@@ -17,7 +17,7 @@ from foreload.decisions.history import History
 from foreload.decisions.settings import DecisionSettings
 from foreload.errors import InputError
 from foreload.forecasting.backtest import SeriesBacktest
-from foreload.forecasting.series_forecast import SeriesForecast
+from foreload.forecasting.results.series_forecast import SeriesForecast
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +100,7 @@ class Window:
         if self.unit is None:
             raise InputError(
                 f"{purpose} needs the load's unit, to tell a rate from an amount. "
-                "Give --unit, such as MW, kWh, L/s or m3.",
+                "Give `unit`, such as MW, kWh, L/s or m3.",
                 {"unit": "MW"},
             )
         return self.unit
@@ -129,7 +129,7 @@ def live_window(
         stop = min(stop, int(grid.locate(_instant(grid, settings.end))[0]))
     if first >= stop:
         raise InputError(
-            f"--start and --end leave nothing of the forecast, which covers {covered}."
+            f"`start` and `end` leave nothing of the forecast, which covers {covered}."
         )
     now = (
         pd.DatetimeIndex([forecast.issued])
@@ -146,7 +146,7 @@ def live_window(
     elif now[0] < forecast.issued:
         warning = (
             f"The forecast was issued {issued}, after the time of the decision. "
-            "To decide on what was known earlier, use --replay."
+            "To decide on what was known earlier, use `replay`."
         )
     else:
         first = max(first, current)
@@ -185,7 +185,7 @@ def _unit(forecast: SeriesForecast, settings: DecisionSettings) -> Unit | None:
     own, given = (parse_unit(text) if text else None for text in (forecast.unit, settings.unit))
     if own and given and own != given:
         raise InputError(
-            f"--unit {given.name} differs from the model's unit, {own.name}. Leave it out.",
+            f"`unit` {given.name} differs from the model's unit, {own.name}. Leave it out.",
             {"unit": None},
         )
     return own or given

@@ -12,7 +12,7 @@ from foreload.errors import InputError, UnsuitableError
 from foreload.explain.conditions import Conditions, day_conditions, top_share
 from foreload.explain.history import History, Subject, history_of
 from foreload.explain.rules import Item, items_of, mine_rules
-from foreload.forecasting.model import SeriesModel
+from foreload.forecasting.model.series_model import SeriesModel
 
 LEAST_DAYS = 120
 # The model's own record of errors serves once it is this long. Until then forecasts are replayed,
@@ -66,7 +66,7 @@ def _daily_errors(history: History) -> pd.Series:
 
 
 def _recorded_errors(history: History) -> pd.Series | None:
-    rows = history.model.learned().evidence()
+    rows = history.model.learned().out_of_sample()
     if rows is None or rows["position"].nunique() < RECORD_DAYS * history.clock.slots:
         return None
     positions = rows["position"].to_numpy()
@@ -104,10 +104,12 @@ def _replayed_errors(history: History) -> pd.Series:
 
 def _in_use(history: History, since: int) -> LoadSeries:
     """The sound readings from position `since` on, with only the drivers that the model uses."""
-    series, structure = history.series, history.baseline.structure
-    used = {name for item in (*structure.inputs, *structure.echoes) for name in item.weights}
+    series, structure = history.series, history.baseline.model
+    used = {
+        name for item in (*structure.inputs, *structure.past_covariates) for name in item.weights
+    }
     positions = np.arange(len(series.readings))
     readings = np.where(positions >= since, history.load(positions), np.nan)
     blank = np.full(len(readings), np.nan)  # For a driver that has only vintages.
-    drivers = {n: series.drivers.get(n, blank) for n in history.knowledge.driver_names if n in used}
+    drivers = {n: series.drivers.get(n, blank) for n in history.asof.driver_names if n in used}
     return replace(series, readings=readings, drivers=drivers)

@@ -8,7 +8,7 @@ import pandas as pd
 from foreload.arrays import Floats
 from foreload.data.calendars import weekdays
 from foreload.explain.history import History
-from foreload.forecasting.calendar_terms import WEEKDAY_NAMES
+from foreload.forecasting.baseline.calendar_terms import WEEKDAY_NAMES
 
 PEAK_SHARE = 0.1
 MOST_DRIVERS, MOST_LABELS = 6, 6
@@ -42,8 +42,8 @@ class Conditions:
 def day_conditions(history: History) -> Conditions:
     """Weekday, kind of day, season, and the drivers with those in use first."""
     dates = pd.DatetimeIndex(history.dates.astype("datetime64[D]"), name="date")
-    baseline, knowledge, days = history.baseline, history.knowledge, history.days
-    holiday = (baseline.day_columns["holiday"][days] > 0.5) | knowledge.special_days[days]
+    baseline, asof, days = history.baseline, history.asof, history.days
+    holiday = (baseline.day_columns["holiday"][days] > 0.5) | asof.special_days[days]
     kinds = np.select([holiday, weekdays(history.dates) >= 5], [2, 1], 0)
     states = {
         "season": pd.Categorical.from_codes(dates.month % 12 // 3, SEASONS),
@@ -82,7 +82,7 @@ def top_share(values: pd.Series, share: float = PEAK_SHARE) -> tuple[pd.Series, 
 
 
 def _drivers(history: History) -> list[dict[str, float]]:
-    kept = [item.weights for item in history.baseline.structure.inputs]
+    kept = [item.weights for item in history.baseline.model.inputs]
     taken = {name for weights in kept for name in weights}
     # Another meter rises with the load but foretells nothing, so only known drivers are added.
     others = [{name: 1.0} for name in history.model.known if name not in taken]

@@ -4,7 +4,7 @@ import pandas as pd
 
 from foreload.errors import UnsuitableError
 from foreload.explain.history import Subject, history_of
-from foreload.forecasting.day_types import DayTypes
+from foreload.forecasting.features.day_types import DayTypes
 
 MOST_COMING_DAYS = 7
 # A day is compared if the forecast covers this share of it.
@@ -13,7 +13,7 @@ LEAST_COVERED = 0.5
 
 def day_types(model: Subject) -> DayTypes:
     """The mined types, with their `calendar()`, their `shapes()` and `similar_days(day)`."""
-    return DayTypes.mine(history_of(model).view)
+    return DayTypes.mine(history_of(model).batch)
 
 
 def similar_days(model: Subject, count: int = 3, types: DayTypes | None = None) -> pd.DataFrame:

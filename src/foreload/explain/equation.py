@@ -101,7 +101,7 @@ def _inputs(history: History, span: Ints) -> tuple[pd.DataFrame, dict[str, str]]
             change,
             f"how much more of a working day than {words} before",
         )
-    numeric = [item for item in baseline.structure.inputs if item.label is None]
+    numeric = [item for item in baseline.model.inputs if item.label is None]
     for item in numeric[:MOST_DRIVERS]:
         values = sum(
             w * history.driver(n, np.array([span, day, week])) for n, w in item.weights.items()

@@ -18,10 +18,10 @@ from foreload.explain.peak_chance import PeakNetwork, peak_network
 from foreload.explain.reliance import Reliance, kept_inputs, network_reliance
 from foreload.explain.responses import driver_responses
 from foreload.explain.unusual import unusual_periods
-from foreload.forecasting.day_types import DayTypes
+from foreload.forecasting.features.day_types import DayTypes
 from foreload.forecasting.forecaster import Forecaster
-from foreload.forecasting.model import SeriesModel
-from foreload.forecasting.threads import one_thread
+from foreload.forecasting.model.series_model import SeriesModel
+from foreload.threads import one_thread
 
 TOPICS = (
     "parts",
@@ -100,7 +100,7 @@ def explain(
 
 def brief_explanation(model: SeriesModel) -> Explanation | None:
     """For a forecast's report. None where it would take a further model to be fitted."""
-    if getattr(model.learned(), "structure", None) is None:
+    if getattr(model.learned(), "baseline_model", None) is None:
         return None
     return explain(model, BRIEF, BRIEF_DAYS)
 

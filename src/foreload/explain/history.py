@@ -9,13 +9,13 @@ import pandas as pd
 from foreload.arrays import Floats, Ints
 from foreload.data.grid import MINUTES_PER_DAY
 from foreload.errors import UnsuitableError
+from foreload.forecasting.asof.data import AsOfData
+from foreload.forecasting.baseline.fit import fit_baseline
+from foreload.forecasting.baseline.model import BaselineComponents, BaselineModel
+from foreload.forecasting.config.schedule import IssueTimes
+from foreload.forecasting.features.batch import ForecastBatch
 from foreload.forecasting.forecaster import Forecaster
-from foreload.forecasting.knowledge import Knowledge
-from foreload.forecasting.model import SeriesModel, Time
-from foreload.forecasting.schedule import Issues
-from foreload.forecasting.structure import Baseline, Structure
-from foreload.forecasting.structure_fit import fit_structure
-from foreload.forecasting.view import View
+from foreload.forecasting.model.series_model import SeriesModel, Time
 
 MOST_DAYS = 1830
 # Running means of the drivers have forgotten their start after this long.
@@ -36,15 +36,15 @@ class History:
         if self.grid.step.minutes > MINUTES_PER_DAY:
             raise UnsuitableError("it needs daily or finer readings")
         self.issue = _issue(model, now)
-        self.cut, per_day = int(self.issue.cut[0]), self.grid.step.per_day
-        present = np.flatnonzero(~np.isnan(self.series.measured[: max(self.cut, 0)]))
+        self.cutoff, per_day = int(self.issue.cutoff[0]), self.grid.step.per_day
+        present = np.flatnonzero(~np.isnan(self.series.measured[: max(self.cutoff, 0)]))
         if not len(present):
             raise UnsuitableError("there are no readings before the issue time")
         self.end = int(present[-1]) + 1
         self.start = max(int(present[0]), self.end - days * per_day)
         origin, stop = self.start - RUN_IN_DAYS * per_day, int(self.issue.stop[0]) + 2 * per_day
-        self.knowledge = Knowledge(self.series, model.settings, model.known, origin, stop)
-        self.clock = self.knowledge.clock
+        self.asof = AsOfData(self.series, model.settings, model.known, origin, stop)
+        self.clock = self.asof.clock
         first, last = self.clock.day(np.array([self.start, self.end - 1]))
         self.days: Ints = np.arange(first, last + 1)  # Counted from the clock's first day.
 
@@ -60,44 +60,46 @@ class History:
 
     def load(self, positions: Ints) -> Floats:
         """The readings; NaN where there is no sound one."""
-        return self.knowledge.load(positions, self.cut)
+        return self.asof.load(positions, self.cutoff)
 
     def driver(self, name: str, positions: Ints) -> Floats:
         """A driver's observed values; NaN where there is no sound one."""
-        values, real = self.knowledge.observed(name)
-        return np.where(real & (np.arange(len(real)) < self.cut), values, np.nan).take(
+        values, real = self.asof.observed(name)
+        return np.where(real & (np.arange(len(real)) < self.cutoff), values, np.nan).take(
             positions, mode="clip"
         )
 
     @cached_property
-    def own_structure(self) -> Structure | None:
+    def own_structure(self) -> BaselineModel | None:
         """The model of weather and calendar behind the forecast, if its method has one."""
         latest = self.model.latest
-        if latest is None or self.cut < latest.cut:  # It would have learned from later readings.
+        if (
+            latest is None or self.cutoff < latest.cutoff
+        ):  # It would have learned from later readings.
             return None
-        structure = getattr(self.model.learned(), "structure", None)
-        return structure if isinstance(structure, Structure) else None
+        structure = getattr(self.model.learned(), "baseline_model", None)
+        return structure if isinstance(structure, BaselineModel) else None
 
     @cached_property
-    def baseline(self) -> Baseline:
+    def baseline(self) -> BaselineComponents:
         """The forecast's own structure over these days, or else one fitted to them."""
         structure = self.own_structure
         if structure is None:
             self.require_days(LEAST_STRUCTURE_DAYS)
-            quick = Knowledge(
+            quick = AsOfData(
                 self.series,
                 replace(self.model.settings, effort="fast"),
                 self.model.known,
-                self.knowledge.origin,
-                self.knowledge.stop,
+                self.asof.origin,
+                self.asof.stop,
             )
-            structure = fit_structure(quick, self.start, self.cut)
-        return Baseline(structure, self.knowledge)
+            structure = fit_baseline(quick, self.start, self.cutoff)
+        return BaselineComponents(structure, self.asof)
 
     @cached_property
-    def view(self) -> View:
+    def batch(self) -> ForecastBatch:
         """The issue at `now`."""
-        return View(self.baseline, self.model.routine, self.issue, self.issue.targets())
+        return ForecastBatch(self.baseline, self.model.schedule, self.issue, self.issue.targets())
 
     def require_days(self, least: int) -> None:
         """Raise `UnsuitableError` unless so many days have readings."""
@@ -122,7 +124,7 @@ def trailing(table: Floats, rows: int, least: int, statistic: str = "median") ->
     return getattr(window, statistic)().shift().to_numpy().reshape(table.shape)
 
 
-def _issue(model: SeriesModel, now: Time) -> Issues:
+def _issue(model: SeriesModel, now: Time) -> IssueTimes:
     if now is None:
         return model.latest_issue()
-    return model.routine.issues(pd.DatetimeIndex([model.series.grid.instant(now)]))
+    return model.schedule.issues(pd.DatetimeIndex([model.series.grid.instant(now)]))

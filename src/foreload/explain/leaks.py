@@ -25,7 +25,7 @@ from foreload.explain.night_flow import (
     rises_of,
 )
 from foreload.explain.unusual import amounts_of
-from foreload.forecasting.model import SeriesModel, Time
+from foreload.forecasting.model.series_model import SeriesModel, Time
 
 LEAST_DAYS = 28
 # Alarms this close belong to one leak.

@@ -15,7 +15,7 @@ import pandas as pd
 from foreload.arrays import Floats, Ints
 from foreload.data.calendars import weekdays
 from foreload.explain.history import History, trailing
-from foreload.forecasting.day_types.profiles import part_means, part_starts
+from foreload.forecasting.features.day_types.profiles import part_means, part_starts
 
 CONFIRMING_DAYS = 3
 LEVEL_DAYS, LIKE_WEEKS, WEIGHT_DAYS, NOISE_DAYS, SHARED_DAYS = 7, 12, 42, 56, 120
@@ -87,10 +87,10 @@ class Rises:
 def rises_of(history: History) -> Rises:
     """From the days that have ended."""
     clock, starts = history.clock, part_starts(history.clock.slots)
-    ended = history.days < clock.day(np.array(history.cut))
+    ended = history.days < clock.day(np.array(history.cutoff))
     days, dates = history.days[ended], history.dates[ended]
     load = part_means(history.load(history.positions[ended]), starts)
-    closed = (history.knowledge.holidays[days] == 1) | history.knowledge.special_days[days]
+    closed = (history.asof.holidays[days] == 1) | history.asof.special_days[days]
     kinds, apart = np.where(closed, 6, weekdays(dates)), load - trailing(load, LEVEL_DAYS, 3)
     flow = load.copy()
     for kind in np.unique(kinds):

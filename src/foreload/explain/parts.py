@@ -23,11 +23,11 @@ def forecast_parts(model: Subject) -> pd.DataFrame:
         raise UnsuitableError("no forecast has been issued")
     if history.own_structure is None or history.model.method_name != "short-range":
         reason = "chooses among the load's few levels"
-        if history.model.routine.is_long:
+        if history.model.schedule.is_long:
             reason = "is drawn from the weather of many years"
         raise UnsuitableError(f"this forecast {reason}, and is no sum of parts")
-    baseline, view, targets = history.baseline, history.view, forecast.positions
-    scale, slot = baseline.structure.scale, clock.slot(targets)
+    baseline, batch, targets = history.baseline, history.batch, forecast.positions
+    scale, slot = baseline.model.scale, clock.slot(targets)
     # Days back × slots. A history shorter than four weeks lends its whole weeks, or all it has.
     seen = max((history.end - history.start) // clock.slots, 1)
     count = min(USUAL_DAYS, seen // 7 * 7 or seen)
@@ -38,10 +38,10 @@ def forecast_parts(model: Subject) -> pd.DataFrame:
 
     # The targets' own days under the weather of each past day: weather and calendar interact.
     same_days = np.broadcast_to(targets, (count, len(targets)))
-    traces = [own[:, past[:, slot]] for own in baseline.traces]
-    usual_weather = baseline.weather_effect(traces, same_days).mean(axis=0, dtype=float)
-    weather = (view.weather[0, : len(targets)] - usual_weather) * bool(traces)
-    calendar = view.expected[0, : len(targets)] - weather - structure.mean(axis=0)[slot]
+    smoothed = [own[:, past[:, slot]] for own in baseline.smoothed]
+    usual_weather = baseline.weather_effect(smoothed, same_days).mean(axis=0, dtype=float)
+    weather = (batch.weather[0, : len(targets)] - usual_weather) * bool(smoothed)
+    calendar = batch.expected[0, : len(targets)] - weather - structure.mean(axis=0)[slot]
 
     # On a logarithmic scale the two multiply, and each takes half of what they make together.
     usual, with_calendar, with_weather, both = (

@@ -69,7 +69,7 @@ class PeakNetwork:
         for key, value in given.items():
             if (name := names.get(_folded(key))) is None:
                 offered = ", ".join(self.conditions)
-                raise InputError(f"--given names {key!r}. The conditions are: {offered}.")
+                raise InputError(f"`given` names {key!r}. The conditions are: {offered}.")
             settled[name] = self._state(name, value)
         return settled
 
@@ -94,14 +94,14 @@ class PeakNetwork:
         if name in self.edges and np.isfinite(number):
             return self._level(name, number)
         offered = ", ".join(states) + ", or a number such as 2.5" * (name in self.edges)
-        raise InputError(f"--given: no past day had {name} {value!r}. Choose from: {offered}.")
+        raise InputError(f"`given`: no past day had {name} {value!r}. Choose from: {offered}.")
 
     def _level(self, name: str, mean: float) -> str:
         low, high = self.ranges[name]
         # A history of winter and spring would call a heat wave safe, as its warmest days were.
         if max(low - mean, mean - high) > BEYOND * (high - low):
             raise InputError(
-                f"--given {name} {mean:g} is far from the daily means seen, {low:,.4g} to "
+                f"`given` {name} {mean:g} is far from the daily means seen, {low:,.4g} to "
                 f"{high:,.4g}, so the past cannot tell. Give a value nearer to those, or a level."
             )
         return self.conditions[name][np.searchsorted(self.edges[name], mean)]

@@ -9,8 +9,8 @@ import pandas as pd
 from foreload.errors import UnsuitableError
 from foreload.explain.history import History, Subject, history_of
 from foreload.forecasting.experts.narx import DirectNarx
-from foreload.forecasting.training_views import training_view
-from foreload.forecasting.view import View
+from foreload.forecasting.features.batch import ForecastBatch
+from foreload.forecasting.features.training_sets import training_batch
 
 # The network is tried on the routine forecasts of so many days, at so many issues and leads.
 TRIED_DAYS, TRIED_ISSUES, TRIED_LEADS = 365, 120, 24
@@ -70,14 +70,14 @@ def network_reliance(model: Subject) -> Reliance:
     """Of the model's direct NARX, which corrects a linear forecast. If the blend has none, one is
     trained on the last year."""
     history = history_of(model)
-    panel = getattr(history.model.learned(), "panel", None)
-    if panel is None or history.own_structure is None:
+    expert_set = getattr(history.model.learned(), "expert_set", None)
+    if expert_set is None or history.own_structure is None:
         raise UnsuitableError("this forecast's method has no use for a NARX network")
-    held = ((name, e) for name, e in panel.experts.items() if isinstance(e, DirectNarx))
+    held = ((name, e) for name, e in expert_set.experts.items() if isinstance(e, DirectNarx))
     name, network = next(held, None) or (None, _trained(history))
-    view = _routine_view(history)
-    X = network.scaled(network.table(view))[view.wanted]
-    labels = [_worded(column, history) for column in network.columns(view)]
+    batch = _routine_view(history)
+    X = network.scaled(network.table(batch))[batch.wanted]
+    labels = [_worded(column, history) for column in network.columns(batch)]
     labels += ["type of day"] * (X.shape[1] - len(labels))
     output, order = network.predict_rows(X), np.random.default_rng(0).permutation(len(X))
     changes = {}
@@ -90,24 +90,24 @@ def network_reliance(model: Subject) -> Reliance:
 
 
 def _trained(history: History) -> DirectNarx:
-    past = training_view(history.baseline, history.model.routine, history.issue)
+    past = training_batch(history.baseline, history.model.schedule, history.issue)
     network = DirectNarx()
     network.fit(past.last(TRIED_DAYS), np.random.default_rng(0))
     return network
 
 
-def _routine_view(history: History) -> View:
-    routine, per_day = history.model.routine, history.clock.slots
+def _routine_view(history: History) -> ForecastBatch:
+    schedule, per_day = history.model.schedule, history.clock.slots
     first = max(history.start + 7 * per_day, history.end - TRIED_DAYS * per_day)
-    issues = routine.rehearsals(first, routine.arrival(history.end))
+    issues = schedule.training_issues(first, schedule.arrival(history.end))
     issues = issues[issues.stop <= history.end]
     chosen = np.random.default_rng(0).permutation(len(issues))[:TRIED_ISSUES]
     issues = issues[np.sort(chosen)] if len(issues) else history.issue
-    return View(history.baseline, routine, issues, issues.targets(TRIED_LEADS))
+    return ForecastBatch(history.baseline, schedule, issues, issues.targets(TRIED_LEADS))
 
 
 def _worded(column: str, history: History) -> str:
     if driver := re.match(r"driver(\d+)", column):
-        return history.baseline.structure.inputs[int(driver[1])].name
+        return history.baseline.model.inputs[int(driver[1])].name
     known = (words for pattern, words in _WORDING.items() if re.fullmatch(pattern, column))
     return next(known, column.replace("_", " "))

@@ -15,8 +15,8 @@ import pandas as pd
 from foreload.arrays import Floats, Ints
 from foreload.errors import UnsuitableError
 from foreload.explain.history import History, Subject, history_of
-from foreload.forecasting.inputs import Input
-from foreload.forecasting.selection import STATION_CORRELATION
+from foreload.forecasting.baseline.driver_selection import STATION_CORRELATION
+from foreload.forecasting.baseline.driver_terms import DriverTerm
 
 STEPS = 30
 # The curve goes on this share of the seen range beyond each end, to show what is assumed there.
@@ -37,7 +37,7 @@ def driver_responses(model: Subject) -> pd.DataFrame:
     Where the forecast's method has no model of the drivers, one is fitted.
     """
     history = history_of(model)
-    structure, frames = history.baseline.structure, []
+    structure, frames = history.baseline.model, []
     if not structure.inputs:
         lent = any(reason.startswith("kept") for reason in structure.reasons.values())
         raise UnsuitableError(
@@ -47,7 +47,7 @@ def driver_responses(model: Subject) -> pd.DataFrame:
     span = span[~np.isnan(history.load(span))]
     for ranks in _groups(history, span):
         item = structure.inputs[ranks[0]]
-        real = span[item.observed(history.knowledge)[1][span]]
+        real = span[item.observed(history.asof)[1][span]]
         if len(real) and item.label is not None:
             frames.append(_label(history, ranks[0], real).assign(driver=item.name))
         elif len(real):
@@ -62,8 +62,8 @@ def driver_responses(model: Subject) -> pd.DataFrame:
 
 def _groups(history: History, span: Ints) -> list[list[int]]:
     """The ranks of the inputs, each with the weaker ones that move with it."""
-    inputs, groups = history.baseline.structure.inputs, []
-    values = pd.DataFrame({n: own[0, span] for n, own in enumerate(history.baseline.traces)})
+    inputs, groups = history.baseline.model.inputs, []
+    values = pd.DataFrame({n: own[0, span] for n, own in enumerate(history.baseline.smoothed)})
     numeric = np.array([item.label is None for item in inputs])
     alike = (values.corr().abs().to_numpy() > STATION_CORRELATION) & numeric & numeric[:, None]
     left = list(range(len(inputs)))
@@ -73,7 +73,7 @@ def _groups(history: History, span: Ints) -> list[list[int]]:
     return groups
 
 
-def _name(inputs: list[Input]) -> str:
+def _name(inputs: list[DriverTerm]) -> str:
     first, *others = inputs
     remarks = [f"mean of {len(first.weights)} stations"] if len(first.weights) > 1 else []
     if others:
@@ -83,8 +83,8 @@ def _name(inputs: list[Input]) -> str:
 
 
 def _curve(history: History, ranks: list[int], span: Ints) -> pd.DataFrame:
-    traces = {rank: history.baseline.traces[rank][:, span] for rank in ranks}
-    item, values = history.baseline.structure.inputs[ranks[0]], traces[ranks[0]][0]
+    smoothed = {rank: history.baseline.smoothed[rank][:, span] for rank in ranks}
+    item, values = history.baseline.model.inputs[ranks[0]], smoothed[ranks[0]][0]
     low, high = float(values.min()), float(values.max())
     margin = BEYOND * (high - low)
     # Sunshine and rain end at zero, and a share at its top: values pile up at such a bound.
@@ -92,7 +92,7 @@ def _curve(history: History, ranks: list[int], span: Ints) -> pd.DataFrame:
     edges = np.linspace(low - below, high + above, STEPS + 1)
     # Warmth lasts and a shower does not: every other trace follows as far as it usually does.
     centred = (values - values.mean()).astype(float)
-    follow = {rank: own @ centred / (centred @ centred or 1) for rank, own in traces.items()}
+    follow = {rank: own @ centred / (centred @ centred or 1) for rank, own in smoothed.items()}
     days, changes, support = history.clock.day(span), [], []
     reach = 1.001 * (edges[1] - edges[0])
     for lower, upper in pairwise(edges):
@@ -117,9 +117,9 @@ def _curve(history: History, ranks: list[int], span: Ints) -> pd.DataFrame:
 
 
 def _label(history: History, rank: int, span: Ints) -> pd.DataFrame:
-    item = history.baseline.structure.inputs[rank]
+    item = history.baseline.model.inputs[rank]
     assert item.label is not None
-    on = span[history.baseline.traces[rank][0, span] > (0.5 - item.centre) / item.spread]
+    on = span[history.baseline.smoothed[rank][0, span] > (0.5 - item.centre) / item.spread]
     near = on[:: max(1, len(on) // (STEPS * NEAREST))] if len(on) else span[-1:]
     ends = _load_at(history, near, {rank: np.array([[-1 / item.spread], [0]])})
     return pd.DataFrame(
@@ -134,9 +134,9 @@ def _label(history: History, rank: int, span: Ints) -> pd.DataFrame:
 def _load_at(history: History, positions: Ints, moves: Mapping[int, Floats]) -> Floats:
     """The structure's load with some inputs' traces moved in two ways: 2 × positions."""
     baseline, twice = history.baseline, np.broadcast_to(positions, (2, len(positions)))
-    traces = [own[:, twice] + moves.get(rank, 0) for rank, own in enumerate(baseline.traces)]
-    scaled = baseline.calendar_effect(twice) + baseline.weather_effect(traces, twice)
-    return baseline.structure.scale.inverse(scaled)
+    smoothed = [own[:, twice] + moves.get(rank, 0) for rank, own in enumerate(baseline.smoothed)]
+    scaled = baseline.calendar_effect(twice) + baseline.weather_effect(smoothed, twice)
+    return baseline.model.scale.inverse(scaled)
 
 
 def _credibility(days: Ints) -> Floats:

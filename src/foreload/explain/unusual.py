@@ -10,7 +10,7 @@ from foreload.data.series import LoadSeries
 from foreload.data.units import parse_unit
 from foreload.errors import InputError
 from foreload.explain.history import MOST_DAYS, History, Subject, history_of, trailing
-from foreload.forecasting.model import Time
+from foreload.forecasting.model.series_model import Time
 
 # The level is a median of so many days, so a lasting change stops being unusual after half of them.
 LEVEL_DAYS = 15
@@ -89,7 +89,7 @@ def amounts_of(series: LoadSeries, values: Floats, hours: Floats) -> tuple[Float
 def _expectation(history: History, span: Ints) -> tuple[Floats, Floats]:
     """The expected load, and the reading's departure from it in usual departures."""
     baseline, clock = history.baseline, history.clock
-    scale, day = baseline.structure.scale, clock.day(span)
+    scale, day = baseline.model.scale, clock.day(span)
     cells, cell = history.positions[history.days >= day[0]], (day - day[0], clock.slot(span))
 
     def structure(positions: Ints) -> Floats:
@@ -101,7 +101,7 @@ def _expectation(history: History, span: Ints) -> tuple[Floats, Floats]:
     misses = np.abs(table - scale.inverse(structure(cells) + level))
     spread = _spread(misses)
     expected = scale.inverse(structure(span) + level[cell])
-    if baseline.structure.never_negative:
+    if baseline.model.never_negative:
         expected = np.maximum(expected, 0)
     actual = history.load(span)
     least = LEAST_SPREAD * np.maximum(np.abs(expected), np.abs(actual)) + 1e-9

@@ -11,16 +11,16 @@ import pandas as pd
 from foreload.data.fleets import Errors
 from foreload.data.grid import Grid
 from foreload.errors import InputError, ShortHistoryError
-from foreload.forecasting import fleet
-from foreload.forecasting.assumptions import standing_assumptions
-from foreload.forecasting.evidence import scored_rows, sound_series
-from foreload.forecasting.forecast import named
+from foreload.forecasting.config.settings import Settings
+from foreload.forecasting.evaluation.out_of_sample import scored_rows, sound_series
+from foreload.forecasting.evaluation.scores import COVERED, score_table
+from foreload.forecasting.fleet import runner as fleet
+from foreload.forecasting.fleet.reconciliation import replayed_errors
 from foreload.forecasting.forecaster import Forecaster
-from foreload.forecasting.model import SeriesModel
-from foreload.forecasting.reconciliation import replayed_track
-from foreload.forecasting.scores import COVERED, score_table
-from foreload.forecasting.series_forecast import SeriesForecast, forecast_frame
-from foreload.forecasting.settings import Settings
+from foreload.forecasting.model.assumptions import standing_assumptions
+from foreload.forecasting.model.series_model import SeriesModel
+from foreload.forecasting.results.forecast import named
+from foreload.forecasting.results.series_forecast import SeriesForecast, forecast_frame
 
 Day = str | date | None
 
@@ -61,7 +61,7 @@ class SeriesBacktest:
         return score_table(rows, sound_series(self.model), levels)
 
     def assumptions(self) -> list[str]:
-        routine, grid = self.model.routine, self.model.series.grid
+        schedule, grid = self.model.schedule, self.model.series.grid
         first, last = (day.date() for day in grid.wall([self.first, self.stop - 1]))
         notes = dict.fromkeys(note for forecast in self.forecasts for note in forecast.notes)
         lasting = [
@@ -69,7 +69,7 @@ class SeriesBacktest:
             for note in notes
             if note.startswith(("Did without", "The target", "Reconciled", "Until it has"))
         ]
-        if routine.is_long:
+        if schedule.is_long:
             lasting.append("Long range: weather that was not known came from earlier years.")
         faulty = np.isnan(sound_series(self.model).measured) & ~np.isnan(self.model.series.measured)
         if count := int(faulty[max(self.first, 0) : self.stop].sum()):
@@ -78,9 +78,9 @@ class SeriesBacktest:
             )
         return [
             f"Replayed {first} to {last} ({grid.zone or 'a clock without changes'}): "
-            f"{len(self.forecasts)} forecasts for {routine.horizon}, issued every "
-            f"{routine.every.count}{routine.every.unit} from {routine.issue_at} "
-            f"with a latency of {routine.settings.latency}.",
+            f"{len(self.forecasts)} forecasts for {schedule.horizon}, issued every "
+            f"{schedule.every.count}{schedule.every.unit} from {schedule.issue_at} "
+            f"with a latency of {schedule.settings.latency}.",
             *standing_assumptions(self.model, self.forecasts[-1], replayed=True),
             *lasting,
         ]
@@ -134,7 +134,7 @@ def backtest_fleet(
     errors: Errors | None = None,
 ) -> Backtest:
     """Replay models together: new meters borrow, and a hierarchy is reconciled."""
-    peers = fleet.Peers(models, fleet.candidates(map(fleet.Card.of, models.values())))
+    peers = fleet.Peers(models, fleet.candidates(map(fleet.SeriesInfo.of, models.values())))
 
     def replay(model: SeriesModel) -> SeriesBacktest:
         with model.among(peers):
@@ -142,7 +142,7 @@ def backtest_fleet(
 
     replays, failures = fleet.each(list(models.values()), replay, errors)
     related = fleet.related(replays, settings)
-    tracks = {name: replayed_track(models[name], replays[name].forecasts) for name in related}
+    tracks = {name: replayed_errors(models[name], replays[name].forecasts) for name in related}
     for name, forecasts in fleet.reconciled(tracks, settings).items():
         replays[name] = replace(replays[name], forecasts=forecasts)
     return Backtest(replays, failures)
@@ -159,16 +159,16 @@ def backtest_series(model: SeriesModel, start: Day = None, end: Day = None) -> S
     first = _position(grid, start)
     if first >= stop:
         last = grid.wall([stop - 1])[0].date()
-        raise InputError(f"--from {start} lies after the last day to replay, {last}.")
+        raise InputError(f"`start` {start} lies after the last day to replay, {last}.")
     if (stop - series.end) * grid.step.minutes > 366 * 1440:
         last = grid.wall([series.end - 1])[0].date()
-        raise InputError(f"--to {end} is over a year past the last reading, {last}.", {"to": last})
+        raise InputError(f"`end` {end} is over a year past the last reading, {last}.", {"to": last})
     try:
         return SeriesBacktest(model, model.replay(first, stop), first, stop)
     except ShortHistoryError as error:
         began = grid.wall([int(np.isnan(series.readings).argmin())])[0].date()
         raise ShortHistoryError(
-            f"{error} The readings begin on {began}: leave enough of them before --from."
+            f"{error} The readings begin on {began}: leave enough of them before `start`."
         ) from None
 
 

@@ -9,18 +9,18 @@ import pandas as pd
 from foreload import store
 from foreload.atomic import PathLike
 from foreload.data.arrivals import NewRows
-from foreload.data.fleets import Errors, read_sound
+from foreload.data.fleets import Errors, read_valid_series
 from foreload.data.options import ReadOptions
 from foreload.data.series import Dataset
 from foreload.data.special_days import special_days
 from foreload.errors import InputError
-from foreload.forecasting import fleet
-from foreload.forecasting.assumptions import assumptions
+from foreload.forecasting.config.settings import Settings
 from foreload.forecasting.experts import registry
-from foreload.forecasting.forecast import Forecast, named
-from foreload.forecasting.model import SeriesModel, Time
-from foreload.forecasting.model_file import Header, read_header, read_model, write_models
-from foreload.forecasting.settings import Settings
+from foreload.forecasting.fleet import runner as fleet
+from foreload.forecasting.model.assumptions import assumptions
+from foreload.forecasting.model.persistence import Header, read_header, read_model, write_models
+from foreload.forecasting.model.series_model import SeriesModel, Time
+from foreload.forecasting.results.forecast import Forecast, named
 
 
 class Forecaster:
@@ -84,7 +84,7 @@ class Forecaster:
         self, data: Any, weather: Any = None
     ) -> tuple[Dataset, dict[str, SeriesModel], Errors]:
         """The data, a new model for each series and total, and the error of each that has none."""
-        dataset, errors = read_sound(data, self.reading, weather)
+        dataset, errors = read_valid_series(data, self.reading, weather)
         models = {
             m.name: m for m in fleet.new_models(dataset, self.settings, self.regressors, errors)
         }
@@ -115,15 +115,15 @@ class Forecaster:
         """
         models = {model.name: model.branch() for model in self}  # Bad input must change nothing.
         rows = NewRows(data, self.reading, list(models), weather)
-        intake = fleet.Intake(rows, self.settings, self.regressors, events)
-        intake.into(list(models.values()))
-        models |= {model.name: model for model in intake.finish()}
-        settings, errors = intake.settings, intake.errors
+        ingestion = fleet.Ingestion(rows, self.settings, self.regressors, events)
+        ingestion.into(list(models.values()))
+        models |= {model.name: model for model in ingestion.finish()}
+        settings, errors = ingestion.settings, ingestion.errors
         models |= {
             m.name: m for m in fleet.summed_totals(models, settings, self.regressors, errors)
         }
         issued = self._issue(models, errors, settings, now, start)
-        self.models, self.notes, self.updates = models, intake.notes, self.updates + 1
+        self.models, self.notes, self.updates = models, ingestion.notes, self.updates + 1
         self.settings = settings
         return Forecast(
             tuple(m.latest for m in issued.values() if m.latest), self.settings.quantiles
@@ -150,8 +150,8 @@ class Forecaster:
         now: Time,
         start: Time,
     ) -> dict[str, SeriesModel]:
-        cards = [fleet.Card.of(model) for model in models.values()]
-        now, peers = now or fleet.default_time(cards), fleet.Peers(models, fleet.candidates(cards))
+        infos = [fleet.SeriesInfo.of(model) for model in models.values()]
+        now, peers = now or fleet.default_time(infos), fleet.Peers(models, fleet.candidates(infos))
         issued, failures = fleet.each(
             list(models.values()), lambda model: fleet.issue(model, now, start, peers), errors
         )

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from foreload import metrics
-from foreload.forecasting.evidence import evidence
+from foreload.forecasting.evaluation.out_of_sample import out_of_sample
+from foreload.forecasting.evaluation.scores import BLEND, COMPARED
 from foreload.forecasting.experts.registry import EXPERTS
-from foreload.forecasting.model import SeriesModel
-from foreload.forecasting.scores import BLEND, COMPARED
+from foreload.forecasting.model.series_model import SeriesModel
 
 RIVAL = "arima"
 COLUMNS = ("model", "days", "mae", "rmse", "vs_arima", "dm", "p_value", "weight", "seconds")
@@ -22,9 +22,9 @@ def leaderboard(model: SeriesModel) -> pd.DataFrame:
     it differs from run to run and is blank for a model that was only loaded.
     """
     method = model.learned()
-    panel = getattr(method, "panel", None)
-    seconds, weights = getattr(panel, "seconds", {}), getattr(method, "weights", {})
-    return ranking(evidence(model), (*EXPERTS, *model.regressors), weights, seconds)
+    expert_set = getattr(method, "expert_set", None)
+    seconds, weights = getattr(expert_set, "seconds", {}), getattr(method, "weights", {})
+    return ranking(out_of_sample(model), (*EXPERTS, *model.regressors), weights, seconds)
 
 
 def ranking(

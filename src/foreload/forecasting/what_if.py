@@ -10,18 +10,18 @@ from foreload.arrays import Floats, Ints
 from foreload.data.reading import read_more
 from foreload.data.series import LoadSeries, Vintages
 from foreload.errors import InputError
-from foreload.forecasting.cases import Case
-from foreload.forecasting.discrete.support import snapped
-from foreload.forecasting.distribution import mean_of
-from foreload.forecasting.familiarity import unfamiliarity
-from foreload.forecasting.fleet import each
-from foreload.forecasting.forecast import Forecast
+from foreload.forecasting.config.what_if_case import Case
+from foreload.forecasting.fleet.runner import each
 from foreload.forecasting.forecaster import Forecaster
-from foreload.forecasting.long_range.method import LongRange
-from foreload.forecasting.model import SeriesModel
-from foreload.forecasting.series_forecast import SeriesForecast
-from foreload.forecasting.short_range import ShortRange
-from foreload.forecasting.threads import one_thread
+from foreload.forecasting.methods.long_range.method import LongRange
+from foreload.forecasting.methods.short_range.method import ShortRange
+from foreload.forecasting.model.series_model import SeriesModel
+from foreload.forecasting.numerics.extrapolation import unfamiliarity
+from foreload.forecasting.results.discrete_levels import snapped
+from foreload.forecasting.results.distribution import mean_of
+from foreload.forecasting.results.forecast import Forecast
+from foreload.forecasting.results.series_forecast import SeriesForecast
+from foreload.threads import one_thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ def what_if(
     phrases = ["the weather given"] * (weather is not None) + case.phrases()
     if not phrases:
         raise InputError(
-            "Name a case: --warmer, --growth, --cold-winter, --hot-summer or --weather."
+            "Name a case: `warmer`, `growth`, `cold_winter`, `hot_summer` or `weather`."
         )
     models = [model for model in forecaster if model.latest]
     given = {}
@@ -79,7 +79,7 @@ def _with_weather(model: SeriesModel, given: LoadSeries | None) -> SeriesModel:
     assert latest is not None
     drivers, stop = {}, int(latest.positions[-1]) + 1
     for name, (positions, values) in ({} if given is None else _columns(given, series)).items():
-        inside = (positions >= latest.cut) & (positions < stop) & ~np.isnan(values)
+        inside = (positions >= latest.cutoff) & (positions < stop) & ~np.isnan(values)
         if inside.any() and name in (*series.drivers, *model.known):
             drivers[name] = np.full(stop, np.nan)
             drivers[name][positions[inside]] = values[inside]
@@ -97,7 +97,7 @@ def _with_weather(model: SeriesModel, given: LoadSeries | None) -> SeriesModel:
         twin.known, twin.method = (*twin.known, *unknown), None
     twin.learned()
     # As the newest vintage the values win over stored ones, and are not cleaned however odd.
-    coming, now = np.arange(latest.cut, stop), latest.issued.value // 1000
+    coming, now = np.arange(latest.cutoff, stop), latest.issued.value // 1000
     issued = {name: values[coming] for name, values in drivers.items() if name not in labels}
     twin.take_in(replace(new, vintages=Vintages(np.full(len(coming), now), coming, issued)))
     [twin.latest] = twin.run(model.latest_issue())
@@ -128,18 +128,23 @@ def _in_climate(model: SeriesModel, climate: Case) -> SeriesForecast:
     method = model.branch().learned()
     events, issue = model.adjustments, model.latest_issue()
     series = events.removed(model.series)
-    if isinstance(method, ShortRange) and method.structure is not None:
+    if isinstance(method, ShortRange) and method.baseline_model is not None:
         # Choosing among many drivers again would take most of the time.
-        used = {name for item in method.structure.inputs for name in item.weights}
+        used = {name for item in method.baseline_model.inputs for name in item.weights}
         series = replace(series, drivers={n: v for n, v in series.drivers.items() if n in used})
     if not isinstance(method, LongRange):
-        method = LongRange(model.name, model.routine, model.known, {})
+        method = LongRange(model.name, model.schedule, model.known, {})
     with one_thread(with_scipy=True):
         base, case = (events.applied(method.issue(series, issue, c)[0]) for c in (None, climate))
-    knots = latest.bounded(np.sort(latest.knots + case.knots - base.knots, axis=1))
+    quantile_grid = latest.bounded(
+        np.sort(latest.quantile_grid + case.quantile_grid - base.quantile_grid, axis=1)
+    )
     trust = np.minimum(case.credibility / np.maximum(base.credibility, 1e-3), 1)
     moved = replace(
-        latest, mean=mean_of(knots), knots=knots, credibility=latest.credibility * trust
+        latest,
+        mean=mean_of(quantile_grid),
+        quantile_grid=quantile_grid,
+        credibility=latest.credibility * trust,
     )
     if latest.support is None:
         return moved
@@ -148,7 +153,7 @@ def _in_climate(model: SeriesModel, climate: Case) -> SeriesForecast:
 
 def _judged(model: SeriesModel, base: SeriesForecast, forecast: SeriesForecast) -> SeriesForecast:
     """With less credibility where the case takes the load out of the range of the readings."""
-    low, high = np.nanquantile(model.series.measured[: forecast.cut], [0.0005, 0.9995])
+    low, high = np.nanquantile(model.series.measured[: forecast.cutoff], [0.0005, 0.9995])
     outside = unfamiliarity(forecast.mean, low, high) - unfamiliarity(base.mean, low, high)
     outside = np.maximum(outside, 0)
     return replace(forecast, credibility=np.round(forecast.credibility / (1 + outside), 3))

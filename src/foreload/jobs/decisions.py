@@ -8,10 +8,10 @@ from pathlib import Path
 from foreload import progress, store
 from foreload.decisions import DecisionSettings, decide, replay
 from foreload.decisions.outcome import Decision
-from foreload.forecasting.forecast import named
 from foreload.forecasting.forecaster import load
-from foreload.forecasting.model import SeriesModel
-from foreload.forecasting.model_file import KIND, read_header, read_model
+from foreload.forecasting.model.persistence import KIND, read_header, read_model
+from foreload.forecasting.model.series_model import SeriesModel
+from foreload.forecasting.results.forecast import named
 from foreload.jobs.outputs import Content, check_writable, write_together
 
 

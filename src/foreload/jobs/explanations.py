@@ -11,13 +11,13 @@ from foreload.errors import InputError, UnsuitableError
 from foreload.explain.explanation import TOPICS, Explanation, checked_topics, explain
 from foreload.explain.leaks import Leaks, find_leaks, is_water
 from foreload.explain.peak_chance import Given, peak_network
-from foreload.forecasting.fleet import each
+from foreload.forecasting.fleet.runner import each
 from foreload.forecasting.forecaster import Forecaster, load
-from foreload.forecasting.model import SeriesModel
+from foreload.forecasting.model.series_model import SeriesModel
 from foreload.jobs.outputs import Content, check_writable, write_together
 
 PAGE = "explain.html"
-NOT_WATER = "neither its unit nor its name says water; --leaks overrules this"
+NOT_WATER = "neither its unit nor its name says water; `leaks` overrules this"
 # The topics whose findings are more than a frame, and how each becomes one.
 _FRAMES: dict[str, Callable[..., pd.DataFrame]] = {
     "network": lambda network: network.inputs,
@@ -69,7 +69,7 @@ def run_explanation(
     watched = _leaks(forecaster, list(found), leaks)
     if topics and "leaks" in chosen:
         others = [name for name in found if name not in watched.night_flows]
-        reason = NOT_WATER if leaks is None else "--no-leaks is given"
+        reason = NOT_WATER if leaks is None else "`leaks=False` is given"
         watched = replace(watched, skipped=dict.fromkeys(others, reason) | watched.skipped)
     files: dict[Path, Content] = {}
     for topic in own:

@@ -8,11 +8,11 @@ from pathlib import Path
 from foreload import store
 from foreload.data.fleets import Errors
 from foreload.errors import ForeloadError, InputError, WriteError
-from foreload.forecasting.fleet import candidates
-from foreload.forecasting.hierarchy import families, members, totals_of
-from foreload.forecasting.model import SeriesModel
+from foreload.forecasting.config.hierarchy import families, members, totals_of
+from foreload.forecasting.fleet.runner import candidates
+from foreload.forecasting.model.series_model import SeriesModel
 from foreload.jobs import results
-from foreload.jobs.staging import Shelf, Staged, key_of
+from foreload.jobs.staging import Staged, StagingStore, key_of
 from foreload.jobs.tasks import Job, draft_member, finish_family, work_alone
 from foreload.jobs.workers import UnexpectedError, Workers
 
@@ -20,7 +20,7 @@ CLOCK = "clock"  # In a work folder, the issue time that an interrupted run took
 
 
 @dataclass(frozen=True, eq=False)
-class Done:
+class FleetResult:
     """The result file of each series, in the fleet's order, and why any other has none."""
 
     staged: Staged
@@ -40,14 +40,14 @@ class Done:
         return self.staged.shelf.document(name) | changes
 
 
-def run_fleet(job: Job, staged: Staged, workers: Workers) -> Done:
+def run_fleet(job: Job, staged: Staged, workers: Workers) -> FleetResult:
     """Do `job` for each staged series that has no result yet. If all fail, that is an error."""
     everything, errors = staged.shelf, dict(staged.errors)
     totals = totals_of(everything.settings.hierarchy)
     related = set(members(totals))
     # No task needs the hierarchy in its settings, and it would be sent along with each.
     shelf = replace(everything, settings=replace(everything.settings, hierarchy=()))
-    peers = shelf.only(candidates(shelf.cards.values()))
+    peers = shelf.only(candidates(shelf.infos.values()))
     common = key_of(job, shelf.settings, shelf.regressors, peers.files)
     paths = {
         name: shelf.folder / key_of(common, name, file, name in related)
@@ -87,10 +87,10 @@ def run_fleet(job: Job, staged: Staged, workers: Workers) -> Done:
     paths = {name: path for name, path in paths.items() if name not in errors}
     if not paths:
         raise _failure_of_all(errors)
-    return Done(staged, paths, {name: str(error) for name, error in errors.items()}, resumed)
+    return FleetResult(staged, paths, {name: str(error) for name, error in errors.items()}, resumed)
 
 
-def _clear_out(shelf: Shelf, wanted: Iterable[Path]) -> None:
+def _clear_out(shelf: StagingStore, wanted: Iterable[Path]) -> None:
     """Remove what interrupted runs left of other input or options."""
     kept = {CLOCK, *shelf.files.values(), *(path.name for path in wanted)}
     for path in shelf.folder.iterdir():

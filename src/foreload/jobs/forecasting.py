@@ -15,14 +15,14 @@ from foreload.data.options import ReadOptions
 from foreload.data.sources.loading import is_on_disk
 from foreload.errors import InputError
 from foreload.forecasting.backtest import Day
-from foreload.forecasting.fleet import Intake, default_time
+from foreload.forecasting.fleet.runner import Ingestion, default_time
 from foreload.forecasting.forecaster import Forecaster
-from foreload.forecasting.model import SeriesModel, Time
-from foreload.forecasting.model_file import KIND, read_header, write_documents
+from foreload.forecasting.model.persistence import KIND, read_header, write_documents
+from foreload.forecasting.model.series_model import SeriesModel, Time
 from foreload.jobs import results
-from foreload.jobs.fleet import CLOCK, Done, run_fleet
+from foreload.jobs.fleet import CLOCK, FleetResult, run_fleet
 from foreload.jobs.outputs import Content, check_writable, write_together
-from foreload.jobs.staging import Shelf, key_of, stage_source, stage_update, work_folder
+from foreload.jobs.staging import StagingStore, key_of, stage_source, stage_update, work_folder
 from foreload.jobs.tasks import BACKTEST, FORECAST, LEVELS, REPAIRS, SCORES, Issuing, Replaying
 from foreload.jobs.workers import Workers
 from foreload.report.fleet import Run, ranked, status_table
@@ -63,9 +63,9 @@ def run_forecast(
         _protect(out / MODEL)
     workers = Workers(jobs, scheduler, quick=forecaster.settings.effort == "fast")
     with _workplace(out, "forecast", workers) as folder:
-        shelf = Shelf(folder, forecaster.settings, forecaster.regressors)
+        shelf = StagingStore(folder, forecaster.settings, forecaster.regressors)
         staged = stage_source(source, weather, forecaster.reading, shelf, workers)
-        job = Issuing(now or default_time(shelf.cards.values()), start, report)
+        job = Issuing(now or default_time(shelf.infos.values()), start, report)
         done = run_fleet(job, staged, workers)
         run, files = _gathered(done, source, out, report)
         header = replace(forecaster.header, reading=staged.reading, updates=0)
@@ -92,7 +92,7 @@ def run_backtest(
     _check(out, [BACKTEST, SCORES, STATUS, REPORT], source, weather)
     workers = Workers(jobs, scheduler)
     with _workplace(out, "backtest", workers) as folder:
-        shelf = Shelf(folder, forecaster.settings, forecaster.regressors)
+        shelf = StagingStore(folder, forecaster.settings, forecaster.regressors)
         staged = stage_source(source, weather, forecaster.reading, shelf, workers)
         done = run_fleet(Replaying(first, last, report), staged, workers)
         return _written(*_gathered(done, source, out, report), done)
@@ -124,13 +124,13 @@ def run_update(
         with store.Archive(model_file, KIND) as archive:
             header, names = read_header(archive, {})
             rows = NewRows(source, header.reading.updated(**given), names, weather)
-            intake = Intake(rows, header.settings, {}, events)
-            staged = stage_update(archive, header, names, intake, folder)
+            ingestion = Ingestion(rows, header.settings, {}, events)
+            staged = stage_update(archive, header, names, ingestion, folder)
         done = run_fleet(
             Issuing(now or _resumed_time(staged.shelf), start, report), staged, workers
         )
         run, files = _gathered(done, model_file, out, report)
-        header = replace(header, settings=intake.settings, updates=header.updates + 1)
+        header = replace(header, settings=ingestion.settings, updates=header.updates + 1)
         files[model_file] = partial(write_documents, header=header, models=done.models())
         return _written(run, files, done)
 
@@ -144,9 +144,9 @@ def _minute(zoned: bool) -> datetime:
     return datetime.now(UTC if zoned else None).replace(second=0, microsecond=0)
 
 
-def _resumed_time(shelf: Shelf) -> datetime:
+def _resumed_time(shelf: StagingStore) -> datetime:
     """This minute, unless a run on a fleet with the very same readings was interrupted just now."""
-    now = _minute(any(card.zoned for card in shelf.cards.values()))
+    now = _minute(any(info.zoned for info in shelf.infos.values()))
     path, inputs = shelf.folder / CLOCK, key_of(shelf.files)
     with suppress(OSError, ValueError):
         time = datetime.fromisoformat(path.read_text().removeprefix(inputs))
@@ -163,7 +163,9 @@ def _workplace(out: Path, job: str, workers: Workers) -> Iterator[Path]:
         yield folder
 
 
-def _gathered(done: Done, source: Any, out: Path, report: bool) -> tuple[Run, dict[Path, Content]]:
+def _gathered(
+    done: FleetResult, source: Any, out: Path, report: bool
+) -> tuple[Run, dict[Path, Content]]:
     """What to tell, and the files. The large ones are put together only as they are written."""
     standings, shared = [], None
     holders: dict[str, list[Path]] = {}
@@ -188,7 +190,7 @@ def _gathered(done: Done, source: Any, out: Path, report: bool) -> tuple[Run, di
     return run, files
 
 
-def _written(run: Run, files: Mapping[Path, Content], done: Done) -> Outcome:
+def _written(run: Run, files: Mapping[Path, Content], done: FleetResult) -> Outcome:
     return Outcome(**vars(run), written=write_together(files), resumed=done.resumed)
 
 
@@ -210,12 +212,12 @@ def _protect(path: Path) -> None:
         with store.Archive(path, KIND) as archive:
             updates = read_header(archive, {})[0].updates
     except InputError as error:
-        message = f"{error} It is left as it is; --overwrite replaces it."
+        message = f"{error} It is left as it is; `overwrite` replaces it."
         raise InputError(message, {"overwrite": True}) from None
     if updates:
         raise InputError(
             f"{path} has been updated since it was fitted, and holds readings and issued forecasts "
-            "that would be lost. Go on with `foreload update`, choose another --out, or replace it "
-            "with --overwrite.",
+            "that would be lost. Go on with `foreload update`, choose another `out`, or replace it "
+            "with `overwrite`.",
             {"overwrite": True},
         )

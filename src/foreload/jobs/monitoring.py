@@ -11,13 +11,13 @@ from foreload import progress, store
 from foreload.atomic import locked
 from foreload.data.options import ReadOptions
 from foreload.errors import InputError
-from foreload.forecasting.forecast import named
-from foreload.forecasting.model import SeriesModel, Time
-from foreload.forecasting.model_file import KIND, read_header, read_model, write_models
+from foreload.forecasting.model.persistence import KIND, read_header, read_model, write_models
+from foreload.forecasting.model.series_model import SeriesModel, Time
+from foreload.forecasting.results.forecast import named
 from foreload.jobs.forecasting import clock_time
 from foreload.monitoring import Finding, Health, check, list_versions, restore_version
-from foreload.monitoring.standing import WINDOW_DAYS
 from foreload.monitoring.versions import versions_of
+from foreload.monitoring.window import WINDOW_DAYS
 
 
 def run_monitor(
@@ -73,7 +73,7 @@ def run_restore(
         with store.Archive(model_file, KIND) as archive:
             header, names = read_header(archive, {})
         if len(names) > 1 and not series and not everywhere:
-            raise InputError("There are several series. Name some with --series, or give --all.")
+            raise InputError("There are several series. Name some with `series`, or give `all`.")
         chosen = _chosen(names, series) if series or not everywhere else []
         write_models(model_file, header, models())
     return restored

@@ -22,14 +22,14 @@ def check_writable(paths: Iterable[Path], inputs: Iterable[object] = ()) -> None
     read = {os.path.realpath(name) for name in inputs if isinstance(name, str | Path)}
     for path in paths:
         if os.path.realpath(path) in read:
-            raise InputError(f"{path} is an input, and would be replaced. Choose another --out.")
+            raise InputError(f"{path} is an input, and would be replaced. Choose another `out`.")
         try:
             if path.is_dir():
-                raise InputError(f"{path} is a folder. Move it, or choose another --out.")
+                raise InputError(f"{path} is a folder. Move it, or choose another `out`.")
             nearest = next(folder for folder in path.absolute().parents if folder.exists())
             tempfile.TemporaryFile(dir=nearest).close()
         except OSError as error:
-            message = f"Cannot write {path}: {error.strerror}. Choose another --out."
+            message = f"Cannot write {path}: {error.strerror}. Choose another `out`."
             raise InputError(message) from None
 
 
@@ -48,7 +48,7 @@ def write_together(files: Mapping[Path, Content]) -> list[Path]:
 def write_table(frame: pd.DataFrame, path: Path) -> None:
     """Write CSV or Parquet, as the name of `path` asks."""
     if path.suffix.lower() not in (".csv", ".parquet"):
-        message = f"--out {path} must name a .csv or a .parquet file."
+        message = f"`out` {path} must name a .csv or a .parquet file."
         raise InputError(message, {"out": path.parent / f"{path.stem or 'table'}.csv"})
     check_writable([path])
     write_together({path: frame})

@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from foreload import store
+from foreload import serialization, store
 from foreload.data.writing import csv_chunks
-from foreload.forecasting import documents
-from foreload.forecasting.model import SeriesModel
+from foreload.forecasting.model.series_model import SeriesModel
 from foreload.jobs.staging import KIND, changes_of
 from foreload.report.digest import Accuracy, Digest
-from foreload.report.fleet import Standing
+from foreload.report.fleet import SeriesStatus
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,14 +23,14 @@ class SeriesOutput:
 
     tables: dict[str, pd.DataFrame]
     digest: Digest
-    standing: Standing
+    standing: SeriesStatus
     model: SeriesModel | None = None
 
 
 def save(output: SeriesOutput, path: Path) -> None:
     tables = {name: _array(b"".join(csv_chunks(rows))) for name, rows in output.tables.items()}
-    summary = [documents.dump(output.standing), output.digest.assumptions, list(tables)]
-    parts = {"summary": summary, "digest": _packed(documents.dump(output.digest)), **tables}
+    summary = [serialization.dump(output.standing), output.digest.assumptions, list(tables)]
+    parts = {"summary": summary, "digest": _packed(serialization.dump(output.digest)), **tables}
     parts["changes"] = output.model and changes_of(output.model)
     store.write(path, KIND, parts.items())
 
@@ -41,10 +40,10 @@ def part(path: Path, name: str) -> store.Document:
         return archive.read(name)
 
 
-def summary(path: Path) -> tuple[Standing, list[str], list[str]]:
+def summary(path: Path) -> tuple[SeriesStatus, list[str], list[str]]:
     """The series' standing, its assumptions, and the names of its tables."""
     standing, assumptions, tables = part(path, "summary")
-    return documents.build(Standing, standing), assumptions, tables
+    return serialization.build(SeriesStatus, standing), assumptions, tables
 
 
 def digest(path: Path) -> Digest:
@@ -54,7 +53,7 @@ def digest(path: Path) -> Digest:
         accuracy = Accuracy(
             **accuracy | {end: pd.Timestamp(accuracy[end]) for end in ("first", "last")}
         )
-    return replace(documents.build(Digest, fields | {"accuracy": None}), accuracy=accuracy)
+    return replace(serialization.build(Digest, fields | {"accuracy": None}), accuracy=accuracy)
 
 
 def table_chunks(paths: Iterable[Path], name: str) -> Iterator[bytes]:

@@ -17,14 +17,26 @@ from typing import Any
 
 from foreload import __version__, store
 from foreload.atomic import locked
-from foreload.data.fleets import Errors, common_options, is_stream, parquet_meters, read_sound
+from foreload.data.fleets import (
+    Errors,
+    common_options,
+    is_stream,
+    parquet_meters,
+    read_valid_series,
+)
 from foreload.data.options import ReadOptions
 from foreload.data.sources.loading import is_on_disk
 from foreload.errors import ForeloadError, InputError, WriteError
-from foreload.forecasting.fleet import Card, Intake, new_models, summed_totals
-from foreload.forecasting.model import SeriesModel
-from foreload.forecasting.model_file import RECIPE, Header, from_document, read_model, to_document
-from foreload.forecasting.settings import Settings
+from foreload.forecasting.config.settings import Settings
+from foreload.forecasting.fleet.runner import Ingestion, SeriesInfo, new_models, summed_totals
+from foreload.forecasting.model.persistence import (
+    STATE_VERSION,
+    Header,
+    from_document,
+    read_model,
+    to_document,
+)
+from foreload.forecasting.model.series_model import SeriesModel
 from foreload.jobs.workers import Workers
 
 KIND = "work"
@@ -34,7 +46,7 @@ BATCH = 50
 
 def key_of(*inputs: object) -> str:
     """A file name for the work on `inputs`, which must show all that matters in their `repr`."""
-    return hashlib.sha256(ascii((__version__, RECIPE, inputs)).encode()).hexdigest()[:32]
+    return hashlib.sha256(ascii((__version__, STATE_VERSION, inputs)).encode()).hexdigest()[:32]
 
 
 @contextmanager
@@ -62,14 +74,14 @@ def work_folder(out: Path, job: str, private: bool = True) -> Iterator[Path]:
 
 
 @dataclass(frozen=True, eq=False)
-class Shelf(Mapping[str, SeriesModel]):
+class StagingStore(Mapping[str, SeriesModel]):
     """Models on disk, each read afresh when it is asked for."""
 
     folder: Path
     settings: Settings
     regressors: Mapping[str, Any]
     files: dict[str, str] = field(default_factory=dict)
-    cards: dict[str, Card] = field(default_factory=dict)
+    infos: dict[str, SeriesInfo] = field(default_factory=dict)
 
     def __getitem__(self, name: str) -> SeriesModel:
         return self.model_from(self.document(name))
@@ -90,9 +102,11 @@ class Shelf(Mapping[str, SeriesModel]):
     def model_from(self, document: store.Document) -> SeriesModel:
         return from_document(document, self.settings, self.regressors)
 
-    def only(self, names: Iterable[str]) -> "Shelf":
+    def only(self, names: Iterable[str]) -> "StagingStore":
         """A shelf that is small enough to send to a worker."""
-        return Shelf(self.folder, self.settings, self.regressors, {n: self.files[n] for n in names})
+        return StagingStore(
+            self.folder, self.settings, self.regressors, {n: self.files[n] for n in names}
+        )
 
     def put(self, models: Iterable[SeriesModel]) -> None:
         waiting = iter(models)
@@ -103,7 +117,7 @@ class Shelf(Mapping[str, SeriesModel]):
                 name = hashlib.file_digest(file, "sha256").hexdigest()[:32]
             draft.replace(self.folder / name)
             self.files.update({model.name: name for model in batch})
-            self.cards.update({model.name: Card.of(model) for model in batch})
+            self.infos.update({model.name: SeriesInfo.of(model) for model in batch})
 
 
 def changes_of(model: SeriesModel) -> store.Document:
@@ -115,14 +129,14 @@ def changes_of(model: SeriesModel) -> store.Document:
 class Staged:
     """The models of a run before any is fitted, and the error of each series that is not to be."""
 
-    shelf: Shelf
+    shelf: StagingStore
     errors: Errors
     notes: list[str]
     reading: ReadOptions
 
 
 def stage_source(
-    source: Any, weather: Any, reading: ReadOptions, shelf: Shelf, workers: Workers
+    source: Any, weather: Any, reading: ReadOptions, shelf: StagingStore, workers: Workers
 ) -> Staged:
     """Put an unfitted model for each series and total on the empty `shelf`.
 
@@ -149,7 +163,7 @@ def stage_source(
     errors = Errors()
     for part in parts:
         shelf.files.update(part.shelf.files)
-        shelf.cards.update(part.shelf.cards)
+        shelf.infos.update(part.shelf.infos)
         errors |= part.errors
     shelf.put(summed_totals(shelf, shelf.settings, shelf.regressors, errors))
     notes = list(dict.fromkeys(note for part in parts for note in part.notes))
@@ -157,24 +171,28 @@ def stage_source(
 
 
 def stage_update(
-    archive: store.Archive, header: Header, names: list[str], intake: Intake, folder: Path
+    archive: store.Archive, header: Header, names: list[str], ingestion: Ingestion, folder: Path
 ) -> Staged:
     """Put the stored models, with their new rows taken in, and those of new meters on a shelf."""
-    shelf = Shelf(folder, intake.settings, {})
+    shelf = StagingStore(folder, ingestion.settings, {})
     size = BATCH if header.reading.series else len(names)  # A column for each is read whole.
     for at in range(0, len(names), size):
         models = [read_model(archive, name, header, {}) for name in names[at : at + size]]
-        intake.into(models)
+        ingestion.into(models)
         shelf.put(models)
-    shelf.put(intake.finish())
-    shelf.put(summed_totals(shelf, shelf.settings, {}, intake.errors))
-    return Staged(shelf, intake.errors, intake.notes, header.reading)
+    shelf.put(ingestion.finish())
+    shelf.put(summed_totals(shelf, shelf.settings, {}, ingestion.errors))
+    return Staged(shelf, ingestion.errors, ingestion.notes, header.reading)
 
 
 def _read(
-    source: Any, weather: Any, reading: ReadOptions, only: tuple[str, ...] | None, shelf: Shelf
+    source: Any,
+    weather: Any,
+    reading: ReadOptions,
+    only: tuple[str, ...] | None,
+    shelf: StagingStore,
 ) -> Staged:
-    data, errors = read_sound(source, reading, weather, only)
+    data, errors = read_valid_series(source, reading, weather, only)
     shelf.put(new_models(data, shelf.settings, shelf.regressors, errors))
     return Staged(shelf, errors, list(data.notes), data.options)
 

@@ -20,14 +20,14 @@ REPORT_FILE = "report.html"
 def check_folder(folder: Path) -> None:
     """Refuse, before any work is done, a folder in which the results would destroy something."""
     if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Give --out a folder.")
+        raise InputError(f"{folder} is a file. Give `out` a folder.")
     with suppress(ModelFileError):
         if store.kind_of(folder / MODEL_FILE) == KIND:
             return
     if (folder / MODEL_FILE).exists():
         raise InputError(
             f"{folder / MODEL_FILE} is not a table model, and learn would replace it. "
-            "Give --out another folder."
+            "Give `out` another folder."
         )
 
 

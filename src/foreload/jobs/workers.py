@@ -78,7 +78,7 @@ class Workers:
                 raise InputError(f"Install foreload {__version__} on {worker} of the cluster.")
             if unseen:
                 raise InputError(
-                    f"The worker {worker} does not see {unseen[0]}. Keep the data and --out on a "
+                    f"The worker {worker} does not see {unseen[0]}. Keep the data and `out` on a "
                     "file system that every worker mounts at the same path."
                 )
 
@@ -157,7 +157,7 @@ class Workers:
         try:
             from distributed import Client, KilledWorker
         except ImportError:
-            raise InputError("--scheduler needs Dask: pip install 'foreload[cluster]'") from None
+            raise InputError("`scheduler` needs Dask: pip install 'foreload[cluster]'") from None
         try:
             self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError):

@@ -7,7 +7,7 @@ import pandas as pd
 
 from foreload import metrics, wording
 from foreload.monitoring.health import Finding
-from foreload.monitoring.standing import WINDOW_STEPS, Standing
+from foreload.monitoring.window import WINDOW_STEPS, MonitoringWindow
 
 # Fewer days say too little; a sudden change is for the cumulative sum to find.
 LEAST_DAYS = 7
@@ -33,8 +33,8 @@ class Accuracy:
     coverage80: float = nan
 
     @classmethod
-    def of(cls, standing: Standing) -> "Accuracy":
-        recent, reference = standing.recent, standing.reference
+    def of(cls, window: MonitoringWindow) -> "Accuracy":
+        recent, reference = window.recent, window.reference
         actual = recent["actual"]
         return cls(
             recent["day"].nunique(),
@@ -46,31 +46,31 @@ class Accuracy:
         )
 
 
-def accuracy_findings(standing: Standing, scores: Accuracy) -> list[Finding]:
-    recent = standing.recent
+def accuracy_findings(window: MonitoringWindow, scores: Accuracy) -> list[Finding]:
+    recent = window.recent
     if not scores.days:
-        message = f"No forecast that was issued has a reading in the last {standing.days} days."
-        return [standing.finding("unscored", message, alarm=False)]
-    least = LEAST_DAYS if standing.steps_in(LEAST_DAYS) > 1 else WINDOW_STEPS
+        message = f"No forecast that was issued has a reading in the last {window.days} days."
+        return [window.finding("unscored", message, alarm=False)]
+    least = LEAST_DAYS if window.steps_in(LEAST_DAYS) > 1 else WINDOW_STEPS
     if scores.days < least or scores.mae <= NEGLIGIBLE * recent["actual"].abs().mean():
         return []
     errors = recent[["mean", "naive"]].sub(recent["actual"], axis=0).abs()
     daily, messages = errors.groupby(recent["day"]).mean(), {}
     since = f"Since {recent['day'].min():%Y-%m-%d}"
-    error = f"{since} the mean error is {amount(standing, scores.mae)}"
-    compared = standing.reference["day"].nunique() >= least
+    error = f"{since} the mean error is {amount(window, scores.mae)}"
+    compared = window.reference["day"].nunique() >= least
     if compared and _mostly_above(daily["mean"], BACKTEST_LIMIT * scores.backtest_mae):
-        messages["error"] = f"{error}; in the backtest, {amount(standing, scores.backtest_mae)}."
+        messages["error"] = f"{error}; in the backtest, {amount(window, scores.backtest_mae)}."
     # Where the naive forecast is as good as any, chance alone often puts it ahead.
     if _mostly_above(daily["mean"], NAIVE_LIMIT * daily["naive"].clip(lower=scores.backtest_mae)):
-        messages["naive"] = f"{error}; the naive one's, {amount(standing, scores.naive_mae)}."
-    if scores.coverage80 < LEAST_COVERAGE and not standing.model.routine.is_long:
+        messages["naive"] = f"{error}; the naive one's, {amount(window, scores.naive_mae)}."
+    if scores.coverage80 < LEAST_COVERAGE and not window.model.schedule.is_long:
         messages["coverage"] = f"{since} the 80% interval held {scores.coverage80:.0%} of readings."
-    return [standing.finding(check, message) for check, message in messages.items()]
+    return [window.finding(check, message) for check, message in messages.items()]
 
 
-def amount(standing: Standing, value: float) -> str:
-    return wording.number(value, standing.model.series.unit, digits=3)
+def amount(window: MonitoringWindow, value: float) -> str:
+    return wording.number(value, window.model.series.unit, digits=3)
 
 
 def _mostly_above(daily: pd.Series, limit: pd.Series | float) -> bool:

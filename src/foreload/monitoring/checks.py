@@ -10,14 +10,14 @@ import pandas as pd
 from foreload.errors import InputError, UnsuitableError
 from foreload.explain.leaks import find_leaks, is_water
 from foreload.explain.unusual import unusual_periods
-from foreload.forecasting.model import SeriesModel, Time
+from foreload.forecasting.model.series_model import SeriesModel, Time
 from foreload.monitoring.accuracy import Accuracy, accuracy_findings, amount
 from foreload.monitoring.drift import drift_findings
 from foreload.monitoring.feed import feed_findings, hours_late
 from foreload.monitoring.health import Finding, Health
 from foreload.monitoring.shifts import shift_findings
-from foreload.monitoring.standing import REFERENCE_DAYS, WINDOW_DAYS, Standing
 from foreload.monitoring.versions import refit_findings
+from foreload.monitoring.window import REFERENCE_DAYS, WINDOW_DAYS, MonitoringWindow
 
 # An unusual period is a note, unless it has this score and reaches into the last day. A storm or
 # a holiday that the model does not know stays below it; an outage does not.
@@ -39,7 +39,7 @@ def check(
     Models are held one at a time, so a generator may read them from a file.
     """
     if not 1 <= days <= REFERENCE_DAYS:
-        raise InputError(f"--days takes a number from 1 to {REFERENCE_DAYS}, not {days}.")
+        raise InputError(f"`days` takes a number from 1 to {REFERENCE_DAYS}, not {days}.")
     rows: list[dict[str, Any]] = []
     findings: list[Finding] = []
 
@@ -64,36 +64,36 @@ def check(
 
 def _series(model: SeriesModel, now: Time, days: int) -> tuple[dict[str, Any], list[Finding]]:
     row: dict[str, Any] = {"name": model.name, "unit": model.series.unit, **asdict(Accuracy())}
-    standing = Standing(model, now, days) if model.series.end else None
-    if standing is None or not standing.end:
+    window = MonitoringWindow(model, now, days) if model.series.end else None
+    if window is None or not window.end:
         return row, [Finding(model.name, "late", "There are no readings yet.")]
-    scores = Accuracy.of(standing)
-    for column, time in (("now", standing.time), ("last_issued", standing.last_issue)):
-        row[column] = time and standing.grid.shown(pd.DatetimeIndex([time]))[0].isoformat()
-    return row | asdict(scores) | {"hours_late": hours_late(standing)}, [
-        *feed_findings(standing),
-        *shift_findings(standing),
-        *accuracy_findings(standing, scores),
-        *drift_findings(standing),
-        *_unusual(standing),
-        *refit_findings(standing),
+    scores = Accuracy.of(window)
+    for column, time in (("now", window.time), ("last_issued", window.last_issue)):
+        row[column] = time and window.grid.shown(pd.DatetimeIndex([time]))[0].isoformat()
+    return row | asdict(scores) | {"hours_late": hours_late(window)}, [
+        *feed_findings(window),
+        *shift_findings(window),
+        *accuracy_findings(window, scores),
+        *drift_findings(window),
+        *_unusual(window),
+        *refit_findings(window),
     ]
 
 
-def _unusual(standing: Standing) -> list[Finding]:
-    findings, grid = [], standing.grid
-    if standing.end <= standing.start:
+def _unusual(window: MonitoringWindow) -> list[Finding]:
+    findings, grid = [], window.grid
+    if window.end <= window.start:
         return []
     with suppress(UnsuitableError):
-        periods = unusual_periods(standing.model, days=standing.days, now=standing.time)
-        yesterday = grid.stamps([standing.end - grid.step.per_day])[0]
+        periods = unusual_periods(window.model, days=window.days, now=window.time)
+        yesterday = grid.stamps([window.end - grid.step.per_day])[0]
         for rank, period in enumerate(periods.to_dict("records")):
             alarm = period["score"] >= ALARM_SCORE and period["end"] > yesterday
             message = (
                 f"From {period['start']:%Y-%m-%d %H:%M} to {period['end']:%Y-%m-%d %H:%M} the load "
-                f"averaged {amount(standing, period['actual'])}, where "
-                f"{amount(standing, period['expected'])} was expected."
+                f"averaged {amount(window, period['actual'])}, where "
+                f"{amount(window, period['expected'])} was expected."
             )
             if alarm or rank < MOST_PERIODS:
-                findings.append(standing.finding("unusual", message, alarm))
+                findings.append(window.finding("unusual", message, alarm))
     return findings

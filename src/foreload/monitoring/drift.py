@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from foreload.arrays import Floats
-from foreload.forecasting.calendar_terms import YEAR_DAYS
+from foreload.forecasting.baseline.calendar_terms import YEAR_DAYS
 from foreload.monitoring.health import Finding
-from foreload.monitoring.standing import Standing
+from foreload.monitoring.window import MonitoringWindow
 
 # The last so many days are compared with the weeks before the window, and with the days within
 # `SEASON_DAYS` of the same date in earlier years.
@@ -18,16 +18,16 @@ MARGIN = 0.5
 FEW_VALUES = 12
 
 
-def drift_findings(standing: Standing) -> list[Finding]:
+def drift_findings(window: MonitoringWindow) -> list[Finding]:
     """On the drivers that the forecast uses."""
-    model = standing.model
-    structure = getattr(model.learned(), "structure", None) if model.latest else None
+    model = window.model
+    structure = getattr(model.learned(), "baseline_model", None) if model.latest else None
     if structure is None:
         return []
     findings = []
     for name in dict.fromkeys(name for item in structure.inputs for name in item.weights):
-        values, real = standing.knowledge.observed(name)
-        span = np.arange(max(standing.end - standing.steps_in(JUDGED_DAYS), 0), standing.end)
+        values, real = window.asof.observed(name)
+        span = np.arange(max(window.end - window.steps_in(JUDGED_DAYS), 0), window.end)
         recent = values[span][real[span]]
         if not len(recent):
             message = f"{name} has had no usable value for {JUDGED_DAYS} days."
@@ -36,22 +36,22 @@ def drift_findings(standing: Standing) -> list[Finding]:
             labels = ", ".join(repr(model.series.categories[name][int(at)]) for at in unseen[:5])
             message = labels and f"{name} has values that were not learned from: {labels}."
         else:
-            message = _moved(standing, name, np.where(real, values, np.nan)[: standing.end])
-        findings += [standing.finding("drift", message)] if message else []
-    return findings + _unforecast(standing, [item.name for item in structure.inputs])
+            message = _moved(window, name, np.where(real, values, np.nan)[: window.end])
+        findings += [window.finding("drift", message)] if message else []
+    return findings + _unforecast(window, [item.name for item in structure.inputs])
 
 
-def _moved(standing: Standing, name: str, cleaned: Floats) -> str:
-    values, origin = cleaned.copy(), standing.knowledge.origin
-    if name in standing.model.series.drivers:
-        values[:origin] = standing.model.series.drivers[name][:origin]
-    age = np.arange(len(values))[::-1] // standing.grid.step.per_day
+def _moved(window: MonitoringWindow, name: str, cleaned: Floats) -> str:
+    values, origin = cleaned.copy(), window.asof.origin
+    if name in window.model.series.drivers:
+        values[:origin] = window.model.series.drivers[name][:origin]
+    age = np.arange(len(values))[::-1] // window.grid.step.per_day
     daily = pd.Series(values).groupby(age).mean()
-    judged, earlier = daily[daily.index < JUDGED_DAYS], daily[daily.index >= standing.days].dropna()
-    if len(np.unique(values[age >= standing.days])) > FEW_VALUES:
+    judged, earlier = daily[daily.index < JUDGED_DAYS], daily[daily.index >= window.days].dropna()
+    if len(np.unique(values[age >= window.days])) > FEW_VALUES:
         days = earlier.index.to_numpy()
         in_season = (days + SEASON_DAYS) % YEAR_DAYS <= 2 * SEASON_DAYS
-        earlier = earlier[in_season | (days < standing.days + EARLIER_DAYS)]
+        earlier = earlier[in_season | (days < window.days + EARLIER_DAYS)]
     if len(earlier) < LEAST_DAYS:
         return ""
     low, high = earlier.quantile([0.01, 0.99])
@@ -64,16 +64,16 @@ def _moved(standing: Standing, name: str, cleaned: Floats) -> str:
     )
 
 
-def _unforecast(standing: Standing, used: list[str]) -> list[Finding]:
+def _unforecast(window: MonitoringWindow, used: list[str]) -> list[Finding]:
     """Known drivers that have no value at all over the latest forecast."""
-    model, knowledge = standing.model, standing.knowledge
+    model, asof = window.model, window.asof
     issue = model.latest_issue()
-    if issue.time[0] != standing.last_issue or issue.stop[0] > knowledge.stop:
+    if issue.time[0] != window.last_issue or issue.stop[0] > asof.stop:
         return []
     return [
-        standing.finding("weather", f"{name} is missing for all of the latest forecast.")
+        window.finding("weather", f"{name} is missing for all of the latest forecast.")
         for name in used
         if name in model.known
-        and not model.routine.is_long
-        and not knowledge.driver(name, issue.targets(), issue)[1].any()
+        and not model.schedule.is_long
+        and not asof.driver(name, issue.targets(), issue)[1].any()
     ]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from foreload.monitoring.health import Finding
-from foreload.monitoring.standing import Standing
+from foreload.monitoring.window import MonitoringWindow
 
 # Feeds and scheduled jobs run this late without anything being wrong.
 GRACE = pd.Timedelta(hours=1)
@@ -15,44 +15,44 @@ FAULTY_DAYS = 1
 _HOUR = pd.Timedelta(hours=1)
 
 
-def hours_late(standing: Standing) -> float:
+def hours_late(window: MonitoringWindow) -> float:
     """For how long the first reading that is missing has been due."""
-    return max(0.0, (standing.time - standing.model.routine.arrival(standing.end + 1)) / _HOUR)
+    return max(0.0, (window.time - window.model.schedule.arrival(window.end + 1)) / _HOUR)
 
 
-def feed_findings(standing: Standing) -> list[Finding]:
-    model, issued = standing.model, standing.last_issue
-    every = pd.Timedelta(minutes=max(model.routine.every.minutes, standing.grid.step.minutes))
-    due = model.routine.arrival(standing.end + 1)
+def feed_findings(window: MonitoringWindow) -> list[Finding]:
+    model, issued = window.model, window.last_issue
+    every = pd.Timedelta(minutes=max(model.schedule.every.minutes, window.grid.step.minutes))
+    due = model.schedule.arrival(window.end + 1)
     # Readings reach a model only with an update, so between two updates they are not yet late.
-    expected_by = max(standing.time - every, issued) if issued else standing.time - every
-    findings = _faulty(standing)
+    expected_by = max(window.time - every, issued) if issued else window.time - every
+    findings = _faulty(window)
     if expected_by - due > GRACE:
         message = (
-            f"The readings end at {standing.shown(standing.grid.times([standing.end])[0])}. With "
-            f"a latency of {model.settings.latency}, the next was due {hours_late(standing):,.0f} "
+            f"The readings end at {window.shown(window.grid.times([window.end])[0])}. With "
+            f"a latency of {model.settings.latency}, the next was due {hours_late(window):,.0f} "
             "hours ago. Check the feed, and that `foreload update` runs."
         )
-        findings.append(standing.finding("late", message))
+        findings.append(window.finding("late", message))
     elif model.latest is None:
         message = "It has no forecast yet. `foreload update` tries again, and says why it fails."
-        findings.append(standing.finding("stale", message))
-    elif issued and standing.time - issued > MISSED * every + GRACE:
-        message = f"No forecast has been issued since {standing.shown(issued)}."
-        findings.append(standing.finding("stale", message))
+        findings.append(window.finding("stale", message))
+    elif issued and window.time - issued > MISSED * every + GRACE:
+        message = f"No forecast has been issued since {window.shown(issued)}."
+        findings.append(window.finding("stale", message))
     return findings
 
 
-def _faulty(standing: Standing) -> list[Finding]:
+def _faulty(window: MonitoringWindow) -> list[Finding]:
     """A dead or stuck meter delivers on time, and cleaning keeps it out of the scores."""
-    span = np.arange(max(standing.end - max(standing.steps_in(FAULTY_DAYS), 2), 0), standing.end)
-    if (~np.isnan(standing.readings(span))).any() or standing.model.adjustments.at(span)[2].any():
+    span = np.arange(max(window.end - max(window.steps_in(FAULTY_DAYS), 2), 0), window.end)
+    if (~np.isnan(window.readings(span))).any() or window.model.adjustments.at(span)[2].any():
         return []
     kinds = [
         repair.kind
-        for repair in standing.knowledge.repairs
-        if repair.masks and repair.start < standing.end <= repair.stop
+        for repair in window.asof.repairs
+        if repair.masks and repair.start < window.end <= repair.stop
     ]
     cause = ", ".join(dict.fromkeys(kinds)) or "estimated"
     message = f"None of the latest readings can be used ({cause}). Check the meter."
-    return [standing.finding("faulty", message)]
+    return [window.finding("faulty", message)]

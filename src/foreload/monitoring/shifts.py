@@ -6,7 +6,7 @@ import pandas as pd
 from foreload.arrays import Floats
 from foreload.monitoring.accuracy import NEGLIGIBLE, amount
 from foreload.monitoring.health import Finding
-from foreload.monitoring.standing import Standing
+from foreload.monitoring.window import MonitoringWindow
 
 # Each day adds its error, in standard deviations and at most `CLIP`, less the allowance. So an
 # alarm takes three days however wild they are, and a single odd holiday raises none.
@@ -16,11 +16,11 @@ CEILING = THRESHOLD + 2 * ALLOWANCE
 SCALE_DAYS, LEAST_SCALE_DAYS = 365, 14
 
 
-def daily_errors(standing: Standing) -> pd.DataFrame:
+def daily_errors(window: MonitoringWindow) -> pd.DataFrame:
     """For each day that has ended, of its latest forecasts: the mean `error` (reading less
     median), its `score` in standard deviations of the days before, and its `weight`."""
-    rows = standing.rows.drop_duplicates("position", keep="last")
-    rows = rows[rows["day"] < standing.grid.wall([standing.end])[0].normalize()]
+    rows = window.rows.drop_duplicates("position", keep="last")
+    rows = rows[rows["day"] < window.grid.wall([window.end])[0].normalize()]
     rows = rows.assign(error=rows["actual"] - rows["q0.5"], size=rows["actual"].abs())
     days = rows.groupby("day").agg(
         error=("error", "mean"),
@@ -46,18 +46,18 @@ def cumulative_sum(scores: Floats, weights: Floats) -> Floats:
     return sums
 
 
-def shift_findings(standing: Standing) -> list[Finding]:
+def shift_findings(window: MonitoringWindow) -> list[Finding]:
     """An alarm for a shift that lasts, and a note for one that ended within the window."""
-    days, findings = daily_errors(standing), []
+    days, findings = daily_errors(window), []
     for sign, side in ((1, "above"), (-1, "below")):
         sums = cumulative_sum(sign * days["score"].to_numpy(), days["weight"].to_numpy())
-        raised = np.flatnonzero((sums > THRESHOLD) & (days["position"] >= standing.start))
+        raised = np.flatnonzero((sums > THRESHOLD) & (days["position"] >= window.start))
         if len(raised):
             last = raised[-1]
             run = days.iloc[np.flatnonzero(sums[:last] == 0).max(initial=-1) + 1 : last + 1]
             message = (
                 f"From {run.index[0]:%Y-%m-%d} to {run.index[-1]:%Y-%m-%d} the load ran "
-                f"{amount(standing, abs(run['error'].mean()))} {side} the forecasts on average."
+                f"{amount(window, abs(run['error'].mean()))} {side} the forecasts on average."
             )
-            findings.append(standing.finding("bias", message, bool(last == len(days) - 1)))
+            findings.append(window.finding("bias", message, bool(last == len(days) - 1)))
     return findings

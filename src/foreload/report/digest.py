@@ -8,13 +8,13 @@ import pandas as pd
 from foreload import metrics
 from foreload.data.cleaning import repairs_frame
 from foreload.data.grid import MINUTES_PER_DAY, Grid
-from foreload.forecasting.assumptions import assumptions
 from foreload.forecasting.backtest import SeriesBacktest
-from foreload.forecasting.evidence import evidence, sound_series
+from foreload.forecasting.evaluation.out_of_sample import out_of_sample, sound_series
+from foreload.forecasting.evaluation.scores import BLEND, COMPARED, score_table
 from foreload.forecasting.leaderboard import leaderboard, ranking
-from foreload.forecasting.model import SeriesModel
-from foreload.forecasting.scores import BLEND, COMPARED, score_table
-from foreload.forecasting.series_forecast import SeriesForecast, forecast_frame
+from foreload.forecasting.model.assumptions import assumptions
+from foreload.forecasting.model.series_model import SeriesModel
+from foreload.forecasting.results.series_forecast import SeriesForecast, forecast_frame
 
 SHOWN_LEVELS = (0.025, 0.1, 0.25, 0.75, 0.9, 0.975)
 REFERENCES = ("naive", "arima", COMPARED)
@@ -105,12 +105,12 @@ def forecast_digest(model: SeriesModel, with_accuracy: bool = True) -> Digest:
     """The model's latest forecast."""
     forecast, series = model.latest, model.series
     assert forecast is not None
-    stop = min(forecast.cut, series.end)
+    stop = min(forecast.cutoff, series.end)
     length = max(HISTORY_DAYS * MINUTES_PER_DAY // series.grid.step.minutes, HISTORY_STEPS)
     past = np.arange(max(stop - max(length, len(forecast.mean)), 0), stop)
     sound, accuracy = sound_series(model), None
     if with_accuracy:
-        rows = evidence(model)
+        rows = out_of_sample(model)
         accuracy = _accuracy(rows, score_table(rows, sound))
     return Digest(
         series.name,
@@ -155,7 +155,7 @@ def _contenders(forecast: SeriesForecast) -> SeriesForecast:
     return replace(
         forecast,
         mean=forecast.mean[rows],
-        knots=forecast.knots[rows],
+        quantile_grid=forecast.quantile_grid[rows],
         error_paths=None if errors is None else errors.take(rows, axis=1, mode="clip"),
         support=None,
     )

@@ -5,7 +5,7 @@ import math
 import pandas as pd
 
 from foreload.data.grid import MINUTES_PER_DAY, Grid
-from foreload.forecasting.scores import BLEND, COMPARED
+from foreload.forecasting.evaluation.scores import BLEND, COMPARED
 from foreload.report.digest import REFERENCES, Accuracy, Digest
 from foreload.wording import counted, day, moment, number, percent
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from foreload.data.grid import MINUTES_PER_DAY
-from foreload.forecasting.model import SeriesModel
+from foreload.forecasting.model.series_model import SeriesModel
 from foreload.report import findings
 from foreload.report.digest import Digest
 from foreload.wording import counted, number, percent
@@ -21,7 +21,7 @@ FORMATS = {"Error": ".1%", "Against naive": "+.0%", "In 80% range": ".0%", "Cred
 
 
 @dataclass(frozen=True)
-class Standing:
+class SeriesStatus:
     """How one series is doing. Figures that are not known are NaN."""
 
     series: str
@@ -54,19 +54,19 @@ class Standing:
 class Run:
     """What there is to tell of a forecast or a backtest."""
 
-    standings: list[Standing]  # Of every series; those that most need attention come first.
+    standings: list[SeriesStatus]  # Of every series; those that most need attention come first.
     digests: list[Digest]  # Of the first few of them.
     assumptions: list[str]  # The lines that hold for every series.
     notes: Sequence[str]  # On how the data was read.
     failures: Mapping[str, str]  # Why each other series is missing.
 
 
-def ranked(standings: Sequence[Standing]) -> list[Standing]:
+def ranked(standings: Sequence[SeriesStatus]) -> list[SeriesStatus]:
     """The gravest concerns first, then the largest errors."""
     return sorted(standings, key=lambda s: (-s.severity, -np.nan_to_num(s.error)))
 
 
-def overview(standings: Sequence[Standing]) -> pd.DataFrame:
+def overview(standings: Sequence[SeriesStatus]) -> pd.DataFrame:
     """The table to show, without the columns that are empty."""
     table = pd.DataFrame(
         {
@@ -84,7 +84,7 @@ def overview(standings: Sequence[Standing]) -> pd.DataFrame:
     return table.dropna(axis=1, how="all").fillna({"Needs attention": ""})
 
 
-def status_table(standings: Sequence[Standing], failures: Mapping[str, str]) -> pd.DataFrame:
+def status_table(standings: Sequence[SeriesStatus], failures: Mapping[str, str]) -> pd.DataFrame:
     """The rows of `series.csv`."""
     figures = ["error", "against_naive", "coverage80", "credibility"]
     rows = [{"series": n, "status": "failed", "cause": cause} for n, cause in failures.items()]
@@ -97,7 +97,7 @@ def status_table(standings: Sequence[Standing], failures: Mapping[str, str]) -> 
     return pd.DataFrame(rows, columns=["series", "status", "cause", *figures])
 
 
-def fleet_sentence(standings: Sequence[Standing], failed: int) -> str:
+def fleet_sentence(standings: Sequence[SeriesStatus], failed: int) -> str:
     text = f"{len(standings):,} series {'was' if len(standings) == 1 else 'were'} forecast"
     text += f", and {failed:,} failed." if failed else "."
     if troubled := sum(bool(standing.concerns) for standing in standings):
@@ -115,7 +115,7 @@ def fleet_sentence(standings: Sequence[Standing], failed: int) -> str:
 def _concerns(model: SeriesModel, digest: Digest) -> Iterator[tuple[str, float]]:
     """Each concern with its weight: a fault of the feed outweighs a weak forecast."""
     if (latest := model.latest) is not None and digest.history is not None:
-        late = (latest.cut - model.series.end) * digest.grid.step.minutes // MINUTES_PER_DAY
+        late = (latest.cutoff - model.series.end) * digest.grid.step.minutes // MINUTES_PER_DAY
         if late > 0:
             yield f"no reading for {counted(late, 'day')}", 4
         if (missing := digest.history["actual"].isna().mean()) > MISSING_SHARE:
@@ -124,7 +124,7 @@ def _concerns(model: SeriesModel, digest: Digest) -> Iterator[tuple[str, float]]
             yield "not reconciled", 2
         if latest.credibility.mean() < LOW_CREDIBILITY:
             yield "low credibility", 1
-        if model.loan is not None:
+        if model.donor_data is not None:
             yield "new meter", 0.5
     if (accuracy := digest.accuracy) and accuracy.issues >= findings.MIN_ISSUES_TO_JUDGE:
         if accuracy.ratios.get("naive", 0) > WORSE_THAN_NAIVE:

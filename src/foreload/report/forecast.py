@@ -10,10 +10,10 @@ from markupsafe import Markup
 from foreload.data.units import parse_unit
 from foreload.errors import InputError
 from foreload.explain.explanation import brief_explanation
-from foreload.forecasting.model import SeriesModel
+from foreload.forecasting.model.series_model import SeriesModel
 from foreload.plots.accuracy import replay
 from foreload.plots.forecast import fan
-from foreload.report import blocks, evidence, findings, fleet, reasons
+from foreload.report import accuracy_sections, blocks, findings, fleet, reasons
 from foreload.report.blocks import MAX_DETAILED, Block, Tile, with_unit
 from foreload.report.digest import Digest
 from foreload.report.fleet import LOW_CREDIBILITY, Run
@@ -80,9 +80,9 @@ def _forecast(
     tiles = [Tile("Expected peak", number(peak.mean, digest.unit), f"80% range: {likely}")]
     if accuracy:
         tiles += [
-            evidence.error_tile(digest, accuracy),
-            *evidence.margin_tiles(accuracy, most=1),
-            evidence.coverage_tile(accuracy),
+            accuracy_sections.error_tile(digest, accuracy),
+            *accuracy_sections.margin_tiles(accuracy, most=1),
+            accuracy_sections.coverage_tile(accuracy),
         ]
     return blocks.join(
         blocks.tiles(tiles),
@@ -96,25 +96,28 @@ def _forecast(
             ),
             _days(digest),
         ),
-        evidence.accuracy_section(digest),
-        evidence.ranges_section(accuracy),
+        accuracy_sections.accuracy_section(digest),
+        accuracy_sections.ranges_section(accuracy),
         reasons.brief_sections(brief_explanation(model_of(digest.name))),
-        evidence.repairs_section(digest),
+        accuracy_sections.repairs_section(digest),
     )
 
 
 def _backtest(digest: Digest, assumptions: list[str]) -> Markup:
     tiles = None
     if accuracy := digest.accuracy:
-        error, margins = evidence.error_tile(digest, accuracy), evidence.margin_tiles(accuracy, 2)
-        tiles = blocks.tiles([error, *margins, evidence.coverage_tile(accuracy)])
+        error, margins = (
+            accuracy_sections.error_tile(digest, accuracy),
+            accuracy_sections.margin_tiles(accuracy, 2),
+        )
+        tiles = blocks.tiles([error, *margins, accuracy_sections.coverage_tile(accuracy)])
     return blocks.join(
         tiles,
         blocks.aside("What this run assumed", assumptions),
         blocks.section("Forecasts and readings", *_replays(digest)),
-        evidence.accuracy_section(digest, with_sentence=False),
-        evidence.ranges_section(accuracy),
-        evidence.repairs_section(digest),
+        accuracy_sections.accuracy_section(digest, with_sentence=False),
+        accuracy_sections.ranges_section(accuracy),
+        accuracy_sections.repairs_section(digest),
     )
 
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from foreload.forecasting.series_forecast import SeriesForecast, forecast_frame
+from foreload.forecasting.results.series_forecast import SeriesForecast, forecast_frame
 from foreload.forecasting.what_if import WhatIf
 from foreload.plots import theme
 from foreload.plots.traces import band, line, time_chart
@@ -27,9 +27,9 @@ def sentences(result: WhatIf, overall: pd.DataFrame) -> list[str]:
             for row in own
         ]
         lines.append(f"{base.name}, {result.description}: {', and '.join(parts)}.")
-        if doubted := int((case.credibility < base.credibility - NOTABLE_LOSS).sum()):
+        if uncertainty := int((case.credibility < base.credibility - NOTABLE_LOSS).sum()):
             lines[-1] += (
-                f" The case leaves the range of the data in {doubted:,} of {len(case.mean):,} "
+                f" The case leaves the range of the data in {uncertainty:,} of {len(case.mean):,} "
                 f"intervals, where credibility falls as low as {case.credibility.min():.2f}."
             )
     return lines

@@ -111,7 +111,7 @@ def _listening(settings: ServerSettings) -> socket.socket:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
         raise InputError(
             f"Cannot listen on {host}, port {settings.port}: {cause}. "
-            "Choose another --port or --host."
+            "Choose another `port` or `host`."
         ) from None
     # Connections inherit this. Without it, each answer's body waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

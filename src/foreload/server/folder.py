@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 
 from foreload import store, tables
 from foreload.forecasting.forecaster import load
-from foreload.forecasting.model_file import KIND as FORECASTER
+from foreload.forecasting.model.persistence import KIND as FORECASTER
 from foreload.jobs.forecasting import MODEL
 
 T = TypeVar("T")

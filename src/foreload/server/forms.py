@@ -19,7 +19,7 @@ from foreload.data.limits import check
 from foreload.data.options import ReadOptions
 from foreload.decisions import DecisionSettings
 from foreload.errors import InputError
-from foreload.forecasting.settings import Settings
+from foreload.forecasting.config.settings import Settings
 from foreload.tables.settings import LearnSettings
 
 T = TypeVar("T")

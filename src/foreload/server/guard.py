@@ -88,7 +88,7 @@ class Guard:
 
     def _bounded(self, receive: Receive, headers: Headers) -> Receive:
         """Counts what arrives, since a body sent in chunks declares no length."""
-        megabytes, remedy = self.settings.max_upload, "Compress the file, or raise --max-upload."
+        megabytes, remedy = self.settings.max_upload, "Compress the file, or raise `max_upload`."
         is_upload = headers.get("content-type", "").startswith("multipart/form-data")
         if not is_upload and megabytes > MAX_JSON_MEGABYTES:
             megabytes, remedy = MAX_JSON_MEGABYTES, "Send fewer rows, or upload a file."

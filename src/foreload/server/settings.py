@@ -8,7 +8,8 @@ from functools import cached_property
 from pathlib import Path
 
 from foreload.errors import InputError
-from foreload.options import flag, option
+from foreload.notes import keyword
+from foreload.options import option
 
 TOKEN_VARIABLE = "FORELOAD_TOKEN"
 SHORTEST_TOKEN = 16
@@ -33,14 +34,14 @@ class ServerSettings:
 
     def __post_init__(self) -> None:
         if not 0 <= self.port <= 65535:
-            raise InputError(f"--port is a number from 0 to 65535, not {self.port}.")
+            raise InputError(f"`port` is a number from 0 to 65535, not {self.port}.")
         for name in ("max_upload", "max_queued", "trainers", "cache"):
             if getattr(self, name) < 1:
-                raise InputError(f"{flag(name)} must be at least 1.")
+                raise InputError(f"{keyword(name)} must be at least 1.")
         if self.token is None and not is_loopback(self.host):
             raise InputError(
                 f"On {self.host!r} other computers could read and change the models, so a token "
-                f"is needed. Put it in {TOKEN_VARIABLE} or in a --token-file. {_MAKE_ONE}"
+                f"is needed. Put it in {TOKEN_VARIABLE} or in a `token_file`. {_MAKE_ONE}"
             )
 
     @cached_property

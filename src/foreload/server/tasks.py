@@ -16,17 +16,17 @@ from foreload.data.sources.table import Table, cell_text
 from foreload.data.tables import read_table
 from foreload.decisions import DecisionSettings
 from foreload.errors import InputError
-from foreload.forecasting.forecast import Forecast
+from foreload.forecasting.config.settings import Settings
 from foreload.forecasting.forecaster import Forecaster, load
-from foreload.forecasting.model import Time
-from foreload.forecasting.model_file import KIND, read_header
-from foreload.forecasting.settings import Settings
+from foreload.forecasting.model.persistence import KIND, read_header
+from foreload.forecasting.model.series_model import Time
+from foreload.forecasting.results.forecast import Forecast
 from foreload.jobs.decisions import decide_from
 from foreload.jobs.forecasting import MODEL, REPORT, run_forecast, run_update
 from foreload.jobs.inspection import inspect_source
 from foreload.jobs.monitoring import run_monitor
 from foreload.report.digest import forecast_digest
-from foreload.report.fleet import Run, Standing, ranked
+from foreload.report.fleet import Run, SeriesStatus, ranked
 from foreload.server import answers
 from foreload.server.answers import csv_bytes, records
 from foreload.tables.settings import LearnSettings
@@ -159,7 +159,7 @@ def _forecast_page(forecaster: Forecaster) -> str:
 
     digests = {model.name: forecast_digest(model) for model in forecaster if model.latest}
     failures = dict.fromkeys(forecaster.models.keys() - digests, "It has no forecast yet.")
-    standings = ranked([Standing.of(forecaster[name], one) for name, one in digests.items()])
+    standings = ranked([SeriesStatus.of(forecaster[name], one) for name, one in digests.items()])
     shown = [digests[standing.series] for standing in standings]
     shared = [line for line in shown[0].assumptions if all(line in d.assumptions for d in shown)]
     return forecast_page(Run(standings, shown, shared, (), failures), forecaster.__getitem__)

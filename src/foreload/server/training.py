@@ -50,7 +50,7 @@ class TrainingQueue:
             self.check_idle(model)
             ended = [job.id for job in self.jobs() if not job.is_open]
             if len(self._jobs) - len(ended) >= self._most:
-                raise busy(f"The queue is full, at --max-queued {self._most}.")
+                raise busy(f"The queue is full, at `max_queued` {self._most}.")
             for old in ended[:-KEPT_JOBS]:
                 del self._jobs[old]
             job = Job(id=secrets.token_hex(8), model=model)

@@ -149,14 +149,14 @@ def _linear(design: _Design, examples: Examples, method: str) -> Coefficients:
         _check(
             "Breusch-Pagan",
             het_breuschpagan(errors, X[-len(errors) :]),
-            "The errors' spread varies." + " Try --least-squares wls." * (method != "wls"),
+            "The errors' spread varies." + " Try `least_squares='wls'`." * (method != "wls"),
             "The errors' spread looks even.",
         ),
         _check(
             "Ljung-Box",
             streaks,
             "Neighbouring rows have like errors."
-            + " If the rows are in time order, try --least-squares gls." * (method != "gls"),
+            + " If the rows are in time order, try `least_squares='gls'`." * (method != "gls"),
             "The errors of neighbouring rows look independent.",
         ),
         Check("Durbin-Watson", durbin_watson(errors), np.nan, "Near 2 for independent errors."),

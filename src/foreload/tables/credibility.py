@@ -26,7 +26,7 @@ class Trust:
     half_width: Floats | None
 
 
-class Judge:
+class CredibilityModel:
     """Credibility is familiarity times confidence.
 
     Familiarity is 1 among the training rows, and falls with the distance from them and with the

@@ -192,7 +192,7 @@ def entrants(named: tuple[str, ...], classes: bool) -> list[str]:
     suited = [name for name, f in FAMILIES.items() if (f.classes if classes else f.numbers)]
     if wrong := [name for name in named if name not in suited]:
         raise InputError(
-            f"--models: {wrong[0]!r} is not a family for a target of "
+            f"`models`: {wrong[0]!r} is not a family for a target of "
             f"{'classes' if classes else 'numbers'}. Choose from {', '.join(suited)}."
         )
     return [name for name in suited if not named or name in ("baseline", *named)]

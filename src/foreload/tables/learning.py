@@ -42,7 +42,7 @@ def learn(
     `effort="fast"` or `ignore=["name"]`. `jobs` processes give the same result as one.
     """
     if jobs == 0:
-        raise InputError("--jobs is the number of processes, or -1 for one on each core.")
+        raise InputError("`jobs` is the number of processes, or -1 for one on each core.")
     own = {f.name: options.pop(f.name) for f in fields(LearnSettings) if f.name in options}
     settings = replace(settings or LearnSettings(), **own)
     reading = (reading or ReadOptions()).updated(**options)
@@ -72,7 +72,7 @@ def learn(
 
     notes = [*found["notes"], *notes, *result.notes]
     if len(raced) < len(training):
-        notes.append(f"The race ran on a sample of {len(raced):,} rows, which --effort sets.")
+        notes.append(f"The race ran on a sample of {len(raced):,} rows, which `effort` sets.")
     if fitted.limits:
         notes.append(f"To stay quick, the saved model uses {' and '.join(fitted.limits)}.")
     if len(held_out) < FEW_HELD_OUT:

@@ -14,7 +14,7 @@ from foreload.data.options import ReadOptions
 from foreload.data.tables import read_table
 from foreload.data.vocabulary import match_column
 from foreload.errors import InputError
-from foreload.tables.credibility import Judge
+from foreload.tables.credibility import CredibilityModel
 from foreload.tables.examples import Examples
 from foreload.tables.families import title
 from foreload.tables.fitted import Fitted
@@ -207,5 +207,5 @@ class TableModel:
         return {self.winner: self.fitted}
 
     @cached_property
-    def _judge(self) -> Judge:
-        return Judge(self.examples, self.reference, self.reference_answers, self.shares)
+    def _judge(self) -> CredibilityModel:
+        return CredibilityModel(self.examples, self.reference, self.reference_answers, self.shares)

@@ -19,8 +19,8 @@ def choose_metric(examples: Examples, wanted: str | None) -> str:
     suitable = CLASS_METRICS if examples.classes else NUMBER_METRICS
     if wanted and wanted not in suitable:
         raise InputError(
-            f"--metric {wanted} does not suit a target of "
-            f"{'classes' if examples.classes else 'numbers'}. Choose another, or set --task."
+            f"`metric` {wanted} does not suit a target of "
+            f"{'classes' if examples.classes else 'numbers'}. Choose another, or set `task`."
         )
     if wanted or not examples.classes:
         return wanted or "rmse"

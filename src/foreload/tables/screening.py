@@ -30,7 +30,7 @@ def screen(frame: pd.DataFrame, target: str, settings: LearnSettings) -> tuple[E
     if frame.size > MAX_CELLS:
         raise LimitError(
             f"The table has {frame.size:,} cells, and learn takes {MAX_CELLS:,}. "
-            "Give a sample of its rows, or leave columns out with --ignore."
+            "Give a sample of its rows, or leave columns out with `ignore`."
         )
     names = list(frame.columns)
     target = find_column(target, names)
@@ -54,7 +54,7 @@ def screen(frame: pd.DataFrame, target: str, settings: LearnSettings) -> tuple[E
         if not found:
             unused.setdefault("empty or constant", []).append(name)
         elif name not in keep and _identifies(*next(iter(found.items())), alone=len(names) == 2):
-            unused.setdefault("an identifier or free text (--keep uses it)", []).append(name)
+            unused.setdefault("an identifier or free text (`keep` uses it)", []).append(name)
         else:
             inputs |= found
     left_out = [f"Left out as {why}: {listed(which)}." for why, which in unused.items()]
@@ -82,7 +82,7 @@ def _target_column(cells: pd.Series, task: str | None, notes: list[str]) -> Colu
         raise InputError(f"The target {name!r} holds dates. Name a column of numbers or classes.")
     numeric, values = _holds_numbers(cells), numbers(cells)
     if task == "regression" and not numeric and (~np.isnan(values)).sum() < cells.count() / 2:
-        raise InputError(f"The target {name!r} holds text. Use --task classification.")
+        raise InputError(f"The target {name!r} holds text. Use `task='classification'`.")
     if task is None and numeric:
         distinct = np.unique(values[~np.isnan(values)])
         few = len(distinct) <= min(FEW_VALUES, max(2, cells.count() / 5))
@@ -90,13 +90,13 @@ def _target_column(cells: pd.Series, task: str | None, notes: list[str]) -> Colu
         if task == "classification" and len(distinct) > 2:
             notes.append(
                 f"The {len(distinct)} whole numbers in {name!r} are taken for classes. "
-                "If they are amounts, use --task regression."
+                "If they are amounts, use `task='regression'`."
             )
     if task == "regression":
         return Column(name)
     counts = level_counts(cells)
     if len(counts) > MAX_CLASSES:
-        remedy = "Use --task regression" if numeric else "Check --target, or merge the rare ones"
+        remedy = "Use `task='regression'`" if numeric else "Check `target`, or merge the rare ones"
         raise LimitError(
             f"The target {name!r} has {len(counts):,} classes, such as {listed(list(counts)[:3])}, "
             f"and the limit is {MAX_CLASSES}. {remedy}."
@@ -112,7 +112,7 @@ def _check_target(target: Column, y: Floats, notes: list[str]) -> None:
         )
     if np.ptp(y) == 0:
         raise InputError(
-            f"Every row has the same {target.name!r}, so there is nothing to learn. Check --target."
+            f"Every row has the same {target.name!r}, so there is nothing to learn. Check `target`."
         )
     if not target.levels:
         return
@@ -121,7 +121,7 @@ def _check_target(target: Column, y: Floats, notes: list[str]) -> None:
         raise InputError(
             f"To learn and test, {target.name!r} needs a class with five rows and another with "
             f"two. Its largest have {' and '.join(map(str, np.sort(sizes)[:-3:-1]))}. "
-            "Check --target, or add rows."
+            "Check `target`, or add rows."
         )
     if rare := [level for level, size in zip(target.levels, sizes, strict=True) if size < 5]:
         notes.append(
@@ -187,6 +187,6 @@ def _cautions(examples: Examples) -> list[str]:
     if twins := [examples.columns[index].source for index in np.flatnonzero(match)]:
         notes.append(
             f"The target is all but a copy of {listed(twins)}. If that is not known when you "
-            "predict, leave it out with --ignore."
+            "predict, leave it out with `ignore`."
         )
     return notes

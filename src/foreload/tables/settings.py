@@ -68,7 +68,7 @@ class LearnSettings:
         object.__setattr__(self, "models", tuple(dict.fromkeys(filter(None, named))))
         check_choices(self)
         if not 0 <= self.seed < 2**31:
-            raise InputError(f"--seed is a whole number from 0 to {2**31 - 1}, not {self.seed}.")
+            raise InputError(f"`seed` is a whole number from 0 to {2**31 - 1}, not {self.seed}.")
 
     @property
     def budget(self) -> Budget:

@@ -9,11 +9,12 @@ import pytest
 
 import foreload
 from foreload.data.simulation import simulate_feeder
-from foreload.forecasting.experts import foundation, race
-from foreload.forecasting.experts.regimes import fit_chain
+from foreload.forecasting.ensemble import selection
+from foreload.forecasting.experts import chronos as foundation
+from foreload.forecasting.experts.hmm import fit_chain
 from foreload.forecasting.experts.registry import BLENDS, CHALLENGERS
 from foreload.forecasting.leaderboard import leaderboard, ranking
-from foreload.forecasting.short_range import WARM_UP_DAYS
+from foreload.forecasting.methods.short_range.method import WARM_UP_DAYS
 
 ROUTINE = {"horizon": "next-day", "issue_at": "00:00", "target": "load"}
 
@@ -48,7 +49,7 @@ def test_tuning_finds_a_planted_delay(monkeypatch):
     frame = pd.DataFrame({"time": time, "load": 100 + 5 * np.ravel(days)})
     model = foreload.Forecaster(horizon="24h", models="narx,narx-tuned", effort="fast").fit(frame)
     errors = leaderboard(model[None]).set_index("model")["mae"]
-    assert "day_3" in model[None].learned().panel.experts["narx-tuned"].chosen_["feedback"]
+    assert "day_3" in model[None].learned().expert_set.experts["narx-tuned"].chosen_["feedback"]
     assert errors["narx-tuned"] < 0.6 * errors["narx"]
 
 
@@ -62,8 +63,8 @@ def test_the_race_admits_what_helps_the_blend_not_what_is_best_alone():
         "failed": np.full(2400, np.nan),
     }
     days, challengers = np.arange(2400) // 24, list(errors)[1:]
-    assert race.winners(errors, days, ["member"], challengers) == ["different"]
-    assert race.winners(errors, days // 10, ["member"], challengers) == []
+    assert selection.winners(errors, days, ["member"], challengers) == ["different"]
+    assert selection.winners(errors, days // 10, ["member"], challengers) == []
 
 
 @pytest.mark.slow
@@ -82,7 +83,7 @@ def test_thorough_races_every_family_and_keeps_its_verdict_in_the_file(tmp_path)
     assert (board["seconds"].drop("foreload") > 0).all()
     blended = board["weight"].dropna()
     assert blended.sum() == pytest.approx(1)
-    assert len(blended) <= len(BLENDS["thorough"]) + race.MOST_WINNERS
+    assert len(blended) <= len(BLENDS["thorough"]) + selection.MOST_WINNERS
 
     model.save(tmp_path / "model.foreload")
     later = [

@@ -13,7 +13,7 @@ import pytest
 import foreload
 from foreload.data.simulation import simulate_feeder
 from foreload.forecasting.experts.registry import BLENDS, EXPERTS
-from foreload.forecasting.short_range import WARM_UP_DAYS
+from foreload.forecasting.methods.short_range.method import WARM_UP_DAYS
 
 QUICK = tuple(dict.fromkeys(["naive", "arima", *BLENDS["standard"], "narx-hybrid", "esn", "hmm"]))
 FOUNDATION = ("chronos2",)
@@ -48,8 +48,8 @@ def group_of(name):
 
 
 def forecaster(group, **options):
-    routine = {"horizon": "next-day", "issue_at": "10:00", "known": "temperature"}
-    return foreload.Forecaster(models=group, effort="fast", target="load", **routine | options)
+    schedule = {"horizon": "next-day", "issue_at": "10:00", "known": "temperature"}
+    return foreload.Forecaster(models=group, effort="fast", target="load", **schedule | options)
 
 
 def feeder(scenario="gaps"):

@@ -5,10 +5,10 @@ import pytest
 from scipy.stats import multivariate_normal
 from sklearn.gaussian_process.kernels import Matern
 
-from foreload.forecasting.experts.gaussian.days import Days
-from foreload.forecasting.experts.gaussian.departures import filtered
-from foreload.forecasting.experts.gaussian.evidence import gradient, tuned
-from foreload.forecasting.experts.gaussian.kernel import USUAL, Kernel, total
+from foreload.forecasting.experts.gaussian_process.days import Days
+from foreload.forecasting.experts.gaussian_process.kernel import USUAL, Kernel, total
+from foreload.forecasting.experts.gaussian_process.marginal_likelihood import gradient, tuned
+from foreload.forecasting.experts.gaussian_process.residual_filter import filtered
 
 
 def some_days(count, rng, span=None):
@@ -41,12 +41,12 @@ def test_the_gradient_matches_finite_differences_of_the_evidence():
     def kernel(logs):
         return Kernel(dict(zip(USUAL, np.exp(logs).tolist(), strict=False)), np.exp(logs[-2:]))
 
-    def evidence(logs):
+    def log_evidence(logs):
         return multivariate_normal(cov=covariance(kernel(logs), days, conditions)).logpdf(load)
 
     logs = np.log([*USUAL.values(), 2.0, 4.0])
     steps = 0.01 * np.eye(len(logs))
-    numeric = [(evidence(logs + step) - evidence(logs - step)) / 0.02 for step in steps]
+    numeric = [(log_evidence(logs + step) - log_evidence(logs - step)) / 0.02 for step in steps]
     found = gradient(kernel(logs), days, conditions, load, tails=None)
     np.testing.assert_allclose(found, numeric, rtol=0.03, atol=0.1)
 

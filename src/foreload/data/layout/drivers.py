@@ -16,7 +16,7 @@ from foreload.data.layout.targets import (
     is_bookkeeping,
 )
 from foreload.data.series import LoadSeries
-from foreload.data.sources.figures import FigureReader
+from foreload.data.sources.numbers import FigureReader
 from foreload.data.sources.table import Table, is_text, labels_of, sample
 from foreload.data.units import driver_kind, unit_in_header
 from foreload.errors import InputError
@@ -127,7 +127,7 @@ def estimated_rows(rule: str, table: Table, findings: Findings) -> tuple[str, Bo
     name, equals, values = rule.rpartition("=")
     if not equals or not name:
         raise InputError(
-            f"Write --estimated as COLUMN=VALUE, such as quality=E, not {quoted(rule)}."
+            f"Write `estimated` as COLUMN=VALUE, such as quality=E, not {quoted(rule)}."
         )
     column = words.find_column(name, table.columns, "estimated")
     codes, labels = labels_of(table.columns[column])
@@ -149,7 +149,7 @@ def note_quality_columns(names: Iterable[str], table: Table, findings: Findings)
                 rows = counted((codes == rare).sum(), "row")
                 findings.note(
                     f"{quoted(name)} is {quoted(labels[rare])} in {rows}. "
-                    f"If that marks estimates, give --estimated {quoted(f'{name}={labels[rare]}')}."
+                    f"If that marks estimates, give `estimated` {quoted(f'{name}={labels[rare]}')}."
                 )
 
 

@@ -108,8 +108,8 @@ def report_rows(meter: MeterRows, placement: Placement, table: Table, findings: 
         problem = f"{name}: {counted(len(doubled), 'doubled stamp')} {example(doubled)}"
         if are_several(len(doubled), len(rows)):
             findings.ask(
-                f"{problem}. Name the column that tells the meters apart with --series, or all "
-                "the columns of the time with --time."
+                f"{problem}. Name the column that tells the meters apart with `series`, or all "
+                "the columns of the time with `time`."
             )
         else:
             findings.note(f"{problem}; the later row counts.")
@@ -121,7 +121,7 @@ def report_rows(meter: MeterRows, placement: Placement, table: Table, findings: 
         if len(revised) > (0.5 if sheets else 1.5) * (len(rows) - len(again)):
             findings.ask(
                 f"{problem}, so each {'sheet' if sheets else 'file'} seems to be another meter. "
-                f"{'Choose one with --sheet' if sheets else 'Read them one at a time'}, or add a "
+                f"{'Choose one with `sheet`' if sheets else 'Read them one at a time'}, or add a "
                 "column that names the meter."
             )
         else:

@@ -7,7 +7,7 @@ import numpy as np
 
 from foreload.data import vocabulary as words
 from foreload.data.findings import Findings
-from foreload.data.sources.figures import FigureReader
+from foreload.data.sources.numbers import FigureReader
 from foreload.data.units import driver_kind, unit_in_header
 from foreload.errors import InputError
 from foreload.wording import counted, listed, quoted
@@ -46,7 +46,7 @@ def named_targets(given: Sequence[str], names: Sequence[str], figures: FigureRea
         else:
             found.append(words.find_column(target, names))
     if not found:
-        raise InputError(f"--target {listed(given)} matches none of the columns {listed(names)}.")
+        raise InputError(f"`target` {listed(given)} matches none of the columns {listed(names)}.")
     return list(dict.fromkeys(found))
 
 
@@ -73,7 +73,7 @@ def find_target(names: Sequence[str], figures: FigureReader, findings: Findings)
     unread = [n for n in names if n not in measured and _is_called_load(n, figures)]
     if len(best) == 1 and _is_clear(best[0], plausible, unread, figures):
         if len(measured) > 1:
-            findings.note(f"The load is {quoted(best[0])}; --target chooses another column.")
+            findings.note(f"The load is {quoted(best[0])}; `target` chooses another column.")
         return best[0]
     if not plausible and (len(unread) == 1 or len(measured) == len(names) == 1):
         return (unread or measured)[0]
@@ -89,8 +89,8 @@ def find_target(names: Sequence[str], figures: FigureReader, findings: Findings)
     alike = alike and not channels and not _total_among(best, figures)
     findings.ask(
         f"The load may be {'any of ' * (len(choices) > 1)}{listed(choices, 40)}. "
-        "Name it with --target"
-        + (", or give --target '*' if each is a meter." if len(plausible) > 1 else "."),
+        "Name it with `target`"
+        + (", or give `target` '*' if each is a meter." if len(plausible) > 1 else "."),
         target=(EVERY_METER if alike else guess,),
     )
     return guess

@@ -13,7 +13,7 @@ from foreload.data.findings import Findings
 from foreload.data.layout.day_rows import slot_columns, unstack_days
 from foreload.data.layout.meters import Meters
 from foreload.data.options import ReadOptions
-from foreload.data.sources.figures import FigureReader
+from foreload.data.sources.numbers import FigureReader
 from foreload.data.sources.table import Table, cell_text
 from foreload.data.timing.columns import TimeColumns, find_time_columns
 from foreload.data.timing.instants import DAY, NO_TIME, shown
@@ -83,7 +83,7 @@ def _holds_days(stamps: Stamps) -> bool:
 def _report_undated(table: Table, time: TimeColumns, undated: Bools, findings: Findings) -> None:
     if undated.all():
         raise InputError(
-            f"No row has a readable time in {listed(time.used)}. Name the time with --time, or "
+            f"No row has a readable time in {listed(time.used)}. Name the time with `time`, or "
             "write it as 2025-03-30 10:00."
         )
     rows = np.flatnonzero(undated)
@@ -111,7 +111,7 @@ def _report_undated(table: Table, time: TimeColumns, undated: Bools, findings: F
             f"{quoted(stamp)} in {table.where(row)}"
         )
         if len(lost) > max(1, _UNDATED_SHARE * len(table)):
-            findings.ask(f"Found {problem}. Write all times in one way, or name another --time.")
+            findings.ask(f"Found {problem}. Write all times in one way, or name another `time`.")
         else:
             findings.note(f"Left out {problem}.")
 

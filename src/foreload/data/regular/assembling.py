@@ -77,7 +77,7 @@ class Assembler:
             raise InputError(
                 f"{quoted(meter.name)} has a step of {longest}, which does not make up intervals "
                 f"of {wanted.step}. "
-                + ("Export it as before." if like else "Give a longer --resample.")
+                + ("Export it as before." if like else "Give a longer `resample`.")
             )
         if wanted is None and longest != finest:
             coarse = regular.times[lengths == longest.minutes]
@@ -169,7 +169,7 @@ class Assembler:
         first = as_timestamp(times.min())
         if wanted is None:
             step = "1d" if daily else "1h"
-            self.findings.ask(f"{problem} Choose a step with --resample.", resample=step)
+            self.findings.ask(f"{problem} Choose a step with `resample`.", resample=step)
             wanted = grid_from(first, parse_step(step), self.zone)
         elif not self.options.resample:
             raise InputError(f"{problem} Export the new rows like the earlier ones.")
@@ -214,7 +214,7 @@ class Assembler:
         if unit is None:
             self.findings.ask(
                 f"{quoted(name)} {reason}, and its unit decides between sum and mean. Give "
-                "--unit: an amount such as kWh or m3 is summed, a rate such as kW or L/s averaged.",
+                "`unit`: an amount such as kWh or m3 is summed, a rate such as kW or L/s averaged.",
                 unit="kW",
             )
         return unit is not None and parse_unit(unit).is_amount

@@ -20,12 +20,12 @@ def check_registers(found: Sequence[LoadSeries], options: ReadOptions, findings:
         problem = f"{listed(rising, 3)} never or hardly ever falls, like a meter's register"
         if len(rising) * 2 >= len(found):
             findings.ask(
-                f"{problem}. Give --cumulative to read the use between readings, or "
-                "--no-cumulative if it is the load itself.",
+                f"{problem}. Give `cumulative` to read the use between readings, or "
+                "`cumulative=False` if it is the load itself.",
                 cumulative=True,
             )
         elif rising:
-            findings.note(f"{problem}. If it is one, read it on its own with --cumulative.")
+            findings.note(f"{problem}. If it is one, read it on its own with `cumulative`.")
     for series in found:
         if series.register is None:
             continue
@@ -34,7 +34,7 @@ def check_registers(found: Sequence[LoadSeries], options: ReadOptions, findings:
         if len(falls) > max(2, _FALLING_SHARE * len(present)):
             findings.ask(
                 f"{quoted(series.name)} falls {counted(len(falls), 'time')}, so it is no register. "
-                "Leave out --cumulative.",
+                "Leave out `cumulative`.",
                 cumulative=False,
             )
         elif len(falls):
@@ -56,5 +56,5 @@ def check_stamp_ends(series: LoadSeries, findings: Findings) -> None:
         if first == 0 and before == before.normalize():
             findings.note(
                 "Stamps are read as the starts of their intervals, but they begin one step past "
-                "midnight, as ends do. If they are ends, give --stamps end."
+                "midnight, as ends do. If they are ends, give `stamps='end'`."
             )

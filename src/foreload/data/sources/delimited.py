@@ -53,14 +53,14 @@ def _as_utf8(data: bytes, origin: str, encoding: str | None) -> bytes:
         choices = [codecs.lookup(encoding).name] if encoding else _ENCODINGS
     except (LookupError, ValueError):
         raise InputError(
-            f"--encoding {quoted(encoding)} is unknown. Try cp1250 or cp932."
+            f"`encoding` {quoted(encoding)} is unknown. Try cp1250 or cp932."
         ) from None
     # With so small a sample, only validity decides. Figures look like no language's text.
     text = from_bytes(data, steps=1, chunk_size=1, threshold=10, cp_isolation=choices).best()
     if text is None:
         raise InputError(
             f"{origin} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. If it is a "
-            "table, save it as UTF-8 or name its encoding, as in --encoding cp932."
+            "table, save it as UTF-8 or name its encoding, as in `encoding='cp932'`."
         )
     return data if text.encoding == "utf_8" and not text.bom else str(text).encode()
 

@@ -120,7 +120,7 @@ class FileReader:
         elif data.startswith(_OLD_EXCEL):
             yield from read_workbook(data, origin, self.options.sheet, self.findings)
         elif data.startswith(b"SQLite format"):
-            raise InputError(f"{origin} is a database. Give it as sqlite:///PATH with --query.")
+            raise InputError(f"{origin} is a database. Give it as sqlite:///PATH with `query`.")
         else:
             yield read_delimited(data, origin, self.options.encoding, self.findings)
 

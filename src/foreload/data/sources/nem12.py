@@ -60,7 +60,7 @@ def read_nem12(rows: Iterable[Sequence[str]], origin: str, findings: Findings) -
         columns[f"{name} estimated"] = pa.array(joined[name, "estimated"].to_numpy() == 1)
     findings.note(
         "NEM12 file: its quality flags are used, and times are market time (UTC+10). Outside "
-        "Queensland, give --timezone so that days follow the local clock."
+        "Queensland, give `timezone` so that days follow the local clock."
     )
     return replace(
         Table.of(columns, list(columns.values()), origin),

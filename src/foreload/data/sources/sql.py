@@ -31,7 +31,7 @@ def read_query(source: Any, query: str | None) -> Table:
     except ImportError:
         raise InputError("Reading a database needs: pip install 'foreload[sql]'") from None
     if not query:
-        raise InputError("A database needs --query, with a SELECT statement or a table's name.")
+        raise InputError("A database needs `query`, with a SELECT statement or a table's name.")
     if re.fullmatch(r"\w+(\.\w+)?", query.strip()):
         query = f"SELECT * FROM {query}"
     url = None

@@ -91,9 +91,9 @@ def _data_sheets(tables: dict[str, Table], origin: str, findings: Findings) -> l
     if rivals:
         findings.ask(
             f"{origin} has different tables on the sheets {listed([*alike, *rivals])}. "
-            "Choose one with --sheet.",
+            "Choose one with `sheet`.",
             sheet=largest,
         )
     elif len(tables) > 1:
-        findings.note(f"Of {origin}, read {listed(alike)}; --sheet chooses another sheet.")
+        findings.note(f"Of {origin}, read {listed(alike)}; `sheet` chooses another sheet.")
     return [tables[name] for name in alike]

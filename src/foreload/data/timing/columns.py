@@ -91,7 +91,7 @@ def _best_stamp(names: list[str], table: Table, findings: Findings) -> str:
     if is_exact(best):  # The same instant in two zones, or an interval's start and end.
         return min(rivals, key=lambda name: _first_instant(table.columns[name]))
     if any(not table.columns[name].equals(table.columns[best]) for name in rivals):
-        findings.ask(f"Any of {listed(rivals)} may be the time. Choose with --time.", time=best)
+        findings.ask(f"Any of {listed(rivals)} may be the time. Choose with `time`.", time=best)
     return best
 
 
@@ -158,11 +158,11 @@ def _no_time(table: Table, named: list[str]) -> str:
     if not named:
         return (
             f"No column holds dates or times. The columns are {listed(table.columns)}. "
-            "Name the time with --time, or write it as 2025-03-30 10:00. For a table without "
+            "Name the time with `time`, or write it as 2025-03-30 10:00. For a table without "
             "times, use `foreload learn`."
         )
     example = sample(table.columns[named[0]], 1000)[:1].to_pylist() or [""]
     return (
-        f"{quoted(named[0])} (--time) holds no dates, but {quoted(cell_text(example[0]))}. "
-        "Name a column with dates, or several such as --time Date,Hour."
+        f"{quoted(named[0])} (`time`) holds no dates, but {quoted(cell_text(example[0]))}. "
+        "Name a column with dates, or several such as `time='Date,Hour'`."
     )

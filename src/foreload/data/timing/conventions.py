@@ -58,7 +58,7 @@ def given_offset(text: str | None) -> int | None:
         return None
     found = _GIVEN_OFFSET.fullmatch(str(text).strip().upper())
     if found is None or not found[0] or int(found[2] or 0) > 14:
-        raise InputError(f"--utc-offset takes 0, +10, -05:00 or {LOCAL}, not {quoted(text)}.")
+        raise InputError(f"`utc_offset` takes 0, +10, -05:00 or {LOCAL}, not {quoted(text)}.")
     return offset_in_header(f"UTC{found[1] or '+'}{found[2] or 0}:{found[3] or '00'}")
 
 

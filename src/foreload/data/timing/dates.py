@@ -91,7 +91,7 @@ def settle_dates(
         fits_all = {} if fewest else {"date_order": choices[0]}
         findings.ask(
             f"{quoted(texts[at])} in {where(at)} is no date with the {ORDERS[chosen]}. "
-            + ("Change --date-order." if fits_all else "Write all dates in one order."),
+            + ("Change `date_order`." if fits_all else "Write all dates in one order."),
             **fits_all,
         )
         return table.max(axis=1), chosen
@@ -99,7 +99,7 @@ def settle_dates(
     if differing and chosen not in (order, hint):
         at = int((days[differing[0]] != days[chosen]).argmax())
         ways = " or ".join(
-            f"{np.datetime64(int(days[name][at]), 'us').astype('M8[D]')} (--date-order {name})"
+            f"{np.datetime64(int(days[name][at]), 'us').astype('M8[D]')} (`date_order` {name})"
             for name in (chosen, *differing)
         )
         findings.ask(f"{quoted(texts[at])} in {where(at)} may be {ways}.", date_order=chosen)

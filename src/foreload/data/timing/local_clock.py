@@ -56,9 +56,9 @@ def settle_clock(
 def _report_fixed_offset(guess: int, zone: str, named: bool, findings: Findings) -> bool:
     """Whether the reading goes on with the guess. If not, the stamps are kept without a zone."""
     sign = f"The stamps keep one UTC offset all year, while the load follows the clock of {zone}."
-    choices = f"--utc-offset 0 for UTC, or {offset_text(standard_offset(zone))} for standard time"
+    choices = f"`utc_offset='0'` for UTC, or {offset_text(standard_offset(zone))} for standard time"
     if standard_offset(zone) == 0:
-        findings.note(f"{sign} They are read as UTC; otherwise give --utc-offset.")
+        findings.note(f"{sign} They are read as UTC; otherwise give `utc_offset`.")
     elif named:
         findings.ask(
             f"{sign} Give {choices}; '{LOCAL}' reads them as local times all the same.",
@@ -82,12 +82,12 @@ def _choose_zone(
     if len(own) == 1 or stamps.offsets is not None:
         fitting = [zone for zone in ([home] if home else own) if _fits(rows, zone)]
         if len(fitting) == 1:
-            findings.note(f"The local clock is {fitting[0]}, from --country.")
+            findings.note(f"The local clock is {fitting[0]}, from `country`.")
             return fitting[0]
     if len(own) == 1:
         findings.note(
             f"The stamps do not follow the clock of {own[0]}, so it is not assumed."
-            + " If they are in UTC or standard time, give --utc-offset." * (stamps.offsets is None)
+            + " If they are in UTC or standard time, give `utc_offset`." * (stamps.offsets is None)
         )
     if stamps.offsets is None:
         return _zone_that_shows(rows, country, findings)
@@ -95,10 +95,10 @@ def _choose_zone(
         findings.note("Each stamp is a local midnight: the days are kept without their offsets.")
         return None
     if np.isnan(stamps.offsets).any():
-        findings.ask("Some stamps have a UTC offset and some none. Give their --timezone.")
+        findings.ask("Some stamps have a UTC offset and some none. Give their `timezone`.")
     findings.note(
         "The stamps fix each instant but not the local clock, so days follow UTC. "
-        "Give --timezone for local days and holidays."
+        "Give `timezone` for local days and holidays."
     )
     return "UTC"
 
@@ -120,11 +120,11 @@ def _zone_that_shows(rows: StampedRows, country: str | None, findings: Findings)
     if signs:
         zone, *others = signs
         if zone == home_zone(country):
-            findings.note(f"The local clock is {zone}, from --country.")
+            findings.note(f"The local clock is {zone}, from `country`.")
             return zone
         findings.ask(
             f"The stamps show a clock change: {signs[zone]}. Give the meter's own zone with "
-            f"--timezone. {zone} is a guess"
+            f"`timezone`. {zone} is a guess"
             + f"; {', '.join(others[:3])} would fit as well" * bool(others)
             + ".",
             timezone=zone,
@@ -139,7 +139,7 @@ def _zone_that_shows(rows: StampedRows, country: str | None, findings: Findings)
             if (skipped := both_instants(middles, zone)[0] == NO_TIME).any():
                 findings.note(
                     f"The hour missing on {shown(middles[skipped][0])[:10]} looks like a clock "
-                    f"change, and is read as a gap. Give --timezone, such as {zone}."
+                    f"change, and is read as a gap. Give `timezone`, such as {zone}."
                 )
                 break
     return None

@@ -61,7 +61,7 @@ def localise(rows: StampedRows, zone: str | None, findings: Findings) -> Ints:
         findings.note(
             f"Left out {counted(len(skipped), 'row')} in the hour that {zone} skips in spring, "
             f"such as {rows.table.where(skipped[0])} ({shown(stamps.wall[skipped[0]])}). If the "
-            "stamps are in UTC or standard time all year, give their --utc-offset."
+            "stamps are in UTC or standard time all year, give their `utc_offset`."
         )
     return instants
 

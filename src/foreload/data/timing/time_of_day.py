@@ -119,7 +119,7 @@ def _periods_per_day(counts: Floats, name: str, options: ReadOptions) -> int:
             return per_day
     raise InputError(
         f"{quoted(name)} counts up to {top:.0f}, which is no whole day of periods. "
-        "Give their length, as in --step 30min."
+        "Give their length, as in `step='30min'`."
     )
 
 
@@ -133,8 +133,8 @@ def _first_period(
         return 1
     if options.stamps is None and per_day == 24 and not np.isnan(counts).all():
         findings.ask(
-            f"{quoted(name)} has neither an hour 0 nor an hour 24. Give --stamps end if hour 1 "
-            "ends at 01:00, or --stamps start if it starts then.",
+            f"{quoted(name)} has neither an hour 0 nor an hour 24. Give `stamps='end'` if hour 1 "
+            "ends at 01:00, or `stamps='start'` if it starts then.",
             stamps="end",
         )
     return int(options.stamps != "start")

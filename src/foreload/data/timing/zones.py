@@ -62,7 +62,7 @@ def checked_zone(name: str) -> str:
     close = [known for known in _names() if known.endswith(f"/{typed}")]
     close += difflib.get_close_matches(typed, _names(), 1, 0.8)
     raise InputError(
-        f"--timezone {quoted(name)} is not an IANA zone. Give one such as Europe/Madrid, "
+        f"`timezone` {quoted(name)} is not an IANA zone. Give one such as Europe/Madrid, "
         "or Etc/GMT-1 for a clock that stays at UTC+1.",
         {"timezone": _names()[close[0]]} if close else None,
     )

@@ -7,7 +7,7 @@ import numpy as np
 from foreload.arrays import Floats, Ints
 from foreload.errors import UnsuitableError
 from foreload.forecasting.experts.base import Expert, training_rows
-from foreload.forecasting.view import View
+from foreload.forecasting.features.batch import ForecastBatch
 
 WINDOW_DAYS = 730
 MOST_ROWS = 40_000
@@ -22,15 +22,15 @@ class SeasonalArima(Expert):
     """Load and regressors are differenced over a local week, and what the regression leaves is an
     autoregression on the last steps, days and weeks. Both stages are least squares."""
 
-    def fit(self, view: View, rng: np.random.Generator) -> None:
+    def fit(self, batch: ForecastBatch, rng: np.random.Generator) -> None:
         from statsmodels.regression.linear_model import OLS
 
-        training_rows(view, days=21)
-        knowledge, day = view.knowledge, view.knowledge.per_day
-        latest = view.latest
-        cut = int(latest.edges[0])
-        start = max(cut - min(WINDOW_DAYS * day, MOST_ROWS), knowledge.origin + 7 * day)
-        change, regressors = self._differences(latest, np.arange(start, cut)[None])
+        training_rows(batch, days=21)
+        asof, day = batch.asof, batch.asof.per_day
+        latest = batch.latest
+        cutoff = int(latest.last_observed[0])
+        start = max(cutoff - min(WINDOW_DAYS * day, MOST_ROWS), asof.origin + 7 * day)
+        change, regressors = self._differences(latest, np.arange(start, cutoff)[None])
         change, regressors = change[0], regressors[0]
         present = ~np.isnan(change)
         weeks = min(WEEKS, int(present.sum()) // (21 * day))
@@ -47,13 +47,13 @@ class SeasonalArima(Expert):
             errors = np.nan_to_num(change - regressors @ self.slopes_)
             self.weights_ = OLS(errors[rows], errors[rows[:, None] - self.lags_]).fit().params
 
-    def predict(self, view: View) -> Floats:
-        clock, back = view.knowledge.clock, int(self.lags_[-1]) + 8 * view.knowledge.per_day
-        positions = view.issues.cut[:, None] + np.arange(-back, view.window.shape[1])
-        change, regressors = self._differences(view, positions)
+    def predict(self, batch: ForecastBatch) -> Floats:
+        clock, back = batch.asof.clock, int(self.lags_[-1]) + 8 * batch.asof.per_day
+        positions = batch.issues.cutoff[:, None] + np.arange(-back, batch.window.shape[1])
+        change, regressors = self._differences(batch, positions)
         effect = regressors @ self.slopes_
-        errors, load = change - effect, view.load(positions)
-        usual = view.baseline.calendar_effect(positions)
+        errors, load = change - effect, batch.load(positions)
+        usual = batch.baseline.calendar_effect(positions)
         issue = np.arange(len(positions))
         week_ago = clock.days_before(positions, 7) - positions[:, :1]
         # Gaps among the readings are bridged by the same recursion that makes the forecast.
@@ -65,21 +65,21 @@ class SeasonalArima(Expert):
             before = load[issue, np.clip(week_ago[:, step], 0, step)] + effect[:, step]
             filled = np.where(np.isnan(before), usual[:, step], before + errors[:, step])
             load[:, step] = np.where(np.isnan(load[:, step]), filled, load[:, step])
-        return view.at_targets(load[:, back:])
+        return batch.at_targets(load[:, back:])
 
-    def _differences(self, view: View, positions: Ints) -> tuple[Floats, Floats]:
-        before = view.knowledge.clock.days_before(positions, 7)
-        regressors = self._regressors(view, positions) - self._regressors(view, before)
-        return view.load(positions) - view.load(before), regressors
+    def _differences(self, batch: ForecastBatch, positions: Ints) -> tuple[Floats, Floats]:
+        before = batch.asof.clock.days_before(positions, 7)
+        regressors = self._regressors(batch, positions) - self._regressors(batch, before)
+        return batch.load(positions) - batch.load(before), regressors
 
-    def _regressors(self, view: View, positions: Ints) -> Floats:
+    def _regressors(self, batch: ForecastBatch, positions: Ints) -> Floats:
         """Holidays by part of the day, heating and cooling degrees, and the other drivers."""
-        baseline, clock = view.baseline, view.knowledge.clock
+        baseline, clock = batch.baseline, batch.asof.clock
         day, part = clock.day(positions), clock.slot(positions) * 4 // clock.slots
-        lost = baseline.day_columns["holiday"] * baseline.structure.calendar.open_share(clock.days)
+        lost = baseline.day_columns["holiday"] * baseline.model.calendar.workday_weight(clock.days)
         columns = [lost[day] * (part == quarter) for quarter in range(4)]
-        for rank in range(len(baseline.structure.inputs)):
-            values = view.driver(rank, positions)[0]
+        for rank in range(len(baseline.model.inputs)):
+            values = batch.driver(rank, positions)[0]
             columns.append(values)
             if rank == 0:
                 columns += [np.maximum(values - knot, 0) for knot in (-0.7, 0.0, 0.8)]

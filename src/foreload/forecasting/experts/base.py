@@ -7,8 +7,8 @@ import numpy as np
 
 from foreload.arrays import Bools, Floats
 from foreload.errors import UnsuitableError
-from foreload.forecasting.thinning import evenly_kept
-from foreload.forecasting.view import View
+from foreload.forecasting.features.batch import ForecastBatch
+from foreload.forecasting.numerics.subsampling import evenly_kept
 
 
 class Expert(ABC):
@@ -20,12 +20,12 @@ class Expert(ABC):
     """
 
     @abstractmethod
-    def fit(self, view: View, rng: np.random.Generator) -> None:
-        """Learn afresh from `view.outcomes`, or raise `UnsuitableError` with the reason."""
+    def fit(self, batch: ForecastBatch, rng: np.random.Generator) -> None:
+        """Learn afresh from `batch.outcomes`, or raise `UnsuitableError` with the reason."""
 
     @abstractmethod
-    def predict(self, view: View) -> Floats:
-        """Forecast `view.targets`. An expert that adapts takes in `view.lesson` as it goes."""
+    def predict(self, batch: ForecastBatch) -> Floats:
+        """Forecast `batch.targets`. An expert that adapts takes in `batch.new_outcomes` as it goes."""
 
     def state(self) -> dict[str, Any] | None:
         """What was learned, or None if it is not plain data and must be learned again."""
@@ -35,16 +35,18 @@ class Expert(ABC):
         vars(self).update(state)
 
 
-def training_rows(view: View, days: int, most: int | None = None) -> Bools:
+def training_rows(batch: ForecastBatch, days: int, most: int | None = None) -> Bools:
     """The rows that have an outcome, provided that they span `days`; thinned to `most`.
 
     Thinning spares the recent rows, which are most like the coming ones.
     """
-    usable = ~np.isnan(view.outcomes)
-    seen = len(np.unique(view.knowledge.clock.day(view.targets[usable])))
+    usable = ~np.isnan(batch.outcomes)
+    seen = len(np.unique(batch.asof.clock.day(batch.targets[usable])))
     if seen < days or usable.sum() < 2 * days:
-        taught = max(days, 2 * days // view.knowledge.per_day)
-        run_in = min(7, taught // 7) + 1  # The first readings are only inputs: see `training_view`.
+        taught = max(days, 2 * days // batch.asof.per_day)
+        run_in = (
+            min(7, taught // 7) + 1
+        )  # The first readings are only inputs: see `training_batch`.
         raise UnsuitableError(f"it needs about {taught + run_in} days of readings")
     if most is not None and usable.sum() > most:
         index = np.flatnonzero(usable)

@@ -6,7 +6,7 @@ import numpy as np
 
 from foreload.arrays import Floats, Ints
 from foreload.forecasting.experts.regression import RowExpert
-from foreload.forecasting.view import View
+from foreload.forecasting.features.batch import ForecastBatch
 from foreload.learners.ridge import ridge
 
 # The reservoir takes a step an hour, or one a reading if those are rarer, and starts from rest so
@@ -26,28 +26,30 @@ class EchoState(RowExpert):
     radius: float = 0.9  # Below 1, the past fades; nearer 1, more slowly.
     penalty: float = 0.05
 
-    def fit(self, view: View, rng: np.random.Generator) -> None:
+    def fit(self, batch: ForecastBatch, rng: np.random.Generator) -> None:
         recurrent = rng.standard_normal((self.units, self.units))
         recurrent *= rng.random(recurrent.shape) < 0.15
         recurrent *= self.radius / np.abs(np.linalg.eigvals(recurrent)).max()
         self.recurrent_ = recurrent.astype(np.float32)
         self.incoming_ = rng.normal(0, 0.5, (INPUTS, self.units)).astype(np.float32)
         self.leaks_ = np.geomspace(0.05, 1, self.units, dtype=np.float32)
-        self.noise_ = float(np.nanstd(view.outcomes - view.expected)) + 1e-6
-        super().fit(view, rng)
+        self.noise_ = float(np.nanstd(batch.outcomes - batch.expected)) + 1e-6
+        super().fit(batch, rng)
 
-    def table(self, view: View) -> Floats:
-        stride = max(1, view.knowledge.per_day // 24)
-        wanted = RUN_IN_STEPS + (view.targets - view.issues.cut[:, None]) // stride
-        positions = view.issues.cut[:, None] + stride * (np.arange(wanted.max() + 1) - RUN_IN_STEPS)
+    def table(self, batch: ForecastBatch) -> Floats:
+        stride = max(1, batch.asof.per_day // 24)
+        wanted = RUN_IN_STEPS + (batch.targets - batch.issues.cutoff[:, None]) // stride
+        positions = batch.issues.cutoff[:, None] + stride * (
+            np.arange(wanted.max() + 1) - RUN_IN_STEPS
+        )
         state = np.zeros((len(positions), self.units), np.float32)
         states = np.empty((*wanted.shape, self.units), np.float32)
-        for step, inputs in enumerate(self._inputs(view, positions)):
+        for step, inputs in enumerate(self._inputs(batch, positions)):
             drive = np.tanh(inputs @ self.incoming_ + state @ self.recurrent_)
             state += self.leaks_ * (drive - state)
             issues, leads = np.nonzero(wanted == step)
             states[issues, leads] = state[issues]
-        return np.concatenate([super().table(view), states], axis=-1)
+        return np.concatenate([super().table(batch), states], axis=-1)
 
     def fit_rows(self, X: Floats, y: Floats, rng: np.random.Generator) -> None:
         self.readout_ = ridge(X, y, self.penalty)
@@ -55,19 +57,19 @@ class EchoState(RowExpert):
     def predict_rows(self, X: Floats) -> Floats:
         return X @ self.readout_[:-1] + self.readout_[-1]
 
-    def _inputs(self, view: View, positions: Ints) -> Floats:
+    def _inputs(self, batch: ForecastBatch, positions: Ints) -> Floats:
         """Steps × issues × inputs. An unknown residual is flagged and left at zero."""
-        clock = view.knowledge.clock
-        residuals = view.residuals(positions)
+        clock = batch.asof.clock
+        residuals = batch.residuals(positions)
         known = ~np.isnan(residuals)
         level = np.nansum(residuals, axis=1, keepdims=True) / (known.sum(axis=1)[:, None] + 1e-9)
-        earlier = view.residuals(clock.days_before(positions, 2))
+        earlier = batch.residuals(clock.days_before(positions, 2))
         columns = [
             np.clip(np.nan_to_num(values - level) / self.noise_, -4, 4) / 2
             for values in (residuals, earlier)
         ]
         angle = 2 * np.pi * clock.slot(positions) / clock.slots
-        driver = view.driver(0, positions)[0] if view.baseline.structure.inputs else 0 * angle
-        working = view.baseline.working[clock.day(positions)]
+        driver = batch.driver(0, positions)[0] if batch.baseline.model.inputs else 0 * angle
+        working = batch.baseline.working[clock.day(positions)]
         columns += [known, np.sin(angle), np.cos(angle), working, driver, np.ones(angle.shape)]
         return np.stack(columns, axis=-1, dtype=np.float32).swapaxes(0, 1)

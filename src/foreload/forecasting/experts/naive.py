@@ -4,22 +4,22 @@ import numpy as np
 
 from foreload.arrays import Floats
 from foreload.forecasting.experts.base import Expert
-from foreload.forecasting.view import View
+from foreload.forecasting.features.batch import ForecastBatch
 
 
 class SeasonalNaive(Expert):
     """Where that reading is missing: earlier weeks, the latest days, then the last reading."""
 
-    def fit(self, view: View, rng: np.random.Generator) -> None:
+    def fit(self, batch: ForecastBatch, rng: np.random.Generator) -> None:
         """There is nothing to learn."""
 
-    def predict(self, view: View) -> Floats:
-        clock, last = view.knowledge.clock, view.edges[:, None] - 1
-        days = clock.day(view.targets) - clock.day(last)
-        days = days + (clock.slot(view.targets) > clock.slot(last))
+    def predict(self, batch: ForecastBatch) -> Floats:
+        clock, last = batch.asof.clock, batch.last_observed[:, None] - 1
+        days = clock.day(batch.targets) - clock.day(last)
+        days = days + (clock.slot(batch.targets) > clock.slot(last))
         weeks = -(-days // 7)
-        forecast = np.full(view.targets.shape, np.nan)
+        forecast = np.full(batch.targets.shape, np.nan)
         for back in (7 * weeks, 7 * weeks + 7, 7 * weeks + 14, days, days + 1, days + 2):
-            earlier = view.load(clock.days_before(view.targets, back))
+            earlier = batch.load(clock.days_before(batch.targets, back))
             forecast = np.where(np.isnan(forecast), earlier, forecast)
-        return np.where(np.isnan(forecast), np.nan_to_num(view.load(last)), forecast)
+        return np.where(np.isnan(forecast), np.nan_to_num(batch.load(last)), forecast)

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from foreload.arrays import Floats, Ints
-from foreload.forecasting.calibration import INDEPENDENT_PER_DAY
 from foreload.forecasting.experts.base import Expert, training_rows
 from foreload.forecasting.experts.regression import RowExpert
-from foreload.forecasting.view import View
+from foreload.forecasting.features.batch import ForecastBatch
+from foreload.forecasting.numerics.subsampling import INDEPENDENT_PER_DAY
 from foreload.learners.network import Network, train_network
 
 # Steps before the evidence sets the penalty: fewer lose what is purely nonlinear, more overfit.
@@ -83,11 +83,11 @@ class DirectNarx(RowExpert):
     iterations: int = 12
     most_rows: int = 8000
 
-    def columns(self, view: View) -> list[str]:
+    def columns(self, batch: ForecastBatch) -> list[str]:
         wanted = {*self.feedback, *CONTEXT}
-        if view.routine.steps > view.knowledge.per_day:
+        if batch.schedule.steps > batch.asof.per_day:
             wanted.add("lead")
-        return [name for name in super().columns(view) if name in wanted]
+        return [name for name in super().columns(batch) if name in wanted]
 
     def fit_rows(self, X: Floats, y: Floats, rng: np.random.Generator) -> None:
         network = Network(X.shape[1], self.hidden)
@@ -115,10 +115,10 @@ class RecurrentNarx(Expert):
     iterations: int = 20
     most_rows: int = 8000
 
-    def fit(self, view: View, rng: np.random.Generator) -> None:
-        targets = np.unique(view.targets[training_rows(view, 28, self.most_rows)])[None]
-        latest = view.latest
-        past = latest.residuals(targets[..., None] - self._delays(view))[0]
+    def fit(self, batch: ForecastBatch, rng: np.random.Generator) -> None:
+        targets = np.unique(batch.targets[training_rows(batch, 28, self.most_rows)])[None]
+        latest = batch.latest
+        past = latest.residuals(targets[..., None] - self._delays(batch))[0]
         level = np.nan_to_num(past).mean(axis=1, keepdims=True)
         X = np.hstack([past - level, self._exogenous(latest, targets)[0]])
         y = latest.residuals(targets)[0] - level[:, 0]
@@ -132,30 +132,32 @@ class RecurrentNarx(Expert):
             network, X, y / self.size_, self.restarts, self.iterations, rng
         )
 
-    def predict(self, view: View) -> Floats:
-        delays = self._delays(view)
+    def predict(self, batch: ForecastBatch) -> Floats:
+        delays = self._delays(batch)
         back = int(delays[-1])
-        path = view.residuals(view.issues.cut[:, None] + np.arange(-back, view.window.shape[1]))
-        recent = (view.features.anchor - view.expected)[:, :1]
+        path = batch.residuals(
+            batch.issues.cutoff[:, None] + np.arange(-back, batch.window.shape[1])
+        )
+        recent = (batch.features.anchor - batch.expected)[:, :1]
         path = np.where(np.isnan(path), recent, path)
-        exogenous = self._exogenous(view, view.window)
+        exogenous = self._exogenous(batch, batch.window)
         network = Network(len(self.low_), self.hidden, skip=True)
-        for step in range(view.window.shape[1]):
+        for step in range(batch.window.shape[1]):
             past = path[:, back + step - delays]
             level = past.mean(axis=1, keepdims=True)
             X = np.hstack([(past - level) / self.size_, exogenous[:, step]])
             output = _mean_output(network, self.weights_, np.clip(X, self.low_, self.high_))
             path[:, back + step] = level[:, 0] + self.size_ * output
-        return view.expected + view.at_targets(path[:, back:])
+        return batch.expected + batch.at_targets(path[:, back:])
 
-    def _delays(self, view: View) -> Ints:
-        seasons = view.knowledge.per_day * np.array(self.days)
+    def _delays(self, batch: ForecastBatch) -> Ints:
+        seasons = batch.asof.per_day * np.array(self.days)
         return np.unique(np.r_[1 : self.steps + 1, seasons, seasons + 1])
 
-    def _exogenous(self, view: View, positions: Ints) -> Floats:
-        clock = view.knowledge.clock
+    def _exogenous(self, batch: ForecastBatch, positions: Ints) -> Floats:
+        clock = batch.asof.clock
         angle = 2 * np.pi * clock.slot(positions) / clock.slots
-        columns = [np.sin(angle), np.cos(angle), view.baseline.working[clock.day(positions)]]
-        for rank in range(min(2, len(view.baseline.structure.inputs))):
-            columns += [view.driver(rank, positions - d)[0] for d in sorted({0, 1, clock.slots})]
+        columns = [np.sin(angle), np.cos(angle), batch.baseline.working[clock.day(positions)]]
+        for rank in range(min(2, len(batch.baseline.model.inputs))):
+            columns += [batch.driver(rank, positions - d)[0] for d in sorted({0, 1, clock.slots})]
         return np.stack(columns, axis=-1)

@@ -10,14 +10,14 @@ import numpy as np
 
 from foreload.data.day_labels import parse_labels
 from foreload.errors import InputError
-from foreload.forecasting.experts.adaptive import AdaptiveLinear
+from foreload.forecasting.config.settings import Settings
 from foreload.forecasting.experts.arima import SeasonalArima
 from foreload.forecasting.experts.base import Expert
-from foreload.forecasting.experts.boosting import LightGBM
+from foreload.forecasting.experts.boosted_trees import LightGBM
 from foreload.forecasting.experts.naive import SeasonalNaive
+from foreload.forecasting.experts.recent_level import Tracker
+from foreload.forecasting.experts.recursive_ridge import AdaptiveLinear
 from foreload.forecasting.experts.regression import Regressor
-from foreload.forecasting.experts.tracker import Tracker
-from foreload.forecasting.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ EXPERTS = {
     "tracker": Entry("The usual pattern, shifted and resized to fit the last days", Tracker),
     "gaussian-process": Entry(
         "A Gaussian process over days for each time of day, with its own response to weather",
-        _lazy("gaussian.expert", "GaussianProcess"),
+        _lazy("gaussian_process.expert", "GaussianProcess"),
     ),
     "lightgbm": Entry("Gradient-boosted trees", LightGBM),
     "narx": Entry(
@@ -60,28 +60,27 @@ EXPERTS = {
     ),
     "narx-hybrid": Entry(
         "NARX with mined day types as inputs, and as gates over a network for each",
-        _lazy("hybrid", "HybridNarx"),
+        _lazy("narx_hybrid", "HybridNarx"),
     ),
     "narx-tuned": Entry(
-        "NARX with its size, depth and delays chosen on held-out days", _lazy("tuning", "TunedNarx")
+        "NARX with its size, depth and delays chosen on held-out days",
+        _lazy("narx_tuned", "TunedNarx"),
     ),
-    "linear": Entry("Linear regression with a ridge penalty", _lazy("families", "linear")),
-    "tree": Entry("One regression tree", _lazy("families", "tree")),
-    "bagged-trees": Entry("Bagged regression trees", _lazy("families", "bagged_trees")),
-    "forest": Entry("Random forest", _lazy("families", "forest")),
-    "svr": Entry("Support vector regression", _lazy("families", "svr")),
-    "backprop": Entry("A network trained by backpropagation", _lazy("families", "backprop")),
-    "rbf": Entry("Radial basis function network", _lazy("families", "rbf")),
+    "linear": Entry("Linear regression with a ridge penalty", _lazy("sklearn_models", "linear")),
+    "tree": Entry("One regression tree", _lazy("sklearn_models", "tree")),
+    "bagged-trees": Entry("Bagged regression trees", _lazy("sklearn_models", "bagged_trees")),
+    "forest": Entry("Random forest", _lazy("sklearn_models", "forest")),
+    "svr": Entry("Support vector regression", _lazy("sklearn_models", "svr")),
+    "backprop": Entry("A network trained by backpropagation", _lazy("sklearn_models", "backprop")),
+    "rbf": Entry("Radial basis function network", _lazy("sklearn_models", "rbf")),
     "esn": Entry("Echo state network", _lazy("echo_state", "EchoState")),
-    "crbm": Entry("Conditional restricted Boltzmann machine", _lazy("families", "crbm")),
-    "hmm": Entry(
-        "Hidden Markov regimes with a regression for each", _lazy("regimes", "HiddenMarkov")
-    ),
-    "gmdh": Entry("Self-organising polynomial networks (GMDH)", _lazy("families", "gmdh")),
-    "game": Entry("Evolved networks of mixed units (GAME)", _lazy("families", "game")),
+    "crbm": Entry("Conditional restricted Boltzmann machine", _lazy("sklearn_models", "crbm")),
+    "hmm": Entry("Hidden Markov regimes with a regression for each", _lazy("hmm", "HiddenMarkov")),
+    "gmdh": Entry("Self-organising polynomial networks (GMDH)", _lazy("sklearn_models", "gmdh")),
+    "game": Entry("Evolved networks of mixed units (GAME)", _lazy("sklearn_models", "game")),
     "chronos2": Entry(
         "Chronos-2, pretrained; needs the `foundation` extra and runs only when named",
-        _lazy("foundation", "Chronos2"),
+        _lazy("chronos", "Chronos2"),
     ),
 }
 _STANDARD = ("adaptive-slow", "tracker", "gaussian-process")

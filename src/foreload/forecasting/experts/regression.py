@@ -8,7 +8,7 @@ import numpy as np
 
 from foreload.arrays import Floats
 from foreload.forecasting.experts.base import Expert, training_rows
-from foreload.forecasting.view import View
+from foreload.forecasting.features.batch import ForecastBatch
 
 # Targets are clipped at this many standard deviations, so that a few wild days do not rule.
 TARGET_LIMIT = 4.0
@@ -30,25 +30,25 @@ class RowExpert(Expert):
     @abstractmethod
     def predict_rows(self, X: Floats) -> Floats: ...
 
-    def columns(self, view: View) -> list[str]:
+    def columns(self, batch: ForecastBatch) -> list[str]:
         """Names of the features to use."""
-        features = view.features
+        features = batch.features
         return [*features.state, *features.weather, *features.calendar]
 
-    def table(self, view: View) -> Floats:
+    def table(self, batch: ForecastBatch) -> Floats:
         """Issues × leads × inputs, before scaling."""
-        return view.features.table(self.columns(view))
+        return batch.features.table(self.columns(batch))
 
-    def fit(self, view: View, rng: np.random.Generator) -> None:
-        usable = training_rows(view, self.least_days, self.most_rows)
-        days = view.knowledge.clock.day(view.targets[usable])
+    def fit(self, batch: ForecastBatch, rng: np.random.Generator) -> None:
+        usable = training_rows(batch, self.least_days, self.most_rows)
+        days = batch.asof.clock.day(batch.targets[usable])
         self.rows_per_day_ = len(days) / len(np.unique(days))
-        missed = (view.outcomes - view.features.anchor)[usable]
-        state = self._linear_inputs(view)[usable].astype(float)
+        missed = (batch.outcomes - batch.features.anchor)[usable]
+        state = self._linear_inputs(batch)[usable].astype(float)
         ridge = (0.01 * len(state) * missed.var() + 1e-6) * np.eye(state.shape[1])
         self.linear_ = np.linalg.solve(state.T @ state + ridge, state.T @ missed)
         missed = missed - state @ self.linear_
-        X = self.table(view)[usable]
+        X = self.table(batch)[usable]
         self.low_, self.high_ = np.quantile(X, [0.0005, 0.9995], axis=0).astype(np.float32)
         self.centre_, self.spread_ = X.mean(axis=0), X.std(axis=0) + np.float32(1e-3)
         self.size_ = float(missed.std()) + 1e-12
@@ -56,18 +56,18 @@ class RowExpert(Expert):
             self.scaled(X), np.clip(missed / self.size_, -TARGET_LIMIT, TARGET_LIMIT), rng
         )
 
-    def predict(self, view: View) -> Floats:
-        X = self.scaled(self.table(view))
+    def predict(self, batch: ForecastBatch) -> Floats:
+        X = self.scaled(self.table(batch))
         learned = self.predict_rows(X.reshape(-1, X.shape[-1])).reshape(X.shape[:-1])
         return (
-            view.features.anchor + self._linear_inputs(view) @ self.linear_ + self.size_ * learned
+            batch.features.anchor + self._linear_inputs(batch) @ self.linear_ + self.size_ * learned
         )
 
     def scaled(self, X: Floats) -> Floats:
         return (np.clip(X, self.low_, self.high_) - self.centre_) / self.spread_
 
-    def _linear_inputs(self, view: View) -> Floats:
-        features = view.features
+    def _linear_inputs(self, batch: ForecastBatch) -> Floats:
+        features = batch.features
         effects = [name for name in features.weather if name.startswith("weather")]
         return features.table([*features.state, *effects])
 

@@ -12,10 +12,10 @@ from starlette.exceptions import HTTPException
 
 from foreload.data.options import ReadOptions
 from foreload.errors import ForeloadError, InputError
-from foreload.forecasting.forecast import Forecast
-from foreload.forecasting.settings import checked_levels
+from foreload.forecasting.config.settings import checked_levels
+from foreload.forecasting.results.forecast import Forecast
 from foreload.jobs.forecasting import clock_time
-from foreload.server import answers, forms, intake, tasks
+from foreload.server import answers, forms, ingestion, tasks
 from foreload.server.folder import FORECASTER, Served
 from foreload.server.problems import without_folder
 from foreload.server.service import Service, Shared, also, formatted
@@ -106,7 +106,7 @@ def _take_in(
         raise InputError("There is nothing to store. Send readings, weather or both.")
     service.training.check_idle(served.name)
     layout = forms.given(ReadOptions, new)
-    storing = partial(intake.store_rows, served.path, readings, weather, layout)
+    storing = partial(ingestion.store_rows, served.path, readings, weather, layout)
     receipt = service.workers.run(storing, scratch.path, writes=served.path)
     if not new.forecast:
         return receipt

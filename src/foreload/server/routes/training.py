@@ -8,7 +8,7 @@ from typing import Annotated
 from fastapi import APIRouter, File
 
 from foreload.data.options import ReadOptions
-from foreload.forecasting.settings import Settings
+from foreload.forecasting.config.settings import Settings
 from foreload.server import forms, tasks
 from foreload.server.answers import Inspected, Job
 from foreload.server.forms import settings_of

@@ -1,0 +1,205 @@
+"""The one place that decides what is known at an issue time."""
+
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from foreload.arrays import Bools, Floats, Ints
+from foreload.data.calendars import day_number, holiday_shares
+from foreload.data.cleaning import RepairSearch, clean_vintages
+from foreload.data.repairs import Repair
+from foreload.data.series import LoadSeries
+from foreload.forecasting.asof.local_calendar import Clock
+from foreload.forecasting.config.schedule import IssueTimes
+from foreload.forecasting.config.settings import Settings
+
+# A driver without a value returns to its usual daily course, which remembers this many days...
+USUAL_DAYS = 3.0
+# ...from its last departure from that course, which fades over this many hours.
+FADE_HOURS = 12.0
+
+_NEVER = np.iinfo(np.int32).max
+
+
+@dataclass(frozen=True, eq=False)
+class _Track:
+    """One driver over the grid, with what is needed to carry it across a gap."""
+
+    values: Floats
+    last: Ints  # The latest position up to each one that has a value.
+    usual: Floats
+
+
+class AsOfData:
+    """A series as it could be seen from any issue time, for positions from `origin` to `stop`.
+
+    A reading is visible once it lies before the issue's cut, unless a repair known by then masks
+    it. A past-only driver is visible up to the cut and a known one to the end of the horizon,
+    from the latest vintage if it has any.
+    """
+
+    def __init__(
+        self, series: LoadSeries, settings: Settings, known: tuple[str, ...], origin: int, stop: int
+    ) -> None:
+        self.series, self.settings, self.known = series, settings, known
+        self.origin, self.stop = max(origin, 0), stop
+        self.per_day = series.grid.step.per_day
+        self.clock = Clock.spanning(series.grid, self.origin, stop)
+        self.readings = self._fitted(series.measured)
+        self._search = RepairSearch(series, self.origin, settings.country, settings.holidays)
+        self.repairs = self._search.of() if settings.clean else []  # Of the load alone.
+        self._masks = _mask_layers(self.repairs, stop)
+        self._tracks: dict[str, _Track] = {}
+
+    @property
+    def driver_names(self) -> list[str]:
+        issued = self.series.vintages.values if self.series.vintages else {}
+        return list(dict.fromkeys([*self.series.drivers, *issued]))
+
+    @cached_property
+    def holidays(self) -> Floats:
+        """For each day of the clock, 1 on a public holiday, else the share of regions with one."""
+        return holiday_shares(self.settings.country, self.clock.days)
+
+    @cached_property
+    def special_days(self) -> Bools:
+        listed = [day_number(date.fromisoformat(day)) for day in self.settings.holidays]
+        return np.isin(self.clock.days, listed)
+
+    def visible(self, positions: Ints, cutoffs: Ints | int) -> Bools:
+        """Whether each position's reading, if it has one, may be used at the matching cut."""
+        seen = (positions < cutoffs) & (positions >= self.origin)
+        for begins, ends in self._masks:
+            seen &= (cutoffs < begins.take(positions, mode="clip")) | (
+                cutoffs >= ends.take(positions, mode="clip")
+            )
+        return seen
+
+    def load(self, positions: Ints, cutoffs: Ints | int) -> Floats:
+        """The readings as known at the cuts; NaN where absent, masked or still to come."""
+        values = self.readings.take(positions, mode="clip")
+        return np.where(self.visible(positions, cutoffs), values, np.nan)
+
+    def last_observed(self, cutoffs: Ints) -> Ints:
+        """The position after the last usable reading at each cut: earlier when the feed stalls."""
+        last_observed = cutoffs.copy()
+        for index in np.flatnonzero(np.isnan(self.load(cutoffs - 1, cutoffs))):
+            cutoff = int(cutoffs[index])
+            for since in (max(cutoff - 8 * self.per_day, self.origin), self.origin):
+                usable = np.flatnonzero(~np.isnan(self.load(np.arange(since, cutoff), cutoff)))
+                if len(usable):
+                    last_observed[index] = since + usable[-1] + 1
+                    break
+        return last_observed
+
+    def observed(self, name: str) -> tuple[Floats, Bools]:
+        """A driver over all positions, each gap bridged from the past, and where it is real."""
+        track = self._track(name)
+        real = ~np.isnan(track.values)
+        values, gaps = track.values.copy(), np.flatnonzero(~real[self.origin :]) + self.origin
+        values[gaps] = self._carried(name, gaps, track.last[gaps])
+        return values, real
+
+    def driver(
+        self, name: str, positions: Ints, issues: IssueTimes, hindsight: int = 0
+    ) -> tuple[Floats, Bools]:
+        """A driver as each issue (first axis) knew it, and where that is a real value.
+
+        For learning, values observed before `hindsight` stand in where no vintage exists.
+        """
+        track, vintages = self._track(name), self.series.vintages
+        cutoffs = issues.cutoff.reshape(-1, *[1] * (positions.ndim - 1))
+        has_vintages = vintages is not None and name in vintages.values
+        limits = cutoffs
+        if name in self.known:
+            stops = issues.stop.reshape(cutoffs.shape)
+            limits = np.clip(hindsight, cutoffs, stops) if has_vintages else stops
+        last = track.last.take(np.minimum(positions, limits - 1), mode="clip")
+        values = track.values.take(last)
+        real = (last == positions) & ~np.isnan(values)
+        values[~real] = self._carried(name, positions[~real], last[~real])
+        if has_vintages and name in self.known:
+            issued = self._vintage(name, positions, issues.micros.reshape(cutoffs.shape))
+            taken = ~np.isnan(issued) & (positions >= cutoffs)
+            values, real = np.where(taken, issued, values), real | taken
+        return values, real
+
+    def _carried(self, name: str, positions: Ints, last: Ints) -> Floats:
+        """Best guess at `positions`, given the driver's values up to `last`."""
+        track = self._track(name)
+        if name in self.series.categories:
+            return track.values[last]
+        same_time = last - (last - positions) % self.per_day
+        usual = track.usual.take(same_time, mode="clip")
+        hours = np.abs(positions - last) * self.series.grid.step.minutes / 60
+        guess = usual + (track.values[last] - track.usual[last]) * np.exp(-hours / FADE_HOURS)
+        return np.where(np.isnan(guess), track.values[last], guess)
+
+    def _track(self, name: str) -> _Track:
+        if name not in self._tracks:
+            values = self._fitted(self.series.drivers.get(name, np.empty(0)))
+            cleaned = self.settings.clean and name in self.series.drivers
+            for repair in self._search.of(name) if cleaned else ():
+                if repair.masks:
+                    values[repair.start : repair.stop] = np.nan
+            if self.series.vintages is not None and name in self.series.vintages.values:
+                gaps = np.flatnonzero(np.isnan(values[self.origin :])) + self.origin
+                values[gaps] = self._vintage(name, gaps, self.series.grid.times(gaps).asi8)
+            positions = np.arange(self.stop, dtype=np.int32)
+            last = np.maximum.accumulate(np.where(np.isnan(values), 0, positions))
+            span = values[self.origin :]
+            days = np.append(span, np.full(-len(span) % self.per_day, np.nan))
+            smooth = pd.DataFrame(days.reshape(-1, self.per_day)).ewm(USUAL_DAYS, ignore_na=True)
+            usual = np.full(self.stop, np.nan)
+            usual[self.origin :] = smooth.mean().to_numpy().ravel()[: len(span)]
+            self._tracks[name] = _Track(values, last, usual)
+        return self._tracks[name]
+
+    def _vintage(self, name: str, positions: Ints, micros: Ints) -> Floats:
+        """The latest value for each position that had been issued by the matching time."""
+        times, keys, values = self._vintage_index[name]
+        lowest = positions * (len(times) + 1)
+        found = np.searchsorted(keys, lowest + np.searchsorted(times, micros, "right")) - 1
+        return np.where(keys[found] >= lowest, values[found], np.nan)
+
+    @cached_property
+    def _vintage_index(self) -> dict[str, tuple[Ints, Ints, Floats]]:
+        """For each driver: the issue times, and its entries sorted by position, then issue."""
+        vintages, index = self.series.vintages, {}
+        assert vintages is not None
+        if self.settings.clean:
+            vintages = clean_vintages(vintages)
+        for name, values in vintages.values.items():
+            kept = ~np.isnan(values) & (vintages.positions >= self.origin)
+            times, rank = np.unique(vintages.issued[kept], return_inverse=True)
+            keys = vintages.positions[kept].astype(np.int64) * (len(times) + 1) + rank
+            order = np.argsort(keys, kind="stable")
+            before_all = np.iinfo(np.int64).min
+            index[name] = times, np.r_[before_all, keys[order]], np.r_[np.nan, values[kept][order]]
+        return index
+
+    def _fitted(self, values: Floats) -> Floats:
+        """A copy that reaches exactly to `stop` and is blank before the origin."""
+        fitted = np.full(self.stop, np.nan)
+        span = values[self.origin : self.stop]
+        fitted[self.origin : self.origin + len(span)] = span
+        return fitted
+
+
+def _mask_layers(repairs: list[Repair], stop: int) -> list[tuple[Ints, Ints]]:
+    """For each reading, the cuts between which it is masked; overlaps take a layer each."""
+    layers: list[tuple[Ints, Ints]] = []
+    for repair in repairs:
+        if not repair.masks or repair.kind == "gap":
+            continue
+        span = slice(repair.start, repair.stop)
+        free = next((layer for layer in layers if (layer[0][span] == _NEVER).all()), None)
+        if free is None:
+            free = np.full(stop, _NEVER, np.int32), np.full(stop, _NEVER, np.int32)
+            layers.append(free)
+        free[0][span] = repair.known_at
+        free[1][span] = _NEVER if repair.withdrawn_at is None else repair.withdrawn_at
+    return layers

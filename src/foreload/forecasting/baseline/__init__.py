@@ -1,0 +1,1 @@
+"""The baseline: the load that calendar and weather alone lead one to expect."""

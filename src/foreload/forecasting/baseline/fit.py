@@ -1,0 +1,151 @@
+"""Learning the structural model from the readings known at a cut."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from foreload.arrays import Floats, Ints
+from foreload.data.calendars import weekdays
+from foreload.forecasting.asof.data import AsOfData
+from foreload.forecasting.baseline.calendar_terms import (
+    DAYS_FOR_SEASONS,
+    CalendarTerms,
+)
+from foreload.forecasting.baseline.driver_selection import select_inputs
+from foreload.forecasting.baseline.driver_terms import with_real_drivers
+from foreload.forecasting.baseline.interactions import LEAST_DAYS, Interactions
+from foreload.forecasting.baseline.model import BaselineComponents, BaselineModel
+from foreload.forecasting.baseline.recurring_days import RecurringDays
+from foreload.forecasting.numerics.ridge import huber_weights, solve_slots
+from foreload.forecasting.numerics.target_transform import Scale
+
+# Penalties for a model that leaves a tenth of the variance; they grow with what it leaves.
+LEVELS = ((np.inf, 0.05), (2.5, 0.35), (0.0, 1.5))
+# A short history fits its own weather spells too well for its errors to show the noise. Penalties
+# double at this many days, and grow with the square of the shortfall up to a limit.
+SHORT_DAYS, SHORT_FACTOR = 500, 40
+# Older days count less, since equipment and habits change.
+HALF_LIFE_DAYS = 1100
+# The level may wander on this time scale without being blamed on the weather.
+DRIFT_DAYS = 25
+
+
+def fit_baseline(asof: AsOfData, start: int, cutoff: int) -> BaselineModel:
+    """Learn from the readings from `start` on that are known at `cutoff`."""
+    clock, span = asof.clock, np.arange(start, cutoff)
+    load = asof.load(span, cutoff)
+    rows = span[~np.isnan(load)]
+    load, scale = load[rows - start], Scale.of(load)
+    selection = select_inputs(asof, rows, scale.forward(load))
+    if selection.generation:  # It subtracts from the load, and can take it below zero.
+        scale = Scale.of(load, logarithmic=False)
+    scaled = scale.forward(load)
+    first_day, last_day = clock.days[clock.day(rows[[0, -1]])].tolist()
+    counts = np.bincount(clock.slot(rows), minlength=clock.slots)
+    profile = np.bincount(clock.slot(rows), scaled, clock.slots) / np.maximum(counts, 1)
+    workday_weights, rest_drop = _weekly_pattern(clock.days[clock.day(rows)], scaled)
+    model = BaselineModel(
+        scale,
+        CalendarTerms(first_day, last_day, workday_weights),
+        selection.inputs,
+        selection.past_covariates,
+        selection.reasons,
+        profile,
+        np.empty(0),
+        float(scaled.min()),
+        float(scaled.max()),
+        bool(load.min() >= 0) and not selection.generation,
+        {
+            name: int(np.nan_to_num(asof.observed(name)[0][rows]).max()) + 1
+            for name in asof.series.categories
+        },
+    )
+    return _Fit(model, asof, rows, scaled).solved(rest_drop)
+
+
+class _Fit:
+    """The training table, slots × days × [terms, load], and the passes over it."""
+
+    def __init__(self, model: BaselineModel, asof: AsOfData, rows: Ints, scaled: Floats) -> None:
+        clock, baseline = asof.clock, BaselineComponents(model, asof)
+        self.model, self.asof = model, asof
+        first, last = clock.day(rows[[0, -1]]).tolist()
+        self.days = np.arange(first, last + 1)
+        positions = clock.at(self.days, np.arange(clock.slots)[:, None])
+        load = np.full(asof.stop, np.nan)
+        load[rows] = scaled
+        self.load = load.take(positions, mode="clip") - model.profile[:, None]
+        self.usable = with_real_drivers(~np.isnan(self.load), model.inputs, asof, positions)
+        self.load[~self.usable] = 0
+        smoothed = [own.take(positions, axis=1, mode="clip") for own in baseline.smoothed]
+        weather = baseline.weather_terms(smoothed, positions)
+        self.smoothed, self.positions = smoothed, positions
+        self.recency = 0.5 ** ((self.days[-1] - self.days) / HALF_LIFE_DAYS)
+        self.width = len(baseline.day_columns)
+        self.table = np.empty((*positions.shape, self.width + len(weather) + 1), np.float32)
+        self.table[..., self.width : -1] = np.moveaxis(weather, 0, -1)
+        self.robust: Floats = np.ones(positions.shape)
+        self.drift, self.noise = np.zeros(len(self.days)), 1.0
+
+    def solved(self, rest_drop: float) -> BaselineModel:
+        calendar = self.model.calendar
+        dates = self.asof.clock.days[self.days]
+        coefficients, daily = self._pass(calendar)
+        if len(self.days) > DAYS_FOR_SEASONS:
+            kept = (calendar.workday_weight(dates) > 0.6) & ~np.isnan(daily)
+            if self.asof.settings.country is None and kept.any():
+                depth = max(rest_drop, 6 * float(np.median(np.abs(daily[kept]))), 1e-6)
+                found = RecurringDays(dates[kept], drops=-daily[kept] / depth)
+                calendar = replace(calendar, recurring_days=found)
+                daily = self._pass(calendar)[1]
+            if kept.any():
+                typical = 1.48 * np.median(np.abs(daily[kept])) + 1e-6
+                departures = np.clip(daily[kept] / typical, -20, 20)
+                found = replace(calendar.recurring_days, days=dates[kept], departures=departures)
+                calendar = replace(calendar, recurring_days=found)
+        coefficients, _ = self._pass(calendar)
+        model = replace(self.model, calendar=calendar, coefficients=coefficients)
+        if self.asof.settings.effort == "fast" or self.usable.sum() < LEAST_DAYS * len(self.load):
+            return model
+        X = BaselineComponents(model, self.asof).network_inputs(self.smoothed, self.positions)[
+            self.usable
+        ]
+        chances = np.broadcast_to(self.recency, self.load.shape)[self.usable]
+        rng = np.random.default_rng(0)
+        return replace(
+            model, interactions=Interactions.fit(X, self.left[self.usable], chances, rng)
+        )
+
+    def _pass(self, calendar: CalendarTerms) -> tuple[Floats, Floats]:
+        """Solve, then renew drift and weights. Also returns each day's departure from its weeks."""
+        table = self.table
+        terms = np.array(list(calendar.columns(self.asof).values())).T
+        table[..., : self.width], table[..., -1] = terms[self.days], self.load - self.drift
+        weighted = table * np.sqrt(self.usable * self.robust * self.recency)[..., None]
+        caution = min(1 + (SHORT_DAYS / self.usable.any(axis=0).sum()) ** 2, SHORT_FACTOR)
+        levels = tuple((width, penalty * self.noise * caution) for width, penalty in LEVELS)
+        coefficients = solve_slots(weighted.transpose(0, 2, 1) @ weighted, levels)
+        errors = self.load - (table[..., :-1] @ coefficients[..., None].astype(np.float32))[..., 0]
+        with np.errstate(invalid="ignore"):
+            daily = pd.Series((errors * self.usable).sum(axis=0) / self.usable.sum(axis=0))
+        slow = daily.rolling(DRIFT_DAYS, center=True, min_periods=1).median()
+        self.drift = slow.fillna(0).to_numpy()
+        self.left = errors = errors - self.drift
+        typical = float(np.abs(errors[self.usable]).mean())
+        self.robust = huber_weights(errors, typical, 2.5)
+        self.noise = float(np.clip(1.57 * typical**2 / 0.1, 0.01, 10))
+        departures = daily - daily.rolling(15, center=True, min_periods=1).median()
+        return coefficients, departures.to_numpy()
+
+
+def _weekly_pattern(days: Ints, scaled: Floats) -> tuple[tuple[float, ...], float]:
+    """Each weekday's openness, and how far the most different one lies from an ordinary one."""
+    daily = pd.Series(scaled).groupby(days).mean()
+    local = daily - daily.rolling(7, center=True, min_periods=1).median()
+    by_weekday = local.groupby(weekdays(daily.index.to_numpy())).median()
+    apart = (by_weekday - by_weekday.median()).reindex(range(7), fill_value=0.0).to_numpy()
+    widest = apart[np.abs(apart).argmax()]
+    if len(daily) < 14 or abs(widest) <= 4 * local.std() / np.sqrt(len(daily) / 7):
+        return CalendarTerms.workday_weights, 0.0
+    return tuple(np.clip(1 - apart / widest, 0, 1).tolist()), max(0.0, -float(widest))

@@ -1,0 +1,142 @@
+"""The structural model: the load that weather and calendar alone lead one to expect."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from foreload.arrays import Floats, Ints
+from foreload.forecasting.asof.data import AsOfData
+from foreload.forecasting.baseline.calendar_terms import (
+    RARE_TERMS,
+    SLOW_TERMS,
+    YEAR_DAYS,
+    CalendarTerms,
+)
+from foreload.forecasting.baseline.driver_terms import DriverTerm
+from foreload.forecasting.baseline.interactions import Interactions
+from foreload.forecasting.numerics.target_transform import Scale
+
+
+@dataclass(frozen=True, eq=False)
+class BaselineModel:
+    """A ridge regression for each slot, on the scaled load. Calendar terms come first."""
+
+    scale: Scale
+    calendar: CalendarTerms
+    inputs: tuple[DriverTerm, ...]
+    past_covariates: tuple[DriverTerm, ...]
+    reasons: dict[str, str]
+    profile: Floats
+    coefficients: Floats
+    low: float  # The range of the scaled load in training.
+    high: float
+    never_negative: bool  # Nor is there generation behind the meter that could make it so.
+    labels_seen: dict[str, int]  # For each text driver, how many of its labels training saw.
+    interactions: Interactions | None = None
+
+
+class BaselineComponents:
+    """A structure laid over a knowledge's positions, with the observed drivers."""
+
+    def __init__(self, model: BaselineModel, asof: AsOfData) -> None:
+        self.model, self.asof = model, asof
+        self.day_columns = model.calendar.columns(asof)
+        self.day_terms = np.array(list(self.day_columns.values()), np.float32).T
+
+    @cached_property
+    def smoothed(self) -> list[Floats]:
+        """For each input, traces × positions."""
+        return [item.history(self.asof) for item in self.model.inputs]
+
+    @cached_property
+    def working(self) -> Floats:
+        """For each day, 1 for an ordinary working day down to 0 for a rest day or holiday."""
+        workday_weights = self.model.calendar.workday_weight(self.asof.clock.days)
+        return (workday_weights * (1 - self.day_columns["holiday"])).astype(np.float32)
+
+    @cached_property
+    def unusual(self) -> Floats:
+        """For each day, up to 1 for a holiday or another day whose load is hard to foresee."""
+        total = sum(np.abs(self.day_columns[name]) for name in RARE_TERMS)
+        return np.minimum(total, 1, dtype=np.float32)
+
+    @cached_property
+    def usual(self) -> Floats:
+        """Days × slots: the daily profile with season and trend."""
+        return self.model.profile + self._calendar_part(slow=True)
+
+    @cached_property
+    def day_effect(self) -> Floats:
+        """Days × slots: what weekday and holidays add."""
+        return self._calendar_part(slow=False)
+
+    @cached_property
+    def weather(self) -> Floats:
+        """For each position, what the observed drivers add."""
+        effect = np.zeros(self.asof.stop, np.float32)
+        span = np.arange(self.asof.origin, self.asof.stop)
+        effect[span] = self.weather_effect([smoothed[:, span] for smoothed in self.smoothed], span)
+        return effect
+
+    @cached_property
+    def residuals(self) -> Floats:
+        """For each position, the scaled reading less the structure, whether visible or not."""
+        residuals = np.full(self.asof.stop, np.nan, np.float32)
+        span = np.arange(self.asof.origin, self.asof.stop)
+        scaled = self.model.scale.forward(self.asof.readings[span])
+        residuals[span] = scaled - self.calendar_effect(span) - self.weather[span]
+        return residuals
+
+    def calendar_effect(self, positions: Ints) -> Floats:
+        return self._calendar.take(positions - self.asof.clock.origin, mode="clip")
+
+    @cached_property
+    def _calendar(self) -> Floats:
+        clock = self.asof.clock
+        span = np.arange(clock.origin, self.asof.stop)
+        return (self.usual + self.day_effect)[clock.day(span), clock.slot(span)].astype(np.float32)
+
+    def weather_terms(self, smoothed: list[Floats], positions: Ints) -> Floats:
+        """Terms × the shape of `positions`, from each input's traces at those positions."""
+        inputs = self.model.inputs
+        terms = [t for item, own in zip(inputs, smoothed, strict=True) for t in item.terms(own)]
+        if inputs:  # Offices heat and cool on working days only.
+            resting = 0.5 * (1 - self.working[self.asof.clock.day(positions)])
+            main = smoothed[0][min(1, len(smoothed[0]) - 1)]
+            terms += [resting * np.maximum(main, 0), resting * np.minimum(main, 0)]
+        return np.array(terms, np.float32).reshape(-1, *positions.shape)
+
+    def weather_effect(self, smoothed: list[Floats], positions: Ints) -> Floats:
+        """What the drivers add at `positions`, given each input's traces there."""
+        terms = self.weather_terms(smoothed, positions)
+        slot, effect = self.asof.clock.slot(positions), np.zeros(terms.shape[1:], np.float32)
+        by_term = self.model.coefficients.T[len(self.day_columns) :].astype(np.float32)
+        for term, coefficients in zip(terms, by_term, strict=True):
+            effect += term * coefficients[slot]
+        if self.model.interactions is not None:
+            effect += self.model.interactions.effect(self.network_inputs(smoothed, positions))
+        return effect
+
+    def response(self, smoothed: list[Floats]) -> Floats:
+        """What the drivers would add, averaged over the day, if they stayed as they are."""
+        steady = [np.broadcast_to(own[0], own.shape) for own in smoothed]
+        inputs = zip(self.model.inputs, steady, strict=True)
+        slopes = self.model.coefficients[:, len(self.day_columns) :].mean(axis=0).tolist()
+        terms = (term for item, own in inputs for term in item.terms(own))
+        return sum((slope * term for slope, term in zip(slopes, terms, strict=False)), np.zeros(1))
+
+    def network_inputs(self, smoothed: list[Floats], positions: Ints) -> Floats:
+        clock = self.asof.clock
+        day = clock.day(positions)
+        hour = (2 * np.pi / clock.slots * clock.slot(positions)).astype(np.float32)
+        year = (2 * np.pi / YEAR_DAYS * clock.days).astype(np.float32)
+        columns = [*smoothed[0], *(own[0] for own in smoothed[1:4])] if smoothed else []
+        columns += [np.sin(hour), np.cos(hour), np.sin(2 * hour), np.cos(2 * hour)]
+        columns += [np.sin(year)[day], np.cos(year)[day], self.working[day]]
+        columns += [self.asof.clock.summer_time[day]]
+        return np.stack(columns, axis=-1, dtype=np.float32)
+
+    def _calendar_part(self, slow: bool) -> Floats:
+        chosen = np.flatnonzero([name.startswith(SLOW_TERMS) == slow for name in self.day_columns])
+        return self.day_terms[:, chosen] @ self.model.coefficients[:, chosen].T

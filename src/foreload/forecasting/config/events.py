@@ -1,0 +1,81 @@
+"""What the user knows: periods whose load is to be ignored, added to or scaled."""
+
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, time
+from typing import Any
+
+from foreload.errors import InputError, LimitError
+
+ACTIONS = ("ignore", "add", "scale")
+MAX_EVENTS = 10_000
+
+
+@dataclass(frozen=True)
+class Event:
+    """From `start` to `end` the load is `value` higher (`add`), `value` times the usual (`scale`),
+    or not to be learned from (`ignore`).
+
+    Times are ISO 8601, and local unless they have an offset. An `end` that is a bare date takes in
+    that day; with none, the event goes on. Without a `series` it applies to all.
+    """
+
+    start: str
+    end: str | None
+    action: str
+    value: float | None = None
+    series: str | None = None
+    note: str = ""
+
+    def __post_init__(self) -> None:
+        if self.action not in ACTIONS:
+            raise InputError(f"The action {self.action!r} is not ignore, add or scale.")
+        try:
+            start, end = (datetime.fromisoformat(t) for t in (self.start, self.end or self.start))
+        except (ValueError, TypeError):
+            raise InputError(
+                f"{self.start!r} to {self.end!r} is not a period. "
+                "Write times as 2025-03-30 or 2025-03-30 10:00."
+            ) from None
+        last = datetime.combine(end, time.max) if self.ends_with_day else end
+        if self.end and last.replace(tzinfo=None) <= start.replace(tzinfo=None):
+            raise InputError(f"The end, {self.end}, is not after the start, {self.start}.")
+        if self.action != "ignore" and (self.value is None or not math.isfinite(self.value)):
+            raise InputError(f"To {self.action} takes a value: a number, in the column value.")
+        if self.action == "scale" and (self.value or 0) < 0:
+            raise InputError("To scale takes a factor from 0, such as 0.8 for a fifth less.")
+
+    @property
+    def ends_with_day(self) -> bool:
+        return self.end is not None and len(self.end) <= len("2025-03-30")
+
+    def __str__(self) -> str:
+        value = self.value or 0
+        what = {"ignore": "ignore", "add": f"add {value:g}", "scale": f"scale by {value:g}"}
+        period = f"{self.start} to {self.end}" if self.end else f"{self.start} on"
+        return f"{what[self.action]} from {period}" + f" ({self.note})" * bool(self.note)
+
+
+def read_events(given: Any) -> tuple[Event, ...]:
+    """Events from a file, a frame, events themselves, or a list of these. Each counts once."""
+    single = isinstance(given, str | os.PathLike | Event) or hasattr(given, "columns")
+    events: list[Event] = []
+    for item in [given] if single else given:
+        if not isinstance(item, str | os.PathLike | Event) and not hasattr(item, "columns"):
+            raise InputError("`events` takes a file (in Python, also a frame or Event objects).")
+        events += [item] if isinstance(item, Event) else _from_table(item)
+    if len(events) > MAX_EVENTS:
+        raise LimitError(f"`events` is past the limit of {MAX_EVENTS:,} events.")
+    return tuple(dict.fromkeys(events))
+
+
+def _from_table(source: Any) -> Iterator[Event]:
+    from foreload.data.event_tables import event_rows
+
+    for where, row in event_rows(source):
+        try:
+            yield Event(**row)
+        except InputError as error:
+            raise InputError(f"{where}: {error}") from None

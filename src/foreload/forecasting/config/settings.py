@@ -1,0 +1,115 @@
+"""What to forecast and how: declared once for the library, the command line and the server."""
+
+import re
+from dataclasses import dataclass
+from math import inf, isnan
+from typing import Any, Literal
+
+from foreload.errors import InputError, LimitError
+from foreload.forecasting.config.durations import CALENDAR_HORIZONS, Duration
+from foreload.forecasting.config.events import Event, read_events
+from foreload.forecasting.config.hierarchy import Link, read_hierarchy
+from foreload.notes import keyword
+from foreload.options import option
+
+Effort = Literal["fast", "standard", "thorough"]
+
+DEFAULT_QUANTILES = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
+MAX_YEARS_AHEAD = 10
+MAX_QUANTILES = 999
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options of a forecasting model. All are saved with it."""
+
+    horizon: str | None = option(
+        "How far to forecast: a duration (36h, 7d, 1y), or next-day, next-week or next-month. "
+        "Default: 48h; 14d for daily data; 1y for coarser data."
+    )
+    issue_at: str | None = option("Local time (HH:MM) at which forecasts are routinely issued.")
+    every: str | None = option(
+        "Time between routine forecasts. Default: 1d; 1w or 1mo for long horizons."
+    )
+    latency: str = option("How long after its interval ends a reading arrives.", "0h")
+    known: tuple[str, ...] | None = option(
+        "Drivers whose future values are available at the issue time. "
+        "Default: those with values past the last reading."
+    )
+    country: str | None = option("Public holidays of a country or region: ES, AU-VIC.")
+    holidays: tuple[str, ...] = option(
+        "Your own special days: a file with a date on each row (in Python, also the dates).", ()
+    )
+    day_labels: tuple[str, ...] = option(
+        "Label a day as DATE=LABEL (2025-08-04=shutdown); the label spreads to days like it.", ()
+    )
+    events: tuple[Event, ...] = option(
+        "A file of periods to ignore, add to or scale: start, end, action, value.", ()
+    )
+    hierarchy: tuple[Link, ...] = option(
+        "A file that says which series sum to which (series, total); forecasts then add up.", ()
+    )
+    quantiles: tuple[float, ...] = option("Levels between 0 and 1 to write.", DEFAULT_QUANTILES)
+    effort: Effort = option("How much to compute.", "standard")
+    models: tuple[str, ...] = option("Experts to blend, by name; see `foreload models`.", ())
+    min: float | None = option(
+        "Lowest possible load. Default: zero for a series that was never negative."
+    )
+    max: float | None = option("Highest possible load.")
+    clean: bool = option("Leave out spikes, sentinels and stuck or dead meters.", True)
+    seed: int = option("Seed of every random choice.", 0)
+
+    def __post_init__(self) -> None:
+        for name in ("known", "holidays", "day_labels", "models"):
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, _listed(value, str, name))
+        object.__setattr__(self, "quantiles", checked_levels(self.quantiles))
+        object.__setattr__(self, "events", read_events(self.events))
+        object.__setattr__(self, "hierarchy", read_hierarchy(self.hierarchy))
+        self._check_schedule()
+        if self.effort not in ("fast", "standard", "thorough"):
+            raise InputError(f"`effort` {self.effort!r} is not fast, standard or thorough.")
+        if any(bound is not None and isnan(bound) for bound in (self.min, self.max)):
+            raise InputError("`min` and `max` take numbers, not NaN.")
+        if self.min is not None and self.max is not None and not self.min < self.max:
+            raise InputError(f"`min` {self.min:g} must lie below `max` {self.max:g}.")
+
+    def bounds(self, never_negative: bool) -> tuple[float, float]:
+        """The lowest and highest load to forecast; infinite where there is no bound."""
+        floor, ceiling = 0.0 if never_negative else -inf, inf if self.max is None else self.max
+        return min(floor, ceiling) if self.min is None else self.min, ceiling
+
+    def _check_schedule(self) -> None:
+        spans = {"every": self.every or "1d", "latency": self.latency}
+        if self.horizon is not None:
+            spans["horizon"] = CALENDAR_HORIZONS.get(self.horizon, self.horizon)
+        for name, text in spans.items():
+            minutes = Duration.parse(text, name).minutes
+            if minutes == 0 and name != "latency":
+                raise InputError(f"--{name} must be longer than zero.")
+            if minutes > Duration(MAX_YEARS_AHEAD, "y").minutes + 3 * 1440:
+                raise LimitError(f"--{name} {text} is past the limit of {MAX_YEARS_AHEAD} years.")
+        if self.issue_at is not None and not re.fullmatch(
+            r"([01]?\d|2[0-3]):[0-5]\d", str(self.issue_at)
+        ):
+            raise InputError(f"`issue_at` {self.issue_at!r} is not a time of day such as 10:00.")
+
+
+def checked_levels(levels: Any) -> tuple[float, ...]:
+    """Quantile levels in rising order, each once."""
+    ordered = tuple(sorted(set(_listed(levels, float, "quantiles"))))
+    if not ordered or not all(0 < level < 1 for level in ordered):
+        raise InputError("`quantiles` takes levels between 0 and 1, such as 0.1,0.5,0.9.")
+    if len(ordered) > MAX_QUANTILES:
+        raise LimitError(f"`quantiles` takes at most {MAX_QUANTILES} levels.")
+    return ordered
+
+
+def _listed(value: Any, kind: type, name: str) -> tuple[Any, ...]:
+    """A tuple from a sequence, a single value or comma-separated text."""
+    if isinstance(value, str):
+        value = [part.strip() for part in value.split(",") if part.strip()]
+    try:
+        return tuple(map(kind, value if hasattr(value, "__iter__") else [value]))
+    except (TypeError, ValueError):
+        raise InputError(f"{keyword(name)} takes numbers separated by commas.") from None

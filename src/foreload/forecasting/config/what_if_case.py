@@ -1,0 +1,50 @@
+"""The conditions that a what-if case can change."""
+
+from dataclasses import dataclass
+
+from foreload.errors import InputError
+from foreload.notes import keyword
+from foreload.options import option
+
+MOST_DEGREES, MOST_GROWTH, MOST_YEARS = 50, 1000, 1000
+
+
+@dataclass(frozen=True)
+class Case:
+    """What differs from the base case. The changes combine."""
+
+    warmer: float | None = option(
+        "Degrees warmer, in the temperature's own unit; negative for colder.", metavar="DEGREES"
+    )
+    growth: float | None = option(
+        "Percent more load throughout; negative for less.", metavar="PERCENT"
+    )
+    cold_winter: float | None = option("A winter as cold as one in so many years.", metavar="YEARS")
+    hot_summer: float | None = option("A summer as hot as one in so many years.", metavar="YEARS")
+
+    def __post_init__(self) -> None:
+        limits = {
+            "warmer": (-MOST_DEGREES, MOST_DEGREES),
+            "growth": (-100, MOST_GROWTH),
+            "cold_winter": (2, MOST_YEARS),
+            "hot_summer": (2, MOST_YEARS),
+        }
+        for name, (low, high) in limits.items():
+            value = getattr(self, name)
+            if value is not None and not low <= value <= high:
+                raise InputError(f"{keyword(name)} {value:g} must lie between {low} and {high}.")
+
+    @property
+    def changes_weather(self) -> bool:
+        return bool(self.warmer or self.cold_winter or self.hot_summer)
+
+    def phrases(self) -> list[str]:
+        phrases = []
+        if self.warmer is not None:
+            phrases.append(f"{abs(self.warmer):g}° {'warmer' if self.warmer >= 0 else 'colder'}")
+        if self.growth is not None:
+            phrases.append(f"{abs(self.growth):g}% {'more' if self.growth >= 0 else 'less'} load")
+        for years, season in ((self.cold_winter, "winter"), (self.hot_summer, "summer")):
+            if years is not None:
+                phrases.append(f"a one-in-{years:g}-years {season}")
+        return phrases

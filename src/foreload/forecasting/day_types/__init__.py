@@ -1,6 +1,0 @@
-"""Types of day: mined from the load's daily shapes, and predicted for the days to come."""
-
-from foreload.forecasting.day_types.classifier import TypeClassifier
-from foreload.forecasting.day_types.mining import DayTypes
-
-__all__ = ["DayTypes", "TypeClassifier"]

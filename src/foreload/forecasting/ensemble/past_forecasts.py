@@ -1,0 +1,93 @@
+"""Out-of-sample forecasts by issue and lead, from which the blend and the intervals learn."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from foreload.arrays import Floats, Ints
+from foreload.data.grid import Grid
+from foreload.forecasting.results.archive import RECORDED_LEVELS, IssuedForecasts, instants
+
+KEPT_DAYS = 365
+# Issues × leads kept, so that frequent or long forecasts cannot swell the model...
+MOST_CELLS = 120_000
+# ...though never fewer issues than this.
+LEAST_ISSUES = 60
+MICROS_PER_DAY = 86_400_000_000
+_BAND = [RECORDED_LEVELS.index(level) for level in (0.1, 0.5, 0.9)]
+
+
+@dataclass(frozen=True, eq=False)
+class PastForecasts:
+    """Issues on the first axis, oldest first, and leads on the second, padded with NaN.
+
+    No error is stored. Each is worked out from the readings as known when it is used, so late and
+    revised readings count and future ones cannot.
+    """
+
+    micros: Ints
+    first: Ints
+    experts: Floats  # Issues × leads × experts.
+    predictors: Floats  # Issues × leads × signs of how large the error will be.
+    widening: Floats  # Known extra uncertainty, such as from a stalled feed, as a factor.
+    blended: Floats
+    band: Floats  # Issues × leads × the 10, 50 and 90% quantiles before the coverage correction.
+    issued: Floats  # The same as issued.
+
+    def __len__(self) -> int:
+        return len(self.micros)
+
+    def __getitem__(self, chosen: slice | Ints) -> "PastForecasts":
+        return PastForecasts(*(getattr(self, column.name)[chosen] for column in fields(self)))
+
+    @property
+    def targets(self) -> Ints:
+        return self.first[:, None] + np.arange(self.blended.shape[1])
+
+    def extended(self, newer: "PastForecasts") -> "PastForecasts":
+        """With `newer` appended; it replaces any issue from its first issue time on."""
+        older = self[: int(np.searchsorted(self.micros, newer.micros[0]))]
+        width = max(older.blended.shape[1], newer.blended.shape[1])
+        return PastForecasts(
+            *(
+                np.concatenate(
+                    [_padded(getattr(part, column.name), width) for part in (older, newer)]
+                )
+                for column in fields(self)
+            )
+        )
+
+    def take_issued(self, record: IssuedForecasts, grid: Grid, before: int) -> bool:
+        """Let forecasts issued before a time stand in for the rehearsals of the same period.
+
+        A rehearsal sees the weather as it turned out, so its errors are too small to calibrate on.
+        Returns whether any was replaced.
+        """
+        begins = np.flatnonzero(
+            (np.diff(record.issued, prepend=-1) != 0) | (np.diff(record.time, prepend=-1) <= 0)
+        )
+        firsts, ends = (
+            grid.locate(instants(record.time[begins])),
+            np.r_[begins, len(record.time)][1:],
+        )
+        usable = np.isin(firsts, self.first) & (record.issued[begins] < before)
+        for first, begin, end in zip(firsts[usable], begins[usable], ends[usable], strict=True):
+            row = int(np.searchsorted(self.first, first))
+            leads = np.flatnonzero(~np.isnan(self.blended[row, : end - begin]))
+            band = record.quantiles[begin + leads][:, _BAND]
+            if (band[:, 2] > band[:, 0]).all():  # One that lies on a bound shows no width.
+                self.blended[row, leads] = band[:, 1]
+                self.band[row, leads] = self.issued[row, leads] = band
+        return bool(usable.any())
+
+    def oldest_kept(self, row: int, steps: int, days: float = KEPT_DAYS) -> int:
+        """The first row that issue `row` learns from, for horizons of about `steps`."""
+        by_age = np.searchsorted(self.micros, self.micros[row] - int(days * MICROS_PER_DAY))
+        return max(int(by_age), row - max(LEAST_ISSUES, MOST_CELLS // steps))
+
+
+def _padded(values: np.ndarray, width: int) -> np.ndarray:
+    if values.ndim == 1 or values.shape[1] == width:
+        return values
+    padding = [(0, 0), (0, width - values.shape[1]), *[(0, 0)] * (values.ndim - 2)]
+    return np.pad(values, padding, constant_values=np.nan)

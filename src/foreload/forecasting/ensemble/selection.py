@@ -1,0 +1,70 @@
+"""Which challengers earn a place in the blend, judged by their forecasts while warming up."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from foreload.arrays import Floats, Ints
+from foreload.forecasting.asof.data import AsOfData
+from foreload.forecasting.ensemble.expert_set import ExpertSet
+from foreload.forecasting.ensemble.past_forecasts import PastForecasts
+from foreload.forecasting.ensemble.weights import blend_weights
+
+MOST_WINNERS = 4
+# A challenger must remove this share of the blend's error. Lower lets in more by luck, and each
+# winner costs its time at every later fit.
+LEAST_GAIN = 0.002
+LEAST_DAYS, FOLD_DAYS = 21, 7
+
+
+def decide(
+    expert_set: ExpertSet, past_forecasts: PastForecasts | None, asof: AsOfData, cutoff: int
+) -> None:
+    """End the panel's race, by the forecasts in the ledger whose readings are known at `cutoff`."""
+    chosen: list[str] = []
+    if expert_set.challengers and past_forecasts is not None:
+        actual = asof.load(past_forecasts.targets, cutoff)
+        known = ~np.isnan(actual + past_forecasts.blended)
+        errors = dict(
+            zip(expert_set.names, past_forecasts.experts[known].T - actual[known], strict=True)
+        )
+        days = asof.clock.day(past_forecasts.targets[known])
+        chosen = winners(errors, days, expert_set.members, expert_set.challengers)
+    expert_set.end_race([name for name in expert_set.challengers if name not in chosen])
+
+
+def winners(
+    errors: dict[str, Floats], days: Ints, members: Sequence[str], challengers: Sequence[str]
+) -> list[str]:
+    """Add challengers one by one, while each lowers the error of the blend on held-out weeks.
+
+    `errors` holds each expert's out-of-sample errors, NaN where it has none; `days` dates them.
+    """
+    running = [name for name in errors if np.isfinite(errors[name]).sum() > len(days) / 2]
+    team = [name for name in members if name in running]
+    left = [name for name in challengers if name in running]
+    if not team or not left:
+        return []
+    rows = np.isfinite([errors[name] for name in (*team, *left)]).all(axis=0)
+    seen, rank = np.unique(days[rows], return_inverse=True)
+    if len(seen) < LEAST_DAYS:
+        return []
+    odd = rank // FOLD_DAYS % 2 == 1
+
+    def held_out_error(names: list[str]) -> float:
+        table, total = np.array([errors[name][rows] for name in names]).T, 0.0
+        for fold in (odd, ~odd):
+            weights = blend_weights(table[fold], np.zeros(fold.sum()), len(rank) / len(seen))
+            total += float(np.abs(table[~fold] @ weights).sum())
+        return total
+
+    chosen: list[str] = []
+    least = held_out_error(team)
+    while left and len(chosen) < MOST_WINNERS:
+        error, best = min((held_out_error([*team, *chosen, name]), name) for name in left)
+        if not error < (1 - LEAST_GAIN) * least:
+            break
+        chosen.append(best)
+        left.remove(best)
+        least = error
+    return chosen

@@ -1,0 +1,1 @@
+"""Out-of-sample forecasts and their scores."""

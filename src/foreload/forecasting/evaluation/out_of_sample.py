@@ -1,0 +1,84 @@
+"""A model's past out-of-sample forecasts, beside the readings that they are scored on."""
+
+from contextlib import suppress
+from copy import copy
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from foreload.arrays import Ints
+from foreload.data.grid import MINUTES_PER_DAY
+from foreload.data.series import LoadSeries
+from foreload.errors import ShortHistoryError
+from foreload.forecasting.evaluation.scores import with_readings, without_faults
+from foreload.forecasting.model.series_model import SeriesModel
+from foreload.forecasting.results.archive import instants
+
+# Where a method keeps no evidence: over how many days issues are replayed for it, and how many.
+REHEARSALS = {"long-range": (365, 4), "coarse": (1096, 12), "discrete": (42, 42)}
+_BAND = {"q0.1": 0.1, "q0.5": 0.5, "q0.9": 0.9}
+
+
+def out_of_sample(
+    model: SeriesModel, *, with_later_readings: bool = False, hindsight: bool = True
+) -> pd.DataFrame:
+    """Recent out-of-sample forecasts with a reading, as `scores.score_table` takes them."""
+    rows, grid = model.learned().out_of_sample(), model.series.grid
+    if rows is None:
+        rows = _rehearsed(model)
+    else:
+        factor, addition, _ = model.adjustments.at(rows["position"].to_numpy())
+        values = rows.columns.difference(["issued", "position"])
+        rows[values] = rows[values].mul(factor, axis=0).add(addition, axis=0)
+    positions = rows.pop("position").to_numpy()
+    rows["issued"] = grid.shown(instants(rows["issued"].to_numpy()))
+    rows.insert(1, "time", grid.stamps(positions))
+    rows = scored_rows(model, rows, positions, hindsight=hindsight)
+    known = with_later_readings or model.latest is None or positions < model.latest.cutoff
+    return rows[known & rows["scored"]].reset_index(drop=True)
+
+
+def scored_rows(
+    model: SeriesModel, rows: pd.DataFrame, positions: Ints, *, hindsight: bool = True
+) -> pd.DataFrame:
+    """`scores.with_readings`, where faults and periods to ignore are not scored."""
+    rows = with_readings(rows, sound_series(model, hindsight=hindsight))
+    return rows.assign(scored=rows["scored"] & ~model.adjustments.at(positions)[2])
+
+
+def sound_series(model: SeriesModel, *, hindsight: bool = True) -> LoadSeries:
+    """The series as it is scored and drawn: its faulty readings do not count as measured.
+
+    Errors that feed a forecast must do without `hindsight`. Only sentinels are then left out,
+    as they are plain on arrival.
+    """
+    faults = [repair for repair in model.repairs() if hindsight or repair.kind == "sentinel"]
+    return without_faults(model.series, faults)
+
+
+def _rehearsed(model: SeriesModel) -> pd.DataFrame:
+    """Evidence for a method that keeps none: a few past issues, forecast as if live."""
+    latest, step = model.latest_issue(), model.series.grid.step
+    read = np.flatnonzero(~np.isnan(model.series.measured[: int(latest.cutoff[0])]))
+    days, count = REHEARSALS[model.method_name]
+    if step.minutes > MINUTES_PER_DAY:
+        days, count = REHEARSALS["coarse"]
+    back = min(days * MINUTES_PER_DAY // step.minutes, len(read) // 2)
+    past = model.schedule.training_issues(int(read[-back]), model.schedule.arrival(int(read[-1])))
+    chosen = np.unique(np.arange(count) * len(past) // count)[: len(past)]
+    past = replace(past, stop=np.clip(read[-1] + 1, past.first + 1, past.stop))
+    twin, forecasts = copy(model), []
+    twin.method = None
+    with suppress(ShortHistoryError):
+        forecasts = twin.run(past[chosen]) if len(past) else []
+    frames = [
+        pd.DataFrame(
+            {"issued": f.issued.value // 1000, "position": f.positions, "mean": f.mean}
+            | dict(zip(_BAND, f.quantiles(list(_BAND.values())).T, strict=True))
+            | f.experts
+        )
+        for f in forecasts
+    ]
+    none = pd.DataFrame(columns=["issued", "position", "mean", *_BAND], dtype=np.int64)
+    return pd.concat(frames, ignore_index=True).dropna(axis=1, how="all") if frames else none

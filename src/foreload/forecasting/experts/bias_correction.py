@@ -1,0 +1,60 @@
+"""A running correction for experts that are fitted only now and then."""
+
+import numpy as np
+
+from foreload.arrays import Floats, Ints
+from foreload.forecasting.experts.regression import RowExpert
+from foreload.forecasting.features.batch import ForecastBatch
+
+# Errors are remembered for about so many days: fewer follows a change sooner, and noise too.
+MEMORY_DAYS = 20
+# The ridge penalty, in days of errors of the usual size.
+PENALTY = 5.0
+# Errors count up to this many times their usual size, so that an outage is not taken for a drift.
+ERROR_LIMIT = 2.0
+
+
+class FollowsDrift(RowExpert):
+    """Whether the load reverts to its usual level or has changed for good is not for a fit to
+    know. So the latest errors are regressed on the level features, and the result is added."""
+
+    def fit(self, batch: ForecastBatch, rng: np.random.Generator) -> None:
+        super().fit(batch, rng)
+        self.edge_ = int(batch.latest.last_observed[0])
+        rows, times = self._lessons(batch.last(3 * MEMORY_DAYS))
+        days = len(np.unique(batch.asof.clock.day(times)))
+        self.row_weight_ = days / max(len(times), 1)
+        self.gram_ = self._gram(batch, rows, self.edge_ - times)
+
+    def predict(self, batch: ForecastBatch) -> Floats:
+        assert batch.new_outcomes is not None
+        rows, times = self._lessons(batch.new_outcomes)
+        forecast, levels = super().predict(batch), _levels(batch)
+        penalty = (PENALTY * self.size_**2 + 1e-6) * np.eye(levels.shape[-1])
+        for issue, edge in enumerate(batch.last_observed.tolist()):
+            if edge > self.edge_:
+                new = (times >= self.edge_) & (times < edge)
+                kept = _fading(batch, edge - self.edge_)
+                self.gram_ = kept * self.gram_ + self._gram(batch, rows[new], edge - times[new])
+                self.edge_ = edge
+            slopes = np.linalg.solve(self.gram_[:-1, :-1] + penalty, self.gram_[:-1, -1])
+            forecast[issue] += levels[issue] @ slopes
+        return forecast
+
+    def _lessons(self, batch: ForecastBatch) -> tuple[Floats, Ints]:
+        """Rows of [level features, error] where the outcome is known, and their positions."""
+        limit = ERROR_LIMIT * self.size_
+        errors = np.clip(batch.outcomes - super().predict(batch), -limit, limit)
+        known = ~np.isnan(errors)
+        return np.c_[_levels(batch)[known], errors[known]], batch.targets[known]
+
+    def _gram(self, batch: ForecastBatch, rows: Floats, age: Ints) -> Floats:
+        return self.row_weight_ * (rows.T * _fading(batch, age)) @ rows
+
+
+def _levels(batch: ForecastBatch) -> Floats:
+    return batch.features.table(list(batch.features.levels))
+
+
+def _fading(batch: ForecastBatch, steps: Ints | int) -> Floats:
+    return np.exp(-np.asarray(steps) / (MEMORY_DAYS * batch.asof.per_day))

@@ -1,0 +1,88 @@
+"""Days as the Gaussian process sees them: a calendar, and the conditions in each part of one."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from foreload.arrays import Floats, Ints
+from foreload.forecasting.baseline.calendar_terms import YEAR_DAYS
+from foreload.forecasting.baseline.model import BaselineComponents
+from foreload.forecasting.features.batch import ForecastBatch
+
+# The slots within one part of the day share their conditions, and so one factorisation.
+PARTS = 8
+# The process learns these by itself, and more freely than any regression term.
+_OWN_TERMS = ("level", "season", "rest_day", "trend")
+
+
+@dataclass(frozen=True, eq=False)
+class Days:
+    """Days in an array of any shape; `terms` has one more axis, for the calendar terms."""
+
+    number: Floats  # Since 1970.
+    working: Floats
+    unusual: Floats
+    terms: Floats  # The seven weekdays and the holiday come first.
+
+    @classmethod
+    def of(cls, baseline: BaselineComponents, index: Ints) -> "Days":
+        """For days as the baseline's clock counts them; one that it lacks is like its nearest."""
+        kept = [not name.startswith(_OWN_TERMS) for name in baseline.day_columns]
+        return cls(
+            (baseline.asof.clock.first_day + index).astype(np.float32),
+            baseline.working.take(index, mode="clip"),
+            baseline.unusual.take(index, mode="clip"),
+            baseline.day_terms[:, kept].take(index, axis=0, mode="clip"),
+        )
+
+    def alike(self, others: "Days") -> Floats:
+        """These × the others: 1 between two working days or two rest days, and 0 across."""
+        return 1 - np.abs(self.working[..., None] - others.working[..., None, :])
+
+    def __getitem__(self, chosen: Ints | slice) -> "Days":
+        return Days(
+            self.number[chosen], self.working[chosen], self.unusual[chosen], self.terms[chosen]
+        )
+
+
+def parts_of_day(slots: int) -> list[slice]:
+    bounds = np.linspace(0, slots, min(PARTS, slots) + 1).round().astype(int).tolist()
+    return [slice(*pair) for pair in pairwise(bounds)]
+
+
+def observed_conditions(batch: ForecastBatch, index: Ints) -> Floats:
+    """Days × parts of the day × conditions, for days that are over."""
+    positions = batch.asof.clock.whole_days(index)
+    return _conditions(Days.of(batch.baseline, index), _observed(batch, positions))
+
+
+def foreseen_conditions(batch: ForecastBatch, index: Ints) -> Floats:
+    """The same for issues × days, as each issue knew them."""
+    positions, cutoffs = batch.asof.clock.whole_days(index), batch.issues.cutoff[:, None, None]
+    smoothed = _observed(batch, positions)
+    if len(smoothed):
+        ahead = batch.aimed_at(np.maximum(positions, cutoffs).reshape(len(index), -1)).smoothed
+        smoothed = np.where(
+            positions < cutoffs, smoothed, np.concatenate(ahead).reshape(smoothed.shape)
+        )
+    return _conditions(Days.of(batch.baseline, index), smoothed)
+
+
+def _observed(batch: ForecastBatch, positions: Ints) -> Floats:
+    smoothed = [own.take(positions, axis=1, mode="clip") for own in batch.baseline.smoothed]
+    return np.concatenate([np.empty((0, *positions.shape), np.float32), *smoothed])
+
+
+def _conditions(days: Days, smoothed: Floats) -> Floats:
+    """From the drivers' traces × days × slots."""
+    parts = parts_of_day(smoothed.shape[-1])
+    columns = [*np.stack([smoothed[..., part].mean(axis=-1) for part in parts], axis=-1)]
+    if columns and len(parts) > 1:  # How the main driver moves, and where it is heading.
+        main, starts, ends = smoothed[0], [p.start for p in parts], [p.stop - 1 for p in parts]
+        columns.append(main[..., ends] - main[..., starts])
+        columns.append(np.concatenate([columns[0][..., 1:], main[..., -1:]], axis=-1))
+    year = 2 * np.pi / YEAR_DAYS * days.number
+    for daily in (np.sin(year), np.cos(year), days.working):
+        columns.append(np.repeat(daily[..., None], len(parts), axis=-1))
+    return np.stack(columns, axis=-1)

@@ -1,0 +1,85 @@
+"""The Gaussian process as an expert."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from foreload import serialization
+from foreload.arrays import Floats
+from foreload.forecasting.experts.base import training_rows
+from foreload.forecasting.experts.gaussian_process.posterior_mean import Pattern
+from foreload.forecasting.experts.gaussian_process.residual_filter import WINDOW_DAYS, outlook
+from foreload.forecasting.experts.recursive_ridge import AdaptiveLinear
+from foreload.forecasting.features.batch import ForecastBatch
+from foreload.forecasting.features.lags import fading_with_lead, unlike_last_day
+from foreload.forecasting.numerics.ridge import Levels
+
+LEAST_DAYS = 21
+# The regression on surprises is small, and starts from the last so many days or issues.
+TAUGHT_DAYS, TAUGHT_ISSUES = 365, 1500
+
+
+@dataclass
+class GaussianProcess(AdaptiveLinear):
+    """Each time of day is a process over the days, with a lasting pattern and passing departures.
+
+    What the latest surprises at other times of day add is learned by the adaptive regression.
+    """
+
+    memory: float = 0.999
+    levels: Levels = ((np.inf, 10), (2.0, 80))
+    pace: float = 7.0
+
+    def fit(self, batch: ForecastBatch, rng: np.random.Generator) -> None:
+        training_rows(batch, LEAST_DAYS)
+        self.pattern_ = Pattern.fit(batch.latest, rng)
+        super().fit(batch.last(TAUGHT_DAYS, TAUGHT_ISSUES), rng)
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"pattern_": serialization.dump(self.pattern_)}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        super().restore(state | {"pattern_": serialization.build(Pattern, state["pattern_"])})
+
+    def inputs(self, batch: ForecastBatch) -> tuple[Floats, list[Floats]]:
+        clock, ahead = batch.asof.clock, outlook(self.pattern_, batch)
+        day, slot = clock.day(batch.targets), clock.slot(batch.targets)
+        at_targets = np.arange(len(day))[:, None], day - day[:, :1], slot
+        departure = ahead.coming_departures[at_targets]
+        smoothed = _around(ahead.coming_departures, hours=1)[at_targets]
+        columns = [smoothed - departure, *_surprises(batch, ahead.past_surprises)]
+        return ahead.coming_pattern[at_targets] + departure, [*np.broadcast_arrays(*columns)]
+
+
+def _surprises(batch: ForecastBatch, surprises: Floats) -> list[Floats]:
+    """Those of the last hours and days, and of the last turn of each target's time of day."""
+    clock = batch.asof.clock
+    slots, last = np.arange(clock.slots), clock.slot(batch.last_observed[:, None] - 1)
+    turns = WINDOW_DAYS - 1 - (slots > last)[:, None] - np.arange(7)[:, None]
+    latest, before, *earlier = np.take_along_axis(surprises, turns, axis=1).swapaxes(0, 1)
+    age = clock.slot_ages(batch.last_observed)
+
+    def mean(values: Floats, hours: float) -> Floats:
+        return np.average(values, axis=1, weights=np.exp(-age / hours), keepdims=True)
+
+    reading, hours, slot = mean(latest, 0.2), mean(latest, 2.5), clock.slot(batch.targets)
+    return [
+        reading,
+        *fading_with_lead(batch, reading).values(),
+        hours,
+        hours * unlike_last_day(batch),
+        mean(latest, 16),
+        mean(before, 2.5),
+        mean(before, 16),
+        mean(np.mean(earlier, axis=0), 16),
+        np.take_along_axis(latest, slot, axis=1),
+        np.take_along_axis(_around(latest, hours=2), slot, axis=1),
+    ]
+
+
+def _around(by_slot: Floats, hours: int) -> Floats:
+    """The mean over the slots within so many hours."""
+    reach = max(1, by_slot.shape[-1] * hours // 24)
+    return uniform_filter1d(by_slot, 2 * reach + 1, mode="wrap")

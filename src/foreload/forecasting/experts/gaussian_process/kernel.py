@@ -1,0 +1,110 @@
+"""How the load at one time of day varies together between any two days."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from foreload.arrays import Floats
+from foreload.forecasting.baseline.calendar_terms import YEAR_DAYS
+from foreload.forecasting.experts.gaussian_process.days import Days
+
+# Sizes are standard deviations of the scaled load. These are the prior's centre: see `evidence`.
+USUAL = {
+    "noise": 0.06,
+    "unusual": 2.5,  # The extra noise of a holiday, as a multiple of the ordinary.
+    "spell": 0.07,  # A departure that passes in a few days.
+    "spell_days": 1.8,
+    "level": 0.15,
+    "level_days": 200.0,
+    "weekday": 0.025,  # Each weekday's own wandering level.
+    "weekday_days": 90.0,
+    "rest": 0.025,  # That of working days as a whole, and of rest days.
+    "rest_days": 30.0,
+    "calendar": 0.25,  # The effect of each calendar term.
+    "response": 0.6,  # A smooth function of the conditions.
+    "response_days": 10_000.0,
+    "yearly": 0.08,  # What recurs at about the same date...
+    "yearly_days": 15.0,  # ...to within so many days...
+    "yearly_rest": 3.0,  # ...and how far rest days share it.
+}
+USUAL_REACH = 5.0  # How far a standardised condition moves before the response is another.
+YEARLY_FADING_DAYS = 3000.0
+# Single precision factorises safely above this share of the response's variance as noise.
+JITTER = 1e-4
+
+# A covariance, and for each length that it has, the derivative of its log by the length's log.
+Part = tuple[Floats, dict[str, Floats]]
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """`values` has the keys of `USUAL`. Covariances are between all of days `a` and days `b`."""
+
+    values: dict[str, float]
+    reaches: Floats
+
+    def noise(self, days: Days) -> Floats:
+        own = self.values["noise"] ** 2 * (1 + (self.values["unusual"] * days.unusual) ** 2)
+        return own + JITTER * (self.values["response"] ** 2 + self.values["level"] ** 2)
+
+    def wandering(self, a: Days, b: Days) -> dict[str, Part]:
+        """What is soon forgotten: Ornstein-Uhlenbeck processes."""
+        lag, parts = _lag(a, b), {}
+        alike: dict[str, Floats | float] = {
+            "spell": 1.0,
+            "level": 1.0,
+            "weekday": a.terms[..., :8] @ b.terms[..., :8].mT,
+            "rest": a.alike(b),
+        }
+        for name, factor in alike.items():
+            age = lag / self.values[f"{name}_days"]
+            parts[name] = self.values[name] ** 2 * factor * np.exp(-age), {f"{name}_days": age}
+        return parts
+
+    def recurring(self, a: Days, b: Days) -> dict[str, Part]:
+        """What the date alone brings back."""
+        lag, values = _lag(a, b), self.values
+        date = np.abs(np.sin(np.pi / YEAR_DAYS * lag)) * (YEAR_DAYS / np.pi / values["yearly_days"])
+        rest = (1 - a.alike(b)) / values["yearly_rest"]
+        yearly = values["yearly"] ** 2 * np.exp(-date - rest - lag / YEARLY_FADING_DAYS)
+        calendar = values["calendar"] ** 2 * a.terms.astype(float) @ b.terms.T
+        return {
+            "calendar": (calendar.astype(np.float32), {}),
+            "yearly": (yearly, {"yearly_days": date, "yearly_rest": rest}),
+        }
+
+    def ageing(self, a: Days, b: Days) -> Floats:
+        """How far the response has changed from one day to the other."""
+        return _lag(a, b) / self.values["response_days"]
+
+    def response(self, a: Floats, b: Floats, ageing: Floats | float) -> tuple[Floats, Floats]:
+        """Between conditions: the Matérn 3/2 covariance (1 + r) e⁻ʳ, and the same without 1 + r."""
+        a, b = self.scaled(a), self.scaled(b)
+        # |a − b|² as one product, in double precision because its terms cancel.
+        left = np.concatenate([-2 * a, _squares(a), np.ones_like(a[..., :1])], axis=-1)
+        right = np.concatenate([b, np.ones_like(b[..., :1]), _squares(b)], axis=-1)
+        r = (left @ right.mT).astype(np.float32)
+        np.sqrt(np.abs(r, out=r), out=r)
+        fading = 2 * math.log(self.values["response"]) - r
+        fading -= ageing
+        np.exp(fading, out=fading)
+        r += 1
+        r *= fading
+        return r, fading
+
+    def scaled(self, conditions: Floats) -> Floats:
+        return conditions * (3**0.5 / self.reaches)
+
+
+def total(parts: dict[str, Part]) -> Floats:
+    first, *others = (covariance for covariance, _ in parts.values())
+    return sum(others, first)
+
+
+def _squares(rows: Floats) -> Floats:
+    return (rows * rows).sum(axis=-1, keepdims=True)
+
+
+def _lag(a: Days, b: Days) -> Floats:
+    return np.abs(a.number[..., None] - b.number[..., None, :])

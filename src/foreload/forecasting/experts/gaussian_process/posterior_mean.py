@@ -1,0 +1,102 @@
+"""The lasting part of the process: what the whole history says about any date and weather."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import cho_factor, cho_solve
+
+from foreload.arrays import Floats, Ints
+from foreload.forecasting.baseline.driver_terms import with_real_drivers
+from foreload.forecasting.experts.gaussian_process.days import (
+    Days,
+    observed_conditions,
+    parts_of_day,
+)
+from foreload.forecasting.experts.gaussian_process.kernel import Kernel, total
+from foreload.forecasting.experts.gaussian_process.marginal_likelihood import tuned
+from foreload.forecasting.features.batch import ForecastBatch
+
+# The cost of a fit grows as the cube of the days learned; a fifth year added nothing.
+MOST_DAYS = 1480
+# A day counts less once it stands out from its fortnight by so many mean departures.
+OUTLIER = 3.0
+# Days looked up at once, which bounds memory.
+CHUNK = 256
+_UNKNOWN = 1e4  # The noise that makes a day count for nothing.
+
+
+@dataclass(frozen=True, eq=False)
+class Pattern:
+    """The posterior mean: a daily `profile`, and `weights` (days × slots) on the covariances
+    with the days learned."""
+
+    kernel: Kernel
+    days: Days
+    conditions: Floats
+    profile: Floats
+    weights: Floats
+
+    @classmethod
+    def fit(cls, latest: ForecastBatch, rng: np.random.Generator) -> "Pattern":
+        """Learn from the complete days that the single issue of `latest` knows."""
+        today = int(latest.asof.clock.day(latest.last_observed)[0])
+        index = np.arange(max(today - MOST_DAYS, 0), today)
+        load, residuals = _history(latest, latest.asof.clock.whole_days(index))
+        seen = ~np.isnan(residuals).all(axis=1)
+        index, load, residuals = index[seen], load[seen], residuals[seen]
+        # Half precision is ample, and halves what a model file must keep of every day.
+        conditions = observed_conditions(latest, index).astype(np.float16)
+        days, parts = Days.of(latest.baseline, index), parts_of_day(load.shape[1])
+        profile = pd.DataFrame(load).mean().fillna(0).to_numpy()
+        load = (load - profile).astype(np.float32)
+        by_part = np.stack([load[:, part].mean(axis=1) for part in parts], axis=1)
+        kernel = tuned(days, conditions, by_part, rng)
+
+        shared = total(kernel.wandering(days, days) | kernel.recurring(days, days))
+        ageing, noise = kernel.ageing(days, days), kernel.noise(days)[:, None] + _doubt(residuals)
+        weights = np.nan_to_num(load)
+        for part, slots in enumerate(parts):
+            covariance = kernel.response(conditions[:, part], conditions[:, part], ageing)[0]
+            covariance += shared
+            covariance.flat[:: len(index) + 1] += noise[:, part]
+            factor = cho_factor(covariance.T, lower=True, overwrite_a=True, check_finite=False)
+            weights[:, slots] = cho_solve(factor, weights[:, slots], check_finite=False)
+        return cls(kernel, days, conditions, profile, weights)
+
+    def on(self, days: Days, conditions: Floats) -> Floats:
+        """Days × slots, for a row of days with their conditions."""
+        kernel, values = self.kernel, np.tile(self.profile, (len(conditions), 1))
+        weights = self.weights.astype(float)  # They are large and cancel.
+        for start in range(0, len(values), CHUNK):
+            rows = slice(start, start + CHUNK)
+            values[rows] += total(kernel.recurring(days[rows], self.days)) @ weights
+            ageing = kernel.ageing(days[rows], self.days)
+            for part, slots in enumerate(parts_of_day(len(self.profile))):
+                alike = kernel.response(conditions[rows, part], self.conditions[:, part], ageing)[0]
+                values[rows, slots] += alike @ weights[:, slots]
+        return values.astype(np.float32)
+
+
+def _history(latest: ForecastBatch, positions: Ints) -> tuple[Floats, Floats]:
+    """The load, days × slots, and the structure's mean residual in each part of the day.
+
+    A part is known as a whole or not at all, so a gap within one follows the readings beside it.
+    """
+    baseline, parts = latest.baseline, parts_of_day(positions.shape[1])
+    residuals = latest.residuals(positions[None])[0]
+    inputs = baseline.model.inputs
+    usable = with_real_drivers(~np.isnan(residuals), inputs, latest.asof, positions)
+    residuals[~usable] = np.nan
+    means = np.stack([pd.DataFrame(residuals[:, part]).mean(axis=1) for part in parts], axis=1)
+    beside = np.repeat(means, [part.stop - part.start for part in parts], axis=1)
+    expected = baseline.calendar_effect(positions) + baseline.weather.take(positions, mode="clip")
+    return expected + np.where(usable, residuals, beside), means
+
+
+def _doubt(residuals: Floats) -> Floats:
+    """Days × parts: the variance to add for an outage, or anything else that will not recur."""
+    table = pd.DataFrame(residuals)
+    apart = (table - table.rolling(15, center=True, min_periods=1).median()).abs()
+    excess = (apart - OUTLIER * apart.mean()).clip(lower=0)
+    return (excess**2).fillna(_UNKNOWN).to_numpy()

@@ -1,0 +1,1 @@
+"""What experts forecast from: batches of issue times, lags and day types."""

@@ -1,0 +1,1 @@
+"""Many series together: the runner, sums and reconciliation."""

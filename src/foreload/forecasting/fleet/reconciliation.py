@@ -1,0 +1,221 @@
+"""Forecasts of a hierarchy that add up, by what the past errors of each series say about it."""
+
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from foreload.arrays import Floats, Ints
+from foreload.forecasting.config.hierarchy import Totals, families, members
+from foreload.forecasting.ensemble.past_forecasts import MICROS_PER_DAY
+from foreload.forecasting.evaluation.out_of_sample import out_of_sample, scored_rows
+from foreload.forecasting.model.series_model import SeriesModel
+from foreload.forecasting.results.distribution import HIGH, LOW
+from foreload.forecasting.results.mint import Sums, shrunk_covariance
+from foreload.forecasting.results.series_forecast import SeriesForecast
+from foreload.forecasting.transfer.cold_start import ALONE
+from foreload.wording import listed, quoted
+
+# The errors of so many days count, and of at least so many issues.
+ERROR_DAYS, LEAST_ISSUES = 90, 12
+# Of those, no more rows than this, which bounds the time of one issue.
+MOST_ROWS, LEAST_ROWS = 10_000, 10
+# An error counts as at most this many times the size that one in ten reaches: more is a fault.
+LARGEST_ERROR = 3.0
+# A total whose readings are further than this from the sum of its parts holds something else too.
+UNMETERED_SHARE = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorHistory:
+    """A series' own forecasts, and how earlier ones did. Times are microseconds since 1970."""
+
+    forecasts: list[SeriesForecast]
+    issued: Ints
+    time: Ints
+    actual: Floats
+    error: Floats
+
+
+def latest_errors(model: SeriesModel) -> ErrorHistory:
+    assert model.latest is not None
+    return _track([model.latest], out_of_sample(model, hindsight=False))
+
+
+def replayed_errors(model: SeriesModel, forecasts: list[SeriesForecast]) -> ErrorHistory:
+    """The track of a replay: the errors of its first fit's warm-up, then its own."""
+    twin, grid = copy(model), model.series.grid
+    twin.method, twin.latest = None, forecasts[0]
+    positions = np.concatenate([forecast.positions for forecast in forecasts])
+    issued = pd.DatetimeIndex([forecast.issued for forecast in forecasts])
+    rows = {
+        "issued": grid.shown(issued).repeat([len(forecast.mean) for forecast in forecasts]),
+        "time": grid.stamps(positions),
+        "q0.5": np.concatenate([f.experts.get(ALONE, f.quantiles([0.5])[:, 0]) for f in forecasts]),
+    }
+    later = scored_rows(model, pd.DataFrame(rows), positions, hindsight=False)
+    earlier = out_of_sample(twin, with_later_readings=True, hindsight=False)
+    return _track(forecasts, earlier, later[later["scored"]])
+
+
+def reconcile(
+    family: Totals, tracks: Mapping[str, ErrorHistory]
+) -> dict[str, list[SeriesForecast]]:
+    """The forecasts of `tracks`, made to add up issue by issue from what was known at each.
+
+    A total that cannot take part keeps its own forecast, with a note that says why.
+    """
+    errors = _Errors.of(tracks)
+    issues: dict[pd.Timestamp, dict[str, SeriesForecast]] = {}
+    for name, track in tracks.items():
+        for forecast in track.forecasts:
+            issues.setdefault(forecast.issued, {})[name] = forecast
+    for forecasts in issues.values():
+        past, sound = errors.known_at(next(iter(forecasts.values()))), {}
+        for total, parts in family.items():
+            if total in forecasts and (cause := _obstacle(total, parts, forecasts, past)):
+                note = f"Did without reconciling {quoted(total)}: {cause}."
+                forecasts[total] = replace(forecasts[total], notes=(*forecasts[total].notes, note))
+            elif total in forecasts:
+                sound[total] = parts
+        for totals in families(sound):
+            forecasts |= _reconciled(totals, forecasts, past)
+    return {name: [issues[f.issued][name] for f in t.forecasts] for name, t in tracks.items()}
+
+
+def _track(forecasts: list[SeriesForecast], *evidence: pd.DataFrame) -> ErrorHistory:
+    def joined(column: str) -> Ints:
+        stamps = [pd.to_datetime(rows[column], utc=True).dt.as_unit("us") for rows in evidence]
+        return np.concatenate([pd.DatetimeIndex(times).asi8 for times in stamps])
+
+    actual, median = (
+        np.concatenate([rows[column].to_numpy(float) for rows in evidence])
+        for column in ("actual", "q0.5")
+    )
+    return ErrorHistory(forecasts, joined("issued"), joined("time"), actual, actual - median)
+
+
+@dataclass(frozen=True, eq=False)
+class _Errors:
+    """Series × rows, where the rows are sorted by issue and time; NaN where a series has none."""
+
+    row_of: dict[str, int]
+    issued: Ints
+    time: Ints
+    actual: Floats
+    error: Floats
+
+    @classmethod
+    def of(cls, tracks: Mapping[str, ErrorHistory]) -> "_Errors":
+        # A complex number sorts as the pair does, and holds microseconds exactly.
+        own, keys = (t.issued + 1j * t.time for t in tracks.values()), np.empty(0, complex)
+        for more in own:
+            keys = keys if np.array_equal(keys, more) else np.union1d(keys, more)
+        actual, error = np.full((2, len(tracks), len(keys)), np.nan, np.float32)
+        for row, track in enumerate(tracks.values()):
+            at = np.searchsorted(keys, track.issued + 1j * track.time)
+            actual[row, at], error[row, at] = track.actual, track.error
+        row_of = {name: row for row, name in enumerate(tracks)}
+        return cls(row_of, keys.real.astype(np.int64), keys.imag.astype(np.int64), actual, error)
+
+    def known_at(self, forecast: SeriesForecast) -> "_Errors":
+        now = forecast.issued.value // 1000
+        known = (self.issued < now) & (self.time < forecast.grid.times([forecast.cutoff]).asi8[0])
+        oldest = np.unique(self.issued[known])[-LEAST_ISSUES:].min(initial=now)
+        known &= self.issued >= min(oldest, now - ERROR_DAYS * MICROS_PER_DAY)
+        at = np.flatnonzero(known)[-MOST_ROWS:]
+        return _Errors(
+            self.row_of, self.issued[at], self.time[at], self.actual[:, at], self.error[:, at]
+        )
+
+    def rows(self, names: Sequence[str]) -> list[int]:
+        return [self.row_of[name] for name in names]
+
+
+def _obstacle(
+    total: str, parts: tuple[str, ...], forecasts: Mapping[str, SeriesForecast], past: _Errors
+) -> str | None:
+    if absent := [name for name in parts if name not in forecasts]:
+        return f"there is no forecast of {listed(absent, 3)}"
+    if odd := [name for name in parts if _period(forecasts[name]) != _period(forecasts[total])]:
+        return f"{listed(odd, 3)} has other intervals or another unit; see `resample`"
+    own = past.actual[past.row_of[total]]
+    gap = own - past.actual[past.rows(parts)].sum(axis=0, dtype=float)
+    if (whole := ~np.isnan(gap)).any() and (size := np.abs(own[whole]).mean()) > 0:
+        share = float(np.median(gap[whole])) / size
+        if abs(share) > UNMETERED_SHARE:
+            return (
+                f"its readings are {abs(share):.0%} {'above' if share > 0 else 'below'} the sum of "
+                "its parts. Add the difference as a series, or leave the total's own rows out"
+            )
+    return None
+
+
+def _period(forecast: SeriesForecast) -> tuple[object, ...]:
+    start = forecast.grid.times([forecast.first])[0]
+    return forecast.grid.step, start, len(forecast.mean), forecast.unit
+
+
+def _reconciled(
+    totals: Totals, forecasts: Mapping[str, SeriesForecast], past: _Errors
+) -> dict[str, SeriesForecast]:
+    sums = Sums.of(totals)
+    own = [forecasts[name] for name in members(totals)]
+    errors = past.error[past.rows(sums.names)].astype(float)
+    gain, paths = _gain(sums, own, errors), None
+    means = np.array([forecast.mean for forecast in own])
+    moved = means - gain @ sums.gaps(means)
+    moved = sums.from_bottom(np.array([f.bounded(m) for f, m in zip(own, moved, strict=True)]))
+    if len(whole := _whole_issues(past, own[0])) >= LEAST_ISSUES:
+        errors = np.nan_to_num(errors)
+        paths = (errors - gain @ sums.gaps(errors))[:, whole].astype(np.float32)
+    note = "Reconciled, so that the means of each total and its parts add up."
+    result = {}
+    for row, (forecast, mean) in enumerate(zip(own, moved, strict=True)):
+        levels_lost: dict[str, Any] = (
+            {"support": None, "probabilities": None} if row < sums.totals else {}
+        )
+        result[forecast.name] = replace(
+            forecast,
+            mean=mean,
+            quantile_grid=forecast.bounded(
+                forecast.quantile_grid + (mean - forecast.mean)[:, None]
+            ),
+            error_paths=forecast.error_paths if paths is None else paths[row],
+            notes=(*forecast.notes, note),
+            family=sums.names[0],
+            parts=totals.get(forecast.name, ()),
+            shift=mean - forecast.mean,
+            **levels_lost,
+        )
+    return result
+
+
+def _gain(sums: Sums, forecasts: list[SeriesForecast], errors: Floats) -> Floats:
+    """A series with too few errors is judged by its intervals. One on discrete levels stays."""
+    known = ~np.isnan(errors)
+    tried = known.sum(axis=1) >= LEAST_ROWS
+    free = np.array([f.support is None or row < sums.totals for row, f in enumerate(forecasts)])
+    widths = np.array(
+        [((f.quantile_grid[:, HIGH] - f.quantile_grid[:, LOW]) ** 2).mean() for f in forecasts]
+    )
+    guessed = widths / 2.56**2 * (free & ~tried)
+    if not tried.any():
+        return sums.gain(guessed)
+    usable = np.zeros(errors.shape)
+    for row in np.flatnonzero(tried & free):
+        values = errors[row, known[row]]
+        limit = LARGEST_ERROR * np.quantile(np.abs(values), 0.9) or np.inf
+        usable[row, known[row]] = np.clip(values, -limit, limit) / np.sqrt(known[row].mean())
+    variances, factors = shrunk_covariance(usable)
+    return sums.gain(variances + guessed, factors)
+
+
+def _whole_issues(past: _Errors, forecast: SeriesForecast) -> Ints:
+    """Issues × leads of the rows of those past issues that are as long as `forecast`."""
+    _, first, count = np.unique(past.issued, return_index=True, return_counts=True)
+    leads = min(len(forecast.mean), int(np.median(count))) if len(count) else 0
+    return first[count >= leads, None] + np.arange(leads)

@@ -1,0 +1,1 @@
+"""The forecasting methods: short range, long range and discrete levels."""

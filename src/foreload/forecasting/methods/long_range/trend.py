@@ -1,0 +1,104 @@
+"""The slow course of the load: trend, season and a wandering level, learned together.
+
+With a year or two of readings a season cannot be told from a drift. Learning them in one process
+carries that doubt into the intervals.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from foreload.arrays import Floats
+from foreload.forecasting.baseline.calendar_terms import YEAR_DAYS
+from foreload.forecasting.methods.long_range.gaussian_process import (
+    Part,
+    Process,
+    constant,
+    fading,
+    mirrored,
+    sloping,
+    yearly,
+)
+from foreload.forecasting.numerics.target_transform import Scale
+
+# What to expect before the readings say more, as shares of the load: growth in a year, the swing
+# of seasons not yet seen, and the most that a single year's swing is put down to drift.
+USUAL_GROWTH, UNSEEN_SEASON, USUAL_DRIFT = 0.015, 0.13, 0.06
+# How far coming growth may lie from past growth: a share of the load a year, and of the growth.
+GROWTH_DOUBT, TREND_DOUBT = 0.008, 0.3
+# A short history has seldom shown the level's rare steps. After a year of it or less, the level
+# may move this much more than it has; over so many days the other doubts take the place of this.
+UNSEEN_STEPS, UNSEEN_STEP_DAYS = 0.8, 120
+# Paths are drawn at no more than so many times, and joined by straight lines.
+MOST_NODES = 160
+ROUNDS = 12
+
+_TREND, _OWN = slice(1), 7
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """Times are days from the last reading. `whole` is the size of the load on its scale."""
+
+    process: Process
+    whole: float
+
+    @classmethod
+    def fit(cls, days: Floats, values: Floats, whole: float, extra: Sequence[Part] = ()) -> "Level":
+        """From scaled weekly or coarser `values`. `extra` parts are not carried ahead."""
+        if np.ptp(values) < 1e-9 * whole:
+            whole *= 1e-9
+        return cls(Process.fit([*_parts(days, values, whole), *extra], days, values, ROUNDS), whole)
+
+    @property
+    def growth(self) -> float:
+        """The trend, as a share of the load a year."""
+        return float(self.process.mean(np.array([YEAR_DAYS]), _TREND)[0]) / self.whole
+
+    @property
+    def extra(self) -> tuple[Part, ...]:
+        return self.process.parts[_OWN:]
+
+    def mean(self, days: Floats) -> Floats:
+        return self.process.mean(days, slice(_OWN - 1))
+
+    def paths(self, days: Floats, count: int, rng: np.random.Generator, noisy: bool) -> Floats:
+        """`count` × `days`; if `noisy`, with the scatter of single readings about the level."""
+        nodes = days[np.unique(np.linspace(0, len(days) - 1, MOST_NODES).astype(int))]
+        drawn = self.process.departures(nodes, count, rng, slice(_OWN - 1))
+        years = max(-self.process.times[0] / YEAR_DAYS, 1)
+        drawn *= 1 + UNSEEN_STEPS / years * np.exp(-nodes / UNSEEN_STEP_DAYS)
+        paths = self.mean(days) + np.array([np.interp(days, nodes, path) for path in drawn])
+        doubt = self.whole * np.hypot(GROWTH_DOUBT, TREND_DOUBT * self.growth)
+        paths += doubt * mirrored(rng, count, 1) * days / YEAR_DAYS
+        if noisy:
+            paths += self.process.parts[_OWN - 1].variance ** 0.5 * mirrored(rng, count, len(days))
+        return paths
+
+
+def whole_load(scale: Scale, load: Floats) -> float:
+    """The size of the load on its scale: what a share of the load is multiplied by."""
+    size = np.array([np.abs(load).mean()])
+    return float((scale.forward(1.01 * size) - scale.forward(size))[0]) * 100 + 1e-9
+
+
+def _parts(days: Floats, values: Floats, whole: float) -> list[Part]:
+    """The trend comes first and the noise last."""
+    scatter = np.diff(values).var() / 2
+    changes = np.diff(values - np.interp(days - YEAR_DAYS, days, values, left=np.nan))
+    if np.isfinite(changes).sum() > 3:
+        scatter = min(scatter, np.nanvar(changes) / 4)
+    scatter += (1e-3 * whole) ** 2
+    years = max(-days[0] / YEAR_DAYS, 1)
+    drift = min(values.var(), (USUAL_DRIFT * whole) ** 2) / years**2
+    season = values.var() + scatter + (UNSEEN_SEASON * whole) ** 2 * (days[0] > -0.9 * YEAR_DAYS)
+    return [
+        Part(sloping, (USUAL_GROWTH * whole) ** 2),
+        Part(constant, whole**2 + values.mean() ** 2),
+        Part(yearly(1.0), season),
+        Part(yearly(0.15), 0.5 * scatter + 0.05 * season / years**2),
+        Part(fading(40), scatter + 0.4 * drift),
+        Part(fading(1000), 2.5 * (scatter + drift)),
+        Part(fading(0.1), 0.7 * scatter),
+    ]

@@ -1,0 +1,175 @@
+"""The drivers over a horizon: their forecast while it lasts, then their course in earlier years."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+import pandas as pd
+
+from foreload.arrays import Bools, Floats, Ints
+from foreload.data.units import driver_kind
+from foreload.errors import InputError
+from foreload.forecasting.asof.data import AsOfData
+from foreload.forecasting.baseline.calendar_terms import YEAR_DAYS
+from foreload.forecasting.baseline.driver_terms import DriverTerm
+from foreload.forecasting.config.schedule import IssueTimes
+from foreload.forecasting.config.what_if_case import Case
+from foreload.forecasting.methods.long_range.analogues import analogues
+from foreload.forecasting.methods.long_range.normals import Normals, middle_day
+from foreload.forecasting.numerics.extrapolation import unfamiliarity
+
+# Each year's weather is also tried up to so many days early and late, moved to the season at hand.
+# More averages out the few years' chance spells; fewer keeps the season's own kind of weather.
+SHIFT_DAYS = 35
+# The last known departure from a scenario is taken over about so many hours, and lingers for days.
+DEPARTURE_HOURS, FADE_DAYS = 6.0, 2.0
+SEASON_DAYS, LEAST_SEASONS = 91, 3
+
+
+@dataclass(frozen=True, eq=False)
+class WeatherScenarios:
+    """For each input, its standardised `paths`: members × window."""
+
+    paths: list[Floats]
+    familiarity: Floats  # For each interval, 1 falling toward 0 as paths leave the range seen.
+    notes: list[str]
+
+
+def weather_scenarios(
+    inputs: tuple[DriverTerm, ...],
+    asof: AsOfData,
+    issue: IssueTimes,
+    members: int,
+    climate: Case | None = None,
+) -> WeatherScenarios:
+    """Up to `members` different paths from the cut of a single `issue` to its horizon's end."""
+    cutoff = int(issue.cutoff[0])
+    window = np.arange(cutoff, int(issue.stop[0]))
+    if climate is not None and not any(map(_degree, inputs)):
+        raise InputError(
+            f"The model of {asof.series.name} uses no temperature, so it cannot be changed. "
+            "Fit it on data with a column named temperature that helps to explain the load."
+        )
+    observed = [item.observed(asof) for item in inputs]
+    past = np.arange(asof.stop) < cutoff
+    paths: list[Floats] = []
+    ending: dict[int, list[str]] = {}  # The inputs by the position at which their values run out.
+    outside = np.zeros(len(window))
+    for item, (values, real) in zip(inputs, observed, strict=True):
+        if not paths:  # All inputs share their days, as sun and warmth go together.
+            shared = np.logical_and.reduce([past, *(real for _, real in observed)])
+            usable = shared if shared.sum() > 0.3 * (past & real).sum() else past & real
+            usable = usable if usable.any() else past
+            source, years = analogues(asof, usable, window, members, SHIFT_DAYS)
+            source = source[np.sort(np.unique(source[:, :: 1 + len(window) // 8], True, axis=0)[1])]
+        run_up, scenarios = _scenarios(item, asof, values, past & real, source, window)
+        given = _given(item, asof, issue, window)
+        if climate is not None and _degree(item):
+            seen = np.where(past & real, values, np.nan)
+            for sign, period in ((-1, climate.cold_winter), (1, climate.hot_summer)):
+                if period is not None:
+                    open_ = window >= cutoff + len(given)
+                    change = _rare_season(asof, sign * seen, source, window, open_, period)
+                    scenarios += sign * change
+        _join(scenarios, np.r_[values[cutoff - asof.per_day : cutoff], given], run_up, asof)
+        if climate is not None:
+            scenarios += (climate.warmer or 0) * _degree(item)
+        outside += unfamiliarity(scenarios, item.low, item.high).mean(axis=0)
+        paths.append(scenarios)
+        if len(given) < len(window):
+            ending.setdefault(cutoff + len(given), []).append(item.name)
+    notes = [_note(asof, names, since, years) for since, names in ending.items()]
+    return WeatherScenarios(paths, 1 / (1 + outside), notes)
+
+
+def _scenarios(
+    item: DriverTerm, asof: AsOfData, values: Floats, seen: Bools, source: Ints, window: Ints
+) -> tuple[Floats, Floats]:
+    """The input at `source`, moved to the season of `window`: the day before it, and the window."""
+    day_before = np.arange(-asof.per_day, 0)
+    source = np.hstack([np.maximum(source[:, :1] + day_before, asof.origin), source])
+    if item.label is None and driver_kind(item.name):
+        target = np.r_[window[0] + day_before, window]
+        paths = Normals.fit(asof, values, seen).moved(values, source, target)
+        if not _degree(item):  # Rain and sunshine stop at zero.
+            paths = np.maximum(paths, values[seen].min(initial=item.low))
+    else:
+        paths = values[source]
+    return paths[:, : asof.per_day], paths[:, asof.per_day :]
+
+
+def _note(asof: AsOfData, names: list[str], since: int, years: int) -> str:
+    day = asof.series.grid.wall([since])[0].date()
+    origin = f"{years} earlier year{'s' * (years > 1)}" if years else "the weeks seen so far"
+    return (
+        f"No forecast of {', '.join(dict.fromkeys(names))} from {day} on: scenarios from {origin} "
+        "stand in, and the intervals include their spread."
+    )
+
+
+def _degree(item: DriverTerm) -> float:
+    """What one degree more adds to the standardised input; 0 unless it is a temperature."""
+    share = sum(w for name, w in item.weights.items() if driver_kind(name) == "temperature")
+    return share / item.spread * (item.label is None)
+
+
+def _given(item: DriverTerm, asof: AsOfData, issue: IssueTimes, window: Ints) -> Floats:
+    """The input from the cut for as far as the issue has values of it."""
+    values, real = (rows[0] for rows in item.seen(asof, window[None], issue))
+    series = asof.series
+    has_vintages = series.vintages is not None and item.name in series.vintages.values
+    if not has_vintages and item.name in series.drivers and window[0] < series.end:
+        # A replay sees no farther ahead than the file's own weather forecast does.
+        ahead = np.flatnonzero(~np.isnan(series.drivers[item.name][series.end :]))
+        if len(ahead):
+            real[ahead[-1] + 1 :] = False
+    return values[: np.flatnonzero(real).max(initial=-1) + 1]
+
+
+def _join(scenarios: Floats, known: Floats, run_up: Floats, asof: AsOfData) -> None:
+    """Lay the `known` values over the scenarios, and ease out of them.
+
+    They begin a day before the window; `run_up` holds that day of each scenario.
+    """
+    day = asof.per_day
+    given = len(known) - day
+    apart = known[-day:] - np.hstack([run_up, scenarios[:, :given]])[:, -day:]
+    weights = np.exp(np.arange(day) * 24 / day / DEPARTURE_HOURS)
+    departure = np.average(apart, axis=1, weights=weights)
+    steps = np.arange(1, scenarios.shape[1] - given + 1)
+    days = steps * asof.series.grid.step.minutes / 1440
+    scenarios[:, given:] += departure[:, None] * np.exp(-days / FADE_DAYS)
+    scenarios[:, :given] = known[day:]
+
+
+def _rare_season(
+    asof: AsOfData, seen: Floats, source: Ints, window: Ints, open_: Bools, period: float
+) -> Floats:
+    """What to add to the scenarios so that the season in which `seen` is highest has a mean that
+    is passed once in `period` years. The seasons' means are taken to be normal.
+
+    Some of the season must fall where the weather is still `open_`.
+    """
+    span = np.arange(asof.origin, asof.stop)
+    day = middle_day(asof, span)
+    values = pd.Series(seen[span])
+    angle = 2 * np.pi * day / YEAR_DAYS
+    height = np.angle(((values - values.mean()) * np.exp(1j * angle)).sum()) / (2 * np.pi)
+    year, into = np.divmod(day - height * YEAR_DAYS + SEASON_DAYS / 2, YEAR_DAYS)
+    inside = into < SEASON_DAYS
+    seasons = values[inside].groupby(year[inside]).agg(["mean", "count"])
+    means = seasons["mean"][seasons["count"] > 0.6 * seasons["count"].max()]
+    if len(means) < LEAST_SEASONS:
+        raise InputError(
+            f"Judging a rare winter or summer takes {LEAST_SEASONS} of them in the history, and "
+            f"{asof.series.name} has {len(means)}. Add earlier temperatures, or use `warmer`."
+        )
+    wanted = means.mean() + NormalDist().inv_cdf(1 - 1 / period) * means.std()
+    coming = inside[window - asof.origin]
+    if not (coming & open_).any():
+        raise InputError(
+            "That season lies outside the horizon, or its weather is already given. "
+            "Forecast with a longer `horizon`, or use `warmer`."
+        )
+    own = means.reindex(year).fillna(means.mean()).to_numpy()
+    return coming * (wanted - own.take(source - asof.origin, mode="clip"))

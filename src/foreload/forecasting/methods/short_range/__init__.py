@@ -1,0 +1,1 @@
+"""Horizons of up to 16 days: experts, an online blend and calibration."""

@@ -1,0 +1,165 @@
+"""A model's successive fits: which may serve, and the earlier ones that can be brought back."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from math import nan
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from foreload import serialization
+from foreload.arrays import Floats, Ints
+from foreload.forecasting.baseline.model import BaselineModel
+from foreload.forecasting.ensemble.expert_set import ExpertSet
+
+# A refit is checked on so many days before it, and is then on trial for so many after it.
+CHECK_DAYS, TRIAL_DAYS = 7, 14
+# On fewer days than this, nothing can be told.
+LEAST_DAYS = 4
+# Two equally good fits differ by chance. One is worse if its error is higher by this share and by
+# so many standard errors of the daily differences, or by `PLAINLY` whatever they are.
+TOLERANCE, STANDARD_ERRORS, PLAINLY = 0.03, 2.0, 0.5
+# A fit takes up to a few megabytes of the model file, and a line in the list next to nothing.
+KEPT_FITS, KEPT_LINES = 2, 40
+
+Status = Literal["in use", "on trial", "replaced", "refused", "withdrawn"]
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """All that a refit renews. Outcomes before position `trained_until` have been passed to it."""
+
+    baseline_model: BaselineModel
+    expert_set: ExpertSet
+    fitted_at: int  # Microseconds since 1970.
+    trained_until: int
+
+    def copy(self) -> "Fit":
+        """One that can forecast, and so learn, without changing this one."""
+        return replace(self, expert_set=deepcopy(self.expert_set))
+
+
+@dataclass(frozen=True)
+class RefitComparison:
+    """The mean absolute errors of a refit and of the version before it, on the same rows."""
+
+    error: float = nan
+    previous_error: float = nan
+    worse: bool = False
+
+    @classmethod
+    def of(cls, actual: Floats, new: Floats, old: Floats, days: Ints) -> "RefitComparison":
+        errors = pd.DataFrame({"new": np.abs(new - actual), "old": np.abs(old - actual)})
+        daily = errors.dropna().groupby(pd.Series(days)).mean()
+        if len(daily) < LEAST_DAYS:
+            return cls()
+        error, previous = daily.mean()
+        chance = STANDARD_ERRORS * (daily["new"] - daily["old"]).sem()
+        allowed = np.clip(chance, TOLERANCE * previous, PLAINLY * previous)
+        rounding = 1e-6 * np.nanmean(np.abs(actual))
+        return cls(float(error), float(previous), bool(error - previous > allowed + rounding))
+
+
+@dataclass(frozen=True)
+class Version:
+    number: int
+    fitted_at: int
+    status: Status
+    comparison: RefitComparison = RefitComparison()
+
+
+@dataclass
+class Versions:
+    """`kept` has the fits that last left service, in that order and as they were then. While one
+    is on trial, `on_trial` is that fit as it began, and the last one kept is its predecessor."""
+
+    history: dict[int, Version] = field(default_factory=dict)
+    serving: int = 0
+    kept: dict[int, Fit] = field(default_factory=dict)
+    on_trial: Fit | None = None
+
+    @property
+    def predecessor(self) -> int:
+        return next(reversed(self.kept))
+
+    def begin(self, fit: Fit) -> None:
+        self.serving = self._add(fit, "in use", RefitComparison())
+
+    def propose(self, candidate: Fit, current: Fit, comparison: RefitComparison) -> Fit:
+        """The fit that serves from now on: the candidate, on trial, unless it was worse."""
+        number = self._add(candidate, "refused" if comparison.worse else "on trial", comparison)
+        if comparison.worse:
+            return current
+        self._retire(current, "replaced")
+        self.serving, self.on_trial = number, candidate.copy()
+        return candidate
+
+    def end_trial(self, current: Fit, comparison: RefitComparison) -> Fit:
+        """The fit that serves from now on: the predecessor, if the current one was worse."""
+        self.on_trial = None
+        self._mark(self.serving, status="in use")
+        if not np.isnan(comparison.error):
+            self._mark(self.serving, comparison=comparison)
+        return (
+            self.bring_back(self.predecessor, current, "withdrawn") if comparison.worse else current
+        )
+
+    def bring_back(self, number: int, current: Fit, status: Status = "replaced") -> Fit:
+        """Exchange the current fit for a kept one."""
+        fit = self.kept.pop(number)
+        self._retire(current, status)
+        self.serving, self.on_trial = number, None
+        self._mark(number, status="in use")
+        return fit
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "lines": serialization.dump(list(self.history.values())),
+            "serving": self.serving,
+            "kept": [[number, _state(fit)] for number, fit in self.kept.items()],
+            "entrant": self.on_trial and _state(self.on_trial),
+        }
+
+    @classmethod
+    def from_state(
+        cls, state: dict[str, Any], new_expert_set: Callable[[], ExpertSet]
+    ) -> "Versions":
+        def fit(saved: dict[str, Any]) -> Fit:
+            expert_set = new_expert_set()
+            expert_set.restore(saved["panel"])
+            return Fit(
+                serialization.build(BaselineModel, saved["structure"]), expert_set, *saved["marks"]
+            )
+
+        return cls(
+            {line["number"]: serialization.build(Version, line) for line in state["lines"]},
+            state["serving"],
+            {number: fit(saved) for number, saved in state["kept"]},
+            state["entrant"] and fit(state["entrant"]),
+        )
+
+    def _add(self, fit: Fit, status: Status, comparison: RefitComparison) -> int:
+        number = max(self.history, default=0) + 1
+        self.history = {
+            n: line
+            for n, line in self.history.items()
+            if n > number - KEPT_LINES or n == self.serving or n in self.kept
+        } | {number: Version(number, fit.fitted_at, status, comparison)}
+        return number
+
+    def _retire(self, fit: Fit, status: Status) -> None:
+        self._mark(self.serving, status=status)
+        self.kept = dict([*self.kept.items(), (self.serving, fit)][-KEPT_FITS:])
+
+    def _mark(self, number: int, **changes: Any) -> None:
+        self.history[number] = replace(self.history[number], **changes)
+
+
+def _state(fit: Fit) -> dict[str, Any]:
+    return {
+        "structure": serialization.dump(fit.baseline_model),
+        "panel": fit.expert_set.state(),
+        "marks": [fit.fitted_at, fit.trained_until],
+    }

@@ -1,0 +1,1 @@
+"""The model of one series, and how it is stored."""

@@ -1,0 +1,257 @@
+"""The model of one series: its readings, and the forecasts that it issues from them."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from copy import copy, deepcopy
+from dataclasses import replace
+from datetime import datetime
+from itertools import groupby
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from foreload.data.cleaning import find_repairs
+from foreload.data.grid import MINUTES_PER_DAY
+from foreload.data.merging import merge
+from foreload.data.repairs import Repair
+from foreload.data.series import LoadSeries
+from foreload.errors import LimitError, ShortHistoryError
+from foreload.forecasting.asof.event_adjustments import Adjustments
+from foreload.forecasting.asof.known_drivers import known_ahead
+from foreload.forecasting.config.events import Event
+from foreload.forecasting.config.schedule import IssueSchedule, IssueTimes
+from foreload.forecasting.config.settings import Settings
+from foreload.forecasting.experts.registry import BLENDS, members
+from foreload.forecasting.methods.base import METHODS, Method, suited_method
+from foreload.forecasting.methods.short_range.method import ShortRange
+from foreload.forecasting.results.archive import IssuedForecasts
+from foreload.forecasting.results.discrete_levels import find_support, snapped
+from foreload.forecasting.results.series_forecast import SeriesForecast
+from foreload.forecasting.transfer.cold_start import DonorData, choose_donors, is_new, with_donors
+from foreload.threads import one_thread
+
+Time = str | datetime | None
+
+# A model that has missed more days of readings than this warms up again, to earn recent errors.
+STALE_DAYS = 60
+# Memory grows with the span from the readings to the forecast, so a mistyped year is refused.
+MAX_YEARS_LATE = 50
+MAX_REPLAYED_ROWS = 5_000_000
+
+
+class SeriesModel:
+    """Readings, settings and issued forecasts are durable; `method` caches what they teach."""
+
+    def __init__(
+        self, series: LoadSeries, settings: Settings, regressors: Mapping[str, Any] | None = None
+    ) -> None:
+        self.series, self.settings, self.regressors = series, settings, regressors or {}
+        self.known = known_ahead(series, settings)
+        self.schedule = IssueSchedule.around(series.grid, settings)
+        self.issued = IssuedForecasts()
+        self.latest: SeriesForecast | None = None
+        self.method: Method | None = None
+        self.method_name = ""
+        self.summed = False  # Whether the readings are the sum of other series'.
+        self.donor_data: DonorData | None = None
+        self._peers: Iterable[LoadSeries] = ()
+        self._searched: tuple[LoadSeries, list[Repair]] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.series.name
+
+    @property
+    def adjustments(self) -> Adjustments:
+        """This series' events. The method learns from `adjustments.removed(series)`."""
+        return Adjustments.of(self.settings.events, self.series)
+
+    def default_time(self) -> pd.Timestamp:
+        """The end of the last reading plus the latency."""
+        if not self.series.end:
+            raise ShortHistoryError(f"{self.name} has no readings. Check `target`.")
+        return self.schedule.arrival(self.series.end)
+
+    def fit(self, now: Time = None, start: Time = None, *, record: bool = True) -> Self:
+        """Learn for the routine that `now` and `start` imply, and issue the first forecast."""
+        time, first = self._instants(now, start)
+        self.schedule = IssueSchedule.around(self.series.grid, self.settings, time, first)
+        self.method = None
+        self.issue(time, first, record=record)
+        return self
+
+    def take_in(self, new: LoadSeries) -> int:
+        """Add new readings and drivers. Returns how many stored readings were revised."""
+        old = self.series
+        self.series, revised = merge(old, new)
+        if self.series.grid != old.grid:
+            self.method = None
+            self.schedule = replace(self.schedule, grid=self.series.grid)
+        return revised
+
+    def set_events(self, events: tuple[Event, ...]) -> None:
+        """Replace the events. What was learned is kept unless they change the past."""
+        past = np.arange(self.series.end)
+        before = self.adjustments.at(past)
+        self.settings = replace(self.settings, events=events)
+        self.schedule = replace(self.schedule, settings=self.settings)
+        if not all(map(np.array_equal, before, self.adjustments.at(past))):
+            self.method = None
+
+    def issue(self, now: Time = None, start: Time = None, *, record: bool = True) -> SeriesForecast:
+        """Forecast as of `now`, and record the forecast."""
+        time, first = self._instants(now, start)
+        if time <= self.schedule.arrival(0):
+            raise ShortHistoryError(
+                f"{self.name} has no readings before the issue time. Give a later `now`."
+            )
+        if self.latest is not None and time < self.latest.issued:
+            self.method = None  # It has learned from readings that were not known then.
+        if self._is_stale(time):
+            self.method = None
+        [self.latest] = self.run(self.schedule.issues(pd.DatetimeIndex([time]), first))
+        if not is_new(self.series, self.schedule, self.latest.cutoff):
+            self.donor_data = None
+        if record:
+            self.record()
+        return self.latest
+
+    def record(self, reconciled: SeriesForecast | None = None) -> None:
+        """Record the latest forecast as issued, or the one that takes its place."""
+        self.latest = reconciled or self.latest
+        assert self.latest is not None
+        self.issued = self.issued.including(self.latest)
+
+    @contextmanager
+    def among(self, peers: Iterable[LoadSeries]) -> Iterator[None]:
+        """Within the block, a history that is too short to stand alone borrows from `peers`."""
+        self._peers = () if self.settings.models or self.regressors else peers
+        try:
+            yield
+        finally:
+            self._peers = ()
+
+    def branch(self) -> Self:
+        """A copy that can take in data and issue forecasts without changing this model."""
+        twin = copy(self)
+        twin.method = deepcopy(self.method)
+        return twin
+
+    def replay(self, first: int, stop: int) -> list[SeriesForecast]:
+        """The routine forecasts of positions `first` up to `stop`, as if live. Changes nothing."""
+        twin = copy(self)
+        twin.method, twin.issued = None, IssuedForecasts()
+        issues = self.schedule.covering(first, stop)
+        if (issues.stop - issues.first).sum() > MAX_REPLAYED_ROWS:
+            raise LimitError(
+                f"{len(issues):,} forecasts for {self.schedule.horizon} are past the limit of "
+                f"{MAX_REPLAYED_ROWS:,} rows. Give a longer `every`, or a shorter period."
+            )
+        return twin.run(issues)
+
+    def run(self, issues: IssueTimes) -> list[SeriesForecast]:
+        """Advance the method through `issues`, without recording them. Events are put in."""
+        if len(issues) and issues.cutoff[0] <= 0:
+            raise ShortHistoryError(f"{self.name} has no readings before the issue time.")
+        # Weather that merely went on while the readings stalled is no forecast.
+        ahead = known_ahead(self.series, self.settings, int(issues.first.max(initial=0)))
+        if gained := [name for name in ahead if name not in self.known]:
+            self.known, self.method = (*self.known, *gained), None
+        events = self.adjustments
+        series = events.removed(self.series)
+        supports = [find_support(series, cutoff) for cutoff in issues.cutoff.tolist()]
+        kinds = [
+            suited_method(self.schedule, s is not None, bool(self.regressors)) for s in supports
+        ]
+        linear = members(self.settings, self.regressors) == BLENDS["fast"]
+        with_scipy = not linear or set(kinds) != {"short-range"}
+        forecasts: list[SeriesForecast] = []
+        for kind, alike in groupby(kinds):
+            if kind != self.method_name:
+                self.method_name, self.method = kind, None
+            method = self.method or self.new_method()
+            self.method = None  # Should the run fail midway, its half-changed state is not kept.
+            done = len(forecasts)
+            with one_thread(with_scipy):
+                forecasts += method.issue(series, issues[done : done + len(list(alike))])
+            self.method = method
+        with one_thread(with_scipy):
+            forecasts = [
+                self._apply_transfer(f, series, issues, at) for at, f in enumerate(forecasts)
+            ]
+        return [
+            events.applied(snapped(f, levels) if levels is not None and f.support is None else f)
+            for f, levels in zip(forecasts, supports, strict=True)
+        ]
+
+    def latest_issue(self) -> IssueTimes:
+        """The issue of the latest forecast."""
+        latest = self.latest
+        if latest is None:
+            return self.schedule.issues(pd.DatetimeIndex([self.default_time()]))
+        marks = np.array([[latest.cutoff], [latest.first], [latest.first + len(latest.mean)]])
+        return IssueTimes(pd.DatetimeIndex([latest.issued]), *marks)
+
+    def learned(self) -> Method:
+        """The method, learned again as of the latest issue if the file's state was outdated."""
+        if self.method is None:
+            self.run(self.latest_issue())
+        assert self.method is not None
+        return self.method
+
+    def repairs(self) -> list[Repair]:
+        if not self.settings.clean:
+            return []
+        if self._searched is None or self._searched[0] is not self.series:
+            calendar = self.settings.country, self.settings.holidays
+            self._searched = self.series, find_repairs(self.series, 0, *calendar)
+        return self._searched[1]
+
+    def _is_stale(self, now: pd.Timestamp) -> bool:
+        """Whether so many readings have come since the latest forecast that its errors are moot."""
+        if not isinstance(self.method, ShortRange):
+            return False
+        cutoff = max(int(self.series.grid.locate(pd.DatetimeIndex([now]))[0]), 0)
+        unseen = int(
+            np.count_nonzero(~np.isnan(self.series.readings[self.method.trained_until : cutoff]))
+        )
+        spacing = self.schedule.every.minutes + self.schedule.latency.minutes
+        return unseen * self.series.grid.step.minutes > STALE_DAYS * MINUTES_PER_DAY + spacing
+
+    def _apply_transfer(
+        self, forecast: SeriesForecast, series: LoadSeries, issues: IssueTimes, at: int
+    ) -> SeriesForecast:
+        """The forecast of issue `at`, with what a new meter borrows."""
+        may_borrow = self._peers or self.donor_data
+        if not may_borrow or not is_new(series, self.schedule, forecast.cutoff):
+            return forecast
+        if self.donor_data is None or forecast.issued < self.donor_data.issued:
+            donor_data = choose_donors(
+                series, self.schedule, self.known, issues[at : at + 1], self._peers
+            )
+            if donor_data is None:
+                return forecast
+            self.donor_data = donor_data
+        return with_donors(forecast, self.donor_data, series, self.schedule, self.known)
+
+    def new_method(self) -> Method:
+        """One of the kind `method_name` that has learned nothing."""
+        method = METHODS[self.method_name](self.name, self.schedule, self.known, self.regressors)
+        # Events and reconciling change a forecast after the method has made it.
+        if isinstance(method, ShortRange) and not (self.settings.events or self.settings.hierarchy):
+            method.record = self.issued
+        return method
+
+    def _instants(self, now: Time, start: Time) -> tuple[pd.Timestamp, pd.Timestamp | None]:
+        grid = self.series.grid
+        time = self.default_time() if now is None else grid.instant(now)
+        first = None if start is None else grid.instant(start)
+        last = grid.wall([max(self.series.end - 1, 0)])[0]
+        for option, given in (("now", time), ("start", first)):
+            if given is not None and given.year - last.year > MAX_YEARS_LATE:
+                raise LimitError(
+                    f"--{option} is over {MAX_YEARS_LATE} years past the last "
+                    f"reading, {last.date()}. Check the year."
+                )
+        return time, first

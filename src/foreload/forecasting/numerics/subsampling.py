@@ -1,0 +1,15 @@
+"""Keeping a share of many rows, without a random draw."""
+
+import numpy as np
+
+from foreload.arrays import Bools, Floats
+
+# Errors within a day move together; a day holds about this many independent ones.
+INDEPENDENT_PER_DAY = 4
+# Its multiples spread evenly without locking on to any daily period.
+_GOLDEN_RATIO = 0.6180339887
+
+
+def evenly_kept(count: int, share: float | Floats) -> Bools:
+    """Which of `count` rows to keep. `share` is one number, or one for each row."""
+    return np.arange(count) * _GOLDEN_RATIO % 1 < share

@@ -1,0 +1,1 @@
+"""Forecasts as users get them: distributions, sample paths and totals."""

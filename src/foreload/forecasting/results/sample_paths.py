@@ -1,0 +1,85 @@
+"""How errors move together through time, as normal scores from which sample paths are read off.
+
+The dependence is a smoothed bootstrap of past error paths (an empirical copula). Where those are
+few, a default correlation takes their place.
+"""
+
+import numpy as np
+
+from foreload.arrays import Floats
+from foreload.errors import InputError, LimitError
+from foreload.forecasting.results.distribution import normal_scores
+
+MOST_PATHS, MOST_VALUES = 100_000, 100_000_000
+# The default correlation: shares of the variance, and over how many hours each is forgotten.
+DEFAULT_MEMORIES = ((0.15, 0.5), (0.45, 6.0), (0.4, 96.0))
+# The default counts as this many past paths.
+DEFAULT_WEIGHT = 4
+# Share of a sample's variance that comes from other past paths. More gives greater variety; less
+# keeps more of the way in which a bad day is bad throughout.
+SMOOTHING = 0.25
+# Ranks among fewer paths than this would cut off the tails.
+LEAST_DRAWN = 200
+
+
+def path_scores(
+    error_paths: Floats | None, count: int, intervals: int, step_hours: float, seed: int = 0
+) -> Floats:
+    """Intervals × `count` standard normal scores, spread evenly over each interval's levels."""
+    if not isinstance(count, int | np.integer) or count < 1:
+        raise InputError(f"The number of paths must be a whole number from 1, not {count!r}.")
+    drawn = max(count, LEAST_DRAWN)
+    if count > MOST_PATHS or drawn * intervals > MOST_VALUES:
+        most = min(MOST_PATHS, MOST_VALUES // intervals)
+        raise LimitError(f"{count:,} paths are past the limit of {most:,} for this horizon.")
+    rng = np.random.default_rng(seed % 2**32)
+    past = _past_scores(error_paths, intervals)
+    default_share = DEFAULT_WEIGHT / (DEFAULT_WEIGHT + past.shape[1])
+    latent = correlated_noise(rng, intervals, drawn, step_hours) * np.float32(default_share**0.5)
+    if past.shape[1]:
+        for share in (1 - SMOOTHING, SMOOTHING / 2, SMOOTHING / 2):
+            picks = rng.permutation(max(drawn, past.shape[1]))[:drawn] % past.shape[1]
+            latent += past[:, picks] * np.float32((share * (1 - default_share)) ** 0.5)
+    return rank_scores(latent)[:, :count]
+
+
+def correlated_noise(
+    rng: np.random.Generator,
+    intervals: int,
+    count: int,
+    step_hours: float,
+    memories: tuple[tuple[float, float], ...] = DEFAULT_MEMORIES,
+) -> Floats:
+    """Intervals × `count` of a sum of autoregressions, each (variance, memory in hours)."""
+    total = np.zeros((intervals, count), np.float32)
+    for share, hours in memories:
+        keep = np.float32(np.exp(-step_hours / hours))
+        noise = rng.standard_normal((intervals, count), np.float32)
+        noise[1:] *= np.sqrt(1 - keep**2)
+        for row in range(1, intervals):
+            noise[row] += keep * noise[row - 1]
+        total += noise * np.float32(share**0.5)
+    return total
+
+
+def rank_scores(values: Floats) -> Floats:
+    """Each row's values replaced by the normal scores of their ranks."""
+    count = values.shape[1]
+    scores = np.empty(values.shape, np.float32)
+    ladder = normal_scores((np.arange(count) + 0.5) / count)
+    np.put_along_axis(scores, np.argsort(values, axis=1), ladder[None], axis=1)
+    return scores
+
+
+def _past_scores(error_paths: Floats | None, intervals: int) -> Floats:
+    """Intervals × past paths that are nearly whole, each gap bridged from the lead before."""
+    if error_paths is None:
+        return np.empty((intervals, 0), np.float32)
+    paths = error_paths[:, :intervals].astype(np.float32)
+    paths = paths[np.isfinite(paths).sum(axis=1) >= 0.9 * intervals]
+    if len(paths) < 3:
+        return np.empty((intervals, 0), np.float32)
+    known = np.isfinite(paths)
+    latest = np.maximum.accumulate(np.where(known, np.arange(paths.shape[1]), 0), axis=1)
+    paths = np.take_along_axis(paths, np.maximum(latest, known.argmax(axis=1)[:, None]), axis=1)
+    return rank_scores(paths.T.take(np.arange(intervals), axis=0, mode="clip"))

@@ -1,0 +1,1 @@
+"""Learning across series, for meters with little history."""

@@ -1,0 +1,176 @@
+"""A regression from a few days of load to the next ones, learned on other series' histories.
+
+Each example is a window of days × slots that is cut, and has its gaps, just where the new meter's
+own window does. Every term is in units of the window's scatter, so series of any size mix.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foreload.arrays import Bools, Floats, Ints
+from foreload.forecasting.results.distribution import GRID_LEVELS
+
+# The penalty counts as this many rows in which a term had no effect.
+PENALTY_ROWS = 30.0
+REWEIGHTINGS = 4
+# Errors below this many scatters count as squares, larger ones by their size.
+SMALL_ERROR = 0.2
+# No error's size counts as more than so many scatters, nor any term.
+LARGEST_ERROR, LARGEST_TERM = 12.0, 60.0
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """The first window is the one to forecast, and the others are learned from."""
+
+    load: Floats  # Windows × days × slots; NaN where unknown.
+    weather: Floats  # Terms × windows × days × slots, standardised.
+    weekday: Ints  # Windows × days.
+    holiday: Bools
+
+    @property
+    def resting(self) -> Bools:
+        return self.holiday | (self.weekday >= 5)
+
+
+def pooled_quantiles(windows: Windows, days: Ints, slots: Ints, weights: Floats) -> Floats | None:
+    """Targets × knots for the first window. None if the others hold too little to learn from."""
+    usual, scatter, terms, predictors = _terms(windows, days, slots)
+    wanted = (windows.load[:, days, slots] - usual) / scatter
+    rows = np.isfinite(wanted)
+    rows[0] = False
+    if rows.sum() < 5 * terms.shape[-1] or not np.isfinite(scatter[0]).all():
+        return None
+    weight = np.broadcast_to(weights[:, None], rows.shape)[rows] / weights[1:].mean()
+    slopes = _least_absolute(terms[rows], wanted[rows], weight)
+    errors = wanted[rows] - terms[rows] @ slopes
+    sizes = _least_absolute(
+        predictors[rows], np.log(np.minimum(np.abs(errors), LARGEST_ERROR) + 0.05), weight
+    )
+    shape = np.quantile(
+        errors / np.exp(predictors[rows] @ sizes),
+        GRID_LEVELS,
+        weights=weight,
+        method="inverted_cdf",
+    )
+    standard = (terms[0] @ slopes)[:, None] + np.exp(predictors[0] @ sizes)[:, None] * shape
+    return np.asarray(usual[0, :, None] + scatter[0] * standard, dtype=float)
+
+
+def _least_absolute(terms: Floats, wanted: Floats, weight: Floats) -> Floats:
+    slopes, penalty = np.zeros(terms.shape[1], np.float32), PENALTY_ROWS * np.eye(terms.shape[1])
+    for _ in range(REWEIGHTINGS):
+        pull = weight / np.maximum(np.abs(wanted - terms @ slopes), SMALL_ERROR)
+        weighted = terms.T * pull.astype(np.float32)
+        moments = weighted @ terms + penalty, weighted @ wanted.astype(np.float32)
+        slopes = np.linalg.solve(*moments).astype(np.float32)
+    return slopes
+
+
+def _terms(windows: Windows, days: Ints, slots: Ints) -> tuple[Floats, Floats, Floats, Floats]:
+    """Each target's usual load, each window's scatter, and the terms of the error and its size."""
+    seen = ~np.isnan(windows.load[0])
+    past = np.where(seen, windows.load, np.nan)
+    resting, per_day = windows.resting, past.shape[2]
+    hours = np.arange(seen.size).reshape(seen.shape) * 24 / per_day
+    age = hours[seen].max() - hours
+    lead = -age[days, slots]
+
+    level = _mean(np.abs(past), 1.0, (1, 2))[:, None]
+    profile, other, unseen = _profiles(past, resting, level)
+    odd = past - profile
+    scatter = _mean(np.abs(odd), 1.0, (1, 2))[:, None] + 0.02 * level
+    scatter[~(scatter > 0)] = np.nan
+    usual = profile[:, days, slots]
+    swing = usual - profile.min(axis=(1, 2))[:, None]
+    alike = resting[:, :, None] == resting[:, None, :]
+    namesake = alike & (windows.weekday[:, :, None] == windows.weekday[:, None, :])
+
+    def by_slot(values: Floats, of_days: Bools | None, memory_days: float) -> Floats:
+        """The mean at each target's slot over earlier days."""
+        fading = np.exp(-np.maximum(age[:, 0], 0) / 24 / memory_days)
+        share = (np.ones_like(alike) if of_days is None else of_days) * fading
+        known = ~np.isnan(values)
+        return ((share @ np.where(known, values, 0)) / (share @ known + 1e-9))[:, days, slots]
+
+    def lately(values: Floats, memory_hours: float) -> Floats:
+        return _mean(values, np.exp(-np.maximum(age, 0) / memory_hours), (1, 2))[:, None]
+
+    hour = max(1, per_day // 24)
+    smooth = (np.roll(profile, hour, axis=2) + np.roll(profile, -hour, axis=2)) / 2
+    holiday = windows.holiday[:, days]
+    by_day = [by_slot(odd, *how) for how in ((alike, 99), (alike, 2), (namesake, 7), (None, 1))]
+    latest = [lately(odd, 1) * np.exp(-lead / span) for span in (3, 24)]
+    latest += [lately(odd, span) * fade for span in (8, 48) for fade in (1, np.exp(-lead / 24))]
+    # How far a departure carries on depends on its size, and on how the window's own ones did.
+    tamed = np.clip(odd / scatter[:, :, None], -4, 4).reshape(len(odd), -1)
+    daily, hourly = (_persistence(tamed, lag) for lag in (per_day, max(1, per_day // 8)))
+    changes = [*by_day, *latest]
+    changes += [2 * scatter * np.tanh(change / scatter / 2) for change in changes]
+    changes += [change * (daily - 0.1) for change in (*by_day, *latest[2::2])]
+    changes += [change * (hourly - 0.4) for change in latest]
+    changes += [change * np.clip(usual / (level + 1e-12) - 1, -1, 2) for change in latest[2::2]]
+    changes += [smooth[:, days, slots] - usual, other[:, days, slots] - usual]
+    changes += [swing * unseen[:, days] * (resting[:, days] == kind) for kind in (True, False)]
+    changes += [swing * (windows.weekday[:, days] == day) * ~holiday for day in range(7)]
+    changes += [swing * holiday, level * unseen[:, days] * ~resting[:, days]]
+    for term in windows.weather:
+        before = np.where(np.isnan(past), np.nan, term)
+        departure = before - _mean(before, 1.0, (1,))[:, None]
+        coming = term[:, days, slots] - by_slot(before, None, 99)
+        response = _mean(departure * odd, 1.0, (1, 2)) / (_mean(departure**2, 1.0, (1, 2)) + 0.05)
+        for change in (coming, coming - lately(departure, 24)):
+            changes += [change * scatter, change * swing / 10, change * response[:, None]]
+    terms = _stacked([change / scatter for change in changes] + [np.ones(1)])
+
+    spreads = [by_slot(np.abs(odd), alike, 14), by_slot(np.abs(odd), None, 14), swing / 5]
+    spreads += [lately(np.abs(odd), 24), by_day[1], by_day[2], level / 20]
+    predictors = [np.log(np.abs(spread) / scatter + 0.3) for spread in spreads]
+    predictors += [
+        np.log1p(np.maximum(lead, 0)),
+        holiday,
+        unseen[:, days],
+        resting[:, days],
+        np.ones(1),
+    ]
+    return usual, scatter, terms, _stacked(predictors)
+
+
+def _profiles(past: Floats, resting: Bools, level: Floats) -> tuple[Floats, Floats, Bools]:
+    """For each day: the median day of its kind, that of the other kind, and if there was none."""
+    overall = _median(past)
+    overall = np.where(np.isnan(overall), level[:, :, None], overall)
+    kinds = [
+        _median(np.where((resting == kind)[..., None], past, np.nan)) for kind in (False, True)
+    ]
+    gaps = [np.isnan(kind).mean(axis=2) > 0.5 for kind in kinds]
+    work, rest = (np.where(np.isnan(kind), overall, kind) for kind in kinds)
+    at_rest = resting[..., None]
+    unseen = np.where(resting, gaps[1], gaps[0])
+    return np.where(at_rest, rest, work), np.where(at_rest, work, rest), unseen
+
+
+def _persistence(values: Floats, lag: int) -> Floats:
+    """Each window's autocorrelation at `lag`, as a column."""
+    return (
+        _mean(values[:, lag:] * values[:, :-lag], 1.0, (1,)) / (_mean(values**2, 1.0, (1,)) + 1e-3)
+    )[:, None]
+
+
+def _median(values: Floats) -> Floats:
+    """Over the days, passing over NaN; many times quicker than `np.nanmedian`."""
+    ordered, count = np.sort(values, axis=1), (~np.isnan(values)).sum(axis=1, keepdims=True)
+    low, high = (np.take_along_axis(ordered, at, 1) for at in ((count - 1) // 2, count // 2))
+    return (low + high) / 2
+
+
+def _mean(values: Floats, weights: Floats | float, axes: tuple[int, ...]) -> Floats:
+    known = ~np.isnan(values)
+    total = (np.where(known, values, 0) * weights).sum(axis=axes)
+    return np.asarray(total / ((known * weights).sum(axis=axes) + 1e-12))
+
+
+def _stacked(columns: list[Floats]) -> Floats:
+    stacked = np.stack(np.broadcast_arrays(*columns), axis=-1, dtype=np.float32)
+    return np.clip(np.nan_to_num(stacked, copy=False), -LARGEST_TERM, LARGEST_TERM)
