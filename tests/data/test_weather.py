@@ -41,7 +41,7 @@ def test_weather_in_utc_meets_a_local_load():
     weather = weather_of(72, "h", tz="UTC")
     series = one(LOAD, timezone="America/Lima", weather=weather)
     np.testing.assert_array_equal(series.drivers["temperature"], loads(72)[5:])
-    assert "--timezone" in str(refusal(LOAD, weather=weather))
+    assert "`timezone`" in str(refusal(LOAD, weather=weather))
 
 
 def test_each_series_may_have_its_own():

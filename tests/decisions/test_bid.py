@@ -89,9 +89,9 @@ def test_only_files_count_as_files():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"ratio": 0}, "--ratio must be above zero"),
+        ({"ratio": 0}, "`ratio` must be above zero"),
         ({"ratio": 2, "shortfall_cost": 1, "surplus_cost": 1}, "not both"),
-        ({"shortfall_cost": -1, "surplus_cost": 1}, "--shortfall-cost is negative"),
+        ({"shortfall_cost": -1, "surplus_cost": 1}, "`shortfall_cost` is negative"),
         ({"bought": "0,12"}, "decimal mark"),
         ({"bought": "07:00-23:00=5"}, "no value for Mon 00:00"),
         ({"bought": "absent.csv"}, "neither a file"),

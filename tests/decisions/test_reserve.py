@@ -52,8 +52,8 @@ def test_what_has_passed_is_left_out_and_a_past_period_is_named(normal):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"reliability": 99}, "--reliability must be from 0.5"),
-        ({"reliability": float("nan")}, "--reliability must be"),
+        ({"reliability": 99}, "`reliability` must be from 0.5"),
+        ({"reliability": float("nan")}, "`reliability` must be"),
         ({"holding_cost": 5}, "go together"),
         ({"holding_cost": 5, "shortfall_cost": 4}, "no reserve would pay"),
         ({"holding_cost": 1, "shortfall_cost": 4, "reliability": 0.9}, "not both"),

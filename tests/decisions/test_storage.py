@@ -122,7 +122,7 @@ def test_more_doubt_keeps_more_water_at_the_reliability_asked(normal):
 def test_a_reliability_that_no_pump_can_give_is_said(normal):
     tank = TANK | {"level": 260, "pump_rate": 28}
     decision = decide_storage(normal(np.full(HOURS, 25), 8, unit="L/s"), prices=NIGHT, **tank)
-    assert "--reliability 0.99 is not met" in decision.warnings[0]
+    assert "`reliability` 0.99 is not met" in decision.warnings[0]
 
 
 def test_a_flat_price_leaves_a_battery_idle(normal):
@@ -147,14 +147,14 @@ def test_the_same_battery_in_other_units_earns_the_same(normal):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"capacity": -1}, "--capacity must be above zero"),
-        ({"level": 1000}, "--level 1000 is more than --capacity 900"),
-        ({"capacity": None, "prices": None}, "Give --capacity.*Give --prices"),
-        ({"power": 3}, "either --power"),
+        ({"capacity": -1}, "`capacity` must be above zero"),
+        ({"level": 1000}, "`level` 1000 is more than `capacity` 900"),
+        ({"capacity": None, "prices": None}, "Give `capacity`.*Give `prices`"),
+        ({"power": 3}, "either `power`"),
         ({"power": 3, "pump_rate": None, "pump_energy": None}, "load is in L/s"),
         ({"pump_rate": 10}, "cannot meet the demand.*Mon 6 Jan 2025, 05:00"),
         ({"pump_rate": 24}, "cannot end at 500 m³"),
-        ({"prices": day(0)[1][:20]}, "--prices has no value for Mon 6 Jan 2025, 20:00"),
+        ({"prices": day(0)[1][:20]}, "`prices` has no value for Mon 6 Jan 2025, 20:00"),
     ],
 )
 def test_impossible_settings_are_named(normal, options, message):

@@ -146,8 +146,8 @@ def test_habitual_zeros_are_forecast():
 def test_a_driver_that_is_another_forecast_is_pointed_out():
     frame = hourly().assign(dispatch=lambda f: f["load"] + np.sin(f.index))
     notes = said(fitted(hidden(frame, 24)))
-    assert "--compare" in notes
-    assert "--ignore" in notes
+    assert "`compare`" in notes
+    assert "`ignore`" in notes
 
 
 @pytest.mark.parametrize("effort", ["fast", "standard"])

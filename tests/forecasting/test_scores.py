@@ -29,7 +29,7 @@ def test_a_sentinel_is_written_as_it_came_and_not_scored():
     assert 0 < scores["coverage80"] <= scores["coverage90"]
     lines = " ".join(result[None].assumptions())
     assert "not scored (1 here)" in lines
-    assert "add --known temperature " in lines
+    assert "add `known` temperature " in lines
 
 
 def test_a_backtest_that_begins_too_early_names_the_remedy():
@@ -40,7 +40,7 @@ def test_a_backtest_that_begins_too_early_names_the_remedy():
 def test_the_assumptions_say_why_a_driver_is_past_only_and_when_the_routine_is_left():
     frame = hidden(hourly(10).assign(wind=np.arange(240) % 7), 24)
     lines = said(fitted(frame, known="temperature", issue_at="10:00"))
-    assert "Past-only, as --known leaves them out: wind" in lines
+    assert "Past-only, as `known` leaves them out: wind" in lines
     assert "issues at 10:00, not 00:00" in lines
 
 

@@ -130,4 +130,4 @@ def test_a_large_body_is_refused_whether_or_not_it_declares_its_length(connect, 
     with httpx.Client(base_url=listen(app), trust_env=False, timeout=60) as client:
         for content in (body, iter([body])):
             response = client.post("/api/inspect", content=content, headers=headers)
-            assert response.status_code == 413 and "--max-upload" in response.json()["error"]
+            assert response.status_code == 413 and "`max_upload`" in response.json()["error"]

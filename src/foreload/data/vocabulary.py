@@ -173,7 +173,7 @@ def find_column(name: str, names: Iterable[str], option: str = "target") -> str:
     found = match_column(name, names)
     if found is None:
         raise InputError(
-            f"There is no column {quoted(name)} (--{option}). The columns are {listed(names, 40)}."
+            f"There is no column {quoted(name)} (`{option}`). The columns are {listed(names, 40)}."
         )
     return found
 

@@ -80,7 +80,7 @@ def test_estimated_readings_are_marked():
     series = one(frame, estimated="Quality=E,S")
     assert list(np.flatnonzero(np.isnan(series.measured))) == [70, 71]
     assert not series.drivers
-    assert "--estimated" in notes(frame)
+    assert "`estimated`" in notes(frame)
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ def test_a_change_of_step_gives_the_longer_one(unit, how, steps, stamps):
     if stamps == "end":
         parts = [part.assign(time=part.time + part.time.diff().max()) for part in parts]
     assert_reads(one(pd.concat(parts), unit=unit, stamps=stamps), expected.index, expected)
-    assert "--unit" in str(refusal(pd.concat(parts), stamps=stamps))
+    assert "`unit`" in str(refusal(pd.concat(parts), stamps=stamps))
 
 
 def test_a_brief_longer_step_does_not_coarsen_a_long_history():
@@ -62,7 +62,7 @@ def test_resampling_follows_the_unit_and_the_local_calendar(step, rule, unit, ho
 def test_an_interval_with_a_part_missing_is_not_summed():
     frame = frame_of(count=12, freq="15min").drop(index=5)
     assert list(np.isnan(one(frame, resample="1h", unit="kWh").readings)) == [False, True, False]
-    assert "longer --resample" in str(refusal(frame, resample="5min", unit="kWh"))
+    assert "longer `resample`" in str(refusal(frame, resample="5min", unit="kWh"))
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_one_stamp_in_another_decade_is_left_out():
 
 def test_a_register_is_not_taken_for_a_load():
     frame = frame_of().assign(load=np.cumsum(loads(72)))
-    assert "--cumulative" in str(refusal(frame))
+    assert "`cumulative`" in str(refusal(frame))
     assert_reads(one(frame, cumulative=True), frame.time[:-1], loads(72)[1:])
     assert_reads(one(frame, cumulative=False), frame.time, frame.load)
     assert "no register" in str(refusal(frame_of(), cumulative=True))

@@ -61,7 +61,7 @@ def test_the_quicker_way_for_large_files_reads_the_same(monkeypatch, last):
 def test_another_code_page_is_named_by_the_user():
     data = "\n".join(["time,Zużycie,temperature", *ROWS]).encode("cp1250")
     assert one(io.BytesIO(data), encoding="windows-1250").name == "Zużycie"
-    assert "--encoding" in str(refusal(io.BytesIO(data), encoding="utf-8"))
+    assert "`encoding='cp932'`" in str(refusal(io.BytesIO(data), encoding="utf-8"))
 
 
 def test_a_file_without_a_header_loses_no_row():
@@ -108,7 +108,7 @@ def test_one_message_lists_everything_unresolved():
     rows = [f"01/02/2024 {hour:02}:00;1.{hour + 100};2.{hour + 200}" for hour in (0, 2, 1, 3)]
     error = refusal(file_of("when;north;south", rows))
     assert error.suggested.keys() == {"date_order", "target", "decimal"}
-    assert all(option in str(error) for option in ("--date-order", "--target", "--decimal"))
+    assert all(option in str(error) for option in ("`date_order`", "`target`", "`decimal`"))
     assert len(read(file_of("when;north;south", rows), **error.suggested)) == 1
 
 

@@ -91,7 +91,7 @@ def test_sheets_laid_out_alike_are_joined(tmp_path):
 
 def test_sheets_of_different_meters_need_a_choice(tmp_path):
     other = sheet_rows(FRAME.assign(load=loads(72, 1)))
-    assert "--sheet" in str(refusal(workbook(tmp_path / "b.xlsx", A=sheet_rows(FRAME), B=other)))
+    assert "`sheet`" in str(refusal(workbook(tmp_path / "b.xlsx", A=sheet_rows(FRAME), B=other)))
 
 
 def test_numbers_among_text_cells_keep_their_value(tmp_path):

@@ -48,7 +48,7 @@ def test_a_query_cannot_change_the_database(database):
 
 def test_a_wrong_query_is_explained(database):
     assert "nothing" in str(refusal(database[0], query="SELECT nothing FROM " + database[1]))
-    assert "--query" in str(refusal(database[0]))
+    assert "`query`" in str(refusal(database[0]))
 
 
 def test_a_missing_sqlite_file_is_not_created(tmp_path):

@@ -46,7 +46,7 @@ def test_stamps_without_summer_time_are_never_taken_for_local_ones(start, clock,
     assert refusal(export, timezone=NEW_YORK).suggested == {"utc_offset": offset}
     assert_reads(one(export, timezone=NEW_YORK, utc_offset=offset), frame.time, frame.load)
     assert one(export, country="US-NY").grid.zone is None
-    assert "--utc-offset" in notes(export, country="US-NY")
+    assert "`utc_offset='0'`" in notes(export, country="US-NY")
     assert one(export, timezone=NEW_YORK, utc_offset="local").grid.wall([0])[0] == export.time[0]
 
 
@@ -77,7 +77,7 @@ def test_an_offset_as_people_type_it(typed, minutes):
 
 @pytest.mark.parametrize("typed", ["Berlin", "+25", ""])
 def test_a_mistyped_offset_is_refused(typed):
-    assert "--utc-offset" in str(refusal(frame_of(), utc_offset=typed))
+    assert "`utc_offset`" in str(refusal(frame_of(), utc_offset=typed))
 
 
 def test_a_region_or_the_offsets_choose_among_a_countrys_clocks():

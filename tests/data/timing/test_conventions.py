@@ -22,7 +22,7 @@ def end_of(time):
 @pytest.mark.parametrize("stamp", [end_of, lambda time: (time + STEP).isoformat()])
 def test_whole_days_from_past_midnight_up_to_midnight_are_stamped_by_their_ends(stamp):
     assert_reads(one(export("Horodate;kW", stamp), timezone=BERLIN), DAYS.time, DAYS.load)
-    assert "--stamps start" in notes(export("Horodate;kW", stamp), timezone=BERLIN)
+    assert "`stamps='start'`" in notes(export("Horodate;kW", stamp), timezone=BERLIN)
 
 
 def test_the_span_of_a_few_new_rows_does_not_turn_starts_into_ends():

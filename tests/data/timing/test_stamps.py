@@ -96,7 +96,7 @@ def test_dates_that_read_both_ways_are_asked_about(count, freq):
     def file():
         return written("t", lambda t: f"{t:%d/%m/%Y %H:%M}", frame)
 
-    assert "--date-order mdy" in str(refusal(file()))
+    assert "`date_order` mdy" in str(refusal(file()))
     assert_reads(one(file(), date_order="dmy"), frame.time, frame.load)
 
 
@@ -137,7 +137,7 @@ def test_stamps_end_moves_hours_and_days_back():
         frame = frame_of("2024-03-20", 30, freq, "Europe/Rome")
         series = one(frame[1:], stamps="end")
         assert_reads(series, frame.time[:-1], frame.load[1:])
-    assert "--stamps end" in notes(frame_of("2024-01-01 01:00", 48))
+    assert "`stamps='end'`" in notes(frame_of("2024-01-01 01:00", 48))
 
 
 def test_one_unreadable_stamp_is_reported_and_many_are_refused():
@@ -154,5 +154,5 @@ def test_a_twelve_hour_clock_without_am_and_pm_is_refused():
 
 def test_two_unlabelled_times_need_a_choice():
     frame = pd.DataFrame({"a": FRAME.time + QUARTER, "b": FRAME.time, "load": loads(len(FRAME))})
-    assert "--time" in str(refusal(frame))
+    assert "`time`" in str(refusal(frame))
     np.testing.assert_array_equal(one(frame, time="b").grid.stamps([0]), FRAME.time[:1])

@@ -90,7 +90,7 @@ def find_target(names: Sequence[str], figures: FigureReader, findings: Findings)
     findings.ask(
         f"The load may be {'any of ' * (len(choices) > 1)}{listed(choices, 40)}. "
         "Name it with `target`"
-        + (", or give `target` '*' if each is a meter." if len(plausible) > 1 else "."),
+        + (", or give `target='*'` if each is a meter." if len(plausible) > 1 else "."),
         target=(EVERY_METER if alike else guess,),
     )
     return guess

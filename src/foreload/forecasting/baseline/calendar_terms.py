@@ -33,7 +33,8 @@ RARE_TERMS = ("holiday", "bridge_day", "regional_holiday", "special_day", "anniv
 class CalendarTerms:
     """Days are counted from 1970; `first_day` and `last_day` bound the training data.
 
-    `workday_weights` runs from 0 for the quietest weekday to 1 for an ordinary working one. It is learned,
+    `workday_weights` runs from 0 for the quietest weekday to 1 for an ordinary working one. It is
+    learned,
     since weekends differ between countries and sites.
     """
 

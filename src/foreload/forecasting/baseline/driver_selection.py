@@ -25,7 +25,8 @@ GENERATION = 0.4
 
 @dataclass(frozen=True)
 class Selection:
-    """The inputs, strongest first; the past-only `past_covariates`, whose latest values foretell the load;
+    """The inputs, strongest first; the past-only `past_covariates`, whose latest values foretell
+    the load;
     and for every driver the reason why it is in or out."""
 
     inputs: tuple[DriverTerm, ...]

@@ -38,7 +38,7 @@ class Duration:
                 return cls(int(match[1]), unit)
         periods = f", or {', '.join(CALENDAR_HORIZONS)}" if option == "horizon" else ""
         raise InputError(
-            f"--{option} {text!r} is not a length of time. "
+            f"`{option}` {text!r} is not a length of time. "
             f"Write a whole number and a unit, such as 15min, 36h, 7d, 2w, 3mo or 1y{periods}."
         )
 

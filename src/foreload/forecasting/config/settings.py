@@ -86,9 +86,9 @@ class Settings:
         for name, text in spans.items():
             minutes = Duration.parse(text, name).minutes
             if minutes == 0 and name != "latency":
-                raise InputError(f"--{name} must be longer than zero.")
+                raise InputError(f"`{name}` must be longer than zero.")
             if minutes > Duration(MAX_YEARS_AHEAD, "y").minutes + 3 * 1440:
-                raise LimitError(f"--{name} {text} is past the limit of {MAX_YEARS_AHEAD} years.")
+                raise LimitError(f"`{name}` {text} is past the limit of {MAX_YEARS_AHEAD} years.")
         if self.issue_at is not None and not re.fullmatch(
             r"([01]?\d|2[0-3]):[0-5]\d", str(self.issue_at)
         ):

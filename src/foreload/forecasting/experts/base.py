@@ -25,7 +25,8 @@ class Expert(ABC):
 
     @abstractmethod
     def predict(self, batch: ForecastBatch) -> Floats:
-        """Forecast `batch.targets`. An expert that adapts takes in `batch.new_outcomes` as it goes."""
+        """Forecast `batch.targets`. An expert that adapts takes in `batch.new_outcomes` as it
+        goes."""
 
     def state(self) -> dict[str, Any] | None:
         """What was learned, or None if it is not plain data and must be learned again."""

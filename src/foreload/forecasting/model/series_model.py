@@ -251,7 +251,7 @@ class SeriesModel:
         for option, given in (("now", time), ("start", first)):
             if given is not None and given.year - last.year > MAX_YEARS_LATE:
                 raise LimitError(
-                    f"--{option} is over {MAX_YEARS_LATE} years past the last "
+                    f"`{option}` is over {MAX_YEARS_LATE} years past the last "
                     f"reading, {last.date()}. Check the year."
                 )
         return time, first

@@ -21,7 +21,8 @@ _MASSES = np.diff(np.r_[0, (GRID_LEVELS[1:] + GRID_LEVELS[:-1]) / 2, 1])
 
 
 def at_scores(quantile_grid: Floats, scores: Floats) -> Floats:
-    """Quantiles at normal `scores` (rows × any, or one row for all) from `quantile_grid`, rows × knots.
+    """Quantiles at normal `scores` (rows × any, or one row for all) from `quantile_grid`, rows ×
+    knots.
 
     They are linear in the score between knots, and go on in that line beyond the outer ones.
     """

@@ -40,7 +40,8 @@ class IntermittentQuantiles:
     quantiles: Floats = field(default_factory=lambda: np.empty((0, 2, len(_CHECKED))))
 
     def refined(self, batch: ForecastBatch, issue: int, quantile_grid: Floats) -> Floats:
-        """The blend's `quantile_grid` (leads × knots) for one issue; as they are for any other target."""
+        """The blend's `quantile_grid` (leads × knots) for one issue; as they are for any other
+        target."""
         self._refit(batch, issue)
         if self.trees is None:
             return quantile_grid

@@ -40,9 +40,7 @@ class CoarseModel:
         chosen = sorted(kinds, key=lambda kind: kind != "temperature")[:MOST_INPUTS]
         inputs = (kinds[kind].fitted(asof, usable, main=False) for kind in chosen)
         # A week's or a month's mean needs no smoothed traces.
-        plain = (
-            replace(item, hours=item.hours[:1], knots=item.knots[:1]) for item in inputs
-        )
+        plain = (replace(item, hours=item.hours[:1], knots=item.knots[:1]) for item in inputs)
         return cls(asof, usable, tuple(plain))
 
     def ensemble(

@@ -109,7 +109,8 @@ class LongRange:
         if len(usable) < needed:
             raise ShortHistoryError(
                 f"{asof.series.name} has {len(usable)} usable readings before the issue time, "
-                f"{self.schedule.grid.shown(issue.time)[0]}. A forecast for {self.schedule.horizon} "
+                f"{self.schedule.grid.shown(issue.time)[0]}. A forecast for "
+                f"{self.schedule.horizon} "
                 f"needs {needed}, and a good one two years of them."
             )
         years = COARSE_YEARS if step.minutes > MINUTES_PER_DAY else LOAD_YEARS

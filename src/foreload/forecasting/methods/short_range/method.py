@@ -83,7 +83,8 @@ class ShortRange:
         return self._run(fitter, issues)
 
     def bring_back(self, number: int, cutoff: int) -> None:
-        """Let a kept version serve from `cutoff` on, for at least as long as a failed refit waits."""
+        """Let a kept version serve from `cutoff` on, for at least as long as a failed refit
+        waits."""
         self._serve(self.versions.bring_back(number, self._serving()))
         self.refit_schedule.hold(cutoff, self.schedule.grid.step.per_day)
 
