@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 OLDEST ?= $(VENV)/oldest
 PYTEST ?= pytest -n auto --maxprocesses 8 --dist worksteal
 
-.PHONY: demo test test-slow test-oldest lint
+.PHONY: demo test test-slow test-oldest lint pins
 
 demo: $(VENV)/.installed  ## Forecast a real water district
 	$(BIN)/foreload example water --out demo/water.csv
@@ -31,6 +31,9 @@ lint: $(VENV)/.installed-test $(VENV)/.installed-lint  ## Style, types and layer
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+pins: $(VENV)/.installed  ## Pin the forecasts again, after a change that is meant to move them
+	$(BIN)/python tests/pins.py
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Foreload needs Python 3.11 or later: make PYTHON=python3.12")'

@@ -3,8 +3,11 @@
 `format-1.foreload` holds the simulated readings of `format-1-readings.csv` and the two forecasts of
 `format-1-issued.csv`. Its learned state is emptied and outdated, so recipes are free to change.
 `format-1-table.foreload` learned load from temperature on the first 80 of those readings.
+
+`format-1/` has a model of every kind from `saved_models.py`, beside plain tables of what it held.
 """
 
+import io
 import json
 import shutil
 import subprocess
@@ -14,12 +17,106 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
+import saved_models
 
 import foreload
-from foreload import store, tables
+from foreload import decisions, explain, monitoring, store, tables
 
 FIXTURES = Path(__file__).with_name("fixtures")
 MODEL = FIXTURES / "format-1.foreload"
+SAVED = FIXTURES / "format-1"
+every_kind = pytest.mark.parametrize("kind", saved_models.FORECASTERS)
+
+
+def opened(kind):
+    return foreload.load(SAVED / kind / "model.foreload")
+
+
+def assert_holds(kind, found_tables, found_facts):
+    """All that was written down is still there. A later release may add columns and facts."""
+    for name, found in found_tables.items():
+        written = pd.read_csv(SAVED / kind / f"{name}.csv")
+        found = pd.read_csv(io.StringIO(found.to_csv(index=False)))[written.columns]
+        pd.testing.assert_frame_equal(found, written, check_dtype=False, rtol=1e-6, obj=name)
+    written = json.loads((SAVED / kind / "facts.json").read_text(encoding="utf-8"))
+    assert narrowed(json.loads(json.dumps(found_facts)), written) == written
+
+
+def narrowed(found, written):
+    if isinstance(found, dict) and isinstance(written, dict):
+        return {key: narrowed(found[key], written[key]) for key in written if key in found}
+    if isinstance(found, list) and isinstance(written, list) and len(found) == len(written):
+        return list(map(narrowed, found, written))
+    return pytest.approx(found) if isinstance(found, float) else found
+
+
+def next_readings(kind):
+    """The first two intervals that were forecast, as if they had come out at the median."""
+    rows = pd.read_csv(SAVED / kind / "latest.csv").query("series != 'city'")
+    rows = rows.groupby("series").head(2).rename(columns={"q0.5": "load"})
+    rows["time"] = pd.to_datetime(rows["time"], utc=True).dt.tz_convert("Europe/Berlin")
+    now = rows["time"].max() + (rows["time"].iloc[1] - rows["time"].iloc[0])
+    columns = ["series", "time", "load"] if kind == "fleet" else ["time", "load"]
+    extra = {"quality": "A", "operator": 10.0} if kind == "series" else {}
+    return rows[columns].assign(**extra), now
+
+
+@every_kind
+def test_an_old_model_opens_whole_and_stays_whole_when_saved_again(kind, tmp_path):
+    old = opened(kind)
+    old.save(tmp_path / "again.foreload")
+    for model in (old, foreload.load(tmp_path / "again.foreload")):
+        found = saved_models.forecaster_tables(model)
+        assert {path.stem for path in (SAVED / kind).glob("*.csv")} - {"versions"} == set(found)
+        assert_holds(kind, found, saved_models.forecaster_facts(model))
+
+
+@every_kind
+def test_an_old_model_is_updated_and_keeps_what_it_issued(kind):
+    model, (rows, now) = opened(kind), next_readings(kind)
+    issued = model.issued()
+    forecast = model.update(rows, now=now).to_frame()
+    assert not model.failures
+    assert (forecast["issued"] == now).all()
+    kept = model.issued().query("issued < @now").reset_index(drop=True)
+    pd.testing.assert_frame_equal(kept, issued)
+    earlier = pd.read_csv(SAVED / kind / "latest.csv").groupby("series")["mean"].mean()
+    later = forecast.groupby("series")["mean"].mean()
+    np.testing.assert_allclose(later[earlier.index], earlier, rtol=0.15)
+
+
+@every_kind
+def test_an_old_model_is_explained_decided_on_and_checked(kind):
+    model, latest = opened(kind), pd.read_csv(SAVED / kind / "latest.csv")
+    name = latest["series"][0]
+    own = latest[latest["series"] == name]
+    assert not explain.explain(model[name], ["responses", "day_types", "unusual"]).missing
+    if kind in ("series", "fleet"):  # The others' forecasts are no sums of parts.
+        assert len(explain.forecast_parts(model[name])) == len(own)
+    # A shortfall that costs nine times a surplus is met by buying the 90% quantile.
+    bid = decisions.decide_bid(model, ratio=9)
+    assert not bid.unassessed
+    np.testing.assert_allclose(bid[name].rows["buy_rate"], own["q0.9"], rtol=1e-6)
+    assert set(monitoring.check(model).table["series"]) == set(latest["series"])
+
+
+def test_an_old_fleet_keeps_its_donors_and_still_adds_up():
+    model, (rows, now) = opened("fleet"), next_readings("fleet")
+    forecast = model.update(rows, now=now)
+    # Were they chosen again, `west` would be the first of them: `east` is half of it.
+    said = " ".join(forecast["east"].notes)
+    assert "'north'" in said and "'south'" in said and "'west'" not in said
+    parts = forecast["north"].mean + forecast["south"].mean
+    np.testing.assert_allclose(forecast["city"].mean, parts)
+
+
+def test_an_old_table_model_opens_whole(tmp_path):
+    old = tables.load(SAVED / "table" / "model.foreload")
+    old.save(tmp_path / "again.foreload")
+    for model in (old, tables.load(tmp_path / "again.foreload")):
+        assert_holds("table", saved_models.table_tables(model), saved_models.table_facts(model))
+    assert "area" in str(old.equations("combi").expanded())
 
 
 def test_an_old_model_keeps_its_settings_readings_and_forecasts_in_a_new_process(tmp_path):
