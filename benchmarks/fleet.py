@@ -18,8 +18,8 @@ from peers.day_ahead import COLUMNS, DECILES, pinball_percent
 from speed import FORELOAD, measure
 
 import foreload
-from foreload.forecasting.backtest import backtest_series
 from foreload.forecasting.config.settings import Settings
+from foreload.forecasting.evaluation.backtest import backtest_series
 from foreload.forecasting.model.series_model import SeriesModel
 
 KNOWN, COUNTRY, ZONE, ISSUE_AT = "temperature,humidity,solar", "GB-ENG", "Europe/London", "10:00"
@@ -136,8 +136,7 @@ def new_meters(given: argparse.Namespace, _: Path) -> Iterator[str]:
         actual, row = young.readings[24 * NEW_DAYS :], []
         for peers in ((), [other for other in fleet if other is not series]):
             model = SeriesModel(young, settings)
-            with model.among(peers):
-                made = model.fit(young.grid.times([24 * NEW_DAYS])[0]).latest
+            made = model.fit(young.grid.times([24 * NEW_DAYS])[0], donors=peers).latest
             ahead = min(len(actual), len(made.mean))
             deciles = pd.DataFrame(made.quantiles(DECILES)[:ahead], columns=COLUMNS)
             errors = np.abs(made.mean[:ahead] - actual[:ahead])

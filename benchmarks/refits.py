@@ -16,7 +16,7 @@ from tasks import replays, tasks
 
 from foreload import metrics
 from foreload.forecasting.methods.short_range.refits import Fitter
-from foreload.forecasting.methods.short_range.versions import Verdict
+from foreload.forecasting.methods.versions import Verdict
 from foreload.monitoring import list_versions
 
 DECILES = np.arange(1, 10) / 10

@@ -8,7 +8,7 @@ import pytest
 from foreload import Forecaster, backtest
 from foreload.decisions import BidSettings, PeakSettings, ReserveSettings, StorageSettings, replay
 from foreload.errors import InputError
-from foreload.forecasting.backtest import backtest_series
+from foreload.forecasting.evaluation.backtest import backtest_series
 
 BATTERY = StorageSettings(
     capacity=6, level=3, min_level=1, power=2, prices="50,07:00-23:00=90", peak_charge=500

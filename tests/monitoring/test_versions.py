@@ -10,7 +10,7 @@ from loads import fitted, hourly
 import foreload
 from foreload.errors import InputError
 from foreload.forecasting.experts.base import Expert
-from foreload.forecasting.methods.short_range.versions import KEPT_FITS, RefitComparison
+from foreload.forecasting.methods.versions import KEPT_FITS, RefitComparison
 from foreload.monitoring import check, list_versions, restore_version
 
 FRAME = hourly(days=130)

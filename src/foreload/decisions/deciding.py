@@ -23,7 +23,8 @@ from foreload.decisions.settings import (
 )
 from foreload.decisions.window import live_window, replay_windows
 from foreload.errors import InputError
-from foreload.forecasting.backtest import Day, SeriesBacktest, backtest_fleet, backtest_series
+from foreload.forecasting.backtest import backtest_fleet
+from foreload.forecasting.evaluation.backtest import Day, SeriesBacktest, backtest_series
 from foreload.forecasting.forecaster import Forecaster
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.results.forecast import named

@@ -16,7 +16,7 @@ from foreload.decisions import phrases
 from foreload.decisions.history import History
 from foreload.decisions.settings import DecisionSettings
 from foreload.errors import InputError
-from foreload.forecasting.backtest import SeriesBacktest
+from foreload.forecasting.evaluation.backtest import SeriesBacktest
 from foreload.forecasting.results.series_forecast import SeriesForecast
 
 

@@ -77,8 +77,7 @@ class History:
             latest is None or self.cutoff < latest.cutoff
         ):  # It would have learned from later readings.
             return None
-        structure = getattr(self.model.learned(), "baseline_model", None)
-        return structure if isinstance(structure, BaselineModel) else None
+        return self.model.learned().baseline_model
 
     @cached_property
     def baseline(self) -> BaselineComponents:

@@ -1,89 +1,19 @@
 """Replaying a period as if live."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from datetime import date
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from foreload.data.fleets import Errors
-from foreload.data.grid import Grid
-from foreload.errors import InputError, ShortHistoryError
 from foreload.forecasting.config.settings import Settings
-from foreload.forecasting.evaluation.out_of_sample import scored_rows, sound_series
-from foreload.forecasting.evaluation.scores import COVERED, score_table
+from foreload.forecasting.evaluation.backtest import Day, SeriesBacktest, backtest_series
 from foreload.forecasting.fleet import runner as fleet
 from foreload.forecasting.fleet.reconciliation import replayed_errors
 from foreload.forecasting.forecaster import Forecaster
-from foreload.forecasting.model.assumptions import standing_assumptions
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.results.forecast import named
-from foreload.forecasting.results.series_forecast import SeriesForecast, forecast_frame
-
-Day = str | date | None
-
-# Without a first day, the last part of the history is replayed: this share, and at most a year.
-DEFAULT_SHARE = 0.3
-
-
-@dataclass(frozen=True, eq=False)
-class SeriesBacktest:
-    """The forecasts of one series that touch the positions from `first` up to `stop`."""
-
-    model: SeriesModel
-    forecasts: list[SeriesForecast]
-    first: int
-    stop: int
-
-    def rows(self, levels: Sequence[float] | None = None) -> pd.DataFrame:
-        """The period's forecasts with each expert's value, as `score_table` takes them."""
-        levels = self.model.settings.quantiles if levels is None else levels
-        rows = forecast_frame(self.forecasts, levels)
-        for name in dict.fromkeys(name for forecast in self.forecasts for name in forecast.experts):
-            rows[name] = np.concatenate(
-                [f.experts.get(name, np.full(len(f.mean), np.nan)) for f in self.forecasts]
-            )
-        positions = np.concatenate([forecast.positions for forecast in self.forecasts])
-        inside = (positions >= self.first) & (positions < self.stop)
-        return scored_rows(self.model, rows[inside].reset_index(drop=True), positions[inside])
-
-    def to_frame(self) -> pd.DataFrame:
-        """The rows of `backtest.csv`."""
-        rows = self.rows()
-        return rows.loc[:, :"credibility"].assign(actual=rows["actual"])
-
-    def scores(self) -> pd.DataFrame:
-        """The rows of `scores.csv`. Pinball loss is over the model's quantile levels."""
-        levels = self.model.settings.quantiles
-        rows = self.rows(sorted(set(levels).union(*COVERED.values())))
-        return score_table(rows, sound_series(self.model), levels)
-
-    def assumptions(self) -> list[str]:
-        schedule, grid = self.model.schedule, self.model.series.grid
-        first, last = (day.date() for day in grid.wall([self.first, self.stop - 1]))
-        notes = dict.fromkeys(note for forecast in self.forecasts for note in forecast.notes)
-        lasting = [
-            note
-            for note in notes
-            if note.startswith(("Did without", "The target", "Reconciled", "Until it has"))
-        ]
-        if schedule.is_long:
-            lasting.append("Long range: weather that was not known came from earlier years.")
-        faulty = np.isnan(sound_series(self.model).measured) & ~np.isnan(self.model.series.measured)
-        if count := int(faulty[max(self.first, 0) : self.stop].sum()):
-            lasting.append(
-                f"Faulty readings are not scored ({count:,} here); `foreload inspect` lists them."
-            )
-        return [
-            f"Replayed {first} to {last} ({grid.zone or 'a clock without changes'}): "
-            f"{len(self.forecasts)} forecasts for {schedule.horizon}, issued every "
-            f"{schedule.every.count}{schedule.every.unit} from {schedule.issue_at} "
-            f"with a latency of {schedule.settings.latency}.",
-            *standing_assumptions(self.model, self.forecasts[-1], replayed=True),
-            *lasting,
-        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,8 +67,7 @@ def backtest_fleet(
     peers = fleet.Peers(models, fleet.candidates(map(fleet.SeriesInfo.of, models.values())))
 
     def replay(model: SeriesModel) -> SeriesBacktest:
-        with model.among(peers):
-            return backtest_series(model, start, end)
+        return backtest_series(model, start, end, donors=peers)
 
     replays, failures = fleet.each(list(models.values()), replay, errors)
     related = fleet.related(replays, settings)
@@ -146,34 +75,3 @@ def backtest_fleet(
     for name, forecasts in fleet.reconciled(tracks, settings).items():
         replays[name] = replace(replays[name], forecasts=forecasts)
     return Backtest(replays, failures)
-
-
-def backtest_series(model: SeriesModel, start: Day = None, end: Day = None) -> SeriesBacktest:
-    grid, series = model.series.grid, model.series
-    model.default_time()  # Refuses a series with no readings.
-    stop = series.end if end is None else _position(grid, end, days_later=1)
-    if start is None:
-        length = DEFAULT_SHARE * (stop - int(np.isnan(series.readings).argmin()))
-        back = min(int(length), 365 * 1440 // grid.step.minutes)
-        start = grid.wall([stop - max(back, 1)])[0].date()
-    first = _position(grid, start)
-    if first >= stop:
-        last = grid.wall([stop - 1])[0].date()
-        raise InputError(f"`start` {start} lies after the last day to replay, {last}.")
-    if (stop - series.end) * grid.step.minutes > 366 * 1440:
-        last = grid.wall([series.end - 1])[0].date()
-        raise InputError(f"`end` {end} is over a year past the last reading, {last}.", {"to": last})
-    try:
-        return SeriesBacktest(model, model.replay(first, stop), first, stop)
-    except ShortHistoryError as error:
-        began = grid.wall([int(np.isnan(series.readings).argmin())])[0].date()
-        raise ShortHistoryError(
-            f"{error} The readings begin on {began}: leave enough of them before `start`."
-        ) from None
-
-
-def _position(grid: Grid, day: str | date, days_later: int = 0) -> int:
-    """The first interval that starts on a local day."""
-    wall = grid.shown(pd.DatetimeIndex([grid.instant(str(day))])).tz_localize(None).normalize()
-    midnight = grid.instant(wall[0] + pd.Timedelta(days=days_later))
-    return int(grid.locate_next(pd.DatetimeIndex([midnight]))[0])

@@ -22,9 +22,8 @@ def leaderboard(model: SeriesModel) -> pd.DataFrame:
     it differs from run to run and is blank for a model that was only loaded.
     """
     method = model.learned()
-    expert_set = getattr(method, "expert_set", None)
-    seconds, weights = getattr(expert_set, "seconds", {}), getattr(method, "weights", {})
-    return ranking(out_of_sample(model), (*EXPERTS, *model.regressors), weights, seconds)
+    names = (*EXPERTS, *model.regressors)
+    return ranking(out_of_sample(model), names, method.weights, method.training_seconds)
 
 
 def ranking(

@@ -14,7 +14,6 @@ from foreload.forecasting.config.what_if_case import Case
 from foreload.forecasting.fleet.runner import each
 from foreload.forecasting.forecaster import Forecaster
 from foreload.forecasting.methods.long_range.method import LongRange
-from foreload.forecasting.methods.short_range.method import ShortRange
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.numerics.extrapolation import unfamiliarity
 from foreload.forecasting.results.discrete_levels import snapped
@@ -128,14 +127,16 @@ def _in_climate(model: SeriesModel, climate: Case) -> SeriesForecast:
     method = model.branch().learned()
     events, issue = model.adjustments, model.latest_issue()
     series = events.removed(model.series)
-    if isinstance(method, ShortRange) and method.baseline_model is not None:
-        # Choosing among many drivers again would take most of the time.
-        used = {name for item in method.baseline_model.inputs for name in item.weights}
-        series = replace(series, drivers={n: v for n, v in series.drivers.items() if n in used})
-    if not isinstance(method, LongRange):
-        method = LongRange(model.name, model.schedule, model.known, {})
     with one_thread(with_scipy=True):
-        base, case = (events.applied(method.issue(series, issue, c)[0]) for c in (None, climate))
+        pair = method.in_climate(series, issue, climate)
+        if not pair:
+            if method.baseline_model:  # Choosing among many drivers again would take the longest.
+                used = {name for term in method.baseline_model.inputs for name in term.weights}
+                drivers = {name: v for name, v in series.drivers.items() if name in used}
+                series = replace(series, drivers=drivers)
+            method = LongRange(model.name, model.schedule, model.known, {})
+            pair = method.in_climate(series, issue, climate)
+    base, case = map(events.applied, pair)
     quantile_grid = latest.bounded(
         np.sort(latest.quantile_grid + case.quantile_grid - base.quantile_grid, axis=1)
     )

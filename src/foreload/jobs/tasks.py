@@ -10,8 +10,8 @@ from foreload import serialization, store
 from foreload.data.fleets import Errors
 from foreload.data.series import LoadSeries
 from foreload.errors import ForeloadError
-from foreload.forecasting.backtest import Day, SeriesBacktest, backtest_series
 from foreload.forecasting.config.hierarchy import Totals
+from foreload.forecasting.evaluation.backtest import Day, SeriesBacktest, backtest_series
 from foreload.forecasting.fleet import runner as fleet
 from foreload.forecasting.fleet.reconciliation import (
     ErrorHistory,
@@ -77,8 +77,7 @@ class Replaying:
     report: bool
 
     def draft(self, model: SeriesModel, peers: Iterable[LoadSeries]) -> Draft:
-        with model.among(peers):
-            replayed = backtest_series(model, self.first, self.last)
+        replayed = backtest_series(model, self.first, self.last, donors=peers)
         return Draft(replayed.forecasts, replayed.first, replayed.stop)
 
     def track(self, model: SeriesModel, draft: Draft) -> ErrorHistory:

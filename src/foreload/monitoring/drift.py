@@ -21,7 +21,7 @@ FEW_VALUES = 12
 def drift_findings(window: MonitoringWindow) -> list[Finding]:
     """On the drivers that the forecast uses."""
     model = window.model
-    structure = getattr(model.learned(), "baseline_model", None) if model.latest else None
+    structure = model.learned().baseline_model if model.latest else None
     if structure is None:
         return []
     findings = []

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from foreload.errors import InputError
-from foreload.forecasting.methods.short_range.method import ShortRange
-from foreload.forecasting.methods.short_range.versions import Versions
+from foreload.forecasting.methods.versions import Versions
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.results.archive import instants
 from foreload.monitoring.health import Finding
@@ -44,13 +43,13 @@ def restore_version(model: SeriesModel, number: int) -> None:
         kept = " or ".join(map(str, sorted(versions.kept)))
         choice = f"Choose {kept}" if kept else "It has no earlier version"
         raise InputError(f"Version {number} of {model.name} cannot be restored. {choice}.")
-    assert isinstance(model.method, ShortRange)
-    model.method.bring_back(number, int(model.latest_issue().cutoff[0]))
+    assert model.method
+    model.method.restore_version(number, int(model.latest_issue().cutoff[0]))
 
 
 def versions_of(model: SeriesModel) -> Versions:
     """Empty for the methods that keep none."""
-    return model.method.versions if isinstance(model.method, ShortRange) else Versions()
+    return model.method.versions if model.method else Versions()
 
 
 def refit_findings(window: MonitoringWindow) -> list[Finding]:

@@ -8,7 +8,7 @@ import pandas as pd
 from foreload import metrics
 from foreload.data.cleaning import repairs_frame
 from foreload.data.grid import MINUTES_PER_DAY, Grid
-from foreload.forecasting.backtest import SeriesBacktest
+from foreload.forecasting.evaluation.backtest import SeriesBacktest
 from foreload.forecasting.evaluation.out_of_sample import out_of_sample, sound_series
 from foreload.forecasting.evaluation.scores import BLEND, COMPARED, score_table
 from foreload.forecasting.leaderboard import leaderboard, ranking

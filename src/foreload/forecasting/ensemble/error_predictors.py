@@ -7,6 +7,7 @@ import numpy as np
 from foreload.arrays import Bools, Floats
 from foreload.forecasting.features.batch import ForecastBatch
 from foreload.forecasting.numerics.extrapolation import unfamiliarity
+from foreload.notes import Note
 
 # Errors grow about as this power of the lead; it widens intervals when the feed stalls.
 LEAD_POWER = 0.25
@@ -26,27 +27,32 @@ class UncertaintyInputs:
     weather_error: Floats  # The mean error that this adds, in the load's unit.
     familiarity: Floats  # 1 where the inputs are like those seen in training, falling toward 0.
 
-    def notes(self, batch: ForecastBatch, issue: int) -> list[str]:
+    def notes(self, batch: ForecastBatch, issue: int) -> list[Note]:
+        """A warning for each thing that makes one issue's forecast less sure than usual."""
         step, notes = batch.schedule.grid.step, []
         if late := int(batch.issues.cutoff[issue] - batch.last_observed[issue]):
-            notes.append(
+            text = (
                 f"The last {late:,} reading(s), {late * step.minutes / 60:,.10g} hours, are "
                 "missing or unusable, so the intervals are wider."
             )
+            notes.append(Note("late-readings", text, "warning", readings=late))
         if count := int(self.unseen[issue].sum()):
-            notes.append(
+            text = (
                 f"For {count} of the intervals forecast, no like day of the last weeks has a "
                 "reading at that time, so the intervals there are much wider."
             )
+            notes.append(Note("no-similar-day", text, "warning", intervals=count))
         for name, absent in self.guessed.items():
             if count := int(absent[issue].sum()):
-                notes.append(
+                text = (
                     f"{name} is missing for {count} of the intervals forecast; it was carried "
                     "forward from recent days, and the intervals there are wider."
                 )
+                notes.append(Note("driver-missing", text, "warning", driver=name, intervals=count))
         calendar = batch.baseline.model.calendar
-        if (days := calendar.last_day - calendar.first_day + 1) < FULL_HISTORY_DAYS:
-            notes.append(f"Short history: a rough fallback learned from only {days} days.")
+        if (days := int(calendar.last_day - calendar.first_day + 1)) < FULL_HISTORY_DAYS:
+            text = f"Short history: a rough fallback learned from only {days} days."
+            notes.append(Note("short-history", text, "warning", days=days))
         return notes
 
 

@@ -14,6 +14,7 @@ from foreload.forecasting.experts import registry
 from foreload.forecasting.experts.base import Expert
 from foreload.forecasting.features.batch import ForecastBatch
 from foreload.forecasting.numerics.seeds import series_seed
+from foreload.notes import Note
 
 FALLBACK, FAILED = "naive", "it failed"
 # Forecasts may leave the range of the training load by this many times its width.
@@ -41,13 +42,17 @@ class ExpertSet:
         return np.isin(self.names, working or [FALLBACK])
 
     @property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         by_reason: dict[str, list[str]] = {}
         for name, reason in self.dropped.items():
             by_reason.setdefault(reason, []).append(name)
-        notes = [f"Did without {', '.join(names)}: {why}." for why, names in by_reason.items()]
+        notes = [
+            Note("experts-dropped", f"Did without {', '.join(names)}: {why}.", experts=names)
+            for why, names in by_reason.items()
+        ]
         if not any(name in self.experts for name in self.members):
-            notes.append("No chosen expert could run, so this is the seasonal naive fallback.")
+            text = "No chosen expert could run, so this is the seasonal naive fallback."
+            notes.append(Note("naive-fallback", text, "warning"))
         return notes
 
     def fit(self, batch: ForecastBatch, names: list[str] | None = None) -> None:

@@ -17,6 +17,7 @@ from foreload.forecasting.results.distribution import HIGH, LOW
 from foreload.forecasting.results.mint import Sums, shrunk_covariance
 from foreload.forecasting.results.series_forecast import SeriesForecast
 from foreload.forecasting.transfer.cold_start import ALONE
+from foreload.notes import Note
 from foreload.wording import listed, quoted
 
 # The errors of so many days count, and of at least so many issues.
@@ -77,7 +78,8 @@ def reconcile(
         past, sound = errors.known_at(next(iter(forecasts.values()))), {}
         for total, parts in family.items():
             if total in forecasts and (cause := _obstacle(total, parts, forecasts, past)):
-                note = f"Did without reconciling {quoted(total)}: {cause}."
+                text = f"Did without reconciling {quoted(total)}: {cause}."
+                note = Note("not-reconciled", text, "warning", total=total)
                 forecasts[total] = replace(forecasts[total], notes=(*forecasts[total].notes, note))
             elif total in forecasts:
                 sound[total] = parts
@@ -172,7 +174,7 @@ def _reconciled(
     if len(whole := _whole_issues(past, own[0])) >= LEAST_ISSUES:
         errors = np.nan_to_num(errors)
         paths = (errors - gain @ sums.gaps(errors))[:, whole].astype(np.float32)
-    note = "Reconciled, so that the means of each total and its parts add up."
+    note = Note("reconciled", "Reconciled, so that the means of each total and its parts add up.")
     result = {}
     for row, (forecast, mean) in enumerate(zip(own, moved, strict=True)):
         levels_lost: dict[str, Any] = (

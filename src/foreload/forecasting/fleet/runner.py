@@ -180,8 +180,7 @@ def each(
 
 def issue(model: SeriesModel, now: Time, start: Time, peers: Iterable[LoadSeries]) -> SeriesModel:
     """Make the model's next forecast, which is not yet reconciled or recorded."""
-    with model.among(peers):
-        (model.fit if model.latest is None else model.issue)(now, start, record=False)
+    (model.fit if model.latest is None else model.issue)(now, start, record=False, donors=peers)
     return model
 
 

@@ -1,7 +1,6 @@
 """The model of one series: its readings, and the forecasts that it issues from them."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from copy import copy, deepcopy
 from dataclasses import replace
 from datetime import datetime
@@ -12,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from foreload.data.cleaning import find_repairs
-from foreload.data.grid import MINUTES_PER_DAY
 from foreload.data.merging import merge
 from foreload.data.repairs import Repair
 from foreload.data.series import LoadSeries
@@ -22,9 +20,8 @@ from foreload.forecasting.asof.known_drivers import known_ahead
 from foreload.forecasting.config.events import Event
 from foreload.forecasting.config.schedule import IssueSchedule, IssueTimes
 from foreload.forecasting.config.settings import Settings
-from foreload.forecasting.experts.registry import BLENDS, members
-from foreload.forecasting.methods.base import METHODS, Method, suited_method
-from foreload.forecasting.methods.short_range.method import ShortRange
+from foreload.forecasting.methods.base import Method
+from foreload.forecasting.methods.registry import METHODS, suited_method
 from foreload.forecasting.results.archive import IssuedForecasts
 from foreload.forecasting.results.discrete_levels import find_support, snapped
 from foreload.forecasting.results.series_forecast import SeriesForecast
@@ -33,8 +30,6 @@ from foreload.threads import one_thread
 
 Time = str | datetime | None
 
-# A model that has missed more days of readings than this warms up again, to earn recent errors.
-STALE_DAYS = 60
 # Memory grows with the span from the readings to the forecast, so a mistyped year is refused.
 MAX_YEARS_LATE = 50
 MAX_REPLAYED_ROWS = 5_000_000
@@ -55,7 +50,6 @@ class SeriesModel:
         self.method_name = ""
         self.summed = False  # Whether the readings are the sum of other series'.
         self.donor_data: DonorData | None = None
-        self._peers: Iterable[LoadSeries] = ()
         self._searched: tuple[LoadSeries, list[Repair]] | None = None
 
     @property
@@ -73,12 +67,19 @@ class SeriesModel:
             raise ShortHistoryError(f"{self.name} has no readings. Check `target`.")
         return self.schedule.arrival(self.series.end)
 
-    def fit(self, now: Time = None, start: Time = None, *, record: bool = True) -> Self:
+    def fit(
+        self,
+        now: Time = None,
+        start: Time = None,
+        *,
+        record: bool = True,
+        donors: Iterable[LoadSeries] = (),
+    ) -> Self:
         """Learn for the routine that `now` and `start` imply, and issue the first forecast."""
         time, first = self._instants(now, start)
         self.schedule = IssueSchedule.around(self.series.grid, self.settings, time, first)
         self.method = None
-        self.issue(time, first, record=record)
+        self.issue(time, first, record=record, donors=donors)
         return self
 
     def take_in(self, new: LoadSeries) -> int:
@@ -99,8 +100,18 @@ class SeriesModel:
         if not all(map(np.array_equal, before, self.adjustments.at(past))):
             self.method = None
 
-    def issue(self, now: Time = None, start: Time = None, *, record: bool = True) -> SeriesForecast:
-        """Forecast as of `now`, and record the forecast."""
+    def issue(
+        self,
+        now: Time = None,
+        start: Time = None,
+        *,
+        record: bool = True,
+        donors: Iterable[LoadSeries] = (),
+    ) -> SeriesForecast:
+        """Forecast as of `now`, and record the forecast.
+
+        A history too short to stand alone also learns from `donors`, which are read only then.
+        """
         time, first = self._instants(now, start)
         if time <= self.schedule.arrival(0):
             raise ShortHistoryError(
@@ -108,9 +119,9 @@ class SeriesModel:
             )
         if self.latest is not None and time < self.latest.issued:
             self.method = None  # It has learned from readings that were not known then.
-        if self._is_stale(time):
+        if self.method and self.method.is_stale(self.series, time):
             self.method = None
-        [self.latest] = self.run(self.schedule.issues(pd.DatetimeIndex([time]), first))
+        [self.latest] = self.run(self.schedule.issues(pd.DatetimeIndex([time]), first), donors)
         if not is_new(self.series, self.schedule, self.latest.cutoff):
             self.donor_data = None
         if record:
@@ -123,22 +134,15 @@ class SeriesModel:
         assert self.latest is not None
         self.issued = self.issued.including(self.latest)
 
-    @contextmanager
-    def among(self, peers: Iterable[LoadSeries]) -> Iterator[None]:
-        """Within the block, a history that is too short to stand alone borrows from `peers`."""
-        self._peers = () if self.settings.models or self.regressors else peers
-        try:
-            yield
-        finally:
-            self._peers = ()
-
     def branch(self) -> Self:
         """A copy that can take in data and issue forecasts without changing this model."""
         twin = copy(self)
         twin.method = deepcopy(self.method)
         return twin
 
-    def replay(self, first: int, stop: int) -> list[SeriesForecast]:
+    def replay(
+        self, first: int, stop: int, donors: Iterable[LoadSeries] = ()
+    ) -> list[SeriesForecast]:
         """The routine forecasts of positions `first` up to `stop`, as if live. Changes nothing."""
         twin = copy(self)
         twin.method, twin.issued = None, IssuedForecasts()
@@ -148,9 +152,9 @@ class SeriesModel:
                 f"{len(issues):,} forecasts for {self.schedule.horizon} are past the limit of "
                 f"{MAX_REPLAYED_ROWS:,} rows. Give a longer `every`, or a shorter period."
             )
-        return twin.run(issues)
+        return twin.run(issues, donors)
 
-    def run(self, issues: IssueTimes) -> list[SeriesForecast]:
+    def run(self, issues: IssueTimes, donors: Iterable[LoadSeries] = ()) -> list[SeriesForecast]:
         """Advance the method through `issues`, without recording them. Events are put in."""
         if len(issues) and issues.cutoff[0] <= 0:
             raise ShortHistoryError(f"{self.name} has no readings before the issue time.")
@@ -164,8 +168,6 @@ class SeriesModel:
         kinds = [
             suited_method(self.schedule, s is not None, bool(self.regressors)) for s in supports
         ]
-        linear = members(self.settings, self.regressors) == BLENDS["fast"]
-        with_scipy = not linear or set(kinds) != {"short-range"}
         forecasts: list[SeriesForecast] = []
         for kind, alike in groupby(kinds):
             if kind != self.method_name:
@@ -173,13 +175,12 @@ class SeriesModel:
             method = self.method or self.new_method()
             self.method = None  # Should the run fail midway, its half-changed state is not kept.
             done = len(forecasts)
-            with one_thread(with_scipy):
+            with one_thread(method.needs_scipy):
                 forecasts += method.issue(series, issues[done : done + len(list(alike))])
+                for at in range(done, len(forecasts)):
+                    issue = issues[at : at + 1]
+                    forecasts[at] = self._apply_transfer(forecasts[at], series, issue, donors)
             self.method = method
-        with one_thread(with_scipy):
-            forecasts = [
-                self._apply_transfer(f, series, issues, at) for at, f in enumerate(forecasts)
-            ]
         return [
             events.applied(snapped(f, levels) if levels is not None and f.support is None else f)
             for f, levels in zip(forecasts, supports, strict=True)
@@ -208,28 +209,20 @@ class SeriesModel:
             self._searched = self.series, find_repairs(self.series, 0, *calendar)
         return self._searched[1]
 
-    def _is_stale(self, now: pd.Timestamp) -> bool:
-        """Whether so many readings have come since the latest forecast that its errors are moot."""
-        if not isinstance(self.method, ShortRange):
-            return False
-        cutoff = max(int(self.series.grid.locate(pd.DatetimeIndex([now]))[0]), 0)
-        unseen = int(
-            np.count_nonzero(~np.isnan(self.series.readings[self.method.trained_until : cutoff]))
-        )
-        spacing = self.schedule.every.minutes + self.schedule.latency.minutes
-        return unseen * self.series.grid.step.minutes > STALE_DAYS * MINUTES_PER_DAY + spacing
-
     def _apply_transfer(
-        self, forecast: SeriesForecast, series: LoadSeries, issues: IssueTimes, at: int
+        self,
+        forecast: SeriesForecast,
+        series: LoadSeries,
+        issue: IssueTimes,
+        donors: Iterable[LoadSeries],
     ) -> SeriesForecast:
-        """The forecast of issue `at`, with what a new meter borrows."""
-        may_borrow = self._peers or self.donor_data
-        if not may_borrow or not is_new(series, self.schedule, forecast.cutoff):
+        """The forecast, mixed with what a new meter learns from its donors."""
+        if self.settings.models or self.regressors:  # Experts that the user chose stand alone.
+            donors = ()
+        if not (donors or self.donor_data) or not is_new(series, self.schedule, forecast.cutoff):
             return forecast
         if self.donor_data is None or forecast.issued < self.donor_data.issued:
-            donor_data = choose_donors(
-                series, self.schedule, self.known, issues[at : at + 1], self._peers
-            )
+            donor_data = choose_donors(series, self.schedule, self.known, issue, donors)
             if donor_data is None:
                 return forecast
             self.donor_data = donor_data
@@ -239,7 +232,7 @@ class SeriesModel:
         """One of the kind `method_name` that has learned nothing."""
         method = METHODS[self.method_name](self.name, self.schedule, self.known, self.regressors)
         # Events and reconciling change a forecast after the method has made it.
-        if isinstance(method, ShortRange) and not (self.settings.events or self.settings.hierarchy):
+        if not (self.settings.events or self.settings.hierarchy):
             method.record = self.issued
         return method
 

@@ -9,6 +9,7 @@ from foreload.data.grid import MINUTES_PER_DAY
 from foreload.data.series import LoadSeries
 from foreload.forecasting.results.distribution import GRID_SCORES, on_support
 from foreload.forecasting.results.series_forecast import SeriesForecast
+from foreload.notes import Note
 
 MOST_LEVELS = 10
 # The levels are those of the last year, and there must be this many readings for each.
@@ -36,14 +37,19 @@ def find_support(series: LoadSeries, cutoff: int) -> Floats | None:
 def on_levels(forecast: SeriesForecast, support: Floats, probabilities: Floats) -> SeriesForecast:
     """`forecast` with this distribution: `probabilities` is intervals × `support`."""
     levels = np.tile(forecast.bounded(support), (len(probabilities), 1))
-    note = f"The target keeps to {len(support)} levels ({', '.join(f'{v:g}' for v in support)}), "
+    note = Note(
+        "discrete-levels",
+        f"The target keeps to {len(support)} levels ({', '.join(f'{v:g}' for v in support)}), "
+        "and so do its quantiles; the mean lies between them.",
+        levels=support.tolist(),
+    )
     return replace(
         forecast,
         mean=(levels * probabilities).sum(axis=1),
         quantile_grid=on_support(levels, probabilities, GRID_SCORES),
         support=levels,
         probabilities=probabilities,
-        notes=(note + "and so do its quantiles; the mean lies between them.", *forecast.notes),
+        notes=(note, *forecast.notes),
     )
 
 

@@ -19,6 +19,7 @@ from foreload.forecasting.results.series_forecast import (
     forecast_frame,
     level_frame,
 )
+from foreload.notes import Note
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,7 @@ class Forecast:
         return named({forecast.name: forecast for forecast in self.series}, name)
 
     @property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         return list(dict.fromkeys(note for forecast in self.series for note in forecast.notes))
 
     @property

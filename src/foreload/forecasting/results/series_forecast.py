@@ -16,6 +16,7 @@ from foreload.forecasting.results.distribution import (
     quantile_column,
 )
 from foreload.forecasting.results.sample_paths import path_scores
+from foreload.notes import Note
 
 DEFAULT_PATHS = 1000
 # Values worked out at once when paths are read off, which bounds memory.
@@ -41,7 +42,7 @@ class SeriesForecast:
     error_paths: Floats | None = None
     """Past issues × leads of standardised out-of-sample errors, oldest first; NaN where unknown."""
     supported_level: float = 0.5  # Tails beyond this level are extrapolated, not observed.
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     support: Floats | None = None
     """Intervals × the rising values that a target with discrete levels can take."""
     probabilities: Floats | None = None  # Of each of those values.

@@ -15,6 +15,7 @@ from foreload.forecasting.config.schedule import IssueSchedule, IssueTimes
 from foreload.forecasting.results.distribution import MEDIAN, mean_of
 from foreload.forecasting.results.series_forecast import SeriesForecast
 from foreload.forecasting.transfer.pooled_regression import Windows, pooled_quantiles
+from foreload.notes import Note
 from foreload.wording import listed
 
 # With this many days of readings a series stands alone, and may lend.
@@ -130,9 +131,11 @@ def with_donors(
     days = _days_read(series, cutoff)
     share = BORROWED_SHARE * np.interp(days, [FADING_FROM_DAYS, ALONE_DAYS], [1, 0])
     quantile_grid = forecast.bounded(share * borrowed + (1 - share) * forecast.quantile_grid)
-    note = (
+    note = Note(
+        "cold-start",
         f"Until it has {ALONE_DAYS} days of readings, it borrows shape and weather response from "
-        f"{listed(donor_data.donors, 3)}."
+        f"{listed(donor_data.donors, 3)}.",
+        donors=list(donor_data.donors),
     )
     experts = forecast.experts | {ALONE: forecast.quantile_grid[:, MEDIAN]}
     return replace(

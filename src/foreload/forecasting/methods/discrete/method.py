@@ -1,6 +1,5 @@
 """The method for a target with a few levels: a classifier on top of the votes of similar days."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,8 +11,9 @@ from foreload.data.series import LoadSeries
 from foreload.forecasting.asof.data import AsOfData
 from foreload.forecasting.baseline.driver_selection import select_inputs
 from foreload.forecasting.baseline.driver_terms import DriverTerm
-from foreload.forecasting.config.schedule import IssueSchedule, IssueTimes
+from foreload.forecasting.config.schedule import IssueTimes
 from foreload.forecasting.experts.boosted_trees import booster
+from foreload.forecasting.methods.base import Method, late_readings
 from foreload.forecasting.methods.discrete.similar_days import (
     VOTING_DAYS,
     Rows,
@@ -22,6 +22,7 @@ from foreload.forecasting.methods.discrete.similar_days import (
 )
 from foreload.forecasting.results.discrete_levels import find_support, on_levels
 from foreload.forecasting.results.series_forecast import SeriesForecast
+from foreload.notes import Note
 
 HISTORY_DAYS, HALF_LIFE_DAYS = 730, 240
 # A refit is due when the history has grown by this share, and at least once in so many days.
@@ -45,18 +46,10 @@ class _Fitted:
     refit_cutoff: int
 
 
-class DiscreteLevels:
+class DiscreteLevels(Method):
     """Gives each level's probability. At every issue the target must have levels."""
 
-    def __init__(
-        self,
-        name: str,
-        schedule: IssueSchedule,
-        known: tuple[str, ...],
-        regressors: Mapping[str, Any],
-    ) -> None:
-        self.schedule, self.known = schedule, known
-        self.fitted: _Fitted | None = None
+    fitted: _Fitted | None = None
 
     def issue(self, series: LoadSeries, issues: IssueTimes) -> list[SeriesForecast]:
         per_day, forecasts = series.grid.step.per_day, []
@@ -80,9 +73,6 @@ class DiscreteLevels:
             forecasts.append(self._forecast(asof, fitted, issue))
         progress.report("Forecasting", 1)
         return forecasts
-
-    def out_of_sample(self) -> None:
-        """It keeps no record: past forecasts are replayed when they are wanted."""
 
     def state(self) -> dict[str, Any]:
         return {"fitted": serialization.dump(self.fitted)}
@@ -145,9 +135,10 @@ class DiscreteLevels:
         credibility = freshness * (1 - disagreement**2) / (1 + rows.unfamiliarity[0])
         notes = []
         if late:
-            notes.append(f"The last {late} reading(s) are missing or unusable.")
+            notes.append(late_readings(late))
         if fitted.trees is None:
-            notes.append("Short history: the levels' probabilities are a vote of similar days.")
+            text = "Short history: the levels' probabilities are a vote of similar days."
+            notes.append(Note("short-history", text, "warning"))
         floor, ceiling = self.schedule.settings.bounds(bool(support[0] >= 0))
         bare = SeriesForecast(
             series.name,

@@ -1,6 +1,5 @@
 """The method for horizons past about two weeks, and for weekly or monthly data."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,9 @@ from foreload.forecasting.asof.data import AsOfData
 from foreload.forecasting.baseline.calendar_terms import DAYS_FOR_SEASONS, YEAR_DAYS
 from foreload.forecasting.baseline.fit import fit_baseline
 from foreload.forecasting.baseline.model import BaselineComponents, BaselineModel
-from foreload.forecasting.config.schedule import IssueSchedule, IssueTimes
+from foreload.forecasting.config.schedule import IssueTimes
 from foreload.forecasting.config.what_if_case import Case
+from foreload.forecasting.methods.base import Method, late_readings
 from foreload.forecasting.methods.long_range.coarse import CoarseModel
 from foreload.forecasting.methods.long_range.daily import daily_ensemble
 from foreload.forecasting.methods.long_range.paths import Ensemble
@@ -23,6 +23,7 @@ from foreload.forecasting.methods.long_range.weather import weather_scenarios
 from foreload.forecasting.numerics.seeds import series_seed
 from foreload.forecasting.results.distribution import GRID_LEVELS, GRID_SCORES, HIGH, LOW, mean_of
 from foreload.forecasting.results.series_forecast import SeriesForecast
+from foreload.notes import Note
 
 LEAST_DAYS, LEAST_READINGS = 14, 6
 # Years of load to learn from (coarse data needs more), and of weather to draw scenarios from.
@@ -41,21 +42,10 @@ KEPT_PATHS = 120
 SUPPORTED_LEVEL, TAIL_STEEPNESS = 0.99, 1.3
 
 
-class LongRange:
+class LongRange(Method):
     """Each issue depends only on what it knows and on the latest structure."""
 
-    def __init__(
-        self,
-        name: str,
-        schedule: IssueSchedule,
-        known: tuple[str, ...],
-        regressors: Mapping[str, Any],
-    ) -> None:
-        self.schedule, self.known = schedule, known
-        self.structure: BaselineModel | None = None
-        self.refit_cutoff = 0
-        self._seed = series_seed(schedule.settings.seed, name)
-        self._has_experts = bool(schedule.settings.models or regressors)
+    refit_cutoff = 0  # The cutoff from which the baseline model is due to be fitted again.
 
     def issue(
         self, series: LoadSeries, issues: IssueTimes, climate: Case | None = None
@@ -72,7 +62,7 @@ class LongRange:
             window = np.arange(cutoff, int(issue.stop[0]))
             members = MEMBERS[self.schedule.settings.effort]
             members = max(min(members, MOST_CELLS // len(window)), LEAST_MEMBERS)
-            rng = np.random.default_rng(self._seed)
+            rng = np.random.default_rng(series_seed(self.schedule.settings.seed, self.name))
             if step.minutes > MINUTES_PER_DAY:
                 model = CoarseModel.of(asof, usable)
                 weather = weather_scenarios(model.inputs, asof, issue, members, climate)
@@ -87,14 +77,19 @@ class LongRange:
         progress.report("Forecasting", 1)
         return forecasts
 
-    def out_of_sample(self) -> None:
-        """It keeps no record: past forecasts are replayed when they are wanted."""
+    def in_climate(
+        self, series: LoadSeries, issue: IssueTimes, climate: Case
+    ) -> list[SeriesForecast]:
+        return self.issue(series, issue) + self.issue(series, issue, climate)
 
     def state(self) -> dict[str, Any]:
-        return {"structure": serialization.dump(self.structure), "refit_cut": self.refit_cutoff}
+        return {
+            "structure": serialization.dump(self.baseline_model),
+            "refit_cut": self.refit_cutoff,
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.structure = serialization.build(BaselineModel, state["structure"])
+        self.baseline_model = serialization.build(BaselineModel, state["structure"])
         self.refit_cutoff = state["refit_cut"]
 
     def _steps(self, years: float) -> int:
@@ -117,18 +112,20 @@ class LongRange:
         return usable[usable > usable[-1] - self._steps(years)]
 
     def _structure(self, asof: AsOfData, usable: Ints, cutoff: int) -> BaselineModel:
-        if self.structure is None or cutoff >= self.refit_cutoff:
-            self.structure = fit_baseline(asof, int(usable[0]), cutoff)
+        if self.baseline_model is None or cutoff >= self.refit_cutoff:
+            self.baseline_model = fit_baseline(asof, int(usable[0]), cutoff)
             wait = min(int(REFIT_GROWTH * len(usable)), REFIT_DAYS * asof.per_day)
             self.refit_cutoff = cutoff + wait
-        return self.structure
+        return self.baseline_model
 
     def _result(
         self, asof: AsOfData, issue: IssueTimes, usable: Ints, ensemble: Ensemble
     ) -> SeriesForecast:
         series, cutoff, first = asof.series, int(issue.cutoff[0]), int(issue.first[0])
         paths, load = ensemble.paths[:, first - cutoff :], asof.readings[usable]
-        never_negative = load.min() >= 0 and (not self.structure or self.structure.never_negative)
+        never_negative = load.min() >= 0 and (
+            not self.baseline_model or self.baseline_model.never_negative
+        )
         floor, ceiling = self.schedule.settings.bounds(bool(never_negative))
         quantile_grid = _knots(paths)
         spread = np.maximum(quantile_grid[:, HIGH] - quantile_grid[:, LOW], 1e-30)
@@ -155,22 +152,24 @@ class LongRange:
             tuple(self._notes(ensemble, days, cutoff - int(usable[-1]) - 1)),
         )
 
-    def _notes(self, ensemble: Ensemble, days: float, late: int) -> list[str]:
-        trend = f"a trend of {ensemble.growth:+z.1%} a year"
-        notes = [
-            f"Long range: calendar, season and {trend}; the intervals allow for another trend, and "
-            "the latest departure from the usual load fades. Naive is the load a year before.",
-            *ensemble.weather.notes,
-        ]
+    def _notes(self, ensemble: Ensemble, days: float, late: int) -> list[Note]:
+        text = (
+            f"Long range: calendar, season and a trend of {ensemble.growth:+z.1%} a year; the "
+            "intervals allow for another trend, and the latest departure from the usual load "
+            "fades. Naive is the load a year before."
+        )
+        notes = [Note("long-range", text, growth=float(ensemble.growth)), *ensemble.weather.notes]
         if late:
-            notes.append(f"The last {late} reading(s) are missing or unusable.")
+            notes.append(late_readings(late))
         if days < DAYS_FOR_SEASONS:
-            notes.append(
+            text = (
                 f"Only {days:.0f} days of history: the intervals allow for an ordinary seasonal "
                 "swing in the seasons not yet seen, and a strong one would pass them."
             )
-        if self._has_experts:
-            notes.append("Did without the experts named: they forecast up to about two weeks.")
+            notes.append(Note("short-history", text, "warning", days=round(days)))
+        if self.schedule.settings.models or self.regressors:
+            text = "Did without the experts named: they forecast up to about two weeks."
+            notes.append(Note("experts-dropped", text))
         return notes
 
 

@@ -17,6 +17,7 @@ from foreload.forecasting.config.what_if_case import Case
 from foreload.forecasting.methods.long_range.analogues import analogues
 from foreload.forecasting.methods.long_range.normals import Normals, middle_day
 from foreload.forecasting.numerics.extrapolation import unfamiliarity
+from foreload.notes import Note
 
 # Each year's weather is also tried up to so many days early and late, moved to the season at hand.
 # More averages out the few years' chance spells; fewer keeps the season's own kind of weather.
@@ -32,7 +33,7 @@ class WeatherScenarios:
 
     paths: list[Floats]
     familiarity: Floats  # For each interval, 1 falling toward 0 as paths leave the range seen.
-    notes: list[str]
+    notes: list[Note]
 
 
 def weather_scenarios(
@@ -98,13 +99,15 @@ def _scenarios(
     return paths[:, : asof.per_day], paths[:, asof.per_day :]
 
 
-def _note(asof: AsOfData, names: list[str], since: int, years: int) -> str:
+def _note(asof: AsOfData, names: list[str], since: int, years: int) -> Note:
     day = asof.series.grid.wall([since])[0].date()
     origin = f"{years} earlier year{'s' * (years > 1)}" if years else "the weeks seen so far"
-    return (
-        f"No forecast of {', '.join(dict.fromkeys(names))} from {day} on: scenarios from {origin} "
+    drivers = list(dict.fromkeys(names))
+    text = (
+        f"No forecast of {', '.join(drivers)} from {day} on: scenarios from {origin} "
         "stand in, and the intervals include their spread."
     )
+    return Note("weather-scenarios", text, drivers=drivers, since=str(day), years=int(years))
 
 
 def _degree(item: DriverTerm) -> float:

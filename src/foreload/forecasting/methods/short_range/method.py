@@ -10,6 +10,7 @@ import pandas as pd
 
 from foreload import progress, serialization
 from foreload.arrays import Floats
+from foreload.data.grid import MINUTES_PER_DAY
 from foreload.data.series import LoadSeries
 from foreload.errors import ShortHistoryError
 from foreload.forecasting.asof.data import AsOfData
@@ -19,15 +20,16 @@ from foreload.forecasting.ensemble import selection
 from foreload.forecasting.ensemble.combiner import Combined, Combiner
 from foreload.forecasting.ensemble.error_predictors import UncertaintyInputs, uncertainty_inputs
 from foreload.forecasting.ensemble.expert_set import ExpertSet
+from foreload.forecasting.experts.registry import BLENDS
 from foreload.forecasting.features.batch import ForecastBatch
 from foreload.forecasting.features.training_sets import (
     batch_with_outcomes,
     history_steps,
     usable_positions,
 )
+from foreload.forecasting.methods.base import Method
 from foreload.forecasting.methods.short_range.refits import REFIT_DAYS, Fitter, RefitSchedule
-from foreload.forecasting.methods.short_range.versions import Fit, Versions
-from foreload.forecasting.results.archive import IssuedForecasts
+from foreload.forecasting.methods.versions import Fit, Versions
 from foreload.forecasting.results.distribution import mean_of, within_reach
 from foreload.forecasting.results.series_forecast import SeriesForecast
 
@@ -38,11 +40,13 @@ WARM_UP_DAYS = {"fast": 56, "standard": 91, "thorough": 182}
 RUN_IN_DAYS = 150
 # The readings of so many days widen the range that a fit has seen, to below zero too.
 RECENT_DAYS = 92
+# After missing more days of readings than this it warms up again, as its errors are out of date.
+STALE_DAYS = 60
 # Issues × leads forecast at once, which bounds memory.
 BATCH_ROWS = 60_000
 
 
-class ShortRange:
+class ShortRange(Method):
     """Issues forecasts in time order. A batch gives the same as its issues one by one."""
 
     def __init__(
@@ -52,17 +56,27 @@ class ShortRange:
         known: tuple[str, ...],
         regressors: Mapping[str, Any],
     ) -> None:
-        self.schedule, self.known = schedule, known
+        super().__init__(name, schedule, known, regressors)
         self._new_expert_set = partial(ExpertSet, name, schedule.settings, regressors)
         self.expert_set = self._new_expert_set()
         self.combiner = Combiner()
-        self.baseline_model: BaselineModel | None = None
         self.fitted_at = 0  # The issue time of the last fit, in microseconds.
         self.refit_schedule = RefitSchedule()
-        self.versions = Versions()
         self.trained_until = 0  # Outcomes before this position have been passed to the experts.
-        self.weights: dict[str, float] = {}  # Of the latest blend.
-        self.record = IssuedForecasts()  # Of an earlier life, if this one is learned again.
+
+    @property
+    def needs_scipy(self) -> bool:
+        return self.expert_set.members != BLENDS["fast"]
+
+    @property
+    def training_seconds(self) -> Mapping[str, float]:
+        return self.expert_set.seconds
+
+    def is_stale(self, series: LoadSeries, now: pd.Timestamp) -> bool:
+        cutoff = max(int(series.grid.locate(pd.DatetimeIndex([now]))[0]), 0)
+        missed = int(np.count_nonzero(~np.isnan(series.readings[self.trained_until : cutoff])))
+        spacing = self.schedule.every.minutes + self.schedule.latency.minutes
+        return missed * series.grid.step.minutes > STALE_DAYS * MINUTES_PER_DAY + spacing
 
     def issue(self, series: LoadSeries, issues: IssueTimes) -> list[SeriesForecast]:
         asof = self._asof(series, issues)
@@ -82,9 +96,7 @@ class ShortRange:
             self.refit_schedule.refit_cutoff = fitter.due(fitted_cutoff) if goes_on else 0
         return self._run(fitter, issues)
 
-    def bring_back(self, number: int, cutoff: int) -> None:
-        """Let a kept version serve from `cutoff` on, for at least as long as a failed refit
-        waits."""
+    def restore_version(self, number: int, cutoff: int) -> None:
         self._serve(self.versions.bring_back(number, self._serving()))
         self.refit_schedule.hold(cutoff, self.schedule.grid.step.per_day)
 

@@ -16,7 +16,7 @@ from foreload.forecasting.features.training_sets import (
     training_batch,
     usable_positions,
 )
-from foreload.forecasting.methods.short_range.versions import (
+from foreload.forecasting.methods.versions import (
     CHECK_DAYS,
     TRIAL_DAYS,
     Fit,
