@@ -21,6 +21,7 @@ from foreload.forecasting.model.assumptions import assumptions
 from foreload.forecasting.model.persistence import Header, read_header, read_model, write_models
 from foreload.forecasting.model.series_model import SeriesModel, Time
 from foreload.forecasting.results.forecast import Forecast, named
+from foreload.notes import Note
 
 
 class Forecaster:
@@ -129,7 +130,7 @@ class Forecaster:
             tuple(m.latest for m in issued.values() if m.latest), self.settings.quantiles
         )
 
-    def assumptions(self, series: str | None = None) -> list[str]:
+    def assumptions(self, series: str | None = None) -> list[Note]:
         """What the latest forecast of a series assumed and had to do without."""
         return assumptions(self[series])
 

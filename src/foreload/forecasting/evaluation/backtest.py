@@ -15,6 +15,7 @@ from foreload.forecasting.evaluation.scores import COVERED, score_table
 from foreload.forecasting.model.assumptions import standing_assumptions
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.results.series_forecast import SeriesForecast, forecast_frame
+from foreload.notes import Note
 
 Day = str | date | None
 
@@ -56,26 +57,28 @@ class SeriesBacktest:
         rows = self.rows(sorted(set(levels).union(*COVERED.values())))
         return score_table(rows, sound_series(self.model), levels)
 
-    def assumptions(self) -> list[str]:
+    def assumptions(self) -> list[Note]:
+        """What was replayed, what was assumed, and what the forecasts had to do without."""
         schedule, grid = self.model.schedule, self.model.series.grid
-        first, last = (day.date() for day in grid.wall([self.first, self.stop - 1]))
-        notes = dict.fromkeys(note for forecast in self.forecasts for note in forecast.notes)
-        lasting = [note for note in notes if note.code in LASTING_NOTES]
-        if schedule.is_long:
-            lasting.append("Long range: weather that was not known came from earlier years.")
-        faulty = np.isnan(sound_series(self.model).measured) & ~np.isnan(self.model.series.measured)
-        if count := int(faulty[max(self.first, 0) : self.stop].sum()):
-            lasting.append(
-                f"Faulty readings are not scored ({count:,} here); `foreload inspect` lists them."
-            )
-        return [
-            f"Replayed {first} to {last} ({grid.zone or 'a clock without changes'}): "
+        first, last = (str(day.date()) for day in grid.wall([self.first, self.stop - 1]))
+        text = (
+            f"Replayed {first} to {last} ({grid.zone or 'no time zone given'}): "
             f"{len(self.forecasts)} forecasts for {schedule.horizon}, issued every "
             f"{schedule.every.count}{schedule.every.unit} from {schedule.issue_at} "
-            f"with a latency of {schedule.settings.latency}.",
-            *standing_assumptions(self.model, self.forecasts[-1], replayed=True),
-            *lasting,
-        ]
+            f"with a latency of {schedule.settings.latency}."
+        )
+        notes = [Note("replayed", text, start=first, end=last, forecasts=len(self.forecasts))]
+        notes += standing_assumptions(self.model, self.forecasts[-1], replayed=True)
+        said = dict.fromkeys(note for forecast in self.forecasts for note in forecast.notes)
+        notes += [note for note in said if note.code in LASTING_NOTES]
+        if schedule.is_long:
+            text = "Long range: weather that was not known came from earlier years."
+            notes.append(Note("weather-scenarios", text))
+        faulty = np.isnan(sound_series(self.model).measured) & ~np.isnan(self.model.series.measured)
+        if count := int(faulty[max(self.first, 0) : self.stop].sum()):
+            text = f"Faulty readings are not scored ({count:,} here); the list of repairs has them."
+            notes.append(Note("faults-not-scored", text, readings=count))
+        return notes
 
 
 def backtest_series(

@@ -1,6 +1,7 @@
 """What a run assumed and what it had to do without, in a few lines."""
 
 import shlex
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from foreload.data.vocabulary import FORECAST
 from foreload.errors import InputError
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.results.series_forecast import SeriesForecast
+from foreload.notes import Note
 from foreload.wording import joined
 
 # A driver this close to the load is more likely a forecast of it than a cause.
@@ -21,23 +23,25 @@ LOOKALIKE_CORRELATION, LOOKALIKE_ERROR = 0.95, 0.1
 STALE_DAYS = 30
 
 
-def assumptions(model: SeriesModel) -> list[str]:
-    """The lines for a model's latest forecast."""
+def assumptions(model: SeriesModel) -> list[Note]:
+    """What a model's latest forecast knew, assumed and had to do without."""
     forecast, grid = model.latest, model.series.grid
     if forecast is None:
         raise InputError(f"{model.name} has no forecast yet. Give it more readings with update.")
     present = np.flatnonzero(~np.isnan(model.series.readings[: forecast.cutoff]))
-    issued, last = (
-        grid.shown(pd.DatetimeIndex([forecast.issued]))[0],
-        grid.stamps(present[-1:] + 1)[0],
+    issued = _shown(grid.shown(pd.DatetimeIndex([forecast.issued]))[0])
+    bounds = grid.stamps([present[-1] + 1, forecast.first, forecast.positions[-1] + 1])
+    last, first, end = map(_shown, bounds)
+    past = grid.instant(bounds[-1]) < pd.Timestamp.now("UTC")
+    timing = (
+        f"Issued {issued} ({grid.zone or 'no time zone given'}), with readings up to {last} and "
+        f"a latency of {model.settings.latency}."
     )
-    first, end = grid.stamps([forecast.first, forecast.positions[-1] + 1])
-    past = grid.instant(end) < pd.Timestamp.now("UTC")
+    period = f"Covers {first} to {end} in steps of {grid.step}."
+    period += " This period is already past." * past
     return [
-        f"Issued {_shown(issued)} ({grid.zone or 'a clock without changes'}), with readings up to "
-        f"{_shown(last)} and a latency of {model.settings.latency}.",
-        f"Covers {_shown(first)} to {_shown(end)} in steps of {grid.step}."
-        + " This period is already past." * past,
+        Note("issued", timing, issued=issued, zone=grid.zone, readings_until=last),
+        Note("period", period, start=first, end=end, past=past),
         *_departures(model, forecast, int(present[-1]) + 1),
         *standing_assumptions(model, forecast),
         *forecast.notes,
@@ -46,50 +50,39 @@ def assumptions(model: SeriesModel) -> list[str]:
 
 def standing_assumptions(
     model: SeriesModel, forecast: SeriesForecast, *, replayed: bool = False
-) -> list[str]:
-    """The lines that hold for every forecast of the model."""
-    series, settings, lines = model.series, model.settings, []
+) -> list[Note]:
+    """The notes that hold for every forecast of the model."""
+    return [
+        *_driver_notes(model, replayed),
+        *_setting_notes(model, forecast),
+        *_unused_labels(model, forecast.cutoff),
+        *_odd_columns(model, forecast.cutoff),
+    ]
+
+
+def _driver_notes(model: SeriesModel, replayed: bool) -> Iterator[Note]:
+    series = model.series
     issued = [n for n in model.known if series.vintages and n in series.vintages.values]
     perfect = [name for name in model.known if name not in issued]
     past_only = [name for name in series.drivers if name not in model.known]
     if issued:
-        lines.append(f"Known ahead, from the latest vintage at each issue time: {joined(issued)}.")
+        text = f"Known ahead, from the latest vintage at each issue time: {joined(issued)}."
+        yield Note("vintage-drivers", text, drivers=issued)
     if perfect:
-        lines.append(
+        text = (
             f"Known ahead: {joined(perfect)}. Past values were taken as perfect forecasts, so "
             "live errors may be larger; `weather` with an issued_at column tests real ones."
         )
+        yield Note("perfect-drivers", text, drivers=perfect)
     if past_only:
-        why = "no future values are given" if settings.known is None else "`known` leaves them out"
-        lines.append(f"Past-only, as {why}: {joined(past_only)}.")
+        chosen = model.settings.known is not None
+        why = "`known` leaves them out" if chosen else "no future values are given"
+        text = f"Past-only, as {why}: {joined(past_only)}."
+        yield Note("past-only-drivers", text, drivers=past_only)
     if not model.known and not model.schedule.is_long:
         weather = [name for name in past_only if driver_kind(name) or not FORECAST.within(name)]
-        lines.append(f"No weather forecast: {_weather_remedy(weather, replayed)}")
-    if settings.country is None and series.grid.step.minutes <= MINUTES_PER_DAY:
-        lines.append("No public holidays, except those that recur in the data: give `country`.")
-    if forecast.floor == 0 and settings.min is None:
-        lines.append("The load was never negative, so forecasts stop at zero; `min` overrides.")
-    if events := [str(event) for event in model.adjustments.events]:
-        lines.append(f"Events, taken out of the past and put into the forecast: {joined(events)}.")
-    elif settings.events:
-        named = list(dict.fromkeys(str(event.series) for event in settings.events))
-        lines.append(f"No event applies here: they name the series {joined(named)}.")
-    if not settings.clean:
-        lines.append("Cleaning is off: every reading was learned from.")
-    return lines + _idle_labels(model, forecast.cutoff) + _suspicions(model, forecast.cutoff)
-
-
-def _idle_labels(model: SeriesModel, cutoff: int) -> list[str]:
-    if not (labels := parse_labels(model.settings.day_labels)):
-        return []
-    read = model.series.grid.wall(np.flatnonzero(~np.isnan(model.series.measured[:cutoff])))
-    days = set(read.to_numpy().astype("datetime64[D]").astype(int).tolist())
-    taught = {label for day, label in labels.items() if day in days}
-    return [
-        f"The day label {label!r} has no effect: none of its days has readings. Label a past day."
-        for label in dict.fromkeys(labels.values())
-        if label not in taught
-    ]
+        text = f"No weather forecast: {_weather_remedy(weather, replayed)}"
+        yield Note("no-weather-forecast", text, drivers=weather)
 
 
 def _weather_remedy(drivers: list[str], replayed: bool) -> str:
@@ -104,45 +97,80 @@ def _weather_remedy(drivers: list[str], replayed: bool) -> str:
     )
 
 
-def _departures(model: SeriesModel, forecast: SeriesForecast, end: int) -> list[str]:
-    """Where this issue differs from the routine that the model was tested for."""
+def _setting_notes(model: SeriesModel, forecast: SeriesForecast) -> Iterator[Note]:
+    settings = model.settings
+    if settings.country is None and model.series.grid.step.minutes <= MINUTES_PER_DAY:
+        text = "No public holidays, except those that recur in the data: give `country`."
+        yield Note("no-country", text)
+    if forecast.floor == 0 and settings.min is None:
+        text = "The load was never negative, so forecasts stop at zero; `min` overrides."
+        yield Note("never-negative", text)
+    if events := [str(event) for event in model.adjustments.events]:
+        text = f"Events, taken out of the past and put into the forecast: {joined(events)}."
+        yield Note("events", text, events=events)
+    elif settings.events:
+        named = list(dict.fromkeys(str(event.series) for event in settings.events))
+        text = f"No event applies here: they name the series {joined(named)}."
+        yield Note("events-elsewhere", text, series=named)
+    if not settings.clean:
+        yield Note("cleaning-off", "Cleaning is off: every reading was learned from.")
+
+
+def _unused_labels(model: SeriesModel, cutoff: int) -> Iterator[Note]:
+    if not (labels := parse_labels(model.settings.day_labels)):
+        return
+    read = model.series.grid.wall(np.flatnonzero(~np.isnan(model.series.measured[:cutoff])))
+    days = set(read.to_numpy().astype("datetime64[D]").astype(int).tolist())
+    learned = {label for day, label in labels.items() if day in days}
+    for label in dict.fromkeys(labels.values()):
+        if label not in learned:
+            text = f"The day label {label!r} has no effect: none of its days has readings."
+            yield Note("day-label-unused", f"{text} Label a past day.", label=label)
+
+
+def _departures(model: SeriesModel, forecast: SeriesForecast, end: int) -> Iterator[Note]:
+    """Where this issue differs from the schedule that the model was tested for."""
     schedule, grid = model.schedule, model.series.grid
-    lines: list[str] = []
     if schedule.is_long:
-        return lines
+        return
     if (days := (forecast.cutoff - end) // grid.step.per_day) > STALE_DAYS:
-        lines.append(
+        text = (
             f"The readings are {days:,} days out of date, so this is a rough guess whose accuracy "
             "is not known. Give newer readings, or an earlier `now`."
         )
+        yield Note("stale-readings", text, "warning", days=int(days))
     issued = forecast.issued.tz_convert(grid.zone or "UTC")
     apart = abs(60 * issued.hour + issued.minute - schedule.minute)
     at_most_daily = schedule.every.minutes >= MINUTES_PER_DAY
     if at_most_daily and min(apart, MINUTES_PER_DAY - apart) > max(grid.step.minutes, 60):
-        lines.append(
+        text = (
             f"The model was tested and calibrated for issues at {schedule.issue_at}, not "
             f"{issued:%H:%M}; `issue_at` sets the routine, and `now` this issue."
         )
-    return lines
+        yield Note("off-schedule", text, "warning", issue_at=schedule.issue_at)
 
 
-def _suspicions(model: SeriesModel, cutoff: int) -> list[str]:
-    load, lines = model.series.measured[:cutoff], []
-    if np.nanmin(load) == np.nanmax(load):
-        return [f"Every reading is {np.nanmin(load):g}, so that is the forecast."]
+def _odd_columns(model: SeriesModel, cutoff: int) -> Iterator[Note]:
+    """A constant load, constant drivers, and drivers that look like a forecast of the load."""
+    load = model.series.measured[:cutoff]
+    if (lowest := float(np.nanmin(load))) == np.nanmax(load):
+        text = f"Every reading is {lowest:g}, so that is the forecast."
+        yield Note("constant-load", text, "warning", value=lowest)
+        return
     for name, values in model.series.drivers.items():
         both = ~np.isnan(load + values[:cutoff])
         own, other = load[both], values[:cutoff][both]
         if len(own) > 1 and np.ptp(other) == 0:
-            lines.append(f"{name} never changes, so it was left out.")
-        elif (name in model.known or FORECAST.within(name)) and _looks_alike(own, other):
-            lines.append(
+            yield Note("constant-driver", f"{name} never changes, so it was left out.", driver=name)
+        elif name in model.known and _looks_alike(own, other):
+            text = (
                 f"{name} nearly equals the load and is used as an input. If it is another "
                 "forecast, score it with `compare` or leave it out with `ignore`."
-                if name in model.known
-                else f"{name} looks like another forecast of the load; `compare` scores it."
             )
-    return lines
+            yield Note("driver-equals-load", text, "warning", driver=name)
+        elif FORECAST.within(name) and _looks_alike(own, other):
+            text = f"{name} looks like another forecast of the load; `compare` scores it."
+            yield Note("other-forecast", text, driver=name)
 
 
 def _looks_alike(load: Floats, driver: Floats) -> bool:

@@ -55,7 +55,8 @@ def forecast(name: str, asked: Annotated[Asked, Query()], service: Shared) -> Re
             return answers.csv_bytes(frame)
         ended = (f.grid.times(f.positions[-1:] + 1)[0] <= f.grid.instant(clock) for f in found)
         rows = answers.records(frame)
-        return answers.Forecast(notes=found.notes, rows=rows, expired=any(ended)).model_dump_json()
+        answer = answers.Forecast(notes=list(found.notes), rows=rows, expired=any(ended))
+        return answer.model_dump_json()
 
     question = asked.series, asked.quantiles, asked.now, asked.format, clock
     return formatted(served.remembered(question, body), asked.format)
