@@ -97,8 +97,8 @@ def test_an_old_model_is_explained_decided_on_and_checked(kind):
     # A shortfall that costs nine times a surplus is met by buying the 90% quantile.
     bid = decisions.decide_bid(model, ratio=9)
     assert not bid.unassessed
-    np.testing.assert_allclose(bid[name].rows["buy_rate"], own["q0.9"], rtol=1e-6)
-    assert set(monitoring.check(model).table["series"]) == set(latest["series"])
+    np.testing.assert_allclose(bid[name].rows["buy_rate"], own["q0.9"], rtol=0.002)  # From paths.
+    assert set(monitoring.check(model).table["name"]) == set(latest["series"])
 
 
 def test_an_old_fleet_keeps_its_donors_and_still_adds_up():
