@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from foreload.arrays import Bools, Floats, Ints
 from foreload.errors import InputError
+from foreload.threads import one_thread
 
 # Rows × features × classes searched at once: bounds the memory, and barely affects the speed.
 CELLS_AT_ONCE = 2_000_000
@@ -67,6 +68,7 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
         self.min_samples_leaf = min_samples_leaf
         self.confidence = confidence
 
+    @one_thread()
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Grow the tree until no test gains information, then prune it."""
         table, labels = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
@@ -98,6 +100,7 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
             self.nodes_ = _pruned(self.nodes_, self.confidence)
         return self
 
+    @one_thread()
     def predict_proba(self, X: ArrayLike) -> Floats:
         """The class shares of the leaves that each row reaches."""
         check_is_fitted(self)
@@ -117,6 +120,7 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
             ]
         return shares
 
+    @one_thread()
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The most probable class."""
         most_probable = self.predict_proba(X).argmax(axis=1)

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from foreload.arrays import Floats
 from foreload.learners.checks import generator, validated
+from foreload.threads import one_thread
 
 BATCH_ROWS = 128
 MOMENTUM = 0.9
@@ -49,6 +50,7 @@ class CRBMRegressor(RegressorMixin, BaseEstimator):
         self.decay = decay
         self.random_state = random_state
 
+    @one_thread()
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn the distribution of the target given the inputs."""
         rows, target = validated(self, X, y=y, y_numeric=True)
@@ -73,6 +75,7 @@ class CRBMRegressor(RegressorMixin, BaseEstimator):
             self.coupling_ /= max(1.0, float(np.linalg.norm(self.coupling_)) / STRONGEST_COUPLING)
         return self
 
+    @one_thread()
     def predict(self, X: ArrayLike) -> Floats:
         """The visible unit's value at which it and the hidden ones agree (mean field)."""
         check_is_fitted(self)

@@ -18,6 +18,7 @@ from foreload.learners.calibration import Calibration
 from foreload.learners.checks import generator, require_choice, require_counts, validated
 from foreload.learners.ensemble import LEAST_SCORE, Ensemble
 from foreload.learners.scaling import Scaling
+from foreload.threads import one_thread
 
 if TYPE_CHECKING:
     from foreload.learners.equations import Equations
@@ -147,6 +148,7 @@ class InductiveModel(BaseEstimator):
 class InductiveRegressor(RegressorMixin, InductiveModel):
     """Predicts the members' mean, and judges it by their spread."""
 
+    @one_thread()
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Grow the models, and calibrate their spread on rows that they did not see."""
         table, target = self._training_data(X, y, numeric=True)
@@ -161,6 +163,7 @@ class InductiveRegressor(RegressorMixin, InductiveModel):
         self.calibration_ = Calibration.of(bagged.held_out[:, 0], spread, scaled[0, bagged.probed])
         return self
 
+    @one_thread()
     def predict(self, X: ArrayLike) -> Floats:
         """The mean of the members' predictions."""
         members = self.predict_members(X)
@@ -200,6 +203,7 @@ class InductiveRegressor(RegressorMixin, InductiveModel):
 class InductiveClassifier(ClassifierMixin, InductiveModel):
     """One model for each class on 0/1 targets; two classes share one."""
 
+    @one_thread()
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Grow the models."""
         table, target = self._training_data(X, y, numeric=False)
@@ -217,11 +221,13 @@ class InductiveClassifier(ClassifierMixin, InductiveModel):
         self.classes_ = classes
         return self
 
+    @one_thread()
     def predict(self, X: ArrayLike) -> Any:
         """The most probable class."""
         probabilities = self.predict_proba(X)
         return self.classes_[probabilities.argmax(axis=1)]
 
+    @one_thread()
     def predict_proba(self, X: ArrayLike) -> Floats:
         """The members' mean scores, normalised: (rows, classes)."""
         members = self.predict_members(X)

@@ -15,6 +15,7 @@ from foreload.learners.checks import generator, require_counts, validated
 from foreload.learners.clipping import bounds
 from foreload.learners.levenberg import Fit, posterior_factor
 from foreload.learners.network import BLOCK_ROWS, Network, train_network
+from foreload.threads import one_thread
 
 # Each step factorises a weights × weights matrix: past this it takes seconds and 100s of MB.
 MAX_WEIGHTS = 4000
@@ -59,6 +60,7 @@ class BayesianMLPRegressor(RegressorMixin, BaseEstimator):
         self.tol = tol
         self.random_state = random_state
 
+    @one_thread()
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Standardise the data and train the networks."""
         rows, target = validated(self, X, y=y, y_numeric=True)
@@ -95,6 +97,7 @@ class BayesianMLPRegressor(RegressorMixin, BaseEstimator):
         self.noise_std_ = self.target_std_ * float(np.sqrt(noise_variance))
         return self
 
+    @one_thread()
     def predict(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """The networks' mean and, if asked, the standard deviation of a new observation.
 

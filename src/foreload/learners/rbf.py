@@ -11,7 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 from foreload.arrays import Floats
 from foreload.learners.checks import validated
 from foreload.learners.distances import squared_distances
-from foreload.learners.ridge import ridge
+from foreload.learners.ridge import ridge_layer
+from foreload.threads import one_thread
 
 
 class RBFRegressor(RegressorMixin, BaseEstimator):
@@ -33,6 +34,7 @@ class RBFRegressor(RegressorMixin, BaseEstimator):
         self.penalty = penalty
         self.random_state = random_state
 
+    @one_thread()
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Place the centres without regard to the target, then solve for the output."""
         rows, target = validated(self, X, y=y, y_numeric=True)
@@ -41,9 +43,10 @@ class RBFRegressor(RegressorMixin, BaseEstimator):
         means = KMeans(count, init="random", n_init=1, max_iter=10, random_state=self.random_state)
         self.centres_ = means.fit(distinct).cluster_centers_
         self.radius_ = self.width * np.sqrt(means.inertia_ / len(distinct)) or 1.0
-        self.weights_ = ridge(self._activations(rows), target, self.penalty)
+        self.weights_ = ridge_layer(self._activations(rows), target, self.penalty)
         return self
 
+    @one_thread()
     def predict(self, X: ArrayLike) -> Floats:
         """The output for each row; far from every centre it returns to a constant."""
         check_is_fitted(self)

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from foreload.arrays import Floats
+from foreload.learners import boosting
 
 # Classes get fewer rounds: more of them sharpen the probabilities past what the data support.
 NUMBER_ROUNDS, CLASS_ROUNDS, LEARNING_RATE = 400, 150, 0.05
@@ -18,10 +19,8 @@ class Boosting:
         self.classes, self.seed = classes, seed
 
     def fit(self, X: Floats, y: Floats) -> Self:
-        import lightgbm
-
         objective = {0: "regression", 2: "binary"}.get(self.classes, "multiclass")
-        settings = {
+        settings: dict[str, Any] = {
             "objective": objective,
             "num_class": self.classes if objective == "multiclass" else 1,
             "learning_rate": LEARNING_RATE * (2 if len(X) > 20_000 else 1),
@@ -29,30 +28,23 @@ class Boosting:
             "min_data_in_leaf": int(np.clip(len(X) // 60, 2, 20)),
             "min_data_in_bin": 1,
             "feature_fraction_bynode": 0.7,
-            "seed": self.seed,
-            "deterministic": True,
-            "force_col_wise": True,
-            "num_threads": 1,
-            "verbosity": -1,
         }
         rounds = CLASS_ROUNDS if self.classes else NUMBER_ROUNDS
-        self._booster = lightgbm.train(settings, lightgbm.Dataset(X, y), rounds)
+        self._trees = boosting.train(X, y, rounds, self.seed, **settings)
         return self
 
     def predict(self, X: Floats) -> Floats:
-        return np.asarray(self._booster.predict(X, num_threads=1))
+        return boosting.predict(self._trees, X)
 
     def predict_proba(self, X: Floats) -> Floats:
         scores = self.predict(X)
         return np.c_[1 - scores, scores] if self.classes == 2 else scores
 
     def to_state(self) -> dict[str, Any]:
-        return {"classes": self.classes, "trees": self._booster.model_to_string()}
+        return {"classes": self.classes, "trees": self._trees}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        import lightgbm
-
         model = cls(state["classes"])
-        model._booster = lightgbm.Booster(model_str=state["trees"])
+        model._trees = state["trees"]
         return model

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
-from threadpoolctl import threadpool_limits
 
 from foreload.arrays import Floats, Ints
 from foreload.data.options import ReadOptions
@@ -13,6 +12,7 @@ from foreload.data.vocabulary import match_column
 from foreload.monitoring.health import Finding, Health
 from foreload.tables.columns import Column
 from foreload.tables.model import TableModel
+from foreload.threads import one_thread
 
 BINS = 10
 # The population stability index that is commonly read as a major shift...
@@ -95,7 +95,7 @@ def _target(model: TableModel, X: Floats, y: Floats) -> tuple[list[Any], list[Fi
         return np.abs(answers[:, 0] - actual)
 
     held_out = model.held_out
-    with threadpool_limits(1):
+    with one_thread():
         new, old = losses(y, model.fitted.answers(X)), losses(held_out.y, held_out.answers)
     name, error, usual = model.examples.target.name, new.mean(), old.mean()
     noise = np.r_[new, old].std() * np.sqrt(1 / len(new) + 1 / len(old))

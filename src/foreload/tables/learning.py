@@ -3,8 +3,6 @@
 from dataclasses import fields, replace
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from foreload import progress
 from foreload.data.options import ReadOptions
 from foreload.data.tables import read_table
@@ -17,6 +15,7 @@ from foreload.tables.race import choose_recipe, race
 from foreload.tables.scores import choose_metric
 from foreload.tables.screening import screen
 from foreload.tables.settings import LearnSettings
+from foreload.threads import one_thread
 from foreload.wording import counted
 
 HELD_OUT_PARTS = 5
@@ -49,7 +48,7 @@ def learn(
     labels = [*settings.categorical, *[str(target)] * (settings.task == "classification")]
     frame = read_table(table, reading, text=labels)
     found, frame.attrs = frame.attrs, {}  # pandas would copy them at every step.
-    with threadpool_limits(1):  # Sums split over threads round differently.
+    with one_thread():  # Sums split over threads round differently.
         examples, notes = screen(frame, str(target), settings)
         metric = choose_metric(examples, settings.metric)
         names = entrants(settings.models, bool(examples.classes))

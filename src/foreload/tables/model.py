@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from foreload.arrays import Bools, Floats
 from foreload.atomic import PathLike
@@ -20,6 +19,7 @@ from foreload.tables.families import title
 from foreload.tables.fitted import Fitted
 from foreload.tables.preprocessing import Recipe
 from foreload.tables.settings import LearnSettings
+from foreload.threads import one_thread
 from foreload.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -110,7 +110,7 @@ class TableModel:
         """`predict` for a frame that `read` returned."""
         X, differences = self.inputs(frame)
         notes = [*frame.attrs.get("notes", ()), *differences]
-        with threadpool_limits(1):
+        with one_thread():
             answers = self.fitted.answers(X)
             trust = self._judge(X, answers)
         columns: dict[str, Any]
@@ -171,7 +171,7 @@ class TableModel:
         """The winner, or another family fitted to as many rows as the race had."""
         if name not in self._rivals:
             sample = self.examples.sample(self.settings.budget.race_rows, self.settings.seed)
-            with threadpool_limits(1):
+            with one_thread():
                 self._rivals[name] = Fitted(name, self.recipe, sample, self.settings)
         return self._rivals[name]
 

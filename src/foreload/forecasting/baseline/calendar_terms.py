@@ -8,6 +8,10 @@ from foreload.arrays import Bools, Floats, Ints
 from foreload.data.calendars import month_days, weekdays
 from foreload.data.day_labels import parse_labels
 from foreload.forecasting.asof.data import AsOfData
+from foreload.forecasting.asof.rest_days import (
+    USUAL_WORKDAY_WEIGHTS,
+    is_rest_day,
+)
 from foreload.forecasting.baseline.recurring_days import RecurringDays
 
 YEAR_DAYS = 365.25
@@ -40,7 +44,7 @@ class CalendarTerms:
 
     first_day: int
     last_day: int
-    workday_weights: tuple[float, ...] = (1, 1, 1, 1, 1, 0.3, 0)
+    workday_weights: tuple[float, ...] = USUAL_WORKDAY_WEIGHTS
     recurring_days: RecurringDays = field(default_factory=RecurringDays)
 
     def workday_weight(self, days: Ints) -> Floats:
@@ -54,7 +58,7 @@ class CalendarTerms:
         if asof.settings.country is None:
             holiday = self.recurring_days.holidays(days)
         before, after = _tomorrow(holiday), _yesterday(holiday)
-        closed = np.maximum(holiday, working < 0.6)
+        closed = np.maximum(holiday, is_rest_day(working))
         ordinary = working * (1 - holiday)
         terms: dict[str, Floats] = {"level": np.ones(len(days))}
         terms |= {

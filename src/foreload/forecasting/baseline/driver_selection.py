@@ -9,6 +9,7 @@ from foreload.data.calendars import weekdays
 from foreload.data.units import driver_kind
 from foreload.forecasting.asof.data import AsOfData
 from foreload.forecasting.baseline.driver_terms import DriverTerm, exponential_mean
+from foreload.learners.ridge import solve_gram
 
 # A driver is kept if it removes this share of the held-out error; less lets noise columns in.
 MIN_GAIN = 0.004
@@ -208,7 +209,6 @@ class _Trial:
         grams = [half @ half.T for half in halves]
         error = 1e-9
         for train, test in (grams, grams[::-1]):
-            ridge = np.eye(len(train) - 1) * 1e-3 * len(self.rows)
-            weights = np.r_[np.linalg.solve(train[:-1, :-1] + ridge, train[:-1, -1]), -1]
+            weights = np.r_[solve_gram(train, 1e-3 * len(self.rows)), -1]
             error += weights @ test @ weights
         return float(error)

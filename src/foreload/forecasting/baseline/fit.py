@@ -8,6 +8,10 @@ import pandas as pd
 from foreload.arrays import Floats, Ints
 from foreload.data.calendars import weekdays
 from foreload.forecasting.asof.data import AsOfData
+from foreload.forecasting.asof.rest_days import (
+    USUAL_WORKDAY_WEIGHTS,
+    is_rest_day,
+)
 from foreload.forecasting.baseline.calendar_terms import (
     DAYS_FOR_SEASONS,
     CalendarTerms,
@@ -17,7 +21,13 @@ from foreload.forecasting.baseline.driver_terms import with_real_drivers
 from foreload.forecasting.baseline.interactions import LEAST_DAYS, Interactions
 from foreload.forecasting.baseline.model import BaselineComponents, BaselineModel
 from foreload.forecasting.baseline.recurring_days import RecurringDays
-from foreload.forecasting.numerics.ridge import huber_weights, solve_slots
+from foreload.forecasting.numerics.ridge import solve_slots
+from foreload.forecasting.numerics.robust import (
+    huber_weights,
+    local_departures,
+    local_median,
+    robust_sigma,
+)
 from foreload.forecasting.numerics.target_transform import Scale
 
 # Penalties for a model that leaves a tenth of the variance; they grow with what it leaves.
@@ -93,14 +103,14 @@ class _Fit:
         dates = self.asof.clock.days[self.days]
         coefficients, daily = self._pass(calendar)
         if len(self.days) > DAYS_FOR_SEASONS:
-            kept = (calendar.workday_weight(dates) > 0.6) & ~np.isnan(daily)
+            kept = ~is_rest_day(calendar.workday_weight(dates)) & ~np.isnan(daily)
             if self.asof.settings.country is None and kept.any():
                 depth = max(rest_drop, 6 * float(np.median(np.abs(daily[kept]))), 1e-6)
                 found = RecurringDays(dates[kept], drops=-daily[kept] / depth)
                 calendar = replace(calendar, recurring_days=found)
                 daily = self._pass(calendar)[1]
             if kept.any():
-                typical = 1.48 * np.median(np.abs(daily[kept])) + 1e-6
+                typical = robust_sigma(daily[kept]) + 1e-6
                 departures = np.clip(daily[kept] / typical, -20, 20)
                 found = replace(calendar.recurring_days, days=dates[kept], departures=departures)
                 calendar = replace(calendar, recurring_days=found)
@@ -129,23 +139,21 @@ class _Fit:
         errors = self.load - (table[..., :-1] @ coefficients[..., None].astype(np.float32))[..., 0]
         with np.errstate(invalid="ignore"):
             daily = pd.Series((errors * self.usable).sum(axis=0) / self.usable.sum(axis=0))
-        slow = daily.rolling(DRIFT_DAYS, center=True, min_periods=1).median()
-        self.drift = slow.fillna(0).to_numpy()
+        self.drift = local_median(daily, DRIFT_DAYS).fillna(0).to_numpy()
         self.left = errors = errors - self.drift
         typical = float(np.abs(errors[self.usable]).mean())
         self.robust = huber_weights(errors, typical, 2.5)
         self.noise = float(np.clip(1.57 * typical**2 / 0.1, 0.01, 10))
-        departures = daily - daily.rolling(15, center=True, min_periods=1).median()
-        return coefficients, departures.to_numpy()
+        return coefficients, local_departures(daily).to_numpy()
 
 
 def _weekly_pattern(days: Ints, scaled: Floats) -> tuple[tuple[float, ...], float]:
     """Each weekday's openness, and how far the most different one lies from an ordinary one."""
     daily = pd.Series(scaled).groupby(days).mean()
-    local = daily - daily.rolling(7, center=True, min_periods=1).median()
+    local = local_departures(daily, 7)
     by_weekday = local.groupby(weekdays(daily.index.to_numpy())).median()
     apart = (by_weekday - by_weekday.median()).reindex(range(7), fill_value=0.0).to_numpy()
     widest = apart[np.abs(apart).argmax()]
     if len(daily) < 14 or abs(widest) <= 4 * local.std() / np.sqrt(len(daily) / 7):
-        return CalendarTerms.workday_weights, 0.0
+        return USUAL_WORKDAY_WEIGHTS, 0.0
     return tuple(np.clip(1 - apart / widest, 0, 1).tolist()), max(0.0, -float(widest))

@@ -5,6 +5,7 @@ import numpy as np
 from foreload.arrays import Floats, Ints
 from foreload.forecasting.experts.regression import RowExpert
 from foreload.forecasting.features.batch import ForecastBatch
+from foreload.learners.ridge import solve_gram
 
 # Errors are remembered for about so many days: fewer follows a change sooner, and noise too.
 MEMORY_DAYS = 20
@@ -30,15 +31,14 @@ class FollowsDrift(RowExpert):
         assert batch.new_outcomes is not None
         rows, times = self._lessons(batch.new_outcomes)
         forecast, levels = super().predict(batch), _levels(batch)
-        penalty = (PENALTY * self.size_**2 + 1e-6) * np.eye(levels.shape[-1])
+        penalty = PENALTY * self.size_**2 + 1e-6
         for issue, edge in enumerate(batch.last_observed.tolist()):
             if edge > self.edge_:
                 new = (times >= self.edge_) & (times < edge)
                 kept = _fading(batch, edge - self.edge_)
                 self.gram_ = kept * self.gram_ + self._gram(batch, rows[new], edge - times[new])
                 self.edge_ = edge
-            slopes = np.linalg.solve(self.gram_[:-1, :-1] + penalty, self.gram_[:-1, -1])
-            forecast[issue] += levels[issue] @ slopes
+            forecast[issue] += levels[issue] @ solve_gram(self.gram_, penalty)
         return forecast
 
     def _lessons(self, batch: ForecastBatch) -> tuple[Floats, Ints]:

@@ -1,13 +1,26 @@
 """Gradient-boosted trees."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from foreload.arrays import Floats
 from foreload.forecasting.experts.regression import RowExpert
+from foreload.learners import boosting
+
+# Shared among the trees: higher fits the training rows more closely.
+TOTAL_LEARNING_RATE = 12
+# Random splits on few, coarse features are quick and learn little noise.
+SETTINGS: dict[str, Any] = {
+    "objective": "huber",
+    "alpha": 1.0,
+    "min_data_in_leaf": 40,
+    "feature_fraction": 0.4,
+    "extra_trees": True,
+    "max_bin": 63,
+    "bin_construct_sample_cnt": 4000,
+}
 
 
 @dataclass
@@ -16,32 +29,18 @@ class LightGBM(RowExpert):
     leaves: int = 31
 
     def fit_rows(self, X: Floats, y: Floats, rng: np.random.Generator) -> None:
-        import lightgbm
-
-        settings = {
-            "objective": "huber",
-            "alpha": 1.0,
-            "learning_rate": 12 / self.trees,
-            "num_leaves": self.leaves,
-            "min_data_in_leaf": 40,
-            "feature_fraction": 0.4,
-            "extra_trees": True,
-            "max_bin": 63,
-            "bin_construct_sample_cnt": 4000,
-            "seed": int(rng.integers(2**31)),
-            "num_threads": 1,
-            "force_col_wise": True,
-            "verbosity": -1,
-        }
-        self.model_ = lightgbm.train(settings, lightgbm.Dataset(X, y), self.trees).model_to_string()
+        self.model_ = boosting.train(
+            X,
+            y,
+            self.trees,
+            int(rng.integers(2**31)),
+            learning_rate=TOTAL_LEARNING_RATE / self.trees,
+            num_leaves=self.leaves,
+            **SETTINGS,
+        )
 
     def predict_rows(self, X: Floats) -> Floats:
-        return np.asarray(booster(self.model_).predict(X, num_threads=1))
+        return boosting.predict(self.model_, X)
 
 
-@lru_cache(maxsize=8)
-def booster(text: str) -> Any:
-    """The LightGBM model that `text` describes."""
-    import lightgbm
-
-    return lightgbm.Booster(model_str=text)
+booster = boosting._booster

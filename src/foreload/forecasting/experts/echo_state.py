@@ -7,7 +7,7 @@ import numpy as np
 from foreload.arrays import Floats, Ints
 from foreload.forecasting.experts.regression import RowExpert
 from foreload.forecasting.features.batch import ForecastBatch
-from foreload.learners.ridge import ridge
+from foreload.learners.ridge import ridge_layer
 
 # The reservoir takes a step an hour, or one a reading if those are rarer, and starts from rest so
 # many steps before the issue. By then it has forgotten its start, so no state is carried over.
@@ -52,7 +52,7 @@ class EchoState(RowExpert):
         return np.concatenate([super().table(batch), states], axis=-1)
 
     def fit_rows(self, X: Floats, y: Floats, rng: np.random.Generator) -> None:
-        self.readout_ = ridge(X, y, self.penalty)
+        self.readout_ = ridge_layer(X, y, self.penalty)
 
     def predict_rows(self, X: Floats) -> Floats:
         return X @ self.readout_[:-1] + self.readout_[-1]

@@ -11,7 +11,7 @@ from foreload.forecasting.experts.gates import gates_in
 from foreload.forecasting.experts.regression import RowExpert
 from foreload.forecasting.features.batch import ForecastBatch
 from foreload.forecasting.features.day_types.profiles import day_mean
-from foreload.learners.ridge import ridge
+from foreload.learners.ridge import ridge_layer
 
 FITTED_DAYS, FILTERED_DAYS = 730, 14
 EM_STEPS = 25
@@ -61,7 +61,7 @@ class HiddenMarkov(RowExpert):
 
     def fit_rows(self, X: Floats, y: Floats, rng: np.random.Generator) -> None:
         gates = gates_in(self, X, len(self.means_))
-        self.slopes_ = np.array([ridge(X, y, self.penalty, gate) for gate in gates.T]).T
+        self.slopes_ = np.array([ridge_layer(X, y, self.penalty, gate) for gate in gates.T]).T
 
     def predict_rows(self, X: Floats) -> Floats:
         by_regime = X @ self.slopes_[:-1] + self.slopes_[-1]

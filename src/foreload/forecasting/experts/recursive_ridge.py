@@ -8,7 +8,8 @@ import numpy as np
 from foreload.arrays import Floats, Ints
 from foreload.forecasting.experts.base import Expert, training_rows
 from foreload.forecasting.features.batch import ForecastBatch
-from foreload.forecasting.numerics.ridge import Levels, grouped_gram, huber_weights, solve_slots
+from foreload.forecasting.numerics.ridge import Levels, grouped_gram, solve_slots
+from foreload.forecasting.numerics.robust import huber_weights
 
 # Errors beyond this many mean errors are down-weighted, so one odd day cannot bend the model.
 HUBER_LIMIT = 1.1

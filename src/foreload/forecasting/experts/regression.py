@@ -9,6 +9,7 @@ import numpy as np
 from foreload.arrays import Floats
 from foreload.forecasting.experts.base import Expert, training_rows
 from foreload.forecasting.features.batch import ForecastBatch
+from foreload.learners.ridge import ridge
 
 # Targets are clipped at this many standard deviations, so that a few wild days do not rule.
 TARGET_LIMIT = 4.0
@@ -45,8 +46,7 @@ class RowExpert(Expert):
         self.rows_per_day_ = len(days) / len(np.unique(days))
         missed = (batch.outcomes - batch.features.anchor)[usable]
         state = self._linear_inputs(batch)[usable].astype(float)
-        ridge = (0.01 * len(state) * missed.var() + 1e-6) * np.eye(state.shape[1])
-        self.linear_ = np.linalg.solve(state.T @ state + ridge, state.T @ missed)
+        self.linear_ = ridge(state, missed, 0.01 * len(state) * missed.var() + 1e-6)
         missed = missed - state @ self.linear_
         X = self.table(batch)[usable]
         self.low_, self.high_ = np.quantile(X, [0.0005, 0.9995], axis=0).astype(np.float32)

@@ -5,6 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from foreload.arrays import Bools, Floats, Ints
+from foreload.forecasting.asof.rest_days import (
+    is_rest_day,
+)
+from foreload.learners.ridge import solve_gram
 
 if TYPE_CHECKING:
     from foreload.forecasting.features.batch import ForecastBatch
@@ -99,7 +103,7 @@ class RecentDays:
         """Where the target's time of day has no reading on any day of its kind, working or rest,
         though a week or more of other days has readings."""
         clock, calendar = self.batch.asof.clock, self.batch.baseline.model.calendar
-        rests = calendar.workday_weight(clock.days) < 0.6
+        rests = is_rest_day(calendar.workday_weight(clock.days))
         then = rests.take(clock.day(self.positions), mode="clip")
         alike = self._by_target(then) == rests[clock.day(self.batch.targets), None]
         reporting = self.present.any(axis=2).sum(axis=1, keepdims=True) >= 7
@@ -175,7 +179,7 @@ class RecentDays:
         def fit(days: float) -> Floats:
             weights = _fading(days)[used].astype(float)
             gram = np.einsum("idab,d->iab", grams, weights / weights.sum())
-            return np.linalg.solve(gram[:, :3, :3] + np.diag([1e-6, 0.03, 0.03]), gram[:, :3, 3:])
+            return solve_gram(gram, (1e-6, 0.03, 0.03))[..., None]
 
         now = np.stack([batch.expected - batch.weather, batch.weather], axis=1)
         apart = now - np.stack([self.on_like_days(v) for v in (self.calendar, self.weather)], 1)

@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from foreload.arrays import Floats, Ints
+from foreload.learners.ridge import solve_ridge
 
 # (width in hours, penalty in days of data), from coarse to fine. A width of infinity pools the day.
 Levels = tuple[tuple[float, float], ...]
@@ -36,14 +37,8 @@ def solve_slots(gram: Floats, levels: Levels) -> Floats:
             kernel = _kernel(slots, width)
             pooled = (kernel @ gram.reshape(slots, -1)).reshape(-1, size + 1, size + 1)
             left = kernel @ left
-        system = pooled[:, :-1, :-1] + penalty * np.eye(size)
-        coefficients += np.linalg.solve(system, left[..., None])[..., 0]
+        coefficients += solve_ridge(pooled[:, :-1, :-1], left, penalty)
     return coefficients
-
-
-def huber_weights(errors: Floats, typical: Floats | float, limit: float) -> Floats:
-    """1 for errors within `limit` times the typical size, and less beyond."""
-    return 1 / np.maximum(1, np.abs(errors) / (limit * typical + 1e-9))
 
 
 @lru_cache

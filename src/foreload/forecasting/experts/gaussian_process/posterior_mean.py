@@ -16,6 +16,7 @@ from foreload.forecasting.experts.gaussian_process.days import (
 from foreload.forecasting.experts.gaussian_process.kernel import Kernel, total
 from foreload.forecasting.experts.gaussian_process.marginal_likelihood import tuned
 from foreload.forecasting.features.batch import ForecastBatch
+from foreload.forecasting.numerics.robust import local_departures
 
 # The cost of a fit grows as the cube of the days learned; a fifth year added nothing.
 MOST_DAYS = 1480
@@ -96,7 +97,6 @@ def _history(latest: ForecastBatch, positions: Ints) -> tuple[Floats, Floats]:
 
 def _doubt(residuals: Floats) -> Floats:
     """Days × parts: the variance to add for an outage, or anything else that will not recur."""
-    table = pd.DataFrame(residuals)
-    apart = (table - table.rolling(15, center=True, min_periods=1).median()).abs()
+    apart = local_departures(pd.DataFrame(residuals)).abs()
     excess = (apart - OUTLIER * apart.mean()).clip(lower=0)
     return (excess**2).fillna(_UNKNOWN).to_numpy()

@@ -7,6 +7,7 @@ import numpy as np
 from foreload.arrays import Floats, Ints
 from foreload.learners.distances import nearest, squared_distances
 from foreload.learners.som import train_som
+from foreload.threads import one_thread
 
 MOST_TYPES = 8
 KEPT_VARIANCE, MOST_COMPONENTS = 0.95, 8
@@ -65,7 +66,9 @@ def _k_means(points: Floats, most: int, rng: np.random.Generator) -> list[Ints]:
     from sklearn.cluster import KMeans
 
     seed = int(rng.integers(2**31))
-    return [KMeans(k, n_init=3, random_state=seed).fit_predict(points) for k in range(2, most + 1)]
+    with one_thread():  # The import may have loaded OpenMP just now.
+        counts = range(2, most + 1)
+        return [KMeans(k, n_init=3, random_state=seed).fit_predict(points) for k in counts]
 
 
 def _som(points: Floats, most: int) -> list[Ints]:

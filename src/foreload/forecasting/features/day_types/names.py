@@ -7,6 +7,10 @@ import numpy as np
 
 from foreload.arrays import Bools, Floats, Ints
 from foreload.data.calendars import month_days, weekdays
+from foreload.forecasting.asof.rest_days import (
+    is_rest_day,
+    is_usual_rest_day,
+)
 from foreload.forecasting.baseline.calendar_terms import WEEKDAY_NAMES
 
 # A word is used if it is true of this share of the type's days...
@@ -66,15 +70,16 @@ def _kind(facts: DayFacts, days: Bools) -> str:
     weekday, holiday = weekdays(facts.dates[days]), facts.holiday[days] > 0.5
     commonest = int(np.bincount(weekday).argmax())
     like = "-like day" * bool(np.mean(weekday == commonest) < NEARLY_ALL)
-    resting = facts.working[days] < 0.6
+    all_resting, weekend = is_rest_day(facts.working), is_usual_rest_day(weekday)
+    resting = all_resting[days]
     kinds = {
         "holiday": holiday,
         WEEKDAY_NAMES[commonest].title() + like: weekday == commonest,
-        "workday": ~resting & (weekday < 5 if facts.working.min() >= 0.6 else True),
-        "weekend day": weekday >= 5,
-        "rest day": resting | (weekday >= 5),
+        "workday": ~resting & (~weekend | all_resting.any()),
+        "weekend day": weekend,
+        "rest day": resting | weekend,
     }
-    share = np.mean(facts.working >= 0.6)
+    share = np.mean(~all_resting)
     if days.all() or (abs(np.mean(~resting) - share) < 0.1 and np.ptp(weekday) == 6):
         return "day"  # Workdays are in the majority only as they are among all days.
     return next((name for name, true in kinds.items() if np.mean(true) >= MOSTLY), "day")
