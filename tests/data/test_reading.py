@@ -8,6 +8,7 @@ import pytest
 from meter_files import assert_reads
 
 from foreload.data.reading import read
+from foreload.errors import InputError
 
 CHANGES = {  # Days shortly before a clock change, where the zone has one.
     "Europe/Madrid": ("2023-03-23", "2023-10-26"),
@@ -91,3 +92,19 @@ def test_a_random_export_reads_back_equal(seed):
     file, zone, times, values = random_export(seed)
     for series, column in zip(read(file, timezone=zone), values, strict=True):
         assert_reads(series, times[~np.isnan(column)], column[~np.isnan(column)])
+
+
+def test_questions_and_notes_are_data():
+    text = "when,north,south\n" + "".join(f"01/02/2024 {h}:00,{h % 5},{h % 7}\n" for h in range(24))
+    with pytest.raises(InputError) as raised:
+        read(io.StringIO(text))
+    assert raised.value.code == "open-questions"
+    questions = {q["code"]: q["fields"] for q in raised.value.fields["questions"]}
+    assert questions == {"which-date-order": {}, "which-load": {"columns": ["north", "south"]}}
+    data = read(io.StringIO(text + "01/02/2024 3:00,9,9\n"), date_order="dmy", target="north")
+    (doubled,) = (note for note in data.notes if note.code == "doubled-stamps")
+    assert doubled.fields == {"count": 1, "series": ["north"]}
+    assert (
+        repr(data.series[0])
+        == "<LoadSeries 'north': 24 × 1 hour from 2024-02-01T00:00:00, no unit>"
+    )

@@ -18,6 +18,7 @@ from foreload.data.options import ReadOptions
 from foreload.data.series import Dataset, LoadSeries
 from foreload.data.sources.loading import load, load_weather
 from foreload.errors import InputError
+from foreload.notes import Note
 from foreload.wording import quoted
 
 # How far ahead of the clock an interval with a reading may start. Without a zone, a day.
@@ -109,7 +110,8 @@ class NewRows:
         for name, rows in by_meter.items():
             meter = name if name in meters else spelled.get(name.casefold().rstrip("."), name)
             if not name or (meter not in meters and len(rows) == 1 and words.TOTAL.within(name)):
-                self.notes.append(f"Left out rows of no meter, as {self.table.where(rows[0])}.")
+                text = f"Left out rows of no meter, as {self.table.where(rows[0])}."
+                self.notes.append(Note("rows-without-meter", text, count=len(rows)))
             elif meter in meters:
                 self.rows[meter] = np.append(self.rows.get(meter, rows[:0]), rows)
             else:

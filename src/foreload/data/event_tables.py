@@ -10,7 +10,7 @@ import numpy as np
 from foreload.data.findings import collecting
 from foreload.data.options import ReadOptions
 from foreload.data.sources.loading import load
-from foreload.data.sources.numbers import FigureReader
+from foreload.data.sources.numbers import NumberReader
 from foreload.data.sources.table import cell_text, tidy
 from foreload.data.timing.dates import is_date, readings_of
 from foreload.data.timing.instants import NO_TIME
@@ -38,7 +38,7 @@ def event_rows(source: Any) -> Iterator[tuple[str, dict[str, Any]]]:
             raise InputError(f"The events' column {unknown[0]!r} means nothing here. {_LAYOUT}")
         values = np.full(len(table), np.nan)
         if "value" in names:
-            values = FigureReader(table, None, findings).checked(names["value"])
+            values = NumberReader(table, None, findings).checked(names["value"])
     columns = {key: table.columns[name].to_pylist() for key, name in names.items()}
     rows: list[tuple[str, dict[str, Any]]] = []
     for row, value in enumerate(values.tolist()):

@@ -1,45 +1,62 @@
 """What the reader has to say: notes on what it assumed, and questions it cannot settle."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
 from foreload.errors import InputError
+from foreload.notes import Note
 
 
 @dataclass
 class Findings:
-    """Collects open questions while reading goes on, so that one message can list them all."""
+    """Collects open questions while reading goes on, so that one message can list them all.
 
-    notes: list[str] = field(default_factory=list)
-    questions: list[str] = field(default_factory=list)
-    suggested: dict[str, object] = field(default_factory=dict)
+    What is said of particular series lists their names in the field `series`.
+    """
 
-    def note(self, text: str) -> None:
-        self.notes.append(text)
+    notes: list[Note] = field(default_factory=list)
+    questions: list[InputError] = field(default_factory=list)
 
-    def summary(self) -> tuple[str, ...]:
+    def note(self, code: str, text: str, **fields: Any) -> None:
+        self.notes.append(Note(code, text, **fields))
+
+    def summary(self) -> tuple[Note, ...]:
         return tuple(dict.fromkeys(self.notes))
 
-    def ask(self, text: str, **suggested: object) -> None:
+    def ask(
+        self, code: str, text: str, suggested: Mapping[str, object] | None = None, **fields: Any
+    ) -> None:
         """Record a question. The caller goes on with its best guess, which is never returned."""
-        if not (suggested and suggested.keys() <= self.suggested.keys()):
-            self.questions.append(text)
-            self.suggested = suggested | self.suggested
+        self.questions.append(InputError(text, suggested, code=code, **fields))
 
 
 @contextmanager
 def collecting() -> Iterator[Findings]:
     """Findings whose open questions, and any error that ends the work, become one error."""
     findings = Findings()
-    kind = InputError
     try:
         yield findings
     except InputError as error:
-        if not findings.questions:
-            raise
-        kind = type(error)
-        findings.ask(str(error), **error.suggested)
-    if questions := list(dict.fromkeys(findings.questions)):
-        heading = [f"{len(questions)} things need settling:"] * (len(questions) > 1)
-        raise kind("\n- ".join(heading + questions), findings.suggested)
+        findings.questions.append(error)
+    if findings.questions:
+        raise _as_one(findings.questions)
+
+
+def _as_one(questions: list[InputError]) -> InputError:
+    """One error for all the questions. No option is asked for twice."""
+    asked: dict[str, InputError] = {}
+    suggested: dict[str, object] = {}
+    for question in questions:
+        if not question.suggested or question.suggested.keys() - suggested.keys():
+            asked[str(question)], suggested = question, question.suggested | suggested
+    if len(asked) == 1:
+        return questions[0]
+    return type(questions[-1])(
+        "\n- ".join([f"{len(asked)} things need settling:", *asked]),
+        suggested,
+        code="open-questions",
+        questions=[question.note.to_dict() for question in asked.values()],
+        series=[name for question in questions for name in question.fields.get("series", ())],
+    )

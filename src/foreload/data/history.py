@@ -56,7 +56,9 @@ def read_history(
     if not found and only is None:
         raise InputError(f"{listed(roles.targets)} holds no readings. Name the load with `target`.")
     if empty:
-        findings.note(f"Left out for want of any reading: {listed(empty)}.")
+        findings.note(
+            "no-readings", f"Left out for want of any reading: {listed(empty)}.", series=empty
+        )
     if found:
         check_registers(found, options, findings)
         _note_time(timed, found[0], options, findings)
@@ -93,8 +95,9 @@ def _roles_or_guess(timed: TimedTable, options: ReadOptions, findings: Findings)
             roles = assign_roles(timed, unnamed, Findings())
         except InputError:
             raise error from None
-        mistyped = "(`target`)" in str(error)
-        findings.ask(str(error), **({"target": roles.target_option} if mistyped else {}))
+        if error.fields.get("option") == "target":
+            error.suggested = {"target": roles.target_option}
+        findings.questions.append(error)
         return roles
 
 
@@ -115,9 +118,17 @@ def _without_idle_drivers(
         categories = {name: v for name, v in series.categories.items() if name not in unused}
         kept.append(replace(series, drivers=drivers, categories=categories))
     if idle:
-        findings.note(f"Not used as drivers (constant, or a register): {listed(idle)}.")
+        findings.note(
+            "idle-drivers",
+            f"Not used as drivers (constant, or a register): {listed(idle)}.",
+            columns=list(idle),
+        )
     if constant := {n: None for s in kept for n, v in s.drivers.items() if is_constant(v)}:
-        findings.note(f"Constant or empty so far, and so of no help yet: {listed(constant)}.")
+        findings.note(
+            "constant-drivers",
+            f"Constant or empty so far, and so of no help yet: {listed(constant)}.",
+            columns=list(constant),
+        )
     return kept
 
 
@@ -125,13 +136,21 @@ def _note_time(
     timed: TimedTable, series: LoadSeries, options: ReadOptions, findings: Findings
 ) -> None:
     if timed.time.others and not options.time:
-        findings.note(f"The time is {listed(timed.time.used)}; `time` chooses another column.")
+        findings.note(
+            "time-column",
+            f"The time is {listed(timed.time.used)}; `time` chooses another column.",
+            columns=list(timed.time.used),
+        )
     if timed.stamps.period:
         first = f"number {int(bool(timed.stamps.ends))}"
-        findings.note(f"Each day's periods count from local midnight, and the first is {first}.")
+        findings.note(
+            "numbered-periods",
+            f"Each day's periods count from local midnight, and the first is {first}.",
+        )
     elif timed.stamps.ends and not options.stamps:
         findings.note(
-            "Stamps are read as the ends of their intervals; otherwise give `stamps='start'`."
+            "stamps-are-ends",
+            "Stamps are read as the ends of their intervals; otherwise give `stamps='start'`.",
         )
     elif _is_unmarked(timed) and not options.resample:
         check_stamp_ends(series, findings)
@@ -141,7 +160,7 @@ def _settled(
     options: ReadOptions, timed: TimedTable, roles: Roles, assembler: Assembler
 ) -> ReadOptions:
     """The options under which a few more rows of the same source read the same way."""
-    marks = set(timed.figures.marks.values())
+    marks = set(timed.numbers.marks.values())
     decimal = marks.pop() if len(marks) == 1 else None
     steps = assembler.source_steps
     step = next(iter(steps)) if len(steps) == 1 else None

@@ -21,4 +21,5 @@ def check(limit: str, found: float, subject: str = "The input") -> None:
     """Raise `LimitError` if `found` is past the named limit."""
     most, counted, remedy = LIMITS[limit]
     if found > most:
-        raise LimitError(f"{subject} is past the limit of {most:,} {counted}. {remedy}")
+        message = f"{subject} is past the limit of {most:,} {counted}. {remedy}"
+        raise LimitError(message, limit=limit, most=most)

@@ -33,11 +33,9 @@ def read_new_rows(
 ) -> dict[str, LoadSeries]:
     """The series of `like` that have rows in `table`, each holding those rows alone."""
     if not len(table):
-        findings.note("The new data has no rows.")
+        findings.note("no-rows", "The new data has no rows.")
         return {}
-    table = table.without(
-        filter(None, (words.match_column(n, table.columns) for n in options.ignore))
-    )
+    table = table.without(words.match_column(n, table.columns) for n in options.ignore)
     if not _has_load(table, like, options):
         return add_new_weather(table, {}, like, options, findings)
     time = words.split_names(options.time, table.columns) if options.time else []
@@ -74,7 +72,11 @@ def read_new_rows(
     if unknown and not found:
         raise InputError(f"The new rows are of {listed(unknown, 5)}, not of {listed(stored, 5)}.")
     if unknown:
-        findings.note(f"Left out the rows of series that are not stored: {listed(unknown, 5)}.")
+        findings.note(
+            "unknown-series",
+            f"Left out the rows of series that are not stored: {listed(unknown, 5)}.",
+            series=unknown,
+        )
     return found
 
 
@@ -87,7 +89,7 @@ def add_new_weather(
 ) -> dict[str, LoadSeries]:
     """`found` with the drivers in `table`, for every series of `like` that they apply to."""
     if not len(table):
-        findings.note("The new weather has no rows.")
+        findings.note("no-weather-rows", "The new weather has no rows.")
         return found
     weather, result = read_weather(table, like, options, findings), dict(found)
     first = as_index(weather.times[np.concatenate(list(weather.rows.values()))].min(keepdims=True))

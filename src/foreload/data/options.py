@@ -9,7 +9,12 @@ from foreload.options import check_choices, option
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """What the reader cannot, or should not, find out for itself. Every value is plain JSON."""
+    """What the reader cannot, or should not, find out for itself. Every value is plain JSON.
+
+    Example:
+        >>> ReadOptions(target="Flow", resample="1h")
+        ReadOptions(target=('Flow',), resample='1h')
+    """
 
     target: tuple[str, ...] = option(
         "The column to forecast. May be repeated; * matches a column per meter.", ()
@@ -47,6 +52,12 @@ class ReadOptions:
             names = (given,) if isinstance(given, str | int) else given or ()
             object.__setattr__(self, name, tuple(dict.fromkeys(map(str, names))))
         check_choices(self)
+
+    def __repr__(self) -> str:
+        given = (
+            f"{name}={value!r}" for name, value in vars(self).items() if value not in (None, ())
+        )
+        return f"ReadOptions({', '.join(given)})"
 
     def updated(self, **changes: Any) -> Self:
         """A copy with `changes`; a name that is no option is refused."""

@@ -32,11 +32,22 @@ def read(
 ) -> Dataset:
     """Read `source` into one regular series for each meter and target.
 
-    `source` and `weather` may each be a path, a folder, an open file, a pandas or Polars frame, a
-    database URL (with `query`), or a list of these, in which a later one overrides an earlier.
-    `overrides` are fields of `ReadOptions`. With `only`, just the named series are read.
+    Args:
+        source: A path, a folder, an open file, a pandas or Polars frame, a database URL (with
+            `query`), or a list of these, in which a later one overrides an earlier.
+        options: How to read it. What is not given is found from the data.
+        weather: Drivers in a second source of any of those kinds, at any step.
+        only: The names of the series to read. Default: all.
+        **overrides: Fields of `ReadOptions`, such as `timezone="Europe/Rome"`.
 
-    Raises one `InputError` that lists everything that the data leaves open.
+    Returns:
+        The series, with notes on what was assumed.
+
+    Raises:
+        InputError: Lists all that the data leaves open. Its `suggested` options are guesses.
+
+    Example:
+        >>> (series,) = foreload.read("meter.csv", timezone="Europe/Rome", unit="L/s")
     """
     options = _checked((options or ReadOptions()).updated(**overrides))
     only = [only] if isinstance(only, str) else only
@@ -48,14 +59,13 @@ def read(
             findings.notes += source.notes
         else:
             found, options = _read_load(source, options, only, findings)
-        if absent := set(only or ()) - {
-            n for s in found for n in (s.name, s.name.rpartition("/")[0])
-        }:
-            raise InputError(f"The source has no readings of {listed(sorted(absent))}.")
+        names = {name for s in found for name in (s.name, s.name.rpartition("/")[0])}
+        if absent := set(only or ()) - names:
+            message = f"The source has no readings of {listed(sorted(absent))}."
+            raise InputError(message, code="no-such-series", series=sorted(absent))
         if weather is not None:
-            drivers = read_weather(
-                load_weather(weather, options, findings), found, options, findings
-            )
+            table = load_weather(weather, options, findings)
+            drivers = read_weather(table, found, options, findings)
             found = [drivers.added_to(series) for series in found]
             note_coverage(found, drivers, findings)
     return Dataset(tuple(found), findings.summary(), options)

@@ -8,6 +8,8 @@ import numpy as np
 from foreload.arrays import Bools, Floats, Ints
 from foreload.data.grid import Grid
 from foreload.data.options import ReadOptions
+from foreload.notes import Note
+from foreload.wording import counted, listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,21 +37,38 @@ class LoadSeries:
     """One target on its grid. Every array starts at position 0 and has the same length.
 
     The arrays reach as far as any column does, so `readings` ends in NaN where drivers go on.
+
+    Attributes:
+        name: The meter, the column, or meter/column.
+        grid: The start, step and local zone of the intervals.
+        readings: As they came; NaN where there is none.
+        drivers: The columns that may explain the load, by name.
+        categories: The labels of each text driver, whose values index them.
+        estimated: Readings that the source marks as not measured.
+        compare: The user's own forecast: scored, never an input.
+        vintages: Forecasts of drivers, as they stood when issued.
+        unit: Such as kW or m³, if it is known.
+        register: A cumulative meter's count at each interval's start.
+        latest_rows: If resampled, the last rows: later ones may complete their interval.
+        siblings: The drivers that are targets too, and so never known ahead.
     """
 
     name: str
     grid: Grid
-    readings: Floats  # As they came; NaN where there is none.
+    readings: Floats
     drivers: dict[str, Floats] = field(default_factory=dict)
     categories: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    """Labels of each text driver, in order of first appearance; its values index them."""
-    estimated: Bools | None = None  # Readings that the source marks as not measured.
-    compare: Floats | None = None  # The user's own forecast: scored, never an input.
+    estimated: Bools | None = None
+    compare: Floats | None = None
     vintages: Vintages | None = None
     unit: str | None = None
-    register: Floats | None = None  # Of a cumulative meter, at each interval's start.
-    latest_rows: SourceRows | None = None  # If resampled: later rows may complete their interval.
-    siblings: tuple[str, ...] = ()  # The drivers that are targets too, and so never known ahead.
+    register: Floats | None = None
+    latest_rows: SourceRows | None = None
+    siblings: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        span = f"{self.end:,} × {self.grid.step} from {self.grid.stamps([0])[0].isoformat()}"
+        return f"<LoadSeries {self.name!r}: {span}, {self.unit or 'no unit'}>"
 
     @property
     def end(self) -> int:
@@ -72,11 +91,22 @@ class LoadSeries:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """The series of one source, with notes on how it was understood."""
+    """The series of one source, which it yields when iterated.
+
+    Attributes:
+        series: One for each meter and target.
+        notes: What the reader assumed or left out.
+        options: The options as the reader settled them, under which later rows read the same way.
+    """
 
     series: tuple[LoadSeries, ...]
-    notes: tuple[str, ...] = ()
-    options: ReadOptions = field(default_factory=ReadOptions)  # As the reader settled them.
+    notes: tuple[Note, ...] = ()
+    options: ReadOptions = field(default_factory=ReadOptions)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Dataset of {listed((s.name for s in self), 3)}; {counted(len(self.notes), 'note')}>"
+        )
 
     def __iter__(self) -> Iterator[LoadSeries]:
         return iter(self.series)

@@ -14,7 +14,7 @@ from foreload.data.findings import Findings, collecting
 from foreload.data.options import ReadOptions
 from foreload.data.sources.frames import is_frame
 from foreload.data.sources.loading import load
-from foreload.data.sources.numbers import FigureReader
+from foreload.data.sources.numbers import NumberReader
 from foreload.data.sources.table import Table, cell_text, is_text, labels_of
 from foreload.data.timing.columns import TimeColumns
 from foreload.data.timing.kinds import kind_of
@@ -42,12 +42,12 @@ def read_table(
             raise InputError(f"There are no rows in {table.origins[0]}. Export it again.")
         ignored = [words.find_column(name, table.columns, "ignore") for name in options.ignore]
         table = table.without(ignored)
-        figures = FigureReader(table, options.decimal, findings)
+        numbers = NumberReader(table, options.decimal, findings)
         names = table.columns
         labels = {name if name in names else words.match_column(name, names) for name in text}
         orders: list[str | None] = []
         frame = pd.DataFrame(
-            {name: _typed(name, figures, options, name in labels, orders) for name in names}
+            {name: _typed(name, numbers, options, name in labels, orders) for name in names}
         )
     frame.attrs["notes"] = findings.summary()
     frame.attrs["date_order"] = next(filter(None, orders), None)
@@ -55,20 +55,20 @@ def read_table(
 
 
 def _typed(
-    name: str, figures: FigureReader, options: ReadOptions, as_text: bool, orders: list[str | None]
+    name: str, numbers: NumberReader, options: ReadOptions, as_text: bool, orders: list[str | None]
 ) -> Any:
     """The column's values. The order in which its dates were read is added to `orders`."""
-    column = figures.table.columns[name]
+    column = numbers.table.columns[name]
     if pa.types.is_timestamp(column.type) or pa.types.is_boolean(column.type):
         return column.to_pandas()
-    numeric = not as_text and not _holds_codes(column) and figures.is_numeric(name)
+    numeric = not as_text and not _holds_codes(column) and numbers.is_numeric(name)
     if not numeric and is_text(column) and kind_of("", column) in ("date", "stamp"):
-        stamps = read_stamps(figures.table, TimeColumns((name,), ()), options, figures.findings)
+        stamps = read_stamps(numbers.table, TimeColumns((name,), ()), options, numbers.findings)
         orders.append(stamps.date_order)
         return stamps.wall.astype("datetime64[us]")
     # Here yes and no may be the classes to predict, and keep their names.
-    if numeric and not figures[name].from_words:
-        return figures.checked(name)
+    if numeric and not numbers[name].from_words:
+        return numbers.checked(name)
     codes, labels = labels_of(column)
     blank = [
         label.casefold() in ("", "?", "-", "n/a", "na", "#n/a", "nan", "null") for label in labels
@@ -99,7 +99,7 @@ def _body(table: Table, findings: Findings) -> Table:
     for _ in range(min(_FOOTER_ROWS, len(rows) - 1)):
         if not _is_footer(table, rows):
             break
-        findings.note(f"Left out {table.where(rows[-1])} as a footer.")
+        findings.note("footer-rows", f"Left out {table.where(rows[-1])} as a footer.", count=1)
         rows = rows[:-1]
     return table.take(rows)
 

@@ -1,7 +1,6 @@
 """Units of load: rates such as MW and L/s, the amounts they add up to, and what headers say."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from foreload.arrays import Floats
+from foreload.data.vocabulary import unaccented
 from foreload.errors import InputError
 
 DriverKind = Literal["temperature", "sun", "wind", "rain"]
@@ -122,17 +122,12 @@ _MONEY = "[€$£¢]|eur|euros?|usd|gbp|aud|nzd|cad|chf|dkk|nok|sek|pln|czk|ct|c
 _CURRENTS = {"A": "a|amps?|amperes?", "kA": "ka"}
 
 
-def _fold(text: str) -> str:
-    letters = unicodedata.normalize("NFKD", text.casefold())
-    return "".join(letter for letter in letters if not unicodedata.combining(letter))
-
-
 def _named(text: str, patterns: dict[str, str]) -> str | None:
     return next((name for name, form in patterns.items() if re.fullmatch(form, text)), None)
 
 
 def _recognise(text: str) -> Unit | None:
-    spelling = re.sub(r"[ _](per|pro|par|por)[ _]", "/", _fold(text))
+    spelling = re.sub(r"[ _](per|pro|par|por)[ _]", "/", unaccented(text))
     spelling = re.sub(r"[\s.^*·_−-]", "", spelling)
     spelling = _SHORT_FORMS.get(spelling, spelling)
     top, slash, bottom = spelling.partition("/")
@@ -176,7 +171,7 @@ def is_price(name: str, unit: str | None) -> bool:
     """Whether a column holds a price, by its unit if that is known and else by its name."""
     if known := unit and _recognise(unit):
         return known.counterpart is None and known.name not in _CURRENTS
-    return bool(re.search(_PRICE, _fold(name)))
+    return bool(re.search(_PRICE, unaccented(name)))
 
 
 def unit_in_header(name: str) -> str | None:
@@ -184,12 +179,12 @@ def unit_in_header(name: str) -> str | None:
     for bracketed in re.findall(r"[(\[]([^()\[\]]{1,40})[)\]]", name):
         unit = _recognise(bracketed)
         # "Feeder (A)" is a label far more often than a current.
-        if unit and (unit.name != "A" or re.search("curr|strom|courant|corr", _fold(name))):
+        if unit and (unit.name != "A" or re.search("curr|strom|courant|corr", unaccented(name))):
             return unit.name
     spaced = re.sub(r"(?<=[a-z]{3})(?=[kKMG][Ww][Hh]?$)", " ", name)
     spaced = re.sub(r"(?i)(watts?|\b[kmg]w)[ _-](h|hrs?|hours?)\b(?! ?\d)", r"\1\2", spaced)
     words = re.split(r"[\s_,;:()\[\]-]+", re.sub(r"\s*/\s*", "/", spaced.strip()))
-    priced = re.search(_PRICE_WORDS, _fold(" ".join(words)))
+    priced = re.search(_PRICE_WORDS, unaccented(" ".join(words)))
     for at, word in reversed(list(enumerate(words))):
         # Flows written without a slash: flow_l_s, m3_per_h.
         for tail in (" ".join(words[at : at + 3]), "/".join(words[at : at + 2])):
@@ -198,7 +193,7 @@ def unit_in_header(name: str) -> str | None:
         # Bare, these are more often a phase, a meter's number or part of a word than a unit.
         if len(word) < 2 or word.casefold() in ("ka", "va", "var", "ml") or word == "M3":
             continue
-        over_area = "m2" in map(_fold, words[at + 1 : at + 3])
+        over_area = "m2" in map(unaccented, words[at + 1 : at + 3])
         if (unit := _recognise(word)) and not over_area and not (priced and unit.counterpart):
             return unit.name
     return None
@@ -221,7 +216,7 @@ _DRIVER_WORDS: dict[DriverKind, str] = {
 
 def driver_kind(name: str) -> DriverKind | None:
     """What kind of weather a column holds, judged by its name in the usual European languages."""
-    text = re.sub(r"[\s_.-]+", " ", _fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
+    text = re.sub(r"[\s_.-]+", " ", unaccented(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
     text = re.sub(r"(?<=[a-z]{3})(?=\d)", " ", text)
     for kind, words in _DRIVER_WORDS.items():
         if re.search(words, text):

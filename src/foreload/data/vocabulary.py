@@ -13,12 +13,16 @@ from foreload.errors import InputError
 from foreload.wording import listed, quoted
 
 
+def unaccented(text: str) -> str:
+    """`text` in lower case and without accents."""
+    letters = unicodedata.normalize("NFKD", text.casefold())
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
 @lru_cache(maxsize=65536)
 def fold(text: str) -> str:
     """Lower-case words without accents or punctuation: `Außen_Temp2` gives `aussen temp 2`."""
-    text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", text)
-    letters = unicodedata.normalize("NFKD", text.casefold())
-    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    plain = unaccented(re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", text))
     return " ".join(re.findall(r"\d+|[^\W\d_]+", plain))
 
 
@@ -173,7 +177,9 @@ def find_column(name: str, names: Iterable[str], option: str = "target") -> str:
     found = match_column(name, names)
     if found is None:
         raise InputError(
-            f"There is no column {quoted(name)} (`{option}`). The columns are {listed(names, 40)}."
+            f"There is no column {quoted(name)} (`{option}`). The columns are {listed(names, 40)}.",
+            code="no-such-column",
+            option=option,
         )
     return found
 

@@ -11,7 +11,7 @@ from foreload.data import vocabulary as words
 from foreload.data.findings import Findings
 from foreload.data.grid import Grid
 from foreload.data.layout.drivers import Driver, find_drivers, is_idle, known_drivers
-from foreload.data.layout.meter_rows import are_several
+from foreload.data.layout.meter_rows import report_doubled
 from foreload.data.layout.meters import meters_of
 from foreload.data.layout.timed_table import TimedTable, timed_table
 from foreload.data.merging import merge
@@ -85,9 +85,7 @@ def read_weather(
 
     Its stamps are on the load's clock unless they give their own offset.
     """
-    table = table.without(
-        filter(None, (words.match_column(n, table.columns) for n in options.ignore))
-    )
+    table = table.without(words.match_column(n, table.columns) for n in options.ignore)
     own = ReadOptions(decimal=options.decimal, utc_offset=options.utc_offset)
     issue_column = next(filter(words.ISSUED.within, table.columns), None)
     timed = timed_table(table, own, findings, options.date_order)
@@ -99,30 +97,28 @@ def read_weather(
     names = [name for name in timed.other_columns if name != issue_column]
     meters = meters_of(table, _keys(table, names, like, options))
     names = [name for name in names if name not in meters.keys]
-    drivers = known_drivers(names, like, timed.figures)
+    drivers = known_drivers(names, like, timed.numbers)
     fresh = [name for name in names if not words.match_column(name, drivers)]
-    found = find_drivers(fresh, (), timed.figures, findings)
+    found = find_drivers(fresh, (), timed.numbers, findings)
     drivers |= {n: d for n, d in found.items() if not is_idle(n, d.values, d.labels is not None)}
     if not drivers:
         raise InputError(f"The weather holds no driver. Its columns are {listed(table.columns)}.")
     issued = _issue_times(timed, issue_column, zone, options, findings)
-    runs = (
-        pd.DataFrame({"m": meters.codes, "p": table.parts, "i": issued})
-        .groupby(["m", "p", "i"])
-        .ngroup()
-        .to_numpy()
-    )
+    keys = pd.DataFrame({"meter": meters.codes, "part": table.parts, "issued": issued})
+    runs = keys.groupby(list(keys)).ngroup().to_numpy()
     stamps = timed.stamps
     if zone is None and stamps.offsets is not None and not is_dated(stamps):
         findings.ask(
+            "load-clock-needed",
             "The weather's stamps have a UTC offset and the load's have none. Give the load's "
             "clock with `timezone`.",
-            **({"timezone": stamps.zone} if stamps.zone else {}),
+            {"timezone": stamps.zone} if stamps.zone else {},
         )
     elif zone == "UTC" and not options.timezone and stamps.offsets is None and not stamps.zone:
         findings.ask(
+            "weather-clock-needed",
             "The load's stamps have a UTC offset and the weather's have none. Give the weather's "
-            "clock with `timezone`, which may be UTC."
+            "clock with `timezone`, which may be UTC.",
         )
     rows = StampedRows(
         table, stamps, runs, np.argsort(runs, kind="stable"), np.ones(len(table), bool)
@@ -144,7 +140,9 @@ def note_coverage(after: Sequence[LoadSeries], weather: Weather, findings: Findi
 
     if bare := [series.name for series in after if not covered(series)]:
         findings.note(
-            f"The weather has no values in the period of the readings of {listed(bare, 5)}."
+            "no-weather",
+            f"The weather has no values in the period of the readings of {listed(bare, 5)}.",
+            series=bare,
         )
 
 
@@ -176,8 +174,9 @@ def _issue_times(
     unread = np.flatnonzero(blank & ~np.array([words.is_missing(label) for label in labels])[codes])
     if len(unread):
         findings.ask(
+            "unreadable-issue-time",
             f"{quoted(labels[codes[unread[0]]])} in {table.where(unread[0])} of the weather is no "
-            f"time. Leave {quoted(name)} blank for an observation."
+            f"time. Leave {quoted(name)} blank for an observation.",
         )
     wall = np.where(blank, timed.stamps.wall, stamps.wall)
     offsets = (
@@ -197,10 +196,8 @@ def _check_one_place(rows: StampedRows, times: Ints, findings: Findings) -> None
     if len(doubled):
         first = rows.table.where(doubled[0])
         problem = f"The weather has {counted(len(doubled), 'doubled stamp')}, as in {first}"
-        if are_several(len(doubled), len(times)):
-            findings.ask(
-                f"{problem}. Give one place's weather, or add a column `series` with the load's "
-                "names, or `issued_at` for forecasts."
-            )
-        else:
-            findings.note(f"{problem}; the later row counts.")
+        remedy = (
+            "Give one place's weather, or add a column 'series' with the load's names, or "
+            "'issued_at' for forecasts."
+        )
+        report_doubled(problem, len(doubled), len(times), remedy, findings)

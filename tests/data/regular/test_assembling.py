@@ -85,7 +85,7 @@ def test_one_stamp_in_another_decade_is_left_out():
 
 def test_a_register_is_not_taken_for_a_load():
     frame = frame_of().assign(load=np.cumsum(loads(72)))
-    assert "`cumulative`" in str(refusal(frame))
+    assert refusal(frame).code == "may-be-register"
     assert_reads(one(frame, cumulative=True), frame.time[:-1], loads(72)[1:])
     assert_reads(one(frame, cumulative=False), frame.time, frame.load)
     assert "no register" in str(refusal(frame_of(), cumulative=True))

@@ -108,7 +108,7 @@ def test_one_message_lists_everything_unresolved():
     rows = [f"01/02/2024 {hour:02}:00;1.{hour + 100};2.{hour + 200}" for hour in (0, 2, 1, 3)]
     error = refusal(file_of("when;north;south", rows))
     assert error.suggested.keys() == {"date_order", "target", "decimal"}
-    assert all(option in str(error) for option in ("`date_order`", "`target`", "`decimal`"))
+    assert all(option in str(error) for option in ("`date_order", "`target", "`decimal"))
     assert len(read(file_of("when;north;south", rows), **error.suggested)) == 1
 
 

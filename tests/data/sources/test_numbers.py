@@ -32,7 +32,7 @@ def test_a_column_settles_its_own_marks(cells, values):
 
 def test_a_mark_that_reads_both_ways_is_asked_for():
     cells = ["1.234", "2.345", "1.100"]
-    assert "`decimal`" in str(refusal(column(cells)))
+    assert refusal(column(cells)).code == "which-decimal-mark"
     assert one(column(cells), decimal=",").readings[0] == 1234
     assert one(column(cells), decimal=".").readings[0] == 1.234
 

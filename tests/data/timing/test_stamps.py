@@ -96,7 +96,7 @@ def test_dates_that_read_both_ways_are_asked_about(count, freq):
     def file():
         return written("t", lambda t: f"{t:%d/%m/%Y %H:%M}", frame)
 
-    assert "`date_order` mdy" in str(refusal(file()))
+    assert "`date_order='mdy'`" in str(refusal(file()))
     assert_reads(one(file(), date_order="dmy"), frame.time, frame.load)
 
 

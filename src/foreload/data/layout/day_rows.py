@@ -54,8 +54,10 @@ def unstack_days(
     others = [name for name in table.columns if name not in slots]
     summaries = [name for name in others if name not in time.date and _summarises(name)]
     findings.note(
+        "day-per-row",
         f"Each row is a day, with its times in the columns {quoted(next(iter(slots)))} to "
-        f"{quoted(list(slots)[-1])}." + (f" Left out {listed(summaries, 5)}." * bool(summaries))
+        f"{quoted(list(slots)[-1])}." + (f" Left out {listed(summaries, 5)}." * bool(summaries)),
+        left_out=summaries,
     )
     days, slot = np.divmod(np.arange(len(table) * len(slots)), len(slots))
     long = table.without([*slots, *summaries, "load", "time of day"]).take(days)

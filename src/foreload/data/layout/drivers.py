@@ -16,7 +16,7 @@ from foreload.data.layout.targets import (
     is_bookkeeping,
 )
 from foreload.data.series import LoadSeries
-from foreload.data.sources.numbers import FigureReader
+from foreload.data.sources.numbers import NumberReader
 from foreload.data.sources.table import Table, is_text, labels_of, sample
 from foreload.data.units import driver_kind, unit_in_header
 from foreload.errors import InputError
@@ -44,7 +44,7 @@ class Driver:
 
 
 def find_drivers(
-    names: Sequence[str], targets: Sequence[str], figures: FigureReader, findings: Findings
+    names: Sequence[str], targets: Sequence[str], numbers: NumberReader, findings: Findings
 ) -> dict[str, Driver]:
     """The columns that may help to explain the load. The rest are listed in a note."""
     families = set(map(family_of, targets)) - {None}
@@ -54,27 +54,29 @@ def find_drivers(
     for name in names:
         if name in passed_over:
             continue
-        if not figures.is_numeric(name):
+        if not numbers.is_numeric(name):
             remark = words.is_quality(name) or words.CALENDAR.spell(name)
-            if not (remark or holds_units(name, figures.table)) and (
-                driver := category(figures.table, name)
+            if not (remark or holds_units(name, numbers.table)) and (
+                driver := category(numbers.table, name)
             ):
                 drivers[name] = driver
-        elif has_values(name, figures) and not is_bookkeeping(name, figures):
+        elif has_values(name, numbers) and not is_bookkeeping(name, numbers):
             # A cost is the load times a price, and so no cause of it.
-            priced = (figures[name].affix or " ")[-1] in "$€£¥₹"
+            priced = (numbers[name].affix or " ")[-1] in "$€£¥₹"
             if words.PRICE.within(name) or not (words.COST.within(name) or priced):
-                drivers[name] = Driver(figures.checked(name))
-    unused = [n for n in names if n not in drivers and n not in figures.table.estimated.values()]
+                drivers[name] = Driver(numbers.checked(name))
+    unused = [n for n in names if n not in drivers and n not in numbers.table.estimated.values()]
     if unused:
         findings.note(
-            f"Not used as drivers (empty, bookkeeping, costs or other meters): {listed(unused)}."
+            "unused-columns",
+            f"Not used as drivers (empty, bookkeeping, costs or other meters): {listed(unused)}.",
+            columns=unused,
         )
     return drivers
 
 
 def known_drivers(
-    names: Iterable[str], like: Sequence[LoadSeries], figures: FigureReader
+    names: Iterable[str], like: Sequence[LoadSeries], numbers: NumberReader
 ) -> dict[str, Driver]:
     """The columns that are drivers of `like`, under their names and of their kind there."""
     names, drivers = list(names), {}
@@ -82,9 +84,9 @@ def known_drivers(
     for name, labels in known.items():
         if column := words.match_column(name, names):
             if labels is None:
-                drivers[name] = Driver(figures.checked(column))
+                drivers[name] = Driver(numbers.checked(column))
             else:
-                drivers[name] = _coded(*labels_of(figures.table.columns[column]), "" in labels)
+                drivers[name] = _coded(*labels_of(numbers.table.columns[column]), "" in labels)
     return drivers
 
 
@@ -135,7 +137,9 @@ def estimated_rows(rule: str, table: Table, findings: Findings) -> tuple[str, Bo
     marked = np.array([label.casefold() in marks for label in labels])[codes]
     if not marked.any():
         findings.note(
-            f"No row has {quoted(values)} in {quoted(column)}, which holds {listed(labels, 5)}."
+            "no-estimates",
+            f"No row has {quoted(values)} in {quoted(column)}, which holds {listed(labels, 5)}.",
+            column=column,
         )
     return column, marked
 
@@ -146,16 +150,18 @@ def note_quality_columns(names: Iterable[str], table: Table, findings: Findings)
             codes, labels = labels_of(table.columns[name])
             if 1 < len(labels) <= 10:
                 rare = np.bincount(codes).argmin()
-                rows = counted((codes == rare).sum(), "row")
+                rows, rule = counted((codes == rare).sum(), "row"), quoted(f"{name}={labels[rare]}")
                 findings.note(
+                    "quality-column",
                     f"{quoted(name)} is {quoted(labels[rare])} in {rows}. "
-                    f"If that marks estimates, give `estimated` {quoted(f'{name}={labels[rare]}')}."
+                    f"If that marks estimates, set `estimated` to {rule}.",
+                    column=name,
                 )
 
 
-def stated_unit(target: str, figures: FigureReader) -> str | None:
+def stated_unit(target: str, numbers: NumberReader) -> str | None:
     """The unit in the load's header, in a row below it, beside its numbers or in a title."""
-    units, affix = figures.table.units, figures[target].affix
+    units, affix = numbers.table.units, numbers[target].affix
     return (
         unit_in_header(target) or units.get(target) or unit_in_header(affix or "") or units.get("")
     )
@@ -165,5 +171,9 @@ def unit_in_rows(column: Driver, name: str, findings: Findings) -> str | None:
     """The unit that a column of units gives one meter's rows."""
     found = {unit_in_header(f"[{label}]") for label in column.labels or ()} - {None}
     if len(found) > 1:
-        findings.ask(f"{quoted(name)} has rows in {listed(sorted(map(str, found)))}. Use one unit.")
+        findings.ask(
+            "mixed-units",
+            f"{quoted(name)} has rows in {listed(sorted(map(str, found)))}. Use one unit.",
+            series=[name],
+        )
     return found.pop() if found else None

@@ -16,6 +16,15 @@ from foreload.wording import counted, quoted
 _MOST_STRAYS = 3  # So few stamps, so far from the rest, are mistyped or a logger's reset clock.
 _STRAY_DISTANCE = 300 * DAY
 _CLASHING_SHARE = 0.2  # With more rows than this in conflict, the table holds several series.
+_TELL_APART = (
+    "Name the column that tells the meters apart with `series`, or all the columns of the time "
+    "with `time`."
+)
+# With more changes than this for each reading, the parts of a source are meters, not revisions.
+_SHEETS, _FILES = (
+    ("sheet", "Choose one with `sheet`", 0.5),
+    ("file", "Read them one at a time", 1.5),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,39 +69,43 @@ def without_strays(meter: MeterRows, table: Table, findings: Findings) -> MeterR
     if not stray.any():
         return meter
     findings.note(
+        "stray-dates",
         f"{quoted(meter.name)}: left out {counted(stray.sum(), 'row')} dated far from all the "
-        f"others, such as {table.where(meter.rows[stray][0])}."
+        f"others, such as {table.where(meter.rows[stray][0])}.",
+        series=[meter.name],
     )
     return meter.take(np.flatnonzero(~stray))
 
 
-def are_several(doubled: int, rows: int) -> bool:
-    """Whether so many doubled stamps are no slips, but several series that nothing tells apart."""
-    return doubled > max(2, _CLASHING_SHARE * rows)
+def report_doubled(
+    problem: str, count: int, rows: int, remedy: str, findings: Findings, **fields: Any
+) -> None:
+    """A few doubled stamps are slips. Many are several series that nothing tells apart."""
+    if count > max(2, _CLASHING_SHARE * rows):
+        findings.ask("doubled-stamps", f"{problem}. {remedy}", count=count, **fields)
+    else:
+        findings.note("doubled-stamps", f"{problem}; the later row counts.", count=count, **fields)
 
 
 def report_rows(meter: MeterRows, placement: Placement, table: Table, findings: Findings) -> None:
     """Say, by meter and row, which readings do not have a position of their own."""
     if placement.verbatim:
         return
-    valued, name = ~np.isnan(meter.readings), quoted(meter.name)
+    valued, series = ~np.isnan(meter.readings), [meter.name]
 
-    def example(at: Ints) -> str:
-        return f"({'first: ' * (len(at) > 1)}{table.where(meter.rows[at.min()])})"
+    def problem(text: str, noun: str, at: Ints) -> str:
+        example = "first: " * (len(at) > 1) + table.where(meter.rows[at.min()])
+        return f"{quoted(meter.name)}: {text.format(counted(len(at), noun))} ({example})"
 
-    if len(astray := placement.astray[valued[placement.astray]]):
-        findings.note(
-            f"{name}: left out {counted(len(astray), 'reading')} off the grid of "
-            f"{placement.grid.step} {example(astray)}."
-        )
-    if len(placement.moved):
-        findings.note(
-            f"{name}: rounded {counted(len(placement.moved), 'stamp')} to the grid "
-            f"{example(placement.moved)}."
-        )
-    rows, positions = (
-        column[valued[placement.rows]] for column in (placement.rows, placement.positions)
-    )
+    def note(code: str, text: str, noun: str, at: Ints) -> None:
+        if len(at):
+            findings.note(code, problem(text, noun, at) + ".", series=series, count=len(at))
+
+    astray = placement.astray[valued[placement.astray]]
+    note("off-grid", f"left out {{}} off the grid of {placement.grid.step}", "reading", astray)
+    note("rounded-stamps", "rounded {} to the grid", "stamp", placement.moved)
+    kept = valued[placement.rows]
+    rows, positions = placement.rows[kept], placement.positions[kept]
     if (np.diff(positions) > 0).all():
         return
     order = np.argsort(positions, kind="stable")
@@ -100,29 +113,15 @@ def report_rows(meter: MeterRows, placement: Placement, table: Table, findings: 
     earlier, later = rows[order[again]], rows[order[again + 1]]
     differs = meter.readings[earlier] != meter.readings[later]
     same_file = table.parts[meter.rows[earlier]] == table.parts[meter.rows[later]]
-    if len(copies := later[same_file & ~differs]):
-        findings.note(
-            f"{name}: left out {counted(len(copies), 'duplicate row')} {example(copies)}."
-        )
+    note("duplicate-rows", "left out {}", "duplicate row", later[same_file & ~differs])
     if len(doubled := later[same_file & differs]):
-        problem = f"{name}: {counted(len(doubled), 'doubled stamp')} {example(doubled)}"
-        if are_several(len(doubled), len(rows)):
-            findings.ask(
-                f"{problem}. Name the column that tells the meters apart with `series`, or all "
-                "the columns of the time with `time`."
-            )
-        else:
-            findings.note(f"{problem}; the later row counts.")
+        text = problem("{}", "doubled stamp", doubled)
+        report_doubled(text, len(doubled), len(rows), _TELL_APART, findings, series=series)
     if len(revised := later[~same_file & differs]):
-        problem = (
-            f"{name}: a later file changes {counted(len(revised), 'reading')} {example(revised)}"
-        )
-        sheets = ", sheet " in table.origins[0]
-        if len(revised) > (0.5 if sheets else 1.5) * (len(rows) - len(again)):
-            findings.ask(
-                f"{problem}, so each {'sheet' if sheets else 'file'} seems to be another meter. "
-                f"{'Choose one with `sheet`' if sheets else 'Read them one at a time'}, or add a "
-                "column that names the meter."
-            )
+        text = problem("a later file changes {}", "reading", revised)
+        part, remedy, share = _SHEETS if table.from_sheets else _FILES
+        if len(revised) > share * (len(rows) - len(again)):
+            text += f", so each {part} seems to be another meter. {remedy}"
+            findings.ask("meter-per-file", f"{text}, or add a column that names the meter.")
         else:
-            findings.note(f"{problem}; the later file counts.")
+            findings.note("revised-readings", f"{text}; the later file counts.", series=series)

@@ -20,9 +20,7 @@ from foreload.data.units import unit_in_header
 from foreload.wording import listed
 
 USUAL_KEYS = ("series", "unique_id", "item_id")
-_REPEATS_OF_A_FLEET = (
-    0.1  # With this share of stamps repeated, even an unnamed column may be the key.
-)
+_REPEATS_OF_A_FLEET = 0.1  # With this share of stamps repeated, any column may be the key.
 _CANDIDATES = 8  # Pairs are tried among this many columns.
 
 
@@ -57,9 +55,8 @@ def joined_spellings(meters: Meters, times: Ints, findings: Findings) -> Meters:
     unless they have rows at the same time."""
     spellings = defaultdict(list)
     for code, name in enumerate(meters.names):
-        spellings[unicodedata.normalize("NFKC", without_band(name)).casefold().rstrip(".")].append(
-            code
-        )
+        spelling = unicodedata.normalize("NFKC", without_band(name)).casefold().rstrip(".")
+        spellings[spelling].append(code)
     doubtful = [codes for codes in spellings.values() if len(codes) > 1]
     if not doubtful:
         return meters
@@ -70,7 +67,11 @@ def joined_spellings(meters: Meters, times: Ints, findings: Findings) -> Meters:
         if len(np.unique(np.concatenate(each))) == sum(map(len, each)):
             joined[codes] = max(codes, key=lambda code: len(rows[code]))
             names[joined[codes[0]]] = without_band(names[joined[codes[0]]])
-            findings.note(f"Read as one meter: {listed(meters.names[code] for code in codes)}.")
+            findings.note(
+                "joined-meters",
+                f"Read as one meter: {listed(meters.names[code] for code in codes)}.",
+                series=[names[joined[codes[0]]]],
+            )
     codes, kept = pd.factorize(joined[meters.codes])
     return _ordered(meters.keys, [names[code] for code in kept], codes)
 
@@ -122,9 +123,8 @@ def find_keys(table: Table, names: Sequence[str], times: Ints) -> tuple[str, ...
 def _rank(name: str) -> tuple[int, bool]:
     """0 for a meter's name, 1 for some identifier, 2 for anything else; names before numbers."""
     meter = words.METER.within(name) and not re.search("serial|type|tarif", words.fold(name))
-    return 0 if meter else 1 if words.ID.within(name) or words.fold(
-        name
-    ) == "name" else 2, words.ID.within(name)
+    identifier = words.ID.within(name)
+    return 0 if meter else 1 if identifier or words.fold(name) == "name" else 2, identifier
 
 
 def _may_be_key(name: str, table: Table) -> bool:

@@ -35,7 +35,7 @@ from foreload.wording import counted, listed
 @dataclass(frozen=True, eq=False)
 class Roles:
     meters: Meters
-    target_option: tuple[str, ...]  # What `--target` would be, had it been given.
+    target_option: tuple[str, ...]  # What `target` would be, had it been given.
     targets: dict[str, Floats]
     several: bool  # Whether a series is named after its target as well as its meter.
     units: dict[str, str | None]
@@ -63,11 +63,14 @@ class Roles:
         by_meter, skipped = self.meters.rows(), (times == NO_TIME).any()
         if self.meters.keys and len(nameless := by_meter.pop("", ())):
             findings.note(
-                f"Left out {counted(len(nameless), 'row')} with no {listed(self.meters.keys)}."
+                "rows-without-meter",
+                f"Left out {counted(len(nameless), 'row')} with no {listed(self.meters.keys)}.",
+                count=len(nameless),
             )
         for meter, rows in sorted(by_meter.items(), key=lambda item: -len(item[1])):
             rows = rows[times[rows] != NO_TIME] if skipped else rows
             drivers = {name: driver.take(rows) for name, driver in self.drivers.items()}
+            compare = None if self.compare is None else self.compare[rows]
             for target, readings in self.targets.items() if len(rows) else ():
                 name, unit = self.name(meter, target), self.units[target]
                 if self.unit_column:
@@ -75,33 +78,22 @@ class Roles:
                     unit = unit or in_rows
                 if unit is None and (bracketed := re.search(r"[(\[].*[)\]]$", meter)):
                     unit = unit_in_header(bracketed[0])
-                yield (
-                    meter,
-                    MeterRows(
-                        name,
-                        rows,
-                        times[rows],
-                        readings[rows],
-                        {other: driver for other, driver in drivers.items() if other != target},
-                        self.estimated[target][rows] if target in self.estimated else None,
-                        None if self.compare is None else self.compare[rows],
-                        unit,
-                        tuple(
-                            other for other in drivers if other in self.units and other != target
-                        ),
-                    ),
-                )
+                others = {other: driver for other, driver in drivers.items() if other != target}
+                estimated = self.estimated[target][rows] if target in self.estimated else None
+                siblings = tuple(other for other in others if other in self.units)
+                values = (times[rows], readings[rows], others, estimated, compare)
+                yield meter, MeterRows(name, rows, *values, unit, siblings)
 
 
 def assign_roles(
     timed: TimedTable, options: ReadOptions, findings: Findings, like: Sequence[LoadSeries] = ()
 ) -> Roles:
     """Give each column its role. With `like`, the roles are the ones that made those series."""
-    table, figures, names = timed.table, timed.figures, timed.other_columns
+    table, numbers, names = timed.table, timed.numbers, timed.other_columns
     compare = flags = None
     if options.compare and (not like or words.match_column(options.compare, names)):
         column = words.find_column(options.compare, names, "compare")
-        compare, names = figures.checked(column), [name for name in names if name != column]
+        compare, names = numbers.checked(column), [name for name in names if name != column]
     if options.estimated and (
         not like or words.match_column(options.estimated.rpartition("=")[0], names)
     ):
@@ -115,39 +107,36 @@ def assign_roles(
     meters = joined_spellings(meters, times, findings)
     names = [name for name in names if name not in meters.keys]
 
-    given = (
-        ("load",)
-        if timed.day_per_row
-        else options.target or (find_target(names, figures, findings),)
-    )
+    given = ("load",) if timed.day_per_row else options.target
+    given = given or (find_target(names, numbers, findings),)
     wide = is_wildcard(given, names)
     present = [t for t in given if wide or not like or words.match_column(t, names)]
-    columns = named_targets(present, names, figures)
+    columns = named_targets(present, names, numbers)
     # New rows keep the names that the stored series have, however their file spells them.
     stored = [s.name.rpartition("/")[2] if meters.keys else s.name for s in like] if wide else given
     called = {c: (like and words.match_column(c, stored)) or c for c in columns}
     if like and not wide:
         called = dict(zip(columns, present, strict=False))
-    targets = {called[column]: figures.checked(column) for column in columns}
+    targets = {called[column]: numbers.checked(column) for column in columns}
 
     others = [name for name in names if name not in called]
     if like:
-        drivers = known_drivers(names, like, figures)
+        drivers = known_drivers(names, like, numbers)
     else:
-        drivers = find_drivers(others, columns, figures, findings)
+        drivers = find_drivers(others, columns, numbers, findings)
         if len(targets) > 1 and not wide:
             drivers = {name: Driver(values) for name, values in targets.items()} | drivers
         if flags is None:
             note_quality_columns(others, table, findings)
     estimated = {
-        called[column]: figures[table.estimated[column]].values == 1
+        called[column]: numbers[table.estimated[column]].values == 1
         for column in columns
         if column in table.estimated
     }
     if flags is not None:
         estimated = {name: flags | estimated.get(name, False) for name in targets}
     asked = parse_unit(options.unit).name if options.unit else None
-    stated = {called[column]: stated_unit(column, figures) for column in columns}
+    stated = {called[column]: stated_unit(column, numbers) for column in columns}
     units = {
         name: (unit or asked) if len(given) > 1 else (asked or unit)
         for name, unit in stated.items()

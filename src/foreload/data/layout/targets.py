@@ -7,7 +7,7 @@ import numpy as np
 
 from foreload.data import vocabulary as words
 from foreload.data.findings import Findings
-from foreload.data.sources.numbers import FigureReader
+from foreload.data.sources.numbers import NumberReader
 from foreload.data.units import driver_kind, unit_in_header
 from foreload.errors import InputError
 from foreload.wording import counted, listed, quoted
@@ -34,12 +34,12 @@ def _split(text: str, names: Sequence[str]) -> list[str]:
     return parts if listing else [text]
 
 
-def named_targets(given: Sequence[str], names: Sequence[str], figures: FigureReader) -> list[str]:
-    """The columns that `--target` names or matches."""
+def named_targets(given: Sequence[str], names: Sequence[str], numbers: NumberReader) -> list[str]:
+    """The columns that `target` names or matches."""
     found = []
     for target in (part for text in given for part in _split(text, names)):
         if target == EVERY_METER and target not in names:
-            found += [n for n in _measurements(names, figures) if not describes_surroundings(n)]
+            found += [n for n in _measurements(names, numbers) if not describes_surroundings(n)]
         elif is_wildcard([target], names):
             pattern = ".*".join(map(re.escape, target.split("*")))
             found += [name for name in names if re.fullmatch(pattern, name, re.IGNORECASE)]
@@ -50,30 +50,40 @@ def named_targets(given: Sequence[str], names: Sequence[str], figures: FigureRea
     return list(dict.fromkeys(found))
 
 
-def find_target(names: Sequence[str], figures: FigureReader, findings: Findings) -> str:
+def find_target(names: Sequence[str], numbers: NumberReader, findings: Findings) -> str:
     """The one column that is plausibly the load, or `EVERY_METER` for a column per meter."""
     usual = [name for name in names if words.fold(name) in _USUAL_TARGETS]
     if len(usual) == 1:
         return usual[0]
-    measured = [name for name in _measurements(names, figures) if has_values(name, figures)]
+    measured = [name for name in _measurements(names, numbers) if has_values(name, numbers)]
     plausible = [name for name in measured if not describes_surroundings(name)]
-    channels = [name for name in plausible if name in figures.table.estimated]
+    channels = [name for name in plausible if name in numbers.table.estimated]
     if len(imported := [name for name in channels if name.startswith("E")]) == 1:
         if len(channels) > 1:
-            findings.note(f"The load is {imported[0]}, the energy drawn from the grid.")
+            findings.note(
+                "load-column",
+                f"The load is {imported[0]}, the energy drawn from the grid.",
+                column=imported[0],
+            )
         return imported[0]
-    varied = [n for n in plausible if _is_called_load(n, figures) or not _is_flag(n, figures)]
+    varied = [n for n in plausible if _is_called_load(n, numbers) or not _is_flag(n, numbers)]
     plausible = varied or plausible
     if len(plausible) > 1 and not channels and _are_meters(plausible):
         findings.note(
-            f"Read {counted(len(plausible), 'column')} as one meter each: {listed(plausible, 3)}."
+            "column-per-meter",
+            f"Read {counted(len(plausible), 'column')} as one meter each: {listed(plausible, 3)}.",
+            columns=plausible,
         )
         return EVERY_METER
-    best = _likeliest(plausible, figures)
-    unread = [n for n in names if n not in measured and _is_called_load(n, figures)]
-    if len(best) == 1 and _is_clear(best[0], plausible, unread, figures):
+    best = _likeliest(plausible, numbers)
+    unread = [n for n in names if n not in measured and _is_called_load(n, numbers)]
+    if len(best) == 1 and _is_clear(best[0], plausible, unread, numbers):
         if len(measured) > 1:
-            findings.note(f"The load is {quoted(best[0])}; `target` chooses another column.")
+            findings.note(
+                "load-column",
+                f"The load is {quoted(best[0])}; `target` chooses another column.",
+                column=best[0],
+            )
         return best[0]
     if not plausible and (len(unread) == 1 or len(measured) == len(names) == 1):
         return (unread or measured)[0]
@@ -82,16 +92,18 @@ def find_target(names: Sequence[str], figures: FigureReader, findings: Findings)
             f"No column beside the time holds numbers. The others are {listed(names) or 'none'}."
         )
     choices = list(dict.fromkeys([*best, *(plausible or measured), *unread]))
-    guess = _total_among(best, figures) or min(best or choices, key=_doubts)
+    guess = _total_among(best, numbers) or min(best or choices, key=_doubts)
     # Alike but for their names, as districts are. Reading one alone would lose the others.
     alike = len({unit_in_header(name) for name in plausible}) == 1 and len(plausible) > 2
     alike = alike and best == plausible and not any(map(words.LOAD.within, plausible))
-    alike = alike and not channels and not _total_among(best, figures)
+    alike = alike and not channels and not _total_among(best, numbers)
     findings.ask(
+        "which-load",
         f"The load may be {'any of ' * (len(choices) > 1)}{listed(choices, 40)}. "
         "Name it with `target`"
         + (", or give `target='*'` if each is a meter." if len(plausible) > 1 else "."),
-        target=(EVERY_METER if alike else guess,),
+        {"target": (EVERY_METER if alike else guess,)},
+        columns=choices,
     )
     return guess
 
@@ -101,11 +113,11 @@ def _doubts(name: str) -> tuple[bool, bool]:
     return _SUPPLY.within(name) and not _USE.within(name), _PLANNED.within(name)
 
 
-def _total_among(names: list[str], figures: FigureReader) -> str | None:
+def _total_among(names: list[str], numbers: NumberReader) -> str | None:
     """The column that is the sum of the others, such as a system beside its zones."""
     if len(names) < 3:
         return None
-    sums = np.array([np.nansum(figures[name].values) for name in names])
+    sums = np.array([np.nansum(numbers[name].values) for name in names])
     return names[sums.argmax()] if np.isclose(2 * sums.max(), sums.sum(), rtol=1e-3) else None
 
 
@@ -120,13 +132,13 @@ def describes_surroundings(name: str) -> bool:
     return bool(weather) and not (words.LOAD.within(name) and driver_kind(name) is None)
 
 
-def has_values(name: str, figures: FigureReader) -> bool:
-    return not np.isnan(figures[name].values).all()
+def has_values(name: str, numbers: NumberReader) -> bool:
+    return not np.isnan(numbers[name].values).all()
 
 
-def is_bookkeeping(name: str, figures: FigureReader) -> bool:
+def is_bookkeeping(name: str, numbers: NumberReader) -> bool:
     """Whether a column of numbers holds identifiers, row numbers, parts of the time or flags."""
-    if words.CALENDAR.spell(name) or name in figures.table.estimated.values():
+    if words.CALENDAR.spell(name) or name in numbers.table.estimated.values():
         return True
     if name == "#" or re.search(r"\b(load|energy|power|flow) (type|code|id)$", words.fold(name)):
         return True
@@ -136,7 +148,7 @@ def is_bookkeeping(name: str, figures: FigureReader) -> bool:
         return True
     if not (words.ID.within(name) or words.METER.spell(name) or re.fullmatch(r"column \d+", name)):
         return False
-    values = figures[name].values
+    values = numbers[name].values
     changes = np.diff(values[~np.isnan(values)])
     counting = not len(changes) or np.isin(np.abs(changes), (0, 1)).mean() > 0.9
     return not (values % 1 > 0).any() and bool(
@@ -159,46 +171,46 @@ def _are_meters(names: list[str]) -> bool:
     return len(families) == 1 and not families & {None, "column"}
 
 
-def _measurements(names: Sequence[str], figures: FigureReader) -> list[str]:
+def _measurements(names: Sequence[str], numbers: NumberReader) -> list[str]:
     return [
         name
         for name in names
-        if figures.is_numeric(name)
-        and not figures[name].from_words
-        and not is_bookkeeping(name, figures)
+        if numbers.is_numeric(name)
+        and not numbers[name].from_words
+        and not is_bookkeeping(name, numbers)
     ]
 
 
-def _is_flag(name: str, figures: FigureReader) -> bool:
+def _is_flag(name: str, numbers: NumberReader) -> bool:
     """Constant, or only 0 and 1. A dead meter among numbered ones is still a meter."""
-    values = figures[name].values
+    values = numbers[name].values
     values = values[~np.isnan(values)]
     return family_of(name) is None and bool(np.ptp(values) == 0 or np.isin(values, (0, 1)).all())
 
 
-def _has_unit(name: str, figures: FigureReader) -> bool:
-    return bool(unit_in_header(name) or name in figures.table.units)
+def _has_unit(name: str, numbers: NumberReader) -> bool:
+    return bool(unit_in_header(name) or name in numbers.table.units)
 
 
-def _is_called_load(name: str, figures: FigureReader) -> bool:
-    called = words.LOAD.within(name) or words.VALUE.spell(name) or _has_unit(name, figures)
+def _is_called_load(name: str, numbers: NumberReader) -> bool:
+    called = words.LOAD.within(name) or words.VALUE.spell(name) or _has_unit(name, numbers)
     return called and not describes_surroundings(name) and not words.QUALITY.within(name)
 
 
-def _likeliest(names: list[str], figures: FigureReader) -> list[str]:
+def _likeliest(names: list[str], numbers: NumberReader) -> list[str]:
     signs: list[Callable[[str], bool]] = [
         words.LOAD.within,
-        lambda name: _has_unit(name, figures),
+        lambda name: _has_unit(name, numbers),
         words.VALUE.spell,
     ]
     return next(filter(None, (list(filter(sign, names)) for sign in signs)), names)
 
 
-def _is_clear(name: str, plausible: list[str], unread: list[str], figures: FigureReader) -> bool:
-    if unread and not _is_called_load(name, figures):
+def _is_clear(name: str, plausible: list[str], unread: list[str], numbers: NumberReader) -> bool:
+    if unread and not _is_called_load(name, numbers):
         return False
     rivals = [other for other in plausible if other != name]
-    if not _has_unit(name, figures) and any(_has_unit(rival, figures) for rival in rivals):
+    if not _has_unit(name, numbers) and any(_has_unit(rival, numbers) for rival in rivals):
         return False
     tokens = words.fold(re.sub(r"[(\[].*", "", name)).split()
     plain = all(words.LOAD.spell(t) or _QUALIFIERS.spell(t) or unit_in_header(t) for t in tokens)

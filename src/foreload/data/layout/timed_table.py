@@ -13,7 +13,7 @@ from foreload.data.findings import Findings
 from foreload.data.layout.day_rows import slot_columns, unstack_days
 from foreload.data.layout.meters import Meters
 from foreload.data.options import ReadOptions
-from foreload.data.sources.numbers import FigureReader
+from foreload.data.sources.numbers import NumberReader
 from foreload.data.sources.table import Table, cell_text
 from foreload.data.timing.columns import TimeColumns, find_time_columns
 from foreload.data.timing.instants import DAY, NO_TIME, shown
@@ -32,7 +32,7 @@ class TimedTable:
     table: Table
     time: TimeColumns
     stamps: Stamps
-    figures: FigureReader
+    numbers: NumberReader
     day_per_row: bool
 
     @property
@@ -72,7 +72,7 @@ def timed_table(
         table, stamps = table.take(np.flatnonzero(~undated)), stamps.take(np.flatnonzero(~undated))
     _check_years(table, stamps)
     return TimedTable(
-        table, time, stamps, FigureReader(table, options.decimal, findings), day_per_row
+        table, time, stamps, NumberReader(table, options.decimal, findings), day_per_row
     )
 
 
@@ -102,7 +102,9 @@ def _report_undated(table: Table, time: TimeColumns, undated: Bools, findings: F
             (footers if footer or words.TOTAL.within(stamp) else lost).append((row, stamp))
     if footers:
         findings.note(
-            f"Left out totals or remarks without a time, such as {table.where(footers[0][0])}."
+            "footer-rows",
+            f"Left out totals or remarks without a time, such as {table.where(footers[0][0])}.",
+            count=len(footers),
         )
     if lost:
         row, stamp = lost[0]
@@ -111,9 +113,13 @@ def _report_undated(table: Table, time: TimeColumns, undated: Bools, findings: F
             f"{quoted(stamp)} in {table.where(row)}"
         )
         if len(lost) > max(1, _UNDATED_SHARE * len(table)):
-            findings.ask(f"Found {problem}. Write all times in one way, or name another `time`.")
+            findings.ask(
+                "unreadable-times",
+                f"Found {problem}. Write all times in one way, or name another `time`.",
+                count=len(lost),
+            )
         else:
-            findings.note(f"Left out {problem}.")
+            findings.note("unreadable-times", f"Left out {problem}.", count=len(lost))
 
 
 def _is_figure(cell: Any) -> bool:

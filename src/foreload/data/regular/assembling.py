@@ -77,7 +77,9 @@ class Assembler:
             raise InputError(
                 f"{quoted(meter.name)} has a step of {longest}, which does not make up intervals "
                 f"of {wanted.step}. "
-                + ("Export it as before." if like else "Give a longer `resample`.")
+                + ("Export it as before." if like else "Give a longer `resample`."),
+                code="step-too-long",
+                series=[meter.name],
             )
         if wanted is None and longest != finest:
             coarse = regular.times[lengths == longest.minutes]
@@ -100,7 +102,8 @@ class Assembler:
             if self.usual_step and (len(times) < 3 or np.ptp(gaps_in_minutes(times)) > 0):
                 return self.usual_step
             if len(times) < 2 and not like:
-                raise InputError(f"{quoted(meter.name)} has a single row. Export a longer period.")
+                message = f"{quoted(meter.name)} has a single row. Export a longer period."
+                raise InputError(message, code="single-row", series=[meter.name])
         step = find_step(times)
         self.usual_step = self.usual_step or step
         return step
@@ -152,12 +155,16 @@ class Assembler:
         summed = self._is_summed(fine.name, fine.unit, f"goes to a step of {grid.step}")
         series = resample(fine, grid, summed)
         how = "summed" if summed else "averaged"
-        self.findings.note(f"Readings are {how} to a step of {grid.step}.")
+        self.findings.note(
+            "resampled", f"Readings are {how} to a step of {grid.step}.", summed=summed
+        )
         begun = np.unique(grid.locate(fine.grid.times(np.flatnonzero(~np.isnan(fine.readings)))))
         if partial := np.isnan(series.readings[begun]).sum():
             self.findings.note(
+                "partial-intervals",
                 f"{quoted(fine.name)}: {counted(partial, 'interval')} of {grid.step} with only "
-                "some of the readings, counted as missing."
+                "some of the readings, counted as missing.",
+                series=[fine.name],
             )
         return series
 
@@ -169,12 +176,21 @@ class Assembler:
         first = as_timestamp(times.min())
         if wanted is None:
             step = "1d" if daily else "1h"
-            self.findings.ask(f"{problem} Choose a step with `resample`.", resample=step)
+            self.findings.ask(
+                "uneven-stamps",
+                f"{problem} Choose a step with `resample`.",
+                {"resample": step},
+                series=[meter.name],
+            )
             wanted = grid_from(first, parse_step(step), self.zone)
         elif not self.options.resample:
             raise InputError(f"{problem} Export the new rows like the earlier ones.")
         self.source_steps.add(None)
-        self.findings.note(f"Readings are gathered into intervals of {wanted.step}.")
+        self.findings.note(
+            "gathered",
+            f"Readings are gathered into intervals of {wanted.step}.",
+            step=str(wanted.step),
+        )
         grid = starting_at(wanted, first)
         bins = grid.locate(as_index(times))
         length = int(bins.max()) + 1
@@ -213,9 +229,11 @@ class Assembler:
     def _is_summed(self, name: str, unit: str | None, reason: str) -> bool:
         if unit is None:
             self.findings.ask(
+                "unit-needed",
                 f"{quoted(name)} {reason}, and its unit decides between sum and mean. Give "
                 "`unit`: an amount such as kWh or m3 is summed, a rate such as kW or L/s averaged.",
-                unit="kW",
+                {"unit": "kW"},
+                series=[name],
             )
         return unit is not None and parse_unit(unit).is_amount
 

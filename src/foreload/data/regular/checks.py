@@ -20,12 +20,18 @@ def check_registers(found: Sequence[LoadSeries], options: ReadOptions, findings:
         problem = f"{listed(rising, 3)} never or hardly ever falls, like a meter's register"
         if len(rising) * 2 >= len(found):
             findings.ask(
-                f"{problem}. Give `cumulative` to read the use between readings, or "
+                "may-be-register",
+                f"{problem}. Give `cumulative=True` to read the use between readings, or "
                 "`cumulative=False` if it is the load itself.",
-                cumulative=True,
+                {"cumulative": True},
+                series=rising,
             )
         elif rising:
-            findings.note(f"{problem}. If it is one, read it on its own with `cumulative`.")
+            findings.note(
+                "may-be-register",
+                f"{problem}. If it is one, read it on its own with `cumulative=True`.",
+                series=rising,
+            )
     for series in found:
         if series.register is None:
             continue
@@ -33,17 +39,21 @@ def check_registers(found: Sequence[LoadSeries], options: ReadOptions, findings:
         falls = present[:-1][np.diff(series.register[present]) < 0]
         if len(falls) > max(2, _FALLING_SHARE * len(present)):
             findings.ask(
+                "no-register",
                 f"{quoted(series.name)} falls {counted(len(falls), 'time')}, so it is no register. "
                 "Leave out `cumulative`.",
-                cumulative=False,
+                {"cumulative": False},
+                series=[series.name],
             )
         elif len(falls):
             unknown = np.isnan(series.readings[falls]).sum()
             findings.note(
+                "register-falls",
                 f"The register of {quoted(series.name)} falls, first after "
                 f"{series.grid.stamps(falls[:1])[0]:%Y-%m-%d %H:%M}: "
                 f"{counted(len(falls) - unknown, 'rollover')} counted through, and "
-                f"{counted(unknown, 'reset')} with the use unknown."
+                f"{counted(unknown, 'reset')} with the use unknown.",
+                series=[series.name],
             )
 
 
@@ -55,6 +65,7 @@ def check_stamp_ends(series: LoadSeries, findings: Findings) -> None:
         before = series.grid.wall([first - 1])[0]
         if first == 0 and before == before.normalize():
             findings.note(
+                "may-be-ends",
                 "Stamps are read as the starts of their intervals, but they begin one step past "
-                "midnight, as ends do. If they are ends, give `stamps='end'`."
+                "midnight, as ends do. If they are ends, give `stamps='end'`.",
             )

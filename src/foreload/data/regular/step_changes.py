@@ -40,8 +40,10 @@ def without_brief_step(meter: MeterRows, step: Step, table: Table, findings: Fin
     if longer[-1] or not 0 < lengths[longer].sum() < _BRIEF_SHARE * lengths.sum():
         return meter
     findings.note(
+        "brief-longer-step",
         f"{quoted(meter.name)}: left out {counted(longer.sum(), 'reading')} at a step longer "
-        f"than {step}, from {table.where(meter.rows[rows[longer][0]])}."
+        f"than {step}, from {table.where(meter.rows[rows[longer][0]])}.",
+        series=[meter.name],
     )
     kept = meter.take(np.flatnonzero(meter.lengths <= step.minutes))
     return replace(kept, lengths=None) if lengths.min() == step.minutes else kept
@@ -56,8 +58,10 @@ def latest_step(meter: MeterRows, step: Step, table: Table, findings: Findings) 
     if len(changed := np.flatnonzero(lengths != lengths[0])):
         before, after = step_of(int(lengths[0])), step_of(int(lengths[changed[0]]))
         findings.note(
+            "step-changes",
             f"{quoted(meter.name)}: the step changes from {before} to {after} at "
-            f"{table.where(meter.rows[rows[changed[0]]])}."
+            f"{table.where(meter.rows[rows[changed[0]]])}.",
+            series=[meter.name],
         )
     return step_of(int(lengths[-1]))
 

@@ -30,6 +30,7 @@ _DATA_FILE = re.compile(r"\.(csv|tsv|txt|dat|nem12|xls[xmb]?|ods|parquet|pq|gz|b
 _NOT_DATA = re.compile(r"[._]|~\$|(read ?me|licen[cs]e)\b", re.IGNORECASE)
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
 _PARQUET, _ZIP, _OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError)
 _DEEPEST_ARCHIVE = 3
 _CHUNK_BYTES = 2**24
 
@@ -65,9 +66,15 @@ class FileReader:
         if not data:
             raise InputError(f"{place} holds no CSV, Excel or Parquet file.")
         if others := sorted(set(visible) - set(data)):
-            self.findings.note(f"In {place}, passed over {listed(others, 5)}.")
+            self.findings.note(
+                "skipped-files", f"In {place}, passed over {listed(others, 5)}.", count=len(others)
+            )
         if len(data) > 1:
-            self.findings.note(f"Joined {counted(len(data), 'file')} in the order of their names.")
+            self.findings.note(
+                "joined-files",
+                f"Joined {counted(len(data), 'file')} in the order of their names.",
+                count=len(data),
+            )
         return sorted(data, key=_natural_order)
 
     def _partition(self, folder: Path, file: Path) -> Iterator[Table]:
@@ -86,7 +93,7 @@ class FileReader:
     def _file(self, path: Path, origin: str) -> Iterator[Table]:
         with path.open("rb") as file:
             if path.is_file() and file.peek(4).startswith(_PARQUET):
-                yield self._parquet(path, origin)
+                yield read_parquet(path, origin, self.selection)
                 return
             limits.check("bytes", self.spent + path.stat().st_size, origin)
             data = self._bounded(file, origin, path.stat().st_size)
@@ -104,19 +111,12 @@ class FileReader:
                     yield from self.content(data, origin, depth + 1)
                 else:
                     yield from self._archive(data, origin, depth)
-            except (
-                zipfile.BadZipFile,
-                zlib.error,
-                lzma.LZMAError,
-                EOFError,
-                OSError,
-                RuntimeError,
-            ):
+            except _DAMAGED:
                 raise InputError(
                     f"{origin} is damaged, cut short or locked with a password. Export it again."
                 ) from None
         elif data.startswith(_PARQUET):
-            yield self._parquet(data, origin)
+            yield read_parquet(data, origin, self.selection)
         elif data.startswith(_OLD_EXCEL):
             yield from read_workbook(data, origin, self.options.sheet, self.findings)
         elif data.startswith(b"SQLite format"):
@@ -136,9 +136,6 @@ class FileReader:
                 with archive.open(members[name]) as member:
                     content = self._bounded(member, origin)
                 yield from self.content(content, f"{name} in {origin}", depth + 1)
-
-    def _parquet(self, file: Path | bytes, origin: str) -> Table:
-        return read_parquet(file, origin, self.selection)
 
     def _bounded(self, stream: IO[bytes], origin: str, size: int = 0) -> bytes:
         chunks = []

@@ -31,7 +31,6 @@ def load(
     if isinstance(source, Loaded):
         findings.notes += source.findings.notes
         findings.questions += source.findings.questions
-        findings.suggested |= source.findings.suggested
         return source.table
     reader = FileReader(options, findings, selection)
     sources = source if isinstance(source, list | tuple) else [source]
@@ -40,7 +39,7 @@ def load(
     filled = [table for table in tables if len(table)]
     if empty := [table.origins[0] for table in tables if not len(table)]:
         if filled and selection is None:
-            findings.note(f"No rows in {', '.join(empty[:5])}.")
+            findings.note("empty-files", f"No rows in {', '.join(empty[:5])}.", files=empty)
         elif not filled:
             return tables[0]
     return join(filled) if filled else Table.of([], [], "the source")

@@ -59,8 +59,9 @@ def read_nem12(rows: Iterable[Sequence[str]], origin: str, findings: Findings) -
         columns[name] = pa.array(joined[name, "value"], from_pandas=True)
         columns[f"{name} estimated"] = pa.array(joined[name, "estimated"].to_numpy() == 1)
     findings.note(
+        "nem12",
         "NEM12 file: its quality flags are used, and times are market time (UTC+10). Outside "
-        "Queensland, give `timezone` so that days follow the local clock."
+        "Queensland, give `timezone` so that days follow the local clock.",
     )
     return replace(
         Table.of(columns, list(columns.values()), origin),

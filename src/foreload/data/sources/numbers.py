@@ -20,23 +20,25 @@ _OTHER_MARK = {".": ",", ",": "."}
 _EXACT = r"-?\d+(\.\d+)?[eE][-+]?\d+"  # Reads the same whatever the file's decimal mark is.
 _CURRENCY = r"[A-Z]{0,2}\$|[€£¥₹]"
 _SUFFIX = rf"{_CURRENCY}|%|°[CF]?|[^\W\d_][\w/]{{0,5}}"
-_DRESSED = re.compile(rf"([-+(]?) ?({_CURRENCY})? ?(-?)([\d.,][\d.,'’ ]*?) ?({_SUFFIX})? ?([-)]?)")
+_WITH_AFFIX = re.compile(
+    rf"([-+(]?) ?({_CURRENCY})? ?(-?)([\d.,][\d.,'’ ]*?) ?({_SUFFIX})? ?([-)]?)"
+)
 _TRUE, _FALSE = (
     Words("true wahr vrai yes ja oui si y"),
     Words("false falsch faux no nein non nee n"),
 )
-_WITNESSES = 50  # So many other columns are asked about the decimal mark.
+_COLUMNS_CONSULTED = 50  # So many other columns are asked about the decimal mark.
 _FLAG_SPELLINGS = 6  # A column with more distinct cells than this is no yes-or-no flag.
-_UNREADABLE_SHARE = 0.02  # Up to this share of a column's figures may be lost, with a note.
+_UNREADABLE_SHARE = 0.02  # Up to this share of a column's numbers may be lost, with a note.
 
 
 @dataclass(frozen=True)
-class Figures:
+class NumberColumn:
     values: Floats
     unreadable: Bools | None = None  # Cells that are neither a number nor a word for "missing".
-    garbled: int = 0  # How many of those hold a digit.
+    malformed: int = 0  # How many of those hold a digit.
     affix: str | None = None  # The unit or currency sign written beside the numbers.
-    open_cell: str | None = None  # A cell that reads two ways, if nothing settled the mark.
+    ambiguous_cell: str | None = None  # A cell that reads two ways, if nothing settled the mark.
     from_words: bool = False  # The ones and zeros were written as yes and no.
 
     @property
@@ -47,7 +49,7 @@ class Figures:
 
 
 @dataclass
-class FigureReader:
+class NumberReader:
     """Reads the columns of one table as numbers.
 
     A column's decimal mark is settled by its own values, then by `decimal`, then by the other
@@ -58,10 +60,10 @@ class FigureReader:
     decimal: str | None
     findings: Findings
     marks: dict[str, str] = field(default_factory=dict)  # The mark used in each column.
-    _read: dict[str, Figures] = field(default_factory=dict)
+    _read: dict[str, NumberColumn] = field(default_factory=dict)
     _shown: dict[int, set[str]] = field(default_factory=dict)
 
-    def __getitem__(self, name: str) -> Figures:
+    def __getitem__(self, name: str) -> NumberColumn:
         if name not in self._read:
             self._read[name] = self._column(name)
         return self._read[name]
@@ -78,33 +80,38 @@ class FigureReader:
 
     def checked(self, name: str) -> Floats:
         """The values of a column that is put to use, with its faults reported."""
-        figures = self[name]
-        if figures.open_cell:
-            mark = "." if "." in figures.open_cell else ","
-            whole = figures.open_cell.replace(mark, "")
+        read = self[name]
+        if read.ambiguous_cell:
+            mark = "." if "." in read.ambiguous_cell else ","
+            whole = read.ambiguous_cell.replace(mark, "")
             self.findings.ask(
-                f"In {quoted(name)}, {figures.open_cell} may be {whole} or a decimal. Give "
-                f"`decimal` {mark} for a decimal, or `decimal` {_OTHER_MARK[mark]} for {whole}.",
-                # Semicolons are how a spreadsheet with decimal commas parts its cells.
-                decimal="," if self.table.separator == ";" else mark,
+                "which-decimal-mark",
+                f"In {quoted(name)}, {read.ambiguous_cell} may be {whole} or a decimal. Give "
+                f"`decimal='{mark}'` for a decimal, or else `decimal='{_OTHER_MARK[mark]}'`.",
+                {"decimal": "," if self.table.separator == ";" else mark},
+                column=name,
             )
-        if figures.unreadable is not None and figures.unreadable.any():
-            first = int(figures.unreadable.argmax())
+        if read.unreadable is not None and read.unreadable.any():
+            first = int(read.unreadable.argmax())
             cells = (
-                f"{quoted(name)} has {counted(figures.unreadable.sum(), 'cell')} without a number, "
+                f"{quoted(name)} has {counted(read.unreadable.sum(), 'cell')} without a number, "
                 f"such as {quoted(self.table.columns[name][first])} in {self.table.where(first)}"
             )
-            if figures.garbled > max(1, _UNREADABLE_SHARE * len(figures.values)):
-                self.findings.ask(f"{cells}. Write its numbers in one way, or `ignore` it.")
+            if read.malformed > max(1, _UNREADABLE_SHARE * len(read.values)):
+                self.findings.ask(
+                    "unreadable-numbers",
+                    f"{cells}. Write its numbers in one way, or `ignore` it.",
+                    column=name,
+                )
             else:
-                self.findings.note(f"{cells}: read as missing.")
-        return figures.values
+                self.findings.note("unreadable-numbers", f"{cells}: read as missing.", column=name)
+        return read.values
 
-    def _column(self, name: str) -> Figures:
+    def _column(self, name: str) -> NumberColumn:
         column, parts = self.table.columns[name], self.table.parts
         if not is_text(column):
             values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-            return Figures(_finite(values))
+            return NumberColumn(_finite(values))
         if len(self.table.origins) == 1 or not len(parts):
             return self._text(name, column, 0)
         # Files of one source may have been saved under different locales.
@@ -116,16 +123,16 @@ class FigureReader:
         faults = [
             np.zeros(len(p.values), bool) if p.unreadable is None else p.unreadable for p in pieces
         ]
-        return Figures(
+        return NumberColumn(
             np.concatenate([piece.values for piece in pieces]),
             np.concatenate(faults),
-            sum(piece.garbled for piece in pieces),
+            sum(piece.malformed for piece in pieces),
             next((piece.affix for piece in pieces if piece.affix), None),
-            next((piece.open_cell for piece in pieces if piece.open_cell), None),
+            next((piece.ambiguous_cell for piece in pieces if piece.ambiguous_cell), None),
             any(piece.from_words for piece in pieces),
         )
 
-    def _text(self, name: str, column: pa.Array, part: int) -> Figures:
+    def _text(self, name: str, column: pa.Array, part: int) -> NumberColumn:
         if _evidence(sample(column)) == "." and self.decimal != ",":
             try:
                 values = column.cast(pa.float64()).to_numpy(zero_copy_only=False)
@@ -133,39 +140,42 @@ class FigureReader:
                 pass
             else:
                 self.marks[name] = "."
-                return Figures(_finite(values))
+                return NumberColumn(_finite(values))
         codes, cells = distinct(column)
-        bare, affix = _undressed(cells.fill_null(""))
+        bare, affix = _without_affixes(cells.fill_null(""))
         as_point, as_comma = _parsed(bare, "."), _parsed(bare, ",")
-        two_ways = np.abs(as_point - as_comma) > 0
+        ambiguous = np.abs(as_point - as_comma) > 0
         mark = _evidence(bare, 0.05 * bool(self.decimal)) or self.decimal
-        if mark is None and two_ways.any():
+        if mark is None and ambiguous.any():
             mark = _thousands_among_hundreds(bare) or self._mark_of_others(part)
             if mark is None and self.table.separator == ",":
                 mark = "."
-                if "," in bare[int(two_ways.argmax())].as_py():
+                if "," in bare[int(ambiguous.argmax())].as_py():
                     self.findings.note(
+                        "thousands-commas",
                         "Commas in numbers are read as thousands marks; if they are decimal "
-                        "marks, give `decimal` ,"
+                        "marks, give `decimal=','`.",
                     )
         if mark:
             self.marks[name] = mark
         values = as_comma if mark == "," else as_point
-        unreadable, garbled = np.zeros((2, len(cells)), bool)
+        unreadable, malformed = np.zeros((2, len(cells)), bool)
         failed = np.flatnonzero(np.isnan(values))
         is_flag = len(cells) <= _FLAG_SPELLINGS and np.isin(np.delete(values, failed), (0, 1)).all()
         for index, cell in zip(failed, bare.take(failed).to_pylist(), strict=True):
             if is_flag and (_TRUE.spell(cell) or _FALSE.spell(cell)):
                 values[index] = _TRUE.spell(cell)
             elif not is_missing(cell):
-                unreadable[index], garbled[index] = True, any(map(str.isdigit, cell))
-        open_cell = bare[int(two_ways.argmax())].as_py() if two_ways.any() and not mark else None
-        return Figures(
+                unreadable[index], malformed[index] = True, any(map(str.isdigit, cell))
+        ambiguous_cell = (
+            bare[int(ambiguous.argmax())].as_py() if ambiguous.any() and not mark else None
+        )
+        return NumberColumn(
             values[codes],
             unreadable[codes],
-            int(garbled[codes].sum()),
+            int(malformed[codes].sum()),
             affix,
-            open_cell,
+            ambiguous_cell,
             bool((~np.isnan(values[failed])).any()),
         )
 
@@ -176,7 +186,10 @@ class FigureReader:
                 rows = np.flatnonzero((self.table.parts == scope) | (scope < 0))
                 stop = rows[-1] + 1
                 texts = [c[rows[0] : stop] for c in self.table.columns.values() if is_text(c)]
-                cells = [_undressed(sample(column, 2000))[0] for column in texts[:_WITNESSES]]
+                cells = [
+                    _without_affixes(sample(column, 2000))[0]
+                    for column in texts[:_COLUMNS_CONSULTED]
+                ]
                 shown = {_evidence(c, 0.05) or _thousands_among_hundreds(c) for c in cells}
                 self._shown[scope] = {mark for mark in shown if mark}
             if len(self._shown[scope]) == 1:
@@ -242,7 +255,7 @@ def _thousands_among_hundreds(cells: pa.Array) -> str | None:
     return "," if "." in marked[0].as_py() else "."
 
 
-def _undressed(cells: pa.Array) -> tuple[pa.Array, str | None]:
+def _without_affixes(cells: pa.Array) -> tuple[pa.Array, str | None]:
     """The cells as a sign, digits and marks; and the unit or currency written beside them."""
     cells = pc.utf8_trim_whitespace(cells)
     odd = pc.match_substring_regex(cells, r"[^\d.,' eE+-]|-$|^'|^[-+] ")
@@ -250,7 +263,7 @@ def _undressed(cells: pa.Array) -> tuple[pa.Array, str | None]:
         unicodedata.normalize("NFKC", cell).replace("−", "-").replace("–", "-").strip("'=\" ")
         for cell in cells.filter(odd).to_pylist()
     ]
-    matches = [_DRESSED.fullmatch(text) for text in texts]
+    matches = [_WITH_AFFIX.fullmatch(text) for text in texts]
     affixes = Counter(found[2] or found[5] for found in matches if found and (found[2] or found[5]))
     affix = affixes.most_common(1)[0][0] if affixes else None
     if affix and affix[0].isalpha() and "$" not in affix and not unit_in_header(affix):

@@ -32,6 +32,7 @@ class Table:
     units: dict[str, str] = field(default_factory=dict)  # By column; "" stands for the load.
     estimated: dict[str, str] = field(default_factory=dict)  # Column to its column of flags.
     titles: tuple[str, ...] = ()  # The lines above the header.
+    from_sheets: bool = False  # The parts are sheets of a workbook.
 
     @classmethod
     def of(cls, names: Iterable[str], columns: Sequence[pa.Array], origin: str) -> "Table":
@@ -49,7 +50,7 @@ class Table:
         columns = {name: column.take(indices) for name, column in self.columns.items()}
         return replace(self, columns=columns, rows=self.rows[indices], parts=self.parts[indices])
 
-    def without(self, names: Iterable[str]) -> "Table":
+    def without(self, names: Iterable[str | None]) -> "Table":
         gone = set(names)
         return replace(self, columns={n: c for n, c in self.columns.items() if n not in gone})
 
@@ -83,6 +84,7 @@ def join(tables: Sequence[Table]) -> Table:
         {name: unit for table in tables for name, unit in table.units.items()},
         {name: flags for table in tables for name, flags in table.estimated.items()},
         tuple(dict.fromkeys(title for table in tables for title in table.titles)),
+        tables[0].from_sheets,
     )
 
 

@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from foreload.data import limits
@@ -67,7 +68,7 @@ def _table(rows: Sequence[Sequence[object]], origin: str, findings: Findings) ->
         column_of([_rounded(cell) for cell in cells])
         for cells in zip(*rows[header.body :], strict=True)
     ]
-    return headed_table(header, columns, origin)
+    return replace(headed_table(header, columns, origin), from_sheets=True)
 
 
 def _rounded(cell: object) -> object:
@@ -90,10 +91,15 @@ def _data_sheets(tables: dict[str, Table], origin: str, findings: Findings) -> l
     rivals = [n for n in dated if n not in alike and len(tables[n]) * 5 > len(tables[largest])]
     if rivals:
         findings.ask(
+            "which-sheet",
             f"{origin} has different tables on the sheets {listed([*alike, *rivals])}. "
             "Choose one with `sheet`.",
-            sheet=largest,
+            {"sheet": largest},
         )
     elif len(tables) > 1:
-        findings.note(f"Of {origin}, read {listed(alike)}; `sheet` chooses another sheet.")
+        findings.note(
+            "sheets-read",
+            f"Of {origin}, read {listed(alike)}; `sheet` chooses another sheet.",
+            sheets=alike,
+        )
     return [tables[name] for name in alike]

@@ -42,7 +42,7 @@ def find_time_columns(
     if dated and (named or not date or not all(map(_is_logged, dated))):
         date = (dated[0] if named else _best_stamp(dated, table, findings),)
     if not date:
-        raise InputError(_no_time(table, named))
+        raise InputError(_no_time(table, named), code="no-time")
     within = tuple(name for name in named if name not in date)
     if not within and kinds[date[0]] != "stamp":
         within = _within_day(table, date, kinds, few_rows)
@@ -91,7 +91,12 @@ def _best_stamp(names: list[str], table: Table, findings: Findings) -> str:
     if is_exact(best):  # The same instant in two zones, or an interval's start and end.
         return min(rivals, key=lambda name: _first_instant(table.columns[name]))
     if any(not table.columns[name].equals(table.columns[best]) for name in rivals):
-        findings.ask(f"Any of {listed(rivals)} may be the time. Choose with `time`.", time=best)
+        findings.ask(
+            "which-time",
+            f"Any of {listed(rivals)} may be the time. Choose with `time`.",
+            {"time": best},
+            columns=rivals,
+        )
     return best
 
 
@@ -159,7 +164,7 @@ def _no_time(table: Table, named: list[str]) -> str:
         return (
             f"No column holds dates or times. The columns are {listed(table.columns)}. "
             "Name the time with `time`, or write it as 2025-03-30 10:00. For a table without "
-            "times, use `foreload learn`."
+            "times, use learn."
         )
     example = sample(table.columns[named[0]], 1000)[:1].to_pylist() or [""]
     return (

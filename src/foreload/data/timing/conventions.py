@@ -53,7 +53,7 @@ def stated_offsets(table: Table, time: tuple[str, ...]) -> Floats | None:
 
 
 def given_offset(text: str | None) -> int | None:
-    """The offset that `--utc-offset` names, if any."""
+    """The offset that `utc_offset` names, if any."""
     if text is None or text == LOCAL:
         return None
     found = _GIVEN_OFFSET.fullmatch(str(text).strip().upper())
@@ -63,7 +63,7 @@ def given_offset(text: str | None) -> int | None:
 
 
 def offset_text(offset: int) -> str:
-    """An offset as `--utc-offset` takes it: `+10:00`."""
+    """An offset as `utc_offset` takes it: `+10:00`."""
     hours, minutes = divmod(abs(offset) // MINUTE, 60)
     return f"{'-' if offset < 0 else '+'}{hours:02}:{minutes:02}"
 

@@ -90,23 +90,28 @@ def settle_dates(
         at = int(failures[chosen].argmax())
         fits_all = {} if fewest else {"date_order": choices[0]}
         findings.ask(
+            "unreadable-dates",
             f"{quoted(texts[at])} in {where(at)} is no date with the {ORDERS[chosen]}. "
             + ("Change `date_order`." if fits_all else "Write all dates in one order."),
-            **fits_all,
+            fits_all,
         )
         return table.max(axis=1), chosen
     differing = [name for name in choices if (days[name] != days[chosen]).any()]
     if differing and chosen not in (order, hint):
         at = int((days[differing[0]] != days[chosen]).argmax())
         ways = " or ".join(
-            f"{np.datetime64(int(days[name][at]), 'us').astype('M8[D]')} (`date_order` {name})"
+            f"{np.datetime64(int(days[name][at]), 'us').astype('M8[D]')} (`date_order='{name}'`)"
             for name in (chosen, *differing)
         )
-        findings.ask(f"{quoted(texts[at])} in {where(at)} may be {ways}.", date_order=chosen)
+        findings.ask(
+            "which-date-order",
+            f"{quoted(texts[at])} in {where(at)} may be {ways}.",
+            {"date_order": chosen},
+        )
     elif not open_texts.all():
         _check_half_converted(days[chosen], open_texts, findings)
     if not order:
-        findings.note(f"Dates are read with the {ORDERS[chosen]}.")
+        findings.note("date-order", f"Dates are read with the {ORDERS[chosen]}.", order=chosen)
     return days[chosen], chosen
 
 
@@ -119,8 +124,9 @@ def _check_half_converted(days: Ints, as_text: Bools, findings: Findings) -> Non
         swapped[converted] = [_midnight(f"{d.year:04}", str(d.day), str(d.month)) for d in dates]
         if _steadiness(swapped) > _steadiness(days):
             findings.ask(
+                "swapped-dates",
                 "A spreadsheet seems to have swapped day and month in the dates up to the 12th "
-                "and left the others as text. Use the file as it was before it was opened there."
+                "and left the others as text. Use the file as it was before it was opened there.",
             )
 
 

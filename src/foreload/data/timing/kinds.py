@@ -46,13 +46,8 @@ def kind_of(name: str, column: pa.Array, named: bool = False) -> Kind | None:
     readable = [":" in c and clock_time(c)[0] != NO_TIME for c in starts.to_pylist()]
     if np.mean(readable) > _MOST:
         return "clock"
-    if (
-        timely
-        and np.mean(
-            [bool(_HOUR_RANGE.fullmatch(t) or re.fullmatch(r"\d\d?h\d\d", t)) for t in texts]
-        )
-        > _MOST
-    ):
+    hours = [bool(_HOUR_RANGE.fullmatch(t) or re.fullmatch(r"\d\d?h\d\d", t)) for t in texts]
+    if timely and np.mean(hours) > _MOST:
         return "clock"
     return "count" if timely and np.mean([_count(t) is not None for t in texts]) > _MOST else None
 
@@ -98,11 +93,8 @@ def _number_kind(texts: list[str], column: pa.Array, name: str, named: bool) -> 
         return "clock"
     if whole:
         return "count" if values.min() >= 0 and values.max() <= 2400 else None
-    return (
-        "clock"
-        if values.min() >= 0 and values.max() <= 24 and (named or is_clock_name(name))
-        else None
-    )
+    in_a_day = values.min() >= 0 and values.max() <= 24
+    return "clock" if in_a_day and (named or is_clock_name(name)) else None
 
 
 def is_packed(text: str) -> bool:

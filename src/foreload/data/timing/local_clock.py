@@ -58,14 +58,18 @@ def _report_fixed_offset(guess: int, zone: str, named: bool, findings: Findings)
     sign = f"The stamps keep one UTC offset all year, while the load follows the clock of {zone}."
     choices = f"`utc_offset='0'` for UTC, or {offset_text(standard_offset(zone))} for standard time"
     if standard_offset(zone) == 0:
-        findings.note(f"{sign} They are read as UTC; otherwise give `utc_offset`.")
+        findings.note("read-as-utc", f"{sign} They are read as UTC; otherwise give `utc_offset`.")
     elif named:
         findings.ask(
+            "which-utc-offset",
             f"{sign} Give {choices}; '{LOCAL}' reads them as local times all the same.",
-            utc_offset=offset_text(guess),
+            {"utc_offset": offset_text(guess)},
         )
     else:
-        findings.note(f"{sign} They are kept as they are. For better forecasts give {choices}.")
+        findings.note(
+            "fixed-offset",
+            f"{sign} They are kept as they are. For better forecasts give {choices}.",
+        )
         return False
     return True
 
@@ -82,23 +86,35 @@ def _choose_zone(
     if len(own) == 1 or stamps.offsets is not None:
         fitting = [zone for zone in ([home] if home else own) if _fits(rows, zone)]
         if len(fitting) == 1:
-            findings.note(f"The local clock is {fitting[0]}, from `country`.")
+            findings.note(
+                "zone-from-country",
+                f"The local clock is {fitting[0]}, from `country`.",
+                zone=fitting[0],
+            )
             return fitting[0]
     if len(own) == 1:
         findings.note(
+            "country-clock-unfit",
             f"The stamps do not follow the clock of {own[0]}, so it is not assumed."
-            + " If they are in UTC or standard time, give `utc_offset`." * (stamps.offsets is None)
+            + " If they are in UTC or standard time, give `utc_offset`." * (stamps.offsets is None),
+            zone=own[0],
         )
     if stamps.offsets is None:
         return _zone_that_shows(rows, country, findings)
     if is_dated(stamps):
-        findings.note("Each stamp is a local midnight: the days are kept without their offsets.")
+        findings.note(
+            "local-midnights",
+            "Each stamp is a local midnight: the days are kept without their offsets.",
+        )
         return None
     if np.isnan(stamps.offsets).any():
-        findings.ask("Some stamps have a UTC offset and some none. Give their `timezone`.")
+        findings.ask(
+            "mixed-offsets", "Some stamps have a UTC offset and some none. Give their `timezone`."
+        )
     findings.note(
+        "days-follow-utc",
         "The stamps fix each instant but not the local clock, so days follow UTC. "
-        "Give `timezone` for local days and holidays."
+        "Give `timezone` for local days and holidays.",
     )
     return "UTC"
 
@@ -120,14 +136,17 @@ def _zone_that_shows(rows: StampedRows, country: str | None, findings: Findings)
     if signs:
         zone, *others = signs
         if zone == home_zone(country):
-            findings.note(f"The local clock is {zone}, from `country`.")
+            findings.note(
+                "zone-from-country", f"The local clock is {zone}, from `country`.", zone=zone
+            )
             return zone
         findings.ask(
+            "which-timezone",
             f"The stamps show a clock change: {signs[zone]}. Give the meter's own zone with "
             f"`timezone`. {zone} is a guess"
             + f"; {', '.join(others[:3])} would fit as well" * bool(others)
             + ".",
-            timezone=zone,
+            {"timezone": zone},
         )
         return zone
     times = in_order(rows.stamps.wall[rows.valued])
@@ -138,8 +157,10 @@ def _zone_that_shows(rows: StampedRows, country: str | None, findings: Findings)
         for zone in zones if len(middles) else ():
             if (skipped := both_instants(middles, zone)[0] == NO_TIME).any():
                 findings.note(
+                    "missing-spring-hour",
                     f"The hour missing on {shown(middles[skipped][0])[:10]} looks like a clock "
-                    f"change, and is read as a gap. Give `timezone`, such as {zone}."
+                    f"change, and is read as a gap. Give `timezone`, such as {zone}.",
+                    zone=zone,
                 )
                 break
     return None

@@ -8,12 +8,7 @@ import pandas as pd
 from foreload.arrays import Bools, Ints
 from foreload.data.findings import Findings
 from foreload.data.sources.table import Table
-from foreload.data.timing.instants import (
-    DAY,
-    NO_TIME,
-    instants_of,
-    shown,
-)
+from foreload.data.timing.instants import DAY, NO_TIME, instants_of, shown
 from foreload.data.timing.stamps import Stamps
 from foreload.data.timing.zones import both_instants
 from foreload.wording import counted
@@ -59,9 +54,11 @@ def localise(rows: StampedRows, zone: str | None, findings: Findings) -> Ints:
     skipped = np.flatnonzero((instants == NO_TIME) & rows.valued)
     if len(skipped):
         findings.note(
+            "skipped-hour",
             f"Left out {counted(len(skipped), 'row')} in the hour that {zone} skips in spring, "
             f"such as {rows.table.where(skipped[0])} ({shown(stamps.wall[skipped[0]])}). If the "
-            "stamps are in UTC or standard time all year, give their `utc_offset`."
+            "stamps are in UTC or standard time all year, give their `utc_offset`.",
+            count=len(skipped),
         )
     return instants
 

@@ -133,8 +133,9 @@ def _first_period(
         return 1
     if options.stamps is None and per_day == 24 and not np.isnan(counts).all():
         findings.ask(
+            "which-first-hour",
             f"{quoted(name)} has neither an hour 0 nor an hour 24. Give `stamps='end'` if hour 1 "
             "ends at 01:00, or `stamps='start'` if it starts then.",
-            stamps="end",
+            {"stamps": "end"},
         )
     return int(options.stamps != "start")
