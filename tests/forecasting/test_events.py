@@ -8,6 +8,7 @@ import foreload
 from foreload import Event
 from foreload.errors import InputError
 from foreload.forecasting.config.events import read_events
+from foreload.forecasting.config.settings import Settings, read_settings
 from foreload.forecasting.evaluation.out_of_sample import out_of_sample
 
 
@@ -114,3 +115,11 @@ def test_a_faulty_file_is_named(tmp_path, text, message):
     (tmp_path / "events.csv").write_text(text + "\n")
     with pytest.raises(InputError, match=message):
         read_events(tmp_path / "events.csv")
+
+
+def test_settings_hold_events_and_leave_files_to_the_reader(tmp_path):
+    path = tmp_path / "events.csv"
+    path.write_text("start,action\n2025-03-01,ignore\n2025-03-01,ignore\n")
+    assert read_settings(events=path) == Settings(events=[Event("2025-03-01", None, "ignore")])
+    with pytest.raises(InputError, match="Forecaster"):
+        Settings(events=path)

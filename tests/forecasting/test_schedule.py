@@ -5,6 +5,7 @@ from loads import fitted, hidden, hourly, rows_of, width
 
 import foreload
 from foreload.errors import InputError, LimitError
+from foreload.forecasting.config.settings import Settings
 
 
 @pytest.mark.parametrize(("day", "count"), [("2025-03-30", 92), ("2025-10-26", 100)])
@@ -87,3 +88,14 @@ def test_intervals_widen_with_the_lead():
 def test_bad_settings_are_named(options, error, words):
     with pytest.raises(error, match=words):
         fitted(hourly(7), **options)
+
+
+def test_durations_may_be_timedeltas():
+    given = Settings(horizon=pd.Timedelta(days=2), every=pd.Timedelta("90min"), latency="1h")
+    assert given == Settings(horizon="48h", every="90min", latency=pd.Timedelta(hours=1))
+
+
+@pytest.mark.parametrize("span", ["90s", "-1h", "0h"])
+def test_a_timedelta_that_is_no_horizon_is_refused(span):
+    with pytest.raises(InputError, match="horizon"):
+        Settings(horizon=pd.Timedelta(span))

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 import typer
 
 from foreload.errors import InputError
+from foreload.forecasting.config.settings import Settings, read_settings
 from foreload.notes import as_flags, flag
 
 Sources = Annotated[
@@ -69,7 +70,9 @@ def expanded(command: Callable[..., None]) -> Callable[..., None]:
 
     def run(**values: Any) -> None:
         instances = {
-            name: kind(**{n: _value(values[n]) for n in names if values[n] not in (None, [])})
+            name: (read_settings if kind is Settings else kind)(
+                **{n: _value(values[n]) for n in names if values[n] not in (None, [])}
+            )
             for name, (kind, names) in groups.items()
         }
         try:

@@ -1,7 +1,7 @@
 """The forecaster: the models of a file's series under one set of options."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any, Self
 
 import pandas as pd
@@ -12,9 +12,8 @@ from foreload.data.arrivals import NewRows
 from foreload.data.fleets import Errors, read_valid_series
 from foreload.data.options import ReadOptions
 from foreload.data.series import Dataset
-from foreload.data.special_days import special_days
 from foreload.errors import InputError
-from foreload.forecasting.config.settings import Settings
+from foreload.forecasting.config.settings import Settings, read_settings
 from foreload.forecasting.experts import registry
 from foreload.forecasting.fleet import runner as fleet
 from foreload.forecasting.model.assumptions import assumptions
@@ -46,9 +45,7 @@ class Forecaster:
         if unknown := set(options) - {option.name for option in fields(ReadOptions)}:
             names = ", ".join(option.name for option in (*fields(Settings), *fields(ReadOptions)))
             raise InputError(f"{min(unknown)!r} is not an option. The options are {names}.")
-        settings = settings or Settings()
-        own["holidays"] = special_days(own.get("holidays", settings.holidays))
-        self.settings = replace(settings, **own)
+        self.settings = read_settings(settings, **own)
         reading = reading or ReadOptions()
         self.reading = reading.updated(**options, country=reading.country or self.settings.country)
         self.regressors = dict(regressors or {})

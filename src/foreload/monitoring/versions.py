@@ -5,10 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from foreload.data.timing.instants import as_index
 from foreload.errors import InputError
 from foreload.forecasting.methods.versions import Versions
 from foreload.forecasting.model.series_model import SeriesModel
-from foreload.forecasting.results.archive import instants
 from foreload.monitoring.health import Finding
 from foreload.monitoring.window import MonitoringWindow
 
@@ -25,7 +25,7 @@ def list_versions(models: Iterable[SeriesModel] | SeriesModel) -> pd.DataFrame:
     for model in [models] if isinstance(models, SeriesModel) else models:
         versions = versions_of(model)
         for number, line in sorted(versions.history.items(), reverse=True):
-            fitted = model.series.grid.shown(instants(np.array([line.fitted_at])))[0]
+            fitted = model.series.grid.shown(as_index(np.array([line.fitted_at])))[0]
             errors = line.comparison.error, line.comparison.previous_error
             rows.append([model.name, number, fitted, line.status, *errors, number in versions.kept])
     return pd.DataFrame(rows, columns=_COLUMNS)
@@ -58,7 +58,7 @@ def refit_findings(window: MonitoringWindow) -> list[Finding]:
     last = lines[max(lines)] if lines else None
     if last is None or not last.comparison.worse or last.status not in ("refused", "withdrawn"):
         return []
-    fitted = instants(np.array([last.fitted_at]))[0]
+    fitted = as_index(np.array([last.fitted_at]))[0]
     message = (
         f"The refit of {window.shown(fitted)} was {last.status}: its error was "
         f"{last.comparison.error:.4g} against {last.comparison.previous_error:.4g}."

@@ -7,10 +7,11 @@ import pandas as pd
 
 from foreload.arrays import Floats, Ints
 from foreload.data.grid import MINUTES_PER_DAY
+from foreload.data.timing.instants import as_index
 from foreload.forecasting.asof.data import AsOfData
 from foreload.forecasting.evaluation.out_of_sample import out_of_sample
 from foreload.forecasting.model.series_model import SeriesModel, Time
-from foreload.forecasting.results.archive import RECORDED_LEVELS, instants
+from foreload.forecasting.results.archive import RECORDED_LEVELS
 from foreload.monitoring.health import Finding
 
 # Scores cover so many days by default, and on a coarse grid at least so many steps.
@@ -32,7 +33,7 @@ class MonitoringWindow:
         if now is not None:
             self.time = self.grid.instant(now)
         else:
-            self.time = max([model.default_time(), *instants(model.issued.issued[-1:])])
+            self.time = max([model.default_time(), *as_index(model.issued.issued[-1:])])
         self.cutoff = int(self.cutoffs(pd.DatetimeIndex([self.time]))[0])
         present = np.flatnonzero(~np.isnan(model.series.readings[: max(self.cutoff, 0)]))
         self.end = int(present[-1]) + 1 if len(present) else 0
@@ -55,7 +56,7 @@ class MonitoringWindow:
     def last_issue(self) -> pd.Timestamp | None:
         micros = self.model.issued.issued
         micros = micros[micros <= self.time.value // 1000]
-        return instants(micros.max(keepdims=True))[0] if len(micros) else None
+        return as_index(micros.max(keepdims=True))[0] if len(micros) else None
 
     @cached_property
     def asof(self) -> AsOfData:
@@ -106,7 +107,7 @@ class MonitoringWindow:
         rows = pd.DataFrame(
             {
                 "issued": record.issued[kept],
-                "position": self.grid.locate(instants(record.time[kept])),
+                "position": self.grid.locate(as_index(record.time[kept])),
                 "mean": record.mean[kept],
             }
             | {n: record.quantiles[kept, RECORDED_LEVELS.index(q)] for n, q in _BAND.items()}
@@ -130,7 +131,7 @@ class MonitoringWindow:
     def _naive(self, rows: pd.DataFrame) -> Floats:
         """The same local time in the last week that each issue knew; if coarser, its last step."""
         issued, which = np.unique(rows["issued"], return_inverse=True)
-        last, positions = self.cutoffs(instants(issued))[which] - 1, rows["position"].to_numpy()
+        last, positions = self.cutoffs(as_index(issued))[which] - 1, rows["position"].to_numpy()
         if self.grid.step.minutes > MINUTES_PER_DAY:
             return self.readings(last)
         weeks = -((last - positions) // self.steps_in(7))

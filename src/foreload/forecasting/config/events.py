@@ -7,19 +7,29 @@ from dataclasses import dataclass
 from datetime import datetime, time
 from typing import Any
 
-from foreload.errors import InputError, LimitError
+from foreload.errors import InputError
 
 ACTIONS = ("ignore", "add", "scale")
-MAX_EVENTS = 10_000
 
 
 @dataclass(frozen=True)
 class Event:
-    """From `start` to `end` the load is `value` higher (`add`), `value` times the usual (`scale`),
-    or not to be learned from (`ignore`).
+    """A period in which the load is not the usual one.
 
-    Times are ISO 8601, and local unless they have an offset. An `end` that is a bare date takes in
-    that day; with none, the event goes on. Without a `series` it applies to all.
+    Events are taken out of the readings before learning, and put back into the forecast.
+
+    Args:
+        start: An ISO 8601 time, local unless it has an offset.
+        end: The same. A bare date takes in that whole day; with None the event goes on.
+        action: `add` (the load is `value` higher), `scale` (it is `value` times the usual) or
+            `ignore` (it is not learned from).
+        value: In the load's unit for `add`, and a factor for `scale`.
+        series: The series that it applies to. Default: all.
+        note: Your own description, shown in reports.
+
+    Example:
+        >>> print(Event("2025-08-04", "2025-08-17", "scale", 0.4, note="shutdown"))
+        scale by 0.4 from 2025-08-04 to 2025-08-17 (shutdown)
     """
 
     start: str
@@ -59,16 +69,14 @@ class Event:
 
 
 def read_events(given: Any) -> tuple[Event, ...]:
-    """Events from a file, a frame, events themselves, or a list of these. Each counts once."""
+    """Events from a file, a frame, events themselves, or a list of these."""
     single = isinstance(given, str | os.PathLike | Event) or hasattr(given, "columns")
     events: list[Event] = []
     for item in [given] if single else given:
         if not isinstance(item, str | os.PathLike | Event) and not hasattr(item, "columns"):
             raise InputError("`events` takes a file (in Python, also a frame or Event objects).")
         events += [item] if isinstance(item, Event) else _from_table(item)
-    if len(events) > MAX_EVENTS:
-        raise LimitError(f"`events` is past the limit of {MAX_EVENTS:,} events.")
-    return tuple(dict.fromkeys(events))
+    return tuple(events)
 
 
 def _from_table(source: Any) -> Iterator[Event]:

@@ -9,6 +9,7 @@ import pandas as pd
 from foreload.arrays import Bools, Ints
 from foreload.data.grid import MINUTES_PER_DAY, Grid, Step, from_wall, to_wall
 from foreload.data.limits import check
+from foreload.data.timing.instants import DAY, MINUTE, as_index, as_micros
 from foreload.errors import InputError
 from foreload.forecasting.config.durations import CALENDAR_HORIZONS, Duration
 from foreload.forecasting.config.settings import Settings
@@ -61,7 +62,7 @@ class IssueTimes:
     @cached_property
     def micros(self) -> Ints:
         """The issue times in microseconds since 1970."""
-        return self.time.as_unit("us").asi8
+        return as_micros(self.time)
 
     def targets(self, most: int | None = None) -> Ints:
         """Positions forecast, issues × leads. A short horizon is padded with positions from `stop`.
@@ -72,7 +73,7 @@ class IssueTimes:
         if most is None:
             return self.first[:, None] + np.arange(width)
         stride = np.maximum(1, (self.stop - self.first + most // 2) // most)
-        day = self.micros // (MINUTES_PER_DAY * 60_000_000)
+        day = self.micros // DAY
         count = int((-((self.first - self.stop) // stride)).max(initial=1))
         return (self.first + day % stride)[:, None] + stride[:, None] * np.arange(count)
 
@@ -231,12 +232,12 @@ class IssueSchedule:
         opening = self._daily(days).asi8[:, None]
         closing = self._daily(days + pd.Timedelta(days=1)).asi8[:, None]
         turn = np.arange((MINUTES_PER_DAY + 60) // spacing + 1)
-        micros = opening + turn * spacing * 60_000_000
+        micros = opening + turn * spacing * MINUTE
         kept = micros < closing
         if most is not None:
             number = days.to_numpy().astype("datetime64[D]").astype(np.int64)[:, None]
             kept &= (turn + number) % -(-MINUTES_PER_DAY // (spacing * most)) == 0
-        return pd.DatetimeIndex(micros[kept].astype("datetime64[us]"), tz="UTC")
+        return as_index(micros[kept])
 
     def _spaced(self, daily: IssueTimes, first: int, stop: int) -> pd.DatetimeIndex:
         """Issues more than a day apart, from the last one whose forecast still holds `first`."""

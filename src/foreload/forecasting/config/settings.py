@@ -1,14 +1,16 @@
 """What to forecast and how: declared once for the library, the command line and the server."""
 
+import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import timedelta
 from math import inf, isnan
 from typing import Any, Literal
 
 from foreload.errors import InputError, LimitError
-from foreload.forecasting.config.durations import CALENDAR_HORIZONS, Duration
+from foreload.forecasting.config.durations import CALENDAR_HORIZONS, Duration, duration_text
 from foreload.forecasting.config.events import Event, read_events
-from foreload.forecasting.config.hierarchy import Link, read_hierarchy
+from foreload.forecasting.config.hierarchy import Link, read_hierarchy, totals_of
 from foreload.notes import keyword
 from foreload.options import option
 
@@ -17,11 +19,40 @@ Effort = Literal["fast", "standard", "thorough"]
 DEFAULT_QUANTILES = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
 MAX_YEARS_AHEAD = 10
 MAX_QUANTILES = 999
+MAX_EVENTS = 10_000
 
 
 @dataclass(frozen=True)
 class Settings:
-    """The options of a forecasting model. All are saved with it."""
+    """The options of a forecasting model. All are saved with it.
+
+    It holds values and opens no files: `Forecaster` and `read_settings` take the names of files.
+    A duration is text such as `36h` or `7d`, where days follow the local calendar, or a
+    `Timedelta`, which is elapsed time.
+
+    Args:
+        horizon: How far to forecast: a duration, `next-day`, `next-week` or `next-month`.
+        issue_at: The local time (HH:MM) at which forecasts are routinely issued.
+        every: The duration between routine forecasts.
+        latency: How long after its interval ends a reading arrives.
+        known: The drivers whose future values are available at the issue time.
+        country: Whose public holidays apply, such as `ES` or `AU-VIC`.
+        holidays: Your own special days, as ISO dates.
+        day_labels: Entries such as `2025-08-04=shutdown`; a label spreads to days like it.
+        events: `Event`s: periods to ignore, add to or scale.
+        hierarchy: `Link`s that say which series sum to which.
+        quantiles: The levels that tables of forecasts have.
+        effort: `fast`, `standard` or `thorough`.
+        models: The experts to blend, in place of those that `effort` chooses.
+        min: The lowest possible load. Default: zero for a series that was never negative.
+        max: The highest possible load.
+        clean: Whether to leave out spikes, sentinels and stuck or dead meters.
+        seed: The seed of every random choice.
+
+    Example:
+        >>> Settings(horizon=timedelta(hours=36), country="ES").horizon
+        '36h'
+    """
 
     horizon: str | None = option(
         "How far to forecast: a duration (36h, 7d, 1y), or next-day, next-week or next-month. "
@@ -64,8 +95,14 @@ class Settings:
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, _listed(value, str, name))
         object.__setattr__(self, "quantiles", checked_levels(self.quantiles))
-        object.__setattr__(self, "events", read_events(self.events))
-        object.__setattr__(self, "hierarchy", read_hierarchy(self.hierarchy))
+        for name in ("horizon", "every", "latency"):
+            if isinstance(value := getattr(self, name), timedelta):
+                object.__setattr__(self, name, duration_text(value, name))
+        object.__setattr__(self, "events", _distinct(self.events, Event, "events"))
+        object.__setattr__(self, "hierarchy", _distinct(self.hierarchy, Link, "hierarchy"))
+        if len(self.events) > MAX_EVENTS:
+            raise LimitError(f"`events` is past the limit of {MAX_EVENTS:,} events.")
+        totals_of(self.hierarchy)
         self._check_schedule()
         if self.effort not in ("fast", "standard", "thorough"):
             raise InputError(f"`effort` {self.effort!r} is not fast, standard or thorough.")
@@ -95,6 +132,21 @@ class Settings:
             raise InputError(f"`issue_at` {self.issue_at!r} is not a time of day such as 10:00.")
 
 
+def read_settings(base: Settings | None = None, /, **options: Any) -> Settings:
+    """`base` with other options, where `events`, `hierarchy` and `holidays` may name files."""
+    if "events" in options:
+        options["events"] = read_events(options["events"])
+    if "hierarchy" in options:
+        options["hierarchy"] = read_hierarchy(options["hierarchy"])
+    if (days := options.get("holidays", base.holidays if base else None)) is not None:
+        from foreload.data.special_days import special_days
+
+        # `Path.is_file` would raise on a list of dates that is too long for a file name.
+        several = isinstance(days, str) and not os.path.isfile(days)  # noqa: PTH113
+        options["holidays"] = special_days(_listed(days, str, "holidays") if several else days)
+    return replace(base or Settings(), **options)
+
+
 def checked_levels(levels: Any) -> tuple[float, ...]:
     """Quantile levels in rising order, each once."""
     ordered = tuple(sorted(set(_listed(levels, float, "quantiles"))))
@@ -103,6 +155,15 @@ def checked_levels(levels: Any) -> tuple[float, ...]:
     if len(ordered) > MAX_QUANTILES:
         raise LimitError(f"`quantiles` takes at most {MAX_QUANTILES} levels.")
     return ordered
+
+
+def _distinct(items: Any, kind: type, name: str) -> tuple[Any, ...]:
+    if not isinstance(items, list | tuple) or not all(isinstance(item, kind) for item in items):
+        raise InputError(
+            f"Settings takes `{name}` as a list of {kind.__name__} objects. "
+            "Give a file, a frame or a dict to Forecaster."
+        )
+    return tuple(dict.fromkeys(items))
 
 
 def _listed(value: Any, kind: type, name: str) -> tuple[Any, ...]:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from foreload.arrays import Bools, Floats, Ints
+from foreload.data.timing.instants import DAY
 from foreload.forecasting.ensemble.calibration import PREDICTORS, Calibration, correction
 from foreload.forecasting.ensemble.error_predictors import UncertaintyInputs, credibility
 from foreload.forecasting.ensemble.intermittent.mixing import IntermittentQuantiles
-from foreload.forecasting.ensemble.past_forecasts import KEPT_DAYS, MICROS_PER_DAY, PastForecasts
+from foreload.forecasting.ensemble.past_forecasts import KEPT_DAYS, PastForecasts
 from foreload.forecasting.ensemble.weights import blend_weights
 from foreload.forecasting.features.batch import ForecastBatch
 from foreload.forecasting.numerics.subsampling import evenly_kept
@@ -178,7 +179,7 @@ class Combiner:
     ) -> Calibration:
         past_forecasts, known = self.past_forecasts, self.calibration
         assert past_forecasts is not None
-        elapsed = (past_forecasts.micros[row] - self.tuned_at) / MICROS_PER_DAY
+        elapsed = (past_forecasts.micros[row] - self.tuned_at) / DAY
         if known is not None and elapsed < np.clip(RETUNE_SHARE * known.days, 1, RETUNE_DAYS) - 0.1:
             return known
         past = self._settled(batch, issue, row, KEPT_DAYS, 3 * RECENT_ROWS)

@@ -6,14 +6,14 @@ import numpy as np
 
 from foreload.arrays import Floats, Ints
 from foreload.data.grid import Grid
-from foreload.forecasting.results.archive import RECORDED_LEVELS, IssuedForecasts, instants
+from foreload.data.timing.instants import DAY, as_index
+from foreload.forecasting.results.archive import RECORDED_LEVELS, IssuedForecasts
 
 KEPT_DAYS = 365
 # Issues × leads kept, so that frequent or long forecasts cannot swell the model...
 MOST_CELLS = 120_000
 # ...though never fewer issues than this.
 LEAST_ISSUES = 60
-MICROS_PER_DAY = 86_400_000_000
 _BAND = [RECORDED_LEVELS.index(level) for level in (0.1, 0.5, 0.9)]
 
 
@@ -67,7 +67,7 @@ class PastForecasts:
             (np.diff(record.issued, prepend=-1) != 0) | (np.diff(record.time, prepend=-1) <= 0)
         )
         firsts, ends = (
-            grid.locate(instants(record.time[begins])),
+            grid.locate(as_index(record.time[begins])),
             np.r_[begins, len(record.time)][1:],
         )
         usable = np.isin(firsts, self.first) & (record.issued[begins] < before)
@@ -82,7 +82,7 @@ class PastForecasts:
 
     def oldest_kept(self, row: int, steps: int, days: float = KEPT_DAYS) -> int:
         """The first row that issue `row` learns from, for horizons of about `steps`."""
-        by_age = np.searchsorted(self.micros, self.micros[row] - int(days * MICROS_PER_DAY))
+        by_age = np.searchsorted(self.micros, self.micros[row] - int(days * DAY))
         return max(int(by_age), row - max(LEAST_ISSUES, MOST_CELLS // steps))
 
 

@@ -10,10 +10,10 @@ import pandas as pd
 from foreload.arrays import Ints
 from foreload.data.grid import MINUTES_PER_DAY
 from foreload.data.series import LoadSeries
+from foreload.data.timing.instants import as_index
 from foreload.errors import ShortHistoryError
 from foreload.forecasting.evaluation.scores import with_readings, without_faults
 from foreload.forecasting.model.series_model import SeriesModel
-from foreload.forecasting.results.archive import instants
 
 # Where a method keeps no evidence: over how many days issues are replayed for it, and how many.
 REHEARSALS = {"long-range": (365, 4), "coarse": (1096, 12), "discrete": (42, 42)}
@@ -32,7 +32,7 @@ def out_of_sample(
         values = rows.columns.difference(["issued", "position"])
         rows[values] = rows[values].mul(factor, axis=0).add(addition, axis=0)
     positions = rows.pop("position").to_numpy()
-    rows["issued"] = grid.shown(instants(rows["issued"].to_numpy()))
+    rows["issued"] = grid.shown(as_index(rows["issued"].to_numpy()))
     rows.insert(1, "time", grid.stamps(positions))
     rows = scored_rows(model, rows, positions, hindsight=hindsight)
     known = with_later_readings or model.latest is None or positions < model.latest.cutoff

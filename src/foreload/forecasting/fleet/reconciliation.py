@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from foreload.arrays import Floats, Ints
+from foreload.data.timing.instants import DAY
 from foreload.forecasting.config.hierarchy import Totals, families, members
-from foreload.forecasting.ensemble.past_forecasts import MICROS_PER_DAY
 from foreload.forecasting.evaluation.out_of_sample import out_of_sample, scored_rows
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.results.distribution import HIGH, LOW
@@ -127,7 +127,7 @@ class _Errors:
         now = forecast.issued.value // 1000
         known = (self.issued < now) & (self.time < forecast.grid.times([forecast.cutoff]).asi8[0])
         oldest = np.unique(self.issued[known])[-LEAST_ISSUES:].min(initial=now)
-        known &= self.issued >= min(oldest, now - ERROR_DAYS * MICROS_PER_DAY)
+        known &= self.issued >= min(oldest, now - ERROR_DAYS * DAY)
         at = np.flatnonzero(known)[-MOST_ROWS:]
         return _Errors(
             self.row_of, self.issued[at], self.time[at], self.actual[:, at], self.error[:, at]

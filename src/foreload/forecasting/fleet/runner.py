@@ -1,7 +1,7 @@
 """What the series of a fleet do together, whether their models are in memory or on disk."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +14,7 @@ from foreload.data.grid import Step
 from foreload.data.series import LoadSeries
 from foreload.errors import InputError
 from foreload.forecasting.config.hierarchy import families, members, totals_of
-from foreload.forecasting.config.settings import Settings
+from foreload.forecasting.config.settings import Settings, read_settings
 from foreload.forecasting.fleet.aggregate import summed
 from foreload.forecasting.fleet.reconciliation import ErrorHistory, latest_errors, reconcile
 from foreload.forecasting.model.series_model import SeriesModel, Time
@@ -124,7 +124,7 @@ class Ingestion:
         self, rows: NewRows, settings: Settings, regressors: Mapping[str, Any], events: Any = None
     ) -> None:
         self.rows, self.regressors, self.taken = rows, regressors, False
-        self.settings = settings if events is None else replace(settings, events=events)
+        self.settings = settings if events is None else read_settings(settings, events=events)
         gone = [event for event in settings.events if event not in self.settings.events]
         self._notes = [f"No longer an event: {event}." for event in gone]
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from foreload.arrays import Floats, Ints
 from foreload.data.grid import Grid
+from foreload.data.timing.instants import as_index
 from foreload.forecasting.results.distribution import GRID_LEVELS, quantile_column
 from foreload.forecasting.results.series_forecast import SeriesForecast
 
@@ -48,14 +49,10 @@ class IssuedForecasts:
     def to_frame(self, grid: Grid) -> pd.DataFrame:
         return pd.DataFrame(
             {
-                "issued": grid.shown(instants(self.issued)),
-                "time": grid.shown(instants(self.time)),
+                "issued": grid.shown(as_index(self.issued)),
+                "time": grid.shown(as_index(self.time)),
                 "mean": self.mean,
                 **dict(zip(map(quantile_column, RECORDED_LEVELS), self.quantiles.T, strict=True)),
                 "credibility": self.credibility,
             }
         )
-
-
-def instants(micros: Ints) -> pd.DatetimeIndex:
-    return pd.DatetimeIndex(np.asarray(micros).astype("datetime64[us]"), tz="UTC")

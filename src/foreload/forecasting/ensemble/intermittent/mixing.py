@@ -10,8 +10,8 @@ import numpy as np
 
 from foreload import metrics
 from foreload.arrays import Floats, Ints
+from foreload.data.timing.instants import DAY
 from foreload.forecasting.ensemble.intermittent.trees import BurstTrees, is_bursty
-from foreload.forecasting.ensemble.past_forecasts import MICROS_PER_DAY
 from foreload.forecasting.features.batch import ForecastBatch
 from foreload.forecasting.features.training_sets import training_batch, usable_positions
 from foreload.forecasting.numerics.subsampling import evenly_kept
@@ -57,7 +57,7 @@ class IntermittentQuantiles:
             quantile_grid.copy(),
         )
         now, cutoff = int(batch.issues.micros[issue]), int(batch.issues.cutoff[issue])
-        self._keep((self.micros < now) & (self.micros > now - KEPT_DAYS * MICROS_PER_DAY))
+        self._keep((self.micros < now) & (self.micros > now - KEPT_DAYS * DAY))
         actual = batch.asof.load(self.positions, cutoff)
         if (actual < 0).any():  # Zero is no longer its floor.
             return quantile_grid
@@ -85,7 +85,7 @@ class IntermittentQuantiles:
 
     def _record(self, now: int, positions: Ints, stages: Ints, quantiles: Floats) -> None:
         kept = evenly_kept(len(positions), ROWS_PER_DAY / len(positions))
-        pause = 0.9 * min(kept.sum() / ROWS_PER_DAY, 1) * MICROS_PER_DAY
+        pause = 0.9 * min(kept.sum() / ROWS_PER_DAY, 1) * DAY
         if not len(self.micros) or now - self.micros[-1] >= pause:
             self.micros = np.r_[self.micros, np.full(kept.sum(), now)]
             self.positions = np.r_[self.positions, positions[kept]]

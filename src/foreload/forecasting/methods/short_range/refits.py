@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
+from foreload.data.timing.instants import as_index
 from foreload.forecasting.asof.data import AsOfData
 from foreload.forecasting.baseline.fit import fit_baseline
 from foreload.forecasting.baseline.model import BaselineComponents
@@ -23,7 +24,6 @@ from foreload.forecasting.methods.versions import (
     RefitComparison,
     Versions,
 )
-from foreload.forecasting.results.archive import instants
 
 # A refit is due when the history has grown by this share (a larger one while warming up)...
 REFIT_GROWTH, WARM_UP_GROWTH = 0.12, 0.35
@@ -82,7 +82,7 @@ class Fitter:
         return cutoff + (wait if warming_up else min(wait, longest))
 
     def issue_at(self, micros: int) -> IssueTimes:
-        return self.schedule.issues(instants(np.array([micros])))
+        return self.schedule.issues(as_index(np.array([micros])))
 
 
 @dataclass
