@@ -1,15 +1,33 @@
 """Numbers, times and names as a person reads them, on a page or in a terminal."""
 
+import html
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from numbers import Integral, Real
 from typing import TYPE_CHECKING
 
+from foreload.notes import Note
+
 if TYPE_CHECKING:
     import pandas as pd
 
 MISSING = "–"
+
+
+class Displayed:
+    """A result that prints as one line, and that a notebook shows as a table."""
+
+    def _overview(self) -> "tuple[str, pd.DataFrame]":
+        """What it is in a few words, and its main table."""
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self._overview()[0]}>"
+
+    def _repr_html_(self) -> str:
+        title, table = self._overview()
+        return f"<p>{html.escape(title)}</p>{table.to_html(index=False, max_rows=20)}"
 
 
 def decimals_for(size: float, digits: int = 4) -> int:
@@ -58,7 +76,14 @@ def by_series(lines: Mapping[str, Sequence[str]]) -> list[str]:
     first = next(iter(lines.values()), ())
     shared = [line for line in first if all(line in own for own in lines.values())]
     rest = [(name, line) for name, own in lines.items() for line in own if line not in shared]
-    return shared + [f"{name}: {line}" for name, line in rest]
+    return shared + [_about(name, line) for name, line in rest]
+
+
+def _about(series: str, line: str) -> str:
+    text = f"{series}: {line}"
+    if not isinstance(line, Note):
+        return text
+    return Note(line.code, text, line.severity, **line.fields | {"series": series})
 
 
 def day(time: datetime, with_year: bool = True) -> str:

@@ -9,9 +9,8 @@ from scipy.stats import norm
 
 from foreload import Forecaster
 from foreload.decisions import decide_peak
-from foreload.decisions.history import History
 from foreload.decisions.month_peak import month_peak_chances
-from foreload.decisions.window import Window
+from foreload.decisions.window import Window, readings_of
 from foreload.errors import InputError
 
 
@@ -72,7 +71,7 @@ def test_the_chances_of_a_months_peak_add_up_to_one_a_month():
     load = 100 + lfilter([1], [1, -0.9], rng.normal(size=days))
     frame = pd.DataFrame({"time": pd.date_range("2018", periods=days), "load": load})
     model = Forecaster(horizon="1d", effort="fast").fit(frame)[None]
-    history, total, first = History(model, days), 0, days - 730
+    history, total, first = readings_of(model, days), 0, days - 730
     for day in range(first, days):
         forecast = replace(model.latest, cutoff=day, first=day)
         window = Window(forecast, day, day + 1, day + 1, None, history, day)

@@ -88,7 +88,7 @@ def test_overlapping_forecasts_decide_each_period_once(readings):
 
 
 def test_days_that_cannot_be_replayed_are_named(forecaster):
-    with pytest.raises(InputError, match="`replay` from 2023-04-05 lies after"):
+    with pytest.raises(InputError, match="`start` 2023-04-05 lies after"):
         replay(forecaster, BidSettings(), "2023-04-05", "2023-04-01")
     with pytest.raises(InputError, match="no readings on the days"):
         replay(forecaster, BidSettings(), "2023-04-20", "2023-04-21")

@@ -8,12 +8,11 @@ which keeps its variance and correlation on any number of states).
 
 from dataclasses import dataclass
 from math import comb
-from typing import NamedTuple
 
 import numpy as np
 
 from foreload.arrays import Floats, Ints
-from foreload.decisions.stores import Bill, Store
+from foreload.decisions.stores import Bill, Run, Store, simulate
 
 # The grid. Time grows with the product; the saving lost to it falls with each one's spacing.
 ERROR_STATES = 9
@@ -65,15 +64,6 @@ class LoadChain:
         return np.array([np.convolve(kept[n], kept[coins - n][::-1]) for n in range(coins + 1)])
 
 
-class Run(NamedTuple):
-    """Paths × intervals."""
-
-    level: Floats
-    flow: Floats
-    draw: Floats
-    lack: Floats
-
-
 @dataclass(frozen=True, eq=False)
 class Policy:
     """The share of the full rate to set: intervals × error states × levels × peaks."""
@@ -97,17 +87,15 @@ class Policy:
         """Act on paths × intervals of load, each time seeing only the intervals before."""
         store, count = store or self.store, len(loads)
         states = np.column_stack([np.zeros(count), self.chain.states(loads)])
-        levels, reached = np.full(count, float(level)), self.peaks[:, :1].repeat(count, axis=1)
-        run = np.empty((4, *loads.shape))
-        for at in range(loads.shape[1]):
-            peak = reached[self.months[at]]
-            move = store.move(
-                at, levels, self.action(at, states[:, at], levels, peak), loads[:, at]
-            )
-            levels, peak[:] = move.level, np.maximum(peak, move.draw / store.hours[at])
-            for row, values in zip(run, move, strict=True):
-                row[:, at] = values
-        return Run(*run)
+        reached = self.peaks[:, :1].repeat(count, axis=1)  # Each month's peak so far.
+
+        def control(at: int, levels: Floats, draws: Floats) -> Floats:
+            if at:
+                peak = reached[self.months[at - 1]]
+                np.maximum(peak, draws[:, -1] / store.hours[at - 1], out=peak)
+            return self.action(at, states[:, at], levels, reached[self.months[at]])
+
+        return simulate(store, level, loads, control)
 
 
 def solve(store: Store, chain: LoadChain, bill: Bill, peak_so_far: float = 0.0) -> Policy:

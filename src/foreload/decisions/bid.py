@@ -15,10 +15,10 @@ from foreload.decisions.newsvendor import Imbalance, cvar, quantiles, risk_adjus
 from foreload.decisions.outcome import OURS, PERFECT, SeriesDecision
 from foreload.decisions.profiles import Profiles, amount_factor, price_basis
 from foreload.decisions.settings import BidSettings
-from foreload.decisions.window import Window
+from foreload.decisions.window import Window, hours_between
 from foreload.errors import InputError
+from foreload.notes import Note
 
-PATHS = 1000
 MEDIAN = "buying the median"
 
 
@@ -26,7 +26,9 @@ def decide(window: Window, settings: BidSettings, profiles: Profiles) -> SeriesD
     notes = period_notes(window, settings.period) + _notes(window, settings, profiles)
     rows, costs, median_costs = _bid(window, settings, profiles)
     if rows.empty:
-        raise InputError("The forecast's last market period has begun. Run `foreload update`.")
+        raise InputError(
+            "The last market period has begun. Update the model.", code="period-passed"
+        )
     unit, bought = rows["unit"][0], rows["bought"].sum()
     buy, sell = rows["buy"].clip(lower=0).sum(), -rows["buy"].clip(upper=0).sum()
     summary = {
@@ -44,21 +46,20 @@ def decide(window: Window, settings: BidSettings, profiles: Profiles) -> SeriesD
     trades = [f"buy {phrases.figure(buy, unit)}"] * bool(buy or not sell)
     trades += [f"sell {phrases.figure(sell, unit)}"] * bool(sell)
     trade = " and ".join(trades)
-    advice = (
-        f"{trade[0].upper()}{trade[1:]} over {wording.counted(len(rows), 'period')}"
-        + f", on top of the {phrases.figure(bought, unit)} already bought" * bool(bought)
-        + f": {phrases.figure(abs(lean), unit)} {'above' if lean > 0 else 'below'} the median "
-        "forecast"
-        * bool(lean)
-        + f". Expect an imbalance cost of {phrases.figure(summary['expected_cost'])}"
-        + f" ({phrases.figure(summary['median_expected_cost'])} on the median)" * bool(lean)
-        + f", and {phrases.figure(summary['cvar'])} in the worst "
-        f"{phrases.level(1 - settings.cvar_level)} of cases."
+    advice = f"{trade[0].upper()}{trade[1:]} over {wording.counted(len(rows), 'period')}"
+    expected = phrases.figure(summary["expected_cost"])
+    if bought:
+        advice += f", on top of the {phrases.figure(bought, unit)} already bought"
+    if lean:
+        side = "above" if lean > 0 else "below"
+        advice += f": {phrases.figure(abs(lean), unit)} {side} the median forecast"
+        expected += f" ({phrases.figure(summary['median_expected_cost'])} on the median)"
+    advice += (
+        f". Expect an imbalance cost of {expected}, and {phrases.figure(summary['cvar'])} in the "
+        f"worst {phrases.level(1 - settings.cvar_level)} of cases."
     )
     warnings = phrases.extrapolation(_furthest(rows), window.forecast.supported_level)
-    return SeriesDecision(
-        window.name, advice, rows, pd.DataFrame([summary]), tuple(notes), tuple(warnings)
-    )
+    return SeriesDecision(window.name, advice, rows, pd.DataFrame([summary]), notes, warnings)
 
 
 def replay(windows: Sequence[Window], settings: BidSettings, profiles: Profiles) -> SeriesDecision:
@@ -87,12 +88,11 @@ def replay(windows: Sequence[Window], settings: BidSettings, profiles: Profiles)
     )
     notes = _notes(windows[0], settings, profiles)
     if settings.shortfall_cost is not None:
-        notes.append("The costs given serve both to decide and to settle, as if known ahead.")
+        text = "The costs given serve both to decide and to settle, as if known ahead."
+        notes.append(Note("costs-known-ahead", text))
     supported = min(window.forecast.supported_level for window in windows)
     warnings = phrases.extrapolation(_furthest(rows), supported)
-    return SeriesDecision(
-        windows[0].name, advice, rows, pd.DataFrame(scores), tuple(notes), tuple(warnings)
-    )
+    return SeriesDecision(windows[0].name, advice, rows, pd.DataFrame(scores), notes, warnings)
 
 
 def _bid(
@@ -106,12 +106,11 @@ def _bid(
         return pd.DataFrame(), np.empty(0), np.empty(0)
     unit = _unit(window)
     edges = periods.edges[np.r_[chosen, False] | np.r_[False, chosen]]
-    need = periods.measure(window.paths(PATHS), "total", unit.name)[0][:, chosen]
+    need = periods.measure(window.paths(), "total", unit.name)[0][:, chosen]
     imbalance, ordered = _imbalance(window, edges, settings, profiles), np.sort(need, axis=0)
     levels = risk_adjusted(need, ordered, imbalance, settings)
     position, median = quantiles(ordered, levels), quantiles(ordered, np.full(len(levels), 0.5))
     bought, costs = _bought(window, edges, profiles), imbalance.cost(need, position)
-    hours = (edges[1:] - edges[:-1]).total_seconds().to_numpy() / 3600
     rows = pd.DataFrame(period_columns(window, periods))[chosen].reset_index(drop=True)
     rows = rows.assign(
         buy=position - bought,
@@ -119,7 +118,8 @@ def _bid(
         position=position,
         median=median,
         unit=window.unit and unit.amount_name,
-        buy_rate=(position - bought) / parse_unit(unit.rate_name).to_amount(1, hours),
+        buy_rate=(position - bought)
+        / parse_unit(unit.rate_name).to_amount(1, hours_between(edges)),
         rate_unit=window.unit and unit.rate_name,
         quantile=levels,
         shortfall_cost=imbalance.shortfall,
@@ -162,10 +162,9 @@ def _imbalance(
 
 
 def _bought(window: Window, edges: pd.DatetimeIndex, profiles: Profiles) -> Floats:
-    hours = (edges[1:] - edges[:-1]).total_seconds().to_numpy() / 3600
     profile = profiles.get("bought", window.name, window.grid)
     if profile is None:
-        return np.zeros(len(hours))
+        return np.zeros(len(edges) - 1)
     load = _unit(window)
     if profile.unit is not None:
         own = parse_unit(profile.unit)
@@ -182,7 +181,7 @@ def _bought(window: Window, edges: pd.DatetimeIndex, profiles: Profiles) -> Floa
     if own.is_amount and profile.grid is not None:
         rates = own.to_rate(profile.values, profile.grid.hours(np.arange(len(profile.values))))
         profile, own = replace(profile, values=rates), parse_unit(own.rate_name)
-    amounts = own.to_amount(profile.over(edges, window.grid), hours)
+    amounts = own.to_amount(profile.over(edges, window.grid), hours_between(edges))
     return amounts * amount_factor(own.amount_name, load.amount_name, "`bought`")
 
 
@@ -190,18 +189,17 @@ def _furthest(rows: pd.DataFrame) -> float:
     return float(max(rows["quantile"].max(), 1 - rows["quantile"].min()))
 
 
-def _notes(window: Window, settings: BidSettings, profiles: Profiles) -> list[str]:
+def _notes(window: Window, settings: BidSettings, profiles: Profiles) -> list[Note]:
     amount = _unit(window).amount_name
-    notes = ["The load has no unit, so hourly values are added as they are; `unit` names it."]
-    notes *= window.unit is None
+    text = "The load has no unit, so hourly values are added as they are; `unit` names it."
+    notes = [] if window.unit else [Note("no-unit", text)]
     if profile := profiles.get("shortfall_cost", window.name, window.grid):
         basis = price_basis(profile, settings.price_per, amount)[1]
-        return notes + [f"Costs are taken to be for each {basis}; see `price_per`."] * bool(
-            window.unit
-        )
-    ratio = phrases.setting(settings.ratio or 1)
-    return [
-        *notes,
-        f"Each {amount if window.unit else 'unit'} short costs {ratio} and each one over costs 1; "
-        "see `ratio`, or give `shortfall_cost` and `surplus_cost` for money.",
-    ]
+        text = f"Costs are taken to be for each {basis}; see `price_per`."
+        return notes or [Note("price-basis", text, per=basis)]
+    ratio = float(settings.ratio or 1)
+    text = (
+        f"Each {amount if window.unit else 'unit'} short costs {phrases.setting(ratio)} and each "
+        "one over costs 1; see `ratio`, or give `shortfall_cost` and `surplus_cost` for money."
+    )
+    return [*notes, Note("cost-ratio", text, ratio=ratio)]

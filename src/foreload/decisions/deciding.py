@@ -1,16 +1,15 @@
 """Decisions for each series of a model, now or over a past period."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import fields, replace
-from functools import partial
-from typing import Any, TypeAlias, TypeVar
+from dataclasses import replace
+from functools import partial, wraps
+from inspect import signature
+from typing import Any, Concatenate, ParamSpec, TypeAlias
 
 import numpy as np
 
 from foreload import wording
-from foreload.decisions import bid, peak, peak_replay, phrases, reserve, storage
-from foreload.decisions.history import History
+from foreload.decisions import bid, peak, peak_replay, reserve, storage, storage_replay
 from foreload.decisions.limits import Limits
 from foreload.decisions.outcome import Decision, SeriesDecision
 from foreload.decisions.profiles import Profiles
@@ -21,7 +20,7 @@ from foreload.decisions.settings import (
     ReserveSettings,
     StorageSettings,
 )
-from foreload.decisions.window import live_window, replay_windows
+from foreload.decisions.window import live_window, readings_of, replay_windows
 from foreload.errors import InputError
 from foreload.forecasting.backtest import backtest_fleet
 from foreload.forecasting.evaluation.backtest import Day, SeriesBacktest, backtest_series
@@ -29,137 +28,154 @@ from foreload.forecasting.forecaster import Forecaster
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.results.forecast import named
 from foreload.forecasting.results.series_forecast import SeriesForecast
+from foreload.notes import Note
 
 Subject: TypeAlias = SeriesModel | SeriesForecast | Iterable[SeriesModel | SeriesForecast]
 """A `Forecaster`, a `Forecast`, or any of their series. A bare forecast has no readings, and so
 cannot tell the month's peak."""
 Past: TypeAlias = SeriesModel | SeriesBacktest | Iterable[SeriesModel | SeriesBacktest]
 
-_Settings = TypeVar("_Settings", bound=DecisionSettings)
+_Options = ParamSpec("_Options")
+# For each kind: the live decision for one series, and its replay.
+_KINDS: dict[str, tuple[Callable[..., SeriesDecision], Callable[..., SeriesDecision]]] = {
+    ReserveSettings.kind: (reserve.decide, reserve.replay),
+    BidSettings.kind: (bid.decide, bid.replay),
+    PeakSettings.kind: (peak.decide, peak_replay.replay),
+    StorageSettings.kind: (storage.decide, storage_replay.replay),
+}
 
 
+def _options_of(
+    kind: Callable[_Options, DecisionSettings],
+) -> Callable[[Callable[..., Decision]], Callable[Concatenate[Subject, _Options], Decision]]:
+    """Name a function's `**options` after the fields of `kind`, for `help` and type checkers."""
+    known = signature(kind).parameters
+
+    def decorate(function: Callable[..., Decision]) -> Any:
+        @wraps(function)
+        def checked(model: Subject, **options: Any) -> Decision:
+            if unknown := [name for name in options if name not in known]:
+                offered = ", ".join(known)
+                raise InputError(f"{unknown[0]!r} is not an option. The options are {offered}.")
+            return function(model, **options)
+
+        own = signature(function)
+        named_options = own.replace(parameters=[own.parameters["model"], *known.values()])
+        checked.__signature__ = named_options  # type: ignore[attr-defined]
+        return checked
+
+    return decorate
+
+
+@_options_of(ReserveSettings)
 def decide_reserve(model: Subject, **options: Any) -> Decision:
-    """Upward and downward reserve. The options are the fields of `ReserveSettings`."""
-    return decide(model, _settings(ReserveSettings, options))
+    """Upward and downward reserve: `decide` with the fields of `ReserveSettings`."""
+    return decide(model, ReserveSettings(**options))
 
 
+@_options_of(BidSettings)
 def decide_bid(model: Subject, **options: Any) -> Decision:
-    """What to buy for each market period. The options are the fields of `BidSettings`."""
-    return decide(model, _settings(BidSettings, options))
+    """What to buy for each market period: `decide` with the fields of `BidSettings`."""
+    return decide(model, BidSettings(**options))
 
 
+@_options_of(PeakSettings)
 def decide_peak(model: Subject, **options: Any) -> Decision:
-    """The chance of passing a limit. The options are the fields of `PeakSettings`."""
-    return decide(model, _settings(PeakSettings, options))
+    """The chance of passing a limit: `decide` with the fields of `PeakSettings`."""
+    return decide(model, PeakSettings(**options))
 
 
+@_options_of(StorageSettings)
 def decide_storage(model: Subject, **options: Any) -> Decision:
-    """How to run a battery or a tank. The options are the fields of `StorageSettings`."""
-    return decide(model, _settings(StorageSettings, options))
+    """How to run a battery or a tank: `decide` with the fields of `StorageSettings`."""
+    return decide(model, StorageSettings(**options))
 
 
 def decide(model: Subject, settings: DecisionSettings) -> Decision:
-    """The decision that `settings` describes, on each series' latest forecast."""
+    """Take a decision on each series' latest forecast.
+
+    Args:
+        model: A fitted `Forecaster`, a `Forecast`, or some of their series.
+        settings: `ReserveSettings`, `BidSettings`, `PeakSettings` or `StorageSettings`.
+
+    Returns:
+        The advice and tables of each series. One that fails is listed as `unassessed`.
+
+    Example:
+        >>> decide(model, PeakSettings(upper=40)).summary()
+    """
     return _each(model, settings, _decide_series, is_replay=False)
 
 
 def replay(model: Past, settings: DecisionSettings, start: Day = None, end: Day = None) -> Decision:
-    """Decide on what was known and settle on what happened, from local day `start` to `end`.
+    """Decide on what was known on past days, and settle on what happened.
 
-    A `Backtest` in place of the model is replayed over its own period, without forecasting again.
+    Args:
+        model: A `Forecaster`, or a `Backtest`, which is replayed over its own period.
+        settings: As for `decide`.
+        start: The first local day; by default as in `backtest`.
+        end: The last local day.
+
+    Returns:
+        A decision whose summary compares Foreload with the usual rule and perfect foresight.
+
+    Example:
+        >>> replay(model, BidSettings(ratio=3), "2024-12-01", "2024-12-31").summary()
     """
     if settings.start is not None or settings.end is not None:
         raise InputError(
-            "`start` and `end` do not apply to `replay`, which has its own days.",
+            "A replay has its own days, so the decision takes no start or end time.",
             {"start": None, "end": None},
         )
     if isinstance(model, Forecaster) and model.settings.hierarchy:
-        with _days_of_replay():
-            model = backtest_fleet(model.models, model.settings, start, end)
+        model = backtest_fleet(model.models, model.settings, start, end)
     return _each(model, settings, partial(_replay_series, start=start, end=end), is_replay=True)
 
 
-def _decide_series(
-    subject: SeriesModel | SeriesForecast, settings: DecisionSettings, inputs: Any
-) -> SeriesDecision:
+def _decide_series(subject: Any, settings: DecisionSettings, inputs: Any) -> SeriesDecision:
     forecast, history = subject, None
     if isinstance(subject, SeriesModel):
-        if subject.latest is None:
-            raise InputError(f"{subject.name} has no forecast yet. Run `foreload update`.")
-        forecast = subject.latest
-        history = History(subject, forecast.first + len(forecast.mean))
-    assert isinstance(forecast, SeriesForecast)
-    window, passed, caution = live_window(forecast, history, settings)
-    match settings:
-        case ReserveSettings():
-            decision = reserve.decide(window, settings)
-        case BidSettings():
-            decision = bid.decide(window, settings, inputs)
-        case PeakSettings():
-            decision = peak.decide(window, settings, inputs)
-        case StorageSettings():
-            decision = storage.decide(window, settings, inputs)
-    covered = phrases.span(*window.grid.shown(window.edges[[0, -1]]))
-    basis = (
-        f"Covers {covered} ({window.grid.zone or 'a clock without changes'}), from the forecast "
+        if (forecast := subject.latest) is None:
+            message = f"{subject.name} has no forecast yet. Update the model."
+            raise InputError(message, code="no-forecast")
+        history = readings_of(subject, forecast.first + len(forecast.mean))
+    window, warnings = live_window(forecast, history, settings)
+    decision = _KINDS[settings.kind][0](window, settings, inputs)
+    text = (
+        f"Covers {window.covered} ({window.grid.zone or 'no time zone given'}), from the forecast "
         f"issued {wording.moment(window.issued)}."
     )
-    basis += " What has passed is left out." * bool(window.now and window.first > forecast.first)
+    text += " What has passed is left out." * bool(window.now and window.first > forecast.first)
+    start, end = (time.isoformat() for time in window.grid.stamps([window.first, window.stop]))
+    passed = any(warning.code == "period-passed" for warning in warnings)
     return replace(
         decision,
         advice="This period has passed; for the record only. " * passed + decision.advice,
-        notes=(basis, *decision.notes, *forecast.notes),
-        warnings=(*caution, *decision.warnings),
+        notes=(Note("period", text, start=start, end=end), *decision.notes, *forecast.notes),
+        warnings=(*warnings, *decision.warnings),
     )
 
 
 def _replay_series(
-    subject: SeriesModel | SeriesBacktest,
-    settings: DecisionSettings,
-    inputs: Any,
-    start: Day,
-    end: Day,
+    subject: Any, settings: DecisionSettings, inputs: Any, start: Day, end: Day
 ) -> SeriesDecision:
     if isinstance(subject, SeriesModel):
-        with _days_of_replay():
-            subject = backtest_series(subject, start, end)
+        subject = backtest_series(subject, start, end)
     elif not isinstance(subject, SeriesBacktest):
-        raise InputError(
-            "A replay needs readings. Pass the forecaster or a backtest, not a forecast."
-        )
+        raise InputError("A replay needs readings. Pass the forecaster or a backtest.")
     windows = replay_windows(subject, settings)
     actual = [window.actual()[: window.superseded - window.first] for window in windows]
-    unread = np.isnan(np.concatenate([[], *actual]))
-    if unread.all():
-        raise InputError(f"{subject.model.name} has no readings on the days to replay.")
-    match settings:
-        case ReserveSettings():
-            decision = reserve.replay(windows, settings)
-        case BidSettings():
-            decision = bid.replay(windows, settings, inputs)
-        case PeakSettings():
-            decision = peak_replay.replay(windows, settings, inputs)
-        case StorageSettings():
-            from foreload.decisions import storage_replay  # Its solver is slow to import.
-
-            decision = storage_replay.replay(windows, settings, inputs)
-    notes = [
-        *subject.assumptions(),
-        "Each period is decided on the latest forecast that covers it.",
-    ]
-    notes += [f"No sound reading for {wording.counted(unread.sum(), 'interval')}."] * bool(
-        unread.any()
-    )
+    missing = np.isnan(np.concatenate([[], *actual]))
+    if missing.all():
+        message = f"{subject.model.name} has no readings on the days to replay."
+        raise InputError(message, code="no-readings")
+    decision = _KINDS[settings.kind][1](windows, settings, inputs)
+    basis = Note("replay-basis", "Each period is decided on the latest forecast that covers it.")
+    notes = [*subject.assumptions(), basis]
+    if count := int(missing.sum()):
+        text = f"No valid reading for {wording.counted(count, 'interval')}."
+        notes.append(Note("missing-readings", text, intervals=count))
     return replace(decision, notes=(*notes, *decision.notes))
-
-
-@contextmanager
-def _days_of_replay() -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:  # Here the days are not called --from and --to.
-        message = str(error).replace("`start`", "`replay` from").replace("`end`", "`replay` to")
-        raise type(error)(message) from None
 
 
 def _each(
@@ -179,10 +195,11 @@ def _each(
         named(dict.fromkeys(names), name)
     if not decisions:
         raise next(iter(errors.values()), InputError("There is no series to decide for."))
-    unassessed = {name: str(error) for name, error in errors.items()}
+    unassessed: dict[str, str] = {name: error.note for name, error in errors.items()}
     if not settings.series:
         absent = inputs.others(names) if isinstance(inputs, Limits) else []
-        unassessed |= dict.fromkeys(absent, "It has a limit, but the model has no such series.")
+        note = Note("no-such-series", "It has a limit, but the model has no such series.", "error")
+        unassessed |= dict.fromkeys(absent, note)
         unassessed |= getattr(source, "failures", {})
     ranked = sorted(decisions, key=lambda decision: -decision.urgency)
     return Decision(settings, tuple(ranked), unassessed, is_replay)
@@ -194,10 +211,3 @@ def _by_name(source: Any) -> Iterator[tuple[str, Any]]:
         if not isinstance(subject, kinds):
             raise InputError("Pass a fitted Forecaster; `foreload.load` opens a model file.")
         yield subject.model.name if isinstance(subject, SeriesBacktest) else subject.name, subject
-
-
-def _settings(kind: type[_Settings], options: dict[str, Any]) -> _Settings:
-    names = [option.name for option in fields(kind)]
-    if unknown := [name for name in options if name not in names]:
-        raise InputError(f"{unknown[0]!r} is not an option. The options are {', '.join(names)}.")
-    return kind(**options)

@@ -1,22 +1,20 @@
 """The cheapest way to run a store when the load is known: a linear program."""
 
 import numpy as np
-from scipy import sparse
-from scipy.optimize import linprog
 
 from foreload.arrays import Floats
-from foreload.decisions.bellman import Run
-from foreload.decisions.stores import Battery, Bill, Tank
+from foreload.decisions.stores import Battery, Bill, Run, Store
 from foreload.errors import InputError
 
 # Water that the pump could not have supplied is bought in at so many times the highest price.
 SHORTAGE_PENALTY = 1000.0
 
 
-def perfect_run(
-    store: Battery | Tank, level: float, load: Floats, bill: Bill, peak_so_far: float
-) -> Run:
+def perfect_run(store: Store, level: float, load: Floats, bill: Bill, peak_so_far: float) -> Run:
     """The first month starts from `peak_so_far`."""
+    from scipy import sparse
+    from scipy.optimize import linprog
+
     count, full, months = len(load), store.rate * store.hours, bill.months
     one, periods = sparse.identity(count), int(months[-1]) + 1
     change = one - sparse.eye(count, k=-1)

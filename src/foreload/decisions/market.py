@@ -5,11 +5,11 @@ import pandas as pd
 
 from foreload.arrays import Bools
 from foreload.data.grid import MINUTES_PER_DAY, from_wall, to_wall
-from foreload.decisions import phrases
 from foreload.decisions.window import Window
 from foreload.errors import InputError
 from foreload.forecasting.config.durations import Duration
 from foreload.forecasting.results.period_totals import Periods
+from foreload.notes import Note
 
 _CALENDAR = {Duration(1, "d"): "day", Duration(1, "w"): "week", Duration(1, "mo"): "month"}
 
@@ -22,19 +22,19 @@ def market_periods(window: Window, length: str | None) -> tuple[Periods, Bools]:
     return periods, periods.complete & (periods.edges[:-1] < takeover)
 
 
-def period_notes(window: Window, length: str | None) -> list[str]:
+def period_notes(window: Window, length: str | None) -> list[Note]:
     """How the periods relate to the forecast. Refuses a length that leaves no whole period."""
     periods, step = _periods(window, length), window.grid.step
     if not periods.complete.any():
-        covered = phrases.span(*window.grid.shown(window.edges[[0, -1]]))
         raise InputError(
-            f"No whole period of {length} lies in {covered}. Shorten `period`, or forecast with a "
-            "longer `horizon`."
+            f"No whole period of {length} lies in {window.covered}. Shorten `period`, or forecast "
+            "with a longer `horizon`."
         )
-    notes = ["Periods that the forecast covers only in part are left out."]
-    notes *= not periods.complete.all()
+    text = "Periods that the forecast covers only in part are left out."
+    notes = [] if periods.complete.all() else [Note("partial-periods", text)]
     if not periods.edges.isin(window.edges).all():
-        notes.append(f"The load is taken to be even within each step of {step}.")
+        text = f"The load is taken to be even within each step of {step}."
+        notes.append(Note("even-within-step", text, step=str(step)))
     return notes
 
 

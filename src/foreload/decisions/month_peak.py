@@ -1,19 +1,18 @@
 """The chance that a day holds the peak of its calendar month.
 
 A day must beat the readings so far, the other days of the forecast on the same sample path, and
-the days that the forecast does not reach. Those are drawn from like stretches of the history, and
-follow the path: a day that comes out high makes high days after it likelier.
+the days that the forecast does not reach. Those are drawn from similar stretches of the history,
+and follow the path: a day that comes out high makes high days after it likelier.
 """
 
 import numpy as np
 import pandas as pd
 
 from foreload.arrays import Floats, Ints
-from foreload.decisions.history import History
 from foreload.decisions.window import Window
 
 WEEKS_IN_YEAR, YEARS_BACK = 52, 6
-# Like stretches start within so many weeks of the same date, on the same weekday.
+# Similar stretches start within so many weeks of the same date, on the same weekday.
 WEEKS_AROUND = 3
 # The latest weeks count too, and alone in the first year.
 RECENT_WEEKS, LEAST_STRETCHES = 8, 3
@@ -35,8 +34,8 @@ def daily_peaks(window: Window, cutoff: int) -> pd.Series:
     """The highest rate known at `cutoff` on each local day, by days since 1970."""
     history = window.history
     assert history is not None
-    days = history.days[: max(cutoff, 1)]
-    values = history.known(np.arange(len(days)), cutoff)
+    days = history.local_days[: max(cutoff, 1)]
+    values = history.load(np.arange(len(days)), cutoff)
     if window.unit and window.unit.is_amount and window.rate_name != window.unit.name:
         values = window.unit.to_rate(values, history.hours[: len(days)])
     starts = np.flatnonzero(np.diff(days, prepend=days[0] - 1))
@@ -50,15 +49,15 @@ def months_of(days: Ints) -> Ints:
 def month_peak_chances(window: Window, paths: Floats) -> pd.DataFrame:
     """By day of a whole forecast: `chance`, and `to_beat`, the month's peak so far.
 
-    `paths` holds rates. The chance is NaN if too little history stands for the month's other days.
+    `paths` holds rates. The chance is NaN if the history is too short to draw the other days.
     """
     history, cutoff = window.history, window.forecast.cutoff
     assert history is not None
-    own, starts = np.unique(history.days[window.positions], return_index=True)
+    own, starts = np.unique(history.local_days[window.positions], return_index=True)
     peaks, past = np.maximum.reduceat(paths, starts, axis=1), daily_peaks(window, cutoff)
     peaks = peaks - PATH_EXCESS * peaks.std(axis=0) * (window.grid.step.per_day > 1)
     peaks = np.fmax(peaks, past.reindex(own).to_numpy())  # The first day may have begun.
-    rng, today = np.random.default_rng(window.seed % 2**32), _day(history, cutoff)
+    rng, today = np.random.default_rng(window.seed % 2**32), int(history.local_days[max(cutoff, 0)])
     stretches, day_after = _Stretches(past, today), _day_after(window)
     if day_after > own[0]:
         last_day, last_peaks = day_after - 1, peaks[:, day_after - 1 - own[0]]
@@ -146,10 +145,6 @@ def _drawn(samples: Floats, count: int, rng: np.random.Generator) -> Floats:
 
 def _kernel_width(samples: Floats) -> float:
     return float(samples.std() * len(samples) ** -0.2)
-
-
-def _day(history: History, position: int) -> int:
-    return int(history.days[max(position, 0)])
 
 
 def _day_after(window: Window) -> int:

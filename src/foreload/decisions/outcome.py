@@ -1,39 +1,43 @@
 """What a decision, or a replay of one, hands back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
 
 from foreload.decisions.settings import DecisionSettings
 from foreload.forecasting.results.forecast import named
-from foreload.wording import by_series
+from foreload.notes import Note
+from foreload.wording import Displayed, by_series, counted
 
 # The rules that every replay compares; the usual one has a name of its own.
 OURS, PERFECT = "foreload", "perfect foresight"
 
 
-@dataclass(frozen=True, eq=False)
-class SeriesDecision:
+@dataclass(frozen=True, eq=False, repr=False)
+class SeriesDecision(Displayed):
     """For one series: a sentence, a row for each period, and the figures over all periods."""
 
     name: str
     advice: str
     rows: pd.DataFrame
     summary: pd.DataFrame  # In a replay, a row for each rule.
-    notes: tuple[str, ...] = ()  # What it assumed.
-    warnings: tuple[str, ...] = ()  # What must be read before acting.
+    notes: Sequence[str] = ()  # What it assumed.
+    warnings: Sequence[Note] = ()  # What must be read before acting.
     details: dict[str, pd.DataFrame] = field(default_factory=dict)
     urgency: float = 0.0  # Series are listed from the most urgent down.
 
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        return f"{self.name}. {self.advice}", self.summary
 
-@dataclass(frozen=True, eq=False)
-class Decision:
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Decision(Displayed):
     """The decisions for a model's series. Index it by name, or iterate over it."""
 
     settings: DecisionSettings
     series: tuple[SeriesDecision, ...]
-    unassessed: dict[str, str]  # The reason for each series that has none.
+    unassessed: dict[str, str]  # For each series without a decision, a `Note` that says why.
     is_replay: bool = False
 
     def __iter__(self) -> Iterator[SeriesDecision]:
@@ -77,6 +81,12 @@ class Decision:
             name: _stacked({one.name: one.details[name] for one in self if name in one.details})
             for name in names
         }
+
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        title = f"{self.settings.kind}{' replay' * self.is_replay} for {len(self.series):,} series"
+        return f"{title}, {counted(len(self.warnings), 'warning')}", self.summary(
+            with_unassessed=True
+        )
 
 
 def _stacked(frames: dict[str, pd.DataFrame]) -> pd.DataFrame:

@@ -8,7 +8,6 @@ import pandas as pd
 
 from foreload import wording
 from foreload.arrays import Floats
-from foreload.data.grid import MINUTES_PER_DAY
 from foreload.decisions import phrases
 from foreload.decisions.limits import SIDES, Limits
 from foreload.decisions.market import market_periods, period_columns
@@ -16,17 +15,17 @@ from foreload.decisions.month_peak import month_peak_chances
 from foreload.decisions.outcome import SeriesDecision
 from foreload.decisions.settings import PeakSettings
 from foreload.decisions.window import Window
+from foreload.notes import Note
 
-PATHS = 1000
 # Normal scores at which the forecast is read to find an interval's chance.
-LADDER = np.linspace(-5, 5, 201)
+SCORES = np.linspace(-5, 5, 201)
 _PASSING = {"upper": "rising above", "lower": "falling below"}
 
 
 def decide(window: Window, settings: PeakSettings, limits: Limits) -> SeriesDecision:
     unit, own = window.rate_name, limits.of(window.name, window.rate_name)
     whole = window.whole()
-    all_paths = whole.rates(whole.paths(PATHS))
+    all_paths = whole.rates(whole.paths())
     paths = all_paths[:, window.positions - whole.first]
     low, median, high = window.rates(window.quantiles([0.05, 0.5, 0.95]))
     rows = pd.DataFrame(
@@ -40,38 +39,33 @@ def decide(window: Window, settings: PeakSettings, limits: Limits) -> SeriesDeci
         risks.append(_risk(window, paths, chances, side, limit, settings))
     risks.sort(key=lambda risk: -risk["chance"])
     days = by_day(window, all_paths, own)
-    sentences = [_sentence(risk) for risk in risks] or [_peak_sentence(window, paths)]
-    if len(risks) == 2 and risks[0]["warning"] == risks[1]["warning"]:
-        sentences[1] = "T" + sentences[1].partition(": t")[2]
+    figures = risks or [_peak_figures(window, paths)]
+    sentences = _risk_sentences(risks) or [_peak_sentence(figures[0])]
     sentences += _month_sentence(days, settings, unit, asked=not risks)
-    notes = [f"Limits and peaks are means over {window.grid.step}; shorter peaks are higher."]
-    notes += ["No limit was given; see `upper`, `lower` and `limits`."] * (not own)
+    text = f"Limits and peaks are means over {window.grid.step}; shorter peaks are higher."
+    notes = [Note("peak-basis", text, step=str(window.grid.step))]
+    if not own:
+        notes.append(Note("no-limit", "No limit was given; see `upper`, `lower` and `limits`."))
     if "month_peak_chance" in days and days["month_peak_chance"].isna().any():
-        notes.append("The history is too short to tell which day holds the month's peak.")
-    summary = pd.DataFrame(risks or [_peak_figures(window, paths)])
+        text = "The history is too short to tell which day holds the month's peak."
+        notes.append(Note("no-month-peak", text))
+    summary = pd.DataFrame(figures)
     if risks:  # A column that is all NaT would otherwise lose its zone.
         summary = summary.assign(
             **{n: pd.DatetimeIndex(summary[n], dtype=window.times.dtype) for n in ("from", "to")}
         )
-    return SeriesDecision(
-        window.name,
-        " ".join(sentences),
-        rows,
-        summary,
-        tuple(notes),
-        details={"days": days},
-        urgency=risks[0]["chance"] if risks else 0.0,
-    )
+    advice, urgency = " ".join(sentences), risks[0]["chance"] if risks else 0.0
+    return SeriesDecision(window.name, advice, rows, summary, notes, (), {"days": days}, urgency)
 
 
 def interval_chances(window: Window, limit: float, sign: int) -> Floats:
     """The chance that each interval lies above (`sign` 1) or below (−1) the limit."""
-    excess = sign * (window.rates(window.at_scores(sign * LADDER)) - limit)
-    within = np.clip((excess <= 0).sum(axis=0), 1, len(LADDER) - 1)
+    excess = sign * (window.rates(window.at_scores(sign * SCORES)) - limit)
+    within = np.clip((excess <= 0).sum(axis=0), 1, len(SCORES) - 1)
     below, above = (excess[within + k, np.arange(excess.shape[1])] for k in (-1, 0))
     share = np.divide(-below, above - below, out=np.zeros(len(below)), where=above > below)
     chances = np.vectorize(NormalDist().cdf)(
-        -(LADDER[within - 1] + np.clip(share, 0, 1) * (LADDER[1] - LADDER[0]))
+        -(SCORES[within - 1] + np.clip(share, 0, 1) * (SCORES[1] - SCORES[0]))
     )
     return np.where(excess[-1] <= 0, 0.0, np.where(excess[0] > 0, 1.0, chances))
 
@@ -105,8 +99,7 @@ def _risk(
 
 def by_day(window: Window, all_paths: Floats, limits: dict[str, float]) -> pd.DataFrame:
     """A row for each local day, or each step of coarser data. `all_paths` spans the forecast."""
-    daily = window.grid.step.minutes <= MINUTES_PER_DAY
-    periods, _ = market_periods(window, "1d" if daily else None)
+    periods, _ = market_periods(window, window.day_period)
     paths = all_paths[:, window.positions - window.forecast.first]
     highest, lowest = (periods.measure(paths, kind, None)[0] for kind in ("peak", "low"))
     days = pd.DataFrame(period_columns(window, periods) | {"complete": periods.complete})
@@ -115,26 +108,33 @@ def by_day(window: Window, all_paths: Floats, limits: dict[str, float]) -> pd.Da
     for side, limit in limits.items():
         passed = highest > limit if side == "upper" else lowest < limit
         days[f"{side}_chance"] = passed.mean(axis=0)
-    if daily and window.history is not None:
-        numbers = window.history.days[window.grid.locate(periods.edges[:-1])]
+    if window.day_period and window.history is not None:
+        numbers = window.history.local_days[window.grid.locate(periods.edges[:-1])]
         month = month_peak_chances(window.whole(), all_paths).loc[numbers]
         days["month_peak_so_far"], days["month_peak_chance"] = month[["to_beat", "chance"]].T.values
     return days
 
 
-def _sentence(risk: dict[str, Any]) -> str:
-    unit, passing = risk["unit"], _PASSING[risk["side"]]
-    text = (
-        f"the chance of {passing} {phrases.setting(risk['limit'], unit)} is "
-        f"{phrases.chance(risk['chance'])}{' (extrapolated)' * bool(risk['extrapolated'])}"
-    )
-    if risk["chance"] >= 0.01 and not np.isnan(risk["hours"]):
-        text += (
-            f", most likely at {wording.moment(risk['likeliest'])}; if so, expect "
-            f"{phrases.figure(risk['hours'], 'h')} past it and "
-            f"{phrases.figure(risk['excess'], unit)} at the worst moment"
+def _risk_sentences(risks: list[dict[str, Any]]) -> list[str]:
+    """A sentence for each limit, the likeliest first. A verdict is not repeated."""
+    sentences = []
+    for rank, risk in enumerate(risks):
+        unit, side = risk["unit"], risk["side"]
+        opening = "Prepare to act: the" if risk["warning"] else "No action needed: the"
+        if rank and risk["warning"] == risks[0]["warning"]:
+            opening = "The"
+        text = (
+            f"{opening} chance of {_PASSING[side]} {phrases.setting(risk['limit'], unit)} is "
+            f"{phrases.chance(risk['chance'])}{' (extrapolated)' * bool(risk['extrapolated'])}"
         )
-    return f"{'Prepare to act' if risk['warning'] else 'No action needed'}: {text}."
+        if risk["chance"] >= 0.01 and not np.isnan(risk["hours"]):
+            text += (
+                f", most likely at {wording.moment(risk['likeliest'])}; if so, expect "
+                f"{phrases.figure(risk['hours'], 'h')} past it, by up to "
+                f"{phrases.figure(risk['excess'], unit)}"
+            )
+        sentences.append(f"{text}.")
+    return sentences
 
 
 def _peak_figures(window: Window, paths: Floats) -> dict[str, Any]:
@@ -143,8 +143,8 @@ def _peak_figures(window: Window, paths: Floats) -> dict[str, Any]:
     return {"peak": median, "peak_q0.95": high, "likeliest": likeliest, "unit": window.rate_name}
 
 
-def _peak_sentence(window: Window, paths: Floats) -> str:
-    peak, high, likeliest, unit = _peak_figures(window, paths).values()
+def _peak_sentence(figures: dict[str, Any]) -> str:
+    peak, high, likeliest, unit = (figures[n] for n in ("peak", "peak_q0.95", "likeliest", "unit"))
     return (
         f"Plan for a peak of {phrases.figure(peak, unit)} (one time in twenty above "
         f"{phrases.figure(high, unit)}), most likely at {wording.moment(likeliest)}."

@@ -4,6 +4,7 @@ from datetime import datetime
 
 import numpy as np
 
+from foreload.notes import Note
 from foreload.wording import moment
 
 
@@ -32,11 +33,13 @@ def span(start: datetime, end: datetime) -> str:
     return f"{moment(start)} to {moment(end)}"
 
 
-def extrapolation(asked: float, supported: float) -> list[str]:
+def extrapolation(asked: float, supported: float) -> list[Note]:
     """A warning if the level `asked` lies further out than past errors reach."""
-    if asked <= supported:
-        return []
-    return [
+    text = (
         f"The {level(asked)} level is extrapolated: past errors support levels up to about "
         f"{100 * supported:.3g}%. Beyond that a heavy tail is assumed, not observed."
-    ]
+    )
+    note = Note(
+        "extrapolated-level", text, "warning", level=float(asked), supported=float(supported)
+    )
+    return [note] if asked > supported else []

@@ -199,11 +199,11 @@ def _daily(table: pd.DataFrame, minutes: Ints, column: str, option: str) -> Prof
 
 @contextmanager
 def _as_option(option: str) -> Iterator[None]:
-    """Keep the reader's finding but not its remedy, whose options a decision does not have."""
+    """Keep the reader's error, less its remedies: they name options that a decision lacks."""
     try:
         yield
     except InputError as error:
-        cause = re.split(r"(?<=\.) (?=[^.]*--)", str(error))[0].replace(" (`target`)", "")
+        cause = re.sub(r" \(`\w+`\)|(?<=\.) [^.]*`.*", "", str(error))
         raise InputError(
             f"{option}: {cause} A table of evenly spaced times, such as 2025-03-30T10:00, and "
             "values is always understood."

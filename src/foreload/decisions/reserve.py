@@ -12,12 +12,13 @@ from foreload.decisions.market import market_periods, period_columns, period_not
 from foreload.decisions.outcome import OURS, PERFECT, SeriesDecision
 from foreload.decisions.settings import ReserveSettings
 from foreload.decisions.window import Window
+from foreload.notes import Note
 
 DIRECTIONS = {"up": 1, "down": -1}
 FIXED = "fixed margin"
 
 
-def decide(window: Window, settings: ReserveSettings) -> SeriesDecision:
+def decide(window: Window, settings: ReserveSettings, _: object) -> SeriesDecision:
     notes = _notes(window) + period_notes(window, settings.period)
     rows, unit = _reserves(window, settings), window.rate_name
     hours = (rows["end"] - rows["time"]).dt.total_seconds() / 3600
@@ -33,7 +34,7 @@ def decide(window: Window, settings: ReserveSettings) -> SeriesDecision:
         }
         for direction in DIRECTIONS
     )
-    up, down = summary.itertuples()
+    up, down = summary.set_index("direction").loc[["up", "down"]].itertuples()
     levels = " and ".join(dict.fromkeys(phrases.level(level) for level in summary["reliability"]))
     advice = (
         f"Hold on average {phrases.figure(up.mean, unit)} of upward and "
@@ -43,10 +44,10 @@ def decide(window: Window, settings: ReserveSettings) -> SeriesDecision:
         f"{wording.moment(down.most_at)} ({phrases.figure(down.most, unit)})."
     )
     warnings = phrases.extrapolation(summary["reliability"].max(), window.forecast.supported_level)
-    return SeriesDecision(window.name, advice, rows, summary, tuple(notes), tuple(warnings))
+    return SeriesDecision(window.name, advice, rows, summary, notes, warnings)
 
 
-def replay(windows: Sequence[Window], settings: ReserveSettings) -> SeriesDecision:
+def replay(windows: Sequence[Window], settings: ReserveSettings, _: object) -> SeriesDecision:
     """Settled interval by interval, whatever the length of the blocks."""
     rows = settled_rows([_settled(window, settings) for window in windows], settings.period)
     scored, unit = rows.dropna(subset="actual"), windows[0].rate_name
@@ -68,21 +69,20 @@ def replay(windows: Sequence[Window], settings: ReserveSettings) -> SeriesDecisi
         {"rule": rule} | _scores(reserve, needed, hours, settings) | {"unit": unit}
         for rule, reserve in held.items()
     )
-    ours, fixed, _ = (
+    ours, fixed = (
         f"{phrases.figure(rule.mean_up, unit)} up and {phrases.figure(rule.mean_down, unit)} down, "
         f"short {rule.short_up:.1%} and {rule.short_down:.1%} of the time"
         + (f", at a cost of {phrases.figure(rule.cost)}" if settings.costs else "")
-        for rule in summary.itertuples()
+        for rule in summary.set_index("rule").loc[[OURS, FIXED]].itertuples()
     )
     advice = f"Foreload would have held on average {ours}; the fixed margin {fixed}."
     notes = _notes(windows[0])
     if settings.margin is None:
-        notes.append(
-            "The fixed margin is sized in hindsight, which favours it; `margin` sets yours."
-        )
+        text = "The fixed margin is sized in hindsight, which favours it; `margin` sets yours."
+        notes.append(Note("margin-in-hindsight", text))
     supported = min(window.forecast.supported_level for window in windows)
     warnings = phrases.extrapolation(max(map(settings.level, DIRECTIONS)), supported)
-    return SeriesDecision(windows[0].name, advice, rows, summary, tuple(notes), tuple(warnings))
+    return SeriesDecision(windows[0].name, advice, rows, summary, notes, warnings)
 
 
 def _reserves(window: Window, settings: ReserveSettings) -> pd.DataFrame:
@@ -127,9 +127,10 @@ def _scores(
     return {name: float(score) for name, score in scores.items()}
 
 
-def _notes(window: Window) -> list[str]:
+def _notes(window: Window) -> list[Note]:
     basis = (
         "Reserve is counted from the mean forecast, and covers its error over each step of "
         f"{window.grid.step}: not outages, nor swings within a step."
     )
-    return [basis] if window.unit else [basis, "The load's unit is not known; give `unit`."]
+    notes = [Note("reserve-basis", basis, step=str(window.grid.step))]
+    return notes if window.unit else [*notes, Note("no-unit", "The load has no unit; give `unit`.")]

@@ -10,9 +10,10 @@ from foreload.data.units import Unit, parse_unit
 from foreload.decisions import phrases
 from foreload.decisions.profiles import Profiles, price_basis
 from foreload.decisions.settings import StorageSettings
-from foreload.decisions.stores import Battery, Bill, Tank
-from foreload.decisions.window import Window
+from foreload.decisions.stores import Battery, Bill, Store, Tank
+from foreload.decisions.window import Window, hours_between
 from foreload.errors import InputError
+from foreload.notes import Note
 
 PUMP_UNIT = parse_unit("kW")
 
@@ -21,19 +22,19 @@ PUMP_UNIT = parse_unit("kW")
 class Site:
     """For a run of intervals. `rate` is the load's unit as a rate, `meter` that of the draw."""
 
-    store: Battery | Tank
+    store: Store
     bill: Bill
     level: float
     rate: Unit
     meter: Unit
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     @classmethod
     def over(
         cls, window: Window, edges: pd.DatetimeIndex, settings: StorageSettings, profiles: Profiles
     ) -> "Site":
         rate = parse_unit(window.known_unit("Storage").rate_name)
-        hours = (edges[1:] - edges[:-1]).total_seconds().to_numpy() / 3600
+        hours = hours_between(edges)
         store = _store(settings, rate, hours)
         meter = rate if isinstance(store, Battery) else PUMP_UNIT
         prices, notes = [], [_description(settings, store, rate)]
@@ -41,13 +42,16 @@ class Site:
             if profile := profiles.get(name, window.name, window.grid):
                 factor, basis = price_basis(profile, settings.price_per, meter.amount_name)
                 prices.append(factor * profile.over(edges, window.grid))
-                notes.append(f"Prices are taken to be for each {basis}; see `price_per`.")
+                text = f"Prices are taken to be for each {basis}; see `price_per`."
+                notes.append(Note("price-basis", text, per=basis))
             else:
                 prices.append(prices[0] if prices else np.zeros(len(hours)))
         if isinstance(store, Battery) and settings.export_prices is None and prices[0].any():
-            notes.append("Feeding in earns the same as drawing costs; see `export_prices`.")
+            text = "Feeding in earns the same as drawing costs; see `export_prices`."
+            notes.append(Note("no-export-price", text))
         if isinstance(store, Tank) and settings.pump_energy is None:
-            notes.append(f"The pump is taken to use 1 kWh a {rate.amount_name}; see `pump_energy`.")
+            text = f"The pump is taken to use 1 kWh a {rate.amount_name}; see `pump_energy`."
+            notes.append(Note("no-pump-energy", text))
         months = pd.factorize(window.grid.shown(edges[:-1]).tz_localize(None).to_period("M"))[0]
         bill = Bill(prices[0], prices[1], months, settings.peak_charge)
         assert settings.level is not None
@@ -66,14 +70,11 @@ class Site:
         return load if isinstance(self.store, Battery) else self.store.energy * np.maximum(load, 0)
 
 
-def _store(settings: StorageSettings, rate: Unit, hours: Floats) -> Battery | Tank:
+def _store(settings: StorageSettings, rate: Unit, hours: Floats) -> Store:
     assert settings.capacity is not None
     assert settings.level is not None
-    end = (
-        max(settings.level, settings.min_level)
-        if settings.end_level is None
-        else settings.end_level
-    )
+    default_end = max(settings.level, settings.min_level)
+    end = default_end if settings.end_level is None else settings.end_level
     electric = rate.amount_name.endswith(("Wh", "VAh"))
     if settings.power is not None:
         if not electric:
@@ -101,7 +102,7 @@ def _store(settings: StorageSettings, rate: Unit, hours: Floats) -> Battery | Ta
     return Tank(settings.capacity, settings.min_level, end, inflow, energy, hours)
 
 
-def _description(settings: StorageSettings, store: Battery | Tank, rate: Unit) -> str:
+def _description(settings: StorageSettings, store: Store, rate: Unit) -> Note:
     capacity, level, least, end = (
         phrases.setting(value or 0, rate.amount_name)
         for value in (store.capacity, settings.level, store.min_level, store.end_level)
@@ -112,4 +113,5 @@ def _description(settings: StorageSettings, store: Battery | Tank, rate: Unit) -
         if isinstance(store, Battery)
         else f"tank of {capacity} with a pump of {most}"
     )
-    return f"A {device} starts at {level}, keeps at least {least} and is to end at {end} or more."
+    text = f"A {device} starts at {level}, keeps at least {least} and is to end at {end} or more."
+    return Note("storage-limits", text, end_level=store.end_level, unit=rate.amount_name)

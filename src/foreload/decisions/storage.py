@@ -18,6 +18,7 @@ from foreload.decisions.storage_policy import amounts, best_policy, flat_out, sa
 from foreload.decisions.stores import Battery, Tank
 from foreload.decisions.window import Window
 from foreload.errors import InputError
+from foreload.notes import Note
 
 # The points of the policy that are written out.
 TABLE_LEVELS, TABLE_PEAKS, TABLE_STATES = 11, 5, (0, 2, 4, 6, 8)
@@ -55,7 +56,8 @@ def decide(window: Window, settings: StorageSettings, profiles: Profiles) -> Ser
     }
     advice, warnings = _advice(rows, site, summary["saving"]), []
     if site.level < store.min_level:
-        warnings.append("`level` is below `min_level`, so the plan begins by filling up.")
+        text = "`level` is below `min_level`, so the plan begins by filling up."
+        warnings.append(Note("below-min-level", text, "warning", level=site.level))
     if isinstance(store, Tank):
         held = float((runs.lack[1:].max(axis=1) == 0).mean())
         supported = min(window.forecast.supported_level, 1 - 3 / len(paths))
@@ -64,18 +66,21 @@ def decide(window: Window, settings: StorageSettings, profiles: Profiles) -> Ser
             f" The chance of staying above {phrases.setting(store.min_level, unit)} is "
             f"{phrases.chance(held)}{' (extrapolated)' * bool(summary['extrapolated'])}."
         )
-        warnings += _tank_warnings(site, paths, held, settings.reliability)
+        if held < settings.reliability - 1e-9:
+            best = float((flat_out(store, site.level, paths).lack.max(axis=1) == 0).mean())
+            text = (
+                f"`reliability` {settings.reliability:g} is not met: the plan keeps `min_level` on "
+                f"{held:.1%} of the sample paths, and the pump at full rate on {best:.1%}."
+            )
+            warnings.append(Note("reliability-not-met", text, "warning", reached=held, best=best))
         warnings += phrases.extrapolation(settings.reliability, supported)
-    notes = [
-        *site.notes,
+    text = (
         f"The plan starts {wording.moment(window.times[0])} and shows the policy on the median "
-        "load. The expected cost assumes that the policy is followed as the load turns out.",
-        *notes,
-    ]
-    details = {"policy": _policy_table(window, site, policy)}
-    return SeriesDecision(
-        window.name, advice, rows, pd.DataFrame([summary]), tuple(notes), tuple(warnings), details
+        "load. The expected cost assumes that the policy is followed as the load turns out."
     )
+    notes = [*site.notes, Note("plan-basis", text, start=window.times[0].isoformat()), *notes]
+    table, details = pd.DataFrame([summary]), {"policy": _policy_table(window, site, policy)}
+    return SeriesDecision(window.name, advice, rows, table, notes, warnings, details)
 
 
 def _expected_cost(site: Site, draw: Floats, so_far: float) -> float:
@@ -84,26 +89,28 @@ def _expected_cost(site: Site, draw: Floats, so_far: float) -> float:
     return float((energy + site.bill.peak_charge * rise).mean())
 
 
-def _peak_so_far(window: Window, site: Site, settings: StorageSettings) -> tuple[float, list[str]]:
+def _peak_so_far(window: Window, site: Site, settings: StorageSettings) -> tuple[float, list[Note]]:
     if not settings.peak_charge:
         return 0.0, []
     so_far = settings.peak_so_far
     if so_far is None and isinstance(site.store, Battery) and window.history is not None:
         peaks = daily_peaks(window, window.forecast.cutoff)
-        month = months_of(window.history.days[window.first])
+        month = months_of(window.history.local_days[window.first])
         so_far = float(np.fmax(peaks[months_of(peaks.index) == month].max(), 0))
         if window.rate_name != site.rate.name:
             so_far /= window.hours[0]
-    note = (
-        f"Each {site.meter.name} of draw above {phrases.figure(so_far or 0, site.meter.name)}, the "
-        f"month's peak so far, costs {phrases.setting(settings.peak_charge)}; see `peak_so_far`."
+    so_far, unit = float(so_far or 0), site.meter.name
+    text = (
+        f"Each {unit} of draw above {phrases.figure(so_far, unit)}, the month's peak so far, "
+        f"costs {phrases.setting(settings.peak_charge)}; see `peak_so_far`."
     )
-    turn = "The plan runs into another month, whose peak is charged anew from 0."
-    return so_far or 0.0, [note, *[turn] * (len(site.bill.turns) > 1)]
+    turn = Note("new-month", "The plan runs into another month, whose peak is charged anew from 0.")
+    notes = [Note("peak-so-far", text, peak=so_far, unit=unit)]
+    return so_far, [*notes, turn] if len(site.bill.turns) > 1 else notes
 
 
 def _check_supply(window: Window, site: Site, tank: Tank, median: Floats) -> None:
-    """Refuse a tank that fails on the median demand with its pump never resting."""
+    """Refuse a tank that fails on the median demand even with its pump at full rate."""
     unit, least = site.rate, min(tank.min_level, site.level)
     run = flat_out(replace(tank, min_level=least), site.level, median)
     pump = f"`pump_rate` {phrases.setting(tank.rate / unit.factor, unit.name)}"
@@ -126,15 +133,6 @@ def _check_supply(window: Window, site: Site, tank: Tank, median: Floats) -> Non
         )
 
 
-def _tank_warnings(site: Site, paths: Floats, held: float, asked: float) -> list[str]:
-    assert isinstance(site.store, Tank)
-    best = (flat_out(site.store, site.level, paths).lack.max(axis=1) == 0).mean()
-    return [
-        f"`reliability` {asked:g} is not met: the plan keeps `min_level` on {held:.1%} of the "
-        f"sample paths, and a pump that never rests on {best:.1%}."
-    ] * (held < asked - 1e-9)
-
-
 def _advice(rows: pd.DataFrame, site: Site, saving: float) -> str:
     store, unit = site.store, site.rate
     moved = rows["flow"].to_numpy() * store.hours * unit.factor
@@ -149,7 +147,7 @@ def _advice(rows: pd.DataFrame, site: Site, saving: float) -> str:
         begin, end = max(spells, key=lambda spell: own[slice(*spell)].sum())
         start, stop = rows["time"][begin], rows["end"][end - 1]
         parts.append(
-            f"{verb} {phrases.figure(own.sum(), unit.amount_name)}, the main spell from "
+            f"{verb} {phrases.figure(own.sum(), unit.amount_name)}, mostly from "
             f"{wording.day(start, with_year=False)} {start:%H:%M} to "
             f"{wording.day(stop, with_year=False)} {stop:%H:%M}"
         )

@@ -1,13 +1,13 @@
-"""The best policy for a store on a forecast, and the fixed schedules that it is judged by."""
+"""The best policy for a store on a forecast, and the fixed schedules that it is compared with."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from foreload.arrays import Floats
-from foreload.decisions.bellman import ERROR_SCORES, LoadChain, Policy, Run, solve
+from foreload.decisions.bellman import ERROR_SCORES, LoadChain, Policy, solve
 from foreload.decisions.site import Site
-from foreload.decisions.stores import Battery, Tank
+from foreload.decisions.stores import Battery, Run, Store, Tank, simulate
 from foreload.decisions.window import Window
 from foreload.errors import LimitError
 
@@ -55,16 +55,10 @@ def best_policy(
 
 
 def flat_out(tank: Tank, level: float, loads: Floats) -> Run:
-    """The pump never resting, which no policy can beat for safety."""
+    """The pump at full rate throughout, which is the safest policy."""
     return scheduled(tank, level, np.ones(loads.shape[1]), loads)
 
 
-def scheduled(store: Battery | Tank, level: float, actions: Floats, loads: Floats) -> Run:
+def scheduled(store: Store, level: float, actions: Floats, loads: Floats) -> Run:
     """Shares of the full rate that are fixed ahead, on paths × intervals of load."""
-    levels, run = np.full(len(loads), float(level)), np.empty((4, *loads.shape))
-    for at, action in enumerate(actions):
-        move = store.move(at, levels, action, loads[:, at])
-        levels = move.level
-        for row, values in zip(run, move, strict=True):
-            row[:, at] = values
-    return Run(*run)
+    return simulate(store, level, loads, lambda at, *_: actions[at])

@@ -9,20 +9,27 @@ import pandas as pd
 from foreload import progress
 from foreload.arrays import Floats, Ints
 from foreload.decisions import phrases
-from foreload.decisions.bellman import LoadChain, Run, solve
+from foreload.decisions.bellman import LoadChain, solve
 from foreload.decisions.foresight import perfect_run
 from foreload.decisions.outcome import OURS, PERFECT, SeriesDecision
 from foreload.decisions.profiles import Profiles
 from foreload.decisions.settings import StorageSettings
 from foreload.decisions.site import Site
 from foreload.decisions.storage_policy import amounts, best_policy, sample_paths, scheduled
-from foreload.decisions.stores import Battery, Tank
+from foreload.decisions.stores import Battery, Run, Tank, simulate
 from foreload.decisions.window import Window
 from foreload.errors import InputError
+from foreload.notes import Note
 
 MEDIAN, TIMER, IDLE = "plan on the median", "timer", "no storage"
 # A tank's timer runs this much longer than the mean demand needs.
 TIMER_SPARE = 1.15
+_BASIS = Note(
+    "storage-replay-basis",
+    "Prices are known ahead. The policy sees the level and each finished interval's load; the "
+    "plan on the median is fixed when it is made. What is left in the store at the end counts "
+    "at the mean price. Where a reading is missing, the median stands in.",
+)
 
 
 def replay(
@@ -38,7 +45,7 @@ def replay(
         )
     edges, wall = grid.times(np.r_[positions, positions[-1] + 1]), grid.wall(positions)
     site = Site.over(first, edges, settings, profiles)
-    median, load = np.hstack([_courses(window) for window in windows])
+    median, load = np.hstack([_median_and_actual(window) for window in windows])
     load, so_far = np.where(np.isnan(load), median, load), settings.peak_so_far or 0.0
 
     if timer := profiles.get("timer", first.name, grid):
@@ -74,31 +81,24 @@ def replay(
         f"{phrases.figure(savings[MEDIAN])}, and a timer {phrases.figure(savings[TIMER])}."
     )
     if isinstance(site.store, Tank):
-        below = [phrases.figure(hours, "h") for hours in summary["hours_below_min"][:3]]
+        hours = summary.set_index("rule")["hours_below_min"]
+        below = [phrases.figure(hours[rule], "h") for rule in (OURS, MEDIAN, TIMER)]
         advice += " They were below the minimum level for {}, {} and {}.".format(*below)
-    opening = phrases.setting(so_far, site.meter.name)
-    notes = (
-        *site.notes,
-        *[f"The first month starts from a peak of {opening}."] * bool(settings.peak_charge),
-        "Prices are known ahead. The policy sees the level and each finished interval's load; the "
-        "plan on the median is fixed when it is made. What is left in the store at the end counts "
-        "at the mean price. Where a reading is missing, the median stands in.",
-    )
-    return SeriesDecision(first.name, advice, rows, summary, notes)
+    notes = list(site.notes)
+    if settings.peak_charge:
+        text = f"The first month starts from a peak of {phrases.setting(so_far, site.meter.name)}."
+        notes.append(Note("peak-so-far", text, peak=so_far, unit=site.meter.name))
+    return SeriesDecision(first.name, advice, rows, summary, [*notes, _BASIS])
 
 
-def _courses(window: Window) -> Floats:
+def _median_and_actual(window: Window) -> Floats:
     """The median and what happened, as amounts, until the next forecast takes over."""
     both = amounts(window, np.vstack([window.quantiles([0.5]), window.actual()]))
     return both[:, : window.superseded - window.first]
 
 
 def _planned(
-    rule: str,
-    windows: Sequence[Window],
-    site: Site,
-    load: Floats,
-    settings: StorageSettings,
+    rule: str, windows: Sequence[Window], site: Site, load: Floats, settings: StorageSettings
 ) -> Run:
     """Plan over each whole window, and act until the next one."""
     run, level, origin = np.zeros((4, len(load))), site.level, windows[0].first
@@ -141,14 +141,12 @@ def _timer(site: Site, median: Floats, minutes: Ints) -> Floats:
 
 def _timed(site: Site, setting: Floats, load: Floats, median: Floats) -> Run:
     store = site.store
-    if isinstance(store, Battery):
-        return Run(*np.vstack(scheduled(store, site.level, setting, load[None])))
-    # A float switch starts the pump one interval's peak demand above the minimum.
-    switch, level, moves = store.min_level + median.max(), np.array(site.level), []
-    for at, share in enumerate(setting):
-        moves.append(store.move(at, level, np.where(level < switch, 1.0, share), load[at]))
-        level = moves[-1].level
-    return Run(*np.array(moves).T)
+    # A tank's float switch starts the pump one interval's peak demand above the minimum.
+    switch = -np.inf if isinstance(store, Battery) else store.min_level + median.max()
+    run = simulate(
+        store, site.level, load[None], lambda at, level, _: np.where(level < switch, 1, setting[at])
+    )
+    return Run(*np.vstack(run))
 
 
 def _scores(site: Site, run: Run, load: Floats, so_far: float) -> dict[str, object]:
@@ -159,9 +157,8 @@ def _scores(site: Site, run: Run, load: Floats, so_far: float) -> dict[str, obje
     if isinstance(store, Tank):
         owed = site.idle_draw(load).sum() - run.draw.sum()
     cost = bill.energy_cost(slice(None), run.draw).sum() + bill.peak_charge * billed.sum()
-    below = (run.lack > 1e-9 * store.capacity) | (
-        run.level < store.min_level - 1e-9 * store.capacity
-    )
+    rounding = 1e-9 * store.capacity
+    below = (run.lack > rounding) | (run.level < store.min_level - rounding)
     return {
         "cost": cost + owed * np.average(bill.prices, weights=store.hours),
         "peak": (run.draw / store.hours).max(),

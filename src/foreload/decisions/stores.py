@@ -3,9 +3,10 @@
 Everything is an amount for each interval (MWh, m³), and every method broadcasts.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -15,42 +16,13 @@ from foreload.arrays import Floats, Ints
 RATE_STEPS = 10
 
 
-class Move(NamedTuple):
+class Run(NamedTuple):
+    """What a store did in one interval, or on paths × intervals."""
+
     level: Floats  # At the end of the interval.
     flow: Floats  # Taken from the grid or the pump into the store; negative when discharging.
     draw: Floats  # Electricity at the meter.
-    lack: Floats | float  # How far below its minimum the store would end.
-
-
-class Store(Protocol):
-    @property
-    def capacity(self) -> float: ...
-
-    @property
-    def end_level(self) -> float: ...
-
-    @property
-    def rate(self) -> float: ...
-
-    @property
-    def energy(self) -> float:
-        """Electricity for each unit put in."""
-
-    @property
-    def hours(self) -> Floats: ...
-
-    @property
-    def actions(self) -> Floats:
-        """The shares of the full rate to try."""
-
-    @property
-    def lowest(self) -> Floats:
-        """The lowest level that can occur at the start of each interval, and at the end."""
-
-    def move(self, at: int, level: Floats, action: Floats, load: Floats) -> Move: ...
-
-    def extreme_draws(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
-        """Bounds on each interval's draw in an hour, for a load between `low` and `high`."""
+    lack: Floats  # How far below its minimum the store would end.
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,26 +38,30 @@ class Battery:
 
     @property
     def energy(self) -> float:
+        """Electricity for each unit put in."""
         return 1 / self.efficiency
 
     @property
     def actions(self) -> Floats:
+        """The shares of the full rate to try."""
         return np.linspace(-1, 1, 2 * RATE_STEPS + 1)
 
     @cached_property
     def lowest(self) -> Floats:
+        """The lowest level that can occur at the start of each interval, and at the end."""
         left = np.r_[np.cumsum(self.hours[::-1])[::-1], 0]
         return np.maximum(self.min_level, self.end_level - self.efficiency * self.rate * left)
 
-    def move(self, at: int, level: Floats, action: Floats, load: Floats) -> Move:
+    def move(self, at: int, level: Floats, action: Floats, load: Floats) -> Run:
         full, gain = self.rate * self.hours[at], self.efficiency
         wanted = level + full * np.where(action > 0, action * gain, action / gain)
         least = np.minimum(self.lowest[at + 1], level + full * gain)
         after = np.clip(wanted, least, self.capacity)
         flow = np.where(after > level, 1 / gain, gain) * (after - level)
-        return Move(after, flow, load + flow, 0.0)
+        return Run(after, flow, load + flow, np.zeros(()))
 
     def extreme_draws(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+        """Bounds on each interval's draw in an hour, for a load between `low` and `high`."""
         return low / self.hours - self.rate, high / self.hours + self.rate
 
 
@@ -108,15 +84,35 @@ class Tank:
     def lowest(self) -> Floats:
         return np.zeros(len(self.hours) + 1)
 
-    def move(self, at: int, level: Floats, action: Floats, load: Floats) -> Move:
+    def move(self, at: int, level: Floats, action: Floats, load: Floats) -> Run:
         room = np.maximum(self.capacity - level + load, 0)
         flow = np.minimum(action * self.rate * self.hours[at], room)
         after = level + flow - load
         lack = np.maximum(self.min_level - after, 0)
-        return Move(np.clip(after, 0, self.capacity), flow, self.energy * flow, lack)
+        return Run(np.clip(after, 0, self.capacity), flow, self.energy * flow, lack)
 
     def extreme_draws(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
         return np.zeros(len(low)), np.full(len(high), self.energy * self.rate)
+
+
+Store: TypeAlias = Battery | Tank
+
+
+def simulate(
+    store: Store, level: float, loads: Floats, control: Callable[[int, Floats, Floats], Floats]
+) -> Run:
+    """Run on paths × intervals of load.
+
+    `control` gives the share of the full rate from the interval's number, the level at its start
+    and the draws of the intervals before.
+    """
+    levels, run = np.full(len(loads), float(level)), Run(*np.empty((4, *loads.shape)))
+    for at in range(loads.shape[1]):
+        move = store.move(at, levels, control(at, levels, run.draw[:, :at]), loads[:, at])
+        levels = move.level
+        for table, values in zip(run, move, strict=True):
+            table[:, at] = values
+    return run
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,11 +13,16 @@ from foreload.arrays import Floats, Ints
 from foreload.data.grid import MINUTES_PER_DAY, Grid
 from foreload.data.units import Unit, parse_unit
 from foreload.decisions import phrases
-from foreload.decisions.history import History
 from foreload.decisions.settings import DecisionSettings
 from foreload.errors import InputError
 from foreload.forecasting.evaluation.backtest import SeriesBacktest
+from foreload.forecasting.evaluation.readings import Readings
+from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.results.series_forecast import SeriesForecast
+from foreload.notes import Note
+
+# Sample paths for a bid or a peak. More give steadier tails, and take longer.
+PATHS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +34,7 @@ class Window:
     stop: int
     superseded: int  # In a replay, the next forecast takes over here.
     unit: Unit | None
-    history: History | None
+    history: Readings | None  # A bare forecast has none.
     seed: int
     now: pd.Timestamp | None = None  # When a decision on a period still running is taken.
 
@@ -63,6 +68,15 @@ class Window:
         return self.forecast.issued.tz_convert(self.grid.zone)
 
     @property
+    def covered(self) -> str:
+        return phrases.span(*self.grid.stamps([self.first, self.stop]))
+
+    @property
+    def day_period(self) -> str | None:
+        """The period in which peaks are reported: a day, or None for the step of coarser data."""
+        return "1d" if self.grid.step.minutes <= MINUTES_PER_DAY else None
+
+    @property
     def mean(self) -> Floats:
         return self.forecast.mean[self._rows]
 
@@ -72,7 +86,7 @@ class Window:
     def at_scores(self, scores: Floats) -> Floats:
         return self.forecast.at_scores(scores)[self._rows].T
 
-    def paths(self, count: int) -> Floats:
+    def paths(self, count: int = PATHS) -> Floats:
         return self.forecast.scenarios(count, self.seed)[:, self._rows]
 
     def whole(self) -> "Window":
@@ -81,20 +95,20 @@ class Window:
         return replace(self, first=first, stop=first + len(self.forecast.mean))
 
     def actual(self) -> Floats:
-        """What happened; NaN where there is no sound reading."""
+        """What happened; NaN where there is no valid reading."""
         assert self.history is not None
-        return self.history.happened(self.positions)
+        return self.history.load(self.positions)
 
     @property
     def rate_name(self) -> str | None:
         """The unit of `rates`."""
         if self.unit is None:
             return None
-        return self.unit.rate_name if self._spreads else self.unit.name
+        return self.unit.rate_name if self._as_rate else self.unit.name
 
     def rates(self, values: Floats) -> Floats:
         """Amounts in intervals shorter than a day as rates (kWh as kW); anything else as it is."""
-        return self.unit.to_rate(values, self.hours) if self.unit and self._spreads else values
+        return self.unit.to_rate(values, self.hours) if self.unit and self._as_rate else values
 
     def known_unit(self, purpose: str) -> Unit:
         if self.unit is None:
@@ -102,11 +116,12 @@ class Window:
                 f"{purpose} needs the load's unit, to tell a rate from an amount. "
                 "Give `unit`, such as MW, kWh, L/s or m3.",
                 {"unit": "MW"},
+                code="no-unit",
             )
         return self.unit
 
     @property
-    def _spreads(self) -> bool:
+    def _as_rate(self) -> bool:
         return bool(self.unit and self.unit.is_amount) and self.grid.step.minutes < MINUTES_PER_DAY
 
     @property
@@ -114,13 +129,23 @@ class Window:
         return slice(self.first - self.forecast.first, self.stop - self.forecast.first)
 
 
+def hours_between(edges: pd.DatetimeIndex) -> Floats:
+    return (edges[1:] - edges[:-1]).total_seconds().to_numpy() / 3600
+
+
+def readings_of(model: SeriesModel, stop: int) -> Readings:
+    """All readings, with a calendar that reaches at least to position `stop`."""
+    return Readings(model, model.series.end, 0, max(stop, model.series.end), with_events=True)
+
+
 def live_window(
-    forecast: SeriesForecast, history: History | None, settings: DecisionSettings
-) -> tuple[Window, bool, list[str]]:
-    """What is left of the forecast at `settings.now`, whether all of it has passed (it is then
-    kept whole), and any warning about its age.
+    forecast: SeriesForecast, history: Readings | None, settings: DecisionSettings
+) -> tuple[Window, list[Note]]:
+    """What is left of the forecast at `settings.now`, and any warning about its age.
+
+    A period that has passed is kept whole.
     """
-    grid = forecast.grid
+    grid, issued = forecast.grid, forecast.issued
     first, stop = forecast.first, forecast.first + len(forecast.mean)
     covered = phrases.span(*grid.stamps([first, stop]))
     if settings.start is not None:
@@ -131,37 +156,27 @@ def live_window(
         raise InputError(
             f"`start` and `end` leave nothing of the forecast, which covers {covered}."
         )
-    now = (
-        pd.DatetimeIndex([forecast.issued])
-        if settings.now is None
-        else _instant(grid, settings.now)
-    )
-    current, warning = int(grid.locate(now)[0]), None
-    issued = wording.moment(forecast.issued.tz_convert(grid.zone))
+    now = pd.DatetimeIndex([issued]) if settings.now is None else _instant(grid, settings.now)
+    current, code, running = int(grid.locate(now)[0]), None, None
+    text = f"The forecast was issued {wording.moment(issued.tz_convert(grid.zone))}"
     if current >= stop:
-        warning = (
-            f"The period has passed: it ended {wording.moment(grid.stamps([stop])[0])}. "
-            "Run `foreload update` for a forecast to act on."
-        )
-    elif now[0] < forecast.issued:
-        warning = (
-            f"The forecast was issued {issued}, after the time of the decision. "
-            "To decide on what was known earlier, use `replay`."
-        )
+        code, ended = "period-passed", wording.moment(grid.stamps([stop])[0])
+        text = f"The period has passed: it ended {ended}. Update the model for a new forecast."
+    elif now[0] < issued:
+        code = "issued-later"
+        text += ", after the time of the decision. To decide on what was known then, use `replay`."
     else:
-        first = max(first, current)
-        if now[0] - forecast.issued > pd.Timedelta(minutes=max(MINUTES_PER_DAY, grid.step.minutes)):
-            warning = f"The forecast was issued {issued}. `foreload update` gives a fresh one."
+        first, running = max(first, current), None if settings.now is None else now[0]
+        if now[0] - issued > pd.Timedelta(minutes=max(MINUTES_PER_DAY, grid.step.minutes)):
+            code, text = "old-forecast", f"{text}. Update the model for a fresh one."
     unit = _unit(forecast, settings)
-    window = Window(forecast, first, stop, stop, unit, history, settings.seed)
-    if settings.now is not None and forecast.issued <= now[0] and current < stop:
-        window = replace(window, now=now[0])
-    return window, current >= stop, [warning] if warning else []
+    window = Window(forecast, first, stop, stop, unit, history, settings.seed, running)
+    return window, [Note(code, text, "warning", issued=issued.isoformat())] if code else []
 
 
 def replay_windows(backtest: SeriesBacktest, settings: DecisionSettings) -> list[Window]:
     """A window for each forecast that was the latest one for some part of the period."""
-    history, forecasts = History(backtest.model, backtest.stop), backtest.forecasts
+    history, forecasts = readings_of(backtest.model, backtest.stop), backtest.forecasts
     takeovers = [forecast.first for forecast in forecasts[1:]] + [backtest.stop]
     windows = []
     for forecast, takeover in zip(forecasts, takeovers, strict=True):
@@ -177,7 +192,7 @@ def replay_windows(backtest: SeriesBacktest, settings: DecisionSettings) -> list
 
 def _instant(grid: Grid, time: str | datetime) -> pd.DatetimeIndex:
     if grid.zone is None and isinstance(time, datetime):
-        time = time.replace(tzinfo=None)  # A clock without a zone is taken to be the caller's.
+        time = time.replace(tzinfo=None)  # Data with no time zone is on the caller's clock.
     return pd.DatetimeIndex([grid.instant(time)])
 
 

@@ -1,0 +1,47 @@
+"""A model's readings as they were known at one time, for decisions, explanations and monitoring."""
+
+from functools import cached_property
+
+import numpy as np
+
+from foreload.arrays import Floats, Ints
+from foreload.forecasting.asof.data import AsOfData
+from foreload.forecasting.model.series_model import SeriesModel
+
+
+class Readings:
+    """Positions `origin` to `stop` as known at position `cutoff`, with faulty values as NaN.
+
+    The effects of the model's events are taken out, as for forecasting, unless `with_events`.
+    """
+
+    def __init__(
+        self, model: SeriesModel, cutoff: int, origin: int, stop: int, with_events: bool = False
+    ) -> None:
+        self.model, self.grid, self.cutoff = model, model.series.grid, cutoff
+        self.series = model.series if with_events else model.adjustments.removed(model.series)
+        self._span = origin, stop
+
+    @cached_property
+    def asof(self) -> AsOfData:
+        return AsOfData(self.series, self.model.settings, self.model.known, *self._span)
+
+    @cached_property
+    def local_days(self) -> Ints:
+        """The local day of each position, as days since 1970."""
+        return self.asof.clock.first_day + self.asof.clock.day(np.arange(self.asof.stop))
+
+    @cached_property
+    def hours(self) -> Floats:
+        """The length of each position's interval."""
+        return self.grid.hours(np.arange(self.asof.stop))
+
+    def load(self, positions: Ints, cutoff: int | None = None) -> Floats:
+        """The load, or what was known of it at an earlier `cutoff`."""
+        return self.asof.load(positions, self.cutoff if cutoff is None else cutoff)
+
+    def driver(self, name: str, positions: Ints) -> Floats:
+        """A driver's observed values."""
+        values, real = self.asof.observed(name)
+        known = real & (np.arange(len(real)) < self.cutoff)
+        return np.where(known, values, np.nan).take(positions, mode="clip")
