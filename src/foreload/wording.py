@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from numbers import Integral, Real
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from foreload.notes import Note
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MISSING = "–"
+_Line = TypeVar("_Line", bound=str)
 
 
 class Displayed:
@@ -71,7 +72,7 @@ def listed(names: Iterable[object], most: int = 12) -> str:
     return joined(map(quoted, names), most)
 
 
-def by_series(lines: Mapping[str, Sequence[str]]) -> list[str]:
+def by_series(lines: Mapping[str, Sequence[_Line]]) -> list[_Line]:
     """Lines that hold for every series once, then the others under their series' names."""
     first = next(iter(lines.values()), ())
     shared = [line for line in first if all(line in own for own in lines.values())]
@@ -79,7 +80,7 @@ def by_series(lines: Mapping[str, Sequence[str]]) -> list[str]:
     return shared + [_about(name, line) for name, line in rest]
 
 
-def _about(series: str, line: str) -> str:
+def _about(series: str, line: str) -> Any:
     text = f"{series}: {line}"
     if not isinstance(line, Note):
         return text

@@ -55,6 +55,8 @@ def _register(kind: Any, text: str) -> None:
     ) -> None:
         from foreload.jobs.decisions import run_decision
 
+        if replay:
+            output.RENAMED.set({"start": "replay from", "end": "replay to"})
         with output.progress_bars():
             decision, paths = run_decision(model, settings, out, days=replay, report=not no_report)
         output.note(*output.abridged(decision.notes))

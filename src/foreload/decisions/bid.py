@@ -26,9 +26,7 @@ def decide(window: Window, settings: BidSettings, profiles: Profiles) -> SeriesD
     notes = period_notes(window, settings.period) + _notes(window, settings, profiles)
     rows, costs, median_costs = _bid(window, settings, profiles)
     if rows.empty:
-        raise InputError(
-            "The last market period has begun. Update the model.", code="period-passed"
-        )
+        raise InputError("The last period has begun. Update the model.", code="period-passed")
     unit, bought = rows["unit"][0], rows["bought"].sum()
     buy, sell = rows["buy"].clip(lower=0).sum(), -rows["buy"].clip(upper=0).sum()
     summary = {
@@ -111,6 +109,7 @@ def _bid(
     levels = risk_adjusted(need, ordered, imbalance, settings)
     position, median = quantiles(ordered, levels), quantiles(ordered, np.full(len(levels), 0.5))
     bought, costs = _bought(window, edges, profiles), imbalance.cost(need, position)
+    amount_per_rate = parse_unit(unit.rate_name).to_amount(1, hours_between(edges))
     rows = pd.DataFrame(period_columns(window, periods))[chosen].reset_index(drop=True)
     rows = rows.assign(
         buy=position - bought,
@@ -118,8 +117,7 @@ def _bid(
         position=position,
         median=median,
         unit=window.unit and unit.amount_name,
-        buy_rate=(position - bought)
-        / parse_unit(unit.rate_name).to_amount(1, hours_between(edges)),
+        buy_rate=(position - bought) / amount_per_rate,
         rate_unit=window.unit and unit.rate_name,
         quantile=levels,
         shortfall_cost=imbalance.shortfall,

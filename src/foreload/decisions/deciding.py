@@ -8,6 +8,7 @@ from typing import Any, Concatenate, ParamSpec, TypeAlias
 
 import numpy as np
 
+from foreload.threads import one_thread
 from foreload import wording
 from foreload.decisions import bid, peak, peak_replay, reserve, storage, storage_replay
 from foreload.decisions.limits import Limits
@@ -91,6 +92,7 @@ def decide_storage(model: Subject, **options: Any) -> Decision:
     return decide(model, StorageSettings(**options))
 
 
+@one_thread()
 def decide(model: Subject, settings: DecisionSettings) -> Decision:
     """Take a decision on each series' latest forecast.
 
@@ -107,6 +109,7 @@ def decide(model: Subject, settings: DecisionSettings) -> Decision:
     return _each(model, settings, _decide_series, is_replay=False)
 
 
+@one_thread()
 def replay(model: Past, settings: DecisionSettings, start: Day = None, end: Day = None) -> Decision:
     """Decide on what was known on past days, and settle on what happened.
 
@@ -148,10 +151,13 @@ def _decide_series(subject: Any, settings: DecisionSettings, inputs: Any) -> Ser
     text += " What has passed is left out." * bool(window.now and window.first > forecast.first)
     start, end = (time.isoformat() for time in window.grid.stamps([window.first, window.stop]))
     passed = any(warning.code == "period-passed" for warning in warnings)
+    # What makes the forecast doubtful makes the decision doubtful too.
+    notes = [note for note in forecast.notes if note.severity == "note"]
+    warnings += [note for note in forecast.notes if note.severity != "note"]
     return replace(
         decision,
         advice="This period has passed; for the record only. " * passed + decision.advice,
-        notes=(Note("period", text, start=start, end=end), *decision.notes, *forecast.notes),
+        notes=(Note("period", text, start=start, end=end), *decision.notes, *notes),
         warnings=(*warnings, *decision.warnings),
     )
 

@@ -22,7 +22,7 @@ class SeriesDecision(Displayed):
     advice: str
     rows: pd.DataFrame
     summary: pd.DataFrame  # In a replay, a row for each rule.
-    notes: Sequence[str] = ()  # What it assumed.
+    notes: Sequence[Note] = ()  # What it assumed.
     warnings: Sequence[Note] = ()  # What must be read before acting.
     details: dict[str, pd.DataFrame] = field(default_factory=dict)
     urgency: float = 0.0  # Series are listed from the most urgent down.
@@ -55,11 +55,11 @@ class Decision(Displayed):
         return "\n".join(f"{one.name}: " * several + one.advice for one in self)
 
     @property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         return by_series({one.name: one.notes for one in self})
 
     @property
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Note]:
         return by_series({one.name: one.warnings for one in self})
 
     def to_frame(self) -> pd.DataFrame:
@@ -83,10 +83,9 @@ class Decision(Displayed):
         }
 
     def _overview(self) -> tuple[str, pd.DataFrame]:
-        title = f"{self.settings.kind}{' replay' * self.is_replay} for {len(self.series):,} series"
-        return f"{title}, {counted(len(self.warnings), 'warning')}", self.summary(
-            with_unassessed=True
-        )
+        kind = self.settings.kind + " replay" * self.is_replay
+        title = f"{kind} for {len(self.series):,} series, {counted(len(self.warnings), 'warning')}"
+        return title, self.summary(with_unassessed=True)
 
 
 def _stacked(frames: dict[str, pd.DataFrame]) -> pd.DataFrame:

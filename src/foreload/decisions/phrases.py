@@ -39,7 +39,5 @@ def extrapolation(asked: float, supported: float) -> list[Note]:
         f"The {level(asked)} level is extrapolated: past errors support levels up to about "
         f"{100 * supported:.3g}%. Beyond that a heavy tail is assumed, not observed."
     )
-    note = Note(
-        "extrapolated-level", text, "warning", level=float(asked), supported=float(supported)
-    )
+    note = Note("extrapolated-level", text, "warning", level=asked, supported=supported)
     return [note] if asked > supported else []

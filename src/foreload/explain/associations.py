@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from foreload.threads import one_thread
 from foreload.data.grid import Step
 from foreload.data.regular.resampling import can_resample, grid_from, resample
 from foreload.data.series import LoadSeries
@@ -23,16 +24,23 @@ MOST_LEARNING_DAYS = 370
 HOUR = Step(60)
 
 
+@one_thread()
 def peak_rules(model: Subject) -> pd.DataFrame:
-    """Rules for the tenth of days with the highest peaks, as `rules.mine_rules` gives them."""
+    """Conditions that bring the tenth of days with the highest peaks.
+
+    Returns:
+        A row for each rule, the most certain first: its `conditions`, and on the later half of
+        the days its `days`, `support`, `confidence`, `lift` and `p_value`.
+    """
     history = history_of(model)
     history.require_days(LEAST_DAYS)
     conditions = day_conditions(history)
     return _rules(conditions, conditions.peaks, "the day before was a peak day")
 
 
+@one_thread()
 def error_rules(model: Subject) -> pd.DataFrame:
-    """Rules for the tenth of days with the largest mean error of out-of-sample forecasts.
+    """As `peak_rules`, for the tenth of days with the largest out-of-sample errors.
 
     Those are the model's own if it has 300 days of them, else day-ahead ones at fast effort.
     """
@@ -45,9 +53,8 @@ def error_rules(model: Subject) -> pd.DataFrame:
 
 def _rules(conditions: Conditions, values: pd.Series, repeated: str) -> pd.DataFrame:
     if values.count() < LEAST_DAYS:
-        raise UnsuitableError(
-            f"it needs {LEAST_DAYS} complete days, and there are {values.count()}"
-        )
+        message = f"it needs {LEAST_DAYS} complete days, and there are {values.count()}"
+        raise UnsuitableError(message, code="short-history", needed=LEAST_DAYS)
     later = (values.notna().cumsum() > values.count() / 2).to_numpy()
     # Each half has its own limit, so that a growing load has peaks in both.
     outcome = pd.concat([top_share(values[half])[0] for half in (~later, later)])
@@ -95,7 +102,8 @@ def _replayed_errors(history: History) -> pd.Series:
     try:
         forecasts = SeriesModel(series, settings).replay(first, stop)
     except InputError as error:
-        raise UnsuitableError(f"past forecasts could not be replayed ({error})") from error
+        message = f"past forecasts could not be replayed ({error})"
+        raise UnsuitableError(message, code=error.code) from error
     positions = np.concatenate([forecast.positions for forecast in forecasts])
     means = np.concatenate([forecast.mean for forecast in forecasts])
     actual = np.append(series.readings, np.nan).take(positions, mode="clip")
@@ -103,11 +111,8 @@ def _replayed_errors(history: History) -> pd.Series:
 
 
 def _in_use(history: History, since: int) -> LoadSeries:
-    """The sound readings from position `since` on, with only the drivers that the model uses."""
-    series, structure = history.series, history.baseline.model
-    used = {
-        name for item in (*structure.inputs, *structure.past_covariates) for name in item.weights
-    }
+    """The valid readings from position `since` on, with only the drivers that the model uses."""
+    series, used = history.series, history.drivers_used
     positions = np.arange(len(series.readings))
     readings = np.where(positions >= since, history.load(positions), np.nan)
     blank = np.full(len(readings), np.nan)  # For a driver that has only vintages.

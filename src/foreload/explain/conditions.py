@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from foreload.forecasting.asof.rest_days import is_usual_rest_day
 from foreload.arrays import Floats
 from foreload.data.calendars import weekdays
 from foreload.explain.history import History
@@ -15,10 +16,8 @@ MOST_DRIVERS, MOST_LABELS = 6, 6
 # A day counts if this share of its intervals has a value.
 COMPLETE = 0.8
 # The quantiles between the levels of the main driver, and of the others.
-_LEVELS = {
-    (0.1, 0.3, 0.7, 0.9): ("very low", "low", "middle", "high", "very high"),
-    (0.2, 0.8): ("low", "middle", "high"),
-}
+MAIN_LEVELS = (0.1, 0.3, 0.7, 0.9), ("very low", "low", "middle", "high", "very high")
+OTHER_LEVELS = (0.2, 0.8), ("low", "middle", "high")
 SEASONS = ("Dec-Feb", "Mar-May", "Jun-Aug", "Sep-Nov")
 AFTER_PEAK = "peak the day before"
 
@@ -44,21 +43,18 @@ def day_conditions(history: History) -> Conditions:
     dates = pd.DatetimeIndex(history.dates.astype("datetime64[D]"), name="date")
     baseline, asof, days = history.baseline, history.asof, history.days
     holiday = (baseline.day_columns["holiday"][days] > 0.5) | asof.special_days[days]
-    kinds = np.select([holiday, weekdays(history.dates) >= 5], [2, 1], 0)
+    weekday = weekdays(history.dates)
+    kinds = np.select([holiday, is_usual_rest_day(weekday)], [2, 1], 0)
     states = {
         "season": pd.Categorical.from_codes(dates.month % 12 // 3, SEASONS),
         "day": pd.Categorical.from_codes(kinds, ("weekday", "weekend", "holiday")),
-        "weekday": pd.Categorical.from_codes(
-            weekdays(history.dates), [name.title() for name in WEEKDAY_NAMES]
-        ),
+        "weekday": pd.Categorical.from_codes(weekday, [name.title() for name in WEEKDAY_NAMES]),
     }
     edges: dict[str, Floats] = {}
     drivers, means = [], pd.DataFrame(index=dates)
     for weights in _drivers(history):
         name = max(weights, key=weights.__getitem__)
-        values = np.asarray(
-            sum(w * history.driver(n, history.positions) for n, w in weights.items())
-        )
+        values = history.weighted(weights, history.positions)
         shown = name + " (driver)" * (name.casefold() in (*states, "peak", AFTER_PEAK))
         if np.isnan(values).mean() > 0.5:
             continue
@@ -75,16 +71,16 @@ def day_conditions(history: History) -> Conditions:
     return Conditions(frame[varied], edges, drivers, peaks, means)
 
 
-def top_share(values: pd.Series, share: float = PEAK_SHARE) -> tuple[pd.Series, float]:
-    """1 for the days in the highest `share`, 0 for the others, NaN if unknown; and the limit."""
-    limit = float(values.quantile(1 - share))
+def top_share(values: pd.Series) -> tuple[pd.Series, float]:
+    """1 for the days in the highest tenth, 0 for the others, NaN if unknown; and the limit."""
+    limit = float(values.quantile(1 - PEAK_SHARE))
     return (values > limit).astype(float).where(values.notna()), limit
 
 
 def _drivers(history: History) -> list[dict[str, float]]:
     kept = [item.weights for item in history.baseline.model.inputs]
     taken = {name for weights in kept for name in weights}
-    # Another meter rises with the load but foretells nothing, so only known drivers are added.
+    # Another meter rises with the load but is not known ahead, so only known drivers are added.
     others = [{name: 1.0} for name in history.model.known if name not in taken]
     return list({tuple(weights): weights for weights in (*kept, *others)}.values())[:MOST_DRIVERS]
 
@@ -95,16 +91,15 @@ def _daily(values: Floats, statistic: str) -> Floats:
 
 
 def _levels(means: Floats, main: bool) -> tuple[pd.Categorical, Floats]:
-    quantiles, names = list(_LEVELS.items())[0 if main else 1]
+    quantiles, names = MAIN_LEVELS if main else OTHER_LEVELS
     present = means[~np.isnan(means)]
     if not len(present) or not np.ptp(present):
         return pd.Categorical.from_codes(np.full(len(means), -1), names), np.empty(0)
     # Round edges read better, and a rule holds for exactly the value that it shows.
     edges = np.round(np.quantile(present, quantiles), int(1.5 - np.log10(present.std())))
     edges = np.unique(edges[(edges >= present.min()) & (edges < present.max())])
-    edges = edges[
-        np.unique(np.searchsorted(np.sort(present), edges, "right"), return_index=True)[1]
-    ]
+    days_below = np.searchsorted(np.sort(present), edges, "right")
+    edges = edges[np.unique(days_below, return_index=True)[1]]
     if not len(edges):  # Nearly every day has the same value, as with a rare event's flag.
         edges = np.unique(present)[[0 if np.median(present) < present.max() else -2]]
     if len(edges) + 1 < len(names):

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from foreload.threads import one_thread
 from foreload.errors import UnsuitableError
 from foreload.explain.history import Subject, history_of
 from foreload.forecasting.features.day_types import DayTypes
@@ -11,20 +12,28 @@ MOST_COMING_DAYS = 7
 LEAST_COVERED = 0.5
 
 
+@one_thread()
 def day_types(model: Subject) -> DayTypes:
     """The mined types, with their `calendar()`, their `shapes()` and `similar_days(day)`."""
     return DayTypes.mine(history_of(model).batch)
 
 
+@one_thread()
 def similar_days(model: Subject, count: int = 3, types: DayTypes | None = None) -> pd.DataFrame:
-    """For each `forecast_day` of the first week, the past days whose load was most like it.
+    """The past days whose load was most like each day of the forecast's first week.
 
-    Each has its `date`, `type`, `mean` and `peak` hourly load, and root mean square `distance`.
+    Args:
+        model: A fitted `Forecaster` of one series, or one series of it.
+        count: Past days for each `forecast_day`.
+        types: The result of `day_types`, to spare mining them again.
+
+    Returns:
+        Each past day's `date`, `type`, `mean` and `peak` hourly load, and RMS `distance`.
     """
     history = history_of(model)
     forecast, types = history.model.latest, types or day_types(history)
     if forecast is None:
-        raise UnsuitableError("no forecast has been issued")
+        raise UnsuitableError("no forecast has been issued", code="no-forecast")
     load = pd.Series(forecast.mean, history.grid.wall(forecast.positions))
     coming = [
         (day, part)
@@ -32,7 +41,7 @@ def similar_days(model: Subject, count: int = 3, types: DayTypes | None = None) 
         if len(part) >= LEAST_COVERED * history.clock.slots
     ]
     if not coming:
-        raise UnsuitableError("the forecast covers less than half of any day")
+        raise UnsuitableError("the forecast covers less than half of any day", code="no-whole-day")
     found = {day: types.similar_days(part, count) for day, part in coming[:MOST_COMING_DAYS]}
     frame = pd.concat(found, names=["forecast_day"]).reset_index("forecast_day")
     return frame.drop(columns="given").reset_index(drop=True)

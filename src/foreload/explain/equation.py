@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from foreload.threads import one_thread
 from foreload.arrays import Ints
 from foreload.errors import UnsuitableError
 from foreload.explain.history import History, Subject, history_of
+from foreload.wording import Displayed
 
 if TYPE_CHECKING:
     from foreload.learners.equations import Equations
@@ -25,8 +27,8 @@ UNITS = ("linear", "polynomial", "logistic")
 DAY_BEFORE, WEEK_BEFORE = "load_1d", "load_7d"
 
 
-@dataclass(frozen=True, eq=False)
-class LoadEquation:
+@dataclass(frozen=True, eq=False, repr=False)
+class LoadEquation(Displayed):
     """`equations` prints as text, LaTeX, Python or a spreadsheet; `meanings` explains its inputs.
 
     `checked` has the later intervals that it never saw: `time`, each input, `actual` and
@@ -44,7 +46,12 @@ class LoadEquation:
         """The error as a share of the mean load."""
         return self.mae / float(self.checked["actual"].abs().mean() or np.nan)
 
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        inputs = pd.DataFrame(self.meanings.items(), columns=["input", "meaning"])
+        return f"{len(inputs)} inputs, mean absolute error {self.mae:.4g}", inputs
 
+
+@one_thread()
 def load_equation(model: Subject) -> LoadEquation:
     """Grow an equation on the earlier days, and score it on the last quarter of them.
 
@@ -59,10 +66,10 @@ def load_equation(model: Subject) -> LoadEquation:
     y = history.load(span)
     complete = np.flatnonzero(X.notna().all(axis=1) & ~np.isnan(y))
     if len(complete) < LEAST_ROWS:
-        raise UnsuitableError("too few intervals have the load and every driver")
+        raise UnsuitableError("too few intervals have the load and every driver", code="few-rows")
     train, test = np.split(complete, [int((1 - HELD_OUT) * len(complete))])
     if np.ptp(y[train]) == 0:
-        raise UnsuitableError("the load never changes")
+        raise UnsuitableError("the load never changes", code="constant-load")
     train = np.random.default_rng(history.model.settings.seed % 2**32).permutation(train)
     train, others = train[:MOST_ROWS], train[-4 * MOST_ROWS :]
     grown = [
@@ -97,19 +104,13 @@ def _inputs(history: History, span: Ints) -> tuple[pd.DataFrame, dict[str, str]]
     }
     for name, then, words in (("1d", day, "a day"), ("7d", week, "a week")):
         change = working[clock.day(span)] - working[clock.day(then)]
-        columns[f"work_change_{name}"] = (
-            change,
-            f"how much more of a working day than {words} before",
-        )
+        meaning = f"how much more of a working day than {words} before"
+        columns[f"work_change_{name}"] = change, meaning
     numeric = [item for item in baseline.model.inputs if item.label is None]
     for item in numeric[:MOST_DRIVERS]:
-        values = sum(
-            w * history.driver(n, np.array([span, day, week])) for n, w in item.weights.items()
-        )
-        now, before, week_before = np.asarray(values)
-        name = (
-            "driver_" * (item.name in (*columns, "load", "time", "actual", "predicted")) + item.name
-        )
+        now, before, week_before = history.weighted(item.weights, np.array([span, day, week]))
+        taken = item.name in (*columns, "load", "time", "actual", "predicted")
+        name = "driver_" * taken + item.name
         columns[name] = now, f"{item.name} at that time"
         columns[f"{name}_change_1d"] = now - before, f"rise in {item.name} since a day before"
         columns[f"{name}_change_7d"] = now - week_before, f"rise in {item.name} since a week before"

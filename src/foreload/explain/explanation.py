@@ -1,7 +1,7 @@
-"""Everything that can be told about one series, and why the rest cannot."""
+"""All explanations of one series, and the reason for each that is not available."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import pandas as pd
@@ -21,33 +21,22 @@ from foreload.explain.unusual import unusual_periods
 from foreload.forecasting.features.day_types import DayTypes
 from foreload.forecasting.forecaster import Forecaster
 from foreload.forecasting.model.series_model import SeriesModel
+from foreload.notes import Note
 from foreload.threads import one_thread
+from foreload.wording import Displayed
 
-TOPICS = (
-    "parts",
-    "responses",
-    "inputs",
-    "network",
-    "equation",
-    "day_types",
-    "similar_days",
-    "unusual",
-    "peak_rules",
-    "error_rules",
-    "peaks",
-)
 # What a forecast's own report carries, and over how many days it lists unusual periods.
 BRIEF, BRIEF_DAYS = ("parts", "responses", "unusual"), 90
 
 
-@dataclass(frozen=True, eq=False)
-class Explanation:
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation(Displayed):
     """A topic is None if it was not asked for, or if `missing` gives the reason."""
 
     name: str
     unit: str | None
     grid: Grid
-    missing: dict[str, str]
+    missing: dict[str, Note]
     parts: pd.DataFrame | None = None
     responses: pd.DataFrame | None = None
     inputs: pd.DataFrame | None = None
@@ -60,18 +49,39 @@ class Explanation:
     error_rules: pd.DataFrame | None = None
     peaks: PeakNetwork | None = None
 
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        found = [topic for topic in TOPICS if getattr(self, topic) is not None]
+        rows = [*((topic, "found") for topic in found), *self.missing.items()]
+        return f"{self.name}, {len(found)} topics", pd.DataFrame(rows, columns=["topic", "result"])
 
+
+TOPICS = tuple(field.name for field in fields(Explanation) if field.default is None)
+
+
+@one_thread()
 def explain(
     model: Forecaster | SeriesModel, topics: Collection[str] = TOPICS, days: int = MOST_DAYS
 ) -> Explanation:
-    """The chosen `topics` of one series, with the unusual periods of the last `days`."""
+    """Explain one series' latest forecast and its history.
+
+    Args:
+        model: A fitted `Forecaster` of one series, or one series of it.
+        topics: Names of attributes of `Explanation`; all by default.
+        days: How far back unusual periods are listed.
+
+    Returns:
+        The result of each topic, and under `missing` the reason for each that has none.
+
+    Example:
+        >>> explain(model, ["parts", "unusual"]).parts
+    """
     topics = checked_topics(topics)
     model = model[None] if isinstance(model, Forecaster) else model
     heading = model.name, model.series.unit, model.series.grid
     try:
         history = History(model)
     except UnsuitableError as error:
-        return Explanation(*heading, dict.fromkeys(topics, str(error)))
+        return Explanation(*heading, dict.fromkeys(topics, error.note))
     found: dict[str, Any] = {}
     makers: dict[str, Callable[[History], Any]] = {
         "parts": forecast_parts,
@@ -90,17 +100,16 @@ def explain(
     for done, topic in enumerate(topics):
         progress.report("Explaining", done / len(topics))
         try:
-            with one_thread(with_scipy=True):
-                found[topic] = makers[topic](history)
+            found[topic] = makers[topic](history)
         except UnsuitableError as error:
-            missing[topic] = str(error)
+            missing[topic] = error.note
     progress.report("Explaining", 1)
     return Explanation(*heading, missing, **found)
 
 
 def brief_explanation(model: SeriesModel) -> Explanation | None:
     """For a forecast's report. None where it would take a further model to be fitted."""
-    if getattr(model.learned(), "baseline_model", None) is None:
+    if model.learned().baseline_model is None:
         return None
     return explain(model, BRIEF, BRIEF_DAYS)
 

@@ -12,38 +12,36 @@ from foreload.errors import UnsuitableError
 from foreload.forecasting.asof.data import AsOfData
 from foreload.forecasting.baseline.fit import fit_baseline
 from foreload.forecasting.baseline.model import BaselineComponents, BaselineModel
-from foreload.forecasting.config.schedule import IssueTimes
+from foreload.forecasting.evaluation.readings import Readings
 from foreload.forecasting.features.batch import ForecastBatch
 from foreload.forecasting.forecaster import Forecaster
 from foreload.forecasting.model.series_model import SeriesModel, Time
 
-MOST_DAYS = 1830
+MOST_DAYS = 1830  # Five years.
 # Running means of the drivers have forgotten their start after this long.
 RUN_IN_DAYS = 21
-LEAST_STRUCTURE_DAYS = 14
+LEAST_BASELINE_DAYS = 14
 
 
-class History:
-    """The last `days` of a model's readings that were known at `now`, without faulty ones.
+class History(Readings):
+    """The last `days` of readings known at `now`, which defaults to the latest issue time.
 
-    The model's events are taken out, as they are for forecasting.
-    `now` defaults to the latest issue time. Tables have a row for each of `self.days`.
+    They run from position `start` to `end`. Tables have a row for each of `self.days`.
     """
 
     def __init__(self, model: SeriesModel, days: int = MOST_DAYS, now: Time = None) -> None:
-        self.model, self.grid = model, model.series.grid
-        self.series = model.adjustments.removed(model.series)
-        if self.grid.step.minutes > MINUTES_PER_DAY:
-            raise UnsuitableError("it needs daily or finer readings")
-        self.issue = _issue(model, now)
-        self.cutoff, per_day = int(self.issue.cutoff[0]), self.grid.step.per_day
+        grid, per_day = model.series.grid, model.series.grid.step.per_day
+        if grid.step.minutes > MINUTES_PER_DAY:
+            raise UnsuitableError("it needs daily or finer readings", code="step-too-long")
+        times = None if now is None else pd.DatetimeIndex([grid.instant(now)])
+        self.issue = model.latest_issue() if times is None else model.schedule.issues(times)
+        super().__init__(model, int(self.issue.cutoff[0]), int(self.issue.stop[0]) + 2 * per_day)
         present = np.flatnonzero(~np.isnan(self.series.measured[: max(self.cutoff, 0)]))
         if not len(present):
-            raise UnsuitableError("there are no readings before the issue time")
+            raise UnsuitableError("there are no readings before the issue time", code="no-readings")
         self.end = int(present[-1]) + 1
         self.start = max(int(present[0]), self.end - days * per_day)
-        origin, stop = self.start - RUN_IN_DAYS * per_day, int(self.issue.stop[0]) + 2 * per_day
-        self.asof = AsOfData(self.series, model.settings, model.known, origin, stop)
+        self.origin = self.start - RUN_IN_DAYS * per_day
         self.clock = self.asof.clock
         first, last = self.clock.day(np.array([self.start, self.end - 1]))
         self.days: Ints = np.arange(first, last + 1)  # Counted from the clock's first day.
@@ -58,53 +56,43 @@ class History:
         """Days × slots."""
         return self.clock.whole_days(self.days)
 
-    def load(self, positions: Ints) -> Floats:
-        """The readings; NaN where there is no sound one."""
-        return self.asof.load(positions, self.cutoff)
-
-    def driver(self, name: str, positions: Ints) -> Floats:
-        """A driver's observed values; NaN where there is no sound one."""
-        values, real = self.asof.observed(name)
-        return np.where(real & (np.arange(len(real)) < self.cutoff), values, np.nan).take(
-            positions, mode="clip"
-        )
-
     @cached_property
-    def own_structure(self) -> BaselineModel | None:
+    def own_baseline(self) -> BaselineModel | None:
         """The model of weather and calendar behind the forecast, if its method has one."""
-        latest = self.model.latest
-        if (
-            latest is None or self.cutoff < latest.cutoff
-        ):  # It would have learned from later readings.
-            return None
+        if self.model.latest is None or self.cutoff < self.model.latest.cutoff:
+            return None  # It would have learned from later readings.
         return self.model.learned().baseline_model
 
     @cached_property
     def baseline(self) -> BaselineComponents:
-        """The forecast's own structure over these days, or else one fitted to them."""
-        structure = self.own_structure
-        if structure is None:
-            self.require_days(LEAST_STRUCTURE_DAYS)
-            quick = AsOfData(
-                self.series,
-                replace(self.model.settings, effort="fast"),
-                self.model.known,
-                self.asof.origin,
-                self.asof.stop,
-            )
-            structure = fit_baseline(quick, self.start, self.cutoff)
-        return BaselineComponents(structure, self.asof)
+        """The forecast's own baseline over these days, or else one fitted to them."""
+        if (fitted := self.own_baseline) is None:
+            self.require_days(LEAST_BASELINE_DAYS)
+            fast = replace(self.model.settings, effort="fast")
+            data = AsOfData(self.series, fast, self.model.known, self.origin, self.stop)
+            fitted = fit_baseline(data, self.start, self.cutoff)
+        return BaselineComponents(fitted, self.asof)
+
+    @property
+    def drivers_used(self) -> set[str]:
+        model = self.baseline.model
+        return {name for term in (*model.inputs, *model.past_covariates) for name in term.weights}
 
     @cached_property
     def batch(self) -> ForecastBatch:
-        """The issue at `now`."""
+        """The forecast issued at `now`."""
         return ForecastBatch(self.baseline, self.model.schedule, self.issue, self.issue.targets())
+
+    def weighted(self, weights: dict[str, float], positions: Ints) -> Floats:
+        """A weighted mean of drivers, such as weather stations."""
+        return np.asarray(sum(w * self.driver(name, positions) for name, w in weights.items()))
 
     def require_days(self, least: int) -> None:
         """Raise `UnsuitableError` unless so many days have readings."""
         count = int((~np.isnan(self.load(self.positions))).any(axis=1).sum())
         if count < least:
-            raise UnsuitableError(f"it needs {least} days of readings, and there are {count}")
+            message = f"it needs {least} days of readings, and there are {count}"
+            raise UnsuitableError(message, code="short-history", needed=least, days=count)
 
 
 Subject = Forecaster | SeriesModel | History
@@ -121,9 +109,3 @@ def trailing(table: Floats, rows: int, least: int, statistic: str = "median") ->
     """For each row and column, a statistic of the `rows` before it, if `least` have a value."""
     window = pd.DataFrame(table).rolling(rows, min_periods=least)
     return getattr(window, statistic)().shift().to_numpy().reshape(table.shape)
-
-
-def _issue(model: SeriesModel, now: Time) -> IssueTimes:
-    if now is None:
-        return model.latest_issue()
-    return model.schedule.issues(pd.DatetimeIndex([model.series.grid.instant(now)]))

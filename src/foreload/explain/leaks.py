@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from foreload.threads import one_thread
 from foreload.arrays import Ints
 from foreload.data.grid import Grid, from_wall
 from foreload.data.series import LoadSeries
@@ -26,6 +27,8 @@ from foreload.explain.night_flow import (
 )
 from foreload.explain.unusual import amounts_of
 from foreload.forecasting.model.series_model import SeriesModel, Time
+from foreload.notes import Note
+from foreload.wording import Displayed
 
 LEAST_DAYS = 28
 # Alarms this close belong to one leak.
@@ -54,8 +57,8 @@ class _Leak(NamedTuple):
     amount_unit: str | None
 
 
-@dataclass(frozen=True, eq=False)
-class Leaks:
+@dataclass(frozen=True, eq=False, repr=False)
+class Leaks(Displayed):
     """`found` has a row for each possible leak, the latest first: its `series`, `start`, when it
     was `flagged`, the `rise` in the load's unit and as a `share` of the mean flow, and the `amount`
     lost up to its `end`. Its `status` is "ongoing", "ended", or "lasting" if it ran for four weeks.
@@ -67,7 +70,10 @@ class Leaks:
     found: pd.DataFrame
     districts: pd.DataFrame
     night_flows: dict[str, pd.Series]
-    skipped: dict[str, str]
+    skipped: dict[str, Note]
+
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        return f"{len(self.found):,} found in {len(self.districts):,} districts", self.found
 
 
 def is_water(series: LoadSeries) -> bool:
@@ -79,13 +85,20 @@ def is_water(series: LoadSeries) -> bool:
     return series.unit is None and bool(re.search(_WATER, name)) and not re.search(_HEAT, name)
 
 
+@one_thread()
 def find_leaks(
     models: Iterable[SeriesModel] | SeriesModel, *, days: int = MOST_DAYS, now: Time = None
 ) -> Leaks:
-    """The possible leaks flagged in the last `days`, taking every series for a water district.
+    """Find possible leaks, taking every series for a water district.
 
-    Pass a whole forecaster, so that what its districts share is not taken for a leak. No reading
-    after `now` is used. The models need not be fitted, and are held one at a time.
+    Args:
+        models: A whole forecaster, so that what its districts share is not taken for a leak. The
+            models need not be fitted, and are held one at a time.
+        days: How far back leaks are listed.
+        now: No later reading is used. Default: the latest issue time.
+
+    Example:
+        >>> find_leaks(model, days=90).found
     """
     watched, skipped = [], {}
     for model in [models] if isinstance(models, SeriesModel) else models:
@@ -95,7 +108,7 @@ def find_leaks(
             bare = LoadSeries(model.name, history.grid, np.empty(0), unit=model.series.unit)
             watched.append((bare, rises_of(history)))
         except UnsuitableError as error:
-            skipped[model.name] = str(error)
+            skipped[model.name] = error.note
     found, districts, night_flows = [], [], {}
     for (series, _), rises in zip(watched, less_shared([own for _, own in watched]), strict=True):
         flagged = alarms(rises)

@@ -16,6 +16,7 @@ from foreload.arrays import Floats, Ints
 from foreload.data.calendars import weekdays
 from foreload.explain.history import History, trailing
 from foreload.forecasting.features.day_types.profiles import part_means, part_starts
+from foreload.forecasting.numerics.robust import MAD_TO_SIGMA, MEAN_TO_SIGMA
 
 CONFIRMING_DAYS = 3
 LEVEL_DAYS, LIKE_WEEKS, WEIGHT_DAYS, NOISE_DAYS, SHARED_DAYS = 7, 12, 42, 56, 120
@@ -52,12 +53,12 @@ class Rises:
 
     @cached_property
     def noise(self) -> Floats:
-        return 1.48 * _earlier(np.abs(self.rises[1]), NOISE_DAYS, 7)
+        return MAD_TO_SIGMA * _earlier(np.abs(self.rises[1]), NOISE_DAYS, 7)
 
     @cached_property
     def scale(self) -> Floats:
         """A steadier measure of the noise, by which districts are compared."""
-        return 1.25 * _earlier(np.abs(self.rises[1]), SHARED_DAYS, 7, "mean")
+        return MEAN_TO_SIGMA * _earlier(np.abs(self.rises[1]), SHARED_DAYS, 7, "mean")
 
     @cached_property
     def sustained(self) -> Floats:

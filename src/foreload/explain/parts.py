@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from foreload.threads import one_thread
 from foreload.errors import UnsuitableError
 from foreload.explain.history import Subject, history_of
 
@@ -10,38 +11,39 @@ from foreload.explain.history import Subject, history_of
 USUAL_DAYS = 28
 
 
+@one_thread()
 def forecast_parts(model: Subject) -> pd.DataFrame:
-    """The latest forecast as `time`, five parts, and their sum, `mean`.
+    """The latest forecast as parts that add up to it.
 
-    `usual` is the load at that time of day over the last four weeks. `calendar` is what the
-    weekday, holidays and season add to it, and `weather` what all drivers add by differing from
-    those weeks. `recent` is what the experts add from the latest readings, and `events` the user's.
+    Returns:
+        `time`; `usual`, the load at that time of day over the last four weeks; what `calendar`,
+        `weather`, the `recent` readings and the user's `events` add to it; and their sum, `mean`.
     """
     history = history_of(model, USUAL_DAYS)
     forecast, clock = history.model.latest, history.clock
     if forecast is None:
-        raise UnsuitableError("no forecast has been issued")
-    if history.own_structure is None or history.model.method_name != "short-range":
+        raise UnsuitableError("no forecast has been issued", code="no-forecast")
+    if history.own_baseline is None or history.model.method_name != "short-range":
         reason = "chooses among the load's few levels"
         if history.model.schedule.is_long:
             reason = "is drawn from the weather of many years"
-        raise UnsuitableError(f"this forecast {reason}, and is no sum of parts")
+        raise UnsuitableError(f"this forecast {reason}, so it has no parts", code="no-baseline")
     baseline, batch, targets = history.baseline, history.batch, forecast.positions
     scale, slot = baseline.model.scale, clock.slot(targets)
-    # Days back × slots. A history shorter than four weeks lends its whole weeks, or all it has.
+    # Days back × slots. Of a history under four weeks: its whole weeks, or else all of it.
     seen = max((history.end - history.start) // clock.slots, 1)
     count = min(USUAL_DAYS, seen // 7 * 7 or seen)
     past = clock.latest_days(np.array([history.end]), count)[1][0]
-    structure = baseline.calendar_effect(past) + baseline.weather[past]
-    residuals = pd.DataFrame(scale.forward(history.load(past)) - structure).mean().fillna(0)
-    level = (structure.mean(axis=0) + residuals.to_numpy())[slot]
+    modelled = baseline.calendar_effect(past) + baseline.weather[past]
+    residuals = pd.DataFrame(scale.forward(history.load(past)) - modelled).mean().fillna(0)
+    level = (modelled.mean(axis=0) + residuals.to_numpy())[slot]
 
     # The targets' own days under the weather of each past day: weather and calendar interact.
     same_days = np.broadcast_to(targets, (count, len(targets)))
     smoothed = [own[:, past[:, slot]] for own in baseline.smoothed]
     usual_weather = baseline.weather_effect(smoothed, same_days).mean(axis=0, dtype=float)
     weather = (batch.weather[0, : len(targets)] - usual_weather) * bool(smoothed)
-    calendar = batch.expected[0, : len(targets)] - weather - structure.mean(axis=0)[slot]
+    calendar = batch.expected[0, : len(targets)] - weather - modelled.mean(axis=0)[slot]
 
     # On a logarithmic scale the two multiply, and each takes half of what they make together.
     usual, with_calendar, with_weather, both = (

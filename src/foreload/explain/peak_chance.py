@@ -7,11 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from foreload.threads import one_thread
 from foreload.arrays import Floats
 from foreload.errors import InputError, UnsuitableError
 from foreload.explain.bayesian import BayesianNetwork
 from foreload.explain.conditions import AFTER_PEAK, day_conditions, top_share
 from foreload.explain.history import Subject, history_of
+from foreload.wording import Displayed
 
 LEAST_DAYS, MOST_DAYS = 90, 1096
 MOST_DRIVERS = 3
@@ -23,8 +25,8 @@ BEYOND = 0.25
 Given = Mapping[str, str | float | bool]
 
 
-@dataclass(frozen=True, eq=False)
-class PeakNetwork:
+@dataclass(frozen=True, eq=False, repr=False)
+class PeakNetwork(Displayed):
     """A peak day is one whose highest load passes `limit`, as one day in ten does.
 
     `skill` is the share of the Brier score that a network learned on the earlier days saved on
@@ -59,7 +61,7 @@ class PeakNetwork:
         return pd.DataFrame(rows, columns=["condition", "state", "chance", "days"])
 
     def like_days(self, given: Given) -> int:
-        """How many past days met the conditions: with few, the answer leans on the network."""
+        """How many past days met the conditions: with few, the answer cannot be checked."""
         settled = self.settled(given)
         return int((self.days[list(settled)] == pd.Series(settled)).all(axis=1).sum())
 
@@ -81,6 +83,9 @@ class PeakNetwork:
         if index in (0, len(edges)):
             return f"{state} (over {edges[-1]:,g})" if index else f"{state} (up to {edges[0]:,g})"
         return f"{state} ({edges[index - 1]:,g} to {edges[index]:,g})"
+
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        return f"peaks above {self.limit:,.4g}, from {len(self.days):,} days", self.by_state()
 
     def _state(self, name: str, value: str | float | bool) -> str:
         states, text = self.conditions[name], _folded(value)
@@ -107,6 +112,7 @@ class PeakNetwork:
         return self.conditions[name][np.searchsorted(self.edges[name], mean)]
 
 
+@one_thread()
 def peak_network(model: Subject) -> PeakNetwork:
     """Learn from the last three years: season, kind of day, drivers, and a peak the day before."""
     history = history_of(model)
@@ -119,9 +125,9 @@ def peak_network(model: Subject) -> PeakNetwork:
         days[name] = pd.Categorical.from_codes(values.fillna(-1).astype(int), ("no", "yes"))
     days = days.dropna()
     if len(days) < LEAST_DAYS / 2:
-        raise UnsuitableError("too few days have the load and every driver")
+        raise UnsuitableError("too few days have the load and every driver", code="few-rows")
     if not (days[PEAK] == "yes").any():
-        raise UnsuitableError("no day's peak stands above the others")
+        raise UnsuitableError("no day's peak stands above the others", code="no-peak-days")
     edges = {name: edges for name, edges in conditions.edges.items() if name in days}
     means = conditions.means.loc[days.index]
     ranges = {name: (float(means[name].min()), float(means[name].max())) for name in edges}

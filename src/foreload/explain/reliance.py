@@ -6,13 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from foreload.threads import one_thread
 from foreload.errors import UnsuitableError
 from foreload.explain.history import History, Subject, history_of
 from foreload.forecasting.experts.narx import DirectNarx
 from foreload.forecasting.features.batch import ForecastBatch
 from foreload.forecasting.features.training_sets import training_batch
+from foreload.wording import Displayed
 
-# The network is tried on the routine forecasts of so many days, at so many issues and leads.
+# The network is tried on the scheduled forecasts of so many days, at so many issues and leads.
 TRIED_DAYS, TRIED_ISSUES, TRIED_LEADS = 365, 120, 24
 
 # Inputs with one wording are shuffled together. Any other is shown under its own name.
@@ -25,8 +27,8 @@ _WORDING = {
     r"lead": "how far ahead it is",
     r"day_1": "load at the same time on the last day",
     r"week_ago": "load a week before",
-    r"last_like_day": "load on the last like day",
-    r"like_days|median_of_\d+": "load on recent like days",
+    r"last_like_day": "load on the last similar day",
+    r"like_days|median_of_\d+": "load on recent similar days",
     r"last_reading.*": "the latest reading",
     r"last_hours": "load in the last hours",
     r"last_day": "load over the last day",
@@ -38,8 +40,8 @@ _WORDING = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Reliance:
+@dataclass(frozen=True, eq=False, repr=False)
+class Reliance(Displayed):
     """`inputs` has each `input`'s `share` of the change in the network's output when inputs are
     shuffled one at a time. Of each network's `weights`, the data determine `effective_weights`.
     `expert` is its name in the blend, or None if it is no part of the forecast."""
@@ -54,28 +56,32 @@ class Reliance:
         """Whether the network learned so little that the shares rank only noise."""
         return self.effective_weights < 1
 
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        return f"{self.effective_weights:.1f} of {self.weights} weights effective", self.inputs
+
 
 def kept_inputs(model: Subject) -> pd.DataFrame:
     """Every `driver`, whether it was `kept`, and the `reason`; those kept come first."""
-    if (structure := history_of(model).own_structure) is None:
-        raise UnsuitableError("this forecast's method does not choose among drivers")
-    if not (reasons := structure.reasons):
-        raise UnsuitableError("the data has no driver")
+    history = history_of(model)
+    if history.own_baseline is None:
+        raise UnsuitableError("this forecast's method does not choose drivers", code="no-baseline")
+    if not (reasons := history.own_baseline.reasons):
+        raise UnsuitableError("the data has no driver", code="no-driver")
     frame = pd.DataFrame(reasons.items(), columns=["driver", "reason"])
-    frame.insert(1, "kept", frame["reason"].str.startswith("kept"))
+    frame.insert(1, "kept", frame["driver"].isin(history.drivers_used))
     return frame.sort_values("kept", ascending=False, kind="stable", ignore_index=True)
 
 
+@one_thread()
 def network_reliance(model: Subject) -> Reliance:
-    """Of the model's direct NARX, which corrects a linear forecast. If the blend has none, one is
-    trained on the last year."""
+    """What the model's direct NARX relies on. If it has none, one is trained on the last year."""
     history = history_of(model)
     expert_set = getattr(history.model.learned(), "expert_set", None)
-    if expert_set is None or history.own_structure is None:
-        raise UnsuitableError("this forecast's method has no use for a NARX network")
+    if expert_set is None or history.own_baseline is None:
+        raise UnsuitableError("this forecast's method has no NARX network", code="no-network")
     held = ((name, e) for name, e in expert_set.experts.items() if isinstance(e, DirectNarx))
     name, network = next(held, None) or (None, _trained(history))
-    batch = _routine_view(history)
+    batch = _scheduled_batch(history)
     X = network.scaled(network.table(batch))[batch.wanted]
     labels = [_worded(column, history) for column in network.columns(batch)]
     labels += ["type of day"] * (X.shape[1] - len(labels))
@@ -96,7 +102,7 @@ def _trained(history: History) -> DirectNarx:
     return network
 
 
-def _routine_view(history: History) -> ForecastBatch:
+def _scheduled_batch(history: History) -> ForecastBatch:
     schedule, per_day = history.model.schedule, history.clock.slots
     first = max(history.start + 7 * per_day, history.end - TRIED_DAYS * per_day)
     issues = schedule.training_issues(first, schedule.arrival(history.end))

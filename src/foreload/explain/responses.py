@@ -1,4 +1,4 @@
-"""How the load answers to each driver, as accumulated local effects (Apley and Zhu, 2020).
+"""How the load responds to each driver, as accumulated local effects (Apley and Zhu, 2020).
 
 A driver is only ever nudged from values that it really had, so the curve never rests on sunshine
 at midnight or on frost in July. For the same reason, drivers that nearly agree are nudged together.
@@ -12,6 +12,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from foreload.threads import one_thread
 from foreload.arrays import Floats, Ints
 from foreload.errors import UnsuitableError
 from foreload.explain.history import History, Subject, history_of
@@ -28,6 +29,7 @@ CREDIBLE_DAYS = 10
 CREDIBLE = 0.5
 
 
+@one_thread()
 def driver_responses(model: Subject) -> pd.DataFrame:
     """For each `driver` in use and each of its values, the `effect` and its `credibility`.
 
@@ -37,24 +39,22 @@ def driver_responses(model: Subject) -> pd.DataFrame:
     Where the forecast's method has no model of the drivers, one is fitted.
     """
     history = history_of(model)
-    structure, frames = history.baseline.model, []
-    if not structure.inputs:
-        lent = any(reason.startswith("kept") for reason in structure.reasons.values())
-        raise UnsuitableError(
-            "the model uses only its drivers' latest values" if lent else "the model uses no driver"
-        )
+    fitted, frames = history.baseline.model, []
+    if not fitted.inputs:
+        used = "only its drivers' latest values" if fitted.past_covariates else "no driver"
+        raise UnsuitableError(f"the model uses {used}", code="no-driver")
     span = np.arange(history.start, history.end)
     span = span[~np.isnan(history.load(span))]
     for ranks in _groups(history, span):
-        item = structure.inputs[ranks[0]]
+        item = fitted.inputs[ranks[0]]
         real = span[item.observed(history.asof)[1][span]]
         if len(real) and item.label is not None:
             frames.append(_label(history, ranks[0], real).assign(driver=item.name))
         elif len(real):
-            name = _name([structure.inputs[rank] for rank in ranks])
+            name = _name([fitted.inputs[rank] for rank in ranks])
             frames.append(_curve(history, ranks, real).assign(driver=name))
     if not frames:
-        raise UnsuitableError("the drivers have no recent values")
+        raise UnsuitableError("the drivers have no recent values", code="driver-missing")
     return pd.concat(frames, ignore_index=True).reindex(
         columns=["driver", "value", "label", "effect", "credibility"]
     )
@@ -77,7 +77,7 @@ def _name(inputs: list[DriverTerm]) -> str:
     first, *others = inputs
     remarks = [f"mean of {len(first.weights)} stations"] if len(first.weights) > 1 else []
     if others:
-        followers = others[0].name if len(others) == 1 else f"{len(others)} like drivers"
+        followers = others[0].name if len(others) == 1 else f"{len(others)} similar drivers"
         remarks.append(f"together with {followers}")
     return f"{first.name} ({', '.join(remarks)})" if remarks else first.name
 
@@ -90,7 +90,7 @@ def _curve(history: History, ranks: list[int], span: Ints) -> pd.DataFrame:
     # Sunshine and rain end at zero, and a share at its top: values pile up at such a bound.
     below, above = (margin * (np.mean(values == end) < 0.05) for end in (low, high))
     edges = np.linspace(low - below, high + above, STEPS + 1)
-    # Warmth lasts and a shower does not: every other trace follows as far as it usually does.
+    # Warmth lasts and a shower does not: each smoothed copy follows as far as it usually does.
     centred = (values - values.mean()).astype(float)
     follow = {rank: own @ centred / (centred @ centred or 1) for rank, own in smoothed.items()}
     days, changes, support = history.clock.day(span), [], []
@@ -132,7 +132,7 @@ def _label(history: History, rank: int, span: Ints) -> pd.DataFrame:
 
 
 def _load_at(history: History, positions: Ints, moves: Mapping[int, Floats]) -> Floats:
-    """The structure's load with some inputs' traces moved in two ways: 2 × positions."""
+    """The baseline's load with some smoothed drivers moved in two ways: 2 × positions."""
     baseline, twice = history.baseline, np.broadcast_to(positions, (2, len(positions)))
     smoothed = [own[:, twice] + moves.get(rank, 0) for rank, own in enumerate(baseline.smoothed)]
     scaled = baseline.calendar_effect(twice) + baseline.weather_effect(smoothed, twice)

@@ -38,9 +38,8 @@ def items_of(conditions: Conditions) -> list[Item]:
     for name, column in conditions.states.items():
         codes, subject = column.cat.codes.to_numpy(), "day" if name == "weekday" else str(name)
         for index, edge in enumerate(conditions.edges.get(name, ())):
-            items.append(
-                Item(subject, f"{name} is at most {edge:,g}", (codes >= 0) & (codes <= index))
-            )
+            at_most = (codes >= 0) & (codes <= index)
+            items.append(Item(subject, f"{name} is at most {edge:,g}", at_most))
             items.append(Item(subject, f"{name} is above {edge:,g}", codes > index))
         if name not in conditions.edges:
             wording = {"day": "it is a {1}", "weekday": "it is a {1}", "season": "it is {1}"}
@@ -64,12 +63,10 @@ def mine_rules(items: list[Item], outcome: Floats, later: Bools) -> pd.DataFrame
         hits, days = int((holds & happened)[late].sum()), int(holds[late].sum())
         if hits < LEAST_HITS:
             continue
-        lift, chance = hits / days / happened[late].mean(), _luck(holds[late], happened[late])
+        lift, chance = hits / days / happened[late].mean(), _p_value(holds[late], happened[late])
         if lift >= LEAST_LIFT and chance < CHECK_LEVEL / len(candidates):
-            text, before = (
-                " and ".join(item.text for item in chosen),
-                happened[holds & early].mean(),
-            )
+            text = " and ".join(item.text for item in chosen)
+            before = happened[holds & early].mean()
             rows.append((text, days, hits / late.sum(), hits / days, lift, before, chance))
     return pd.DataFrame(rows, columns=COLUMNS).sort_values("p_value", ignore_index=True)
 
@@ -96,13 +93,11 @@ def _candidates(
     # Each set against all days, and against itself without each of its conditions.
     rivals = [[(), *combinations(s, len(s) - 1), (), ()][: MOST_CONDITIONS + 1] for s in sets]
     hit, held = np.array([counts[s] for s in sets]).T[..., None]
-    rival_hit, rival_held = np.array([[counts[r] for r in own] for own in rivals]).transpose(
-        2, 0, 1
-    )
-    luck = hypergeom.sf(hit - 1, rival_held, rival_hit, held)
-    passed = (luck.max(axis=1) < SEARCH_LEVEL) & (hit / held >= LEAST_LIFT * outcome.mean())[:, 0]
+    rival_hit, rival_held = np.moveaxis([[counts[r] for r in own] for own in rivals], 2, 0)
+    p_values = hypergeom.sf(hit - 1, rival_held, rival_hit, held)
+    passed = (p_values.max(1) < SEARCH_LEVEL) & (hit / held >= LEAST_LIFT * outcome.mean())[:, 0]
     found: list[tuple[tuple[Item, ...], Bools]] = []
-    for index in sorted(np.flatnonzero(passed), key=lambda index: luck[index, 0]):
+    for index in sorted(np.flatnonzero(passed), key=lambda index: p_values[index, 0]):
         rule = tuple(items[n] for n in sets[index])
         holds = np.logical_and.reduce([item.holds for item in rule])
         own = holds & happened & early
@@ -111,19 +106,20 @@ def _candidates(
     return found[:MOST_CANDIDATES]
 
 
-def _luck(holds: Bools, happened: Bools) -> float:
+def _p_value(holds: Bools, happened: Bools) -> float:
     """Fisher's chance of so many hits, on the number of days that are in effect independent.
 
     Peaks come in spells and so does weather, which would make one shared spell look like proof.
     """
     from scipy.stats import hypergeom
 
-    def memory(days: Bools) -> Floats:
+    def autocorrelation(days: Bools) -> Floats:
         centred = days - days.mean()
         products = np.correlate(centred, centred, "full")[len(days) - 1 :]
         return products[1 : MEMORY_DAYS + 1] / (products[0] or 1)
 
-    dependence = max(1.0, 1 + 2 * float(memory(holds) @ memory(happened)))  # Bartlett's formula.
+    # Bartlett's formula.
+    dependence = max(1.0, 1 + 2 * float(autocorrelation(holds) @ autocorrelation(happened)))
     counts = np.array([(holds & happened).sum(), len(holds), happened.sum(), holds.sum()])
     hits, days, outcomes, held = np.round(counts / dependence).astype(int)
     return float(hypergeom.sf(hits - 1, days, outcomes, held))

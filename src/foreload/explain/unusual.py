@@ -1,16 +1,18 @@
-"""Periods in which the load left what weather, calendar and the weeks before led one to expect."""
+"""Periods in which the load departed from what weather, calendar and recent weeks predict."""
 
 from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
+from foreload.threads import one_thread
 from foreload.arrays import Floats, Ints
 from foreload.data.series import LoadSeries
 from foreload.data.units import parse_unit
 from foreload.errors import InputError
 from foreload.explain.history import MOST_DAYS, History, Subject, history_of, trailing
 from foreload.forecasting.model.series_model import Time
+from foreload.forecasting.numerics.robust import MAD_TO_SIGMA, MEAN_TO_SIGMA
 
 # The level is a median of so many days, so a lasting change stops being unusual after half of them.
 LEVEL_DAYS = 15
@@ -18,7 +20,7 @@ SPREAD_DAYS, LEAST_DAYS = 56, 21
 RUN_IN_DAYS = LEVEL_DAYS + 2 * SPREAD_DAYS
 # A period lasts while the departure, smoothed over a few hours, exceeds this many usual ones.
 EDGE, SMOOTHING_HOURS = 1.5, 3
-# Departures hang together for about this long, so only a longer period adds evidence.
+# Departures are correlated for about this long, so only a longer period adds evidence.
 COHERENT_HOURS = 6
 # Lower scores would list a few periods a year in a load that has only noise.
 LEAST_SCORE = 5.0
@@ -30,31 +32,29 @@ OWN_SPREAD = 0.7
 LEAST_SPREAD = 0.002
 
 
+@one_thread()
 def unusual_periods(model: Subject, *, days: int = MOST_DAYS, now: Time = None) -> pd.DataFrame:
-    """The unusual periods that reach into the last `days`, the most unusual first.
+    """The periods in which the load departed from the expected one, the most unusual first.
 
-    Columns: `start`, `end`, the mean `actual` and `expected` load, the `excess` (negative for a
-    shortfall), its sum as an `amount` in `amount_unit` (if the unit gives one), the `score` in
-    standard deviations, and whether it is `ongoing`. No reading after `now` is used.
+    Args:
+        model: A `Forecaster` of one series, or one series of it.
+        days: Periods that reach into so many last days are listed.
+        now: No later reading is used. Default: the latest issue time.
+
+    Returns:
+        `start`, `end`, the mean `actual` and `expected` load, the `excess`, its sum as an `amount`
+        in `amount_unit`, the `score` in standard deviations, and whether it is `ongoing`.
     """
     history = history_of(model, days + RUN_IN_DAYS, now)
     history.require_days(LEAST_DAYS)
     grid, reach = history.grid, (days + RUN_IN_DAYS) * history.clock.slots
     span = np.arange(max(history.start, history.end - reach), history.end)
     actual, (expected, departures) = history.load(span), _expectation(history, span)
-    judged = ~np.isnan(departures)
-    span, actual, expected, departures = (
-        span[judged],
-        actual[judged],
-        expected[judged],
-        departures[judged],
-    )
-    step_hours = grid.step.minutes / 60
-    rows = pd.DataFrame(
-        {"position": span, "actual": actual, "expected": expected, "departure": departures}
-    )
     amounts, unit = amounts_of(history.series, actual - expected, grid.hours(span))
-    rows = rows.assign(amount=amounts, run=_runs(span, departures, step_hours))
+    columns = {"position": span, "actual": actual, "expected": expected, "departure": departures}
+    rows = pd.DataFrame(columns | {"amount": amounts}).dropna(subset="departure")
+    step_hours = grid.step.minutes / 60
+    rows["run"] = _runs(rows["position"].to_numpy(), rows["departure"].to_numpy(), step_hours)
     runs = rows[rows["run"] > 0].groupby("run")
     means, first, stop = runs.mean(), runs["position"].min(), runs["position"].max() + 1
     evidence = np.maximum(runs.size() * step_hours / max(COHERENT_HOURS, step_hours), 1)
@@ -92,15 +92,15 @@ def _expectation(history: History, span: Ints) -> tuple[Floats, Floats]:
     scale, day = baseline.model.scale, clock.day(span)
     cells, cell = history.positions[history.days >= day[0]], (day - day[0], clock.slot(span))
 
-    def structure(positions: Ints) -> Floats:
+    def modelled(positions: Ints) -> Floats:
         return baseline.calendar_effect(positions) + baseline.weather.take(positions, mode="clip")
 
     table = history.load(cells)
-    residuals = scale.forward(table) - structure(cells)
+    residuals = scale.forward(table) - modelled(cells)
     level = trailing(residuals, LEVEL_DAYS, 5)
-    misses = np.abs(table - scale.inverse(structure(cells) + level))
+    misses = np.abs(table - scale.inverse(modelled(cells) + level))
     spread = _spread(misses)
-    expected = scale.inverse(structure(span) + level[cell])
+    expected = scale.inverse(modelled(span) + level[cell])
     if baseline.model.never_negative:
         expected = np.maximum(expected, 0)
     actual = history.load(span)
@@ -127,7 +127,8 @@ def _spread(misses: Floats) -> Floats:
     # an hour that happened to miss the last bursts would make the next one unusual.
     real = (1 - (chance**2).mean(axis=1) / by_slot.var(axis=1)).clip(lower=0).fillna(0)
     own = OWN_SPREAD * real
-    return 1.25 * by_slot.mul(own, axis=0).add((1 - own) * by_slot.mean(axis=1), axis=0).to_numpy()
+    pooled = by_slot.mul(own, axis=0).add((1 - own) * by_slot.mean(axis=1), axis=0)
+    return MEAN_TO_SIGMA * pooled.to_numpy()
 
 
 def _runs(span: Ints, departures: Floats, step_hours: float) -> Ints:

@@ -1,11 +1,11 @@
 """The issued forecasts of the window against the readings, the backtest and the naive forecast."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from math import nan
 
 import pandas as pd
 
-from foreload import metrics, wording
+from foreload import metrics
 from foreload.monitoring.health import Finding
 from foreload.monitoring.window import WINDOW_STEPS, MonitoringWindow
 
@@ -14,7 +14,7 @@ LEAST_DAYS = 7
 # A hard season or a run of holidays stays below these multiples of the other error.
 BACKTEST_LIMIT, NAIVE_LIMIT = 2.0, 1.25
 # The share of days that must be past the limit too, so that one wild day decides nothing.
-MOST_DAYS = 0.5
+LEAST_SHARE_OF_DAYS = 0.5
 LEAST_COVERAGE = 0.45
 # Errors below this share of the load are rounding, whatever they are a multiple of.
 NEGLIGIBLE = 1e-3
@@ -50,29 +50,26 @@ def accuracy_findings(window: MonitoringWindow, scores: Accuracy) -> list[Findin
     recent = window.recent
     if not scores.days:
         message = f"No forecast that was issued has a reading in the last {window.days} days."
-        return [window.finding("unscored", message, alarm=False)]
+        return [window.finding("unscored", message, alarm=False, days=window.days)]
     least = LEAST_DAYS if window.steps_in(LEAST_DAYS) > 1 else WINDOW_STEPS
     if scores.days < least or scores.mae <= NEGLIGIBLE * recent["actual"].abs().mean():
         return []
     errors = recent[["mean", "naive"]].sub(recent["actual"], axis=0).abs()
     daily, messages = errors.groupby(recent["day"]).mean(), {}
     since = f"Since {recent['day'].min():%Y-%m-%d}"
-    error = f"{since} the mean error is {amount(window, scores.mae)}"
+    error = f"{since} the mean error is {window.amount(scores.mae)}"
     compared = window.reference["day"].nunique() >= least
     if compared and _mostly_above(daily["mean"], BACKTEST_LIMIT * scores.backtest_mae):
-        messages["error"] = f"{error}; in the backtest, {amount(window, scores.backtest_mae)}."
+        messages["error"] = f"{error}; in the backtest, {window.amount(scores.backtest_mae)}."
     # Where the naive forecast is as good as any, chance alone often puts it ahead.
     if _mostly_above(daily["mean"], NAIVE_LIMIT * daily["naive"].clip(lower=scores.backtest_mae)):
-        messages["naive"] = f"{error}; the naive one's, {amount(window, scores.naive_mae)}."
+        messages["naive"] = f"{error}; the naive one's, {window.amount(scores.naive_mae)}."
     if scores.coverage80 < LEAST_COVERAGE and not window.model.schedule.is_long:
         messages["coverage"] = f"{since} the 80% interval held {scores.coverage80:.0%} of readings."
-    return [window.finding(check, message) for check, message in messages.items()]
-
-
-def amount(window: MonitoringWindow, value: float) -> str:
-    return wording.number(value, window.model.series.unit, digits=3)
+    figures = {name: value for name, value in asdict(scores).items() if not pd.isna(value)}
+    return [window.finding(check, message, **figures) for check, message in messages.items()]
 
 
 def _mostly_above(daily: pd.Series, limit: pd.Series | float) -> bool:
     excess = (daily - limit).dropna()
-    return bool(excess.mean() > 0 and (excess > 0).mean() >= MOST_DAYS)
+    return bool(excess.mean() > 0 and (excess > 0).mean() >= LEAST_SHARE_OF_DAYS)

@@ -7,17 +7,18 @@ from typing import Any
 
 import pandas as pd
 
+from foreload.threads import one_thread
 from foreload.errors import InputError, UnsuitableError
 from foreload.explain.leaks import find_leaks, is_water
 from foreload.explain.unusual import unusual_periods
 from foreload.forecasting.model.series_model import SeriesModel, Time
-from foreload.monitoring.accuracy import Accuracy, accuracy_findings, amount
+from foreload.monitoring.accuracy import Accuracy, accuracy_findings
 from foreload.monitoring.drift import drift_findings
 from foreload.monitoring.feed import feed_findings, hours_late
 from foreload.monitoring.health import Finding, Health
 from foreload.monitoring.shifts import shift_findings
 from foreload.monitoring.versions import refit_findings
-from foreload.monitoring.window import REFERENCE_DAYS, WINDOW_DAYS, MonitoringWindow
+from foreload.monitoring.window import MINUTE, REFERENCE_DAYS, WINDOW_DAYS, MonitoringWindow
 
 # An unusual period is a note, unless it has this score and reaches into the last day. A storm or
 # a holiday that the model does not know stays below it; an outage does not.
@@ -30,13 +31,22 @@ _COLUMNS = [
 ]
 
 
+@one_thread()
 def check(
     models: Iterable[SeriesModel] | SeriesModel, *, now: Time = None, days: int = WINDOW_DAYS
 ) -> Health:
-    """The health of a forecaster's series over the `days` before `now`. Changes nothing.
+    """Check a forecaster's issued forecasts, its feed and its drivers. Changes nothing.
 
-    `now` defaults to the latest issue, or the arrival of the last reading if that is later.
-    Models are held one at a time, so a generator may read them from a file.
+    Args:
+        models: A forecaster or some of its series. They are held one at a time.
+        now: Default: the latest issue, or the arrival of the last reading if that is later.
+        days: The window before `now` that is scored.
+
+    Returns:
+        A row of scores for each series, and the alarms and notes.
+
+    Example:
+        >>> [alarm.code for alarm in check(model, now="2024-12-31").alarms]
     """
     if not 1 <= days <= REFERENCE_DAYS:
         raise InputError(f"`days` takes a number from 1 to {REFERENCE_DAYS}, not {days}.")
@@ -58,7 +68,8 @@ def check(
             f"Possible leak from {leak['start']:%Y-%m-%d} ({leak['status']}): the flow rose by "
             f"{leak['rise']:.3g}, which is {leak['share']:.0%} of its mean."
         )
-        findings.append(Finding(leak["series"], "leak", message, leak["status"] == "ongoing"))
+        facts = {"start": leak["start"].isoformat(), "status": leak["status"], "rise": leak["rise"]}
+        findings += [Finding(leak["series"], "leak", message, leak["status"] == "ongoing", **facts)]
     return Health.of("forecaster", pd.DataFrame(rows, columns=_COLUMNS), findings)
 
 
@@ -69,7 +80,7 @@ def _series(model: SeriesModel, now: Time, days: int) -> tuple[dict[str, Any], l
         return row, [Finding(model.name, "late", "There are no readings yet.")]
     scores = Accuracy.of(window)
     for column, time in (("now", window.time), ("last_issued", window.last_issue)):
-        row[column] = time and window.grid.shown(pd.DatetimeIndex([time]))[0].isoformat()
+        row[column] = time and window.local(time).isoformat()
     return row | asdict(scores) | {"hours_late": hours_late(window)}, [
         *feed_findings(window),
         *shift_findings(window),
@@ -89,11 +100,13 @@ def _unusual(window: MonitoringWindow) -> list[Finding]:
         yesterday = grid.stamps([window.end - grid.step.per_day])[0]
         for rank, period in enumerate(periods.to_dict("records")):
             alarm = period["score"] >= ALARM_SCORE and period["end"] > yesterday
+            start, end = period["start"], period["end"]
+            actual, expected = window.amount(period["actual"]), window.amount(period["expected"])
             message = (
-                f"From {period['start']:%Y-%m-%d %H:%M} to {period['end']:%Y-%m-%d %H:%M} the load "
-                f"averaged {amount(window, period['actual'])}, where "
-                f"{amount(window, period['expected'])} was expected."
+                f"From {start:{MINUTE}} to {end:{MINUTE}} the load averaged {actual}, where "
+                f"{expected} was expected."
             )
+            facts = {"start": start.isoformat(), "end": end.isoformat(), "score": period["score"]}
             if alarm or rank < MOST_PERIODS:
-                findings.append(window.finding("unusual", message, alarm))
+                findings.append(window.finding("unusual", message, alarm, **facts))
     return findings

@@ -21,28 +21,27 @@ FEW_VALUES = 12
 def drift_findings(window: MonitoringWindow) -> list[Finding]:
     """On the drivers that the forecast uses."""
     model = window.model
-    structure = model.learned().baseline_model if model.latest else None
-    if structure is None:
+    baseline = model.learned().baseline_model if model.latest else None
+    if baseline is None:
         return []
     findings = []
-    for name in dict.fromkeys(name for item in structure.inputs for name in item.weights):
-        values, real = window.asof.observed(name)
-        span = np.arange(max(window.end - window.steps_in(JUDGED_DAYS), 0), window.end)
-        recent = values[span][real[span]]
+    for name in dict.fromkeys(name for item in baseline.inputs for name in item.weights):
+        values = window.driver(name, np.arange(window.end))
+        recent = pd.Series(values).tail(window.steps_in(JUDGED_DAYS)).dropna().to_numpy()
         if not len(recent):
-            message = f"{name} has had no usable value for {JUDGED_DAYS} days."
+            cause, message = "missing", f"{name} has had no usable value for {JUDGED_DAYS} days."
         elif name in model.series.categories:
-            unseen = np.unique(recent[recent >= structure.labels_seen.get(name, np.inf)])
+            unseen = np.unique(recent[recent >= baseline.labels_seen.get(name, np.inf)])
             labels = ", ".join(repr(model.series.categories[name][int(at)]) for at in unseen[:5])
-            message = labels and f"{name} has values that were not learned from: {labels}."
+            cause, message = "new-labels", labels and f"{name} has new values: {labels}."
         else:
-            message = _moved(window, name, np.where(real, values, np.nan)[: window.end])
-        findings += [window.finding("drift", message)] if message else []
-    return findings + _unforecast(window, [item.name for item in structure.inputs])
+            cause, message = "out-of-range", _moved(window, name, values)
+        findings += [window.finding("drift", message, driver=name, cause=cause)] if message else []
+    return findings + _unforecast(window, [item.name for item in baseline.inputs])
 
 
-def _moved(window: MonitoringWindow, name: str, cleaned: Floats) -> str:
-    values, origin = cleaned.copy(), window.asof.origin
+def _moved(window: MonitoringWindow, name: str, values: Floats) -> str:
+    origin = window.asof.origin  # Earlier values are taken as they came.
     if name in window.model.series.drivers:
         values[:origin] = window.model.series.drivers[name][:origin]
     age = np.arange(len(values))[::-1] // window.grid.step.per_day
@@ -71,7 +70,7 @@ def _unforecast(window: MonitoringWindow, used: list[str]) -> list[Finding]:
     if issue.time[0] != window.last_issue or issue.stop[0] > asof.stop:
         return []
     return [
-        window.finding("weather", f"{name} is missing for all of the latest forecast.")
+        window.finding("weather", f"{name} is missing for the whole forecast.", driver=name)
         for name in used
         if name in model.known
         and not model.schedule.is_long

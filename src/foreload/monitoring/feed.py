@@ -1,14 +1,14 @@
-"""Whether readings arrive within their latency, are sound, and are followed by forecasts."""
+"""Whether readings arrive within their latency, are valid, and are followed by forecasts."""
 
 import numpy as np
 import pandas as pd
 
 from foreload.monitoring.health import Finding
-from foreload.monitoring.window import MonitoringWindow
+from foreload.monitoring.window import MINUTE, MonitoringWindow
 
 # Feeds and scheduled jobs run this late without anything being wrong.
 GRACE = pd.Timedelta(hours=1)
-# An update has been missed after this many times the routine's spacing.
+# An update has been missed after this many times `every`.
 MISSED = 1.5
 FAULTY_DAYS = 1
 
@@ -28,18 +28,18 @@ def feed_findings(window: MonitoringWindow) -> list[Finding]:
     expected_by = max(window.time - every, issued) if issued else window.time - every
     findings = _faulty(window)
     if expected_by - due > GRACE:
+        end, late = window.grid.stamps([window.end])[0], hours_late(window)
         message = (
-            f"The readings end at {window.shown(window.grid.times([window.end])[0])}. With "
-            f"a latency of {model.settings.latency}, the next was due {hours_late(window):,.0f} "
-            "hours ago. Check the feed, and that `foreload update` runs."
+            f"The readings end at {end:{MINUTE}}. With a latency of {model.settings.latency}, the "
+            f"next was due {late:,.0f} hours ago. Check the feed, and that the model is updated."
         )
-        findings.append(window.finding("late", message))
+        findings.append(window.finding("late", message, end=end.isoformat(), hours_late=late))
     elif model.latest is None:
-        message = "It has no forecast yet. `foreload update` tries again, and says why it fails."
-        findings.append(window.finding("stale", message))
+        message = "It has no forecast yet. The next update tries again, and says why it fails."
+        findings.append(window.finding("stale", message, last_issued=None))
     elif issued and window.time - issued > MISSED * every + GRACE:
-        message = f"No forecast has been issued since {window.shown(issued)}."
-        findings.append(window.finding("stale", message))
+        message = f"No forecast has been issued since {window.local(issued):{MINUTE}}."
+        findings.append(window.finding("stale", message, last_issued=issued.isoformat()))
     return findings
 
 
@@ -48,11 +48,7 @@ def _faulty(window: MonitoringWindow) -> list[Finding]:
     span = np.arange(max(window.end - max(window.steps_in(FAULTY_DAYS), 2), 0), window.end)
     if (~np.isnan(window.readings(span))).any() or window.model.adjustments.at(span)[2].any():
         return []
-    kinds = [
-        repair.kind
-        for repair in window.asof.repairs
-        if repair.masks and repair.start < window.end <= repair.stop
-    ]
-    cause = ", ".join(dict.fromkeys(kinds)) or "estimated"
-    message = f"None of the latest readings can be used ({cause}). Check the meter."
-    return [window.finding("faulty", message)]
+    repairs = (r for r in window.asof.repairs if r.masks and r.start < window.end <= r.stop)
+    causes = list(dict.fromkeys(repair.kind for repair in repairs)) or ["estimated"]
+    message = f"None of the latest readings can be used ({', '.join(causes)}). Check the meter."
+    return [window.finding("faulty", message, causes=causes)]

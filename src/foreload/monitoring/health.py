@@ -1,27 +1,44 @@
 """What monitoring found, for a model of either kind."""
 
 import json
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import pandas as pd
 
+from foreload.notes import Note, Severity
+from foreload.wording import Displayed, counted
 
-@dataclass(frozen=True)
-class Finding:
-    """One sentence on a series, or on a table's column. One that is no `alarm` is only a note."""
+
+class Finding(Note):
+    """An alarm or a note on a `subject`: a series, or a table's column.
+
+    Its code is the name of the `check`, and its text the subject and then the `message`.
+    """
 
     subject: str
     check: str
     message: str
-    alarm: bool = True
+    alarm: bool
 
-    def __str__(self) -> str:
-        return f"{self.subject}: {self.message}"
+    def __new__(
+        cls, subject: str, check: str, message: str, alarm: bool = True, **fields: Any
+    ) -> Self:
+        severity: Severity = "alarm" if alarm else "note"
+        self = super().__new__(cls, check, f"{subject}: {message}", severity, **fields)
+        self.subject, self.check, self.message, self.alarm = subject, check, message, bool(alarm)
+        return self
+
+    def __getnewargs__(self) -> tuple[str, str, str]:  # type: ignore[override]
+        return self.subject, self.check, self.message
+
+    def to_dict(self) -> dict[str, Any]:
+        names = "subject", "check", "message", "alarm", "code", "severity", "fields"
+        return {name: getattr(self, name) for name in names}
 
 
-@dataclass(frozen=True, eq=False)
-class Health:
+@dataclass(frozen=True, eq=False, repr=False)
+class Health(Displayed):
     """`table` has a row for each series or column, with `name` first and those in alarm on top."""
 
     kind: str
@@ -54,7 +71,11 @@ class Health:
         return {
             "kind": self.kind,
             "alarm": bool(self.alarms),
-            "alarms": [asdict(finding) for finding in self.alarms],
-            "notes": [asdict(finding) for finding in self.notes],
+            "alarms": [finding.to_dict() for finding in self.alarms],
+            "notes": [finding.to_dict() for finding in self.notes],
             "rows": json.loads(self.table.to_json(orient="records", double_precision=15)),
         }
+
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        alarms, notes = counted(len(self.alarms), "alarm"), counted(len(self.notes), "note")
+        return f"{alarms}, {notes}", self.table

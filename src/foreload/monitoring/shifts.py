@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from foreload.arrays import Floats
-from foreload.monitoring.accuracy import NEGLIGIBLE, amount
+from foreload.forecasting.numerics.robust import MAD_TO_SIGMA, MEAN_TO_SIGMA
+from foreload.monitoring.accuracy import NEGLIGIBLE
 from foreload.monitoring.health import Finding
 from foreload.monitoring.window import MonitoringWindow
 
@@ -32,7 +33,7 @@ def daily_errors(window: MonitoringWindow) -> pd.DataFrame:
     )
     days = days[days["count"] >= days["count"].median() / 2]
     usual = days["error"].abs().rolling(SCALE_DAYS, min_periods=LEAST_SCALE_DAYS).mean().shift()
-    spread = np.maximum(1.25 * usual, NEGLIGIBLE * days["size"]) + 1e-300
+    spread = np.maximum(MEAN_TO_SIGMA * usual, NEGLIGIBLE * days["size"]) + 1e-300
     # The later days of one forecast mostly repeat the miss of its first.
     weight = days["live"] / (1 + days.groupby("issued").cumcount())
     return days.assign(score=(days["error"] / spread).fillna(0), weight=weight)
@@ -55,9 +56,11 @@ def shift_findings(window: MonitoringWindow) -> list[Finding]:
         if len(raised):
             last = raised[-1]
             run = days.iloc[np.flatnonzero(sums[:last] == 0).max(initial=-1) + 1 : last + 1]
+            start, end = (f"{day:%Y-%m-%d}" for day in run.index[[0, -1]])
+            error, lasting = float(run["error"].mean()), bool(last == len(days) - 1)
             message = (
-                f"From {run.index[0]:%Y-%m-%d} to {run.index[-1]:%Y-%m-%d} the load ran "
-                f"{amount(window, abs(run['error'].mean()))} {side} the forecasts on average."
+                f"From {start} to {end} the load ran {window.amount(abs(error))} {side} the "
+                "forecasts on average."
             )
-            findings.append(window.finding("bias", message, bool(last == len(days) - 1)))
+            findings += [window.finding("bias", message, lasting, start=start, end=end, by=error)]
     return findings

@@ -10,24 +10,26 @@ from foreload.errors import InputError
 from foreload.forecasting.methods.versions import Versions
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.monitoring.health import Finding
-from foreload.monitoring.window import MonitoringWindow
+from foreload.monitoring.window import MINUTE, MonitoringWindow
 
 _COLUMNS = ["series", "version", "fitted", "status", "error", "previous_error", "restorable"]
 
 
 def list_versions(models: Iterable[SeriesModel] | SeriesModel) -> pd.DataFrame:
-    """A row for each fit of each series, the latest first.
+    """The fits of a forecaster's series, the latest first.
 
-    `error` and `previous_error` are its mean absolute error and that of the version before it, on
-    the same days: those of its trial if that is over, and else the week before the fit.
+    Returns:
+        A row for each. `error` and `previous_error` are its mean absolute error and that of the
+        version before, on the days of its trial if that is over, else on the week before the fit.
     """
     rows = []
     for model in [models] if isinstance(models, SeriesModel) else models:
         versions = versions_of(model)
-        for number, line in sorted(versions.history.items(), reverse=True):
-            fitted = model.series.grid.shown(as_index(np.array([line.fitted_at])))[0]
-            errors = line.comparison.error, line.comparison.previous_error
-            rows.append([model.name, number, fitted, line.status, *errors, number in versions.kept])
+        for number, version in sorted(versions.history.items(), reverse=True):
+            fitted = model.series.grid.shown(as_index(np.array([version.fitted_at])))[0]
+            errors = version.comparison.error, version.comparison.previous_error
+            restorable = number in versions.kept
+            rows.append([model.name, number, fitted, version.status, *errors, restorable])
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
@@ -35,6 +37,10 @@ def restore_version(model: SeriesModel, number: int) -> None:
     """Let an earlier version make the next forecasts, for at least four weeks.
 
     Readings and issued forecasts stay, and the version that it replaces can be restored in turn.
+
+    Args:
+        model: One series of a forecaster, such as `model["load"]`.
+        number: A `version` that `list_versions` shows as restorable.
     """
     versions = versions_of(model)
     if versions.history and number == versions.serving:
@@ -54,13 +60,15 @@ def versions_of(model: SeriesModel) -> Versions:
 
 def refit_findings(window: MonitoringWindow) -> list[Finding]:
     """A note while an earlier version serves because the last refit was worse."""
-    lines = versions_of(window.model).history
-    last = lines[max(lines)] if lines else None
+    history = versions_of(window.model).history
+    last = history[max(history)] if history else None
     if last is None or not last.comparison.worse or last.status not in ("refused", "withdrawn"):
         return []
     fitted = as_index(np.array([last.fitted_at]))[0]
+    error, previous = float(last.comparison.error), float(last.comparison.previous_error)
     message = (
-        f"The refit of {window.shown(fitted)} was {last.status}: its error was "
-        f"{last.comparison.error:.4g} against {last.comparison.previous_error:.4g}."
+        f"The refit of {window.local(fitted):{MINUTE}} was {last.status}: its error was "
+        f"{error:.4g} against {previous:.4g}."
     )
-    return [window.finding("refit", message, alarm=False)] if fitted <= window.time else []
+    note = window.finding("refit", message, alarm=False, error=error, previous_error=previous)
+    return [note] if fitted <= window.time else []

@@ -1,15 +1,17 @@
 """A model's readings and issued forecasts as they stood at one time."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from foreload.data.timing.instants import as_index
+from foreload import wording
 from foreload.arrays import Floats, Ints
 from foreload.data.grid import MINUTES_PER_DAY
-from foreload.data.timing.instants import as_index
-from foreload.forecasting.asof.data import AsOfData
 from foreload.forecasting.evaluation.out_of_sample import out_of_sample
+from foreload.forecasting.evaluation.readings import Readings
 from foreload.forecasting.model.series_model import SeriesModel, Time
 from foreload.forecasting.results.archive import RECORDED_LEVELS
 from foreload.monitoring.health import Finding
@@ -20,9 +22,10 @@ WINDOW_DAYS, WINDOW_STEPS = 14, 6
 REFERENCE_DAYS, REFERENCE_STEPS = 365, 36
 
 _BAND = {"q0.1": 0.1, "q0.5": 0.5, "q0.9": 0.9}
+MINUTE = "%Y-%m-%d %H:%M"  # How findings give a time.
 
 
-class MonitoringWindow:
+class MonitoringWindow(Readings):
     """Readings before position `cutoff` were due at `time`, and those before `end` had come.
 
     The window that is scored runs from `start` to `cutoff`.
@@ -38,7 +41,12 @@ class MonitoringWindow:
         present = np.flatnonzero(~np.isnan(model.series.readings[: max(self.cutoff, 0)]))
         self.end = int(present[-1]) + 1 if len(present) else 0
         self.start = self.cutoff - max(self.steps_in(days), WINDOW_STEPS)
-        self.origin = self.start - max(self.steps_in(REFERENCE_DAYS), REFERENCE_STEPS)
+        self.reference_start = self.start - max(self.steps_in(REFERENCE_DAYS), REFERENCE_STEPS)
+        # Read the year up to the last reading, and the drivers of the forecast that follows it.
+        reach, delay = model.schedule.reach_days, self.cutoff - self.end
+        stop = self.end + self.steps_in(reach + 2) + model.schedule.steps
+        super().__init__(model, self.cutoff, stop)
+        self.origin = self.reference_start - delay - self.steps_in(reach + 7)
 
     def steps_in(self, days: float) -> int:
         return int(days * MINUTES_PER_DAY // self.grid.step.minutes)
@@ -46,11 +54,14 @@ class MonitoringWindow:
     def cutoffs(self, times: pd.DatetimeIndex) -> Ints:
         return self.model.schedule.issues(times).cutoff
 
-    def finding(self, check: str, message: str, alarm: bool = True) -> Finding:
-        return Finding(self.model.name, check, message, alarm)
+    def finding(self, check: str, message: str, alarm: bool = True, **fields: Any) -> Finding:
+        return Finding(self.model.name, check, message, alarm, **fields)
 
-    def shown(self, time: pd.Timestamp) -> str:
-        return f"{self.grid.shown(pd.DatetimeIndex([time]))[0]:%Y-%m-%d %H:%M}"
+    def local(self, time: pd.Timestamp) -> pd.Timestamp:
+        return time.tz_convert(self.grid.zone)
+
+    def amount(self, value: float) -> str:
+        return wording.number(value, self.series.unit, digits=3)
 
     @cached_property
     def last_issue(self) -> pd.Timestamp | None:
@@ -58,19 +69,10 @@ class MonitoringWindow:
         micros = micros[micros <= self.time.value // 1000]
         return as_index(micros.max(keepdims=True))[0] if len(micros) else None
 
-    @cached_property
-    def asof(self) -> AsOfData:
-        """The year up to the last reading, and the drivers of the forecast that follows it."""
-        model, schedule = self.model, self.model.schedule
-        origin = self.origin - (self.cutoff - self.end) - self.steps_in(schedule.reach_days + 7)
-        stop = self.end + self.steps_in(schedule.reach_days + 2) + schedule.steps
-        series = model.adjustments.removed(model.series)
-        return AsOfData(series, model.settings, model.known, origin, stop)
-
     def readings(self, positions: Ints) -> Floats:
         """As they came; NaN where absent, faulty, estimated or to be ignored."""
-        sound = ~np.isnan(self.asof.load(positions, self.end))
-        return np.where(sound, self.model.series.readings.take(positions, mode="clip"), np.nan)
+        valid = ~np.isnan(self.load(positions, self.end))
+        return np.where(valid, self.model.series.readings.take(positions, mode="clip"), np.nan)
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -101,7 +103,7 @@ class MonitoringWindow:
 
     def _recorded(self) -> pd.DataFrame:
         record = self.model.issued
-        since, until = self.grid.times([self.origin, self.end]).asi8
+        since, until = self.grid.times([self.reference_start, self.end]).asi8
         kept = (record.time >= since) & (record.time < until)
         kept &= record.issued <= self.time.value // 1000
         rows = pd.DataFrame(
@@ -121,7 +123,7 @@ class MonitoringWindow:
             for name in ("issued", "time")
         )
         rows = rows[["mean", *_BAND]].assign(issued=issued.asi8, position=self.grid.locate(times))
-        return self._scored(rows[rows["position"] >= self.origin], live=False)
+        return self._scored(rows[rows["position"] >= self.reference_start], live=False)
 
     def _scored(self, rows: pd.DataFrame, live: bool) -> pd.DataFrame:
         positions = rows["position"].to_numpy()

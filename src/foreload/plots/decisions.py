@@ -15,8 +15,8 @@ SMALL = 240
 def reserve_chart(rows: pd.DataFrame) -> Chart:
     """Reserve on either side of zero, with the errors that it met if there is an `actual`."""
     traces = [
-        _steps(rows, -rows["down"], "Downward", theme.ORANGE, filled=True),
-        _steps(rows, rows["up"], "Upward", theme.BLUE, filled=True),
+        _steps(rows, -rows["down"], "Downward", theme.ORANGE, fill=True),
+        _steps(rows, rows["up"], "Upward", theme.BLUE, fill=True),
     ]
     if "actual" in rows:
         error = rows["actual"] - rows["forecast"]
@@ -29,7 +29,7 @@ def reserve_chart(rows: pd.DataFrame) -> Chart:
 def bid_chart(rows: pd.DataFrame) -> Chart:
     traces = [_steps(rows, rows["median"], "Median forecast", theme.MUTED, dash="dot")]
     if rows["bought"].any():
-        traces.append(_steps(rows, rows["bought"], "Already bought", theme.GREEN, filled=True))
+        traces.append(_steps(rows, rows["bought"], "Already bought", theme.GREEN, fill=True))
     traces.append(_steps(rows, rows["position"], "To hold", theme.BLUE))
     return time_chart(traces, _unit(rows))
 
@@ -48,7 +48,7 @@ def limits_chart(rows: pd.DataFrame) -> Chart:
     traces = band(times, rows["q0.05"], rows["q0.95"], "90% range")
     for side, colour in (("lower", theme.ORANGE), ("upper", theme.RED)):
         if side in rows:
-            traces.append(_dashed(line(times, rows[side], f"{side.title()} limit", colour), "dash"))
+            traces.append(line(times, rows[side], f"{side.title()} limit", colour, dash="dash"))
     traces.append(line(times, rows["mean"], "Forecast", theme.BLUE, 2.2))
     return time_chart(traces, _unit(rows))
 
@@ -85,7 +85,7 @@ def level_chart(rows: pd.DataFrame, least: float, capacity: float) -> Chart:
     """A store's level at the end of each interval, between its limits."""
     times = theme.clock_times(rows["end"])
     traces = [
-        _dashed(line(times, np.full(len(rows), limit), name, colour, 1), "dash")
+        line(times, np.full(len(rows), limit), name, colour, 1, dash="dash")
         for name, limit, colour in (("Full", capacity, theme.MUTED), ("Minimum", least, theme.RED))
     ]
     if "level_q0.05" in rows:
@@ -99,7 +99,7 @@ def level_chart(rows: pd.DataFrame, least: float, capacity: float) -> Chart:
 def flow_chart(rows: pd.DataFrame) -> Chart:
     traces = [
         _steps(rows, rows["load"], "Load", theme.INK),
-        _steps(rows, rows["flow"], "Into the store", theme.BLUE, filled=True),
+        _steps(rows, rows["flow"], "Into the store", theme.BLUE, fill=True),
     ]
     if rows["draw_unit"].iloc[0] == _unit(rows):
         traces.insert(1, _steps(rows, rows["draw"], "From the grid", theme.GREEN))
@@ -111,22 +111,17 @@ def price_chart(rows: pd.DataFrame) -> Chart:
 
 
 def _steps(
-    rows: pd.DataFrame, values: Any, name: str, colour: str, filled: bool = False, dash: str = ""
+    rows: pd.DataFrame, values: Any, name: str, colour: str, fill: bool = False, dash: str = "solid"
 ) -> Trace:
     """Values that hold from each `time` to its `end`."""
     times = _times(rows) + theme.clock_times(rows["end"].iloc[-1:])
-    trace = line(times, np.r_[values, values.iloc[-1]], name, colour)
-    trace["line"] |= {"shape": "hv", "dash": dash or "solid"}
-    fill = {"fill": "tozeroy", "fillcolor": theme.translucent(colour, 0.15)}
-    return trace | fill if filled else trace
+    trace = line(times, np.r_[values, values.iloc[-1]], name, colour, shape="hv", dash=dash)
+    area = {"fill": "tozeroy", "fillcolor": theme.translucent(colour, 0.15)}
+    return trace | area if fill else trace
 
 
 def _dots(times: list[str], values: Any, name: str, colour: str) -> Trace:
     return line(times, values, name, colour) | {"mode": "markers", "marker": {"color": colour}}
-
-
-def _dashed(trace: Trace, dash: str) -> Trace:
-    return trace | {"line": trace["line"] | {"dash": dash}}
 
 
 def _percent(chart: Chart) -> Chart:

@@ -38,15 +38,13 @@ def parts_chart(
 def effect_chart(curve: pd.DataFrame, driver: str, unit: str | None, credible: float) -> Chart:
     """`effect` over `value`, shaded and dotted where `credibility` is below `credible`."""
     x, doubtful = curve["value"].to_numpy(), (curve["credibility"] < credible).to_numpy()
-    whole = line(x, curve["effect"], "Effect", theme.BLUE, 1.2)
-    whole["line"]["dash"] = "dot"
+    whole = line(x, curve["effect"], "Effect", theme.BLUE, 1.2, dash="dot")
     whole["customdata"] = curve["credibility"].to_numpy()
     whole["hovertemplate"] = (
         "%{y:+,.3~r} at %{x:,.3~r}<br>credibility %{customdata:.2f}<extra></extra>"
     )
-    solid = line(x, curve["effect"].mask(doubtful), "Effect", theme.BLUE, 2.4) | {
-        "hoverinfo": "skip"
-    }
+    solid = line(x, curve["effect"].mask(doubtful), "Effect", theme.BLUE, 2.4)
+    solid["hoverinfo"] = "skip"
     bounds = np.flatnonzero(np.diff(np.r_[False, doubtful, False])).reshape(-1, 2)
     shades = [_shade(x[max(a - 1, 0)], x[min(b, len(x) - 1)], theme.FAINT) for a, b in bounds]
     return theme.chart(
@@ -103,17 +101,12 @@ def calendar_chart(calendar: pd.DataFrame) -> Chart:
     """The last years of `date` and categorical `type`: a column a week, and a row a weekday."""
     years = calendar["date"].dt.year
     days = calendar[years > years.max() - CALENDAR_YEARS]
-    dates, first, count = (
-        days["date"].dt,
-        days["date"].dt.year.min(),
-        len(days["type"].cat.categories),
-    )
+    dates, count = days["date"].dt, len(days["type"].cat.categories)
+    first = dates.year.min()
     block = (dates.year - first).to_numpy()
     cells = (8 * block + dates.day_of_week, (dates.day_of_year - dates.day_of_week + 5) // 7)
-    z, text = (
-        np.full((8 * block.max() + 7, 54), None),
-        np.full((8 * block.max() + 7, 54), "", object),
-    )
+    shape = 8 * block.max() + 7, 54
+    z, text = np.full(shape, None), np.full(shape, "", object)
     z[cells] = days["type"].cat.codes.tolist()
     text[cells] = dates.strftime("%a %d %b %Y: ") + days["type"].astype(str).map(plain)
     scale = [[(n + end) / count, c] for n, c in enumerate(type_colours(count)) for end in (0, 1)]
@@ -144,8 +137,5 @@ def night_flow_chart(flows: pd.Series, leaks: pd.DataFrame, unit: str | None) ->
 
 def _shade(start: object, end: object, colour: str) -> dict[str, object]:
     box = {"type": "rect", "x0": start, "x1": end, "y0": 0, "y1": 1, "yref": "paper"}
-    return box | {
-        "fillcolor": theme.translucent(colour, 0.3),
-        "line": {"width": 0},
-        "layer": "below",
-    }
+    box["layer"] = "below"
+    return box | {"fillcolor": theme.translucent(colour, 0.3), "line": {"width": 0}}

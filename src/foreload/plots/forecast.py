@@ -23,10 +23,7 @@ def fan_chart(
 
 
 def fan(
-    forecast: pd.DataFrame,
-    history: pd.DataFrame | None = None,
-    unit: str | None = None,
-    height: int = 380,
+    forecast: pd.DataFrame, history: pd.DataFrame | None = None, unit: str | None = None
 ) -> Chart:
     """The columns `time`, `mean` and `q0.1`... of one series, with `time` and `actual` of another.
 
@@ -44,4 +41,4 @@ def fan(
     if history is not None and len(history):
         past = theme.clock_times(history["time"])
         traces.append(line(past, history["actual"], "Measured", theme.INK, 1.3))
-    return time_chart(traces, unit, height)
+    return time_chart(traces, unit, 380)

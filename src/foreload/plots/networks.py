@@ -1,20 +1,13 @@
 """Figures of a GMDH or GAME model: its network, its evolution and its ranking of features."""
 
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 
-from foreload.plots.theme import (
-    BLUE,
-    FAINT,
-    INK,
-    ORANGE,
-    PALETTE,
-    Chart,
-    Trace,
-    chart,
-    plain,
-    titled,
-)
+from foreload.plots import theme
+from foreload.plots.theme import Chart, Trace, chart, plain, titled
+from foreload.plots.traces import line
 
 _HIDDEN = {"visible": False}
 # A unit that reads a wide table would otherwise make the figure metres tall.
@@ -24,7 +17,7 @@ MAX_NAMED_UNITS = 20
 
 
 def network_chart(nodes: pd.DataFrame) -> Chart:
-    """Inputs on the left and the output on the right, from `structure.network_diagram`."""
+    """Inputs on the left and the output on the right, from `diagrams.network_diagram`."""
     layers = nodes.groupby("layer")
     x = nodes["layer"].tolist()
     # Layers sit at different heights, so that a link which skips one is not hidden by it.
@@ -36,12 +29,12 @@ def network_chart(nodes: pd.DataFrame) -> Chart:
             "x": [value for a, b in links for value in (x[a], x[b], None)],
             "y": [value for a, b in links for value in (y[a], y[b], None)],
             "mode": "lines",
-            "line": {"color": FAINT, "width": 1},
+            "line": {"color": theme.FAINT, "width": 1},
             "hoverinfo": "skip",
             "showlegend": False,
         }
     ]
-    colours, crowded = iter(PALETTE), (nodes["kind"] != "input").sum() > MAX_NAMED_UNITS
+    colours, crowded = iter(theme.PALETTE), (nodes["kind"] != "input").sum() > MAX_NAMED_UNITS
     for kind, group in nodes.reset_index(drop=True).groupby("kind", sort=False):
         is_input = kind == "input"
         traces.append(
@@ -52,7 +45,7 @@ def network_chart(nodes: pd.DataFrame) -> Chart:
                 "text": [plain(label) for label in group["label"]],
                 "mode": "markers" if crowded and not is_input else "markers+text",
                 "textposition": "middle left" if is_input else "top center",
-                "marker": {"size": 8, "color": INK}
+                "marker": {"size": 8, "color": theme.INK}
                 if is_input
                 else {"size": 11 if crowded else 18, "color": next(colours)},
                 "hoverinfo": "text+name",
@@ -65,16 +58,12 @@ def network_chart(nodes: pd.DataFrame) -> Chart:
 
 
 def diversity_chart(history: pd.DataFrame) -> Chart:
-    """Median diversity by generation, a line a layer, from `structure.diversity_history`."""
+    """Median diversity by generation, a line a layer, from `diagrams.diversity_history`."""
     means = history.groupby(["layer", "generation"], as_index=False)["diversity"].median()
     traces = [
-        {
-            "name": f"Layer {layer}",
-            "x": rows["generation"].tolist(),
-            "y": rows["diversity"].tolist(),
-            "mode": "lines+markers",
-        }
-        for layer, rows in means.groupby("layer")
+        line(rows["generation"].tolist(), rows["diversity"], f"Layer {layer}", colour, 2)
+        | {"mode": "lines+markers"}
+        for (layer, rows), colour in zip(means.groupby("layer"), cycle(theme.PALETTE))
     ]
     yaxis = titled("Diversity, as a share of the first", rangemode="tozero", tickformat=".0%")
     return chart(traces, xaxis=titled("Generation"), yaxis=yaxis)
@@ -87,12 +76,12 @@ def ranking_chart(ranking: pd.DataFrame, top: int = 20) -> Chart:
         {
             "type": "bar",
             "orientation": "h",
-            "name": name,
+            "name": column.title(),
             "x": best[column].tolist(),
             "y": [plain(feature) for feature in best["feature"]],
             "marker": {"color": colour},
         }
-        for column, name, colour in [("niches", "Niches", BLUE), ("structure", "Structure", ORANGE)]
+        for column, colour in [("niches", theme.BLUE), ("structure", theme.ORANGE)]
     ]
     yaxis = {"type": "category", "autorange": "reversed", "showgrid": False}
     return chart(traces, 110 + 28 * len(best), xaxis=titled("Share", tickformat=".0%"), yaxis=yaxis)

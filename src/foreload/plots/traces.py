@@ -30,15 +30,15 @@ def time_chart(traces: list[Trace], unit: str | None, height: int = 360) -> Char
     )
 
 
-def line(x: Any, y: Any, name: str, colour: str, width: float = 1.5) -> Trace:
-    """A line that breaks where `y` is missing."""
+def line(x: Any, y: Any, name: str, colour: str, width: float = 1.5, **style: str) -> Trace:
+    """A line that breaks where `y` is missing. `style` may give its `dash` or `shape`."""
     return {
         "type": "scatter",
         "mode": "lines" if len(x) > 2 else "lines+markers",
         "x": x,
         "y": np.asarray(y, dtype=float),
         "name": theme.plain(name),
-        "line": {"color": colour, "width": width},
+        "line": {"color": colour, "width": width, **style},
     }
 
 
@@ -48,14 +48,9 @@ def band(
     """The shaded area between two curves."""
     fill = theme.translucent(colour, round(opacity, 3))
     shared = {"legendgroup": theme.plain(name)}
+    hover = "%{customdata:,.5~r} to %{y:,.5~r}"
+    top = {"fill": "tonexty", "fillcolor": fill, "customdata": np.asarray(lower, dtype=float)}
     return [
         line(x, lower, name, fill, 0) | shared | {"showlegend": False, "hoverinfo": "skip"},
-        line(x, upper, name, fill, 0)
-        | shared
-        | {
-            "fill": "tonexty",
-            "fillcolor": fill,
-            "customdata": np.asarray(lower, dtype=float),
-            "hovertemplate": "%{customdata:,.5~r} to %{y:,.5~r}",
-        },
+        line(x, upper, name, fill, 0) | shared | top | {"hovertemplate": hover},
     ]

@@ -32,25 +32,22 @@ _AS_GIVEN = (
 )
 
 
-def error_tile(digest: Digest, accuracy: Accuracy) -> Tile:
-    error = number(accuracy.mae, digest.unit, 3)
-    return Tile(
-        "Average error", percent(accuracy.relative_error, 1), f"of the mean load, or {error}"
-    )
-
-
-def margin_tiles(accuracy: Accuracy, most: int) -> list[Tile]:
-    """Our error beside that of the references that matter most."""
-    models = [model for model in reversed(REFERENCES) if model in accuracy.ratios][:most]
-    return [
+def tiles(digest: Digest, references: int) -> list[Tile]:
+    """The error, its margin over the `references` that matter most, and the coverage."""
+    if (accuracy := digest.accuracy) is None:
+        return []
+    error = f"of the mean load, or {number(accuracy.mae, digest.unit, 3)}"
+    margins = [
         Tile("Error", findings.margin(accuracy.ratios[m]), f"than with {findings.IN_A_SENTENCE[m]}")
-        for m in models
+        for m in reversed(REFERENCES)
+        if m in accuracy.ratios
     ]
-
-
-def coverage_tile(accuracy: Accuracy) -> Tile:
     verdict = findings.coverage_verdict(accuracy)
-    return Tile("Inside the 80% range", percent(accuracy.coverage), verdict)
+    return [
+        Tile("Average error", percent(accuracy.relative_error, 1), error),
+        *margins[:references],
+        Tile("Inside the 80% range", percent(accuracy.coverage), verdict),
+    ]
 
 
 def accuracy_section(digest: Digest, with_sentence: bool = True) -> Markup:
@@ -129,12 +126,7 @@ def _score_table(scores: pd.DataFrame) -> pd.DataFrame:
     return table.rename(index=LABELS).reset_index(names="Model")
 
 
-def _chart(
-    title: str,
-    draw: Callable[[pd.DataFrame, str | None], Chart],
-    errors: pd.DataFrame,
-    digest: Digest,
-) -> Block:
+def _chart(title: str, draw: Callable[..., Chart], errors: pd.DataFrame, digest: Digest) -> Block:
     if len(errors) < 2:
         return None
     figure = blocks.figure(draw(errors.rename(columns=LABELS), digest.unit))

@@ -3,16 +3,16 @@
 A block that is `None` or empty is left out, so a page can list its optional parts in place.
 """
 
-import re
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from foreload import wording
+from foreload.notes import as_labels
 from foreload.plots.theme import Chart
 
 if TYPE_CHECKING:
@@ -49,8 +49,8 @@ def section(title: str, *blocks: Block) -> Markup:
 
 
 def aside(title: str, lines: Iterable[str]) -> Markup:
-    """A short list in small print, outside any card."""
-    body = bullets(lines)
+    """Notes in small print, outside any card."""
+    body = notes(lines)
     return body and Markup("<aside><h2>{}</h2>{}</aside>").format(title, body)
 
 
@@ -69,7 +69,7 @@ def remark(text: str) -> Markup:
 
 
 def warning(text: str) -> Markup:
-    return Markup('<p class="warning">{}</p>').format(_prose(text))
+    return Markup('<p class="warning">{}</p>').format(as_labels(text))
 
 
 def code(text: str) -> Markup:
@@ -78,8 +78,13 @@ def code(text: str) -> Markup:
 
 
 def bullets(items: Iterable[str]) -> Markup:
-    body = Markup("").join(Markup("<li>{}</li>").format(_prose(item)) for item in items)
+    body = Markup("").join(Markup("<li>{}</li>").format(item) for item in items)
     return body and Markup("<ul>{}</ul>").format(body)
+
+
+def notes(lines: Iterable[str]) -> Markup:
+    """A list of Foreload's own sentences, in which options are named as a page names them."""
+    return bullets(map(as_labels, lines))
 
 
 def folded(summary: str, *blocks: Block) -> Markup:
@@ -108,15 +113,7 @@ def table(
     if frame.empty:
         return Markup()
     shown = frame.head(most)
-    texts = [
-        [
-            value if isinstance(value, Markup) else text
-            for value, text in zip(
-                column, wording.cells(column, (formats or {}).get(name)), strict=True
-            )
-        ]
-        for name, column in shown.items()
-    ]
+    texts = [_cells(column, (formats or {}).get(name)) for name, column in shown.items()]
     return render(
         "table.html",
         names=list(frame.columns),
@@ -127,9 +124,14 @@ def table(
     )
 
 
-def failures(causes: Mapping[str, str]) -> Markup:
-    failed = pd.DataFrame(causes.items(), columns=["Series", "Cause"])
-    return section("Series that failed", table(failed))
+def failures(causes: Mapping[str, str], title: str = "Series that failed") -> Markup:
+    rows = [(series, as_labels(cause)) for series, cause in causes.items()]
+    return section(title, table(pd.DataFrame(rows, columns=["Series", "Cause"])))
+
+
+def detail_hint(count: int) -> str:
+    limit = f"; only the first {MAX_DETAILED} have any" * (count > MAX_DETAILED)
+    return f"Open a series below for its detail{limit}."
 
 
 def with_unit(heading: str, unit: object) -> str:
@@ -150,9 +152,9 @@ def figure(chart: "Chart | Figure", caption: str | None = None) -> Markup:
     )
 
 
-def _prose(text: str) -> Markup:
-    """Escaped text in which a command between backticks, as in a terminal, is set as code."""
-    return Markup(re.sub(r"`(foreload [a-z]+)`", r"<code>\1</code>", escape(text)))
+def _cells(column: pd.Series, spec: str | None) -> list[str]:
+    pairs = zip(column, wording.cells(column, spec), strict=True)
+    return [value if isinstance(value, Markup) else text for value, text in pairs]
 
 
 @cache

@@ -40,12 +40,11 @@ _SHARES = re.compile(r"share|short(_up|_down)?|(.*_)?chance|quantile|reliability
 def decision_page(decision: Decision) -> str:
     first, several = decision.series[0], len(decision.series) + len(decision.unassessed) > 1
     title = _TITLES[decision.settings.kind]
-    unassessed = pd.DataFrame(decision.unassessed.items(), columns=["Series", "Reason"])
     return page(
         counted(len(decision.series), "series", "series") if several else first.name,
         *map(blocks.warning, decision.warnings[:MOST_DRAWN]),
         blocks.aside("What it assumed", decision.notes[:MOST_NOTES]),
-        blocks.section("Not assessed", blocks.table(unassessed)),
+        blocks.failures(decision.unassessed, "Not assessed"),
         blocks.section("All series", _table(decision.summary())) if several else None,
         *(_series(decision, one, several) for one in decision.series[:MOST_DRAWN]),
         kind=f"{title}, replayed" if decision.is_replay else title,
@@ -55,9 +54,7 @@ def decision_page(decision: Decision) -> str:
 
 def presented(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
     """A table of a decision with headings for people, and the formats of its columns."""
-    frame = frame.drop(columns=["issued", "from", "to"], errors="ignore").dropna(
-        axis="columns", how="all"
-    )
+    frame = frame.drop(columns=["issued", "from", "to"], errors="ignore").dropna(axis=1, how="all")
     headings = {n: _HEADINGS.get(n, n.replace("_", " ").capitalize()) for n in frame}
     formats = {headings[name]: "z.1%" for name in frame if _SHARES.fullmatch(name)}
     if "reliability" in frame and frame["reliability"].between(0.999, 1, "neither").any():
@@ -98,17 +95,11 @@ def _figures(decision: Decision, rows: pd.DataFrame) -> list[Block]:
     if settings.kind == "bid" and replayed:
         return [figure(plots.running_cost_chart(rows))]
     if settings.kind == "bid":
-        caption = (
-            "For each market period, trade the difference between what to hold and what is bought."
-        )
+        caption = "In each market period, trade what is to be held less what is already bought."
         return [figure(plots.bid_chart(rows), caption)]
     if replayed:
-        return [
-            figure(plots.warnings_chart(days), f"Each day's warning: {event}.")
-            for event, days in rows.dropna(subset=["happened", "chance"]).groupby(
-                "event", sort=False
-            )
-        ]
+        events = rows.dropna(subset=["happened", "chance"]).groupby("event", sort=False)
+        return [figure(plots.warnings_chart(days), f"Daily warning: {e}.") for e, days in events]
     chances = figure(plots.chance_chart(rows), "The chance in each interval by itself.")
     return [figure(plots.limits_chart(rows)), chances if {"upper", "lower"} & {*rows} else None]
 

@@ -1,4 +1,4 @@
-"""What is told about one series, as small frames that outlive its model."""
+"""What a report shows of one series, as small frames, so that its model can be dropped."""
 
 from dataclasses import dataclass, replace
 
@@ -108,17 +108,17 @@ def forecast_digest(model: SeriesModel, with_accuracy: bool = True) -> Digest:
     stop = min(forecast.cutoff, series.end)
     length = max(HISTORY_DAYS * MINUTES_PER_DAY // series.grid.step.minutes, HISTORY_STEPS)
     past = np.arange(max(stop - max(length, len(forecast.mean)), 0), stop)
-    sound, accuracy = sound_series(model), None
+    valid, accuracy = sound_series(model), None
     if with_accuracy:
         rows = out_of_sample(model)
-        accuracy = _accuracy(rows, score_table(rows, sound))
+        accuracy = _accuracy(rows, score_table(rows, valid))
     return Digest(
         series.name,
         series.unit,
         series.grid,
         list(assumptions(model)),
         forecast_frame([forecast], SHOWN_LEVELS),
-        pd.DataFrame({"time": series.grid.stamps(past), "actual": sound.measured[past]}),
+        pd.DataFrame({"time": series.grid.stamps(past), "actual": valid.measured[past]}),
         repairs_frame(series, model.repairs()),
         accuracy,
         leaderboard(model).dropna(axis=1, how="all") if _raced(model) else None,

@@ -1,6 +1,7 @@
 """`explain.html`, and the same findings as lines for a terminal."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import pandas as pd
 
@@ -45,8 +46,7 @@ def explanation_page(
         blocks.folded(one.name, blocks.paragraph(reasons.parts_sentence(one)), _body(one, leaks))
         for one in ranked[:MAX_DETAILED]
     ]
-    summary = "Open a series below for its detail"
-    summary += f"; only the first {MAX_DETAILED} have any" * (len(ranked) > MAX_DETAILED) + "."
+    summary = blocks.detail_hint(len(ranked))
     if len(running):
         summary = f"Possible leak now in {joined(running.unique(), most=3)}. {summary}"
     return page(
@@ -101,18 +101,15 @@ def _body(explanation: Explanation, leaks: Leaks) -> Block:
 def _districts(leaks: Leaks) -> Block:
     found, districts = leaks.found, leaks.districts
     running = found[found["status"] == "ongoing"].drop_duplicates("series").set_index("series")
-    units = [unit if isinstance(unit, str) else None for unit in districts["unit"]]
     sizes = running["rise"].reindex(districts["series"]).astype(float)
+    units, flow = districts["unit"].fillna(""), partial(number, digits=2)
     table = pd.DataFrame(
         {
             "District": districts["series"],
             "Possible leak since": districts["series"].map(running["start"].map(day).to_dict()),
-            "Size": [number(size, unit, 2) for size, unit in zip(sizes, units, strict=True)],
+            "Size": list(map(flow, sizes, units)),
             "Leaks so far": districts["series"].map(lambda name: found["series"].eq(name).sum()),
-            "Smallest detectable": [
-                number(size, unit, 2)
-                for size, unit in zip(districts["smallest_leak"], units, strict=True)
-            ],
+            "Smallest detectable": list(map(flow, districts["smallest_leak"], units)),
             "As a share of the flow": districts["smallest_share"],
         }
     ).sort_values("Possible leak since", key=pd.isna, kind="stable")
@@ -125,7 +122,7 @@ def _network_sentence(explanation: Explanation) -> str:
         return ""
     subject = f"The {network.expert} network"
     if network.expert is None:
-        subject = "A NARX network, which is no part of this forecast,"
+        subject = "A NARX network, which is not part of this forecast,"
     if network.idle:
         return (
             f"{subject} found next to nothing to add to the linear forecast: "

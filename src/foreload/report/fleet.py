@@ -15,7 +15,7 @@ from foreload.report.digest import Digest
 from foreload.wording import counted, number, percent
 
 LOW_CREDIBILITY = 0.5
-# Signs of trouble, set so that a sound meter rarely shows one by chance.
+# Signs of trouble, set so that a healthy meter rarely shows one by chance.
 WORSE_THAN_NAIVE, LEAST_COVERAGE, LARGE_ERROR, MISSING_SHARE = 1.05, 0.65, 0.3, 0.2
 FORMATS = {"Error": ".1%", "Against naive": "+.0%", "In 80% range": ".0%", "Credibility": ".2f"}
 
@@ -52,7 +52,7 @@ class SeriesStatus:
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """What there is to tell of a forecast or a backtest."""
+    """What the report of a forecast or a backtest shows."""
 
     standings: list[SeriesStatus]  # Of every series; those that most need attention come first.
     digests: list[Digest]  # Of the first few of them.
@@ -61,12 +61,12 @@ class Run:
     failures: Mapping[str, str]  # Why each other series is missing.
 
 
-def ranked(standings: Sequence[SeriesStatus]) -> list[SeriesStatus]:
+def ranked(statuses: Sequence[SeriesStatus]) -> list[SeriesStatus]:
     """The gravest concerns first, then the largest errors."""
-    return sorted(standings, key=lambda s: (-s.severity, -np.nan_to_num(s.error)))
+    return sorted(statuses, key=lambda s: (-s.severity, -np.nan_to_num(s.error)))
 
 
-def overview(standings: Sequence[SeriesStatus]) -> pd.DataFrame:
+def overview(statuses: Sequence[SeriesStatus]) -> pd.DataFrame:
     """The table to show, without the columns that are empty."""
     table = pd.DataFrame(
         {
@@ -79,12 +79,12 @@ def overview(standings: Sequence[SeriesStatus]) -> pd.DataFrame:
             "In 80% range": s.coverage80,
             "Credibility": s.credibility,
         }
-        for s in standings
+        for s in statuses
     )
     return table.dropna(axis=1, how="all").fillna({"Needs attention": ""})
 
 
-def status_table(standings: Sequence[SeriesStatus], failures: Mapping[str, str]) -> pd.DataFrame:
+def status_table(statuses: Sequence[SeriesStatus], failures: Mapping[str, str]) -> pd.DataFrame:
     """The rows of `series.csv`."""
     figures = ["error", "against_naive", "coverage80", "credibility"]
     rows = [{"series": n, "status": "failed", "cause": cause} for n, cause in failures.items()]
@@ -92,19 +92,19 @@ def status_table(standings: Sequence[SeriesStatus], failures: Mapping[str, str])
         {"series": s.series, "status": "attention" if s.concerns else "ok"}
         | {"cause": "; ".join(s.concerns)}
         | {name: getattr(s, name) for name in figures}
-        for s in standings
+        for s in statuses
     ]
     return pd.DataFrame(rows, columns=["series", "status", "cause", *figures])
 
 
-def fleet_sentence(standings: Sequence[SeriesStatus], failed: int) -> str:
-    text = f"{len(standings):,} series {'was' if len(standings) == 1 else 'were'} forecast"
+def fleet_sentence(statuses: Sequence[SeriesStatus], failed: int) -> str:
+    text = f"{len(statuses):,} series {'was' if len(statuses) == 1 else 'were'} forecast"
     text += f", and {failed:,} failed." if failed else "."
-    if troubled := sum(bool(standing.concerns) for standing in standings):
+    if troubled := sum(bool(status.concerns) for status in statuses):
         text += f" {troubled:,} need{'s' * (troubled == 1)} attention."
-    if scored := [standing for standing in standings if math.isfinite(standing.error)]:
-        median = float(np.median([standing.error for standing in scored]))
-        better = sum(standing.against_naive < 0 for standing in scored)
+    if scored := [status for status in statuses if math.isfinite(status.error)]:
+        median = float(np.median([status.error for status in scored]))
+        better = sum(status.against_naive < 0 for status in scored)
         text += (
             f" The median error was {percent(median, 1)} of the mean load, and "
             f"{better:,} of {len(scored):,} did better than seasonal naive."
@@ -120,7 +120,7 @@ def _concerns(model: SeriesModel, digest: Digest) -> Iterator[tuple[str, float]]
             yield f"no reading for {counted(late, 'day')}", 4
         if (missing := digest.history["actual"].isna().mean()) > MISSING_SHARE:
             yield f"{percent(missing)} of the latest readings missing or faulty", 3
-        if any(note.startswith("Did without reconciling") for note in latest.notes):
+        if any(note.code == "not-reconciled" for note in latest.notes):
             yield "not reconciled", 2
         if latest.credibility.mean() < LOW_CREDIBILITY:
             yield "low credibility", 1

@@ -36,7 +36,7 @@ def forecast_page(run: Run, model_of: Callable[[str], SeriesModel], origin: str 
     kind, sentence, body = "Backtest", findings.accuracy_sentence, _backtest
     if digests[0].is_forecast:
         kind, sentence, body = "Forecast", findings.forecast_sentence, partial(_forecast, model_of)
-    reading = blocks.section("How the data was read", blocks.bullets(run.notes))
+    reading = blocks.section("How the data was read", blocks.notes(run.notes))
     if len(digests) == 1 and not failures:
         [only] = digests
         content = body(only, only.assumptions)
@@ -58,9 +58,8 @@ def forecast_page(run: Run, model_of: Callable[[str], SeriesModel], origin: str 
             blocks.table(fleet.overview(run.standings), fleet.FORMATS),
             blocks.remark(
                 "The error is the average miss of past forecasts, as a share of the mean load, "
-                "and as a change from that of seasonal naive. Open a series below for its detail"
-                + f"; only the first {MAX_DETAILED} have any" * (len(run.standings) > MAX_DETAILED)
-                + "."
+                "and as a change from that of seasonal naive. "
+                + blocks.detail_hint(len(run.standings))
             ),
         ),
         *details,
@@ -74,18 +73,12 @@ def forecast_page(run: Run, model_of: Callable[[str], SeriesModel], origin: str 
 def _forecast(
     model_of: Callable[[str], SeriesModel], digest: Digest, assumptions: list[str]
 ) -> Markup:
-    peak, accuracy = digest.peak, digest.accuracy
+    peak = digest.peak
     assert peak is not None
     likely = f"{number(peak.low)} to {number(peak.high)}"
-    tiles = [Tile("Expected peak", number(peak.mean, digest.unit), f"80% range: {likely}")]
-    if accuracy:
-        tiles += [
-            accuracy_sections.error_tile(digest, accuracy),
-            *accuracy_sections.margin_tiles(accuracy, most=1),
-            accuracy_sections.coverage_tile(accuracy),
-        ]
+    tile = Tile("Expected peak", number(peak.mean, digest.unit), f"80% range: {likely}")
     return blocks.join(
-        blocks.tiles(tiles),
+        blocks.tiles([tile, *accuracy_sections.tiles(digest, references=1)]),
         blocks.aside("What this run assumed", assumptions),
         blocks.section(
             "The forecast",
@@ -97,26 +90,20 @@ def _forecast(
             _days(digest),
         ),
         accuracy_sections.accuracy_section(digest),
-        accuracy_sections.ranges_section(accuracy),
+        accuracy_sections.ranges_section(digest.accuracy),
         reasons.brief_sections(brief_explanation(model_of(digest.name))),
         accuracy_sections.repairs_section(digest),
     )
 
 
 def _backtest(digest: Digest, assumptions: list[str]) -> Markup:
-    tiles = None
-    if accuracy := digest.accuracy:
-        error, margins = (
-            accuracy_sections.error_tile(digest, accuracy),
-            accuracy_sections.margin_tiles(accuracy, 2),
-        )
-        tiles = blocks.tiles([error, *margins, accuracy_sections.coverage_tile(accuracy)])
+    tiles = accuracy_sections.tiles(digest, references=2)
     return blocks.join(
-        tiles,
+        blocks.tiles(tiles) if tiles else None,
         blocks.aside("What this run assumed", assumptions),
         blocks.section("Forecasts and readings", *_replays(digest)),
         accuracy_sections.accuracy_section(digest, with_sentence=False),
-        accuracy_sections.ranges_section(accuracy),
+        accuracy_sections.ranges_section(digest.accuracy),
         accuracy_sections.repairs_section(digest),
     )
 

@@ -75,20 +75,15 @@ def responses_section(explanation: Explanation) -> Block:
     curves = list(responses[~labelled].groupby("driver", sort=False))[:MOST_CURVES]
     labels = responses.loc[labelled, ["driver", "label", "effect", "credibility"]]
     labels.columns = ["Driver", "Value", with_unit("Against its commonest", unit), "Credibility"]
+    charts = [plots.effect_chart(rows, name, unit, CREDIBLE) for name, rows in curves]
+    remark = (
+        "The change in load against the driver's median. Shaded: seen on fewer than ten days, so "
+        "not credible."
+    )
     return blocks.section(
         "How the load responds",
-        blocks.columns(
-            *(
-                blocks.figure(plots.effect_chart(rows, name, unit, CREDIBLE))
-                for name, rows in curves
-            )
-        ),
-        blocks.remark(
-            "The change in load against the driver's median. Shaded: seen on fewer than ten "
-            "days, so not credible."
-        )
-        if curves
-        else None,
+        blocks.columns(*map(blocks.figure, charts)),
+        blocks.remark(remark) if curves else None,
         blocks.table(labels, {"Credibility": ".2f"}),
     )
 

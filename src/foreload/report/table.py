@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from foreload import progress
+from foreload.notes import as_labels
 from foreload.plots.accuracy import against_actual
 from foreload.plots.explanations import shares_chart
 from foreload.report import blocks, table_scores
@@ -35,7 +36,7 @@ def table_page(model: TableModel) -> str:
     """The whole page. Families other than the winner are fitted for it, if they raced."""
     progress.report(_TASK, 0)
     with progress.listening(None):
-        ensembles = ensemble_sections(model)
+        ensembles, assumed = ensemble_sections(model), [table_scores.task(model), *model.notes]
         html = page(
             f"Predicting {model.examples.target.name}",
             EQUATIONS_LINK if ensembles else None,
@@ -43,14 +44,14 @@ def table_page(model: TableModel) -> str:
                 Tile(METRICS[name], table_scores.shown(name, value), "held-out rows")
                 for name, value in model.scores.items()
             ),
-            blocks.section(
-                "What was assumed", blocks.bullets([table_scores.task(model), *model.notes])
-            ),
+            blocks.section("What was assumed", blocks.notes(assumed)),
             _leaderboard(model),
             _held_out(model),
             *ensembles,
             _rules(model),
-            blocks.section("Coefficients", *map(_coefficients, model.coefficients())),
+            blocks.section(
+                "Coefficients", *(_coefficients(model, c) for c in model.coefficients())
+            ),
             kind="Table model",
             summary=table_scores.verdict(model),
         )
@@ -116,19 +117,20 @@ def _rules(model: TableModel) -> Block:
     return blocks.section("Rules", blocks.paragraph(lead), *parts) if parts else None
 
 
-def _coefficients(table: Coefficients) -> Block:
+def _coefficients(model: TableModel, table: Coefficients) -> Block:
     terms = table.terms.rename(
         columns={
             "term": "Term",
             "coefficient": "Coefficient",
             "std_error": "Std. error",
-            "statistic": "z" if table.method.startswith("Logistic") else "t",
+            "statistic": "z" if model.examples.classes else "t",
             "p_value": "p",
             "low": "95% from",
             "high": "to",
         }
     )
     checks = pd.DataFrame(table.checks, columns=["Test", "Statistic", "p", "Reading"])
+    checks["Reading"] = checks["Reading"].map(as_labels)
     formats = dict.fromkeys(terms.select_dtypes(np.number), "z,.4g")
     formats |= {"t": "z.2f", "z": "z.2f", "p": ".2g", "Statistic": ",.2f"}
     return blocks.join(
@@ -136,5 +138,5 @@ def _coefficients(table: Coefficients) -> Block:
         blocks.table(terms[:MAX_TERMS], formats),
         blocks.folded("More terms", blocks.table(terms[MAX_TERMS:], formats)),
         blocks.table(checks, formats),
-        *map(blocks.remark, table.notes),
+        *(blocks.remark(as_labels(note)) for note in table.notes),
     )

@@ -42,7 +42,7 @@ def ensemble_sections(model: TableModel) -> list[Block]:
     return [*trials, _ANCHOR, *insides] if insides else []
 
 
-def _standing(model: TableModel, name: str) -> str:
+def _placing(model: TableModel, name: str) -> str:
     if name == model.winner:
         return "It is the saved model."
     place = model.leaderboard["model"].tolist().index(name) + 1
@@ -76,7 +76,7 @@ def _sliders(model: TableModel, fitted: Fitted, equations: Equations) -> Block:
         },
     )
     lead = (
-        f"Set the inputs to see the answer of the GAME ensemble. {_standing(model, 'game')} "
+        f"Set the inputs to see the answer of the GAME ensemble. {_placing(model, 'game')} "
         f"The band runs from the lowest to the highest of its {len(members)} members: where they "
         "disagree, the data say little."
     )
@@ -119,7 +119,7 @@ def _equations(model: TableModel, fitted: Fitted, equations: Equations) -> Block
     return blocks.section(
         f"Inside the {title} model",
         Markup("<p>{} Download its equations as {}.</p>").format(
-            _standing(model, fitted.name), links
+            _placing(model, fitted.name), links
         ),
         _polynomial(fitted, equations)
         if fitted.name == "combi" and not equations.classes

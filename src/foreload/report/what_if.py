@@ -27,9 +27,9 @@ def sentences(result: WhatIf, overall: pd.DataFrame) -> list[str]:
             for row in own
         ]
         lines.append(f"{base.name}, {result.description}: {', and '.join(parts)}.")
-        if uncertainty := int((case.credibility < base.credibility - NOTABLE_LOSS).sum()):
+        if doubtful := int((case.credibility < base.credibility - NOTABLE_LOSS).sum()):
             lines[-1] += (
-                f" The case leaves the range of the data in {uncertainty:,} of {len(case.mean):,} "
+                f" The case leaves the range of the data in {doubtful:,} of {len(case.mean):,} "
                 f"intervals, where credibility falls as low as {case.credibility.min():.2f}."
             )
     return lines

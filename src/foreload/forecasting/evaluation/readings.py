@@ -10,31 +10,30 @@ from foreload.forecasting.model.series_model import SeriesModel
 
 
 class Readings:
-    """Positions `origin` to `stop` as known at position `cutoff`, with faulty values as NaN.
+    """The positions up to `stop` as known at position `cutoff`, with faulty values as NaN.
 
     The effects of the model's events are taken out, as for forecasting, unless `with_events`.
     """
 
-    def __init__(
-        self, model: SeriesModel, cutoff: int, origin: int, stop: int, with_events: bool = False
-    ) -> None:
-        self.model, self.grid, self.cutoff = model, model.series.grid, cutoff
+    origin = 0  # Raise it before the first use, to spare the cleaning of older readings.
+
+    def __init__(self, model: SeriesModel, cutoff: int, stop: int, with_events: bool = False):
+        self.model, self.grid, self.cutoff, self.stop = model, model.series.grid, cutoff, stop
         self.series = model.series if with_events else model.adjustments.removed(model.series)
-        self._span = origin, stop
 
     @cached_property
     def asof(self) -> AsOfData:
-        return AsOfData(self.series, self.model.settings, self.model.known, *self._span)
+        return AsOfData(self.series, self.model.settings, self.model.known, self.origin, self.stop)
 
     @cached_property
     def local_days(self) -> Ints:
         """The local day of each position, as days since 1970."""
-        return self.asof.clock.first_day + self.asof.clock.day(np.arange(self.asof.stop))
+        return self.asof.clock.first_day + self.asof.clock.day(np.arange(self.stop))
 
     @cached_property
     def hours(self) -> Floats:
         """The length of each position's interval."""
-        return self.grid.hours(np.arange(self.asof.stop))
+        return self.grid.hours(np.arange(self.stop))
 
     def load(self, positions: Ints, cutoff: int | None = None) -> Floats:
         """The load, or what was known of it at an earlier `cutoff`."""
