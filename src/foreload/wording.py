@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING
 
 from foreload.notes import Note
 
@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MISSING = "–"
-_Line = TypeVar("_Line", bound=str)
 
 
 class Displayed:
@@ -72,7 +71,7 @@ def listed(names: Iterable[object], most: int = 12) -> str:
     return joined(map(quoted, names), most)
 
 
-def by_series(lines: Mapping[str, Sequence[_Line]]) -> list[_Line]:
+def by_series(lines: Mapping[str, Sequence[str]]) -> list[str]:
     """Lines that hold for every series once, then the others under their series' names."""
     first = next(iter(lines.values()), ())
     shared = [line for line in first if all(line in own for own in lines.values())]
@@ -80,7 +79,7 @@ def by_series(lines: Mapping[str, Sequence[_Line]]) -> list[_Line]:
     return shared + [_about(name, line) for name, line in rest]
 
 
-def _about(series: str, line: str) -> Any:
+def _about(series: str, line: str) -> str:
     text = f"{series}: {line}"
     if not isinstance(line, Note):
         return text

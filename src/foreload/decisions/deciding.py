@@ -8,7 +8,6 @@ from typing import Any, Concatenate, ParamSpec, TypeAlias
 
 import numpy as np
 
-from foreload.threads import one_thread
 from foreload import wording
 from foreload.decisions import bid, peak, peak_replay, reserve, storage, storage_replay
 from foreload.decisions.limits import Limits
@@ -30,6 +29,7 @@ from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.results.forecast import named
 from foreload.forecasting.results.series_forecast import SeriesForecast
 from foreload.notes import Note
+from foreload.threads import one_thread
 
 Subject: TypeAlias = SeriesModel | SeriesForecast | Iterable[SeriesModel | SeriesForecast]
 """A `Forecaster`, a `Forecast`, or any of their series. A bare forecast has no readings, and so

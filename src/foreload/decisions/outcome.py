@@ -55,11 +55,11 @@ class Decision(Displayed):
         return "\n".join(f"{one.name}: " * several + one.advice for one in self)
 
     @property
-    def notes(self) -> list[Note]:
+    def notes(self) -> list[str]:
         return by_series({one.name: one.notes for one in self})
 
     @property
-    def warnings(self) -> list[Note]:
+    def warnings(self) -> list[str]:
         return by_series({one.name: one.warnings for one in self})
 
     def to_frame(self) -> pd.DataFrame:

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from foreload.threads import one_thread
 from foreload.data.grid import Step
 from foreload.data.regular.resampling import can_resample, grid_from, resample
 from foreload.data.series import LoadSeries
@@ -14,6 +13,7 @@ from foreload.explain.conditions import Conditions, day_conditions, top_share
 from foreload.explain.history import History, Subject, history_of
 from foreload.explain.rules import Item, items_of, mine_rules
 from foreload.forecasting.model.series_model import SeriesModel
+from foreload.threads import one_thread
 
 LEAST_DAYS = 120
 # The model's own record of errors serves once it is this long. Until then forecasts are replayed,

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from foreload.forecasting.asof.rest_days import is_usual_rest_day
 from foreload.arrays import Floats
 from foreload.data.calendars import weekdays
 from foreload.explain.history import History
+from foreload.forecasting.asof.rest_days import is_usual_rest_day
 from foreload.forecasting.baseline.calendar_terms import WEEKDAY_NAMES
 
 PEAK_SHARE = 0.1
@@ -91,6 +91,7 @@ def _daily(values: Floats, statistic: str) -> Floats:
 
 
 def _levels(means: Floats, main: bool) -> tuple[pd.Categorical, Floats]:
+    names: tuple[str, ...]
     quantiles, names = MAIN_LEVELS if main else OTHER_LEVELS
     present = means[~np.isnan(means)]
     if not len(present) or not np.ptp(present):

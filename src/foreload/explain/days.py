@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from foreload.threads import one_thread
 from foreload.errors import UnsuitableError
 from foreload.explain.history import Subject, history_of
 from foreload.forecasting.features.day_types import DayTypes
+from foreload.threads import one_thread
 
 MOST_COMING_DAYS = 7
 # A day is compared if the forecast covers this share of it.

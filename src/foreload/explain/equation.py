@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from foreload.threads import one_thread
 from foreload.arrays import Ints
 from foreload.errors import UnsuitableError
 from foreload.explain.history import History, Subject, history_of
+from foreload.threads import one_thread
 from foreload.wording import Displayed
 
 if TYPE_CHECKING:

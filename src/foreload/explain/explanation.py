@@ -23,7 +23,7 @@ from foreload.forecasting.forecaster import Forecaster
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.notes import Note
 from foreload.threads import one_thread
-from foreload.wording import Displayed
+from foreload.wording import Displayed, counted
 
 # What a forecast's own report carries, and over how many days it lists unusual periods.
 BRIEF, BRIEF_DAYS = ("parts", "responses", "unusual"), 90
@@ -51,8 +51,9 @@ class Explanation(Displayed):
 
     def _overview(self) -> tuple[str, pd.DataFrame]:
         found = [topic for topic in TOPICS if getattr(self, topic) is not None]
-        rows = [*((topic, "found") for topic in found), *self.missing.items()]
-        return f"{self.name}, {len(found)} topics", pd.DataFrame(rows, columns=["topic", "result"])
+        results = dict.fromkeys(found, "found") | self.missing
+        table = pd.DataFrame(results.items(), columns=["topic", "result"])
+        return f"{self.name}, {counted(len(found), 'topic')}", table
 
 
 TOPICS = tuple(field.name for field in fields(Explanation) if field.default is None)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from foreload.threads import one_thread
 from foreload.arrays import Ints
 from foreload.data.grid import Grid, from_wall
 from foreload.data.series import LoadSeries
@@ -27,8 +26,8 @@ from foreload.explain.night_flow import (
 )
 from foreload.explain.unusual import amounts_of
 from foreload.forecasting.model.series_model import SeriesModel, Time
-from foreload.notes import Note
-from foreload.wording import Displayed
+from foreload.threads import one_thread
+from foreload.wording import Displayed, counted
 
 LEAST_DAYS = 28
 # Alarms this close belong to one leak.
@@ -70,10 +69,13 @@ class Leaks(Displayed):
     found: pd.DataFrame
     districts: pd.DataFrame
     night_flows: dict[str, pd.Series]
-    skipped: dict[str, Note]
+    skipped: dict[str, str]
 
     def _overview(self) -> tuple[str, pd.DataFrame]:
-        return f"{len(self.found):,} found in {len(self.districts):,} districts", self.found
+        return (
+            f"{len(self.found):,} found in {counted(len(self.districts), 'district')}",
+            self.found,
+        )
 
 
 def is_water(series: LoadSeries) -> bool:
@@ -100,7 +102,7 @@ def find_leaks(
     Example:
         >>> find_leaks(model, days=90).found
     """
-    watched, skipped = [], {}
+    watched, skipped = [], dict[str, str]()
     for model in [models] if isinstance(models, SeriesModel) else models:
         try:
             history = History(model, days + YEAR_DAYS + SHARED_DAYS, now)

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from foreload.threads import one_thread
 from foreload.errors import UnsuitableError
 from foreload.explain.history import Subject, history_of
+from foreload.threads import one_thread
 
 # Whole weeks, so that the usual level favours no weekday.
 USUAL_DAYS = 28

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from foreload.threads import one_thread
 from foreload.arrays import Floats
 from foreload.errors import InputError, UnsuitableError
 from foreload.explain.bayesian import BayesianNetwork
 from foreload.explain.conditions import AFTER_PEAK, day_conditions, top_share
 from foreload.explain.history import Subject, history_of
+from foreload.threads import one_thread
 from foreload.wording import Displayed
 
 LEAST_DAYS, MOST_DAYS = 90, 1096

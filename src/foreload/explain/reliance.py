@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from foreload.threads import one_thread
 from foreload.errors import UnsuitableError
 from foreload.explain.history import History, Subject, history_of
 from foreload.forecasting.experts.narx import DirectNarx
 from foreload.forecasting.features.batch import ForecastBatch
 from foreload.forecasting.features.training_sets import training_batch
+from foreload.threads import one_thread
 from foreload.wording import Displayed
 
 # The network is tried on the scheduled forecasts of so many days, at so many issues and leads.

@@ -12,12 +12,12 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from foreload.threads import one_thread
 from foreload.arrays import Floats, Ints
 from foreload.errors import UnsuitableError
 from foreload.explain.history import History, Subject, history_of
 from foreload.forecasting.baseline.driver_selection import STATION_CORRELATION
 from foreload.forecasting.baseline.driver_terms import DriverTerm
+from foreload.threads import one_thread
 
 STEPS = 30
 # The curve goes on this share of the seen range beyond each end, to show what is assumed there.

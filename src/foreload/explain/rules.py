@@ -93,7 +93,7 @@ def _candidates(
     # Each set against all days, and against itself without each of its conditions.
     rivals = [[(), *combinations(s, len(s) - 1), (), ()][: MOST_CONDITIONS + 1] for s in sets]
     hit, held = np.array([counts[s] for s in sets]).T[..., None]
-    rival_hit, rival_held = np.moveaxis([[counts[r] for r in own] for own in rivals], 2, 0)
+    rival_hit, rival_held = np.array([[counts[r] for r in own] for own in rivals]).T.swapaxes(1, 2)
     p_values = hypergeom.sf(hit - 1, rival_held, rival_hit, held)
     passed = (p_values.max(1) < SEARCH_LEVEL) & (hit / held >= LEAST_LIFT * outcome.mean())[:, 0]
     found: list[tuple[tuple[Item, ...], Bools]] = []

@@ -5,14 +5,14 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from foreload.threads import one_thread
 from foreload.arrays import Floats, Ints
 from foreload.data.series import LoadSeries
 from foreload.data.units import parse_unit
 from foreload.errors import InputError
 from foreload.explain.history import MOST_DAYS, History, Subject, history_of, trailing
 from foreload.forecasting.model.series_model import Time
-from foreload.forecasting.numerics.robust import MAD_TO_SIGMA, MEAN_TO_SIGMA
+from foreload.forecasting.numerics.robust import MEAN_TO_SIGMA
+from foreload.threads import one_thread
 
 # The level is a median of so many days, so a lasting change stops being unusual after half of them.
 LEVEL_DAYS = 15

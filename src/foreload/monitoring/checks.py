@@ -7,7 +7,6 @@ from typing import Any
 
 import pandas as pd
 
-from foreload.threads import one_thread
 from foreload.errors import InputError, UnsuitableError
 from foreload.explain.leaks import find_leaks, is_water
 from foreload.explain.unusual import unusual_periods
@@ -19,6 +18,7 @@ from foreload.monitoring.health import Finding, Health
 from foreload.monitoring.shifts import shift_findings
 from foreload.monitoring.versions import refit_findings
 from foreload.monitoring.window import MINUTE, REFERENCE_DAYS, WINDOW_DAYS, MonitoringWindow
+from foreload.threads import one_thread
 
 # An unusual period is a note, unless it has this score and reaches into the last day. A storm or
 # a holiday that the model does not know stays below it; an outage does not.

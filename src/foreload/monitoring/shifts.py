@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from foreload.arrays import Floats
-from foreload.forecasting.numerics.robust import MAD_TO_SIGMA, MEAN_TO_SIGMA
+from foreload.forecasting.numerics.robust import MEAN_TO_SIGMA
 from foreload.monitoring.accuracy import NEGLIGIBLE
 from foreload.monitoring.health import Finding
 from foreload.monitoring.window import MonitoringWindow

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foreload.data.timing.instants import as_index
 from foreload import wording
 from foreload.arrays import Floats, Ints
 from foreload.data.grid import MINUTES_PER_DAY
+from foreload.data.timing.instants import as_index
 from foreload.forecasting.evaluation.out_of_sample import out_of_sample
 from foreload.forecasting.evaluation.readings import Readings
 from foreload.forecasting.model.series_model import SeriesModel, Time
