@@ -14,6 +14,9 @@ from foreload.arrays import Floats, Ints
 
 MIN_COMPARED = 8  # With fewer losses, their variance is too uncertain for a test.
 
+# The standard deviation of normal errors over their mean absolute size.
+MAE_TO_SIGMA = 1.25
+
 
 def _complete(*columns: ArrayLike) -> list[Floats]:
     arrays = np.broadcast_arrays(*(np.asarray(column, dtype=float) for column in columns))

@@ -33,6 +33,11 @@ def test_impossible_settings_end_with_one_message(cli, model):
     assert "--level 9 is more than --capacity 5" in failed.stderr and "--power" in failed.stderr
 
 
+def test_a_replays_days_are_named_as_the_command_takes_them(cli, model):
+    failed = cli("decide", "bid", model, "--replay", "2023-04-05", "2023-04-01", status=2)
+    assert "--replay from 2023-04-05 lies after" in failed.stderr
+
+
 def test_an_input_is_never_replaced(cli, model, tmp_path):
     (tmp_path / "bid.csv").write_text("time,bought\n")
     failed = cli("decide", "bid", model, "--bought", "bid.csv", "--out", ".", status=2)

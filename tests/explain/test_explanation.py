@@ -148,19 +148,20 @@ _WAVE = 50 + 5 * np.sin(np.arange(24 * 60) * np.pi / 12) + np.random.default_rng
 
 
 @pytest.mark.parametrize(
-    ("frame", "horizon", "told", "topic", "reason"),
+    ("frame", "horizon", "told", "topic", "code"),
     [
-        (_series("h", _WAVE[:120]), "24h", "parts", "unusual", "needs 21 days"),
-        (_series("h", _WAVE), "30d", "day_types", "parts", "weather of many years"),
-        (_series("h", _WAVE.round(-1)), "24h", "day_types", "parts", "few levels"),
-        (_series("D", np.zeros(200)), "7d", "unusual", "peaks", "no day's peak"),
-        (_series("7D", _WAVE[:120]), "8w", None, "unusual", "daily or finer"),
+        (_series("h", _WAVE[:120]), "24h", "parts", "unusual", "short-history"),
+        (_series("h", _WAVE), "30d", "day_types", "parts", "no-baseline"),
+        (_series("h", _WAVE.round(-1)), "24h", "day_types", "parts", "no-baseline"),
+        (_series("D", np.zeros(200)), "7d", "unusual", "peaks", "no-peak-days"),
+        (_series("7D", _WAVE[:120]), "8w", None, "unusual", "step-too-long"),
     ],
     ids=["short", "long range", "levels", "zeros", "weekly"],
 )
-def test_a_model_explains_what_it_can_and_says_what_it_cannot(frame, horizon, told, topic, reason):
+def test_a_model_explains_what_it_can_and_says_what_it_cannot(frame, horizon, told, topic, code):
     found = explain.explain(foreload.Forecaster(effort="fast", horizon=horizon).fit(frame))
-    assert reason in found.missing[topic] and getattr(found, topic) is None
+    assert found.missing[topic].code == code and getattr(found, topic) is None
+    assert len(repr(found)) < 60 and topic in found._repr_html_()
     assert told is None or getattr(found, told) is not None
 
 

@@ -1,6 +1,7 @@
 """Faults put into the feed of a model in service."""
 
 import json
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -38,7 +39,8 @@ def changed(service, first, change, column="load"):
 
 
 def raised(model, now=NOW):
-    return {alarm.check for alarm in check(model, now=now).alarms}
+    document = json.loads(json.dumps(check(model, now=now).to_dict(), allow_nan=False))
+    return {alarm["check"] for alarm in document["alarms"]}
 
 
 def test_the_scores_are_those_of_the_issued_forecasts(service):
@@ -56,6 +58,7 @@ def test_the_scores_are_those_of_the_issued_forecasts(service):
     assert {name: row[name] for name in expected} == pytest.approx(expected)
     assert 0.4 < row["backtest_mae"] < 0.8  # The noise alone gives 0.4.
     assert not health.alarms
+    assert repr(health).startswith("<Health: 0 alarms") and "coverage80" in health._repr_html_()
 
 
 def test_a_shift_alarms_on_its_third_day_and_later_readings_play_no_part(service):
@@ -64,6 +67,9 @@ def test_a_shift_alarms_on_its_third_day_and_later_readings_play_no_part(service
     [alarm] = check(model, now=NOW).alarms
     assert alarm.check == "bias"
     assert "MW below the forecasts" in alarm.message
+    assert (alarm.code, alarm.severity, str(alarm)) == ("bias", "alarm", f"load: {alarm.message}")
+    assert alarm.fields["by"] == pytest.approx(-2, abs=0.5)
+    assert pickle.loads(pickle.dumps(alarm)).to_dict() == alarm.to_dict()
 
 
 def test_larger_errors_without_a_shift_alarm(service):

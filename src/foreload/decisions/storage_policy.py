@@ -16,6 +16,8 @@ MOST_INTERVALS = 3000
 PATHS, MOST_PATHS = 500, 5000
 # Times that a tank's safety margin is raised before the reliability reached is reported as it is.
 MARGIN_ROUNDS = 6
+# Each raise is what lacked plus this share of the capacity, and grows by this factor a round.
+MARGIN_STEP, MARGIN_GROWTH = 0.002, 1.5
 
 
 def amounts(window: Window, values: Floats) -> Floats:
@@ -49,7 +51,7 @@ def best_policy(
         lack = np.sort(lacks)[-1 - allowed]
         if lack == 0 or aim == store.capacity:
             break
-        aim = min(aim + (lack + 0.002 * store.capacity) * 1.5**turn, store.capacity)
+        aim = min(aim + (lack + MARGIN_STEP * store.capacity) * MARGIN_GROWTH**turn, store.capacity)
         policy = solve(replace(store, min_level=aim), chain, site.bill, peak_so_far)
     return policy
 

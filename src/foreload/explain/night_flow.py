@@ -1,8 +1,8 @@
 """How far a water district's steady flow has risen, and how far it may before that is an alarm.
 
 A leak adds the same flow to every hour. The hours that vary least, which are those of the night,
-show it best, so each hour's rise counts in inverse proportion to its variance. Each day is judged
-only by the days before it.
+show it best, so each hour's rise counts in inverse proportion to its variance. Each day is compared
+only with the days before it.
 """
 
 from collections.abc import Sequence
@@ -16,7 +16,8 @@ from foreload.arrays import Floats, Ints
 from foreload.data.calendars import weekdays
 from foreload.explain.history import History, trailing
 from foreload.forecasting.features.day_types.profiles import part_means, part_starts
-from foreload.forecasting.numerics.robust import MAD_TO_SIGMA, MEAN_TO_SIGMA
+from foreload.forecasting.numerics.robust import MAD_TO_SIGMA
+from foreload.metrics import MAE_TO_SIGMA
 
 CONFIRMING_DAYS = 3
 LEVEL_DAYS, LIKE_WEEKS, WEIGHT_DAYS, NOISE_DAYS, SHARED_DAYS = 7, 12, 42, 56, 120
@@ -31,6 +32,8 @@ OWN_QUANTILE = 0.97
 NIGHT_SHARE = 0.3
 # A day counts if its readings hold this share of the weight.
 LEAST_WEIGHT = 0.3
+# Added to each hour's scatter, as a share of the mean flow, so that no hour takes all the weight.
+LEAST_SCATTER = 0.003
 LEAST_OTHERS = 2
 
 
@@ -58,7 +61,7 @@ class Rises:
     @cached_property
     def scale(self) -> Floats:
         """A steadier measure of the noise, by which districts are compared."""
-        return MEAN_TO_SIGMA * _earlier(np.abs(self.rises[1]), SHARED_DAYS, 7, "mean")
+        return MAE_TO_SIGMA * _earlier(np.abs(self.rises[1]), SHARED_DAYS, 7, "mean")
 
     @cached_property
     def sustained(self) -> Floats:
@@ -102,7 +105,7 @@ def rises_of(history: History) -> Rises:
     daily = pd.DataFrame(np.abs(load)).mean(axis=1).to_numpy()
     mean_flow = _earlier(daily, YEAR_DAYS, 3, "mean")
     scatter = _earlier(np.abs(by_hour[1]), WEIGHT_DAYS, 7, "mean")
-    weights = np.nan_to_num((scatter + 0.003 * mean_flow[:, None] + 1e-9) ** -2.0)
+    weights = np.nan_to_num((scatter + LEAST_SCATTER * mean_flow[:, None] + 1e-9) ** -2.0)
     at_night = 1.0 * (24 * starts / clock.slots < NIGHT_ENDS)
     rises, night = _weighted(by_hour, weights), _weighted(by_hour, weights * at_night)
     return Rises(dates, rises, night, _weighted(load, at_night), mean_flow, flow, level, weights)

@@ -2,8 +2,7 @@
 
 A driver is only ever nudged from values that it really had, so the curve never rests on sunshine
 at midnight or on frost in July. For the same reason, drivers that nearly agree are nudged together.
-The model shares their effect among them at will, so the curve of one alone could even be upside
-down.
+The model splits their effect arbitrarily, so the curve of one alone could have the wrong sign.
 """
 
 from collections.abc import Mapping
@@ -22,8 +21,8 @@ from foreload.threads import one_thread
 STEPS = 30
 # The curve goes on this share of the seen range beyond each end, to show what is assumed there.
 BEYOND = 0.1
-# Intervals nudged at each step of the curve; more only cost time.
-NEAREST = 120
+# Intervals nudged at each step of the curve: fewer are noisy, and more only cost time.
+FEWEST, NEAREST = 20, 120
 # Credibility is a half where the driver has been near a value on this many days.
 CREDIBLE_DAYS = 10
 CREDIBLE = 0.5
@@ -97,7 +96,7 @@ def _curve(history: History, ranks: list[int], span: Ints) -> pd.DataFrame:
     reach = 1.001 * (edges[1] - edges[0])
     for lower, upper in pairwise(edges):
         apart = np.abs(values - (lower + upper) / 2)
-        near = np.flatnonzero(apart <= max(reach / 2, np.sort(apart)[:20][-1]))
+        near = np.flatnonzero(apart <= max(reach / 2, np.sort(apart)[:FEWEST][-1]))
         near = near[:: -(-len(near) // NEAREST)]
         shifts = np.array([[lower], [upper]]) - values[near]
         moves = {rank: np.multiply.outer(slopes, shifts) for rank, slopes in follow.items()}

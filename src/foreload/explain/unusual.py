@@ -11,7 +11,7 @@ from foreload.data.units import parse_unit
 from foreload.errors import InputError
 from foreload.explain.history import MOST_DAYS, History, Subject, history_of, trailing
 from foreload.forecasting.model.series_model import Time
-from foreload.forecasting.numerics.robust import MEAN_TO_SIGMA
+from foreload.metrics import MAE_TO_SIGMA
 from foreload.threads import one_thread
 
 # The level is a median of so many days, so a lasting change stops being unusual after half of them.
@@ -128,7 +128,7 @@ def _spread(misses: Floats) -> Floats:
     real = (1 - (chance**2).mean(axis=1) / by_slot.var(axis=1)).clip(lower=0).fillna(0)
     own = OWN_SPREAD * real
     pooled = by_slot.mul(own, axis=0).add((1 - own) * by_slot.mean(axis=1), axis=0)
-    return MEAN_TO_SIGMA * pooled.to_numpy()
+    return MAE_TO_SIGMA * pooled.to_numpy()
 
 
 def _runs(span: Ints, departures: Floats, step_hours: float) -> Ints:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from foreload.arrays import Floats
-from foreload.forecasting.numerics.robust import MEAN_TO_SIGMA
+from foreload.metrics import MAE_TO_SIGMA
 from foreload.monitoring.accuracy import NEGLIGIBLE
 from foreload.monitoring.health import Finding
 from foreload.monitoring.window import MonitoringWindow
@@ -33,7 +33,7 @@ def daily_errors(window: MonitoringWindow) -> pd.DataFrame:
     )
     days = days[days["count"] >= days["count"].median() / 2]
     usual = days["error"].abs().rolling(SCALE_DAYS, min_periods=LEAST_SCALE_DAYS).mean().shift()
-    spread = np.maximum(MEAN_TO_SIGMA * usual, NEGLIGIBLE * days["size"]) + 1e-300
+    spread = np.maximum(MAE_TO_SIGMA * usual, NEGLIGIBLE * days["size"]) + 1e-300
     # The later days of one forecast mostly repeat the miss of its first.
     weight = days["live"] / (1 + days.groupby("issued").cumcount())
     return days.assign(score=(days["error"] / spread).fillna(0), weight=weight)

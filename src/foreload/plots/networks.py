@@ -1,13 +1,10 @@
 """Figures of a GMDH or GAME model: its network, its evolution and its ranking of features."""
 
-from itertools import cycle
-
 import numpy as np
 import pandas as pd
 
 from foreload.plots import theme
 from foreload.plots.theme import Chart, Trace, chart, plain, titled
-from foreload.plots.traces import line
 
 _HIDDEN = {"visible": False}
 # A unit that reads a wide table would otherwise make the figure metres tall.
@@ -61,9 +58,9 @@ def diversity_chart(history: pd.DataFrame) -> Chart:
     """Median diversity by generation, a line a layer, from `diagrams.diversity_history`."""
     means = history.groupby(["layer", "generation"], as_index=False)["diversity"].median()
     traces = [
-        line(rows["generation"].tolist(), rows["diversity"], f"Layer {layer}", colour, 2)
-        | {"mode": "lines+markers"}
-        for (layer, rows), colour in zip(means.groupby("layer"), cycle(theme.PALETTE))
+        {"name": f"Layer {layer}", "mode": "lines+markers"}
+        | {"x": rows["generation"].tolist(), "y": rows["diversity"].tolist()}
+        for layer, rows in means.groupby("layer")
     ]
     yaxis = titled("Diversity, as a share of the first", rangemode="tozero", tickformat=".0%")
     return chart(traces, xaxis=titled("Generation"), yaxis=yaxis)

@@ -74,7 +74,7 @@ def finding_lines(explanation: Explanation, leaks: Leaks) -> list[str]:
 
 def missing_lines(explanation: Explanation, leaks: Leaks) -> list[str]:
     """What cannot be told, with one line for each reason."""
-    missing, by_reason = dict(explanation.missing), dict[str, list[str]]()
+    missing, by_reason = dict[str, str](explanation.missing), dict[str, list[str]]()
     if explanation.name in leaks.skipped:
         missing["leaks"] = leaks.skipped[explanation.name]
     for topic, reason in missing.items():

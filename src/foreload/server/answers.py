@@ -76,9 +76,6 @@ class Finding(BaseModel):
     check: str
     message: str
     alarm: bool
-    code: str
-    severity: str
-    fields: dict[str, Any]
 
 
 class Health(BaseModel):

@@ -7,8 +7,8 @@ import pandas as pd
 
 from foreload.arrays import Floats
 
-# A normal distribution's standard deviation over its median, and its mean, absolute deviation.
-MAD_TO_SIGMA, MEAN_TO_SIGMA = 1.48, 1.25
+# A normal distribution's standard deviation over its median absolute deviation.
+MAD_TO_SIGMA = 1.48
 # A day is compared with the week on either side of it.
 SURROUNDING_DAYS = 15
 
