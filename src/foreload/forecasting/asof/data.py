@@ -25,19 +25,19 @@ _NEVER = np.iinfo(np.int32).max
 
 
 @dataclass(frozen=True, eq=False)
-class _Track:
+class _DriverHistory:
     """One driver over the grid, with what is needed to carry it across a gap."""
 
     values: Floats
     last: Ints  # The latest position up to each one that has a value.
-    usual: Floats
+    usual: Floats  # The moving average of earlier days at the same time of day.
 
 
 class AsOfData:
     """A series as it could be seen from any issue time, for positions from `origin` to `stop`.
 
-    A reading is visible once it lies before the issue's cut, unless a repair known by then masks
-    it. A past-only driver is visible up to the cut and a known one to the end of the horizon,
+    A reading is visible once it lies before the issue's cutoff, unless a repair known by then masks
+    it. A past-only driver is visible up to the cutoff and a known one to the end of the horizon,
     from the latest vintage if it has any.
     """
 
@@ -46,13 +46,13 @@ class AsOfData:
     ) -> None:
         self.series, self.settings, self.known = series, settings, known
         self.origin, self.stop = max(origin, 0), stop
-        self.per_day = series.grid.step.per_day
+        self.per_day, self.per_hour = series.grid.step.per_day, 60 / series.grid.step.minutes
         self.clock = Clock.spanning(series.grid, self.origin, stop)
-        self.readings = self._fitted(series.measured)
+        self.readings = self._padded(series.measured)
         self._search = RepairSearch(series, self.origin, settings.country, settings.holidays)
         self.repairs = self._search.of() if settings.clean else []  # Of the load alone.
         self._masks = _mask_layers(self.repairs, stop)
-        self._tracks: dict[str, _Track] = {}
+        self._histories: dict[str, _DriverHistory] = {}
 
     @property
     def driver_names(self) -> list[str]:
@@ -70,7 +70,7 @@ class AsOfData:
         return np.isin(self.clock.days, listed)
 
     def visible(self, positions: Ints, cutoffs: Ints | int) -> Bools:
-        """Whether each position's reading, if it has one, may be used at the matching cut."""
+        """Whether each position's reading, if it has one, may be used at the matching cutoff."""
         seen = (positions < cutoffs) & (positions >= self.origin)
         for begins, ends in self._masks:
             seen &= (cutoffs < begins.take(positions, mode="clip")) | (
@@ -79,12 +79,12 @@ class AsOfData:
         return seen
 
     def load(self, positions: Ints, cutoffs: Ints | int) -> Floats:
-        """The readings as known at the cuts; NaN where absent, masked or still to come."""
+        """The readings as known at the cutoffs; NaN where absent, masked or still to come."""
         values = self.readings.take(positions, mode="clip")
         return np.where(self.visible(positions, cutoffs), values, np.nan)
 
     def last_observed(self, cutoffs: Ints) -> Ints:
-        """The position after the last usable reading at each cut: earlier when the feed stalls."""
+        """The position after the last usable reading at each cutoff; earlier if the feed stalls."""
         last_observed = cutoffs.copy()
         for index in np.flatnonzero(np.isnan(self.load(cutoffs - 1, cutoffs))):
             cutoff = int(cutoffs[index])
@@ -97,10 +97,10 @@ class AsOfData:
 
     def observed(self, name: str) -> tuple[Floats, Bools]:
         """A driver over all positions, each gap bridged from the past, and where it is real."""
-        track = self._track(name)
-        real = ~np.isnan(track.values)
-        values, gaps = track.values.copy(), np.flatnonzero(~real[self.origin :]) + self.origin
-        values[gaps] = self._carried(name, gaps, track.last[gaps])
+        history = self._history(name)
+        real = ~np.isnan(history.values)
+        values, gaps = history.values.copy(), np.flatnonzero(~real[self.origin :]) + self.origin
+        values[gaps] = self._carried(name, gaps, history.last[gaps])
         return values, real
 
     def driver(
@@ -110,15 +110,15 @@ class AsOfData:
 
         For learning, values observed before `hindsight` stand in where no vintage exists.
         """
-        track, vintages = self._track(name), self.series.vintages
+        history, vintages = self._history(name), self.series.vintages
         cutoffs = issues.cutoff.reshape(-1, *[1] * (positions.ndim - 1))
         has_vintages = vintages is not None and name in vintages.values
         limits = cutoffs
         if name in self.known:
             stops = issues.stop.reshape(cutoffs.shape)
             limits = np.clip(hindsight, cutoffs, stops) if has_vintages else stops
-        last = track.last.take(np.minimum(positions, limits - 1), mode="clip")
-        values = track.values.take(last)
+        last = history.last.take(np.minimum(positions, limits - 1), mode="clip")
+        values = history.values.take(last)
         real = (last == positions) & ~np.isnan(values)
         values[~real] = self._carried(name, positions[~real], last[~real])
         if has_vintages and name in self.known:
@@ -129,18 +129,18 @@ class AsOfData:
 
     def _carried(self, name: str, positions: Ints, last: Ints) -> Floats:
         """Best guess at `positions`, given the driver's values up to `last`."""
-        track = self._track(name)
+        history = self._history(name)
         if name in self.series.categories:
-            return track.values[last]
+            return history.values[last]
         same_time = last - (last - positions) % self.per_day
-        usual = track.usual.take(same_time, mode="clip")
+        usual = history.usual.take(same_time, mode="clip")
         hours = np.abs(positions - last) * self.series.grid.step.minutes / 60
-        guess = usual + (track.values[last] - track.usual[last]) * np.exp(-hours / FADE_HOURS)
-        return np.where(np.isnan(guess), track.values[last], guess)
+        guess = usual + (history.values[last] - history.usual[last]) * np.exp(-hours / FADE_HOURS)
+        return np.where(np.isnan(guess), history.values[last], guess)
 
-    def _track(self, name: str) -> _Track:
-        if name not in self._tracks:
-            values = self._fitted(self.series.drivers.get(name, np.empty(0)))
+    def _history(self, name: str) -> _DriverHistory:
+        if name not in self._histories:
+            values = self._padded(self.series.drivers.get(name, np.empty(0)))
             cleaned = self.settings.clean and name in self.series.drivers
             for repair in self._search.of(name) if cleaned else ():
                 if repair.masks:
@@ -155,8 +155,8 @@ class AsOfData:
             smooth = pd.DataFrame(days.reshape(-1, self.per_day)).ewm(USUAL_DAYS, ignore_na=True)
             usual = np.full(self.stop, np.nan)
             usual[self.origin :] = smooth.mean().to_numpy().ravel()[: len(span)]
-            self._tracks[name] = _Track(values, last, usual)
-        return self._tracks[name]
+            self._histories[name] = _DriverHistory(values, last, usual)
+        return self._histories[name]
 
     def _vintage(self, name: str, positions: Ints, micros: Ints) -> Floats:
         """The latest value for each position that had been issued by the matching time."""
@@ -181,16 +181,16 @@ class AsOfData:
             index[name] = times, np.r_[before_all, keys[order]], np.r_[np.nan, values[kept][order]]
         return index
 
-    def _fitted(self, values: Floats) -> Floats:
+    def _padded(self, values: Floats) -> Floats:
         """A copy that reaches exactly to `stop` and is blank before the origin."""
-        fitted = np.full(self.stop, np.nan)
+        padded = np.full(self.stop, np.nan)
         span = values[self.origin : self.stop]
-        fitted[self.origin : self.origin + len(span)] = span
-        return fitted
+        padded[self.origin : self.origin + len(span)] = span
+        return padded
 
 
 def _mask_layers(repairs: list[Repair], stop: int) -> list[tuple[Ints, Ints]]:
-    """For each reading, the cuts between which it is masked; overlaps take a layer each."""
+    """For each reading, the cutoffs between which it is masked; overlaps take a layer each."""
     layers: list[tuple[Ints, Ints]] = []
     for repair in repairs:
         if not repair.masks or repair.kind == "gap":

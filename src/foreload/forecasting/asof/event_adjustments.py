@@ -67,9 +67,8 @@ class Adjustments:
 
 def concerns(event: Event, name: str) -> bool:
     """Case and leading zeros do not count, as a spreadsheet drops those of a meter's number."""
-    return event.series is None or event.series.casefold().lstrip("0") == name.casefold().lstrip(
-        "0"
-    )
+    wanted = event.series
+    return wanted is None or wanted.casefold().lstrip("0") == name.casefold().lstrip("0")
 
 
 def _span(event: Event, grid: Grid) -> tuple[float, float]:

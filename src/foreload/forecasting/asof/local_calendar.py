@@ -62,7 +62,7 @@ class Clock:
         return self.at(day[..., None], np.arange(self.slots))
 
     def slot_ages(self, last_observed: Ints) -> Floats:
-        """Edges × slots: the hours from each slot's last turn to the last one before the edge."""
+        """Issues × slots: how many hours before the last reading each slot last occurred."""
         last = self.slot(last_observed[:, None] - 1)
         return (last - np.arange(self.slots)) % self.slots * 24 / self.slots
 
@@ -71,9 +71,9 @@ class Clock:
         return self.at(self.day(positions) - days, self.slot(positions))
 
     def latest_days(self, last_observed: Ints, count: int) -> tuple[Ints, Ints]:
-        """Day and position of the last `count` turns of each slot before each edge.
+        """Day and position of the last `count` occurrences of each slot before `last_observed`.
 
-        Both are edges × count × slots, newest first.
+        Both are issues × count × slots, newest first.
         """
         slot = np.arange(self.slots)
         last = last_observed[:, None] - 1

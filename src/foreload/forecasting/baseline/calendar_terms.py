@@ -18,7 +18,7 @@ YEAR_DAYS = 365.25
 # Yearly waves need the seasons seen about once, and a trend more than that.
 DAYS_FOR_SEASONS, DAYS_FOR_TREND = 340, 540
 # Until the year has been seen twice, finer waves would only copy last year's chance events.
-YEARLY_HARMONICS, FEW, DAYS_FOR_DETAIL = 5, 1, 700
+YEARLY_HARMONICS, FEW_HARMONICS, DAYS_FOR_DETAIL = 5, 1, 700
 WEEKDAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 YEAR_END = {
     "christmas_eve": (1224,),
@@ -28,8 +28,17 @@ YEAR_END = {
     "new_year": (101,),
     "early_january": (102, 103, 104, 105),
 }
+# Rest days have a yearly wave of their own, with so many harmonics and this weight in the ridge.
+REST_HARMONICS, REST_WEIGHT = 2, 0.5
+# The share of a year-end day's effect that remains when it falls on a rest day.
+YEAR_END_AT_REST = 0.4
+
+_WAVES = {"sin": np.sin, "cos": np.cos}
+_ORDERS = range(1, YEARLY_HARMONICS + 1)
+SEASON_TERMS = tuple(f"season_{wave}{order}" for order in _ORDERS for wave in _WAVES)
+REST_SEASON_TERMS = tuple(f"rest_day_{wave}{order}" for order in _ORDERS for wave in _WAVES)
 # Terms that move the level slowly, as opposed to setting one day apart from the next.
-SLOW_TERMS = ("level", "season", "trend", "summer_time")
+SLOW_TERMS = ("level", "trend", "summer_time", *SEASON_TERMS)
 RARE_TERMS = ("holiday", "bridge_day", "regional_holiday", "special_day", "anniversary", *YEAR_END)
 
 
@@ -37,9 +46,7 @@ RARE_TERMS = ("holiday", "bridge_day", "regional_holiday", "special_day", "anniv
 class CalendarTerms:
     """Days are counted from 1970; `first_day` and `last_day` bound the training data.
 
-    `workday_weights` runs from 0 for the quietest weekday to 1 for an ordinary working one. It is
-    learned,
-    since weekends differ between countries and sites.
+    `workday_weights` has one for each weekday from Monday: see `rest_days`.
     """
 
     first_day: int
@@ -47,11 +54,15 @@ class CalendarTerms:
     workday_weights: tuple[float, ...] = USUAL_WORKDAY_WEIGHTS
     recurring_days: RecurringDays = field(default_factory=RecurringDays)
 
+    @property
+    def has_seasons(self) -> bool:
+        return self.last_day - self.first_day >= DAYS_FOR_SEASONS
+
     def workday_weight(self, days: Ints) -> Floats:
         return np.array(self.workday_weights, dtype=float)[weekdays(days)]
 
     def columns(self, asof: AsOfData) -> dict[str, Floats]:
-        """Each term over the days of the knowledge's clock."""
+        """Each term by name, with a value for each day of `asof.clock`."""
         days = asof.clock.days
         weekday, dates, working = weekdays(days), month_days(days), self.workday_weight(days)
         holiday = 1.0 * (asof.holidays == 1)
@@ -77,21 +88,24 @@ class CalendarTerms:
             "after_special_day": 1.0 * _yesterday(asof.special_days),
         }
         for name, own in YEAR_END.items():
-            terms[name] = np.where(np.isin(dates, own), 0.4 + 0.6 * working, 0)
+            terms[name] = np.where(
+                np.isin(dates, own), YEAR_END_AT_REST + (1 - YEAR_END_AT_REST) * working, 0
+            )
         labels = parse_labels(asof.settings.day_labels)
         for label in dict.fromkeys(labels.values()):
             terms[f"label_{label}"] = 1.0 * np.isin(days, [d for d in labels if labels[d] == label])
         terms["anniversary"], terms["last_year"] = self.recurring_days.effects(days) * working
         terms["after_anniversary"] = _yesterday(terms["anniversary"])
         span = self.last_day - self.first_day
-        if span >= DAYS_FOR_SEASONS:
+        if self.has_seasons:
             terms["summer_time"] = asof.clock.summer_time
-            for order in range(1, (YEARLY_HARMONICS if span >= DAYS_FOR_DETAIL else FEW) + 1):
-                for name, wave in (("sin", np.sin), ("cos", np.cos)):
+            harmonics = YEARLY_HARMONICS if span >= DAYS_FOR_DETAIL else FEW_HARMONICS
+            for order in range(1, harmonics + 1):
+                for name, wave in _WAVES.items():
                     values = wave(2 * np.pi * order * days / YEAR_DAYS) / order**0.5
                     terms[f"season_{name}{order}"] = values
-                    if order <= 2:
-                        terms[f"rest_day_{name}{order}"] = 0.5 * values * (1 - ordinary)
+                    if order <= REST_HARMONICS:
+                        terms[f"rest_day_{name}{order}"] = REST_WEIGHT * values * (1 - ordinary)
         if span >= DAYS_FOR_TREND:
             terms["trend"] = (np.minimum(days, self.last_day) - self.last_day) / span
         return terms

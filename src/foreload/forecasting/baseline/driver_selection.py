@@ -1,4 +1,4 @@
-"""Which drivers earn a place, judged by their gain on held-out fortnights."""
+"""Forward selection of drivers, by their gain on held-out fortnights."""
 
 from dataclasses import dataclass
 
@@ -8,30 +8,40 @@ from foreload.arrays import Floats, Ints
 from foreload.data.calendars import weekdays
 from foreload.data.units import driver_kind
 from foreload.forecasting.asof.data import AsOfData
+from foreload.forecasting.asof.rest_days import is_usual_rest_day
 from foreload.forecasting.baseline.driver_terms import DriverTerm, exponential_mean
 from foreload.learners.ridge import solve_gram
 
 # A driver is kept if it removes this share of the held-out error; less lets noise columns in.
 MIN_GAIN = 0.004
-MOST_INPUTS = 8
-MOST_ECHOES = 3
-MOST_LABELS = 12
-# Columns that agree this closely with the best one count as stations measuring the same thing.
-STATION_CORRELATION = 0.8
-MOST_STATION_PICKS = 10
-SAMPLE_ROWS = 6000
+# Limits on drivers, on past-only covariates and on a text driver's labels: more cost time.
+MOST_INPUTS, MOST_PAST_COVARIATES, MOST_LABELS = 8, 3, 12
+# A driver needs values on this share of the rows.
+LEAST_PRESENT = 0.3
+# Columns count as stations measuring the same thing if they correlate this closely with the best
+# one, and their spreads are within this ratio of it.
+STATION_CORRELATION, STATION_SPREAD_RATIO = 0.8, 2
+# Rounds of adding a station to the mean, and the fewest stations that stay in the running.
+MOST_STATION_PICKS, LEAST_STATIONS_TRIED = 10, 8
 # Sunshine or wind is taken for generation when it correlates with the load below minus this.
 GENERATION = 0.4
+# The trial regression: more rows are surer and slower; the ridge penalty is per row; the load is
+# clipped at so many standard deviations.
+SAMPLE_ROWS, TRIAL_PENALTY, LOAD_LIMIT = 6000, 1e-3, 4
+# Its folds are alternate blocks of at most so many days, and at least so many blocks.
+BLOCK_DAYS, LEAST_BLOCKS = 14, 6
+# With fewer days than this, it tells only working days from rest days.
+DAYS_FOR_WEEKDAYS = 28
+# It sees a driver now and as a moving average over so many hours, each bent at these quantiles.
+SLOW_HOURS, NOW_KNOTS, SLOW_KNOTS = 20, (0.25, 0.55, 0.85), (0.3, 0.7)
 
 
 @dataclass(frozen=True)
 class Selection:
-    """The inputs, strongest first; the past-only `past_covariates`, whose latest values foretell
-    the load;
-    and for every driver the reason why it is in or out."""
+    """The chosen drivers, strongest first, and the reason why each is in or out."""
 
     inputs: tuple[DriverTerm, ...]
-    past_covariates: tuple[DriverTerm, ...]
+    past_covariates: tuple[DriverTerm, ...]  # Not known ahead, but their last values help.
     reasons: dict[str, str]
     generation: bool = False  # Sunshine or wind lowers the load markedly.
 
@@ -46,7 +56,7 @@ def select_inputs(asof: AsOfData, rows: Ints, load: Floats) -> Selection:
     for name in asof.driver_names:
         values, real = asof.observed(name)
         present = values[rows][real[rows]]
-        if len(present) < 0.3 * len(rows):
+        if len(present) < LEAST_PRESENT * len(rows):
             reasons[name] = "dropped: too few values"
         elif np.ptp(present) == 0:
             reasons[name] = "dropped: it never changes"
@@ -89,17 +99,17 @@ def select_inputs(asof: AsOfData, rows: Ints, load: Floats) -> Selection:
         # the main driver's effect drowns the others.
         hopeless = -MIN_GAIN if len(inputs) == 1 else 0
         terms = {n: t for n, t in terms.items() if n not in weights and gains[n] > hopeless}
-    past_covariates = _echoes(past_only, trial, rows, load)
+    past_covariates = _past_covariate_gains(past_only, trial, rows, load)
     for name, gain in past_covariates.items():
         reasons[name] = f"kept for its latest values: {gain:.1%} less held-out error"
     for name in candidates | past_only:
         reasons.setdefault(name, "dropped: no gain on held-out days beyond the others")
     fitted = (item.fitted(asof, rows, main=not rank) for rank, item in enumerate(inputs))
-    echoing = (DriverTerm({name: 1.0}).fitted(asof, rows, main=False) for name in past_covariates)
-    return Selection(tuple(fitted), tuple(echoing), reasons, generation)
+    lagged = (DriverTerm({name: 1.0}).fitted(asof, rows, main=False) for name in past_covariates)
+    return Selection(tuple(fitted), tuple(lagged), reasons, generation)
 
 
-def _echoes(
+def _past_covariate_gains(
     past_only: dict[str, Floats], trial: "_Trial", rows: Ints, load: Floats
 ) -> dict[str, float]:
     """The gain of each driver whose values of a day ago add to the load's own."""
@@ -113,7 +123,8 @@ def _echoes(
     trial.keep(day_old(np.interp(np.arange(asof.stop), rows, load), ""))
     gains = {name: trial.gain(day_old(values, name)) for name, values in past_only.items()}
     useful = [n for n in gains if gains[n] > 2 * MIN_GAIN and n not in asof.series.categories]
-    return {name: gains[name] for name in sorted(useful, key=lambda n: -gains[n])[:MOST_ECHOES]}
+    best = sorted(useful, key=lambda name: -gains[name])[:MOST_PAST_COVARIATES]
+    return {name: gains[name] for name in best}
 
 
 def _station_mean(
@@ -121,12 +132,13 @@ def _station_mean(
 ) -> dict[str, float]:
     """Weights from adding, with repeats, whichever like column improves the mean most."""
     asof, reference = trial.asof, candidates[best][trial.rows]
+    limit = STATION_SPREAD_RATIO
     stations = [
         name
         for name in sorted(candidates, key=lambda name: -gains[name])
         if name not in asof.series.categories
         and (name in asof.known) == (best in asof.known)
-        and 0.5 < candidates[name][trial.rows].std() / reference.std() < 2
+        and 1 / limit < candidates[name][trial.rows].std() / reference.std() < limit
         and np.corrcoef(candidates[name][trial.rows], reference)[0, 1] > STATION_CORRELATION
     ]
     picks, total, gain = [best], candidates[best], gains[best]
@@ -137,12 +149,12 @@ def _station_mean(
             break
         picks.append(stations[0])
         total, gain = total + candidates[stations[0]], tried[stations[0]]
-        stations = stations[: max(8, 3 * len(stations) // 4)]
+        stations = stations[: max(LEAST_STATIONS_TRIED, 3 * len(stations) // 4)]
     return {name: picks.count(name) / len(picks) for name in picks}
 
 
 class _Trial:
-    """A quick stand-in for the structural model, scored on alternate fortnights.
+    """A quick stand-in for the baseline model, scored on alternate fortnights.
 
     The weekly pattern and each fortnight's level are taken out of load and terms alike, so a
     driver gets no credit for merely following the season or a drift.
@@ -154,16 +166,16 @@ class _Trial:
         self.asof, self.rows = asof, rows[thin]
         day, slot = clock.day(self.rows), clock.slot(self.rows)
         kind = np.where(asof.holidays[day] == 1, 6, weekdays(clock.days[day]))
-        if day[-1] - day[0] < 28:
-            kind = kind >= 5
-        block = (day - day[0]) // int(np.clip((day[-1] - day[0]) // 6, 1, 14))
+        if day[-1] - day[0] < DAYS_FOR_WEEKDAYS:
+            kind = is_usual_rest_day(kind)
+        block = (day - day[0]) // int(np.clip((day[-1] - day[0]) // LEAST_BLOCKS, 1, BLOCK_DAYS))
         hour = slot * min(24, clock.slots) // clock.slots
         self._groups = [np.unique(g, return_inverse=True)[1] for g in (kind * 24 + hour, block)]
         self._folds = [block % 2 == 0, block % 2 == 1]
         angle = 2 * np.pi * slot / clock.slots
         self._waves = [np.sin(angle), np.cos(angle)] if clock.slots > 2 else []
         centred = self._centred(load[thin][None])
-        limit = 4 * centred.std()
+        limit = LOAD_LIMIT * centred.std()
         self._kept = np.clip(centred, -limit, limit)
         self._error = self._held_out_error(self._kept)
 
@@ -172,12 +184,12 @@ class _Trial:
         if name in self.asof.series.categories:
             return self._centred(1.0 * (now == np.unique(now)[:MOST_LABELS, None]))
         span = values[None, self.rows[0] : self.rows[-1] + 1]
-        steps = 20 * 60 / self.asof.series.grid.step.minutes
+        steps = SLOW_HOURS * self.asof.per_hour
         slow = exponential_mean(span, steps, span[:, 0])[0, self.rows - self.rows[0]]
         terms = []
-        for trace, levels in ((now, (0.25, 0.55, 0.85)), (slow, (0.3, 0.7))):
-            trace = (trace - now.mean()) / (now.std() or 1.0)
-            terms += [trace, *(np.maximum(trace - knot, 0) for knot in np.quantile(trace, levels))]
+        for mean, levels in ((now, NOW_KNOTS), (slow, SLOW_KNOTS)):
+            mean = (mean - now.mean()) / (now.std() or 1.0)
+            terms += [mean, *(np.maximum(mean - knot, 0) for knot in np.quantile(mean, levels))]
         terms += [wave * terms[index] for wave in self._waves for index in (0, 2)]
         return self._centred(np.array(terms))
 
@@ -209,6 +221,6 @@ class _Trial:
         grams = [half @ half.T for half in halves]
         error = 1e-9
         for train, test in (grams, grams[::-1]):
-            weights = np.r_[solve_gram(train, 1e-3 * len(self.rows)), -1]
+            weights = np.r_[solve_gram(train, TRIAL_PENALTY * len(self.rows)), -1]
             error += weights @ test @ weights
         return float(error)

@@ -1,6 +1,6 @@
 """Drivers as regression terms: smoothed over time and bent at knots."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,15 +9,19 @@ from foreload.arrays import Bools, Floats, Ints
 from foreload.forecasting.asof.data import AsOfData
 from foreload.forecasting.config.schedule import IssueTimes
 
-# Buildings and soil answer to the weather of past hours and days. Each entry is a trace of the
-# driver (its exponential mean over so many hours) and the quantiles at which its effect may bend.
-MAIN_TRACES = {
-    0.0: (0.04, 0.15, 0.35, 0.55, 0.72, 0.86, 0.96),
-    3.0: (0.15, 0.45, 0.75, 0.93),
-    20.0: (0.08, 0.3, 0.55, 0.78, 0.94),
-    72.0: (0.3, 0.7),
-}
-OTHER_TRACES = {0.0: (0.3, 0.65, 0.9), 3.0: (0.6,), 20.0: (), 96.0: ()}
+# Buildings and soil respond to the weather of past hours and days. Each entry has the hours of an
+# exponential moving average of the driver, and the quantiles at which its effect may bend.
+MAIN_AVERAGES = (
+    (0.0, (0.04, 0.15, 0.35, 0.55, 0.72, 0.86, 0.96)),
+    (3.0, (0.15, 0.45, 0.75, 0.93)),
+    (20.0, (0.08, 0.3, 0.55, 0.78, 0.94)),
+    (72.0, (0.3, 0.7)),
+)
+OTHER_AVERAGES = ((0.0, (0.3, 0.65, 0.9)), (3.0, (0.6,)), (20.0, ()), (96.0, ()))
+# So many of the strongest drivers also reach the nonlinear models: more adds time and noise.
+MAIN_DRIVERS = 4
+# Rows with an imputed driver are left out of training only while this share of rows remains.
+LEAST_KEPT = 0.5
 # Effects go on in a straight line this many training ranges beyond the data, then stay flat.
 EXTRAPOLATION = 1.0
 
@@ -39,7 +43,7 @@ def exponential_mean(paths: Floats, steps: float, before: Floats) -> Floats:
 class DriverTerm:
     """A driver in use: one column, a weighted mean of stations, or one label of a text column.
 
-    Its traces are standardised, and `knots` holds the bends of each.
+    It enters as moving averages over `hours`, standardised, each with its own spline `knots`.
     """
 
     weights: dict[str, float]
@@ -56,23 +60,20 @@ class DriverTerm:
         return max(self.weights, key=lambda name: self.weights[name])
 
     def fitted(self, asof: AsOfData, rows: Ints, main: bool) -> "DriverTerm":
-        """This input with its scale and knots taken from the positions `rows`."""
+        """This driver with its scale and knots taken from the positions `rows`."""
         values = self.observed(asof)[0][rows]
-        shape = {0.0: ()} if self.label is not None else MAIN_TRACES if main else OTHER_TRACES
-        hours = tuple(h for h in shape if h == 0 or 60 * h > asof.series.grid.step.minutes / 2)
+        averages = MAIN_AVERAGES if main else OTHER_AVERAGES
+        levels = dict(averages) if self.label is None else {0.0: ()}
+        hours = tuple(sorted(h for h in levels if h == 0 or h * asof.per_hour > 0.5))
         centre, spread = float(values.mean()), float(values.std()) or 1.0
-        low, high = (values.min() - centre) / spread, (values.max() - centre) / spread
-        scaled = DriverTerm(
-            self.weights, self.label, centre, spread, float(low), float(high), hours
-        )
+        low, high = float((values.min() - centre) / spread), float((values.max() - centre) / spread)
+        scaled = replace(self, centre=centre, spread=spread, low=low, high=high, hours=hours)
         smoothed = scaled.history(asof)[:, rows]
         knots = tuple(
-            tuple(knot for knot in np.unique(np.quantile(trace, shape[h])).tolist() if knot > low)
-            for h, trace in zip(hours, smoothed, strict=True)
+            tuple(knot for knot in np.unique(np.quantile(mean, levels[h])).tolist() if knot > low)
+            for h, mean in zip(hours, smoothed, strict=True)
         )
-        return DriverTerm(
-            self.weights, self.label, centre, spread, scaled.low, scaled.high, hours, knots
-        )
+        return replace(scaled, knots=knots)
 
     def observed(self, asof: AsOfData) -> tuple[Floats, Bools]:
         """Standardised values over all positions, and where they are real."""
@@ -87,7 +88,7 @@ class DriverTerm:
         )
 
     def history(self, asof: AsOfData) -> Floats:
-        """Traces × positions, from the observed values."""
+        """Moving averages × positions, from the observed values."""
         path = self.observed(asof)[0][None, asof.origin :]
         smoothed = np.zeros((len(self.hours), asof.stop), np.float32)
         before = np.repeat(path[None, :, 0], len(self.hours), axis=0)
@@ -95,24 +96,23 @@ class DriverTerm:
         return smoothed
 
     def smoothed(self, asof: AsOfData, paths: Floats, before: Floats) -> Floats:
-        """Traces × paths × steps of standardised paths, going on from the traces `before`."""
+        """Moving averages × paths × steps of standardised paths, starting from `before`."""
         margin = EXTRAPOLATION * (self.high - self.low)
         paths = np.clip(paths, self.low - margin, self.high + margin)
-        per_hour = 60 / asof.series.grid.step.minutes
         return np.array(
             [
-                exponential_mean(paths, hours * per_hour, start) if hours else paths
+                exponential_mean(paths, hours * asof.per_hour, start) if hours else paths
                 for hours, start in zip(self.hours, before, strict=True)
             ],
             dtype=np.float32,
         )
 
     def terms(self, smoothed: Floats) -> list[Floats]:
-        """Each trace and its hinges, which point away from the mean so as to stay small."""
+        """Each moving average and its hinges, which point away from zero so as to stay small."""
         terms = []
-        for trace, knots in zip(smoothed, self.knots, strict=True):
-            terms.append(trace)
-            terms += [np.maximum(trace - k if k > 0 else k - trace, 0) for k in knots]
+        for mean, knots in zip(smoothed, self.knots, strict=True):
+            terms.append(mean)
+            terms += [np.maximum(mean - k if k > 0 else k - mean, 0) for k in knots]
         return terms
 
     def _combined(self, columns: list[tuple[Floats, Bools]]) -> tuple[Floats, Bools]:
@@ -126,9 +126,8 @@ class DriverTerm:
 def with_real_drivers(
     usable: Bools, inputs: tuple[DriverTerm, ...], asof: AsOfData, positions: Ints
 ) -> Bools:
-    """`usable` less the positions where a driver was bridged, which is no measurement to learn
-    from, as long as most of them remain."""
-    least = 0.5 * usable.sum()
+    """`usable` less the positions where a driver was imputed, as long as most remain."""
+    least = LEAST_KEPT * usable.sum()
     for item in inputs:
         complete = usable & item.observed(asof)[1].take(positions, mode="clip")
         if complete.sum() > least:

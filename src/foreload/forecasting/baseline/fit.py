@@ -1,4 +1,4 @@
-"""Learning the structural model from the readings known at a cut."""
+"""Learning the baseline model from the readings known at a cutoff."""
 
 from dataclasses import replace
 
@@ -12,10 +12,7 @@ from foreload.forecasting.asof.rest_days import (
     USUAL_WORKDAY_WEIGHTS,
     is_rest_day,
 )
-from foreload.forecasting.baseline.calendar_terms import (
-    DAYS_FOR_SEASONS,
-    CalendarTerms,
-)
+from foreload.forecasting.baseline.calendar_terms import DAYS_FOR_SEASONS, CalendarTerms
 from foreload.forecasting.baseline.driver_selection import select_inputs
 from foreload.forecasting.baseline.driver_terms import with_real_drivers
 from foreload.forecasting.baseline.interactions import LEAST_DAYS, Interactions
@@ -23,6 +20,7 @@ from foreload.forecasting.baseline.model import BaselineComponents, BaselineMode
 from foreload.forecasting.baseline.recurring_days import RecurringDays
 from foreload.forecasting.numerics.ridge import solve_slots
 from foreload.forecasting.numerics.robust import (
+    MAE_TO_VARIANCE,
     huber_weights,
     local_departures,
     local_median,
@@ -30,7 +28,9 @@ from foreload.forecasting.numerics.robust import (
 )
 from foreload.forecasting.numerics.target_transform import Scale
 
-# Penalties for a model that leaves a tenth of the variance; they grow with what it leaves.
+# Ridge penalties for a model that leaves this share of the variance. They grow with what it
+# leaves, within these factors.
+USUAL_NOISE, NOISE_FACTORS = 0.1, (0.01, 10)
 LEVELS = ((np.inf, 0.05), (2.5, 0.35), (0.0, 1.5))
 # A short history fits its own weather spells too well for its errors to show the noise. Penalties
 # double at this many days, and grow with the square of the shortfall up to a limit.
@@ -39,6 +39,14 @@ SHORT_DAYS, SHORT_FACTOR = 500, 40
 HALF_LIFE_DAYS = 1100
 # The level may wander on this time scale without being blamed on the weather.
 DRIFT_DAYS = 25
+# Errors beyond this many mean errors count less: lower resists outages, and learns peaks worse.
+HUBER_LIMIT = 2.5
+# A holiday's drop is measured against a rest day's, or so many median daily departures if more.
+LEAST_HOLIDAY_DEPARTURES = 6
+# A day's departure counts up to so many standard deviations toward a recurring effect.
+DEPARTURE_LIMIT = 20
+# The usual week holds until so many days show another, by so many standard errors.
+WEEK_LEAST_DAYS, WEEK_STANDARD_ERRORS = 14, 4
 
 
 def fit_baseline(asof: AsOfData, start: int, cutoff: int) -> BaselineModel:
@@ -105,27 +113,24 @@ class _Fit:
         if len(self.days) > DAYS_FOR_SEASONS:
             kept = ~is_rest_day(calendar.workday_weight(dates)) & ~np.isnan(daily)
             if self.asof.settings.country is None and kept.any():
-                depth = max(rest_drop, 6 * float(np.median(np.abs(daily[kept]))), 1e-6)
+                least = LEAST_HOLIDAY_DEPARTURES * float(np.median(np.abs(daily[kept])))
+                depth = max(rest_drop, least, 1e-6)
                 found = RecurringDays(dates[kept], drops=-daily[kept] / depth)
                 calendar = replace(calendar, recurring_days=found)
                 daily = self._pass(calendar)[1]
             if kept.any():
                 typical = robust_sigma(daily[kept]) + 1e-6
-                departures = np.clip(daily[kept] / typical, -20, 20)
+                departures = np.clip(daily[kept] / typical, -DEPARTURE_LIMIT, DEPARTURE_LIMIT)
                 found = replace(calendar.recurring_days, days=dates[kept], departures=departures)
                 calendar = replace(calendar, recurring_days=found)
         coefficients, _ = self._pass(calendar)
         model = replace(self.model, calendar=calendar, coefficients=coefficients)
         if self.asof.settings.effort == "fast" or self.usable.sum() < LEAST_DAYS * len(self.load):
             return model
-        X = BaselineComponents(model, self.asof).network_inputs(self.smoothed, self.positions)[
-            self.usable
-        ]
+        X = BaselineComponents(model, self.asof).network_inputs(self.smoothed, self.positions)
         chances = np.broadcast_to(self.recency, self.load.shape)[self.usable]
-        rng = np.random.default_rng(0)
-        return replace(
-            model, interactions=Interactions.fit(X, self.left[self.usable], chances, rng)
-        )
+        X, residuals, rng = X[self.usable], self.residuals[self.usable], np.random.default_rng(0)
+        return replace(model, interactions=Interactions.fit(X, residuals, chances, rng))
 
     def _pass(self, calendar: CalendarTerms) -> tuple[Floats, Floats]:
         """Solve, then renew drift and weights. Also returns each day's departure from its weeks."""
@@ -133,27 +138,28 @@ class _Fit:
         terms = np.array(list(calendar.columns(self.asof).values())).T
         table[..., : self.width], table[..., -1] = terms[self.days], self.load - self.drift
         weighted = table * np.sqrt(self.usable * self.robust * self.recency)[..., None]
-        caution = min(1 + (SHORT_DAYS / self.usable.any(axis=0).sum()) ** 2, SHORT_FACTOR)
-        levels = tuple((width, penalty * self.noise * caution) for width, penalty in LEVELS)
+        shrinkage = min(1 + (SHORT_DAYS / self.usable.any(axis=0).sum()) ** 2, SHORT_FACTOR)
+        levels = tuple((width, penalty * self.noise * shrinkage) for width, penalty in LEVELS)
         coefficients = solve_slots(weighted.transpose(0, 2, 1) @ weighted, levels)
         errors = self.load - (table[..., :-1] @ coefficients[..., None].astype(np.float32))[..., 0]
         with np.errstate(invalid="ignore"):
             daily = pd.Series((errors * self.usable).sum(axis=0) / self.usable.sum(axis=0))
         self.drift = local_median(daily, DRIFT_DAYS).fillna(0).to_numpy()
-        self.left = errors = errors - self.drift
+        self.residuals = errors = errors - self.drift
         typical = float(np.abs(errors[self.usable]).mean())
-        self.robust = huber_weights(errors, typical, 2.5)
-        self.noise = float(np.clip(1.57 * typical**2 / 0.1, 0.01, 10))
+        self.robust = huber_weights(errors, typical, HUBER_LIMIT)
+        self.noise = float(np.clip(MAE_TO_VARIANCE * typical**2 / USUAL_NOISE, *NOISE_FACTORS))
         return coefficients, local_departures(daily).to_numpy()
 
 
 def _weekly_pattern(days: Ints, scaled: Floats) -> tuple[tuple[float, ...], float]:
-    """Each weekday's openness, and how far the most different one lies from an ordinary one."""
+    """Each weekday's workday weight, and how far the quietest lies below an ordinary one."""
     daily = pd.Series(scaled).groupby(days).mean()
     local = local_departures(daily, 7)
     by_weekday = local.groupby(weekdays(daily.index.to_numpy())).median()
     apart = (by_weekday - by_weekday.median()).reindex(range(7), fill_value=0.0).to_numpy()
     widest = apart[np.abs(apart).argmax()]
-    if len(daily) < 14 or abs(widest) <= 4 * local.std() / np.sqrt(len(daily) / 7):
+    chance = WEEK_STANDARD_ERRORS * local.std() / np.sqrt(len(daily) / 7)
+    if len(daily) < WEEK_LEAST_DAYS or abs(widest) <= chance:
         return USUAL_WORKDAY_WEIGHTS, 0.0
     return tuple(np.clip(1 - apart / widest, 0, 1).tolist()), max(0.0, -float(widest))

@@ -1,4 +1,4 @@
-"""What the linear structure misses: small networks on the interplay of weather and calendar."""
+"""What the linear baseline misses: small networks on the interplay of weather and calendar."""
 
 from dataclasses import dataclass
 
@@ -6,8 +6,10 @@ import numpy as np
 
 from foreload.arrays import Floats
 
-HIDDEN = (10,)
-MEMBERS, ROWS, ITERATIONS = 4, 6000, 15
+# Larger values fit the interplay more closely, and make each refit slower.
+HIDDEN, MEMBERS, ROWS, ITERATIONS = (10,), 4, 6000, 15
+# Residuals are clipped at so many standard deviations, so that a few wild days do not rule.
+RESIDUAL_LIMIT = 3
 # With less history a network learns the weather of particular days rather than its effect.
 LEAST_DAYS = 300
 
@@ -23,13 +25,13 @@ class Interactions:
 
     @classmethod
     def fit(
-        cls, X: Floats, left: Floats, chances: Floats, rng: np.random.Generator
+        cls, X: Floats, residuals: Floats, chances: Floats, rng: np.random.Generator
     ) -> "Interactions":
-        """Learn what is `left` from rows drawn in proportion to `chances`."""
+        """Learn the `residuals` from rows drawn in proportion to `chances`."""
         from foreload.learners.network import Network, train_network
 
-        network, size = Network(X.shape[1], HIDDEN), float(left.std()) + 1e-12
-        target, members = np.clip(left / size, -3, 3), []
+        network, size = Network(X.shape[1], HIDDEN), float(residuals.std()) + 1e-12
+        target, members = np.clip(residuals / size, -RESIDUAL_LIMIT, RESIDUAL_LIMIT), []
         for _ in range(MEMBERS):
             rows = np.argsort(rng.exponential(size=len(X)) / chances)[:ROWS]
             fit = train_network(network, X[rows], target[rows], iterations=ITERATIONS, rng=rng)

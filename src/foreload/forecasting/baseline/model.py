@@ -1,4 +1,4 @@
-"""The structural model: the load that weather and calendar alone lead one to expect."""
+"""The baseline model: the load that weather and calendar alone lead one to expect."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,11 +9,13 @@ from foreload.arrays import Floats, Ints
 from foreload.forecasting.asof.data import AsOfData
 from foreload.forecasting.baseline.calendar_terms import (
     RARE_TERMS,
+    REST_WEIGHT,
     SLOW_TERMS,
+    WEEKDAY_NAMES,
     YEAR_DAYS,
     CalendarTerms,
 )
-from foreload.forecasting.baseline.driver_terms import DriverTerm
+from foreload.forecasting.baseline.driver_terms import MAIN_DRIVERS, DriverTerm
 from foreload.forecasting.baseline.interactions import Interactions
 from foreload.forecasting.numerics.target_transform import Scale
 
@@ -24,10 +26,10 @@ class BaselineModel:
 
     scale: Scale
     calendar: CalendarTerms
-    inputs: tuple[DriverTerm, ...]
+    inputs: tuple[DriverTerm, ...]  # The selected drivers, strongest first.
     past_covariates: tuple[DriverTerm, ...]
-    reasons: dict[str, str]
-    profile: Floats
+    reasons: dict[str, str]  # For people: why each driver is in or out.
+    profile: Floats  # The mean of each slot.
     coefficients: Floats
     low: float  # The range of the scaled load in training.
     high: float
@@ -37,7 +39,7 @@ class BaselineModel:
 
 
 class BaselineComponents:
-    """A structure laid over a knowledge's positions, with the observed drivers."""
+    """A baseline model's parts at each position of `asof`, from the observed drivers."""
 
     def __init__(self, model: BaselineModel, asof: AsOfData) -> None:
         self.model, self.asof = model, asof
@@ -46,7 +48,7 @@ class BaselineComponents:
 
     @cached_property
     def smoothed(self) -> list[Floats]:
-        """For each input, traces × positions."""
+        """For each driver, moving averages × positions."""
         return [item.history(self.asof) for item in self.model.inputs]
 
     @cached_property
@@ -72,6 +74,12 @@ class BaselineComponents:
         return self._calendar_part(slow=False)
 
     @cached_property
+    def weekly_variance(self) -> float:
+        """How much the weekdays' effects differ, averaged over the day."""
+        columns = [list(self.day_columns).index(name) for name in WEEKDAY_NAMES]
+        return float(self.model.coefficients[:, columns].var(axis=1).mean())
+
+    @cached_property
     def weather(self) -> Floats:
         """For each position, what the observed drivers add."""
         effect = np.zeros(self.asof.stop, np.float32)
@@ -81,7 +89,7 @@ class BaselineComponents:
 
     @cached_property
     def residuals(self) -> Floats:
-        """For each position, the scaled reading less the structure, whether visible or not."""
+        """For each position, the scaled reading less the baseline, whether visible or not."""
         residuals = np.full(self.asof.stop, np.nan, np.float32)
         span = np.arange(self.asof.origin, self.asof.stop)
         scaled = self.model.scale.forward(self.asof.readings[span])
@@ -98,17 +106,17 @@ class BaselineComponents:
         return (self.usual + self.day_effect)[clock.day(span), clock.slot(span)].astype(np.float32)
 
     def weather_terms(self, smoothed: list[Floats], positions: Ints) -> Floats:
-        """Terms × the shape of `positions`, from each input's traces at those positions."""
+        """Terms × the shape of `positions`, from each driver's moving averages there."""
         inputs = self.model.inputs
         terms = [t for item, own in zip(inputs, smoothed, strict=True) for t in item.terms(own)]
         if inputs:  # Offices heat and cool on working days only.
-            resting = 0.5 * (1 - self.working[self.asof.clock.day(positions)])
+            resting = REST_WEIGHT * (1 - self.working[self.asof.clock.day(positions)])
             main = smoothed[0][min(1, len(smoothed[0]) - 1)]
             terms += [resting * np.maximum(main, 0), resting * np.minimum(main, 0)]
         return np.array(terms, np.float32).reshape(-1, *positions.shape)
 
     def weather_effect(self, smoothed: list[Floats], positions: Ints) -> Floats:
-        """What the drivers add at `positions`, given each input's traces there."""
+        """What the drivers add at `positions`, given each driver's moving averages there."""
         terms = self.weather_terms(smoothed, positions)
         slot, effect = self.asof.clock.slot(positions), np.zeros(terms.shape[1:], np.float32)
         by_term = self.model.coefficients.T[len(self.day_columns) :].astype(np.float32)
@@ -131,12 +139,12 @@ class BaselineComponents:
         day = clock.day(positions)
         hour = (2 * np.pi / clock.slots * clock.slot(positions)).astype(np.float32)
         year = (2 * np.pi / YEAR_DAYS * clock.days).astype(np.float32)
-        columns = [*smoothed[0], *(own[0] for own in smoothed[1:4])] if smoothed else []
+        columns = [*smoothed[0], *(own[0] for own in smoothed[1:MAIN_DRIVERS])] if smoothed else []
         columns += [np.sin(hour), np.cos(hour), np.sin(2 * hour), np.cos(2 * hour)]
         columns += [np.sin(year)[day], np.cos(year)[day], self.working[day]]
         columns += [self.asof.clock.summer_time[day]]
         return np.stack(columns, axis=-1, dtype=np.float32)
 
     def _calendar_part(self, slow: bool) -> Floats:
-        chosen = np.flatnonzero([name.startswith(SLOW_TERMS) == slow for name in self.day_columns])
+        chosen = np.flatnonzero([(name in SLOW_TERMS) == slow for name in self.day_columns])
         return self.day_terms[:, chosen] @ self.model.coefficients[:, chosen].T

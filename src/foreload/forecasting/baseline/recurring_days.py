@@ -11,6 +11,10 @@ from foreload.data.calendars import days_from_easter, month_days, weekdays
 CHANCE = 0.75
 # A recurring drop counts as a holiday from this share of the drop on the quietest weekday.
 HOLIDAY_DEPTH = 0.45
+# Brings effects to the size of the other calendar terms: smaller shrinks them more in the ridge.
+EFFECT_WEIGHT = 0.25
+# Days from Easter on which feasts move with it: Palm Sunday to the day after Corpus Christi.
+EASTER_FIRST, EASTER_LAST = -7, 61
 
 
 def _keys(days: Ints) -> list[Ints]:
@@ -20,7 +24,7 @@ def _keys(days: Ints) -> list[Ints]:
     is_last = month_days(days + 7) // 100 != month
     return [
         dates,
-        np.where((easter >= -7) & (easter <= 61), easter + 100, -1),
+        np.where((easter >= EASTER_FIRST) & (easter <= EASTER_LAST), easter + 100, -1),
         (month * 7 + weekday) * 5 + (day - 1) // 7,
         np.where(is_last, month * 7 + weekday, -1),
     ]
@@ -70,7 +74,7 @@ class RecurringDays:
         """
         seen = self.days[: len(self.departures)]
         effects = _recurring(seen, self.departures, days, leave_out=True)
-        return np.sign(effects) * np.maximum(np.abs(effects) - CHANCE, 0) / 4
+        return np.sign(effects) * np.maximum(np.abs(effects) - CHANCE, 0) * EFFECT_WEIGHT
 
     def holidays(self, days: Ints) -> Floats:
         """1 on the days that look like a rest day year after year."""

@@ -6,11 +6,15 @@ import numpy as np
 
 from foreload.arrays import Floats, Ints
 from foreload.errors import UnsuitableError
-from foreload.forecasting.experts.base import Expert, training_rows
+from foreload.forecasting.experts.base import LEAST_DAYS, Expert, training_rows
 from foreload.forecasting.features.batch import ForecastBatch
 
-WINDOW_DAYS = 730
-MOST_ROWS = 40_000
+# The history that is fitted: longer is steadier and slower.
+WINDOW_DAYS, MOST_ROWS = 730, 40_000
+# A holiday has an effect for each of so many parts of the day.
+HOLIDAY_PARTS = 4
+# Where the main driver's effect bends, in standard deviations from its mean.
+KNOTS = (-0.7, 0.0, 0.8)
 # Weekly autoregressive terms; several stand in for a seasonal moving average.
 WEEKS = 3
 # Just enough to keep rounding from setting the slopes of regressors that repeat each other, as the
@@ -25,15 +29,14 @@ class SeasonalArima(Expert):
     def fit(self, batch: ForecastBatch, rng: np.random.Generator) -> None:
         from statsmodels.regression.linear_model import OLS
 
-        training_rows(batch, days=21)
-        asof, day = batch.asof, batch.asof.per_day
-        latest = batch.latest
+        training_rows(batch, LEAST_DAYS)
+        latest, day = batch.latest, batch.per_day
         cutoff = int(latest.last_observed[0])
-        start = max(cutoff - min(WINDOW_DAYS * day, MOST_ROWS), asof.origin + 7 * day)
+        start = max(cutoff - min(WINDOW_DAYS * day, MOST_ROWS), batch.asof.origin + 7 * day)
         change, regressors = self._differences(latest, np.arange(start, cutoff)[None])
         change, regressors = change[0], regressors[0]
         present = ~np.isnan(change)
-        weeks = min(WEEKS, int(present.sum()) // (21 * day))
+        weeks = min(WEEKS, int(present.sum()) // (LEAST_DAYS * day))
         seasons = [day, 2 * day, 3 * day, *(7 * day * np.arange(1, weeks + 1))]
         self.lags_ = np.unique([1, 2, 3, *np.add.outer(seasons, [-1, 0, 1, 2]).ravel()])
         self.lags_ = self.lags_[self.lags_ > 0]
@@ -48,8 +51,8 @@ class SeasonalArima(Expert):
             self.weights_ = OLS(errors[rows], errors[rows[:, None] - self.lags_]).fit().params
 
     def predict(self, batch: ForecastBatch) -> Floats:
-        clock, back = batch.asof.clock, int(self.lags_[-1]) + 8 * batch.asof.per_day
-        positions = batch.issues.cutoff[:, None] + np.arange(-back, batch.window.shape[1])
+        clock, back = batch.clock, int(self.lags_[-1]) + 8 * batch.per_day
+        positions = batch.cutoffs[:, None] + np.arange(-back, batch.window.shape[1])
         change, regressors = self._differences(batch, positions)
         effect = regressors @ self.slopes_
         errors, load = change - effect, batch.load(positions)
@@ -68,19 +71,19 @@ class SeasonalArima(Expert):
         return batch.at_targets(load[:, back:])
 
     def _differences(self, batch: ForecastBatch, positions: Ints) -> tuple[Floats, Floats]:
-        before = batch.asof.clock.days_before(positions, 7)
+        before = batch.clock.days_before(positions, 7)
         regressors = self._regressors(batch, positions) - self._regressors(batch, before)
         return batch.load(positions) - batch.load(before), regressors
 
     def _regressors(self, batch: ForecastBatch, positions: Ints) -> Floats:
         """Holidays by part of the day, heating and cooling degrees, and the other drivers."""
-        baseline, clock = batch.baseline, batch.asof.clock
-        day, part = clock.day(positions), clock.slot(positions) * 4 // clock.slots
+        baseline, clock = batch.baseline, batch.clock
+        day, part = clock.day(positions), clock.slot(positions) * HOLIDAY_PARTS // clock.slots
         lost = baseline.day_columns["holiday"] * baseline.model.calendar.workday_weight(clock.days)
-        columns = [lost[day] * (part == quarter) for quarter in range(4)]
-        for rank in range(len(baseline.model.inputs)):
+        columns = [lost[day] * (part == own) for own in range(HOLIDAY_PARTS)]
+        for rank in range(len(batch.drivers)):
             values = batch.driver(rank, positions)[0]
             columns.append(values)
             if rank == 0:
-                columns += [np.maximum(values - knot, 0) for knot in (-0.7, 0.0, 0.8)]
+                columns += [np.maximum(values - knot, 0) for knot in KNOTS]
         return np.stack(columns, axis=-1, dtype=np.float32)

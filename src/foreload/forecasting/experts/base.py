@@ -8,31 +8,59 @@ import numpy as np
 from foreload.arrays import Bools, Floats
 from foreload.errors import UnsuitableError
 from foreload.forecasting.features.batch import ForecastBatch
+from foreload.forecasting.features.training_sets import LAG_ONLY_DAYS, LAG_ONLY_PARTS
 from foreload.forecasting.numerics.subsampling import evenly_kept
+
+# How densely the oldest and the newest rows are kept: steeper forgets the far past sooner.
+THINNING_DENSITY = (0.5, 1.5)
+# The days of outcomes that most experts need: fewer leave a weekday with too few examples.
+LEAST_DAYS = 21
 
 
 class Expert(ABC):
-    """A view goes in, and issues × leads of scaled load come out.
+    """One forecasting model of the blend. Subclass it to add your own.
 
     The constructor only stores settings. What is learned goes into attributes that end in `_` and
     hold plain values, arrays or text: they are the expert's state in a model file. Validation,
     blending and calibration happen outside.
+
+    Example:
+        ```python
+        class Shifted(Expert):
+            def fit(self, batch, rng):
+                self.shift_ = float(np.nanmedian(batch.outcomes - batch.expected))
+
+            def predict(self, batch):
+                return batch.expected + self.shift_
+
+
+        foreload.Forecaster(regressors={"shifted": Shifted()})
+        ```
     """
 
     @abstractmethod
     def fit(self, batch: ForecastBatch, rng: np.random.Generator) -> None:
-        """Learn afresh from `batch.outcomes`, or raise `UnsuitableError` with the reason."""
+        """Learn afresh, or raise `UnsuitableError` with the reason.
+
+        Args:
+            batch: Past issues. Its `outcomes` are NaN where there is nothing to learn from.
+            rng: The source of every random choice, so that a seed repeats the result.
+        """
 
     @abstractmethod
     def predict(self, batch: ForecastBatch) -> Floats:
-        """Forecast `batch.targets`. An expert that adapts takes in `batch.new_outcomes` as it
-        goes."""
+        """Forecast `batch.targets`. An expert that adapts also learns from `batch.new_outcomes`.
+
+        Returns:
+            Issues × leads, on the scale of `batch.outcomes`.
+        """
 
     def state(self) -> dict[str, Any] | None:
         """What was learned, or None if it is not plain data and must be learned again."""
         return {name: value for name, value in vars(self).items() if name.endswith("_")}
 
     def restore(self, state: dict[str, Any]) -> None:
+        """Take back what `state` returned."""
         vars(self).update(state)
 
 
@@ -42,15 +70,14 @@ def training_rows(batch: ForecastBatch, days: int, most: int | None = None) -> B
     Thinning spares the recent rows, which are most like the coming ones.
     """
     usable = ~np.isnan(batch.outcomes)
-    seen = len(np.unique(batch.asof.clock.day(batch.targets[usable])))
+    seen = batch.day_count(batch.targets[usable])
     if seen < days or usable.sum() < 2 * days:
-        taught = max(days, 2 * days // batch.asof.per_day)
-        run_in = (
-            min(7, taught // 7) + 1
-        )  # The first readings are only inputs: see `training_batch`.
-        raise UnsuitableError(f"it needs about {taught + run_in} days of readings")
+        trained = max(days, 2 * days // batch.per_day)
+        lags = min(LAG_ONLY_DAYS, trained // (LAG_ONLY_PARTS - 1)) + 1
+        message = f"it needs about {trained + lags} days of readings"
+        raise UnsuitableError(message, code="needs-more-days", days=trained + lags)
     if most is not None and usable.sum() > most:
         index = np.flatnonzero(usable)
-        density = np.linspace(0.5, 1.5, len(index))
+        density = np.linspace(*THINNING_DENSITY, len(index))
         usable.flat[index] = evenly_kept(len(index), density * most / len(index))
     return usable

@@ -15,33 +15,35 @@ PENALTY = 5.0
 ERROR_LIMIT = 2.0
 
 
-class FollowsDrift(RowExpert):
-    """Whether the load reverts to its usual level or has changed for good is not for a fit to
-    know. So the latest errors are regressed on the level features, and the result is added."""
+class BiasCorrected(RowExpert):
+    """Regresses its latest errors on the level features, and adds the result to its forecast.
+
+    A fit on the history cannot tell whether a new level will last. The errors since then can.
+    """
 
     def fit(self, batch: ForecastBatch, rng: np.random.Generator) -> None:
         super().fit(batch, rng)
-        self.edge_ = int(batch.latest.last_observed[0])
-        rows, times = self._lessons(batch.last(3 * MEMORY_DAYS))
-        days = len(np.unique(batch.asof.clock.day(times)))
+        self.learned_until_ = int(batch.latest.last_observed[0])
+        rows, times = self._error_rows(batch.last(3 * MEMORY_DAYS))
+        days = batch.day_count(times)
         self.row_weight_ = days / max(len(times), 1)
-        self.gram_ = self._gram(batch, rows, self.edge_ - times)
+        self.gram_ = self._gram(batch, rows, self.learned_until_ - times)
 
     def predict(self, batch: ForecastBatch) -> Floats:
         assert batch.new_outcomes is not None
-        rows, times = self._lessons(batch.new_outcomes)
+        rows, times = self._error_rows(batch.new_outcomes)
         forecast, levels = super().predict(batch), _levels(batch)
         penalty = PENALTY * self.size_**2 + 1e-6
-        for issue, edge in enumerate(batch.last_observed.tolist()):
-            if edge > self.edge_:
-                new = (times >= self.edge_) & (times < edge)
-                kept = _fading(batch, edge - self.edge_)
-                self.gram_ = kept * self.gram_ + self._gram(batch, rows[new], edge - times[new])
-                self.edge_ = edge
+        for issue, now in enumerate(batch.last_observed.tolist()):
+            if now > self.learned_until_:
+                new = (times >= self.learned_until_) & (times < now)
+                kept = _fading(batch, now - self.learned_until_)
+                self.gram_ = kept * self.gram_ + self._gram(batch, rows[new], now - times[new])
+                self.learned_until_ = now
             forecast[issue] += levels[issue] @ solve_gram(self.gram_, penalty)
         return forecast
 
-    def _lessons(self, batch: ForecastBatch) -> tuple[Floats, Ints]:
+    def _error_rows(self, batch: ForecastBatch) -> tuple[Floats, Ints]:
         """Rows of [level features, error] where the outcome is known, and their positions."""
         limit = ERROR_LIMIT * self.size_
         errors = np.clip(batch.outcomes - super().predict(batch), -limit, limit)
@@ -57,4 +59,4 @@ def _levels(batch: ForecastBatch) -> Floats:
 
 
 def _fading(batch: ForecastBatch, steps: Ints | int) -> Floats:
-    return np.exp(-np.asarray(steps) / (MEMORY_DAYS * batch.asof.per_day))
+    return np.exp(-np.asarray(steps) / (MEMORY_DAYS * batch.per_day))

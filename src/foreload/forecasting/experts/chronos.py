@@ -9,13 +9,13 @@ import numpy as np
 
 from foreload.arrays import Floats, Ints
 from foreload.errors import UnsuitableError
+from foreload.forecasting.baseline.driver_terms import MAIN_DRIVERS
 from foreload.forecasting.experts.base import Expert, training_rows
 from foreload.forecasting.features.batch import ForecastBatch
 
 MODEL, MODEL_VARIABLE = "amazon/chronos-2", "FORELOAD_CHRONOS_MODEL"
-# Time grows with the context. The days are no more than a daily update keeps in view.
+# Time grows with the context. The days are no more than a daily update has at hand.
 CONTEXT_STEPS, CONTEXT_DAYS = 2048, 140
-MOST_DRIVERS = 4
 BATCH_ROWS = 32  # Of load and drivers together.
 
 
@@ -31,8 +31,8 @@ class Chronos2(Expert):
         _pipeline(_source())
 
     def predict(self, batch: ForecastBatch) -> Floats:
-        pipeline, issues, clock = _pipeline(_source()), batch.issues, batch.asof.clock
-        context = min(CONTEXT_STEPS, CONTEXT_DAYS * batch.asof.per_day)
+        pipeline, issues, clock = _pipeline(_source()), batch.issues, batch.clock
+        context = min(CONTEXT_STEPS, CONTEXT_DAYS * batch.per_day)
         # The model is given days of equal length, or it would miss a clock change by an hour.
         start = clock.day(issues.cutoff) * clock.slots + clock.slot(issues.cutoff)
         leads = clock.day(batch.targets) * clock.slots + clock.slot(batch.targets) - start[:, None]
@@ -42,20 +42,19 @@ class Chronos2(Expert):
         for length in np.unique(lengths).tolist():
             alike = np.flatnonzero(lengths == length)
             for chosen in np.split(alike, range(BATCH_ROWS, len(alike), BATCH_ROWS)):
-                part = ForecastBatch(
-                    batch.baseline, batch.schedule, issues[chosen], batch.targets[chosen]
-                )
                 local = start[chosen, None] + np.arange(-context, length)
-                tasks = _tasks(part, clock.at(*np.divmod(local, clock.slots)), context)
+                tasks = _tasks(
+                    batch.take(chosen), clock.at(*np.divmod(local, clock.slots)), context
+                )
                 medians, _ = pipeline.predict_quantiles(tasks, length, [0.5], batch_size=BATCH_ROWS)
                 paths[chosen, :length] = [median[0, :, 0].float().numpy() for median in medians]
         return np.take_along_axis(paths, leads, axis=1)
 
 
 def _tasks(batch: ForecastBatch, positions: Ints, context: int) -> list[dict[str, Any]]:
-    clock, ranks = batch.asof.clock, range(len(batch.baseline.model.inputs))
-    drivers = {f"driver{rank}": batch.driver(rank, positions)[0] for rank in ranks[:MOST_DRIVERS]}
-    drivers["working"] = batch.baseline.working[clock.day(positions)]
+    ranks = range(len(batch.drivers))
+    drivers = {f"driver{rank}": batch.driver(rank, positions)[0] for rank in ranks[:MAIN_DRIVERS]}
+    drivers["working"] = batch.workday_weight(positions)
     load = batch.load(positions[:, :context])
     return [
         {

@@ -7,16 +7,18 @@ import numpy as np
 
 from foreload.arrays import Floats
 from foreload.forecasting.experts.base import training_rows
-from foreload.forecasting.experts.gates import gates_in
 from foreload.forecasting.experts.regression import RowExpert
 from foreload.forecasting.features.batch import ForecastBatch
 from foreload.forecasting.features.day_types.profiles import day_mean
 from foreload.learners.ridge import ridge_layer
 
-FITTED_DAYS, FILTERED_DAYS = 730, 14
-EM_STEPS = 25
+# Days that the chain is fitted on, days filtered before an issue, and EM steps: more is slower.
+FITTED_DAYS, FILTERED_DAYS, EM_STEPS = 730, 14, 25
+# EM starts from regimes with this variance, which are drawn afresh with this daily chance.
+FIRST_VARIANCE, FIRST_SWITCHING = 0.5, 0.2
 # Each regime's spread is kept above this share of the overall one, or it collapses on a few days.
 LEAST_SPREAD = 0.1
+# Each regime needs so many days of history: fewer lets noise make regimes.
 DAYS_PER_REGIME = 40
 
 
@@ -44,12 +46,11 @@ class HiddenMarkov(RowExpert):
         belief = np.full((len(batch.issues), len(self.means_)), 1 / len(self.means_))
         for daily in _daily_residuals(batch, FILTERED_DAYS).T:
             distance = np.square((daily[:, None] - self.means_) / self.spreads_)
-            likelihood = (
-                np.exp((distance.min(axis=1, keepdims=True) - distance) / 2) / self.spreads_
-            )
+            relative = distance.min(axis=1, keepdims=True) - distance
+            likelihood = np.exp(relative / 2) / self.spreads_
             belief = (belief @ self.transitions_) * (np.nan_to_num(likelihood, nan=1) + 1e-9)
             belief /= belief.sum(axis=1, keepdims=True)
-        spans, index = np.unique(-(-batch.leads // batch.asof.per_day), return_inverse=True)
+        spans, index = np.unique(-(-batch.leads // batch.per_day), return_inverse=True)
         onward = np.array([belief @ np.linalg.matrix_power(self.transitions_, n) for n in spans])
         return onward[index.reshape(batch.targets.shape), np.arange(len(belief))[:, None]]
 
@@ -60,12 +61,12 @@ class HiddenMarkov(RowExpert):
         return np.concatenate(columns, axis=-1, dtype=np.float32)
 
     def fit_rows(self, X: Floats, y: Floats, rng: np.random.Generator) -> None:
-        gates = gates_in(self, X, len(self.means_))
+        gates = self.gates(X, len(self.means_))
         self.slopes_ = np.array([ridge_layer(X, y, self.penalty, gate) for gate in gates.T]).T
 
     def predict_rows(self, X: Floats) -> Floats:
         by_regime = X @ self.slopes_[:-1] + self.slopes_[-1]
-        return (by_regime * gates_in(self, X, len(self.means_))).sum(axis=1)
+        return (by_regime * self.gates(X, len(self.means_))).sum(axis=1)
 
 
 def fit_chain(values: Floats, count: int) -> tuple[Floats, Floats, Floats]:
@@ -75,9 +76,9 @@ def fit_chain(values: Floats, count: int) -> tuple[Floats, Floats, Floats]:
     centre, spread = float(values.mean()), float(values.std()) + 1e-6
     standard = (values - centre) / spread
     model = MarkovRegression(standard, count, switching_variance=True)
-    sticky = 0.8 * np.eye(count) + 0.2 / count
+    sticky = (1 - FIRST_SWITCHING) * np.eye(count) + FIRST_SWITCHING / count
     means = np.quantile(standard, (np.arange(count) + 0.5) / count)
-    parameters = start = np.r_[sticky[:-1].ravel(), means, np.full(count, 0.5)]
+    parameters = start = np.r_[sticky[:-1].ravel(), means, np.full(count, FIRST_VARIANCE)]
     if np.ptp(means) > 0:
         with warnings.catch_warnings(action="ignore"):  # About the likelihood's Hessian, unused.
             parameters = model.fit(
@@ -93,5 +94,5 @@ def fit_chain(values: Floats, count: int) -> tuple[Floats, Floats, Floats]:
 
 def _daily_residuals(batch: ForecastBatch, days: int) -> Floats:
     """Issues × days, oldest first: the mean residual of each 24 hours up to the last reading."""
-    positions = batch.asof.clock.latest_days(batch.last_observed, days)[1][:, ::-1]
+    positions = batch.clock.latest_days(batch.last_observed, days)[1][:, ::-1]
     return day_mean(batch.residuals(positions))[..., 0]

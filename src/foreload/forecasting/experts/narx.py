@@ -1,6 +1,6 @@
 """NARX networks, trained by Levenberg-Marquardt with Bayesian regularisation.
 
-Both feed back the residual of the structural model, never the load's level, which would leave the
+Both feed back the residual of the baseline, never the load's level, which would leave the
 range they were trained on after a lasting change.
 """
 
@@ -17,6 +17,8 @@ from foreload.learners.network import Network, train_network
 
 # Steps before the evidence sets the penalty: fewer lose what is purely nonlinear, more overfit.
 HELD_STEPS = 4
+# The closed loop needs more days than the direct network, and sees only the strongest drivers.
+CLOSED_LEAST_DAYS, CLOSED_DRIVERS = 28, 2
 FEEDBACK = (
     "day_1",
     "week_ago",
@@ -64,9 +66,8 @@ def _train(
         )
         for _ in range(restarts)
     ]
-    return np.array([fit.weights for fit in fits]), float(
-        np.mean([fit.effective_parameters for fit in fits])
-    )
+    effective = float(np.mean([fit.effective_parameters for fit in fits]))
+    return np.array([fit.weights for fit in fits]), effective
 
 
 def _mean_output(network: Network, weights: Floats, X: Floats) -> Floats:
@@ -85,7 +86,7 @@ class DirectNarx(RowExpert):
 
     def columns(self, batch: ForecastBatch) -> list[str]:
         wanted = {*self.feedback, *CONTEXT}
-        if batch.schedule.steps > batch.asof.per_day:
+        if batch.schedule.steps > batch.per_day:
             wanted.add("lead")
         return [name for name in super().columns(batch) if name in wanted]
 
@@ -116,8 +117,8 @@ class RecurrentNarx(Expert):
     most_rows: int = 8000
 
     def fit(self, batch: ForecastBatch, rng: np.random.Generator) -> None:
-        targets = np.unique(batch.targets[training_rows(batch, 28, self.most_rows)])[None]
-        latest = batch.latest
+        usable = training_rows(batch, CLOSED_LEAST_DAYS, self.most_rows)
+        targets, latest = np.unique(batch.targets[usable])[None], batch.latest
         past = latest.residuals(targets[..., None] - self._delays(batch))[0]
         level = np.nan_to_num(past).mean(axis=1, keepdims=True)
         X = np.hstack([past - level, self._exogenous(latest, targets)[0]])
@@ -135,9 +136,7 @@ class RecurrentNarx(Expert):
     def predict(self, batch: ForecastBatch) -> Floats:
         delays = self._delays(batch)
         back = int(delays[-1])
-        path = batch.residuals(
-            batch.issues.cutoff[:, None] + np.arange(-back, batch.window.shape[1])
-        )
+        path = batch.residuals(batch.cutoffs[:, None] + np.arange(-back, batch.window.shape[1]))
         recent = (batch.features.anchor - batch.expected)[:, :1]
         path = np.where(np.isnan(path), recent, path)
         exogenous = self._exogenous(batch, batch.window)
@@ -151,13 +150,13 @@ class RecurrentNarx(Expert):
         return batch.expected + batch.at_targets(path[:, back:])
 
     def _delays(self, batch: ForecastBatch) -> Ints:
-        seasons = batch.asof.per_day * np.array(self.days)
+        seasons = batch.per_day * np.array(self.days)
         return np.unique(np.r_[1 : self.steps + 1, seasons, seasons + 1])
 
     def _exogenous(self, batch: ForecastBatch, positions: Ints) -> Floats:
-        clock = batch.asof.clock
+        clock = batch.clock
         angle = 2 * np.pi * clock.slot(positions) / clock.slots
-        columns = [np.sin(angle), np.cos(angle), batch.baseline.working[clock.day(positions)]]
-        for rank in range(min(2, len(batch.baseline.model.inputs))):
+        columns = [np.sin(angle), np.cos(angle), batch.workday_weight(positions)]
+        for rank in range(min(CLOSED_DRIVERS, len(batch.drivers))):
             columns += [batch.driver(rank, positions - d)[0] for d in sorted({0, 1, clock.slots})]
         return np.stack(columns, axis=-1)

@@ -7,8 +7,7 @@ import numpy as np
 
 from foreload import serialization
 from foreload.arrays import Floats
-from foreload.forecasting.experts.bias_correction import FollowsDrift
-from foreload.forecasting.experts.gates import gates_in
+from foreload.forecasting.experts.bias_correction import BiasCorrected
 from foreload.forecasting.experts.narx import DirectNarx
 from foreload.forecasting.features.batch import ForecastBatch
 from foreload.forecasting.features.day_types import DayTypes, TypeClassifier
@@ -23,7 +22,7 @@ DECAY_PER_DAY = 4.0
 
 
 @dataclass
-class HybridNarx(FollowsDrift, DirectNarx):
+class HybridNarx(BiasCorrected, DirectNarx):
     """The probabilities of the day types are inputs, and gates over one small network for each.
 
     The forecast lies halfway between the gated networks and the common ones, which see all days.
@@ -49,13 +48,13 @@ class HybridNarx(FollowsDrift, DirectNarx):
 
     def fit_rows(self, X: Floats, y: Floats, rng: np.random.Generator) -> None:
         super().fit_rows(X, y, rng)
-        gates = gates_in(self, X, len(self.classifier.names))
+        gates = self.gates(X, len(self.classifier.names))
         self.type_weights_ = np.array([self._type_weights(X, y, gate, rng) for gate in gates.T])
 
     def predict_rows(self, X: Floats) -> Floats:
         network = Network(X.shape[1], self.type_hidden)
         by_type = np.array([network.forward(weights, X) for weights in self.type_weights_])
-        gated = (by_type.T * gates_in(self, X, len(by_type))).sum(axis=1)
+        gated = (by_type.T * self.gates(X, len(by_type))).sum(axis=1)
         return (super().predict_rows(X) + gated) / 2
 
     def _type_weights(self, X: Floats, y: Floats, gate: Floats, rng: np.random.Generator) -> Floats:

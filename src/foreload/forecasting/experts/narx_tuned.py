@@ -10,8 +10,11 @@ from foreload.forecasting.experts.base import Expert, training_rows
 from foreload.forecasting.experts.narx import DirectNarx
 from foreload.forecasting.features.batch import ForecastBatch
 
-LEAST_DAYS = 56
-HELD_OUT_SHARE, MOST_HELD_OUT_DAYS = 0.25, 120
+# The latest days are held out: more judge the trials more surely, and leave less to train on.
+LEAST_DAYS, HELD_OUT_SHARE, MOST_HELD_OUT_DAYS = 56, 0.25, 120
+# The lags that reach whole days back.
+DAILY_LAGS = {"day_1", "day_2", "day_3", "week_ago", "day_before"}
+DAILY_LAGS |= {"day_1_nearby", "day_1_weekly", "day_1_surprise"}
 SHAPES = ((4,), (14,), (8, 4), (8, 4, 4))
 # A change must remove this share of the held-out error; less is mostly the luck of the start.
 LEAST_GAIN = 0.005
@@ -60,21 +63,16 @@ class TunedNarx(Expert):
 def _changes(batch: ForecastBatch, default: DirectNarx) -> list[dict[str, Any]]:
     """Nothing; the earlier days added; every delay; only the days; then each other shape."""
     every = tuple(batch.features.state)
-    days = tuple(name for name in every if name.startswith(("day_", "week")))
+    days = tuple(name for name in every if name in DAILY_LAGS)
     delays = (tuple(dict.fromkeys([*default.feedback, *days])), every, days)
     return [{}, *({"feedback": own} for own in delays), *({"hidden": own} for own in SHAPES)]
 
 
 def _split(batch: ForecastBatch) -> tuple[ForecastBatch, ForecastBatch]:
-    """The issues before and after a cut; the early ones learn nothing from beyond it."""
+    """The issues before and after a cutoff; the early ones learn nothing from beyond it."""
     known = ~np.isnan(batch.outcomes).all(axis=1)
-    cutoffs = batch.issues.cutoff[known]
+    cutoffs = batch.cutoffs[known]
     cutoff = int(cutoffs[-max(1, int(HELD_OUT_SHARE * len(cutoffs)))])
-    cutoff = max(cutoff, int(cutoffs[-1]) - MOST_HELD_OUT_DAYS * batch.asof.per_day)
-    late = batch.issues.cutoff >= cutoff
-    return (
-        replace(
-            batch, issues=batch.issues[~late], targets=batch.targets[~late], outcomes_as_of=cutoff
-        ),
-        replace(batch, issues=batch.issues[late], targets=batch.targets[late]),
-    )
+    cutoff = max(cutoff, int(cutoffs[-1]) - MOST_HELD_OUT_DAYS * batch.per_day)
+    late = batch.cutoffs >= cutoff
+    return replace(batch.take(~late), outcomes_as_of=cutoff), batch.take(late)

@@ -8,69 +8,83 @@ import numpy as np
 from foreload.arrays import Floats, Ints
 from foreload.forecasting.experts.base import Expert, training_rows
 from foreload.forecasting.features.batch import ForecastBatch
+from foreload.forecasting.features.table import RAW_WEIGHT
 from foreload.forecasting.numerics.ridge import Levels, grouped_gram, solve_slots
-from foreload.forecasting.numerics.robust import huber_weights
+from foreload.forecasting.numerics.robust import MAE_TO_VARIANCE, huber_weights
 
 # Errors beyond this many mean errors are down-weighted, so one odd day cannot bend the model.
 HUBER_LIMIT = 1.1
-# Errors further ahead last for more days and so teach less: each stage multiplies the penalties.
-STAGE_CAUTION = 3.0
+# Errors further ahead last for more days and so say less: each stage multiplies the penalties.
+STAGE_PENALTY = 3.0
+# Rows older than this many memories have too little weight to be worth their time.
+MEMORIES_KEPT = 5
+# The size of the baseline's terms among the inputs: smaller shrinks them more.
+BASELINE_WEIGHT = 0.25
+# A group's typical error starts from the overall one as if by so many days, and moves at this rate.
+TYPICAL_PRIOR_DAYS, TYPICAL_RATE = 3, 0.02
+# A short history is updated daily, and a day less often for every so many days that it has. An
+# update is due this share of a day early, so that a clock change does not put it off.
+DAYS_PER_DELAY, EARLY_DAYS = 60, 0.25
 
 
 @dataclass
 class AdaptiveLinear(Expert):
-    """`memory` is the daily discount. With `structural`, the weather and calendar terms are
-    learned again too. `levels` holds the penalties for a mean squared error of 1. New
-    outcomes are taken in every `pace` days, which a long memory can afford to make slow."""
+    """A ridge regression for each group (an hour of the day and a stage of the horizon).
+
+    Args:
+        memory: The weight that a row keeps from one day to the next.
+        levels: The ridge penalties for a mean squared error of 1.
+        baseline_terms: Learn the baseline's weather and calendar terms again too.
+        update_days: Days between updates, which a long memory can afford to make many.
+    """
 
     memory: float
     levels: Levels
-    structural: bool = False
-    pace: float = 1.0
+    baseline_terms: bool = False
+    update_days: float = 1.0
 
     def fit(self, batch: ForecastBatch, rng: np.random.Generator) -> None:
         usable = training_rows(batch, days=2)
-        self.edge_ = int(batch.latest.last_observed[0])
-        age = (self.edge_ - batch.targets) / batch.asof.per_day
-        usable &= age <= age[usable].min() - 5 / np.log(self.memory)
+        self.learned_until_ = int(batch.latest.last_observed[0])
+        age = (self.learned_until_ - batch.targets) / batch.per_day
+        usable &= age <= age[usable].min() - MEMORIES_KEPT / np.log(self.memory)
         rows, groups = self._rows(batch)[usable].astype(float), self._groups(batch)[usable]
-        days = len(np.unique(batch.asof.clock.day(batch.targets[usable])))
+        days = batch.day_count(batch.targets[usable])
         # Rows of one day and group repeat each other, so together they count as one.
         self.row_weight_ = min(1.0, days * len(np.unique(groups)) / len(rows))
         weights = self.row_weight_ * self.memory ** age[usable]
-        self.wait_ = batch.asof.per_day * (min(self.pace, 1 + days // 60) - 0.25)
+        self.wait_ = batch.per_day * (
+            min(self.update_days, 1 + days // DAYS_PER_DELAY) - EARLY_DAYS
+        )
         self.waiting_ = [rows[:0], groups[:0], groups[:0]]  # Rows, their groups and their times.
-        self.seen_ = self.edge_
+        self.seen_ = self.learned_until_
         errors, count = rows[:, -1], self._hours(batch) * self._stages(batch)
         for _ in range(2):
             sizes = np.abs(errors) * weights
             overall = sizes.sum() / weights.sum()
-            self.typical_ = (np.bincount(groups, sizes, count) + 3 * overall) / (
-                np.bincount(groups, weights, count) + 3
-            )
+            totals = np.bincount(groups, sizes, count) + TYPICAL_PRIOR_DAYS * overall
+            self.typical_ = totals / (np.bincount(groups, weights, count) + TYPICAL_PRIOR_DAYS)
             robust = huber_weights(errors, self.typical_[groups], HUBER_LIMIT)
             self.gram_ = grouped_gram(rows, weights * robust, groups, count)
             self._solve(batch)
             errors = self._errors(rows, groups)
 
     def predict(self, batch: ForecastBatch) -> Floats:
-        assert batch.new_outcomes is not None
-        usable = ~np.isnan(batch.new_outcomes.outcomes)
-        times = batch.new_outcomes.targets[usable]
-        taught, taught_groups = (
-            self._rows(batch.new_outcomes)[usable],
-            self._groups(batch.new_outcomes)[usable],
-        )
+        past = batch.new_outcomes
+        assert past is not None
+        usable = ~np.isnan(past.outcomes)
+        times = past.targets[usable]
+        observed = self._rows(past)[usable], self._groups(past)[usable], times
         start, columns = self.inputs(batch)
         rows, groups = np.stack(columns, axis=-1, dtype=np.float32), self._groups(batch)
         corrections = np.empty(batch.targets.shape)
-        for issue, edge in enumerate(batch.last_observed.tolist()):
-            new = (times >= self.seen_) & (times < edge)
-            arrived = zip(self.waiting_, (taught, taught_groups, times), strict=True)
+        for issue, now in enumerate(batch.last_observed.tolist()):
+            new = (times >= self.seen_) & (times < now)
+            arrived = zip(self.waiting_, observed, strict=True)
             self.waiting_ = [np.concatenate([old, fresh[new]]) for old, fresh in arrived]
-            self.seen_ = max(self.seen_, edge)
-            if edge - self.edge_ >= self.wait_ and len(self.waiting_[0]):
-                self._absorb(batch, edge)
+            self.seen_ = max(self.seen_, now)
+            if now - self.learned_until_ >= self.wait_ and len(self.waiting_[0]):
+                self._update(batch, now)
             corrections[issue] = (rows[issue] * self.coefficients_[groups[issue]]).sum(axis=1)
         return start + corrections
 
@@ -78,12 +92,15 @@ class AdaptiveLinear(Expert):
         """The forecast to correct and the columns to correct it by, each issues × leads."""
         features = batch.features
         columns = [*features.state.values(), *features.levels.values()]
-        columns += [v * (1 if "weather" in n else 0.3) for n, v in features.weather.items()]
-        columns += [0.3 * features.calendar[name] for name in ("day_effect", "working")]
-        if self.structural:
-            day = batch.asof.clock.day(batch.targets)
-            columns += list(0.25 * np.moveaxis(batch.baseline.day_terms[day], -1, 0))
-            columns += list(0.25 * batch.weather_terms)
+        columns += [
+            *features.effects.values(),
+            *(RAW_WEIGHT * v for v in features.drivers.values()),
+        ]
+        columns += [RAW_WEIGHT * features.calendar[name] for name in ("day_effect", "working")]
+        if self.baseline_terms:
+            day = batch.clock.day(batch.targets)
+            columns += list(BASELINE_WEIGHT * np.moveaxis(batch.baseline.day_terms[day], -1, 0))
+            columns += list(BASELINE_WEIGHT * batch.weather_terms)
         return features.anchor, columns
 
     def state(self) -> dict[str, Any]:
@@ -98,28 +115,28 @@ class AdaptiveLinear(Expert):
         self.gram_ = np.empty((len(self.coefficients_), size, size))
         self.gram_[:, rows, columns] = self.gram_[:, columns, rows] = state["gram_"]
 
-    def _absorb(self, batch: ForecastBatch, edge: int) -> None:
+    def _update(self, batch: ForecastBatch, now: int) -> None:
         rows, groups, times = self.waiting_
         self.waiting_ = [part[:0] for part in self.waiting_]
-        per_day, count = batch.asof.per_day, len(self.gram_)
+        per_day, count = batch.per_day, len(self.gram_)
         errors = self._errors(rows, groups)
-        weights = self.row_weight_ * self.memory ** ((edge - times) / per_day)
+        weights = self.row_weight_ * self.memory ** ((now - times) / per_day)
         weights *= huber_weights(errors, self.typical_[groups], HUBER_LIMIT)
-        kept = self.memory ** ((edge - self.edge_) / per_day)
+        kept = self.memory ** ((now - self.learned_until_) / per_day)
         self.gram_ = kept * self.gram_ + grouped_gram(rows, weights, groups, count)
-        rate = 0.02 * self.row_weight_
+        rate = TYPICAL_RATE * self.row_weight_
         self.typical_ = (self.typical_ + rate * np.bincount(groups, np.abs(errors), count)) / (
             1 + rate * np.bincount(groups, minlength=count)
         )
-        self.edge_ = edge
+        self.learned_until_ = now
         self._solve(batch)
 
     def _solve(self, batch: ForecastBatch) -> None:
-        noise = 1.57 * float(np.mean(self.typical_**2)) + 1e-5
+        noise = MAE_TO_VARIANCE * float(np.mean(self.typical_**2)) + 1e-5
         solved = []
         for stage, gram in enumerate(np.split(self.gram_, self._stages(batch))):
-            caution = noise * STAGE_CAUTION**stage
-            solved.append(solve_slots(gram, tuple((w, p * caution) for w, p in self.levels)))
+            factor = noise * STAGE_PENALTY**stage
+            solved.append(solve_slots(gram, tuple((w, p * factor) for w, p in self.levels)))
         self.coefficients_ = np.concatenate(solved)
 
     def _errors(self, rows: Floats, groups: Ints) -> Floats:
@@ -131,12 +148,12 @@ class AdaptiveLinear(Expert):
         return np.stack([*columns, batch.outcomes - start], axis=-1, dtype=np.float32)
 
     def _hours(self, batch: ForecastBatch) -> int:
-        return min(24, batch.asof.per_day)
+        return min(24, batch.per_day)
 
     def _stages(self, batch: ForecastBatch) -> int:
         return 1 + int(batch.schedule.stage(np.array(batch.schedule.steps)))
 
     def _groups(self, batch: ForecastBatch) -> Ints:
-        clock, hours = batch.asof.clock, self._hours(batch)
+        clock, hours = batch.clock, self._hours(batch)
         stage = batch.schedule.stage(batch.targets - batch.issues.first[:, None])
         return stage * hours + clock.slot(batch.targets) * hours // clock.slots

@@ -14,10 +14,9 @@ from foreload.forecasting.config.settings import Settings
 from foreload.forecasting.experts.arima import SeasonalArima
 from foreload.forecasting.experts.base import Expert
 from foreload.forecasting.experts.boosted_trees import LightGBM
-from foreload.forecasting.experts.naive import SeasonalNaive
-from foreload.forecasting.experts.recent_level import Tracker
 from foreload.forecasting.experts.recursive_ridge import AdaptiveLinear
-from foreload.forecasting.experts.regression import Regressor
+from foreload.forecasting.experts.regression import UserRegressor
+from foreload.forecasting.experts.untrained import SeasonalNaive, Tracker
 
 
 @dataclass(frozen=True)
@@ -36,15 +35,15 @@ EXPERTS = {
     "arima": Entry("Regression on drivers and holidays with seasonal ARIMA errors", SeasonalArima),
     "adaptive": Entry(
         "Linear corrections for each hour that remember about half a year",
-        lambda: AdaptiveLinear(0.995, ((np.inf, 10), (2.0, 60)), pace=4),
+        lambda: AdaptiveLinear(0.995, ((np.inf, 10), (2.0, 60)), update_days=4),
     ),
     "adaptive-slow": Entry(
         "Linear corrections with a memory of years, weather and calendar terms included",
-        lambda: AdaptiveLinear(0.999, ((np.inf, 3), (1.0, 15)), structural=True, pace=7),
+        lambda: AdaptiveLinear(0.999, ((np.inf, 3), (1.0, 15)), baseline_terms=True, update_days=7),
     ),
     "adaptive-quick": Entry(
         "Linear corrections with a memory of seven weeks, for times of change",
-        lambda: AdaptiveLinear(0.98, ((np.inf, 7), (3.0, 50)), pace=2),
+        lambda: AdaptiveLinear(0.98, ((np.inf, 7), (3.0, 50)), update_days=2),
     ),
     "tracker": Entry("The usual pattern, shifted and resized to fit the last days", Tracker),
     "gaussian-process": Entry(
@@ -84,11 +83,7 @@ EXPERTS = {
     ),
 }
 _STANDARD = ("adaptive-slow", "tracker", "gaussian-process")
-BLENDS = {
-    "fast": ("adaptive",),
-    "standard": _STANDARD,
-    "thorough": _STANDARD,
-}
+BLENDS = {"fast": ("adaptive",), "standard": _STANDARD, "thorough": _STANDARD}
 # Raced while warming up, each with one fit on a long history and at most four on a short one.
 # Those that help join the blend, and the others are not fitted again.
 CHALLENGERS = {
@@ -124,4 +119,4 @@ def build(name: str, regressors: Mapping[str, Any]) -> Expert:
     if name not in regressors:
         return EXPERTS[name].build()
     own = regressors[name]
-    return deepcopy(own) if isinstance(own, Expert) else Regressor(own)
+    return deepcopy(own) if isinstance(own, Expert) else UserRegressor(own)

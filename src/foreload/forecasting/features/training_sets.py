@@ -1,4 +1,4 @@
-"""What the short-range experts learn from: the past at a fit, and the lessons that follow it."""
+"""What the short-range experts learn from: the history at a fit, and later outcomes."""
 
 from dataclasses import replace
 
@@ -12,8 +12,10 @@ from foreload.forecasting.features.batch import ForecastBatch
 
 # The history learned from: so many days, fewer on a fine grid, yet enough to see each season twice.
 HISTORY_DAYS, HISTORY_READINGS, LEAST_HISTORY_DAYS = 1830, 110_000, 750
-# Fast effort teaches its expert only so many days.
+# Fast effort trains its expert on only so many days.
 FAST_DAYS = 370
+# The first readings serve only as lags: so many days, or one part in so many of a short history.
+LAG_ONLY_DAYS, LAG_ONLY_PARTS = 7, 8
 
 
 def history_steps(per_day: int) -> int:
@@ -21,7 +23,7 @@ def history_steps(per_day: int) -> int:
 
 
 def usable_positions(asof: AsOfData, cutoff: int) -> Ints:
-    """Those of the readings to learn from at `cutoff`."""
+    """The positions of the readings to learn from at `cutoff`."""
     span = np.arange(asof.origin, cutoff)
     usable = span[~np.isnan(asof.load(span, cutoff))]
     return usable[usable > usable.max(initial=0) - history_steps(asof.per_day)]
@@ -30,10 +32,10 @@ def usable_positions(asof: AsOfData, cutoff: int) -> Ints:
 def training_batch(
     baseline: BaselineComponents, schedule: IssueSchedule, issue: IssueTimes
 ) -> ForecastBatch:
-    """The view to learn from at one issue."""
+    """The past issues and their outcomes, to train on at one `issue`."""
     cutoff, per_day = int(issue.cutoff[0]), baseline.asof.per_day
     usable = usable_positions(baseline.asof, cutoff)
-    start = usable[min(7 * per_day, len(usable) // 8)] + 1
+    start = usable[min(LAG_ONLY_DAYS * per_day, len(usable) // LAG_ONLY_PARTS)] + 1
     if schedule.settings.effort == "fast":
         start = max(start, usable[-FAST_DAYS * per_day :][0])
     past = schedule.training_issues(int(start), issue.time[0])
@@ -51,8 +53,8 @@ def batch_with_outcomes(
     trained_until: int,
     most: int | None = None,
 ) -> ForecastBatch:
-    """The view to forecast, with its lesson: routine forecasts of the readings from position
-    `trained_until` on that arrive by `issues`, each judged on arrival."""
+    """The batch to forecast. Its `new_outcomes` are the scheduled issues whose targets, from
+    position `trained_until` on, are observed by `issues`; each is read as it first arrived."""
     batch = ForecastBatch(baseline, schedule, issues, issues.targets(most))
     reach = (schedule.reach_days + 1) * baseline.asof.per_day
     past = schedule.training_issues(trained_until - reach, issues.time[-1])
@@ -61,6 +63,5 @@ def batch_with_outcomes(
     targets = past.targets(ROWS_PER_DAY)
     arrival = np.searchsorted(np.maximum.accumulate(batch.last_observed), targets, "right")
     outcomes_as_of = np.where(targets >= trained_until, np.r_[issues.cutoff, 0][arrival], 0)
-    return replace(
-        batch, new_outcomes=ForecastBatch(baseline, schedule, past, targets, outcomes_as_of)
-    )
+    new_outcomes = ForecastBatch(baseline, schedule, past, targets, outcomes_as_of)
+    return replace(batch, new_outcomes=new_outcomes)

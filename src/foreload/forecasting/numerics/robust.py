@@ -9,6 +9,8 @@ from foreload.arrays import Floats
 
 # A normal distribution's standard deviation over its median absolute deviation.
 MAD_TO_SIGMA = 1.48
+# A normal distribution's variance over its squared mean absolute error: π/2.
+MAE_TO_VARIANCE = 1.57
 # A day is compared with the week on either side of it.
 SURROUNDING_DAYS = 15
 

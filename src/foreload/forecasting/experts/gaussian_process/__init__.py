@@ -1,1 +1,1 @@
-"""A Gaussian process over days: a second opinion that does not rest on the structural model."""
+"""A Gaussian process over days: an expert that learns its own response to calendar and weather."""

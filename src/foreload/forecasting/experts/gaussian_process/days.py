@@ -6,14 +6,21 @@ from itertools import pairwise
 import numpy as np
 
 from foreload.arrays import Floats, Ints
-from foreload.forecasting.baseline.calendar_terms import YEAR_DAYS
+from foreload.forecasting.baseline.calendar_terms import (
+    REST_SEASON_TERMS,
+    SEASON_TERMS,
+    WEEKDAY_NAMES,
+    YEAR_DAYS,
+)
 from foreload.forecasting.baseline.model import BaselineComponents
 from foreload.forecasting.features.batch import ForecastBatch
 
 # The slots within one part of the day share their conditions, and so one factorisation.
 PARTS = 8
 # The process learns these by itself, and more freely than any regression term.
-_OWN_TERMS = ("level", "season", "rest_day", "trend")
+_OWN_TERMS = ("level", "trend", *SEASON_TERMS, *REST_SEASON_TERMS)
+# The kinds of day, each with a level of its own. They lead `Days.terms`.
+_KINDS = (*WEEKDAY_NAMES, "holiday")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,18 +30,25 @@ class Days:
     number: Floats  # Since 1970.
     working: Floats
     unusual: Floats
-    terms: Floats  # The seven weekdays and the holiday come first.
+    terms: Floats
 
     @classmethod
     def of(cls, baseline: BaselineComponents, index: Ints) -> "Days":
         """For days as the baseline's clock counts them; one that it lacks is like its nearest."""
-        kept = [not name.startswith(_OWN_TERMS) for name in baseline.day_columns]
+        names = list(baseline.day_columns)
+        others = [name for name in names if name not in (*_KINDS, *_OWN_TERMS)]
+        kept = [names.index(name) for name in (*_KINDS, *others)]
         return cls(
             (baseline.asof.clock.first_day + index).astype(np.float32),
             baseline.working.take(index, mode="clip"),
             baseline.unusual.take(index, mode="clip"),
             baseline.day_terms[:, kept].take(index, axis=0, mode="clip"),
         )
+
+    @property
+    def kinds(self) -> Floats:
+        """Indicators of the weekday, or of a holiday."""
+        return self.terms[..., : len(_KINDS)]
 
     def alike(self, others: "Days") -> Floats:
         """These × the others: 1 between two working days or two rest days, and 0 across."""
@@ -53,13 +67,13 @@ def parts_of_day(slots: int) -> list[slice]:
 
 def observed_conditions(batch: ForecastBatch, index: Ints) -> Floats:
     """Days × parts of the day × conditions, for days that are over."""
-    positions = batch.asof.clock.whole_days(index)
+    positions = batch.clock.whole_days(index)
     return _conditions(Days.of(batch.baseline, index), _observed(batch, positions))
 
 
 def foreseen_conditions(batch: ForecastBatch, index: Ints) -> Floats:
     """The same for issues × days, as each issue knew them."""
-    positions, cutoffs = batch.asof.clock.whole_days(index), batch.issues.cutoff[:, None, None]
+    positions, cutoffs = batch.clock.whole_days(index), batch.cutoffs[:, None, None]
     smoothed = _observed(batch, positions)
     if len(smoothed):
         ahead = batch.aimed_at(np.maximum(positions, cutoffs).reshape(len(index), -1)).smoothed
@@ -75,7 +89,7 @@ def _observed(batch: ForecastBatch, positions: Ints) -> Floats:
 
 
 def _conditions(days: Days, smoothed: Floats) -> Floats:
-    """From the drivers' traces × days × slots."""
+    """From the drivers' moving averages × days × slots."""
     parts = parts_of_day(smoothed.shape[-1])
     columns = [*np.stack([smoothed[..., part].mean(axis=-1) for part in parts], axis=-1)]
     if columns and len(parts) > 1:  # How the main driver moves, and where it is heading.

@@ -9,7 +9,7 @@ from foreload.arrays import Floats
 from foreload.forecasting.baseline.calendar_terms import YEAR_DAYS
 from foreload.forecasting.experts.gaussian_process.days import Days
 
-# Sizes are standard deviations of the scaled load. These are the prior's centre: see `evidence`.
+# Sizes are standard deviations of the scaled load. These are the centre of the prior in tuning.
 USUAL = {
     "noise": 0.06,
     "unusual": 2.5,  # The extra noise of a holiday, as a multiple of the ordinary.
@@ -28,7 +28,10 @@ USUAL = {
     "yearly_days": 15.0,  # ...to within so many days...
     "yearly_rest": 3.0,  # ...and how far rest days share it.
 }
-USUAL_REACH = 5.0  # How far a standardised condition moves before the response is another.
+# The order of the values in a vector of parameters.
+PARAMETERS = tuple(sorted(USUAL))
+USUAL_REACH = 5.0  # The length scale of a standardised condition.
+# Years further apart are less alike over so many days: shorter trusts the last year more.
 YEARLY_FADING_DAYS = 3000.0
 # Single precision factorises safely above this share of the response's variance as noise.
 JITTER = 1e-4
@@ -39,7 +42,10 @@ Part = tuple[Floats, dict[str, Floats]]
 
 @dataclass(frozen=True, eq=False)
 class Kernel:
-    """`values` has the keys of `USUAL`. Covariances are between all of days `a` and days `b`."""
+    """`values` has the keys of `USUAL`, and `reaches` each condition's length scale.
+
+    Covariances are between all of days `a` and days `b`.
+    """
 
     values: dict[str, float]
     reaches: Floats
@@ -54,7 +60,7 @@ class Kernel:
         alike: dict[str, Floats | float] = {
             "spell": 1.0,
             "level": 1.0,
-            "weekday": a.terms[..., :8] @ b.terms[..., :8].mT,
+            "weekday": a.kinds @ b.kinds.mT,
             "rest": a.alike(b),
         }
         for name, factor in alike.items():

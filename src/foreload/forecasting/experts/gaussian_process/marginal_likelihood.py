@@ -1,26 +1,36 @@
-"""Choosing the kernel's sizes and lengths by the evidence (marginal likelihood) of the history."""
+"""Choosing the kernel's sizes and lengths by the marginal likelihood of the history."""
 
 import numpy as np
 from scipy.linalg import cholesky, lapack, solve_triangular
 
 from foreload.arrays import Floats, Ints
 from foreload.forecasting.experts.gaussian_process.days import Days
-from foreload.forecasting.experts.gaussian_process.kernel import USUAL, USUAL_REACH, Kernel, total
+from foreload.forecasting.experts.gaussian_process.kernel import (
+    PARAMETERS,
+    USUAL,
+    USUAL_REACH,
+    Kernel,
+    total,
+)
 
 # Each step of Adam sees one part of the day on a sample of days, whose cost grows as their cube.
 STEPS, SAMPLE_DAYS, RATE = 40, 240, 0.25
 # Logs of the values are held toward the usual ones as by a normal prior of this variance.
 PRIOR_VARIANCE = 1.0
 # Days of the history that count against the prior, and independent parts in each.
-EVIDENCE_DAYS, INDEPENDENT_PARTS = 700, 4
+COUNTED_DAYS, INDEPENDENT_PARTS = 700, 4
 # Surprises are weighed as under Student's t with so many degrees of freedom.
 TAILS = 4.0
-_GOLDEN = 0.381966
+# Adam's memories of the gradient and of its square: longer is smoother, and slower to turn.
+BETA_1, BETA_2 = 0.6, 0.9
+# The rate holds for about half the steps, and then falls evenly to this share.
+LAST_RATE = 0.1
+_GOLDEN = 0.381966  # Its multiples visit the parts of the day evenly.
 
 
 def tuned(days: Days, conditions: Floats, load: Floats, rng: np.random.Generator) -> Kernel:
     """From `conditions` and the centred `load`, days × parts, which is NaN where unknown."""
-    prior = np.log([*USUAL.values(), *[USUAL_REACH] * conditions.shape[2]])
+    prior = np.log([*(USUAL[name] for name in PARAMETERS), *[USUAL_REACH] * conditions.shape[2]])
     logs, mean, square = prior, 0 * prior, 0 * prior
     for step in range(1, STEPS + 1):
         part = int(step * _GOLDEN % 1 * load.shape[1])
@@ -29,18 +39,19 @@ def tuned(days: Days, conditions: Floats, load: Floats, rng: np.random.Generator
             continue
         rows = known[_sample(days.number[known], bool(step % 2), rng)]
         slope = gradient(_kernel(logs), days[rows], conditions[rows, part], load[rows, part])
-        slope *= INDEPENDENT_PARTS * min(len(known), EVIDENCE_DAYS) / len(rows)
+        slope *= INDEPENDENT_PARTS * min(len(known), COUNTED_DAYS) / len(rows)
         slope -= (logs - prior) / PRIOR_VARIANCE
-        mean, square = 0.6 * mean + 0.4 * slope, 0.9 * square + 0.1 * slope**2
-        direction = mean / (1 - 0.6**step) / np.sqrt(square / (1 - 0.9**step) + 1e-8)
-        logs = logs + RATE * min(1, 2.1 - 2 * step / STEPS) * direction
+        mean = BETA_1 * mean + (1 - BETA_1) * slope
+        square = BETA_2 * square + (1 - BETA_2) * slope**2
+        direction = mean / (1 - BETA_1**step) / np.sqrt(square / (1 - BETA_2**step) + 1e-8)
+        logs = logs + RATE * min(1, 2 + LAST_RATE - 2 * step / STEPS) * direction
     return _kernel(logs)
 
 
 def gradient(
     kernel: Kernel, days: Days, conditions: Floats, load: Floats, tails: float | None = TAILS
 ) -> Floats:
-    """Of the log evidence, by the logs of the kernel's values and then of its reaches.
+    """Of the log marginal likelihood, by the logs of `PARAMETERS` and then of the reaches.
 
     Each is ½ Σ W ∘ ∂K, with W = ααᵀ − K⁻¹ and α = K⁻¹ load (Rasmussen and Williams, 5.9).
     """
@@ -65,12 +76,12 @@ def gradient(
         slopes |= {length: np.vdot(weighted, change) / 2 for length, change in lengths.items()}
     M, X = W * fading, kernel.scaled(conditions)
     by_reach = M.sum(axis=1) @ X**2 - (X * (M @ X)).sum(axis=0)
-    return np.r_[[slopes[name] for name in USUAL], by_reach].astype(float)
+    return np.r_[[slopes[name] for name in PARAMETERS], by_reach].astype(float)
 
 
 def _kernel(logs: Floats) -> Kernel:
     values = np.exp(logs)
-    return Kernel(dict(zip(USUAL, values.tolist(), strict=False)), values[len(USUAL) :])
+    return Kernel(dict(zip(PARAMETERS, values.tolist(), strict=False)), values[len(PARAMETERS) :])
 
 
 def _sample(number: Floats, in_a_row: bool, rng: np.random.Generator) -> Ints:

@@ -28,7 +28,7 @@ _UNKNOWN = 1e4  # The noise that makes a day count for nothing.
 
 
 @dataclass(frozen=True, eq=False)
-class Pattern:
+class PosteriorMean:
     """The posterior mean: a daily `profile`, and `weights` (days × slots) on the covariances
     with the days learned."""
 
@@ -39,11 +39,11 @@ class Pattern:
     weights: Floats
 
     @classmethod
-    def fit(cls, latest: ForecastBatch, rng: np.random.Generator) -> "Pattern":
+    def fit(cls, latest: ForecastBatch, rng: np.random.Generator) -> "PosteriorMean":
         """Learn from the complete days that the single issue of `latest` knows."""
-        today = int(latest.asof.clock.day(latest.last_observed)[0])
+        today = int(latest.clock.day(latest.last_observed)[0])
         index = np.arange(max(today - MOST_DAYS, 0), today)
-        load, residuals = _history(latest, latest.asof.clock.whole_days(index))
+        load, residuals = _history(latest, latest.clock.whole_days(index))
         seen = ~np.isnan(residuals).all(axis=1)
         index, load, residuals = index[seen], load[seen], residuals[seen]
         # Half precision is ample, and halves what a model file must keep of every day.
@@ -55,7 +55,10 @@ class Pattern:
         kernel = tuned(days, conditions, by_part, rng)
 
         shared = total(kernel.wandering(days, days) | kernel.recurring(days, days))
-        ageing, noise = kernel.ageing(days, days), kernel.noise(days)[:, None] + _doubt(residuals)
+        ageing, noise = (
+            kernel.ageing(days, days),
+            kernel.noise(days)[:, None] + _outlier_noise(residuals),
+        )
         weights = np.nan_to_num(load)
         for part, slots in enumerate(parts):
             covariance = kernel.response(conditions[:, part], conditions[:, part], ageing)[0]
@@ -80,14 +83,13 @@ class Pattern:
 
 
 def _history(latest: ForecastBatch, positions: Ints) -> tuple[Floats, Floats]:
-    """The load, days × slots, and the structure's mean residual in each part of the day.
+    """The load, days × slots, and the baseline's mean residual in each part of the day.
 
     A part is known as a whole or not at all, so a gap within one follows the readings beside it.
     """
     baseline, parts = latest.baseline, parts_of_day(positions.shape[1])
     residuals = latest.residuals(positions[None])[0]
-    inputs = baseline.model.inputs
-    usable = with_real_drivers(~np.isnan(residuals), inputs, latest.asof, positions)
+    usable = with_real_drivers(~np.isnan(residuals), latest.drivers, latest.asof, positions)
     residuals[~usable] = np.nan
     means = np.stack([pd.DataFrame(residuals[:, part]).mean(axis=1) for part in parts], axis=1)
     beside = np.repeat(means, [part.stop - part.start for part in parts], axis=1)
@@ -95,7 +97,7 @@ def _history(latest: ForecastBatch, positions: Ints) -> tuple[Floats, Floats]:
     return expected + np.where(usable, residuals, beside), means
 
 
-def _doubt(residuals: Floats) -> Floats:
+def _outlier_noise(residuals: Floats) -> Floats:
     """Days × parts: the variance to add for an outage, or anything else that will not recur."""
     apart = local_departures(pd.DataFrame(residuals)).abs()
     excess = (apart - OUTLIER * apart.mean()).clip(lower=0)

@@ -11,7 +11,7 @@ from foreload.forecasting.experts.gaussian_process.days import (
     observed_conditions,
 )
 from foreload.forecasting.experts.gaussian_process.kernel import Kernel, total
-from foreload.forecasting.experts.gaussian_process.posterior_mean import Pattern
+from foreload.forecasting.experts.gaussian_process.posterior_mean import PosteriorMean
 from foreload.forecasting.features.batch import ForecastBatch
 
 WINDOW_DAYS = 42
@@ -33,9 +33,9 @@ class Outlook:
     past_surprises: Floats
 
 
-def outlook(pattern: Pattern, batch: ForecastBatch) -> Outlook:
+def outlook(pattern: PosteriorMean, batch: ForecastBatch) -> Outlook:
     """The process on the days that `batch` forecasts, given the weeks before each issue."""
-    baseline, clock = batch.baseline, batch.asof.clock
+    baseline, clock = batch.baseline, batch.clock
     day, newest = clock.day(batch.targets), clock.day(batch.last_observed - 1)[:, None]
     over = newest + np.arange(1 - WINDOW_DAYS, 0)
     open_days = np.c_[newest, day[:, :1] + np.arange((day - day[:, :1]).max() + 1)]

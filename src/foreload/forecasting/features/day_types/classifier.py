@@ -1,6 +1,6 @@
 """A support vector machine that predicts a coming day's type from what an issue knows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from foreload.arrays import Floats, Ints
 from foreload.data.calendars import weekdays
 from foreload.data.day_labels import parse_labels
 from foreload.errors import UnsuitableError
-from foreload.forecasting.baseline.calendar_terms import DAYS_FOR_SEASONS, YEAR_DAYS
+from foreload.forecasting.baseline.calendar_terms import YEAR_DAYS
 from foreload.forecasting.features.batch import ForecastBatch
 from foreload.forecasting.features.day_types import profiles
 from foreload.forecasting.features.day_types.clusters import principal_axes
@@ -16,14 +16,17 @@ from foreload.forecasting.features.day_types.mining import LEAST_DAYS, DayTypes
 from foreload.forecasting.numerics.subsampling import evenly_kept
 from foreload.learners.distances import squared_distances
 
-FOLDS = 3
-# Days are held out in runs of this length, since neighbours share their weather and their type.
-FOLD_DAYS = 5
+# Days are held out in runs of so many, since neighbours share their weather and their type.
+FOLDS, FOLD_DAYS = 3, 5
 # The machine's time grows with the square of its rows, and its accuracy hardly at all past this.
 MOST_ROWS = 1000
+# The SVM's C, and its kernel's width for each input: a higher C or a narrower kernel fits closer.
 PENALTY, KERNEL_WIDTH = 2.0, 2.0
+# Principal components of recent days, and drivers, among the inputs: more dilute the calendar.
 RECENT_COMPONENTS, MOST_DRIVERS = 3, 3
-BLOCK_ROWS = 4096
+# The spread that a flag is scaled by, and the standard deviations at which inputs are clipped.
+FLAG_SPREAD, INPUT_LIMIT = 0.5, 5
+BLOCK_ROWS = 4096  # Scored at once, which bounds memory.
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +54,10 @@ class TypeClassifier:
         scaled = batch.baseline.model.scale.forward(types.load)
         axes = principal_axes(scaled - scaled.mean(axis=1, keepdims=True))[:RECENT_COMPONENTS]
         chosen = np.unique(np.linspace(0, len(batch.issues) - 1, 2 * MOST_ROWS).astype(int))
-        batch = replace(batch, issues=batch.issues[chosen], targets=batch.targets[chosen])
+        batch = batch.take(chosen)
         days = _target_days(batch)
-        dates = batch.asof.clock.first_day + days
-        last = batch.asof.clock.day(batch.issues.stop - 1)[:, None]
+        dates = batch.clock.first_day + days
+        last = batch.clock.day(batch.issues.stop - 1)[:, None]
         typed = np.flatnonzero(np.isin(dates, types.dates) & (days <= last))
         if len(np.unique(dates.flat[typed])) < LEAST_DAYS // 2:
             raise UnsuitableError(f"it needs {LEAST_DAYS} complete days")
@@ -63,11 +66,9 @@ class TypeClassifier:
         dates = dates.flat[typed]
         truth, count = types.types[np.searchsorted(types.dates, dates)], len(types.names)
         # Flags keep their own scale, or a rare one would put its days far from all others.
-        centre, spread = (
-            X.mean(axis=0),
-            np.where(np.isin(X, (0, 1)).all(axis=0), 0.5, X.std(axis=0)),
-        )
-        X = (X - centre) / (spread := spread + 1e-6)
+        is_flag = np.isin(X, (0, 1)).all(axis=0)
+        centre, spread = X.mean(axis=0), np.where(is_flag, FLAG_SPREAD, X.std(axis=0)) + 1e-6
+        X = (X - centre) / spread
         kernel, fold = _kernel(X, X), dates // FOLD_DAYS % FOLDS
         duals = np.stack([_machines(kernel, truth, count, fold != n) for n in range(FOLDS)], axis=1)
         scores = np.tensordot(kernel, duals, 1)[np.arange(len(X)), fold]
@@ -78,9 +79,11 @@ class TypeClassifier:
 
     def probabilities(self, batch: ForecastBatch) -> Floats:
         """Issues × leads × types, for the local day of each target."""
-        clock, days = batch.asof.clock, _target_days(batch)
+        clock, days = batch.clock, _target_days(batch)
         X = (_conditions(batch, days, self.axes).reshape(days.size, -1) - self.centre) / self.spread
-        blocks = np.split(np.clip(X, -5, 5), range(BLOCK_ROWS, len(X), BLOCK_ROWS))
+        blocks = np.split(
+            np.clip(X, -INPUT_LIMIT, INPUT_LIMIT), range(BLOCK_ROWS, len(X), BLOCK_ROWS)
+        )
         scores = np.concatenate(
             [np.tensordot(_kernel(b, self.rows), self.duals, 1) for b in blocks]
         )
@@ -97,22 +100,22 @@ class TypeClassifier:
 
 def _target_days(batch: ForecastBatch) -> Ints:
     """Issues × the clock's days from each issue's first target on."""
-    days = batch.asof.clock.day(batch.targets)
+    days = batch.clock.day(batch.targets)
     first = days.min(axis=1, keepdims=True)
     return first + np.arange((days - first).max() + 1)
 
 
 def _conditions(batch: ForecastBatch, days: Ints, axes: Floats) -> Floats:
     """Issues × days × [calendar, weather, the latest whole day and latest of that weekday]."""
-    baseline, clock = batch.baseline, batch.asof.clock
+    baseline, clock = batch.baseline, batch.clock
     dates, calendar = clock.first_day + days, baseline.model.calendar
     columns = [weekdays(dates) == weekday for weekday in range(7)]
     holiday = baseline.day_columns["holiday"]
     columns += [holiday.take(days + offset, mode="clip") for offset in (0, -1)]
     columns += [baseline.working.take(days + offset, mode="clip") for offset in (0, 0, -1, 1)]
-    if calendar.last_day - calendar.first_day >= DAYS_FOR_SEASONS:
+    if calendar.has_seasons:
         columns += [wave(2 * np.pi * dates / YEAR_DAYS) for wave in (np.sin, np.cos)]
-    for rank in range(min(MOST_DRIVERS, len(baseline.model.inputs))):
+    for rank in range(min(MOST_DRIVERS, len(batch.drivers))):
         columns.append(profiles.driver_means(batch, rank, days))
     latest = clock.day(batch.last_observed)[:, None] - 1
     levels = []

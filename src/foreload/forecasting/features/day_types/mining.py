@@ -41,11 +41,11 @@ class DayTypes:
 
     @classmethod
     def mine(cls, batch: ForecastBatch, rng: np.random.Generator | None = None) -> "DayTypes":
-        """From the days known to the view's last issue. Raises `UnsuitableError` if too few."""
-        batch = ForecastBatch(batch.baseline, batch.schedule, batch.issues[-1:], batch.targets[-1:])
+        """From the days known to the batch's last issue. Raises `UnsuitableError` if too few."""
+        batch = batch.take(slice(-1, None))
         days, scaled = _complete_days(batch)
         rng = rng or np.random.default_rng(0)
-        dates = batch.asof.clock.days[days]
+        dates = batch.clock.days[days]
         vectors = profiles.shape_vectors(scaled, dates)
         given = parse_labels(batch.asof.settings.day_labels)
         labelled = spread_labels(vectors, dates, given)
@@ -112,7 +112,7 @@ class DayTypes:
 
 def _complete_days(batch: ForecastBatch) -> tuple[Ints, Floats]:
     """The clock's days that have enough readings, and their scaled load."""
-    clock, cutoff = batch.asof.clock, batch.issues.cutoff
+    clock, cutoff = batch.clock, batch.cutoffs
     if batch.schedule.grid.step.minutes > MINUTES_PER_DAY:
         raise UnsuitableError("it needs daily or finer readings")
     first = max(batch.baseline.model.calendar.first_day - clock.first_day, 0)
@@ -128,8 +128,8 @@ def _complete_days(batch: ForecastBatch) -> tuple[Ints, Floats]:
 def _facts(batch: ForecastBatch, days: Ints, scaled: Floats) -> DayFacts:
     baseline = batch.baseline
     weather: dict[str, Floats] = {}
-    for rank, item in enumerate(baseline.model.inputs):
+    for rank, item in enumerate(batch.drivers):
         if (kind := driver_kind(item.name)) and kind not in weather and item.label is None:
             weather[kind] = profiles.driver_means(batch, rank, days[None])[0]
     holiday = baseline.day_columns["holiday"][days]
-    return DayFacts(batch.asof.clock.days[days], baseline.working[days], holiday, weather, scaled)
+    return DayFacts(batch.clock.days[days], baseline.working[days], holiday, weather, scaled)

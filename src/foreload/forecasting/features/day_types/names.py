@@ -7,10 +7,7 @@ import numpy as np
 
 from foreload.arrays import Bools, Floats, Ints
 from foreload.data.calendars import month_days, weekdays
-from foreload.forecasting.asof.rest_days import (
-    is_rest_day,
-    is_usual_rest_day,
-)
+from foreload.forecasting.asof.rest_days import is_rest_day, is_usual_rest_day
 from foreload.forecasting.baseline.calendar_terms import WEEKDAY_NAMES
 
 # A word is used if it is true of this share of the type's days...
@@ -19,13 +16,20 @@ MOSTLY = 0.7
 MARKED = 0.6
 # A weekday or months are named outright from this share: a Tuesday is no "Saturday".
 NEARLY_ALL = 0.95
+# A type is of no kind if its share of working days is within this of the share among all days.
+SAME_MIX = 0.1
+# Ordinary temperatures are "mild" if they spread less than this share of all temperatures.
+MILD_SPREAD = 0.7
+# A run of at most so many months is named if it holds this share of the type's days.
+MOST_MONTHS, MONTHS_SHARE = 5, 0.8
 
-_WEATHER_WORDS = {
-    "temperature": ("cold", "warm"),
-    "sun": ("dull", "sunny"),
-    "rain": ("dry", "wet"),
-    "wind": ("calm", "windy"),
-}
+# In order of precedence: sunshine and wind follow the season too, but rarely make the load.
+_WEATHER_WORDS = (
+    ("temperature", "cold", "warm"),
+    ("sun", "dull", "sunny"),
+    ("rain", "dry", "wet"),
+    ("wind", "calm", "windy"),
+)
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _TIMES_OF_DAY = ("night", "morning", "midday", "afternoon", "evening", "night")
 _TIME_ENDS = (5, 11, 14, 17, 23)
@@ -72,17 +76,17 @@ def _kind(facts: DayFacts, days: Bools) -> str:
     like = "-like day" * bool(np.mean(weekday == commonest) < NEARLY_ALL)
     all_resting, weekend = is_rest_day(facts.working), is_usual_rest_day(weekday)
     resting = all_resting[days]
-    kinds = {
-        "holiday": holiday,
-        WEEKDAY_NAMES[commonest].title() + like: weekday == commonest,
-        "workday": ~resting & (~weekend | all_resting.any()),
-        "weekend day": weekend,
-        "rest day": resting | weekend,
-    }
+    kinds = (
+        ("holiday", holiday),
+        (WEEKDAY_NAMES[commonest].title() + like, weekday == commonest),
+        ("workday", ~resting & (~weekend | all_resting.any())),
+        ("weekend day", weekend),
+        ("rest day", resting | weekend),
+    )
     share = np.mean(~all_resting)
-    if days.all() or (abs(np.mean(~resting) - share) < 0.1 and np.ptp(weekday) == 6):
+    if days.all() or (abs(np.mean(~resting) - share) < SAME_MIX and np.ptp(weekday) == 6):
         return "day"  # Workdays are in the majority only as they are among all days.
-    return next((name for name, true in kinds.items() if np.mean(true) >= MOSTLY), "day")
+    return next((name for name, true in kinds if np.mean(true) >= MOSTLY), "day")
 
 
 def _weather(facts: DayFacts, days: Bools) -> str:
@@ -90,24 +94,22 @@ def _weather(facts: DayFacts, days: Bools) -> str:
         kind: (values[days].mean() - values.mean()) / (values.std() + 1e-9)
         for kind, values in facts.weather.items()
     }
-    # Temperature comes first: sunshine and wind follow the season too, but rarely make the load.
-    for kind, words in _WEATHER_WORDS.items():
+    for kind, low, high in _WEATHER_WORDS:
         if abs(offset := offsets.get(kind, 0.0)) > MARKED:
-            return (
-                "hot" if kind == "temperature" and offset > 2 * MARKED else words[int(offset > 0)]
-            )
+            is_hot = kind == "temperature" and offset > 2 * MARKED
+            return "hot" if is_hot else high if offset > 0 else low
     if abs(offsets.get("temperature", np.inf)) > MARKED / 2:
         return ""
     temperature = facts.weather["temperature"]
-    return "mild" if temperature[days].std() < 0.7 * temperature.std() else ""
+    return "mild" if temperature[days].std() < MILD_SPREAD * temperature.std() else ""
 
 
 def _months(facts: DayFacts, days: Bools) -> str:
-    """The shortest run of months, up to five, that holds most of the days."""
+    """The shortest run of months that holds most of the days."""
     counts = np.bincount(month_days(facts.dates[days]) // 100 - 1, minlength=12)
-    for length in range(1, 6):
+    for length in range(1, MOST_MONTHS + 1):
         held = sum(np.roll(counts, -later) for later in range(length)) / counts.sum()
-        if np.max(held) >= 0.8:
+        if np.max(held) >= MONTHS_SHARE:
             first = int(np.argmax(held))
             ends = dict.fromkeys([_MONTHS[first], _MONTHS[(first + length - 1) % 12]])
             return "mostly " * bool(np.max(held) < NEARLY_ALL) + "–".join(ends)

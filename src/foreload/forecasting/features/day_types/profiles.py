@@ -34,14 +34,14 @@ def day_mean(values: Floats) -> Floats:
 
 def day_profiles(batch: ForecastBatch, days: Ints) -> Floats:
     """Issues × days × parts of the scaled load, as each issue knew it. Days index the clock."""
-    clock = batch.asof.clock
+    clock = batch.clock
     load = batch.load(clock.whole_days(days))
     return part_means(load, part_starts(clock.slots))
 
 
 def driver_means(batch: ForecastBatch, rank: int, days: Ints) -> Floats:
     """Issues × days: the daily mean of an input, standardised, as each issue knew it."""
-    clock = batch.asof.clock
+    clock = batch.clock
     return batch.driver(rank, clock.at(days[..., None], part_starts(clock.slots)))[0].mean(axis=-1)
 
 

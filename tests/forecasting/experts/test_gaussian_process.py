@@ -6,7 +6,7 @@ from scipy.stats import multivariate_normal
 from sklearn.gaussian_process.kernels import Matern
 
 from foreload.forecasting.experts.gaussian_process.days import Days
-from foreload.forecasting.experts.gaussian_process.kernel import USUAL, Kernel, total
+from foreload.forecasting.experts.gaussian_process.kernel import PARAMETERS, USUAL, Kernel, total
 from foreload.forecasting.experts.gaussian_process.marginal_likelihood import gradient, tuned
 from foreload.forecasting.experts.gaussian_process.residual_filter import filtered
 
@@ -39,12 +39,12 @@ def test_the_gradient_matches_finite_differences_of_the_evidence():
     load = rng.normal(0, 0.3, 60).astype(np.float32)
 
     def kernel(logs):
-        return Kernel(dict(zip(USUAL, np.exp(logs).tolist(), strict=False)), np.exp(logs[-2:]))
+        return Kernel(dict(zip(PARAMETERS, np.exp(logs).tolist(), strict=False)), np.exp(logs[-2:]))
 
     def log_evidence(logs):
         return multivariate_normal(cov=covariance(kernel(logs), days, conditions)).logpdf(load)
 
-    logs = np.log([*USUAL.values(), 2.0, 4.0])
+    logs = np.log([*(USUAL[name] for name in PARAMETERS), 2.0, 4.0])
     steps = 0.01 * np.eye(len(logs))
     numeric = [(log_evidence(logs + step) - log_evidence(logs - step)) / 0.02 for step in steps]
     found = gradient(kernel(logs), days, conditions, load, tails=None)

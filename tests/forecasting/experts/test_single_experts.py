@@ -6,6 +6,9 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
 
 import foreload
 from foreload.data.simulation import simulate_feeder
@@ -132,3 +135,11 @@ def test_chronos_runs_from_a_local_folder(monkeypatch, tmp_path):
     Chronos2Pipeline.from_pretrained(foundation.MODEL).save_pretrained(tmp_path)
     monkeypatch.setenv(foundation.MODEL_VARIABLE, str(tmp_path))
     np.testing.assert_allclose(forecast(), from_hub, rtol=1e-5)
+
+
+def test_a_users_regressor_can_pick_its_columns_by_name():
+    chosen = make_column_transformer(("passthrough", ["week_ago", "hour_sin", "working"]))
+    own = {"picky": make_pipeline(chosen, Ridge())}
+    model = foreload.Forecaster(effort="fast", regressors=own, **ROUTINE)
+    forecast = model.fit(simulate_feeder(45).frame[["time", "load"]])[None].latest
+    assert np.isfinite(forecast.experts["picky"]).all()
