@@ -32,7 +32,7 @@ from foreload import decisions, explain, monitoring, tables
 from foreload.data.options import ReadOptions
 from foreload.data.simulation import simulate_feeder
 from foreload.data.writing import write_csv
-from foreload.jobs.inspection import inspect_source
+from foreload.jobs.inspection import inspect
 from foreload.server.workers import PRELOADED
 from foreload.tables.drift import check_rows
 
@@ -150,7 +150,7 @@ def features(size: Size) -> dict[str, Feature]:
 
     return {
         "inspect": Feature(
-            lambda: inspect_source("load.csv", ReadOptions(**READING)),
+            lambda: inspect("load.csv", ReadOptions(**READING)),
             f"inspect load.csv {flags(READING)}",
             upload("inspect", "load.csv", READING),
         ),

@@ -26,15 +26,14 @@ def inspect(
     ] = None,
 ) -> None:
     """Say how a file is read, what it covers and what is wrong with it."""
-    from foreload.data.inspection import tidy_frame
-    from foreload.jobs.inspection import inspect_source
+    from foreload.jobs import inspection
     from foreload.jobs.outputs import check_writable, write_table
 
     check_writable([out] if out else [], [*sources, weather])
     with output.progress_bars():
-        found = inspect_source(source_of(sources), reading, weather, settings.clean)
+        found = inspection.inspect(source_of(sources), reading, weather, settings.clean)
     if out:
-        write_table(tidy_frame(found.data), out)
+        write_table(found.to_frame(), out)
         output.note(f"Wrote {out}")
     if as_json:
         output.result_json(found.to_json())

@@ -6,31 +6,70 @@ from typing import Any
 import pandas as pd
 
 from foreload.data.cleaning import find_repairs, repairs_frame
-from foreload.data.inspection import summary
+from foreload.data.inspection import summary, tidy_frame
 from foreload.data.options import ReadOptions
 from foreload.data.reading import read
 from foreload.data.series import Dataset
+from foreload.wording import counted
 
 
 @dataclass(frozen=True, eq=False)
 class Inspection:
+    """How a source was read, and what is wrong with it.
+
+    Attributes:
+        data: The series as they came, with notes on how they were understood.
+        repairs: A row for each gap or fault: its series, column, kind, period and what is done.
+    """
+
     data: Dataset
     repairs: pd.DataFrame
 
+    def __repr__(self) -> str:
+        return f"Inspection({len(self.data)} series, {counted(len(self.repairs), 'repair')})"
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each series and interval, as read: `series`, `time`, `load` and the rest."""
+        return tidy_frame(self.data)
+
     def to_json(self) -> dict[str, Any]:
-        """The content of `inspect --json`."""
+        """What each series covers, the notes and the repairs, as JSON values."""
         times = {
             edge: [time.isoformat() for time in self.repairs[edge]] for edge in ("start", "end")
         }
         return summary(self.data) | {"repairs": self.repairs.assign(**times).to_dict("records")}
 
 
-def inspect_source(
-    source: Any, reading: ReadOptions, weather: Any = None, clean: bool = True
+def inspect(
+    source: Any,
+    options: ReadOptions | None = None,
+    weather: Any = None,
+    clean: bool = True,
+    **overrides: Any,
 ) -> Inspection:
+    """Read a source and list its gaps and faults, without fitting anything.
+
+    Args:
+        source: Anything that `read` takes.
+        options: How to read it.
+        weather: A second source, with drivers.
+        clean: Whether to look for faults.
+        **overrides: Fields of `ReadOptions`, such as `timezone="Europe/Rome"`.
+
+    Returns:
+        The series and their repairs.
+
+    Example:
+        >>> found = foreload.inspect(foreload.example("water"), country="IT")
+        >>> faults = found.repairs.query("kind != 'gap'")
+    """
+    reading = (options or ReadOptions()).updated(**overrides)
     data = read(source, reading, weather=weather)
     found = [
         repairs_frame(series, find_repairs(series, 0, reading.country) if clean else [])
         for series in data
     ]
     return Inspection(data, pd.concat(found, ignore_index=True))
+
+
+inspect_source = inspect

@@ -1,15 +1,6 @@
 """Automated learning on a table with no time axis."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from foreload import lazy
-
-if TYPE_CHECKING:
-    from foreload.tables.learning import learn as learn
-    from foreload.tables.model import TableModel as TableModel
-    from foreload.tables.saving import load as load
-
-# Resolved on first use: the command line reads `settings` and should not pay for scikit-learn.
-_HOMES = {"learn": "learning", "TableModel": "model", "load": "saving"}
-__all__ = list(_HOMES)
-__getattr__, __dir__ = lazy.exports(__name__, _HOMES)
+# The names in __init__.pyi load on first use, so that `--help` need not load scikit-learn.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

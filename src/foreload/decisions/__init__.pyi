@@ -1,0 +1,11 @@
+from .deciding import decide as decide
+from .deciding import decide_bid as decide_bid
+from .deciding import decide_peak as decide_peak
+from .deciding import decide_reserve as decide_reserve
+from .deciding import decide_storage as decide_storage
+from .deciding import replay as replay
+from .settings import BidSettings as BidSettings
+from .settings import DecisionSettings as DecisionSettings
+from .settings import PeakSettings as PeakSettings
+from .settings import ReserveSettings as ReserveSettings
+from .settings import StorageSettings as StorageSettings

@@ -1,0 +1,14 @@
+from .associations import error_rules as error_rules
+from .associations import peak_rules as peak_rules
+from .days import day_types as day_types
+from .days import similar_days as similar_days
+from .equation import load_equation as load_equation
+from .explanation import explain as explain
+from .leaks import find_leaks as find_leaks
+from .leaks import is_water as is_water
+from .parts import forecast_parts as forecast_parts
+from .peak_chance import peak_network as peak_network
+from .reliance import kept_inputs as kept_inputs
+from .reliance import network_reliance as network_reliance
+from .responses import driver_responses as driver_responses
+from .unusual import unusual_periods as unusual_periods
