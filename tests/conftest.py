@@ -14,22 +14,12 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
 DESKTOP, PHONE = 1280, 390
 
 
-def _from_environment(variable, meaning):
-    if not os.environ.get(variable):
-        pytest.skip(f"{variable} does not name {meaning}")
-    return os.environ[variable]
-
-
-@pytest.fixture(scope="session")
-def data_folder():
-    """The folder of public data sets."""
-    return Path(_from_environment("FORELOAD_DATA", "the folder of public data sets"))
-
-
 @pytest.fixture(scope="session")
 def postgres_url():
     """The SQLAlchemy URL of a PostgreSQL database that tests may write to."""
-    return _from_environment("FORELOAD_TEST_POSTGRES", "a PostgreSQL database")
+    if not os.environ.get("FORELOAD_TEST_POSTGRES"):
+        pytest.skip("FORELOAD_TEST_POSTGRES does not name a PostgreSQL database")
+    return os.environ["FORELOAD_TEST_POSTGRES"]
 
 
 @dataclass(frozen=True)
