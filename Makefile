@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 OLDEST ?= $(VENV)/oldest
 PYTEST ?= pytest -n auto --maxprocesses 8 --dist worksteal
 
-.PHONY: demo test test-slow test-oldest lint pins
+.PHONY: demo test test-slow test-oldest lint pins accuracy docs
 
 demo: $(VENV)/.installed  ## Forecast a real water district
 	$(BIN)/foreload example water --out demo/water.csv
@@ -31,6 +31,12 @@ lint: $(VENV)/.installed-test $(VENV)/.installed-lint  ## Style, types and layer
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.installed-docs  ## The manual as a site, in site/
+	$(BIN)/mkdocs build --strict
+
+accuracy: $(VENV)/.installed  ## Three real tasks against their recorded losses; needs FORELOAD_DATA
+	$(BIN)/python benchmarks/accuracy_guard.py
 
 pins: $(VENV)/.installed  ## Pin the forecasts again, after a change that is meant to move them
 	$(BIN)/python tests/pins.py

@@ -4,9 +4,14 @@ import os
 import re
 import subprocess
 import sys
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+
+import foreload
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
@@ -56,3 +61,24 @@ def test_links_between_pages_lead_somewhere():
         if not ((ROOT / name).parent / target).exists()
     ]
     assert broken == []
+
+
+@pytest.mark.slow
+def test_the_site_lists_the_api_and_calls_no_other_host(tmp_path, page):
+    pytest.importorskip("mkdocs")
+    build = [sys.executable, "-m", "mkdocs", "build", "--quiet", "--site-dir", tmp_path]
+    subprocess.run(build, cwd=ROOT, check=True)
+    files, outside = partial(SimpleHTTPRequestHandler, directory=tmp_path), []
+    with ThreadingHTTPServer(("127.0.0.1", 0), files) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        site = f"http://127.0.0.1:{server.server_port}/"
+        page.route(
+            lambda url: not url.startswith(site),
+            lambda route: (outside.append(route.request.url), route.abort()),
+        )
+        for name in ("index.html", "architecture.html", "reference/api/index.html"):
+            page.goto(site + name, wait_until="networkidle")
+        server.shutdown()
+    assert outside == []
+    listed = set(page.locator("h3 .doc-object-name").all_inner_texts())
+    assert listed == {name for name in foreload.__all__ if callable(getattr(foreload, name))}
