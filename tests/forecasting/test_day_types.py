@@ -54,7 +54,7 @@ def forecaster(**options):
 
 
 def history(frame, **options):
-    """The view of a daily issue over the whole frame, with its outcomes."""
+    """The batch of a daily issue over the whole frame, with its outcomes."""
     model = forecaster(**options).fit(frame)[None]
     issues = model.schedule.training_issues(24 * 7, model.latest.issued)
     batch = model.learned().batch(model.series, issues)

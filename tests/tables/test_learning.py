@@ -1,3 +1,6 @@
+from dataclasses import fields
+from inspect import signature
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,10 +8,12 @@ import pytest
 import foreload
 from foreload import store, tables
 from foreload.errors import InputError, ModelFileError
+from foreload.tables import learn
 from foreload.tables.boosting import Boosting
-from foreload.tables.families import FAMILIES, entrants
+from foreload.tables.families import FAMILIES, SIMPLEST_FIRST, entrants
 from foreload.tables.fitted import Fitted
 from foreload.tables.screening import screen
+from foreload.tables.settings import LearnSettings
 
 QUICK = {"effort": "fast", "models": "linear,cart"}
 SLOW = pytest.mark.slow
@@ -196,3 +201,24 @@ def test_a_large_table_stops_the_families_that_are_clearly_beaten(buildings):
     limits = close.leaderboard.set_index("model").limited_to
     assert close.folds == 3
     assert limits.to_dict() == {"linear": "", "combi": "", "cart": "2 folds", "baseline": "2 folds"}
+
+
+def test_learn_names_every_setting():
+    assert {field.name for field in fields(LearnSettings)} <= set(signature(learn).parameters)
+
+
+def test_every_family_has_a_rank_for_ties():
+    assert sorted(SIMPLEST_FIRST) == sorted(FAMILIES)
+
+
+def test_notes_have_codes_and_a_notebook_shows_names_as_text():
+    x = np.random.default_rng(0).normal(size=60)
+    frame = pd.DataFrame({"twin": x, "same": 1.0, "<b>": 2 * x})
+    model = learn(frame, "<b>", effort="fast", models=["linear"])
+    notes = {note.code: note for note in model.notes}
+    assert notes["constant-columns"].fields == {"columns": ["same"]}
+    assert notes["target-leak"].severity == "warning"
+    answers = model.predict(pd.DataFrame({"twin": [0.0, 50.0]}))
+    assert [note.code for note in answers.attrs["notes"]] == ["out-of-range"]
+    assert "<b>" not in model._repr_html_()
+    assert "<table" in model._repr_html_()

@@ -41,32 +41,28 @@ class Node:
         return [cells <= self.threshold, cells > self.threshold]
 
 
+@dataclass(eq=False, repr=False)
 class C45Classifier(ClassifierMixin, BaseEstimator):
     """A tree grown by gain ratio, with multiway splits on categories and error-based pruning.
 
     A row with a missing value (NaN) or an unseen category goes down every branch, in proportion
     to the branches' training weight. Pruning replaces subtrees by leaves; it does not raise them.
 
-    Parameters
-    ----------
-    categorical_features : indices of the columns that hold category codes.
-    min_samples_leaf : at least two branches of a test must get this many rows.
-    confidence : smaller values prune more; None does not prune.
+    Args:
+        categorical_features: indices of the columns that hold category codes.
+        min_samples_leaf: at least two branches of a test must get this many rows.
+        confidence: smaller values prune more; None does not prune.
 
-    Attributes
-    ----------
-    nodes_ : the tree, root first; `children` index this list.
+    Attributes:
+        nodes_: the tree, root first; `children` index this list.
+
+    Example:
+        `C45Classifier(categorical_features=[0]).fit(X, labels).predict(new)`
     """
 
-    def __init__(
-        self,
-        categorical_features: Sequence[int] = (),
-        min_samples_leaf: int = 2,
-        confidence: float | None = 0.25,
-    ) -> None:
-        self.categorical_features = categorical_features
-        self.min_samples_leaf = min_samples_leaf
-        self.confidence = confidence
+    categorical_features: Sequence[int] = ()
+    min_samples_leaf: int = 2
+    confidence: float | None = 0.25
 
     @one_thread()
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:

@@ -15,6 +15,15 @@ LEAST_ERROR = 1e-9
 MOST_SURPLUS = 0.75
 
 
+def conformal_quantile(scores: Floats | list[float], level: float) -> float:
+    """What a new score stays within with probability `level`, given held-out `scores`.
+
+    This is split conformal prediction. Too few scores to reach the level give their largest.
+    """
+    rank = min(int(np.ceil(level * (len(scores) + 1))), len(scores))
+    return float(np.sort(scores)[rank - 1])
+
+
 @dataclass(frozen=True)
 class Calibration:
     """Held-out errors, as sorted `ratios` to hypot(`floor`, spread); on the scaled target."""
@@ -50,9 +59,8 @@ class Calibration:
         return cls(floor, ratios.tolist(), typical_error)
 
     def error(self, spread: Floats, level: float) -> Floats:
-        """The half-width that covers the share `level` of errors (split conformal)."""
-        rank = min(int(np.ceil(level * (len(self.ratios) + 1))), len(self.ratios))
-        return self.ratios[rank - 1] * np.hypot(self.floor, spread)
+        """The half-width that covers the share `level` of errors."""
+        return conformal_quantile(self.ratios, level) * np.hypot(self.floor, spread)
 
     def credibility(self, spread: Floats) -> Floats:
         """1 where members agree, ½ where they differ by the typical error, and 0 in the limit."""

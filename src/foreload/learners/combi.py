@@ -8,6 +8,7 @@ import numpy as np
 from foreload.arrays import Floats, Ints
 from foreload.learners.graph import Graph, Unit
 from foreload.learners.ranking import Grown, niche_votes, reach
+from foreload.learners.ridge import solve_ridge
 from foreload.learners.sampling import LEAST_GAIN, Sample, screen_columns
 from foreload.learners.units import Polynomial, Term
 
@@ -32,7 +33,6 @@ def grow_combi(sample: Sample, degree: int) -> Grown:
     fit, check = (
         _gram(sample, columns, library, rows) for rows in (sample.split.fit, sample.split.check)
     )
-    fit += RIDGE * np.eye(len(fit))
     reaches = [reach(term, [1 << column for column in range(len(columns))]) for term in library]
     niches, best, ranked = np.zeros(len(columns)), np.inf, np.zeros((1, 0), int)
     # The best of many useless terms lowers the error by luck, and more so on few rows.
@@ -90,6 +90,6 @@ def _subsets(library: int, size: int, ranked: Ints) -> Ints:
 def _solve(fit: Floats, check: Floats, subsets: Ints) -> tuple[Floats, Floats]:
     """Each subset's coefficients and criterion, from sub-blocks of the two Gram matrices."""
     block = subsets[:, :, None], subsets[:, None, :]
-    solved = np.linalg.solve(fit[block], fit[subsets, -1, None])
-    pull = (check[block] @ solved)[..., 0] - 2 * check[subsets, -1]
-    return solved[..., 0], check[-1, -1] + np.vecdot(solved[..., 0], pull)
+    solved = solve_ridge(fit[block], fit[subsets, -1], RIDGE)
+    pull = (check[block] @ solved[..., None])[..., 0] - 2 * check[subsets, -1]
+    return solved, check[-1, -1] + np.vecdot(solved, pull)

@@ -1,5 +1,6 @@
 """A conditional restricted Boltzmann machine (Taylor, Hinton and Roweis) for regression."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -21,34 +22,29 @@ LONGEST_GRADIENT = 1.0
 STRONGEST_COUPLING = 2.0
 
 
+@dataclass(eq=False, repr=False)
 class CRBMRegressor(RegressorMixin, BaseEstimator):
     """The target is a Gaussian visible unit, and the inputs shift the biases of every unit.
 
     With u the inputs and a constant, the energy is (v − aᵀu)²/2 − hᵀ(wv + Bu). Training is
     one-step contrastive divergence. Standardise the inputs first.
 
-    Parameters
-    ----------
-    hidden : binary hidden units.
-    steps : minibatch updates, however many rows there are.
-    learning_rate : at the first step; it falls to zero.
-    decay : weight decay.
-    random_state : seed.
+    Args:
+        hidden: binary hidden units.
+        steps: minibatch updates, however many rows there are.
+        learning_rate: at the first step; it falls to zero.
+        decay: weight decay.
+        random_state: seed.
+
+    Example:
+        `make_pipeline(StandardScaler(), CRBMRegressor()).fit(X, y).predict(new)`
     """
 
-    def __init__(
-        self,
-        hidden: int = 32,
-        steps: int = 3000,
-        learning_rate: float = 0.02,
-        decay: float = 1e-3,
-        random_state: Any = None,
-    ) -> None:
-        self.hidden = hidden
-        self.steps = steps
-        self.learning_rate = learning_rate
-        self.decay = decay
-        self.random_state = random_state
+    hidden: int = 32
+    steps: int = 3000
+    learning_rate: float = 0.02
+    decay: float = 1e-3
+    random_state: Any = None
 
     @one_thread()
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -92,11 +88,11 @@ class CRBMRegressor(RegressorMixin, BaseEstimator):
         """Statistics of the data less those of its reconstruction, for each set of weights."""
         shifts = rows @ self.shifts_
         hidden = expit(shifts + np.outer(visible, self.coupling_))
-        dream = rows @ self.direct_ + (rng.random(hidden.shape) < hidden) @ self.coupling_
-        dream += rng.standard_normal(len(dream))
-        dreamt = expit(shifts + np.outer(dream, self.coupling_))
+        rebuilt = rows @ self.direct_ + (rng.random(hidden.shape) < hidden) @ self.coupling_
+        rebuilt += rng.standard_normal(len(rebuilt))
+        hidden_again = expit(shifts + np.outer(rebuilt, self.coupling_))
         return (
-            rows.T @ (visible - dream),
-            visible @ hidden - dream @ dreamt,
-            rows.T @ (hidden - dreamt),
+            rows.T @ (visible - rebuilt),
+            visible @ hidden - rebuilt @ hidden_again,
+            rows.T @ (hidden - hidden_again),
         )

@@ -31,6 +31,9 @@ LEAST_GAIN = 1 / 30
 PERFECT = 1e-8
 # The ridge on a unit is that of a Gaussian prior with this variance on its coefficients.
 PRIOR_VARIANCE = 4.0
+# With a penalty, a polynomial's error is doubled at this size: its factors plus so much a term.
+# The noise penalty multiplies the size by this, the target's variance and the error.
+DOUBLING_SIZE, TERM_SIZE, NOISE_PENALTY = 50, 0.5, 100
 
 
 @dataclass(frozen=True)
@@ -193,7 +196,7 @@ class _GrowingModel:
     def _criterion(self, genome: Genome, error: float) -> float:
         if self.settings.penalty == "none" or genome.unit != "polynomial":
             return error
-        size = sum(0.5 + len(term) for term in genome.monomials) / 50
+        size = sum(TERM_SIZE + len(term) for term in genome.monomials) / DOUBLING_SIZE
         if self.settings.penalty == "noise":
-            size *= 100 * self.criteria[0] * error
+            size *= NOISE_PENALTY * self.criteria[0] * error
         return error * (1 + size)

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from foreload.arrays import Floats, Ints
-from foreload.learners.clipping import bounds
 from foreload.learners.genome import Genome
 from foreload.learners.optimisers import OPTIMISERS
 from foreload.learners.optimisers.problem import FAILED, Problem
+from foreload.learners.scaling import bounds
 from foreload.learners.units import Iterative, Rational
 
 # The last two nodes of every model hold constants, to pad short terms and short input lists.

@@ -1,6 +1,7 @@
 """GAME, the Group of Adaptive Models Evolution (Kordík, 2006), as scikit-learn estimators."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from sklearn.base import is_classifier
@@ -16,39 +17,23 @@ from foreload.learners.sampling import CRITERIA
 from foreload.learners.units import UNIT_TYPES
 
 
+@dataclass(eq=False, repr=False)
 class _GAME(InductiveModel):
-    def __init__(
-        self,
-        n_models: int = 6,
-        *,
-        ensemble: str = "simple",
-        units: str | Sequence[str] = "all",
-        optimiser: str | Sequence[str] = "LM",
-        niching: str = "both",
-        population: int = 15,
-        generations: int = 8,
-        survivors: int = 3,
-        max_layers: int = 12,
-        criterion: str = "held-out",
-        penalty: str = "none",
-        polish_steps: int = 50,
-        closing_nodes: int = 12,
-        random_state: Any = None,
-    ) -> None:
-        self.n_models = n_models
-        self.ensemble = ensemble
-        self.units = units
-        self.optimiser = optimiser
-        self.niching = niching
-        self.population = population
-        self.generations = generations
-        self.survivors = survivors
-        self.max_layers = max_layers
-        self.criterion = criterion
-        self.penalty = penalty
-        self.polish_steps = polish_steps
-        self.closing_nodes = closing_nodes
-        self.random_state = random_state
+    n_models: int = 6
+    _: KW_ONLY
+    ensemble: str = "simple"
+    units: str | Sequence[str] = "all"
+    optimiser: str | Sequence[str] = "LM"
+    niching: str = "both"
+    population: int = 15
+    generations: int = 8
+    survivors: int = 3
+    max_layers: int = 12
+    criterion: str = "held-out"
+    penalty: str = "none"
+    polish_steps: int = 50
+    closing_nodes: int = 12
+    random_state: Any = None
 
     def _method(self) -> Method:
         require_counts(self, population=2, generations=0, survivors=1, max_layers=1)
@@ -80,37 +65,43 @@ class _GAME(InductiveModel):
 class GAMERegressor(_GAME, InductiveRegressor):
     """An ensemble of networks that evolve layer by layer from units of eight types.
 
-    Parameters
-    ----------
-    n_models : members, each grown on a bootstrap sample. A lone model takes all rows, and its
-        credibility then rests on the distance from the training range alone.
-    ensemble : "simple" averages them; "weighted" favours those with a low held-out error.
-    units : "all", or one or more of linear, polynomial, gaussian, sine, logistic, exponential,
-        rational and perceptron.
-    optimiser : "all", or one or more of LM, QN, CG, DE, palDE, SADE, PSO, HGAPSO, ACO, CACO, OS
-        and SOS; several compete as a gene.
-    niching : deterministic crowding by "genotype" distance, "error" distance or "both"; "none"
-        is a plain genetic algorithm.
-    population, generations : of the genetic algorithm in each layer.
-    survivors : units that a layer passes on.
-    max_layers : a cap; the external criterion usually stops the growth first.
-    criterion : the rows that choose the structure: "held-out" or "all-rows". "none" fits the
-        training rows as closely as possible, stacking closing units without regularisation.
-    penalty : on a polynomial's size: "none", "complexity", or "noise" (scaled by the error).
-    polish_steps : most Levenberg-Marquardt steps over all coefficients of the evolved graph.
-    closing_nodes : most nodes of a last unit that reads every feature, kept only if it pays for
-        its parameters. 0 gives the purely evolved graph, and shorter equations.
-    random_state : seed.
+    Args:
+        n_models: members, each grown on a bootstrap sample. A lone model takes all rows, and its
+            credibility then rests on the distance from the training range alone.
+        ensemble: "simple" averages them; "weighted" favours those with a low held-out error.
+        units: "all", or one or more of linear, polynomial, gaussian, sine, logistic, exponential,
+            rational and perceptron.
+        optimiser: "all", or one or more of LM, QN, CG, DE, palDE, SADE, PSO, HGAPSO, ACO, CACO, OS
+            and SOS; several compete as a gene.
+        niching: deterministic crowding by "genotype" distance, "error" distance or "both"; "none"
+            is a plain genetic algorithm.
+        population: units in each layer's genetic algorithm.
+        generations: the most that it runs for.
+        survivors: units that a layer passes on.
+        max_layers: a cap; the external criterion usually stops the growth first.
+        criterion: the rows that choose the structure: "held-out" or "all-rows". "none" fits the
+            training rows as closely as possible, stacking closing units without regularisation.
+        penalty: on a polynomial's size: "none", "complexity", or "noise" (scaled by the error).
+        polish_steps: most Levenberg-Marquardt steps over all coefficients of the evolved graph.
+        closing_nodes: most nodes of a last unit that reads every feature, kept only if it pays for
+            its parameters. 0 gives the purely evolved graph, and shorter equations.
+        random_state: seed.
 
-    Attributes
-    ----------
-    ensemble_ : the graphs, their weights and the scaling.
-    member_errors_ : each member's held-out mean squared error, on the scaled target.
+    Attributes:
+        ensemble_: the graphs, their weights and the scaling.
+        member_errors_: each member's held-out mean squared error, on the scaled target.
+
+    Example:
+        `GAMERegressor(random_state=0).fit(X, y).equations()`
     """
 
 
 class GAMEClassifier(_GAME, InductiveClassifier):
-    """GAME for classes, with the settings of `GAMERegressor`."""
+    """GAME for classes, with the arguments of `GAMERegressor`.
+
+    Example:
+        `GAMEClassifier(random_state=0).fit(X, labels).predict_proba(new)`
+    """
 
 
 def _alleles(name: str, setting: str | Sequence[str], known: Collection[str]) -> tuple[str, ...]:

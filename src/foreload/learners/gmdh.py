@@ -1,46 +1,38 @@
 """The Group Method of Data Handling (Ivakhnenko, 1968), as scikit-learn estimators."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from foreload.learners.bagging import Method
 from foreload.learners.checks import require_choice, require_counts
-from foreload.learners.clipping import bounds
 from foreload.learners.combi import grow_combi
 from foreload.learners.evolution import Evolution, grow
 from foreload.learners.graph import Graph, Unit
 from foreload.learners.inductive import InductiveClassifier, InductiveModel, InductiveRegressor
 from foreload.learners.mia import RIDGE, grow_mia
 from foreload.learners.ranking import Grown
+from foreload.learners.ridge import solve_ridge
 from foreload.learners.sampling import Sample
+from foreload.learners.scaling import bounds
 from foreload.learners.units import UNIT_TYPES, Polynomial
 
 ALGORITHMS = ("mia", "combi", "modgmdh")
 MODGMDH_CANDIDATES, MODGMDH_SURVIVORS = 35, 4
 
 
+@dataclass(eq=False, repr=False)
 class _GMDH(InductiveModel):
-    def __init__(
-        self,
-        algorithm: str = "mia",
-        *,
-        degree: int = 2,
-        survivors: int | None = None,
-        max_layers: int = 10,
-        n_models: int = 1,
-        ensemble: str = "simple",
-        random_state: Any = None,
-    ) -> None:
-        self.algorithm = algorithm
-        self.degree = degree
-        self.survivors = survivors
-        self.max_layers = max_layers
-        self.n_models = n_models
-        self.ensemble = ensemble
-        self.random_state = random_state
+    algorithm: str = "mia"
+    _: KW_ONLY
+    degree: int = 2
+    survivors: int | None = None
+    max_layers: int = 10
+    n_models: int = 1
+    ensemble: str = "simple"
+    random_state: Any = None
 
     def _method(self) -> Method:
         require_choice("algorithm", [self.algorithm], ALGORITHMS)
@@ -70,21 +62,28 @@ class _GMDH(InductiveModel):
 class GMDHRegressor(_GMDH, InductiveRegressor):
     """A polynomial model whose structure is chosen by its error on held-out rows.
 
-    Parameters
-    ----------
-    algorithm : "mia" stacks layers of two-input polynomials; "combi" picks the terms of one
-        polynomial; "modgmdh" stacks random units of GAME's eight types.
-    degree : of COMBI's monomials. MIA's units are linear at 1 and quadratic above.
-    survivors : units that a layer passes on. By default the number of features (4 to 24) for MIA,
-        and 4 for ModGMDH.
-    max_layers : a cap; the external criterion usually stops the growth first.
-    n_models, ensemble : as for `GAMERegressor`. Credibility needs several models.
-    random_state : seed.
+    Args:
+        algorithm: "mia" stacks layers of two-input polynomials; "combi" picks the terms of one
+            polynomial; "modgmdh" stacks random units of GAME's eight types.
+        degree: of COMBI's monomials. MIA's units are linear at 1 and quadratic above.
+        survivors: units that a layer passes on. By default the number of features (4 to 24) for
+            MIA, and 4 for ModGMDH.
+        max_layers: a cap; the external criterion usually stops the growth first.
+        n_models: members, each grown on a bootstrap sample. Credibility needs several.
+        ensemble: "simple" averages them; "weighted" favours those with a low held-out error.
+        random_state: seed.
+
+    Example:
+        `GMDHRegressor("combi", degree=2).fit(X, y).equations()`
     """
 
 
 class GMDHClassifier(_GMDH, InductiveClassifier):
-    """GMDH for classes, with the settings of `GMDHRegressor`."""
+    """GMDH for classes, with the arguments of `GMDHRegressor`.
+
+    Example:
+        `GMDHClassifier("combi").fit(X, labels).predict_proba(new)`
+    """
 
 
 def _refit(sample: Sample, graph: Graph, rng: np.random.Generator) -> Graph:
@@ -97,8 +96,7 @@ def _refit(sample: Sample, graph: Graph, rng: np.random.Generator) -> Graph:
         if isinstance(unit.form, Polynomial):
             design = response.by_coefficient()
             gram = design @ design.T
-            ridge = np.diag(RIDGE * (len(rows) + np.diag(gram)))
-            solved = np.linalg.solve(gram + ridge, design @ target)
+            solved = solve_ridge(gram, design @ target, RIDGE * (len(rows) + np.diag(gram)))
             values.append(solved @ design)
             units.append(Unit(unit.form, unit.inputs, solved, *map(float, bounds(values[-1]))))
         else:

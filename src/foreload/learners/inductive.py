@@ -159,7 +159,7 @@ class InductiveRegressor(RegressorMixin, InductiveModel):
         bagged = self._fit(table, scaled, np.zeros(len(table), int), (low, high))
         centre, scale = scaling.centre.item(), scaling.scale.item()
         self.ensemble_ = replace(self.ensemble_, centre=centre, scale=scale)
-        spread = self._doubt(table[bagged.probed])
+        spread = self._spread(table[bagged.probed])
         self.calibration_ = Calibration.of(bagged.held_out[:, 0], spread, scaled[0, bagged.probed])
         return self
 
@@ -178,13 +178,13 @@ class InductiveRegressor(RegressorMixin, InductiveModel):
         """The "±" that holds for about the share `level` of new rows, in the target's units."""
         if not 0 < level < 1:
             raise InputError(f"level must lie between 0 and 1, not {level}.")
-        doubt = self._doubt(self._rows(X))
-        return self.ensemble_.scale * self.calibration_.error(doubt, level)
+        spread = self._spread(self._rows(X))
+        return self.ensemble_.scale * self.calibration_.error(spread, level)
 
     def credibility(self, X: ArrayLike) -> Floats:
         """From 1, where members agree, to 0, where they do not or the row is far from the data."""
-        doubt = self._doubt(self._rows(X))
-        return self.calibration_.credibility(doubt)
+        spread = self._spread(self._rows(X))
+        return self.calibration_.credibility(spread)
 
     def to_state(self) -> dict[str, Any]:
         return super().to_state() | {"calibration": asdict(self.calibration_)}
@@ -193,7 +193,7 @@ class InductiveRegressor(RegressorMixin, InductiveModel):
         super()._restore(state)
         self.calibration_ = Calibration(**state["calibration"])
 
-    def _doubt(self, table: Floats) -> Floats:
+    def _spread(self, table: Floats) -> Floats:
         # Clipping makes members agree far outside the data, so the distance counts as well.
         outputs = self.ensemble_.outputs(table)[:, 0]
         spread = outputs.std(axis=0, ddof=int(len(outputs) > 1))

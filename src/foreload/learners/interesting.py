@@ -9,9 +9,9 @@ from sklearn.metrics import pairwise_distances_argmin
 
 from foreload.arrays import Floats, Ints
 from foreload.learners.checks import validated
-from foreload.learners.clipping import MARGIN
 from foreload.learners.inductive import InductiveRegressor
 from foreload.learners.responses import Model, columns_of
+from foreload.learners.scaling import MARGIN
 
 POPULATION, GENERATIONS = 100, 20
 MUTATION_RATE, MUTATION_SIZE = 0.3, 0.15

@@ -3,10 +3,11 @@
 import numpy as np
 
 from foreload.arrays import Floats, Ints
-from foreload.learners.clipping import bounds
 from foreload.learners.graph import Graph, Unit
 from foreload.learners.ranking import Grown, merits, niche_votes, reach
+from foreload.learners.ridge import solve_ridge
 from foreload.learners.sampling import LEAST_GAIN, Sample
+from foreload.learners.scaling import bounds
 from foreload.learners.units import Polynomial
 
 # 1, u, v, uv, u², v² as powers of (u, v).
@@ -32,8 +33,7 @@ def grow_mia(sample: Sample, degree: int, survivors: int | None, max_layers: int
         # With very few inputs, a unit may also take one twice, so that a layer has several units.
         pairs = np.transpose(np.triu_indices(len(values), k=int(len(values) > 2)))
         gram, moment = _normal_equations(values[:, :split], target[:split], pairs, size)
-        gram += RIDGE * split * np.eye(size)
-        solved = np.linalg.solve(gram, moment[..., None])[..., 0]
+        solved = solve_ridge(gram, moment, RIDGE * split)
         gram, moment = _normal_equations(values[:, split:], target[split:], pairs, size)
         excess = np.vecdot(solved, (gram @ solved[..., None])[..., 0] - 2 * moment)
         chosen = np.argsort(excess, kind="stable")[:kept]

@@ -1,7 +1,7 @@
 """An average of tanh networks trained by Bayesian-regularised Levenberg-Marquardt."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 from foreload.arrays import Floats
 from foreload.errors import LimitError
 from foreload.learners.checks import generator, require_counts, validated
-from foreload.learners.clipping import bounds
 from foreload.learners.levenberg import Fit, posterior_factor
 from foreload.learners.network import BLOCK_ROWS, Network, train_network
+from foreload.learners.scaling import bounds
 from foreload.threads import one_thread
 
 # Each step factorises a weights × weights matrix: past this it takes seconds and 100s of MB.
@@ -25,40 +25,33 @@ _PLAIN_STATE = (
 )
 
 
+@dataclass(eq=False, repr=False)
 class BayesianMLPRegressor(RegressorMixin, BaseEstimator):
     """A multilayer perceptron that sets its own weight decay, so it needs no validation rows.
 
-    Parameters
-    ----------
-    hidden : sizes of one to three tanh layers.
-    skip : add a linear term from the inputs to the output.
-    restarts : networks trained from different random weights, and averaged.
-    max_iter : most Levenberg-Marquardt steps for each network.
-    tol : stop once steps lower the objective by less than this share.
-    random_state : seed of the first weights.
+    Args:
+        hidden: sizes of one to three tanh layers.
+        skip: add a linear term from the inputs to the output.
+        restarts: networks trained from different random weights, and averaged.
+        max_iter: most Levenberg-Marquardt steps for each network.
+        tol: stop once steps lower the objective by less than this share.
+        random_state: seed of the first weights.
 
-    Attributes
-    ----------
-    fits_ : each network's weights, alpha and beta, on standardised data.
-    effective_parameters_ : how many weights the data determine, averaged over the networks.
-    noise_std_ : the estimated noise, in the target's units.
+    Attributes:
+        fits_: each network's weights, alpha and beta, on standardised data.
+        effective_parameters_: how many weights the data determine, averaged over the networks.
+        noise_std_: the estimated noise, in the target's units.
+
+    Example:
+        `mean, std = BayesianMLPRegressor((8,)).fit(X, y).predict(new, return_std=True)`
     """
 
-    def __init__(
-        self,
-        hidden: tuple[int, ...] = (12,),
-        skip: bool = False,
-        restarts: int = 4,
-        max_iter: int = 100,
-        tol: float = 1e-4,
-        random_state: Any = None,
-    ) -> None:
-        self.hidden = hidden
-        self.skip = skip
-        self.restarts = restarts
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
+    hidden: tuple[int, ...] = (12,)
+    skip: bool = False
+    restarts: int = 4
+    max_iter: int = 100
+    tol: float = 1e-4
+    random_state: Any = None
 
     @one_thread()
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from foreload.arrays import Floats
-from foreload.learners.clipping import bounds
 from foreload.learners.graph import Graph, Unit
 from foreload.learners.levenberg import levenberg_marquardt, normal_equations, posterior_factor
+from foreload.learners.scaling import bounds
 from foreload.learners.units import FIXED_FORMS, Rational, Response
 
 BLOCK_ROWS = 2048
@@ -16,6 +16,8 @@ BLOCK_ROWS = 2048
 TOLERANCE = 1e-3
 # For classes the weight decay starts here, and is re-estimated after every few steps.
 FIRST_DECAY, LEAST_DECAY, STEPS_PER_DECAY = 0.5, 1e-3, 6
+# A rational unit with a pole is shrunk by this until it has none: lower takes fewer tries.
+FLATTENING = 0.8
 
 
 class Polished(NamedTuple):
@@ -82,7 +84,7 @@ def _without_poles(graph: Graph, features: Floats) -> Graph:
         x, c = np.array([values[node] for node in unit.inputs]), unit.coefficients.copy()
         output = unit.form.evaluate(c, x).output
         while isinstance(unit.form, Rational) and unit.form.has_pole(c, output):
-            c[2:] *= 0.8
+            c[2:] *= FLATTENING
             output = unit.form.evaluate(c, x).output
         values.append(output)
         units.append(replace(unit, coefficients=c))

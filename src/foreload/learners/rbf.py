@@ -1,5 +1,6 @@
 """A radial basis function network (Moody and Darken)."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -15,24 +16,24 @@ from foreload.learners.ridge import ridge_layer
 from foreload.threads import one_thread
 
 
+@dataclass(eq=False, repr=False)
 class RBFRegressor(RegressorMixin, BaseEstimator):
     """Gaussian units on k-means centres, and a linear output. Standardise the inputs first.
 
-    Parameters
-    ----------
-    units : the most centres.
-    width : of each unit, as a multiple of the rows' typical distance from their nearest centre.
-    penalty : ridge penalty of the output, per row.
-    random_state : seed of k-means.
+    Args:
+        units: the most centres.
+        width: of each unit, as a multiple of the rows' typical distance from their nearest centre.
+        penalty: ridge penalty of the output, per row.
+        random_state: seed of k-means.
+
+    Example:
+        `make_pipeline(StandardScaler(), RBFRegressor(units=50)).fit(X, y).predict(new)`
     """
 
-    def __init__(
-        self, units: int = 200, width: float = 2.0, penalty: float = 1e-5, random_state: Any = None
-    ) -> None:
-        self.units = units
-        self.width = width
-        self.penalty = penalty
-        self.random_state = random_state
+    units: int = 200
+    width: float = 2.0
+    penalty: float = 1e-5
+    random_state: Any = None
 
     @one_thread()
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foreload.arrays import Floats, Ints
+from foreload.learners.ridge import ridge
 
 CRITERIA = ("held-out", "all-rows", "none")
 CHECK_SHARE = 0.3
@@ -87,6 +88,5 @@ def screen_columns(
         strength = np.where(kept, -1, np.abs(values @ residual) / spread)
         kept[np.argsort(-strength, kind="stable")[: len(places)]] = True
         chosen = values[kept]
-        gram = chosen @ chosen.T + np.eye(len(chosen))
-        residual = wanted - np.linalg.solve(gram, chosen @ wanted).astype(values.dtype) @ chosen
+        residual = wanted - ridge(chosen.T, wanted, 1.0).astype(values.dtype) @ chosen
     return varying[kept]

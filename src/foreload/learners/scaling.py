@@ -1,4 +1,4 @@
-"""Between the user's units and those that the networks work in."""
+"""Scaling to the units that networks work in, and the range that their values are held within."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,12 +6,21 @@ from typing import Self
 import numpy as np
 
 from foreload.arrays import Floats
-from foreload.learners.clipping import with_margin
 
 # A column that varies by less than this share of its size varies by rounding alone.
 RESOLUTION = 1e-13
 # Far enough outside the data to mean "unknown", and small enough to square.
 FARTHEST = 1e3
+# How far past its training range an input, a unit or a prediction may go, as a share of that
+# range. Wider follows a trend further; narrower keeps stacked polynomials tamer on unseen rows.
+MARGIN = 0.25
+
+
+def bounds(values: Floats) -> tuple[Floats, Floats]:
+    """The range along the last axis, widened by `MARGIN`."""
+    low, high = values.min(axis=-1), values.max(axis=-1)
+    margin = MARGIN * (high - low)
+    return low - margin, high + margin
 
 
 @dataclass(frozen=True)
@@ -47,7 +56,7 @@ class Scaling:
     @property
     def limits(self) -> tuple[Floats, Floats]:
         """The range that values are clipped to."""
-        return with_margin(self.low, self.high)
+        return bounds(np.c_[self.low, self.high])
 
     def apply(self, table: Floats) -> Floats:
         """Clipped and scaled values, transposed to (columns, rows)."""

@@ -10,6 +10,8 @@ from foreload.learners import boosting
 
 # Classes get fewer rounds: more of them sharpen the probabilities past what the data support.
 NUMBER_ROUNDS, CLASS_ROUNDS, LEARNING_RATE = 400, 150, 0.05
+# Beyond so many rows the learning rate is doubled, as the rounds would no longer suffice.
+MANY_ROWS = 20_000
 
 
 class Boosting:
@@ -23,7 +25,7 @@ class Boosting:
         settings: dict[str, Any] = {
             "objective": objective,
             "num_class": self.classes if objective == "multiclass" else 1,
-            "learning_rate": LEARNING_RATE * (2 if len(X) > 20_000 else 1),
+            "learning_rate": LEARNING_RATE * (2 if len(X) > MANY_ROWS else 1),
             "num_leaves": int(np.clip(np.sqrt(len(X)) / 3, 4, 63)),
             "min_data_in_leaf": int(np.clip(len(X) // 60, 2, 20)),
             "min_data_in_bin": 1,

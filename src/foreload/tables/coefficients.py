@@ -1,4 +1,4 @@
-"""The classical view of a table: linear or logistic coefficients with their tests."""
+"""Linear or logistic coefficients with their tests."""
 
 import warnings
 from dataclasses import dataclass, field
@@ -12,6 +12,7 @@ from statsmodels.stats.diagnostic import acorr_ljungbox, het_breuschpagan
 from statsmodels.stats.stattools import durbin_watson, jarque_bera
 
 from foreload.arrays import Floats
+from foreload.notes import Note
 from foreload.tables.examples import Examples
 from foreload.tables.features import encode, features_of, strongest
 from foreload.wording import listed
@@ -44,7 +45,7 @@ class Coefficients:
     method: str
     terms: pd.DataFrame = field(default_factory=pd.DataFrame)
     checks: tuple[Check, ...] = ()
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
 
 def coefficient_tables(examples: Examples, least_squares: str, seed: int) -> list[Coefficients]:
@@ -52,7 +53,8 @@ def coefficient_tables(examples: Examples, least_squares: str, seed: int) -> lis
     sample = examples.sample(MAX_ROWS, seed)
     design = _Design(sample)
     if len(sample) < len(examples):
-        design.notes.append(f"Estimated on {len(sample):,} of the rows.")
+        text = f"Estimated on {len(sample):,} of the rows."
+        design.notes.append(Note("sampled-rows", text, rows=len(sample)))
     with warnings.catch_warnings():
         # Failures are read from the results, and explained in the notes.
         warnings.simplefilter("ignore")
@@ -69,20 +71,20 @@ class _Design:
     def __init__(self, examples: Examples) -> None:
         features = features_of(examples, "one-hot", "median")
         chosen = strongest(features, examples, min(MAX_TERMS, len(examples) // 3))
-        self.notes = []
+        self.notes: list[Note] = []
         if len(chosen) < len(features):
-            self.notes.append(
+            text = (
                 f"Only the {len(chosen)} of {len(features):,} terms that correlate best with the "
                 "target are used, so the p-values are smaller than they should be."
             )
+            self.notes.append(Note("selected-terms", text, "warning", terms=len(chosen)))
         X = encode(chosen, examples.X, own=examples)
         means, scales = X.mean(axis=0), np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), np.inf)
         X = (X - means) / scales
         kept = _independent(X.T @ X / len(X))
         if implied := [feature.name for at, feature in enumerate(chosen) if at not in kept]:
-            self.notes.append(
-                f"Implied by the other terms, and so the baseline: {listed(implied)}."
-            )
+            text = f"Implied by the other terms, and so the baseline: {listed(implied)}."
+            self.notes.append(Note("implied-terms", text, terms=implied))
         self.names = ["intercept", *(chosen[at].name for at in kept)]
         self.X = np.c_[np.ones(len(X)), X[:, kept]]
         self._to_units = np.diag(np.r_[1, 1 / scales[kept]])
@@ -130,7 +132,8 @@ def _linear(design: _Design, examples: Examples, method: str) -> Coefficients:
     heading = examples.target.name, _METHODS[method]
     if fit.rsquared > 1 - 1e-12 or X.shape[1] == 1:
         why = "The fit is exact" if X.shape[1] > 1 else "No term varies"
-        return Coefficients(*heading, design.terms(fit), (), (*design.notes, f"{why}: no tests."))
+        notes = (*design.notes, Note("no-tests", f"{why}: no tests."))
+        return Coefficients(*heading, design.terms(fit), (), notes)
     if method == "wls":
         log_variance = OLS(np.log(fit.resid**2 + 1e-3 * fit.mse_resid), X).fit().fittedvalues
         fit = WLS(y, X, weights=np.exp(log_variance.mean() - log_variance)).fit()
@@ -173,8 +176,9 @@ def _logistic(design: _Design, examples: Examples, label: int) -> Coefficients:
         fit = None
     if fit is None or not fit.prsquared < 0.999 or not np.isfinite(fit.bse).all():
         why = "The inputs separate this class from the rest, so no coefficients are finite."
-        return Coefficients(*heading, notes=(why,))
+        return Coefficients(*heading, notes=(Note("separated-class", why),))
     if not fit.mle_retvals["converged"]:
-        notes.append("A term with a huge standard error decides the class of some rows outright.")
+        text = "A term with a huge standard error decides the class of some rows outright."
+        notes.append(Note("not-converged", text, "warning"))
     check = _overall("Likelihood ratio", fit.llr, fit.llr_pvalue)
     return Coefficients(*heading, design.terms(fit), (check,), tuple(notes))

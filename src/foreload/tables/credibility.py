@@ -6,16 +6,25 @@ import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
 from foreload.arrays import Bools, Floats
+from foreload.learners.calibration import conformal_quantile
 from foreload.tables.columns import UNSEEN
 from foreload.tables.examples import Examples
 from foreload.tables.features import encode, features_of
 
-COVERAGE = 0.9
-# Known rows that speak for a new one: more give a steadier error estimate, fewer a more local one.
+# Of an interval, and its half-width in standard deviations of a normal distribution.
+COVERAGE, NORMAL_WIDTH = 0.9, 1.645
+# Known rows that a new one is judged by: more give a steadier error, fewer a more local one.
 NEIGHBOURS, PRIOR_NEIGHBOURS = 25, 3
 MAX_FEATURES = 30
 # The share of the weight that is spread evenly, so that even a minor input counts for something.
 EVEN_SHARE = 0.1
+# A gap is no surprise in a column that lacked more than this share of its values in training.
+USUAL_GAPS = 0.05
+# A row is remote once its mean distance to so many nearest rows passes this quantile of the known
+# rows' own. That is at least the floor, since repeated settings have no distance between them.
+CLOSEST, USUAL_QUANTILE, LEAST_DISTANCE = 5, 0.95, 0.25
+# An input counts as mostly unknown at this share of its range beyond it: less distrusts sooner.
+EXCESS_SCALE = 0.25
 
 
 @dataclass(frozen=True)
@@ -41,7 +50,7 @@ class CredibilityModel:
         """`answers` are for the rows `tested`, each from a model that had not seen that row."""
         self._low, self._high = np.nanmin(training.X, axis=0), np.nanmax(training.X, axis=0)
         self._amounts = np.array([not column.levels for column in training.columns])
-        self._gappy = np.isnan(training.X).mean(axis=0) > 0.05
+        self._gappy = np.isnan(training.X).mean(axis=0) > USUAL_GAPS
         even = np.full(len(importance), 1 / len(importance))
         shares = importance / importance.sum() if importance.any() else even
         self._weights = (1 - EVEN_SHARE) * shares + EVEN_SHARE * even
@@ -56,28 +65,27 @@ class CredibilityModel:
         self._mean, self._variance = float(training.y.mean()), float(training.y.var())
 
         self._search = NearestNeighbors(n_neighbors=min(NEIGHBOURS, len(tested) - 1))
-        distances, nearest = self._search.fit(self._place(tested.X, answers)).kneighbors()
-        # Tables of a few repeated settings have no distance between neighbours at all.
-        self._usual_distance = max(np.quantile(distances[:, :5].mean(axis=1), 0.95), 0.25)
+        distances, nearest = self._search.fit(self._coordinates(tested.X, answers)).kneighbors()
+        closeness = distances[:, :CLOSEST].mean(axis=1)
+        self._usual_distance = max(np.quantile(closeness, USUAL_QUANTILE), LEAST_DISTANCE)
         self._errors = None if training.classes else np.abs(answers[:, 0] - tested.y)
         if self._errors is not None:
             # Conformal calibration: the errors, in units of what their neighbours made likely.
             ratios = self._errors / self._expected_error(nearest)
-            level = min(1, COVERAGE * (1 + 1 / len(ratios)))
-            self._stretch = np.quantile(ratios, level, method="higher")
+            self._stretch = conformal_quantile(ratios, COVERAGE)
 
     def __call__(self, X: Floats, answers: Floats) -> Trust:
-        distances, nearest = self._search.kneighbors(self._place(X, answers))
-        remoteness = np.maximum(distances[:, :5].mean(axis=1) / self._usual_distance - 1, 0)
+        distances, nearest = self._search.kneighbors(self._coordinates(X, answers))
+        remoteness = np.maximum(distances[:, :CLOSEST].mean(axis=1) / self._usual_distance - 1, 0)
         unknown = (np.isnan(X) & ~self._gappy) | self.unseen(X)
-        doubt = np.maximum(unknown, 1 - np.exp(-4 * self.excess(X)))
+        doubt = np.maximum(unknown, 1 - np.exp(-self.excess(X) / EXCESS_SCALE))
         familiarity = np.exp(-remoteness / 2) * (1 - doubt * np.sqrt(self._weights)).prod(axis=1)
         if self._errors is None:
             return Trust(familiarity * answers.max(axis=1), None)
         expected = self._expected_error(nearest)
         confidence = self._variance / (self._variance + np.pi / 2 * expected**2)
         # On strange rows the interval grows toward what one would say with no model at all.
-        blind = 1.645 * np.sqrt(self._variance) * (1 - familiarity) ** 2
+        blind = NORMAL_WIDTH * np.sqrt(self._variance) * (1 - familiarity) ** 2
         return Trust(familiarity * confidence, np.hypot(self._stretch * expected, blind))
 
     def unseen(self, X: Floats) -> Bools:
@@ -89,12 +97,12 @@ class CredibilityModel:
         beyond = np.fmax(np.fmax(self._low - X, X - self._high), 0) * self._amounts
         return beyond / np.where(self._high > self._low, self._high - self._low, 1)
 
-    def _place(self, X: Floats, answers: Floats) -> Floats:
-        place = (encode(self._features, X) - self._centre) * self._scale
+    def _coordinates(self, X: Floats, answers: Floats) -> Floats:
+        point = (encode(self._features, X) - self._centre) * self._scale
         if answers.shape[1] > 1:
-            return place
+            return point
         # Errors often grow with the answer, so rows with like answers are neighbours too.
-        return np.c_[place, (answers - self._mean) / np.sqrt(self._variance)]
+        return np.c_[point, (answers - self._mean) / np.sqrt(self._variance)]
 
     def _expected_error(self, nearest: np.ndarray) -> Floats:
         assert self._errors is not None

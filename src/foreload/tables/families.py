@@ -18,6 +18,11 @@ DESCENT_STEPS = 1500
 MEMBERS, NETWORKS = 8, 16
 # Weights of one Bayesian network: each step costs rows × weights².
 BAYESIAN_WEIGHTS = 200
+# Of two families with equal scores, the earlier one here wins.
+SIMPLEST_FIRST = (
+    *("baseline", "linear", "descent", "bayes", "cart", "c45", "combi", "gmdh", "game", "svm"),
+    *("backprop", "bayesian-mlp", "forest", "lightgbm"),
+)
 
 
 @dataclass(frozen=True)
@@ -166,7 +171,6 @@ def _lightgbm(task: Task) -> Any:
     return Boosting(task.classes, task.seed)
 
 
-# Simplest first: of two families with equal scores, the earlier one wins.
 FAMILIES = {
     "baseline": Family("Baseline", _baseline, "raw", 10**9, 1),
     "linear": Family("Linear", _linear, "scaled", 50_000, 300),
@@ -195,7 +199,7 @@ def entrants(named: tuple[str, ...], classes: bool) -> list[str]:
             f"`models`: {wrong[0]!r} is not a family for a target of "
             f"{'classes' if classes else 'numbers'}. Choose from {', '.join(suited)}."
         )
-    return [name for name in suited if not named or name in ("baseline", *named)]
+    return sorted({"baseline", *(named or suited)}, key=SIMPLEST_FIRST.index)
 
 
 def title(name: str, classes: bool) -> str:

@@ -1,12 +1,14 @@
 """`learn`: from a table to a tested model."""
 
-from dataclasses import fields, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from foreload import progress
 from foreload.data.options import ReadOptions
 from foreload.data.tables import read_table
 from foreload.errors import InputError
+from foreload.notes import Note
 from foreload.tables.families import entrants, title
 from foreload.tables.fitted import Fitted
 from foreload.tables.importance import permutation_importance
@@ -25,61 +27,97 @@ REFERENCE_ROWS = 5000
 FEW_HELD_OUT = 30
 
 
+@one_thread()
 def learn(
     table: Any,
     target: str,
     settings: LearnSettings | None = None,
     reading: ReadOptions | None = None,
     *,
+    task: str | None = None,
+    effort: str | None = None,
+    models: Sequence[str] | None = None,
+    metric: str | None = None,
+    ignore: Sequence[str] | None = None,
+    categorical: Sequence[str] | None = None,
+    keep: Sequence[str] | None = None,
+    descent: str | None = None,
+    least_squares: str | None = None,
+    seed: int | None = None,
     jobs: int = 1,
-    **options: Any,
+    **read_options: Any,
 ) -> TableModel:
-    """Race the model families on `table` (a frame, path or database URL) and fit the winner.
+    """Race the model families on a table, and fit the winner.
 
     A fifth of the rows is set aside first, and is used only to score the winner, which is then
-    fitted again to all rows. `options` are fields of `LearnSettings` or `ReadOptions`, such as
-    `effort="fast"` or `ignore=["name"]`. `jobs` processes give the same result as one.
+    fitted again to all rows.
+
+    Args:
+        table: A data frame, a path or a database URL.
+        target: The column to predict.
+        settings: The values of the options that are left as None.
+        reading: How to read a file or a database.
+        task: "regression" or "classification". By default it is told from the target.
+        effort: "fast", "standard" (the default) or "thorough".
+        models: The families to race, such as `["game", "linear"]`. By default, all.
+        metric: What picks the winner. By default "rmse", "accuracy" or "f_score".
+        ignore: Columns to leave out.
+        categorical: Columns of numbers that are codes, not amounts.
+        keep: Columns to use although they look like identifiers.
+        descent: "batch", "mini-batch" (the default) or "stochastic", for gradient descent.
+        least_squares: "ols" (the default), "wls" or "gls", for the coefficient table.
+        seed: The same table and seed give the same result.
+        jobs: Processes for the race, or -1 for one on each core. The result is the same.
+        **read_options: Fields of `ReadOptions`, such as `sheet`, `query` or `decimal`.
+
+    Returns:
+        The fitted winner, with the leaderboard and its held-out scores.
+
+    Example:
+        `learn("buildings.csv", "use", effort="fast").predict("new.csv")`
     """
     if jobs == 0:
         raise InputError("`jobs` is the number of processes, or -1 for one on each core.")
-    own = {f.name: options.pop(f.name) for f in fields(LearnSettings) if f.name in options}
-    settings = replace(settings or LearnSettings(), **own)
-    reading = (reading or ReadOptions()).updated(**options)
+    given = _given(task=task, effort=effort, models=models, metric=metric, seed=seed, keep=keep)
+    given |= _given(categorical=categorical, descent=descent, least_squares=least_squares)
+    settings = replace(settings or LearnSettings(), **given)
+    reading = (reading or ReadOptions()).updated(**_given(ignore=ignore), **read_options)
     labels = [*settings.categorical, *[str(target)] * (settings.task == "classification")]
     frame = read_table(table, reading, text=labels)
     found, frame.attrs = frame.attrs, {}  # pandas would copy them at every step.
-    with one_thread():  # Sums split over threads round differently.
-        examples, notes = screen(frame, str(target), settings)
-        metric = choose_metric(examples, settings.metric)
-        names = entrants(settings.models, bool(examples.classes))
+    examples, notes = screen(frame, str(target), settings)
+    metric = choose_metric(examples, settings.metric)
+    names = entrants(settings.models, bool(examples.classes))
 
-        parts = examples.folds(HELD_OUT_PARTS, settings.seed)
-        training, held_out = examples.take(parts < parts.max()), examples.take(parts == parts.max())
-        raced = training.sample(settings.budget.race_rows, settings.seed)
-        result = race(raced, names, metric, settings, jobs)
-        winner = result.leaderboard["model"].iloc[0]
+    parts = examples.folds(HELD_OUT_PARTS, settings.seed)
+    training, held_out = examples.take(parts < parts.max()), examples.take(parts == parts.max())
+    raced = training.sample(settings.budget.race_rows, settings.seed)
+    result = race(raced, names, metric, settings, jobs)
+    winner = result.leaderboard["model"].iloc[0]
 
-        task = f"Testing and fitting {title(winner, bool(examples.classes))}"
-        progress.report(task, 0)
-        recipe = choose_recipe(training, metric, settings)
-        tested = Fitted(winner, recipe, training, settings)
-        answers = tested.answers(held_out.X)
-        importance = permutation_importance(tested, held_out, settings.seed)
-        progress.report(task, 0.5)
-        fitted = Fitted(winner, recipe, examples, settings)
-        progress.report(task, 1)
+    step = f"Testing and fitting {title(winner, bool(examples.classes))}"
+    progress.report(step, 0)
+    recipe = choose_recipe(training, metric, settings)
+    tested = Fitted(winner, recipe, training, settings)
+    answers = tested.answers(held_out.X)
+    importance = permutation_importance(tested, held_out, settings.seed)
+    progress.report(step, 0.5)
+    fitted = Fitted(winner, recipe, examples, settings)
+    progress.report(step, 1)
 
     notes = [*found["notes"], *notes, *result.notes]
     if len(raced) < len(training):
-        notes.append(f"The race ran on a sample of {len(raced):,} rows, which `effort` sets.")
+        text = f"The race ran on a sample of {len(raced):,} rows, which `effort` sets."
+        notes.append(Note("race-sampled", text, rows=len(raced)))
     if fitted.limits:
-        notes.append(f"To stay quick, the saved model uses {' and '.join(fitted.limits)}.")
+        text = f"To stay quick, the saved model uses {' and '.join(fitted.limits)}."
+        notes.append(Note("model-limited", text, limits=fitted.limits))
     if len(held_out) < FEW_HELD_OUT:
-        notes.append(
-            f"With only {counted(len(held_out), 'row')} held out, the score is a rough guide."
-        )
+        text = f"With only {counted(len(held_out), 'row')} held out, the score is a rough guide."
+        notes.append(Note("few-held-out", text, "warning", rows=len(held_out)))
     if winner == "baseline":
-        notes.append("No model beat ignoring the inputs: they say little about the target.")
+        text = "No model beat ignoring the inputs: they say little about the target."
+        notes.append(Note("no-skill", text, "warning"))
     reference = slice(None, None, -(-len(result.tested) // REFERENCE_ROWS))
     return TableModel(
         settings=settings,
@@ -93,6 +131,10 @@ def learn(
         shares=importance,
         reference=result.tested.take(reference),
         reference_answers=result.answers[reference],
-        notes=notes,
+        notes=list(notes),
         date_order=reading.date_order or found.get("date_order"),
     )
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}

@@ -2,23 +2,25 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from foreload.arrays import Bools, Floats
+from foreload.arrays import Floats
 from foreload.atomic import PathLike
 from foreload.data.options import ReadOptions
 from foreload.data.tables import read_table
 from foreload.data.vocabulary import match_column
 from foreload.errors import InputError
+from foreload.notes import Note
 from foreload.tables.credibility import CredibilityModel
 from foreload.tables.examples import Examples
 from foreload.tables.families import title
 from foreload.tables.fitted import Fitted
 from foreload.tables.preprocessing import Recipe
-from foreload.tables.settings import LearnSettings
+from foreload.tables.settings import METRICS, LearnSettings
 from foreload.threads import one_thread
 from foreload.wording import counted, listed
 
@@ -37,11 +39,16 @@ class HeldOut:
 
 @dataclass(eq=False, repr=False)
 class TableModel:
-    """The result of `learn`.
+    """The result of `learn`: the winning model, its scores, and what it can show of itself.
 
-    `leaderboard` has the cross-validated scores, best first, and `notes` what was assumed.
-    `examples` are all training rows; `examples.to_frame()` spells them out. `reference` rows and
-    their cross-validated answers are what the credibility of new rows is judged by.
+    Attributes:
+        leaderboard: Each family's cross-validated scores, best first.
+        notes: What was assumed or left out, and what makes the scores doubtful.
+        examples: All training rows; `examples.to_frame()` spells them out.
+        reference: Cross-validated rows, by whose errors the credibility of new rows is judged.
+
+    Example:
+        `model.predict(new)[["prediction", "low", "high"]]`
     """
 
     settings: LearnSettings
@@ -60,7 +67,12 @@ class TableModel:
     changed: bool = False  # Fitting it again on loading gave other answers than it was saved with.
 
     def __repr__(self) -> str:
-        return f"<TableModel: {self.title} for {self.examples.target.name!r}>"
+        score = f"held-out {METRICS[self.metric]} {self.scores[self.metric]:.3g}"
+        return f"<TableModel: {self.title} for {self.examples.target.name!r}, {score}>"
+
+    def _repr_html_(self) -> str:
+        table = self.leaderboard.to_html(index=False, float_format="{:.3g}".format)
+        return f"<p>{escape(repr(self)[1:-1])}</p>{table}"
 
     @property
     def winner(self) -> str:
@@ -92,10 +104,16 @@ class TableModel:
         return pd.Series(self.shares, names).sort_values(ascending=False, kind="stable")
 
     def predict(self, table: Any, **reading: Any) -> pd.DataFrame:
-        """A row of answers for each row of `table`; `attrs["notes"]` says what was amiss.
+        """Predict the target for new rows.
 
-        The columns are prediction; low and high (a 90% interval) for a number, or p(CLASS) for
-        each class; and credibility, from 0 to 1. `reading` are fields of `ReadOptions`.
+        Args:
+            table: A data frame, a path or a database URL, with the columns of training.
+            **reading: Fields of `ReadOptions`.
+
+        Returns:
+            For each row: `prediction`; `low` and `high` (a 90% interval) for a number, or
+            `p(CLASS)` for each class; and `credibility`, from 0 to 1. `attrs["notes"]` says what
+            was amiss.
         """
         answers = self.answer(self.read(table, ReadOptions().updated(**reading)))
         return answers.set_axis(table.index) if isinstance(table, pd.DataFrame) else answers
@@ -112,7 +130,7 @@ class TableModel:
         notes = [*frame.attrs.get("notes", ()), *differences]
         with one_thread():
             answers = self.fitted.answers(X)
-            trust = self._judge(X, answers)
+            trust = self._credibility(X, answers)
         columns: dict[str, Any]
         if trust.half_width is None:
             classes = self.examples.classes
@@ -125,14 +143,15 @@ class TableModel:
         result = pd.DataFrame(columns, index=frame.index)
         result["credibility"] = trust.credibility
         if self.changed:
-            notes.append(
+            text = (
                 "The model was fitted again under other library versions, and its answers have "
-                "changed. Run learn again to renew its scores."
+                "changed. Learn it again to renew its scores."
             )
+            notes.append(Note("answers-changed", text, "warning"))
         result.attrs["notes"] = notes
         return result
 
-    def inputs(self, frame: pd.DataFrame) -> tuple[Floats, list[str]]:
+    def inputs(self, frame: pd.DataFrame) -> tuple[Floats, list[Note]]:
         """New rows in the form of `examples.X`, and notes on how they differ from those."""
         columns, names = self.examples.columns, list(frame.columns)
         sources = dict.fromkeys(column.source for column in columns)
@@ -154,18 +173,22 @@ class TableModel:
                     f"{str(cells.iloc[0])!r}. Correct the column."
                 )
 
-        def note(what: str, marked: Bools) -> list[str]:
-            where = dict.fromkeys(columns[at].source for at in np.flatnonzero(marked.any(axis=0)))
-            count = counted(int(marked.any(axis=1).sum()), "row")
-            return [f"{what} in {count}: {listed(list(where))}."] if where else []
-
-        return X, [
-            *note("Missing or unreadable values are estimated", np.isnan(X)),
-            *note("Unseen categories lower the credibility", self._judge.unseen(X)),
-            *note(
-                "Values outside the training range lower the credibility", self._judge.excess(X) > 0
+        notes, known = [], self._credibility
+        for code, what, marked in (
+            ("missing-inputs", "Missing or unreadable values are estimated", np.isnan(X)),
+            ("unseen-categories", "Unseen categories lower the credibility", known.unseen(X)),
+            (
+                "out-of-range",
+                "Values outside the training range lower the credibility",
+                known.excess(X) > 0,
             ),
-        ]
+        ):
+            if rows := int(marked.any(axis=1).sum()):
+                affected = np.flatnonzero(marked.any(axis=0))
+                where = list(dict.fromkeys(columns[at].source for at in affected))
+                text = f"{what} in {counted(rows, 'row')}: {listed(where)}."
+                notes.append(Note(code, text, "warning", rows=rows, columns=where))
+        return X, notes
 
     def rival(self, name: str) -> Fitted:
         """The winner, or another family fitted to as many rows as the race had."""
@@ -207,5 +230,5 @@ class TableModel:
         return {self.winner: self.fitted}
 
     @cached_property
-    def _judge(self) -> CredibilityModel:
+    def _credibility(self) -> CredibilityModel:
         return CredibilityModel(self.examples, self.reference, self.reference_answers, self.shares)

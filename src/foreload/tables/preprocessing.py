@@ -12,12 +12,17 @@ from sklearn.metrics.pairwise import nan_euclidean_distances
 from sklearn.neighbors import NearestNeighbors
 
 from foreload.arrays import Bools, Floats
-from foreload.learners.clipping import bounds
+from foreload.learners.scaling import bounds
 from foreload.tables.examples import Examples
 from foreload.tables.features import Feature, encode, features_of, strongest
 
-OUTLIER_SIGMAS = 4
-# Rows that lend values to gaps, and how many of the nearest do: the search costs rows × donors.
+# A row beyond so many standard deviations is dropped, while this share of the rows is kept. None
+# is dropped from a class with less than the last share.
+OUTLIER_SIGMAS, KEPT_SHARE, SMALL_CLASS = 4, 0.95, 0.1
+CLIP_QUANTILES = (0.01, 0.99)
+# Ranks are read off so many quantiles, and run to ± this, which gives them a spread of 1.
+RANK_QUANTILES, RANK_LIMIT = 51, 1.7
+# Rows that gaps are filled from, and how many of the nearest are averaged: more is slower.
 DONORS, NEIGHBOURS = 500, 5
 # Balancing grows a class by at most this factor; more only repeats the same few rows.
 MOST_GROWTH = 10
@@ -70,10 +75,10 @@ class Preprocessor:
         if recipe.imputation == "neighbours":
             self._donors = encode(kept, examples.sample(DONORS, seed).X, fill=False)
             self._spread = _positive(X.std(axis=0))
-            X = self._borrowed(X, examples.X)
+            X = self._imputed(X, examples.X)
         self.low, self.high = widened(X)
         if recipe.outliers == "clip":
-            low, high = np.quantile(X, [0.01, 0.99], axis=0)
+            low, high = np.quantile(X, CLIP_QUANTILES, axis=0)
             wide = self._amounts & (low < high)
             self.low, self.high = np.where(wide, low, self.low), np.where(wide, high, self.high)
         X, y = np.clip(X, self.low, self.high), examples.y
@@ -92,12 +97,12 @@ class Preprocessor:
         self.X, self.y = X, y
 
     def transform(self, X: Floats) -> Floats:
-        """The learner's view of new rows. Values far outside the training range are held back."""
+        """New rows as the learner takes them. Values far outside the training range are clipped."""
         encoded = np.clip(encode(self.features, X), self.low, self.high)
-        scaled = self._scaled(self._borrowed(encoded, X))
+        scaled = self._scaled(self._imputed(encoded, X))
         return scaled if self._pca is None else self._pca.transform(scaled)
 
-    def _borrowed(self, encoded: Floats, X: Floats) -> Floats:
+    def _imputed(self, encoded: Floats, X: Floats) -> Floats:
         """Fill each gap with the mean of the nearest donors."""
         if not len(self._donors):
             return encoded
@@ -108,15 +113,15 @@ class Preprocessor:
             known = np.where(gaps[rows], np.nan, encoded[rows])
             distances = nan_euclidean_distances(known / self._spread, self._donors / self._spread)
             count = min(NEIGHBOURS, len(self._donors))
-            lent = self._donors[np.argpartition(distances, count - 1, axis=1)[:, :count]]
-            lenders = (~np.isnan(lent)).sum(axis=1)
-            means = np.nansum(lent, axis=1) / np.maximum(lenders, 1)
-            encoded[rows] = np.where(gaps[rows] & (lenders > 0), means, encoded[rows])
+            nearest = self._donors[np.argpartition(distances, count - 1, axis=1)[:, :count]]
+            counts = (~np.isnan(nearest)).sum(axis=1)
+            means = np.nansum(nearest, axis=1) / np.maximum(counts, 1)
+            encoded[rows] = np.where(gaps[rows] & (counts > 0), means, encoded[rows])
         return encoded
 
     def _fit_scaling(self, amounts: Floats) -> None:
         if self.recipe.scaling == "rank":
-            self._quantiles = np.quantile(amounts, np.linspace(0, 1, 51), axis=0)
+            self._quantiles = np.quantile(amounts, np.linspace(0, 1, RANK_QUANTILES), axis=0)
         elif self.recipe.scaling == "range":
             half = np.ptp(amounts, axis=0) / 2
             self._centre, self._scale = amounts.min(axis=0) + half, _positive(half)
@@ -126,7 +131,7 @@ class Preprocessor:
     def _scaled(self, X: Floats) -> Floats:
         """Amounts brought to a spread of about 1; indicators stay 0 or 1."""
         if self.recipe.scaling == "rank":
-            ranks = np.linspace(-1.7, 1.7, len(self._quantiles))
+            ranks = np.linspace(-RANK_LIMIT, RANK_LIMIT, len(self._quantiles))
             for column, knots in zip(np.flatnonzero(self._amounts), self._quantiles.T, strict=True):
                 X[:, column] = np.interp(X[:, column], knots, ranks)
         elif self.recipe.scaling != "none":
@@ -147,12 +152,12 @@ def _positive(scales: Floats) -> Floats:
 
 
 def _usual_rows(amounts: Floats, examples: Examples) -> Bools:
-    """Rows with no extreme value. At most a twentieth is dropped, and none of a small class."""
+    """Rows with no extreme value, and all those of a small class."""
     values = amounts if examples.classes else np.c_[amounts, examples.y]
     scores = np.abs(values - values.mean(axis=0)) / _positive(values.std(axis=0))
     worst = scores.max(axis=1, initial=0)
-    needed = np.bincount(examples.labels)[examples.labels] < len(examples) / 10
-    return needed | (worst <= max(OUTLIER_SIGMAS, np.quantile(worst, 0.95)))
+    needed = np.bincount(examples.labels)[examples.labels] < SMALL_CLASS * len(examples)
+    return needed | (worst <= max(OUTLIER_SIGMAS, np.quantile(worst, KEPT_SHARE)))
 
 
 def _balanced(X: Floats, y: Floats, method: str, rng: np.random.Generator) -> tuple[Floats, Floats]:

@@ -7,11 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, delayed
 
 from foreload import progress
 from foreload.arrays import Floats, Ints
 from foreload.errors import InputError
+from foreload.notes import Note
 from foreload.tables.examples import Examples
 from foreload.tables.families import title
 from foreload.tables.fitted import Fitted
@@ -19,6 +20,7 @@ from foreload.tables.preprocessing import Recipe
 from foreload.tables.scores import as_loss, score
 from foreload.tables.search import search_recipe
 from foreload.tables.settings import LearnSettings
+from foreload.threads import one_thread
 from foreload.wording import counted
 
 # Once so many rows are tested, a family that trails the leader by so many standard errors, taken
@@ -34,11 +36,11 @@ class Race:
     tested: Examples
     answers: Floats
     folds: int
-    notes: list[str]
+    notes: list[Note]
 
 
 @dataclass(frozen=True)
-class _Lap:
+class _FoldResult:
     rows: Ints
     answers: Floats
     seconds: float
@@ -61,40 +63,41 @@ def race(
     folds = examples.folds(settings.budget.folds, settings.seed)
     waiting = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
     opening = int(np.cumsum([len(rows) for rows in waiting]).searchsorted(DECISIVE_ROWS)) + 1
-    laps: dict[str, list[_Lap]] = {name: [] for name in names}
+    results: dict[str, list[_FoldResult]] = {name: [] for name in names}
     running, notes = list(names), []
     for tested in (waiting[:opening], *([rows] for rows in waiting[opening:])):
-        for name, lap in _round(examples, tested, running, metric, settings, jobs):
-            if isinstance(lap, _Lap) and name in laps:
-                laps[name].append(lap)
-            elif laps.pop(name, None) is not None:
-                notes.append(f"{title(name, bool(examples.classes))} sat out: {lap}")
-        if len(laps) <= (len(names) > 1):
-            raise InputError(" ".join(["No model could be fitted.", *notes]))
-        entries = {name: _Entry.of(own, examples) for name, own in laps.items()}
+        for name, result in _round(examples, tested, running, metric, settings, jobs):
+            if isinstance(result, _FoldResult) and name in results:
+                results[name].append(result)
+            elif results.pop(name, None) is not None:
+                text = f"{title(name, bool(examples.classes))} sat out: {result}"
+                notes.append(Note("model-failed", text, model=name))
+        if len(results) <= (len(names) > 1):
+            raise InputError(" ".join(["No model could be fitted.", *notes]), code="no-model")
+        entries = {name: _Entry.of(own, examples) for name, own in results.items()}
         ranked = sorted(entries, key=lambda name: entries[name].rank(metric))
         leader = entries[ranked[0]]
         running = [n for n in running if n in entries and not entries[n].trails(leader, metric)]
         if len(running) <= 1:
             break
-    count = len(leader.laps)
+    count = len(leader.results)
     board = pd.DataFrame(entries[name].row(name, count) for name in ranked)
     return Race(board, leader.tested, leader.answers, count, notes)
 
 
 @dataclass(frozen=True)
 class _Entry:
-    """A family's laps so far, and its answers for the rows that they tested."""
+    """A family's fold results so far, and its answers for the rows that they tested."""
 
-    laps: list[_Lap]
+    results: list[_FoldResult]
     tested: Examples
     answers: Floats
 
     @classmethod
-    def of(cls, laps: list[_Lap], examples: Examples) -> Self:
-        rows = np.concatenate([lap.rows for lap in laps])
-        answers = np.concatenate([lap.answers for lap in laps])
-        return cls(laps, examples.take(np.sort(rows)), answers[np.argsort(rows)])
+    def of(cls, results: list[_FoldResult], examples: Examples) -> Self:
+        rows = np.concatenate([result.rows for result in results])
+        answers = np.concatenate([result.answers for result in results])
+        return cls(results, examples.take(np.sort(rows)), answers[np.argsort(rows)])
 
     def loss(self, metric: str, rows: slice = slice(None)) -> float:
         return as_loss(metric, score(self.tested.y[rows], self.answers[rows])[metric])
@@ -102,7 +105,7 @@ class _Entry:
     def rank(self, metric: str) -> tuple[float, ...]:
         # Counts of right answers often tie; then the better probabilities win.
         squared_error = np.square(self.answers - self.tested.outcomes).mean()
-        return -len(self.laps), self.loss(metric), squared_error
+        return -len(self.results), self.loss(metric), squared_error
 
     def trails(self, leader: Self, metric: str) -> bool:
         if len(self.tested) < DECISIVE_ROWS:
@@ -114,13 +117,13 @@ class _Entry:
         return bool(np.mean(gaps) > DECISIVE_ERRORS * np.std(gaps, ddof=1) / BATCHES**0.5)
 
     def row(self, name: str, folds: int) -> dict[str, Any]:
-        limits = max((lap.limits for lap in self.laps), key=len)
-        stopped = [counted(len(self.laps), "fold")] if len(self.laps) < folds else []
+        limits = max((result.limits for result in self.results), key=len)
+        stopped = [counted(len(self.results), "fold")] if len(self.results) < folds else []
         inputs = 0 if name == "baseline" else len(self.tested.columns)
         return {
             "model": name,
             **score(self.tested.y, self.answers, inputs),
-            "fit_seconds": np.mean([lap.seconds for lap in self.laps]),
+            "fit_seconds": np.mean([fold.seconds for fold in self.results]),
             "limited_to": ", ".join([*limits, *stopped]),
         }
 
@@ -132,7 +135,7 @@ def _round(
     metric: str,
     settings: LearnSettings,
     jobs: int,
-) -> list[tuple[str, _Lap | str]]:
+) -> list[tuple[str, _FoldResult | str]]:
     """Each family on each of the folds whose rows are in `tested`."""
     searches = [(examples, rows, metric, settings) for rows in tested]
     recipes = _run("Searching the preprocessing", _search, searches, jobs)
@@ -141,34 +144,35 @@ def _round(
         for name in names
         for recipe, rows in zip(recipes, tested, strict=True)
     ]
-    laps = _run("Racing the models", _lap, calls, jobs)
-    return [(call[0], lap) for call, lap in zip(calls, laps, strict=True)]
+    results = _run("Racing the models", _run_fold, calls, jobs)
+    return [(call[0], result) for call, result in zip(calls, results, strict=True)]
 
 
 def _run(task: str, function: Callable[..., Any], calls: list[tuple], jobs: int) -> list[Any]:
     results: list[Any] = []
     progress.report(task, 0)
-    with parallel_config("loky", inner_max_num_threads=1):
-        pool = Parallel(jobs, return_as="generator")
-        for result in pool(delayed(function)(*call) for call in calls):
-            results.append(result)
-            progress.report(task, len(results) / len(calls))
+    pool = Parallel(jobs, "loky", return_as="generator")
+    for result in pool(delayed(function)(*call) for call in calls):
+        results.append(result)
+        progress.report(task, len(results) / len(calls))
     return results
 
 
+@one_thread()
 def _search(examples: Examples, tested: Ints, metric: str, settings: LearnSettings) -> Recipe:
     return choose_recipe(examples.without(tested), metric, settings)
 
 
-def _lap(
+@one_thread()
+def _run_fold(
     name: str, recipe: Recipe, examples: Examples, tested: Ints, settings: LearnSettings
-) -> _Lap | str:
+) -> _FoldResult | str:
     """One family on one fold, or the reason why it failed."""
     try:
         started = time.process_time()
         with progress.listening(None):
             fitted = Fitted(name, recipe, examples.without(tested), settings)
         seconds = time.process_time() - started
-        return _Lap(tested, fitted.answers(examples.X[tested]), seconds, fitted.limits)
+        return _FoldResult(tested, fitted.answers(examples.X[tested]), seconds, fitted.limits)
     except Exception as error:  # Each library fails in its own way, and the others race on.
         return str(error).strip().partition("\n")[0] or type(error).__name__

@@ -11,7 +11,8 @@ from foreload.tables.settings import CLASS_METRICS, NUMBER_METRICS
 
 # Past this share of rows in one class, accuracy would reward a model that ignores the others.
 DOMINANT_SHARE = 0.8
-RESAMPLES = 200
+# Of the interval around a score, and the bootstrap's draws for it.
+CONFIDENCE, RESAMPLES = 0.9, 200
 
 
 def choose_metric(examples: Examples, wanted: str | None) -> str:
@@ -77,12 +78,12 @@ def score_range(y: Floats, answers: Floats, metric: str, seed: int) -> tuple[flo
 
         # A bootstrap would call a perfect score on a few rows certain.
         right = int(confusion(y, answers).trace())
-        low, high = binomtest(right, len(y)).proportion_ci(0.9, method="wilson")
+        low, high = binomtest(right, len(y)).proportion_ci(CONFIDENCE, method="wilson")
         return float(low), float(high)
     rng = np.random.default_rng(seed)
     draws = (rng.integers(len(y), size=len(y)) for _ in range(RESAMPLES))
     values = np.array([score(y[rows], answers[rows])[metric] for rows in draws])
     if np.isnan(values).all():
         return np.nan, np.nan
-    low, high = np.nanquantile(values, [0.05, 0.95])
+    low, high = np.nanquantile(values, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
     return float(low), float(high)

@@ -8,6 +8,7 @@ import pandas as pd
 from foreload.arrays import Floats
 from foreload.data.vocabulary import find_column
 from foreload.errors import InputError, LimitError
+from foreload.notes import Note
 from foreload.tables.columns import DATE_PARTS, Column, level_counts, numbers, ordered
 from foreload.tables.examples import Examples
 from foreload.tables.settings import LearnSettings
@@ -20,12 +21,24 @@ MAX_LEVELS = 2000
 NUMERIC_SHARE = 0.8
 # Whole numbers with no more distinct values than this are classes, if each has several rows.
 FEW_VALUES = 10
+# A class needs so many rows to have one in every fold.
+CLASS_ROWS = 5
+# A column named like an identifier is one if this share of its values are distinct.
+DISTINCT_SHARE = 0.9
+# An input that correlates this closely with the target, on so many rows, probably gives it away.
+LEAK_CORRELATION, LEAK_ROWS = 0.9999, 2000
+_UNUSED = {
+    "constant-columns": "empty or constant",
+    "identifier-columns": "an identifier or free text (`keep` uses it)",
+}
 _IDENTIFIER = re.compile(
     r"(?i:(^|[\W_])(id|uuid|key|serial)$|^(#|no\.?|nr\.?|index|row|unnamed.*)$)|[a-z]I[dD]$"
 )
 
 
-def screen(frame: pd.DataFrame, target: str, settings: LearnSettings) -> tuple[Examples, list[str]]:
+def screen(
+    frame: pd.DataFrame, target: str, settings: LearnSettings
+) -> tuple[Examples, list[Note]]:
     """The usable rows and columns of `frame`, and notes on what was assumed or left out."""
     if frame.size > MAX_CELLS:
         raise LimitError(
@@ -36,13 +49,14 @@ def screen(frame: pd.DataFrame, target: str, settings: LearnSettings) -> tuple[E
     target = find_column(target, names)
     categorical = {find_column(name, names, "categorical") for name in settings.categorical}
     keep = categorical | {find_column(name, names, "keep") for name in settings.keep}
-    notes: list[str] = []
+    notes: list[Note] = []
 
     task = settings.task or ("classification" if target in categorical else None)
     outcome = _target_column(frame[target], task, notes)
     y = outcome.values(frame[target])
     if unanswered := int(np.isnan(y).sum()):
-        notes.append(f"Left out {counted(unanswered, 'row')} with no value for {target!r}.")
+        text = f"Left out {counted(unanswered, 'row')} with no value for {target!r}."
+        notes.append(Note("missing-target", text, rows=unanswered))
         frame, y = frame[~np.isnan(y)], y[~np.isnan(y)]
     _check_target(outcome, y, notes)
 
@@ -52,12 +66,15 @@ def screen(frame: pd.DataFrame, target: str, settings: LearnSettings) -> tuple[E
         found = {c: c.values(cells) for c in _input_columns(cells, name in categorical, notes)}
         found = {column: values for column, values in found.items() if _varies(column, values)}
         if not found:
-            unused.setdefault("empty or constant", []).append(name)
+            unused.setdefault("constant-columns", []).append(name)
         elif name not in keep and _identifies(*next(iter(found.items())), alone=len(names) == 2):
-            unused.setdefault("an identifier or free text (`keep` uses it)", []).append(name)
+            unused.setdefault("identifier-columns", []).append(name)
         else:
             inputs |= found
-    left_out = [f"Left out as {why}: {listed(which)}." for why, which in unused.items()]
+    left_out = [
+        Note(code, f"Left out as {_UNUSED[code]}: {listed(which)}.", columns=which)
+        for code, which in unused.items()
+    ]
     if not inputs:
         raise InputError(" ".join([f"No column is left to predict {target!r} from.", *left_out]))
     examples = Examples(tuple(inputs), outcome, np.column_stack(list(inputs.values())), y)
@@ -76,7 +93,7 @@ def _holds_numbers(cells: pd.Series) -> bool:
     )
 
 
-def _target_column(cells: pd.Series, task: str | None, notes: list[str]) -> Column:
+def _target_column(cells: pd.Series, task: str | None, notes: list[Note]) -> Column:
     name = str(cells.name)
     if pd.api.types.is_datetime64_any_dtype(cells):
         raise InputError(f"The target {name!r} holds dates. Name a column of numbers or classes.")
@@ -85,13 +102,14 @@ def _target_column(cells: pd.Series, task: str | None, notes: list[str]) -> Colu
         raise InputError(f"The target {name!r} holds text. Use `task='classification'`.")
     if task is None and numeric:
         distinct = np.unique(values[~np.isnan(values)])
-        few = len(distinct) <= min(FEW_VALUES, max(2, cells.count() / 5))
+        few = len(distinct) <= min(FEW_VALUES, max(2, cells.count() / CLASS_ROWS))
         task = "classification" if few and (distinct % 1 == 0).all() else "regression"
         if task == "classification" and len(distinct) > 2:
-            notes.append(
+            text = (
                 f"The {len(distinct)} whole numbers in {name!r} are taken for classes. "
                 "If they are amounts, use `task='regression'`."
             )
+            notes.append(Note("numbers-as-classes", text, column=name))
     if task == "regression":
         return Column(name)
     counts = level_counts(cells)
@@ -104,7 +122,7 @@ def _target_column(cells: pd.Series, task: str | None, notes: list[str]) -> Colu
     return Column(name, "category", ordered(list(counts)))
 
 
-def _check_target(target: Column, y: Floats, notes: list[str]) -> None:
+def _check_target(target: Column, y: Floats, notes: list[Note]) -> None:
     if len(y) < MIN_ROWS:
         raise InputError(
             f"The table has {counted(len(y), 'row')} with a value for {target.name!r}. "
@@ -117,28 +135,28 @@ def _check_target(target: Column, y: Floats, notes: list[str]) -> None:
     if not target.levels:
         return
     sizes = np.bincount(y.astype(int))
-    if (sizes >= 2).sum() < 2 or sizes.max() < 5:
+    if (sizes >= 2).sum() < 2 or sizes.max() < CLASS_ROWS:
         raise InputError(
             f"To learn and test, {target.name!r} needs a class with five rows and another with "
             f"two. Its largest have {' and '.join(map(str, np.sort(sizes)[:-3:-1]))}. "
             "Check `target`, or add rows."
         )
-    if rare := [level for level, size in zip(target.levels, sizes, strict=True) if size < 5]:
-        notes.append(
-            f"Classes with under 5 rows can hardly be learned, and the held-out score does not "
-            f"cover them: {listed(rare)}."
+    if rare := [target.levels[label] for label in np.flatnonzero(sizes < CLASS_ROWS)]:
+        text = (
+            f"Classes with under {CLASS_ROWS} rows can hardly be learned, and the held-out score "
+            f"does not cover them: {listed(rare)}."
         )
+        notes.append(Note("rare-classes", text, "warning", classes=rare))
 
 
-def _input_columns(cells: pd.Series, categorical: bool, notes: list[str]) -> list[Column]:
+def _input_columns(cells: pd.Series, categorical: bool, notes: list[Note]) -> list[Column]:
     name = str(cells.name)
     if not categorical and pd.api.types.is_datetime64_any_dtype(cells):
         return [Column(name, "date", part=part) for part in DATE_PARTS]
     if not categorical and _holds_numbers(cells):
         if stray := int(cells.count() - (~np.isnan(numbers(cells))).sum()):
-            notes.append(
-                f"{name!r} is not a usable number in {counted(stray, 'row')}: taken as missing."
-            )
+            text = f"{name!r} is not a usable number in {counted(stray, 'row')}: taken as missing."
+            notes.append(Note("unreadable-numbers", text, column=name, rows=stray))
         return [Column(name)]
     return [Column(name, "category", ordered(list(level_counts(cells))[:MAX_LEVELS]))]
 
@@ -157,36 +175,39 @@ def _identifies(column: Column, values: Floats, alone: bool) -> bool:
         return repeated[repeated > 1].sum() < len(present) / 2
     if column.kind == "date" or (present % 1).any():
         return False
-    if _IDENTIFIER.search(column.source) and len(np.unique(present)) >= 0.9 * len(present):
+    if _IDENTIFIER.search(column.source) and len(np.unique(present)) >= DISTINCT_SHARE * len(
+        present
+    ):
         return True
     return not alone and present[0] in (0, 1) and bool((np.diff(present) == 1).all())
 
 
-def _cautions(examples: Examples) -> list[str]:
+def _cautions(examples: Examples) -> list[Note]:
     """Notes on what could make the scores mislead."""
     notes = []
     if copies := len(examples) - len(np.unique(examples.originals())):
-        notes.append(
-            f"Exact copies of other rows: {copies:,}. No model is tested on a copy of its rows."
-        )
+        text = f"Exact copies of other rows: {copies:,}. No model is tested on a copy of its rows."
+        notes.append(Note("copied-rows", text, rows=copies))
     if gaps := int(np.isnan(examples.X).any(axis=1).sum()):
-        notes.append(
-            f"Missing inputs in {counted(gaps, 'row')} are filled in from the training rows."
-        )
+        text = f"Missing inputs in {counted(gaps, 'row')} are filled in from the training rows."
+        notes.append(Note("missing-inputs", text, rows=gaps))
     if any(column.kind == "date" for column in examples.columns):
-        notes.append(
+        text = (
             "The table has dates, and test rows are drawn at random, so the scores do not show "
-            "how well the future is predicted. For that, use foreload backtest."
+            "how well the future is predicted. For that, run a backtest."
         )
+        notes.append(Note("random-split", text, "warning"))
     if len(examples.columns) > len(examples):
-        notes.append("There are more inputs than rows, so some will match the target by chance.")
-    sample = examples.sample(2000, seed=0)
+        text = "There are more inputs than rows, so some will match the target by chance."
+        notes.append(Note("wide-table", text, "warning"))
+    sample = examples.sample(LEAK_ROWS, seed=0)
     with np.errstate(all="ignore"):
-        match = pd.DataFrame(sample.X).corrwith(pd.Series(sample.y)).abs() > 0.9999
+        match = pd.DataFrame(sample.X).corrwith(pd.Series(sample.y)).abs() > LEAK_CORRELATION
     match &= (~np.isnan(sample.X)).sum(axis=0) >= MIN_ROWS
     if twins := [examples.columns[index].source for index in np.flatnonzero(match)]:
-        notes.append(
+        text = (
             f"The target is all but a copy of {listed(twins)}. If that is not known when you "
             "predict, leave it out with `ignore`."
         )
+        notes.append(Note("target-leak", text, "warning", columns=twins))
     return notes

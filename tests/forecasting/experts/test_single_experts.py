@@ -19,7 +19,7 @@ from foreload.forecasting.experts.registry import BLENDS, CHALLENGERS
 from foreload.forecasting.leaderboard import leaderboard, ranking
 from foreload.forecasting.methods.short_range.method import WARM_UP_DAYS
 
-ROUTINE = {"horizon": "next-day", "issue_at": "00:00", "target": "load"}
+SCHEDULE = {"horizon": "next-day", "issue_at": "00:00", "target": "load"}
 
 
 def test_the_registry_loads_no_heavy_library():
@@ -73,7 +73,7 @@ def test_the_race_admits_what_helps_the_blend_not_what_is_best_alone():
 @pytest.mark.slow
 def test_thorough_races_every_family_and_keeps_its_verdict_in_the_file(tmp_path):
     frame = simulate_feeder(130).frame
-    options = ROUTINE | {"known": "temperature,sunshine", "effort": "thorough"}
+    options = SCHEDULE | {"known": "temperature,sunshine", "effort": "thorough"}
     model = foreload.Forecaster(**options).fit(frame, now="2023-05-05")
     board = leaderboard(model[None]).set_index("model")
     assert set(board.index) == {
@@ -117,7 +117,7 @@ def test_the_rest_go_on_when_chronos_cannot_run(monkeypatch, folder, reason):
     monkeypatch.setitem(sys.modules, "chronos", None)
     monkeypatch.setenv(foundation.MODEL_VARIABLE, folder)
     foundation._pipeline.cache_clear()
-    model = foreload.Forecaster(models="chronos2,adaptive", effort="fast", **ROUTINE)
+    model = foreload.Forecaster(models="chronos2,adaptive", effort="fast", **SCHEDULE)
     forecast = model.fit(simulate_feeder(20).frame)[None].latest
     assert set(forecast.experts) == {"adaptive", "naive"}
     assert any("Did without chronos2" in note and reason in note for note in forecast.notes)
@@ -128,7 +128,7 @@ def test_chronos_runs_from_a_local_folder(monkeypatch, tmp_path):
     from chronos import Chronos2Pipeline
 
     def forecast():
-        model = foreload.Forecaster(models="chronos2", effort="fast", **ROUTINE)
+        model = foreload.Forecaster(models="chronos2", effort="fast", **SCHEDULE)
         return model.fit(simulate_feeder(10).frame)[None].latest.experts["chronos2"]
 
     from_hub = forecast()
@@ -140,6 +140,6 @@ def test_chronos_runs_from_a_local_folder(monkeypatch, tmp_path):
 def test_a_users_regressor_can_pick_its_columns_by_name():
     chosen = make_column_transformer(("passthrough", ["week_ago", "hour_sin", "working"]))
     own = {"picky": make_pipeline(chosen, Ridge())}
-    model = foreload.Forecaster(effort="fast", regressors=own, **ROUTINE)
+    model = foreload.Forecaster(effort="fast", regressors=own, **SCHEDULE)
     forecast = model.fit(simulate_feeder(45).frame[["time", "load"]])[None].latest
     assert np.isfinite(forecast.experts["picky"]).all()

@@ -25,7 +25,7 @@ class RowExpert(Expert):
 
     A linear correction of the anchor comes first, and the regression learns what that leaves.
     Inputs are clipped to their training range, so only the linear part extrapolates. The level
-    features are left out: they would teach it to undo a lasting change.
+    features are left out: from them it would learn to undo a lasting change.
 
     Attributes:
         most_rows: A longer history is thinned to this many rows.

@@ -11,6 +11,8 @@ from foreload.learners.optimisers.problem import STALL_GAIN, Problem
 LM_STEPS = 6
 # With so few steps none should be wasted, so the first is a cautious one.
 FIRST_DAMPING = 0.05
+# What multiplies the damping after a step that helped, and after one that did not.
+EASING, TIGHTENING = 0.2, 8.0
 MAX_ITERATIONS = 150
 MAX_SWEEPS = 10
 
@@ -30,7 +32,7 @@ def levenberg_marquardt(problem: Problem, start: Floats, rng: np.random.Generato
             return np.where(problem.losses(trial[:, None]) < loss[:, None], trial, best)
         trial_loss, trial_gradient, jacobian = problem.linearise(trial)
         better = trial_loss < loss
-        damping *= np.where(better, 0.2, 8.0)
+        damping *= np.where(better, EASING, TIGHTENING)
         np.copyto(loss, trial_loss, where=better)
         np.copyto(best, trial, where=better[:, None])
         np.copyto(gradient, trial_gradient, where=better[:, None])
