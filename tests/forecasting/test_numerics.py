@@ -11,7 +11,13 @@ from foreload.forecasting.baseline.driver_terms import exponential_mean
 from foreload.forecasting.ensemble import weights as blend
 from foreload.forecasting.ensemble.calibration import PREDICTORS, Calibration
 from foreload.forecasting.numerics.ridge import grouped_gram, solve_slots
-from foreload.forecasting.results.distribution import GRID_LEVELS, at_scores, mean_of, normal_scores
+from foreload.forecasting.results.distribution import (
+    GRID_LEVELS,
+    at_scores,
+    mean_of,
+    normal_scores,
+    weighted_quantile,
+)
 
 rng = np.random.default_rng
 
@@ -47,7 +53,7 @@ def test_blend_weights_are_close_to_the_best_convex_combination():
 
 def test_calibration_recovers_a_planted_scale_and_shape():
     predictors = rng(6).normal(size=(20_000, len(PREDICTORS)))
-    scale = 3 * np.exp(0.5 * predictors[:, 0] + 0.2 * predictors[:, list(PREDICTORS).index("lead")])
+    scale = 3 * np.exp(0.5 * predictors[:, 0] + 0.2 * predictors[:, PREDICTORS.index("lead")])
     found = Calibration.fit(
         predictors, scale * rng(7).normal(size=20_000), np.zeros(20_000), days=5000
     )
@@ -55,7 +61,7 @@ def test_calibration_recovers_a_planted_scale_and_shape():
     assert np.abs(ninety / (scale * stats.norm.ppf(0.9)) - 1).mean() < 0.04
 
 
-def test_knots_give_any_level_and_the_mean():
+def test_the_quantile_grid_gives_any_level_and_the_mean():
     law, levels = stats.lognorm(0.3), [0.0002, 0.033, 0.62, 0.937]
     quantile_grid = law.ppf(GRID_LEVELS)[None]
     np.testing.assert_allclose(
@@ -95,3 +101,9 @@ def test_one_target_uses_the_past_of_another():
         return foreload.backtest(data, forecaster, start="2025-05-01")["load"].scores()["mae"][0]
 
     assert error(frame, ["load", "orders"]) < 0.75 * error(frame[["time", "load"]], ["load"])
+
+
+def test_weighted_quantiles_agree_with_numpy():
+    values, weights = rng(8).normal(size=500), rng(9).random(500)
+    expected = np.quantile(values, GRID_LEVELS, weights=weights, method="inverted_cdf")
+    np.testing.assert_array_equal(weighted_quantile(values, GRID_LEVELS, weights), expected)

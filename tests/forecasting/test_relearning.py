@@ -15,9 +15,9 @@ from foreload.forecasting.model import persistence as model_file
     [
         lambda cache: cache.update(recipe=0),
         lambda cache: cache.update(method="gone"),
-        lambda cache: cache["state"].pop("structure"),
+        lambda cache: cache["state"].pop("fit"),
         lambda cache: cache["state"]["combiner"].update(gone=1),
-        lambda cache: cache["state"]["panel"]["experts"].update(gone={}),
+        lambda cache: cache["state"]["fit"]["expert_set"]["experts"].update(gone={}),
     ],
 )
 def test_state_that_cannot_be_restored_is_learned_again(spoil, tmp_path):

@@ -76,10 +76,10 @@ def kept_inputs(model: Subject) -> pd.DataFrame:
 def network_reliance(model: Subject) -> Reliance:
     """What the model's direct NARX relies on. If it has none, one is trained on the last year."""
     history = history_of(model)
-    expert_set = getattr(history.model.learned(), "expert_set", None)
-    if expert_set is None or history.own_baseline is None:
+    experts = history.model.learned().experts
+    if not experts or history.own_baseline is None:
         raise UnsuitableError("this forecast's method has no NARX network", code="no-network")
-    held = ((name, e) for name, e in expert_set.experts.items() if isinstance(e, DirectNarx))
+    held = ((name, e) for name, e in experts.items() if isinstance(e, DirectNarx))
     name, network = next(held, None) or (None, _trained(history))
     batch = _scheduled_batch(history)
     X = network.scaled(network.table(batch))[batch.wanted]

@@ -18,8 +18,16 @@ COLUMNS = ("model", "days", "mae", "rmse", "vs_arima", "dm", "p_value", "weight"
 def leaderboard(model: SeriesModel) -> pd.DataFrame:
     """The ranking of a fitted model's experts over its recent out-of-sample forecasts.
 
-    `weight` is the share in the latest blend. `seconds` is the training time in this process, so
-    it differs from run to run and is blank for a model that was only loaded.
+    Args:
+        model: One series of a fitted forecaster.
+
+    Returns:
+        A row for each expert and for the blend, best first, with the columns of `ranking`.
+        `weight` is the share in the latest blend. `seconds` is the training time in this process,
+        so it differs from run to run and is blank for a model that was only loaded.
+
+    Example:
+        >>> foreload.leaderboard(forecaster["load"])
     """
     method = model.learned()
     names = (*EXPERTS, *model.regressors)
@@ -32,7 +40,7 @@ def ranking(
     weights: Mapping[str, float] | None = None,
     seconds: Mapping[str, float] | None = None,
 ) -> pd.DataFrame:
-    """The same from any scored rows, such as a backtest's; best first.
+    """The leaderboard of any scored rows, such as a backtest's; best first.
 
     Each model is judged on the `days` that it forecast. `vs_arima` is its mean absolute error as a
     share of ARIMA's on those. `dm` and the two-sided `p_value` are the Diebold-Mariano test of

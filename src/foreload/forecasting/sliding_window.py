@@ -14,10 +14,20 @@ from foreload.forecasting.results.forecast import named
 def sliding_window(
     data: Any, lags: Sequence[int], horizon: int = 1, series: str | None = None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Inputs and targets, indexed by the start of the first interval to forecast.
+    """A series as a table for any regressor. Rows with a missing or estimated reading are dropped.
 
-    `lag_k` is the reading k steps before that interval, and `lead_1` its own reading. Rows with a
-    missing or estimated reading are left out.
+    Args:
+        data: Anything that `foreload.read` takes.
+        lags: How many steps before the first interval to forecast each input lies.
+        horizon: How many intervals to forecast.
+        series: Which series, if the data has several.
+
+    Returns:
+        The inputs (`lag_1`, …) and the targets (`lead_1`, …), indexed by the start of the first
+        interval to forecast, whose own reading is `lead_1`.
+
+    Example:
+        >>> X, y = sliding_window("load.csv", lags=[1, 24, 168], horizon=24)
     """
     counts = [*lags, horizon] if np.ndim(lags) == 1 and len(lags) else [0]
     if not all(isinstance(count, int | np.integer) and count >= 1 for count in counts):

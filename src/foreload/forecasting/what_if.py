@@ -1,5 +1,6 @@
 """The latest forecast under other conditions, beside the base case."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,13 +19,17 @@ from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.numerics.extrapolation import unfamiliarity
 from foreload.forecasting.results.discrete_levels import snapped
 from foreload.forecasting.results.distribution import mean_of
-from foreload.forecasting.results.forecast import Forecast
-from foreload.forecasting.results.series_forecast import SeriesForecast
+from foreload.forecasting.results.forecast import SHOWN_SERIES, Forecast
+from foreload.forecasting.results.series_forecast import DEFAULT_PATHS, SeriesForecast
 from foreload.threads import one_thread
+from foreload.wording import Displayed
+
+# Credibility falls where a case takes the load outside these quantiles of the readings.
+SEEN_LEVELS = (0.0005, 0.9995)
 
 
-@dataclass(frozen=True, eq=False)
-class WhatIf:
+@dataclass(frozen=True, eq=False, repr=False)
+class WhatIf(Displayed):
     """Two forecasts of the same series and intervals, and why any other series is left out."""
 
     description: str
@@ -36,16 +41,54 @@ class WhatIf:
         """The rows of both forecasts, told apart by `case`."""
         return _both(self.base.to_frame(), self.case.to_frame())
 
-    def summary(self, by: str = "horizon", **options: Any) -> pd.DataFrame:
-        """`Forecast.summary` of both."""
-        return _both(self.base.summary(by, **options), self.case.summary(by, **options))
+    def summary(
+        self,
+        by: str = "horizon",
+        statistics: Sequence[str] | None = None,
+        *,
+        unit: str | None = None,
+        n: int = DEFAULT_PATHS,
+        seed: int = 0,
+    ) -> pd.DataFrame:
+        """`Forecast.summary` of both, told apart by `case`."""
+        both = self.base, self.case
+        return _both(*(f.summary(by, statistics, unit=unit, n=n, seed=seed) for f in both))
+
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        shown = (replace(f, series=f.series[:SHOWN_SERIES]) for f in (self.base, self.case))
+        return self.description, _both(*(forecast.to_frame() for forecast in shown))
 
 
 def what_if(
-    forecaster: Forecaster, case: Case | None = None, *, weather: Any = None, **changes: float
+    forecaster: Forecaster,
+    case: Case | None = None,
+    *,
+    weather: Any = None,
+    warmer: float | None = None,
+    growth: float | None = None,
+    cold_winter: float | None = None,
+    hot_summer: float | None = None,
 ) -> WhatIf:
-    """The latest forecast with the changes of `Case`, or with other `weather`. Changes nothing."""
-    case = replace(case or Case(), **changes)
+    """The latest forecast under other conditions. The changes combine, and the model stays as is.
+
+    Args:
+        forecaster: A fitted model.
+        case: The four changes below as one object.
+        weather: Other values of the drivers over the horizon, as a file or a frame.
+        warmer: Degrees warmer, in the temperature's own unit; negative for colder.
+        growth: Percent more load throughout; negative for less.
+        cold_winter: A winter as cold as one in so many years.
+        hot_summer: A summer as hot as one in so many years.
+
+    Returns:
+        The forecast as it was (`base`), and under those conditions (`case`).
+
+    Example:
+        >>> foreload.what_if(model, warmer=-3, growth=2).summary("day")
+    """
+    changes = {"warmer": warmer, "growth": growth}
+    changes |= {"cold_winter": cold_winter, "hot_summer": hot_summer}
+    case = replace(case or Case(), **{name: v for name, v in changes.items() if v is not None})
     phrases = ["the weather given"] * (weather is not None) + case.phrases()
     if not phrases:
         raise InputError(
@@ -63,7 +106,7 @@ def what_if(
             model = _with_weather(model, given.get(model.name))
         assert base is not None and model.latest is not None
         forecast = _in_climate(model, case) if case.changes_weather else model.latest
-        return _judged(model, base, forecast.rescaled(1 + (case.growth or 0) / 100, 0.0))
+        return _with_credibility(model, base, forecast.rescaled(1 + (case.growth or 0) / 100, 0.0))
 
     cases, failures = each(models, changed)
     levels = forecaster.settings.quantiles
@@ -88,24 +131,24 @@ def _with_weather(model: SeriesModel, given: LoadSeries | None) -> SeriesModel:
             f"from {latest.times[0]:%Y-%m-%d} to {latest.times[-1]:%Y-%m-%d}. Give it those "
             "column names, and times in that period."
         )
-    twin = model.branch()
+    branched = model.branch()
     labels = {name: given.categories[name] for name in drivers if name in given.categories}
     new = LoadSeries(model.name, series.grid, np.full(stop, np.nan), drivers, labels)
-    twin.take_in(new)
-    if unknown := [name for name in drivers if name not in twin.known]:
-        twin.known, twin.method = (*twin.known, *unknown), None
-    twin.learned()
+    branched.take_in(new)
+    if unknown := [name for name in drivers if name not in branched.known]:
+        branched.known, branched.method = (*branched.known, *unknown), None
+    branched.learned()
     # As the newest vintage the values win over stored ones, and are not cleaned however odd.
     coming, now = np.arange(latest.cutoff, stop), latest.issued.value // 1000
     issued = {name: values[coming] for name, values in drivers.items() if name not in labels}
-    twin.take_in(replace(new, vintages=Vintages(np.full(len(coming), now), coming, issued)))
-    [twin.latest] = twin.run(model.latest_issue())
+    branched.take_in(replace(new, vintages=Vintages(np.full(len(coming), now), coming, issued)))
+    [branched.latest] = branched.run(model.latest_issue())
     if latest.shift is not None:  # Or the case would differ from the base by the reconciling too.
-        moved = twin.latest.rescaled(1.0, latest.shift)
-        twin.latest = replace(
+        moved = branched.latest.rescaled(1.0, latest.shift)
+        branched.latest = replace(
             moved, family=latest.family, parts=latest.parts, error_paths=latest.error_paths
         )
-    return twin
+    return branched
 
 
 def _columns(given: LoadSeries, series: LoadSeries) -> dict[str, tuple[Ints, Floats]]:
@@ -127,7 +170,7 @@ def _in_climate(model: SeriesModel, climate: Case) -> SeriesForecast:
     method = model.branch().learned()
     events, issue = model.adjustments, model.latest_issue()
     series = events.removed(model.series)
-    with one_thread(with_scipy=True):
+    with one_thread():
         pair = method.in_climate(series, issue, climate)
         if not pair:
             if method.baseline_model:  # Choosing among many drivers again would take the longest.
@@ -137,9 +180,8 @@ def _in_climate(model: SeriesModel, climate: Case) -> SeriesForecast:
             method = LongRange(model.name, model.schedule, model.known, {})
             pair = method.in_climate(series, issue, climate)
     base, case = map(events.applied, pair)
-    quantile_grid = latest.bounded(
-        np.sort(latest.quantile_grid + case.quantile_grid - base.quantile_grid, axis=1)
-    )
+    shifted = latest.quantile_grid + case.quantile_grid - base.quantile_grid
+    quantile_grid = latest.bounded(np.sort(shifted, axis=1))
     trust = np.minimum(case.credibility / np.maximum(base.credibility, 1e-3), 1)
     moved = replace(
         latest,
@@ -152,9 +194,11 @@ def _in_climate(model: SeriesModel, climate: Case) -> SeriesForecast:
     return snapped(replace(moved, support=None, probabilities=None), np.unique(latest.support))
 
 
-def _judged(model: SeriesModel, base: SeriesForecast, forecast: SeriesForecast) -> SeriesForecast:
+def _with_credibility(
+    model: SeriesModel, base: SeriesForecast, forecast: SeriesForecast
+) -> SeriesForecast:
     """With less credibility where the case takes the load out of the range of the readings."""
-    low, high = np.nanquantile(model.series.measured[: forecast.cutoff], [0.0005, 0.9995])
+    low, high = np.nanquantile(model.series.measured[: forecast.cutoff], SEEN_LEVELS)
     outside = unfamiliarity(forecast.mean, low, high) - unfamiliarity(base.mean, low, high)
     outside = np.maximum(outside, 0)
     return replace(forecast, credibility=np.round(forecast.credibility / (1 + outside), 3))

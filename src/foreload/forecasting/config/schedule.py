@@ -51,6 +51,11 @@ class IssueTimes:
     first: Ints
     stop: Ints
 
+    @classmethod
+    def of(cls, time: pd.Timestamp, cutoff: int, first: int, stop: int) -> "IssueTimes":
+        """A single issue."""
+        return cls(pd.DatetimeIndex([time]), *np.array([[cutoff], [first], [stop]]))
+
     def __len__(self) -> int:
         return len(self.cutoff)
 
@@ -99,7 +104,7 @@ class IssueSchedule:
         now: pd.Timestamp | None = None,
         start: pd.Timestamp | None = None,
     ) -> "IssueSchedule":
-        """The routine of the settings; where they are silent, that of `now` and `start`."""
+        """The schedule of the settings; where they are silent, that of `now` and `start`."""
         minute, gap = 0, 0
         if settings.issue_at is not None:
             hours, minutes = settings.issue_at.split(":")
@@ -200,9 +205,9 @@ class IssueSchedule:
         return issues[(issues.stop > first) & (issues.first < stop)]
 
     def training_issues(self, first_cutoff: int, before: pd.Timestamp) -> IssueTimes:
-        """Issues to learn from, with cuts from `first_cutoff` on and times before `before`.
+        """Issues to learn from, with cutoffs from `first_cutoff` on and times before `before`.
 
-        They follow the routine at least daily, and fill the day when the horizon is shorter. Which
+        They follow the schedule at least daily, and fill the day when the horizon is shorter. Which
         ones are taken depends only on the date, so that any two calls agree where they overlap.
         """
         last = int(self.grid.locate(pd.DatetimeIndex([before]))[0])

@@ -1,4 +1,4 @@
-"""What a view says about how far its forecasts can be trusted."""
+"""Signs, known at the issue time, of how large a forecast's error will be."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,17 @@ from foreload.notes import Note
 LEAD_POWER = 0.25
 # The factor on the width where no like day has a reading: no past error shows how wrong that is.
 UNSEEN_WIDENING = 3.0
+# A shorter history than this gets a warning, and less credibility.
 FULL_HISTORY_DAYS = 28
+# The main driver counts up to so many standard deviations: more extrapolates its effect further.
+DRIVER_LIMIT = 3
+# The share of the horizon's mean volatility added at each lead, so that none looks certain.
+VOLATILITY_FLOOR = 0.1
+# The day after an unusual one counts as this much of one.
+DAY_AFTER_SHARE = 0.4
+# Credibility halves where the experts disagree so many times more than usual.
+HALVING_DISAGREEMENT = 3
+_STEP = 0.01  # For the slope of the target's transform.
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +33,7 @@ class UncertaintyInputs:
     predictors: dict[str, Floats]  # Those of `calibration.PREDICTORS` that need no past errors.
     widening: Floats  # Factor for a stalled feed, and for times without a precedent.
     unseen: Bools  # Where a time that is forecast has no precedent.
-    guessed: dict[str, Bools]  # For each known driver, where it had no value.
+    guessed: list[tuple[str, Bools]]  # Where each known driver had no value, the main one first.
     weather_error: Floats  # The mean error that this adds, in the load's unit.
     familiarity: Floats  # 1 where the inputs are like those seen in training, falling toward 0.
 
@@ -42,15 +52,14 @@ class UncertaintyInputs:
                 "reading at that time, so the intervals there are much wider."
             )
             notes.append(Note("no-similar-day", text, "warning", intervals=count))
-        for name, absent in self.guessed.items():
+        for name, absent in self.guessed:
             if count := int(absent[issue].sum()):
                 text = (
                     f"{name} is missing for {count} of the intervals forecast; it was carried "
                     "forward from recent days, and the intervals there are wider."
                 )
                 notes.append(Note("driver-missing", text, "warning", driver=name, intervals=count))
-        calendar = batch.baseline.model.calendar
-        if (days := int(calendar.last_day - calendar.first_day + 1)) < FULL_HISTORY_DAYS:
+        if (days := _days_learned(batch)) < FULL_HISTORY_DAYS:
             text = f"Short history: a rough fallback learned from only {days} days."
             notes.append(Note("short-history", text, "warning", days=days))
         return notes
@@ -60,18 +69,18 @@ def uncertainty_inputs(batch: ForecastBatch) -> UncertaintyInputs:
     baseline, features, clock = batch.baseline, batch.features, batch.asof.clock
     scale, day = baseline.model.scale, clock.day(batch.targets)
     anchor = np.clip(features.anchor, baseline.model.low, baseline.model.high)
-    unit = (scale.inverse(anchor + 0.01) - scale.inverse(anchor)) / 0.01
+    unit = (scale.inverse(anchor + _STEP) - scale.inverse(anchor)) / _STEP
     angle = 2 * np.pi * clock.slot(batch.targets) / clock.slots
-    driver = np.clip(features.weather.get("driver0", 0 * anchor), -3, 3)
+    driver = np.clip(features.weather.get("driver0", 0 * anchor), -DRIVER_LIMIT, DRIVER_LIMIT)
     typical = np.average(features.volatility, axis=1, weights=batch.wanted, keepdims=True)
-    volatility = features.volatility + 0.1 * typical + 1e-9
+    volatility = features.volatility + VOLATILITY_FLOOR * typical + 1e-9
     change = np.abs(features.weather.get("weather_vs_like_days", 0 * anchor))
-    routine_lead = batch.targets - batch.issues.cutoff[:, None] + 1
+    lead = batch.targets - batch.issues.cutoff[:, None] + 1
     predictors = {
         "volatility": np.log(volatility * unit),
-        "lead": np.log(routine_lead),
+        "lead": np.log(lead),
         "level": anchor,
-        "unusual_day": baseline.unusual[day] + 0.4 * baseline.unusual[day - 1],
+        "unusual_day": baseline.unusual[day] + DAY_AFTER_SHARE * baseline.unusual[day - 1],
         "working": baseline.working[day],
         "weather_change": np.log1p(change / volatility),
         "driver": driver,
@@ -81,13 +90,12 @@ def uncertainty_inputs(batch: ForecastBatch) -> UncertaintyInputs:
         "half_day_sin": np.sin(2 * angle),
         "half_day_cos": np.cos(2 * angle),
     }
-    widening = (batch.leads / routine_lead) ** LEAD_POWER
+    widening = (batch.leads / lead) ** LEAD_POWER
     widening *= np.where(features.unseen, UNSEEN_WIDENING, 1)
     guessed, familiarity = _drivers(batch)
-    structure_days = baseline.model.calendar.last_day - baseline.model.calendar.first_day
-    familiarity *= min(1, (structure_days + 1) / FULL_HISTORY_DAYS) ** 0.5
+    familiarity *= min(1, _days_learned(batch) / FULL_HISTORY_DAYS) ** 0.5
     weather_error = np.zeros(anchor.shape)
-    for rank, absent in enumerate(guessed.values()):
+    for rank, (_, absent) in enumerate(guessed):
         weather_error = np.maximum(weather_error, absent * features.weather_swing / (1 + rank))
     unseen = features.unseen & batch.wanted
     return UncertaintyInputs(
@@ -95,14 +103,20 @@ def uncertainty_inputs(batch: ForecastBatch) -> UncertaintyInputs:
     )
 
 
-def _drivers(batch: ForecastBatch) -> tuple[dict[str, Bools], Floats]:
-    asof, guessed = batch.asof, {}
+def _days_learned(batch: ForecastBatch) -> int:
+    calendar = batch.baseline.model.calendar
+    return int(calendar.last_day - calendar.first_day + 1)
+
+
+def _drivers(batch: ForecastBatch) -> tuple[list[tuple[str, Bools]], Floats]:
+    """Where known drivers are missing, and how familiar the drivers' values are."""
+    asof, guessed = batch.asof, []
     outside = np.zeros(batch.targets.shape)
-    for rank, item in enumerate(batch.baseline.model.inputs):
+    for rank, term in enumerate(batch.baseline.model.inputs):
         values, real = batch.driver(rank, batch.targets)
-        outside += unfamiliarity(values, item.low, item.high)
-        if item.name in asof.known:
-            guessed[item.name] = ~real & batch.wanted
+        outside += unfamiliarity(values, term.low, term.high)
+        if term.name in asof.known:
+            guessed.append((term.name, ~real & batch.wanted))
     for name, count in batch.baseline.model.labels_seen.items():
         outside += asof.driver(name, batch.targets, batch.issues)[0] >= count
     return guessed, 1 / (1 + outside)
@@ -112,5 +126,5 @@ def credibility(
     familiarity: Floats, disagreement: Floats, usual_disagreement: float, widening: Floats
 ) -> Floats:
     """From 0 to 1: low for unfamiliar inputs, missing ones, and experts unusually far apart."""
-    excess = disagreement / (3 * usual_disagreement + 1e-300)
+    excess = disagreement / (HALVING_DISAGREEMENT * usual_disagreement + 1e-300)
     return np.round(familiarity / (1 + np.minimum(excess, 1e3) ** 2) / widening, 3)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from foreload import serialization
 from foreload.arrays import Bools, Floats
 from foreload.errors import UnsuitableError
 from foreload.forecasting.config.settings import Settings
@@ -16,12 +17,16 @@ from foreload.forecasting.features.batch import ForecastBatch
 from foreload.forecasting.numerics.seeds import series_seed
 from foreload.notes import Note
 
-FALLBACK, FAILED = "naive", "it failed"
+FALLBACK = "naive"
+FAILED = "expert-failed"  # The code of an unexpected error, as against data that does not suit.
 # Forecasts may leave the range of the training load by this many times its width.
 RANGE_MARGIN = 1.0
 
 
 class ExpertSet:
+    """`members` are blended, and `challengers` may join them after the warm-up. The rest of
+    `names` are references, which are only scored."""
+
     def __init__(self, series_name: str, settings: Settings, regressors: Mapping[str, Any]) -> None:
         self.members = registry.members(settings, regressors)
         self.challengers = registry.challengers(settings, self.members)
@@ -29,7 +34,7 @@ class ExpertSet:
         self.names = tuple(dict.fromkeys([*self.members, *self.challengers, *references]))
         self.retired: list[str] = []  # Challengers that lost the race.
         self.experts: dict[str, Expert] = {}
-        self.dropped: dict[str, str] = {}
+        self.dropped: dict[str, Note] = {}  # Why each is out.
         self.seconds: dict[str, float] = {}  # Training time in this process.
         self.unfitted: list[str] = []  # Restored without their state.
         self._regressors = regressors
@@ -43,13 +48,13 @@ class ExpertSet:
 
     @property
     def notes(self) -> list[Note]:
-        by_reason: dict[str, list[str]] = {}
+        by_reason: dict[Note, list[str]] = {}
         for name, reason in self.dropped.items():
             by_reason.setdefault(reason, []).append(name)
-        notes = [
-            Note("experts-dropped", f"Did without {', '.join(names)}: {why}.", experts=names)
-            for why, names in by_reason.items()
-        ]
+        notes = []
+        for why, names in by_reason.items():
+            text = f"Did without {', '.join(names)}: {why}."
+            notes.append(Note("experts-dropped", text, why.severity, experts=names, cause=why.code))
         if not any(name in self.experts for name in self.members):
             text = "No chosen expert could run, so this is the seasonal naive fallback."
             notes.append(Note("naive-fallback", text, "warning"))
@@ -69,12 +74,10 @@ class ExpertSet:
         self.unfitted = []
 
     def successor(self) -> "ExpertSet":
-        """A panel of the same names, to be fitted while this one stays as it is."""
+        """The same experts, unfitted, so that this set can serve on while they are fitted."""
         expert_set = copy(self)
         expert_set.experts = {}
-        expert_set.dropped = {
-            name: why for name, why in self.dropped.items() if name in self.retired
-        }
+        expert_set.dropped = {n: why for n, why in self.dropped.items() if n in self.retired}
         return expert_set
 
     def end_race(self, retired: list[str]) -> None:
@@ -83,8 +86,8 @@ class ExpertSet:
         self.members += tuple(name for name in self.challengers if name not in retired)
         for name in retired:
             self.experts.pop(name, None)
-            if not self.dropped.get(name, "").startswith(FAILED):  # That is worth a lasting note.
-                self.dropped.pop(name, None)
+            if name in self.dropped and self.dropped[name].code != FAILED:
+                del self.dropped[name]  # Only a failure is worth a lasting note.
 
     def predict(self, batch: ForecastBatch) -> Floats:
         """Issues × leads × `names`, in the load's unit; NaN for an expert that is out."""
@@ -112,11 +115,15 @@ class ExpertSet:
     def state(self) -> dict[str, Any]:
         learned = {name: expert.state() for name, expert in self.experts.items()}
         learned |= dict.fromkeys(self.unfitted)
-        return {"experts": learned, "dropped": self.dropped, "retired": self.retired}
+        return {
+            "experts": learned,
+            "dropped": serialization.dump(self.dropped),
+            "retired": self.retired,
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.end_race(state["retired"])
-        self.dropped = state["dropped"]
+        self.dropped = serialization.build(dict[str, Note], state["dropped"])
         for name, learned in state["experts"].items():
             if learned is None:
                 self.unfitted.append(name)
@@ -128,6 +135,8 @@ class ExpertSet:
         if name == FALLBACK:
             raise error
         del self.experts[name]
-        expected = isinstance(error, UnsuitableError)
-        reason = str(error) if expected else f"{FAILED} ({type(error).__name__}: {error})"
-        self.dropped[name] = reason.rstrip(".")
+        if isinstance(error, UnsuitableError):
+            self.dropped[name] = Note(error.code, str(error).rstrip("."))
+        else:
+            text = f"it failed ({type(error).__name__}: {error})"
+            self.dropped[name] = Note(FAILED, text, "warning")

@@ -25,14 +25,18 @@ class PastForecasts:
     revised readings count and future ones cannot.
     """
 
-    micros: Ints
-    first: Ints
+    micros: Ints  # The issue times.
+    first: Ints  # The first position that each issue forecast.
     experts: Floats  # Issues × leads × experts.
-    predictors: Floats  # Issues × leads × signs of how large the error will be.
+    predictors: Floats  # Issues × leads × `calibration.PREDICTORS`.
     widening: Floats  # Known extra uncertainty, such as from a stalled feed, as a factor.
     blended: Floats
     band: Floats  # Issues × leads × the 10, 50 and 90% quantiles before the coverage correction.
     issued: Floats  # The same as issued.
+
+    @classmethod
+    def empty(cls) -> "PastForecasts":
+        return cls(*np.empty((2, 0), np.int64), *np.empty((6, 0, 0)))
 
     def __len__(self) -> int:
         return len(self.micros)
@@ -46,30 +50,23 @@ class PastForecasts:
 
     def extended(self, newer: "PastForecasts") -> "PastForecasts":
         """With `newer` appended; it replaces any issue from its first issue time on."""
-        older = self[: int(np.searchsorted(self.micros, newer.micros[0]))]
-        width = max(older.blended.shape[1], newer.blended.shape[1])
-        return PastForecasts(
-            *(
-                np.concatenate(
-                    [_padded(getattr(part, column.name), width) for part in (older, newer)]
-                )
-                for column in fields(self)
-            )
-        )
+        if not len(self):
+            return newer
+        parts = self[: int(np.searchsorted(self.micros, newer.micros[0]))], newer
+        width = max(part.blended.shape[1] for part in parts)
+        columns = ([_padded(getattr(p, c.name), width) for p in parts] for c in fields(self))
+        return PastForecasts(*map(np.concatenate, columns))
 
     def take_issued(self, record: IssuedForecasts, grid: Grid, before: int) -> bool:
-        """Let forecasts issued before a time stand in for the rehearsals of the same period.
+        """Put forecasts really issued `before` a time in place of the warm-up's for their periods.
 
-        A rehearsal sees the weather as it turned out, so its errors are too small to calibrate on.
+        The warm-up sees the weather as it turned out, so its errors are too small to calibrate on.
         Returns whether any was replaced.
         """
-        begins = np.flatnonzero(
-            (np.diff(record.issued, prepend=-1) != 0) | (np.diff(record.time, prepend=-1) <= 0)
-        )
-        firsts, ends = (
-            grid.locate(as_index(record.time[begins])),
-            np.r_[begins, len(record.time)][1:],
-        )
+        new_issue = np.diff(record.issued, prepend=-1) != 0
+        begins = np.flatnonzero(new_issue | (np.diff(record.time, prepend=-1) <= 0))
+        ends = np.r_[begins, len(record.time)][1:]
+        firsts = grid.locate(as_index(record.time[begins]))
         usable = np.isin(firsts, self.first) & (record.issued[begins] < before)
         for first, begin, end in zip(firsts[usable], begins[usable], ends[usable], strict=True):
             row = int(np.searchsorted(self.first, first))

@@ -10,25 +10,22 @@ from foreload.forecasting.ensemble.expert_set import ExpertSet
 from foreload.forecasting.ensemble.past_forecasts import PastForecasts
 from foreload.forecasting.ensemble.weights import blend_weights
 
-MOST_WINNERS = 4
+MOST_WINNERS = 4  # More would slow every fit for ever smaller gains.
 # A challenger must remove this share of the blend's error. Lower lets in more by luck, and each
 # winner costs its time at every later fit.
 LEAST_GAIN = 0.002
+# On fewer days nobody wins. Alternate blocks of the second length are held out in turn.
 LEAST_DAYS, FOLD_DAYS = 21, 7
 
 
-def decide(
-    expert_set: ExpertSet, past_forecasts: PastForecasts | None, asof: AsOfData, cutoff: int
-) -> None:
-    """End the panel's race, by the forecasts in the ledger whose readings are known at `cutoff`."""
+def decide(expert_set: ExpertSet, past: PastForecasts, asof: AsOfData, cutoff: int) -> None:
+    """Admit or retire each challenger, by its `past` forecasts of the readings before `cutoff`."""
     chosen: list[str] = []
-    if expert_set.challengers and past_forecasts is not None:
-        actual = asof.load(past_forecasts.targets, cutoff)
-        known = ~np.isnan(actual + past_forecasts.blended)
-        errors = dict(
-            zip(expert_set.names, past_forecasts.experts[known].T - actual[known], strict=True)
-        )
-        days = asof.clock.day(past_forecasts.targets[known])
+    if expert_set.challengers and len(past):
+        actual = asof.load(past.targets, cutoff)
+        known = ~np.isnan(actual + past.blended)
+        errors = dict(zip(expert_set.names, past.experts[known].T - actual[known], strict=True))
+        days = asof.clock.day(past.targets[known])
         chosen = winners(errors, days, expert_set.members, expert_set.challengers)
     expert_set.end_race([name for name in expert_set.challengers if name not in chosen])
 

@@ -9,6 +9,9 @@ MEMORY = 0.98  # Daily discount: lower follows the best expert sooner, and more 
 SHRINKAGE = 0.02
 # Until this many days of errors are in, the weights stay close to equal.
 PRIOR_DAYS = 3.0
+PRIOR_DECAY = 1.5  # The prior fades as the days to this power.
+# Added to each row's error size, as a share of the mean: more aims at squared error.
+SIZE_FLOOR = 0.5
 
 
 def blend_weights(errors: Floats, age_days: Floats, rows_per_day: float) -> Floats:
@@ -20,12 +23,12 @@ def blend_weights(errors: Floats, age_days: Floats, rows_per_day: float) -> Floa
 
     # Dividing by each row's size aims at absolute error, and keeps one wild day from deciding.
     size = np.abs(errors).mean(axis=1)
-    weights = MEMORY ** (age_days - age_days.min()) / (size + 0.5 * size.mean() + 1e-30)
+    weights = MEMORY ** (age_days - age_days.min()) / (size + SIZE_FLOOR * size.mean() + 1e-30)
     covariance = (errors.T * weights) @ errors
     variances = np.diag(covariance)
     if not variances.min() > 0:
         return (variances == 0) / np.sum(variances == 0)
-    prior = np.median(variances) * PRIOR_DAYS / (len(errors) / rows_per_day) ** 1.5
+    prior = np.median(variances) * PRIOR_DAYS / (len(errors) / rows_per_day) ** PRIOR_DECAY
     covariance = covariance + np.diag(SHRINKAGE * variances + prior)
     # min wᵀCw over the simplex is a multiple of the non-negative solution of Lᵀw ≈ L⁻¹1.
     lower = np.linalg.cholesky(covariance / variances.min())

@@ -7,15 +7,16 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from foreload.data.grid import Grid
+from foreload.data.grid import MINUTES_PER_DAY, Grid
 from foreload.data.series import LoadSeries
 from foreload.errors import InputError, ShortHistoryError
 from foreload.forecasting.evaluation.out_of_sample import scored_rows, sound_series
 from foreload.forecasting.evaluation.scores import COVERED, score_table
-from foreload.forecasting.model.assumptions import standing_assumptions
+from foreload.forecasting.model.assumptions import model_assumptions
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.results.series_forecast import SeriesForecast, forecast_frame
 from foreload.notes import Note
+from foreload.wording import Displayed, counted
 
 Day = str | date | None
 
@@ -25,14 +26,20 @@ DEFAULT_SHARE = 0.3
 LASTING_NOTES = {"experts-dropped", "discrete-levels", "cold-start", "reconciled", "not-reconciled"}
 
 
-@dataclass(frozen=True, eq=False)
-class SeriesBacktest:
+@dataclass(frozen=True, eq=False, repr=False)
+class SeriesBacktest(Displayed):
     """The forecasts of one series that touch the positions from `first` up to `stop`."""
 
     model: SeriesModel
     forecasts: list[SeriesForecast]
     first: int
     stop: int
+
+    def __repr__(self) -> str:  # Without the scores, which take a moment.
+        return f"<SeriesBacktest: {self.model.name}, {counted(len(self.forecasts), 'forecast')}>"
+
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        return f"Scores of {self.model.name} over all leads", self.scores().query("lead == 'all'")
 
     def rows(self, levels: Sequence[float] | None = None) -> pd.DataFrame:
         """The period's forecasts with each expert's value, as `score_table` takes them."""
@@ -68,7 +75,7 @@ class SeriesBacktest:
             f"with a latency of {schedule.settings.latency}."
         )
         notes = [Note("replayed", text, start=first, end=last, forecasts=len(self.forecasts))]
-        notes += standing_assumptions(self.model, self.forecasts[-1], replayed=True)
+        notes += model_assumptions(self.model, self.forecasts[-1], replayed=True)
         said = dict.fromkeys(note for forecast in self.forecasts for note in forecast.notes)
         notes += [note for note in said if note.code in LASTING_NOTES]
         if schedule.is_long:
@@ -76,7 +83,7 @@ class SeriesBacktest:
             notes.append(Note("weather-scenarios", text))
         faulty = np.isnan(sound_series(self.model).measured) & ~np.isnan(self.model.series.measured)
         if count := int(faulty[max(self.first, 0) : self.stop].sum()):
-            text = f"Faulty readings are not scored ({count:,} here); the list of repairs has them."
+            text = f"Faulty readings are not scored ({count:,} here); they are listed as repairs."
             notes.append(Note("faults-not-scored", text, readings=count))
         return notes
 
@@ -87,22 +94,23 @@ def backtest_series(
     """Forecast the local days from `start` to `end`. A new meter also learns from `donors`."""
     grid, series = model.series.grid, model.series
     model.default_time()  # Refuses a series with no readings.
+    earliest = int(np.isnan(series.readings).argmin())
     stop = series.end if end is None else _position(grid, end, days_later=1)
     if start is None:
-        length = DEFAULT_SHARE * (stop - int(np.isnan(series.readings).argmin()))
-        back = min(int(length), 365 * 1440 // grid.step.minutes)
+        length = DEFAULT_SHARE * (stop - earliest)
+        back = min(int(length), 365 * MINUTES_PER_DAY // grid.step.minutes)
         start = grid.wall([stop - max(back, 1)])[0].date()
     first = _position(grid, start)
     if first >= stop:
         last = grid.wall([stop - 1])[0].date()
         raise InputError(f"`start` {start} lies after the last day to replay, {last}.")
-    if (stop - series.end) * grid.step.minutes > 366 * 1440:
+    if (stop - series.end) * grid.step.minutes > 366 * MINUTES_PER_DAY:
         last = grid.wall([series.end - 1])[0].date()
         raise InputError(f"`end` {end} is over a year past the last reading, {last}.", {"to": last})
     try:
         return SeriesBacktest(model, model.replay(first, stop, donors), first, stop)
     except ShortHistoryError as error:
-        began = grid.wall([int(np.isnan(series.readings).argmin())])[0].date()
+        began = grid.wall([earliest])[0].date()
         raise ShortHistoryError(
             f"{error} The readings begin on {began}: leave enough of them before `start`."
         ) from None

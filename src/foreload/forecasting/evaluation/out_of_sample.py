@@ -15,8 +15,9 @@ from foreload.errors import ShortHistoryError
 from foreload.forecasting.evaluation.scores import with_readings, without_faults
 from foreload.forecasting.model.series_model import SeriesModel
 
-# Where a method keeps no evidence: over how many days issues are replayed for it, and how many.
-REHEARSALS = {"long-range": (365, 4), "coarse": (1096, 12), "discrete": (42, 42)}
+# For a method that keeps no past forecasts: the days to replay, and how many issues among them.
+# More issues give steadier scores, and each costs a fit.
+REPLAYS = {"long-range": (365, 4), "coarse": (1096, 12), "discrete": (42, 42)}
 _BAND = {"q0.1": 0.1, "q0.5": 0.5, "q0.9": 0.9}
 
 
@@ -26,7 +27,7 @@ def out_of_sample(
     """Recent out-of-sample forecasts with a reading, as `scores.score_table` takes them."""
     rows, grid = model.learned().out_of_sample(), model.series.grid
     if rows is None:
-        rows = _rehearsed(model)
+        rows = _replayed(model)
     else:
         factor, addition, _ = model.adjustments.at(rows["position"].to_numpy())
         values = rows.columns.difference(["issued", "position"])
@@ -57,21 +58,21 @@ def sound_series(model: SeriesModel, *, hindsight: bool = True) -> LoadSeries:
     return without_faults(model.series, faults)
 
 
-def _rehearsed(model: SeriesModel) -> pd.DataFrame:
-    """Evidence for a method that keeps none: a few past issues, forecast as if live."""
+def _replayed(model: SeriesModel) -> pd.DataFrame:
+    """A few past issues forecast as if live, for a method that keeps no past forecasts."""
     latest, step = model.latest_issue(), model.series.grid.step
     read = np.flatnonzero(~np.isnan(model.series.measured[: int(latest.cutoff[0])]))
-    days, count = REHEARSALS[model.method_name]
+    days, count = REPLAYS[model.method_name]
     if step.minutes > MINUTES_PER_DAY:
-        days, count = REHEARSALS["coarse"]
+        days, count = REPLAYS["coarse"]
     back = min(days * MINUTES_PER_DAY // step.minutes, len(read) // 2)
     past = model.schedule.training_issues(int(read[-back]), model.schedule.arrival(int(read[-1])))
     chosen = np.unique(np.arange(count) * len(past) // count)[: len(past)]
     past = replace(past, stop=np.clip(read[-1] + 1, past.first + 1, past.stop))
-    twin, forecasts = copy(model), []
-    twin.method = None
+    unfitted, forecasts = copy(model), []
+    unfitted.method = None
     with suppress(ShortHistoryError):
-        forecasts = twin.run(past[chosen]) if len(past) else []
+        forecasts = unfitted.run(past[chosen]) if len(past) else []
     frames = [
         pd.DataFrame(
             {"issued": f.issued.value // 1000, "position": f.positions, "mean": f.mean}

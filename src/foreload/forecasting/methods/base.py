@@ -2,18 +2,40 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import dataclass
+from math import inf
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from foreload.arrays import Floats
+from foreload.data.grid import MINUTES_PER_DAY
 from foreload.data.series import LoadSeries
+from foreload.errors import ShortHistoryError
 from foreload.forecasting.baseline.model import BaselineModel
 from foreload.forecasting.config.schedule import IssueSchedule, IssueTimes
 from foreload.forecasting.config.what_if_case import Case
+from foreload.forecasting.experts.base import Expert
 from foreload.forecasting.methods.versions import Versions
 from foreload.forecasting.results.archive import IssuedForecasts
+from foreload.forecasting.results.distribution import mean_of
 from foreload.forecasting.results.series_forecast import SeriesForecast
 from foreload.notes import Note
+
+
+@dataclass(frozen=True)
+class RefitPolicy:
+    """A refit is due once the history has grown by the share `growth`, within limits in days."""
+
+    growth: float
+    most_days: float = inf
+    least_days: int = 0
+
+    def due(self, cutoff: int, readings: int, per_day: int) -> int:
+        """The cutoff at which to renew a fit that was made at `cutoff` from so many `readings`."""
+        wait = max(int(self.growth * readings), self.least_days * per_day)
+        return cutoff + int(min(wait, self.most_days * per_day))
 
 
 class Method(ABC):
@@ -48,9 +70,9 @@ class Method(ABC):
         """Take back what `state` gave."""
 
     @property
-    def needs_scipy(self) -> bool:
-        """Whether SciPy is loaded while it runs, and so must have its threads limited too."""
-        return True
+    def experts(self) -> Mapping[str, Expert]:
+        """The fitted experts by name."""
+        return {}
 
     @property
     def training_seconds(self) -> Mapping[str, float]:
@@ -75,6 +97,50 @@ class Method(ABC):
     ) -> list[SeriesForecast]:
         """One issue in the usual climate and in another; none if it cannot vary the weather."""
         return []
+
+    def _require_history(
+        self, issue: IssueTimes, usable: int, days: int, readings: int, good: str
+    ) -> int:
+        """Refuse fewer `usable` readings than `days` hold, or than `readings`. Returns that least
+        count. `good` words the history that a good forecast needs."""
+        grid = self.schedule.grid
+        needed = max(days * MINUTES_PER_DAY // grid.step.minutes, readings)
+        if usable < needed:
+            raise ShortHistoryError(
+                f"{self.name} has {usable} usable readings before the issue time, "
+                f"{grid.shown(issue.time)[0]}. A forecast for {self.schedule.horizon} needs "
+                f"{needed} ({needed * grid.step.minutes // MINUTES_PER_DAY} days), and a good one "
+                f"{good}.",
+                readings=usable,
+                needed=needed,
+            )
+        return needed
+
+    def _assemble(
+        self,
+        series: LoadSeries,
+        issues: IssueTimes,
+        index: int,
+        quantile_grid: Floats,
+        never_negative: bool,
+        **details: Any,
+    ) -> SeriesForecast:
+        """The forecast of one of `issues`, within the load's bounds. `details` are its fields."""
+        floor, ceiling = self.schedule.settings.bounds(never_negative)
+        quantile_grid = np.clip(quantile_grid, floor, ceiling)
+        return SeriesForecast(
+            series.name,
+            series.grid,
+            series.unit,
+            issues.time[index],
+            int(issues.cutoff[index]),
+            int(issues.first[index]),
+            mean_of(quantile_grid),
+            quantile_grid,
+            floor=floor if np.isfinite(floor) else None,
+            ceiling=ceiling if np.isfinite(ceiling) else None,
+            **details,
+        )
 
 
 def late_readings(count: int) -> Note:

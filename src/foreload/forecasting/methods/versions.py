@@ -16,13 +16,13 @@ from foreload.forecasting.ensemble.expert_set import ExpertSet
 
 # A refit is checked on so many days before it, and is then on trial for so many after it.
 CHECK_DAYS, TRIAL_DAYS = 7, 14
-# On fewer days than this, nothing can be told.
+# On fewer days than this, two fits are not compared.
 LEAST_DAYS = 4
 # Two equally good fits differ by chance. One is worse if its error is higher by this share and by
 # so many standard errors of the daily differences, or by `PLAINLY` whatever they are.
 TOLERANCE, STANDARD_ERRORS, PLAINLY = 0.03, 2.0, 0.5
-# A fit takes up to a few megabytes of the model file, and a line in the list next to nothing.
-KEPT_FITS, KEPT_LINES = 2, 40
+# A fit takes up to a few megabytes of the model file, and an entry of the history next to nothing.
+KEPT_FITS, KEPT_VERSIONS = 2, 40
 
 Status = Literal["in use", "on trial", "replaced", "refused", "withdrawn"]
 
@@ -39,6 +39,21 @@ class Fit:
     def copy(self) -> "Fit":
         """One that can forecast, and so learn, without changing this one."""
         return replace(self, expert_set=deepcopy(self.expert_set))
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "baseline_model": serialization.dump(self.baseline_model),
+            "expert_set": self.expert_set.state(),
+            "fitted_at": self.fitted_at,
+            "trained_until": self.trained_until,
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], expert_set: ExpertSet) -> "Fit":
+        """`expert_set` is a new one, which takes the experts' state."""
+        expert_set.restore(state["expert_set"])
+        baseline_model = serialization.build(BaselineModel, state["baseline_model"])
+        return cls(baseline_model, expert_set, state["fitted_at"], state["trained_until"])
 
 
 @dataclass(frozen=True)
@@ -72,17 +87,17 @@ class Version:
 
 @dataclass
 class Versions:
-    """`kept` has the fits that last left service, in that order and as they were then. While one
-    is on trial, `on_trial` is that fit as it began, and the last one kept is its predecessor."""
+    """The history of a model's fits, by version number."""
 
     history: dict[int, Version] = field(default_factory=dict)
     serving: int = 0
-    kept: dict[int, Fit] = field(default_factory=dict)
-    on_trial: Fit | None = None
+    kept: dict[int, Fit] = field(default_factory=dict)  # Restorable, as they left service.
+    retired: list[int] = field(default_factory=list)  # Those numbers, in the order that they left.
+    on_trial: Fit | None = None  # The serving fit as it began, until its trial is over.
 
     @property
     def predecessor(self) -> int:
-        return next(reversed(self.kept))
+        return self.retired[-1]
 
     def begin(self, fit: Fit) -> None:
         self.serving = self._add(fit, "in use", RefitComparison())
@@ -102,13 +117,14 @@ class Versions:
         self._mark(self.serving, status="in use")
         if not np.isnan(comparison.error):
             self._mark(self.serving, comparison=comparison)
-        return (
-            self.bring_back(self.predecessor, current, "withdrawn") if comparison.worse else current
-        )
+        if comparison.worse:
+            return self.bring_back(self.predecessor, current, "withdrawn")
+        return current
 
     def bring_back(self, number: int, current: Fit, status: Status = "replaced") -> Fit:
         """Exchange the current fit for a kept one."""
         fit = self.kept.pop(number)
+        self.retired.remove(number)
         self._retire(current, status)
         self.serving, self.on_trial = number, None
         self._mark(number, status="in use")
@@ -116,50 +132,39 @@ class Versions:
 
     def state(self) -> dict[str, Any]:
         return {
-            "lines": serialization.dump(list(self.history.values())),
+            "history": serialization.dump(list(self.history.values())),
             "serving": self.serving,
-            "kept": [[number, _state(fit)] for number, fit in self.kept.items()],
-            "entrant": self.on_trial and _state(self.on_trial),
+            "kept": [[number, self.kept[number].state()] for number in self.retired],
+            "on_trial": self.on_trial and self.on_trial.state(),
         }
 
     @classmethod
     def from_state(
         cls, state: dict[str, Any], new_expert_set: Callable[[], ExpertSet]
     ) -> "Versions":
-        def fit(saved: dict[str, Any]) -> Fit:
-            expert_set = new_expert_set()
-            expert_set.restore(saved["panel"])
-            return Fit(
-                serialization.build(BaselineModel, saved["structure"]), expert_set, *saved["marks"]
-            )
-
         return cls(
-            {line["number"]: serialization.build(Version, line) for line in state["lines"]},
+            {saved["number"]: serialization.build(Version, saved) for saved in state["history"]},
             state["serving"],
-            {number: fit(saved) for number, saved in state["kept"]},
-            state["entrant"] and fit(state["entrant"]),
+            {number: Fit.from_state(saved, new_expert_set()) for number, saved in state["kept"]},
+            [number for number, _ in state["kept"]],
+            state["on_trial"] and Fit.from_state(state["on_trial"], new_expert_set()),
         )
 
     def _add(self, fit: Fit, status: Status, comparison: RefitComparison) -> int:
         number = max(self.history, default=0) + 1
         self.history = {
-            n: line
-            for n, line in self.history.items()
-            if n > number - KEPT_LINES or n == self.serving or n in self.kept
+            n: version
+            for n, version in self.history.items()
+            if n > number - KEPT_VERSIONS or n == self.serving or n in self.kept
         } | {number: Version(number, fit.fitted_at, status, comparison)}
         return number
 
     def _retire(self, fit: Fit, status: Status) -> None:
         self._mark(self.serving, status=status)
-        self.kept = dict([*self.kept.items(), (self.serving, fit)][-KEPT_FITS:])
+        self.kept[self.serving] = fit
+        self.retired.append(self.serving)
+        if len(self.retired) > KEPT_FITS:
+            del self.kept[self.retired.pop(0)]
 
     def _mark(self, number: int, **changes: Any) -> None:
         self.history[number] = replace(self.history[number], **changes)
-
-
-def _state(fit: Fit) -> dict[str, Any]:
-    return {
-        "structure": serialization.dump(fit.baseline_model),
-        "panel": fit.expert_set.state(),
-        "marks": [fit.fitted_at, fit.trained_until],
-    }

@@ -43,12 +43,12 @@ def assumptions(model: SeriesModel) -> list[Note]:
         Note("issued", timing, issued=issued, zone=grid.zone, readings_until=last),
         Note("period", period, start=first, end=end, past=past),
         *_departures(model, forecast, int(present[-1]) + 1),
-        *standing_assumptions(model, forecast),
+        *model_assumptions(model, forecast),
         *forecast.notes,
     ]
 
 
-def standing_assumptions(
+def model_assumptions(
     model: SeriesModel, forecast: SeriesForecast, *, replayed: bool = False
 ) -> list[Note]:
     """The notes that hold for every forecast of the model."""

@@ -36,7 +36,10 @@ MAX_REPLAYED_ROWS = 5_000_000
 
 
 class SeriesModel:
-    """Readings, settings and issued forecasts are durable; `method` caches what they teach."""
+    """One series with its settings and its issued forecasts.
+
+    Those are durable. `method` holds what was learned from them, and can always be learned again.
+    """
 
     def __init__(
         self, series: LoadSeries, settings: Settings, regressors: Mapping[str, Any] | None = None
@@ -51,6 +54,11 @@ class SeriesModel:
         self.summed = False  # Whether the readings are the sum of other series'.
         self.donor_data: DonorData | None = None
         self._searched: tuple[LoadSeries, list[Repair]] | None = None
+
+    def __repr__(self) -> str:
+        state = f"issued {self.latest.issued}" if self.latest else "unfitted"
+        grid = self.series.grid
+        return f"<SeriesModel: {self.name}, {self.series.end:,} intervals of {grid.step}, {state}>"
 
     @property
     def name(self) -> str:
@@ -75,7 +83,7 @@ class SeriesModel:
         record: bool = True,
         donors: Iterable[LoadSeries] = (),
     ) -> Self:
-        """Learn for the routine that `now` and `start` imply, and issue the first forecast."""
+        """Learn for the schedule that `now` and `start` imply, and issue the first forecast."""
         time, first = self._instants(now, start)
         self.schedule = IssueSchedule.around(self.series.grid, self.settings, time, first)
         self.method = None
@@ -136,26 +144,26 @@ class SeriesModel:
 
     def branch(self) -> Self:
         """A copy that can take in data and issue forecasts without changing this model."""
-        twin = copy(self)
-        twin.method = deepcopy(self.method)
-        return twin
+        branched = copy(self)
+        branched.method = deepcopy(self.method)
+        return branched
 
     def replay(
         self, first: int, stop: int, donors: Iterable[LoadSeries] = ()
     ) -> list[SeriesForecast]:
         """The routine forecasts of positions `first` up to `stop`, as if live. Changes nothing."""
-        twin = copy(self)
-        twin.method, twin.issued = None, IssuedForecasts()
+        branched = copy(self)
+        branched.method, branched.issued = None, IssuedForecasts()
         issues = self.schedule.covering(first, stop)
         if (issues.stop - issues.first).sum() > MAX_REPLAYED_ROWS:
             raise LimitError(
                 f"{len(issues):,} forecasts for {self.schedule.horizon} are past the limit of "
                 f"{MAX_REPLAYED_ROWS:,} rows. Give a longer `every`, or a shorter period."
             )
-        return twin.run(issues, donors)
+        return branched.run(issues, donors)
 
     def run(self, issues: IssueTimes, donors: Iterable[LoadSeries] = ()) -> list[SeriesForecast]:
-        """Advance the method through `issues`, without recording them. Events are put in."""
+        """Advance the method through `issues`, and return its forecasts with events put in."""
         if len(issues) and issues.cutoff[0] <= 0:
             raise ShortHistoryError(f"{self.name} has no readings before the issue time.")
         # Weather that merely went on while the readings stalled is no forecast.
@@ -175,7 +183,7 @@ class SeriesModel:
             method = self.method or self.new_method()
             self.method = None  # Should the run fail midway, its half-changed state is not kept.
             done = len(forecasts)
-            with one_thread(method.needs_scipy):
+            with one_thread():
                 forecasts += method.issue(series, issues[done : done + len(list(alike))])
                 for at in range(done, len(forecasts)):
                     issue = issues[at : at + 1]
@@ -191,8 +199,8 @@ class SeriesModel:
         latest = self.latest
         if latest is None:
             return self.schedule.issues(pd.DatetimeIndex([self.default_time()]))
-        marks = np.array([[latest.cutoff], [latest.first], [latest.first + len(latest.mean)]])
-        return IssueTimes(pd.DatetimeIndex([latest.issued]), *marks)
+        stop = latest.first + len(latest.mean)
+        return IssueTimes.of(latest.issued, latest.cutoff, latest.first, stop)
 
     def learned(self) -> Method:
         """The method, learned again as of the latest issue if the file's state was outdated."""
@@ -229,7 +237,7 @@ class SeriesModel:
         return with_donors(forecast, self.donor_data, series, self.schedule, self.known)
 
     def new_method(self) -> Method:
-        """One of the kind `method_name` that has learned nothing."""
+        """An unfitted method of the kind `method_name`."""
         method = METHODS[self.method_name](self.name, self.schedule, self.known, self.regressors)
         # Events and reconciling change a forecast after the method has made it.
         if not (self.settings.events or self.settings.hierarchy):

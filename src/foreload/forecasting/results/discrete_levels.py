@@ -11,11 +11,12 @@ from foreload.forecasting.results.distribution import GRID_SCORES, on_support
 from foreload.forecasting.results.series_forecast import SeriesForecast
 from foreload.notes import Note
 
-MOST_LEVELS = 10
+MOST_LEVELS = 10  # With more, ordinary quantiles serve as well.
 # The levels are those of the last year, and there must be this many readings for each.
 LOOK_BACK_DAYS, READINGS_PER_LEVEL = 365, 25
 # A value is a level once it has come so often, and the other values may be this share at most.
 LEAST_COUNT, MOST_STRAYS = 3, 0.003
+# The last so many readings are looked at first, which rules out most series at once.
 _GLANCE = 200
 
 

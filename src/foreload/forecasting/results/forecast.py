@@ -20,11 +20,25 @@ from foreload.forecasting.results.series_forecast import (
     level_frame,
 )
 from foreload.notes import Note
+from foreload.wording import Displayed, counted, joined
+
+# A notebook shows the rows of so many series, however large the fleet.
+SHOWN_SERIES = 3
 
 
-@dataclass(frozen=True, eq=False)
-class Forecast:
-    """The forecasts of a model's series. Index it by name, or iterate over it."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Forecast(Displayed):
+    """The forecasts of a model's series. Index it by name, or iterate over it.
+
+    Attributes:
+        series: A `SeriesForecast` for each series.
+        levels: The quantile levels that its tables have by default.
+
+    Example:
+        >>> forecast = model.predict()
+        >>> forecast.to_frame([0.1, 0.5, 0.9])
+        >>> forecast.peaks("day")
+    """
 
     series: tuple[SeriesForecast, ...]
     levels: tuple[float, ...] = DEFAULT_QUANTILES
@@ -38,6 +52,7 @@ class Forecast:
 
     @property
     def notes(self) -> list[Note]:
+        """What the forecasts had to do without. A `warning` makes one doubtful."""
         return list(dict.fromkeys(note for forecast in self.series for note in forecast.notes))
 
     @property
@@ -45,13 +60,20 @@ class Forecast:
         """The period by which totals and peaks make a table of a readable length."""
         step = max(forecast.grid.step.minutes for forecast in self.series) / MINUTES_PER_DAY
         days = max(len(f.mean) * f.grid.step.minutes for f in self.series) / MINUTES_PER_DAY
-        suited = (
-            by for by, (_, length) in PERIODS.items() if step < length and days <= 31 * length
-        )
+        lengths = sorted((length, by) for by, (_, length) in PERIODS.items())
+        suited = (by for length, by in lengths if step < length and days <= 31 * length)
         return next((by for by in suited if by != "week" or days < 90), "year")
 
     def to_frame(self, quantiles: Sequence[float] | None = None) -> pd.DataFrame:
-        """The rows of `forecast.csv`, with the model's quantile levels or any others."""
+        """The rows of `forecast.csv`.
+
+        Args:
+            quantiles: Any levels between 0 and 1. Default: the model's.
+
+        Returns:
+            `series`, `issued`, `time`, `mean`, a column such as `q0.9` for each level, and
+            `credibility`.
+        """
         levels = self.levels if quantiles is None else checked_levels(quantiles)
         frames = [forecast_frame([forecast], levels) for forecast in self.series]
         return pd.concat(frames, ignore_index=True)
@@ -68,6 +90,10 @@ class Forecast:
 
         The paths of a hierarchy add up. Other series are drawn apart, so a sum over them lacks the
         errors that they share.
+
+        Args:
+            n: How many equally likely paths to draw.
+            seed: The same seed gives the same paths.
         """
         frames = []
         for forecast, paths in self._paths(n, seed):
@@ -77,13 +103,17 @@ class Forecast:
             frames.append(frame)
         return pd.concat(frames, ignore_index=True)
 
-    def totals(self, by: str = "day", **options: Any) -> pd.DataFrame:
-        """The amount (MWh from MW, m³ from L/s) in each period; see `summary`."""
-        return self.summary(by, ["total"], **options)
+    def totals(
+        self, by: str = "day", *, unit: str | None = None, n: int = DEFAULT_PATHS, seed: int = 0
+    ) -> pd.DataFrame:
+        """The amount (MWh from MW, m³ from L/s) in each period. Arguments are as in `summary`."""
+        return self.summary(by, ["total"], unit=unit, n=n, seed=seed)
 
-    def peaks(self, by: str = "day", **options: Any) -> pd.DataFrame:
-        """The highest rate in each period; see `summary`."""
-        return self.summary(by, ["peak"], **options)
+    def peaks(
+        self, by: str = "day", *, unit: str | None = None, n: int = DEFAULT_PATHS, seed: int = 0
+    ) -> pd.DataFrame:
+        """The highest rate (kW from kWh) in each period. Arguments are as in `summary`."""
+        return self.summary(by, ["peak"], unit=unit, n=n, seed=seed)
 
     def summary(
         self,
@@ -94,11 +124,22 @@ class Forecast:
         n: int = DEFAULT_PATHS,
         seed: int = 0,
     ) -> pd.DataFrame:
-        """Quantiles of each period's total, peak, low or average, from `n` sample paths.
+        """Quantiles of each period's total, peak, low or average, from sample paths.
 
-        `by` is day, week, month, year or horizon. `complete` is false where the forecast covers
-        only part of a period. `unit` stands in where the data named none. The default statistics
-        are the peak and the total, or the average where the unit gives no total.
+        Args:
+            by: `day`, `week`, `month`, `year`, or `horizon` for one period over all.
+            statistics: Any of `total`, `peak`, `low` and `average`. Default: the peak and the
+                total, or the average where the unit gives no total.
+            unit: The load's unit, where the data named none.
+            n: How many paths to draw.
+            seed: The same seed gives the same paths.
+
+        Returns:
+            `series`, `start`, `end`, `complete` (false where the forecast covers only part of the
+            period), `statistic`, `unit`, `mean` and the quantiles.
+
+        Example:
+            >>> forecast.summary("week", ["total", "low"], unit="MW")
         """
         frames = []
         for forecast, paths in self._paths(n, seed):
@@ -110,15 +151,21 @@ class Forecast:
         return pd.concat(frames, ignore_index=True)
 
     def plot(self, series: str | None = None) -> Any:
-        """A Plotly fan chart."""
+        """A Plotly fan chart of the named `series`, or of the only one."""
         import plotly.graph_objects as go
 
         from foreload.plots.forecast import fan_chart
 
         forecast = self[series]
-        return go.Figure(
-            fan_chart(forecast_frame([forecast], DEFAULT_QUANTILES), unit=forecast.unit)
-        )
+        rows = forecast_frame([forecast], DEFAULT_QUANTILES)
+        return go.Figure(fan_chart(rows, unit=forecast.unit))
+
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        if not self.series:
+            return "no series", pd.DataFrame()
+        rows = counted(sum(len(forecast.mean) for forecast in self), "row")
+        title = f"{joined((forecast.name for forecast in self), SHOWN_SERIES)}, {rows}"
+        return title, Forecast(self.series[:SHOWN_SERIES], self.levels).to_frame()
 
     def _paths(self, n: int, seed: int) -> Iterator[tuple[SeriesForecast, Floats]]:
         families: dict[tuple[str, pd.Timestamp], list[SeriesForecast]] = {}

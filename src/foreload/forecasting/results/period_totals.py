@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from foreload.arrays import Bools, Floats, Ints
-from foreload.data.grid import Grid, from_wall, to_wall
+from foreload.data.grid import MINUTES_PER_DAY, Grid, from_wall, to_wall
 from foreload.data.units import parse_unit
 from foreload.errors import InputError
 from foreload.forecasting.results.distribution import quantile_column
@@ -42,7 +42,7 @@ class Periods:
         if by not in PERIODS:
             raise InputError(f"`by` {by!r} is not one of {', '.join(PERIODS)} or {WHOLE}.")
         frequency, days = PERIODS[by]
-        if days * 1440 < grid.step.minutes:
+        if days * MINUTES_PER_DAY < grid.step.minutes:
             raise InputError(f"`by` {by} is shorter than the data's step of {grid.step}.")
         first, last = to_wall(ends, grid.zone)
         if by == "week" == grid.step.unit:  # Weekly data keeps its own first weekday.

@@ -20,6 +20,8 @@ DEFAULT_WEIGHT = 4
 SMOOTHING = 0.25
 # Ranks among fewer paths than this would cut off the tails.
 LEAST_DRAWN = 200
+# Past paths are used if this share of their leads is known, and if there are so many of them.
+LEAST_COVERAGE, LEAST_PAST_PATHS = 0.9, 3
 
 
 def path_scores(
@@ -44,15 +46,11 @@ def path_scores(
 
 
 def correlated_noise(
-    rng: np.random.Generator,
-    intervals: int,
-    count: int,
-    step_hours: float,
-    memories: tuple[tuple[float, float], ...] = DEFAULT_MEMORIES,
+    rng: np.random.Generator, intervals: int, count: int, step_hours: float
 ) -> Floats:
-    """Intervals × `count` of a sum of autoregressions, each (variance, memory in hours)."""
+    """Intervals × `count` of a sum of autoregressions with `DEFAULT_MEMORIES`."""
     total = np.zeros((intervals, count), np.float32)
-    for share, hours in memories:
+    for share, hours in DEFAULT_MEMORIES:
         keep = np.float32(np.exp(-step_hours / hours))
         noise = rng.standard_normal((intervals, count), np.float32)
         noise[1:] *= np.sqrt(1 - keep**2)
@@ -76,8 +74,8 @@ def _past_scores(error_paths: Floats | None, intervals: int) -> Floats:
     if error_paths is None:
         return np.empty((intervals, 0), np.float32)
     paths = error_paths[:, :intervals].astype(np.float32)
-    paths = paths[np.isfinite(paths).sum(axis=1) >= 0.9 * intervals]
-    if len(paths) < 3:
+    paths = paths[np.isfinite(paths).sum(axis=1) >= LEAST_COVERAGE * intervals]
+    if len(paths) < LEAST_PAST_PATHS:
         return np.empty((intervals, 0), np.float32)
     known = np.isfinite(paths)
     latest = np.maximum.accumulate(np.where(known, np.arange(paths.shape[1]), 0), axis=1)

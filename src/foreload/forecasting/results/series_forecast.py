@@ -8,6 +8,7 @@ import pandas as pd
 
 from foreload.arrays import Floats, Ints
 from foreload.data.grid import Grid
+from foreload.forecasting.config.settings import DEFAULT_QUANTILES
 from foreload.forecasting.results.distribution import (
     at_scores,
     mean_of,
@@ -17,14 +18,15 @@ from foreload.forecasting.results.distribution import (
 )
 from foreload.forecasting.results.sample_paths import path_scores
 from foreload.notes import Note
+from foreload.wording import Displayed, counted
 
 DEFAULT_PATHS = 1000
 # Values worked out at once when paths are read off, which bounds memory.
 BLOCK_VALUES = 250_000
 
 
-@dataclass(frozen=True, eq=False)
-class SeriesForecast:
+@dataclass(frozen=True, eq=False, repr=False)
+class SeriesForecast(Displayed):
     """One series, issued once, from position `first` of its grid. Values are in the load's unit."""
 
     name: str
@@ -35,7 +37,7 @@ class SeriesForecast:
     first: int
     mean: Floats
     quantile_grid: Floats  # Intervals × `distribution.GRID_LEVELS`.
-    credibility: Floats
+    credibility: Floats  # From 0 to 1: how like the conditions are to those learned from.
     floor: float | None = None
     ceiling: float | None = None
     experts: dict[str, Floats] = field(default_factory=dict)
@@ -87,10 +89,8 @@ class SeriesForecast:
         def moved(values: Floats) -> Floats:
             return self.bounded((values.T * factor + addition).T)
 
-        quantile_grid, support = (
-            moved(self.quantile_grid),
-            None if self.support is None else moved(self.support),
-        )
+        quantile_grid = moved(self.quantile_grid)
+        support = None if self.support is None else moved(self.support)
         mean = mean_of(quantile_grid)
         if support is not None and self.probabilities is not None:
             mean = (support * self.probabilities).sum(axis=1)
@@ -98,6 +98,10 @@ class SeriesForecast:
         return replace(
             self, mean=mean, quantile_grid=quantile_grid, support=support, experts=experts
         )
+
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        span = f"{counted(len(self.mean), 'interval')} of {self.grid.step} from {self.times[0]}"
+        return f"{self.name}, {span}", forecast_frame([self], DEFAULT_QUANTILES)
 
     def _at_scores(self, scores: Floats, rows: slice) -> Floats:
         if self.support is not None and self.probabilities is not None:

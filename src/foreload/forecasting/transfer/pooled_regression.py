@@ -1,6 +1,6 @@
 """A regression from a few days of load to the next ones, learned on other series' histories.
 
-Each example is a window of days × slots that is cut, and has its gaps, just where the new meter's
+Each example is a window of days × slots that ends, and has its gaps, just where the new meter's
 own window does. Every term is in units of the window's scatter, so series of any size mix.
 """
 
@@ -9,15 +9,27 @@ from dataclasses import dataclass
 import numpy as np
 
 from foreload.arrays import Bools, Floats, Ints
-from foreload.forecasting.results.distribution import GRID_LEVELS
+from foreload.forecasting.asof.rest_days import is_usual_rest_day
+from foreload.forecasting.results.distribution import GRID_LEVELS, weighted_quantile
+from foreload.learners.ridge import ridge
 
 # The penalty counts as this many rows in which a term had no effect.
 PENALTY_ROWS = 30.0
-REWEIGHTINGS = 4
+REWEIGHTINGS = 4  # Toward least absolute errors: more cost time, and change little.
+ROWS_PER_TERM = 5  # With fewer, the meter does better alone.
 # Errors below this many scatters count as squares, larger ones by their size.
 SMALL_ERROR = 0.2
 # No error's size counts as more than so many scatters, nor any term.
 LARGEST_ERROR, LARGEST_TERM = 12.0, 60.0
+# Floors that keep logarithms and ratios finite: two in scatters, and the scatter's in levels.
+ERROR_FLOOR, SPREAD_FLOOR, SCATTER_FLOOR = 0.05, 0.3, 0.02
+# Memories of the latest departures from the usual load, and the hours over which each fades ahead.
+LATEST_HOURS, LATEST_FADES, RECENT_HOURS, RECENT_FADE = 1, (3, 24), (8, 48), 24
+# Memories in days of the departures at the same time of day: of like days (long and short), of the
+# same weekday, and of any day; then the memory of their sizes.
+LONG_DAYS, SHORT_DAYS, WEEKDAY_DAYS, ANY_DAYS, SPREAD_DAYS = 99, 2, 7, 1, 14
+# The usual autocorrelation of departures after a day, and after three hours.
+USUAL_DAILY, USUAL_HOURLY = 0.1, 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,40 +43,34 @@ class Windows:
 
     @property
     def resting(self) -> Bools:
-        return self.holiday | (self.weekday >= 5)
+        return is_usual_rest_day(self.weekday, self.holiday)
 
 
 def pooled_quantiles(windows: Windows, days: Ints, slots: Ints, weights: Floats) -> Floats | None:
-    """Targets × knots for the first window. None if the others hold too little to learn from."""
+    """Targets × levels for the first window. None if the others hold too little to learn from."""
     usual, scatter, terms, predictors = _terms(windows, days, slots)
     wanted = (windows.load[:, days, slots] - usual) / scatter
     rows = np.isfinite(wanted)
     rows[0] = False
-    if rows.sum() < 5 * terms.shape[-1] or not np.isfinite(scatter[0]).all():
+    if rows.sum() < ROWS_PER_TERM * terms.shape[-1] or not np.isfinite(scatter[0]).all():
         return None
     weight = np.broadcast_to(weights[:, None], rows.shape)[rows] / weights[1:].mean()
     slopes = _least_absolute(terms[rows], wanted[rows], weight)
     errors = wanted[rows] - terms[rows] @ slopes
-    sizes = _least_absolute(
-        predictors[rows], np.log(np.minimum(np.abs(errors), LARGEST_ERROR) + 0.05), weight
-    )
-    shape = np.quantile(
-        errors / np.exp(predictors[rows] @ sizes),
-        GRID_LEVELS,
-        weights=weight,
-        method="inverted_cdf",
-    )
-    standard = (terms[0] @ slopes)[:, None] + np.exp(predictors[0] @ sizes)[:, None] * shape
+    sizes = np.log(np.minimum(np.abs(errors), LARGEST_ERROR) + ERROR_FLOOR)
+    effects = _least_absolute(predictors[rows], sizes, weight)
+    shape = weighted_quantile(errors / np.exp(predictors[rows] @ effects), GRID_LEVELS, weight)
+    standard = (terms[0] @ slopes)[:, None] + np.exp(predictors[0] @ effects)[:, None] * shape
     return np.asarray(usual[0, :, None] + scatter[0] * standard, dtype=float)
 
 
 def _least_absolute(terms: Floats, wanted: Floats, weight: Floats) -> Floats:
-    slopes, penalty = np.zeros(terms.shape[1], np.float32), PENALTY_ROWS * np.eye(terms.shape[1])
+    """Ridge slopes for nearly the least absolute error, by iterative reweighting."""
+    slopes, target = np.zeros(terms.shape[1], np.float32), wanted.astype(np.float32)
     for _ in range(REWEIGHTINGS):
-        pull = weight / np.maximum(np.abs(wanted - terms @ slopes), SMALL_ERROR)
-        weighted = terms.T * pull.astype(np.float32)
-        moments = weighted @ terms + penalty, weighted @ wanted.astype(np.float32)
-        slopes = np.linalg.solve(*moments).astype(np.float32)
+        reweighted = weight / np.maximum(np.abs(wanted - terms @ slopes), SMALL_ERROR)
+        slopes = ridge(terms, target, PENALTY_ROWS, reweighted.astype(np.float32))
+        slopes = slopes.astype(np.float32)
     return slopes
 
 
@@ -79,13 +85,13 @@ def _terms(windows: Windows, days: Ints, slots: Ints) -> tuple[Floats, Floats, F
 
     level = _mean(np.abs(past), 1.0, (1, 2))[:, None]
     profile, other, unseen = _profiles(past, resting, level)
-    odd = past - profile
-    scatter = _mean(np.abs(odd), 1.0, (1, 2))[:, None] + 0.02 * level
+    residual = past - profile
+    scatter = _mean(np.abs(residual), 1.0, (1, 2))[:, None] + SCATTER_FLOOR * level
     scatter[~(scatter > 0)] = np.nan
     usual = profile[:, days, slots]
     swing = usual - profile.min(axis=(1, 2))[:, None]
     alike = resting[:, :, None] == resting[:, None, :]
-    namesake = alike & (windows.weekday[:, :, None] == windows.weekday[:, None, :])
+    same_weekday = alike & (windows.weekday[:, :, None] == windows.weekday[:, None, :])
 
     def by_slot(values: Floats, of_days: Bools | None, memory_days: float) -> Floats:
         """The mean at each target's slot over earlier days."""
@@ -100,16 +106,23 @@ def _terms(windows: Windows, days: Ints, slots: Ints) -> tuple[Floats, Floats, F
     hour = max(1, per_day // 24)
     smooth = (np.roll(profile, hour, axis=2) + np.roll(profile, -hour, axis=2)) / 2
     holiday = windows.holiday[:, days]
-    by_day = [by_slot(odd, *how) for how in ((alike, 99), (alike, 2), (namesake, 7), (None, 1))]
-    latest = [lately(odd, 1) * np.exp(-lead / span) for span in (3, 24)]
-    latest += [lately(odd, span) * fade for span in (8, 48) for fade in (1, np.exp(-lead / 24))]
+    memories = (
+        (alike, LONG_DAYS),
+        (alike, SHORT_DAYS),
+        (same_weekday, WEEKDAY_DAYS),
+        (None, ANY_DAYS),
+    )
+    by_day = [by_slot(residual, *memory) for memory in memories]
+    latest = [lately(residual, LATEST_HOURS) * np.exp(-lead / span) for span in LATEST_FADES]
+    fades = 1, np.exp(-lead / RECENT_FADE)
+    latest += [lately(residual, span) * fade for span in RECENT_HOURS for fade in fades]
     # How far a departure carries on depends on its size, and on how the window's own ones did.
-    tamed = np.clip(odd / scatter[:, :, None], -4, 4).reshape(len(odd), -1)
-    daily, hourly = (_persistence(tamed, lag) for lag in (per_day, max(1, per_day // 8)))
+    clipped = np.clip(residual / scatter[:, :, None], -4, 4).reshape(len(residual), -1)
+    daily, hourly = (_persistence(clipped, lag) for lag in (per_day, max(1, per_day // 8)))
     changes = [*by_day, *latest]
     changes += [2 * scatter * np.tanh(change / scatter / 2) for change in changes]
-    changes += [change * (daily - 0.1) for change in (*by_day, *latest[2::2])]
-    changes += [change * (hourly - 0.4) for change in latest]
+    changes += [change * (daily - USUAL_DAILY) for change in (*by_day, *latest[2::2])]
+    changes += [change * (hourly - USUAL_HOURLY) for change in latest]
     changes += [change * np.clip(usual / (level + 1e-12) - 1, -1, 2) for change in latest[2::2]]
     changes += [smooth[:, days, slots] - usual, other[:, days, slots] - usual]
     changes += [swing * unseen[:, days] * (resting[:, days] == kind) for kind in (True, False)]
@@ -118,22 +131,19 @@ def _terms(windows: Windows, days: Ints, slots: Ints) -> tuple[Floats, Floats, F
     for term in windows.weather:
         before = np.where(np.isnan(past), np.nan, term)
         departure = before - _mean(before, 1.0, (1,))[:, None]
-        coming = term[:, days, slots] - by_slot(before, None, 99)
-        response = _mean(departure * odd, 1.0, (1, 2)) / (_mean(departure**2, 1.0, (1, 2)) + 0.05)
+        coming = term[:, days, slots] - by_slot(before, None, LONG_DAYS)
+        response = _mean(departure * residual, 1.0, (1, 2)) / (
+            _mean(departure**2, 1.0, (1, 2)) + 0.05
+        )
         for change in (coming, coming - lately(departure, 24)):
             changes += [change * scatter, change * swing / 10, change * response[:, None]]
     terms = _stacked([change / scatter for change in changes] + [np.ones(1)])
 
-    spreads = [by_slot(np.abs(odd), alike, 14), by_slot(np.abs(odd), None, 14), swing / 5]
-    spreads += [lately(np.abs(odd), 24), by_day[1], by_day[2], level / 20]
-    predictors = [np.log(np.abs(spread) / scatter + 0.3) for spread in spreads]
-    predictors += [
-        np.log1p(np.maximum(lead, 0)),
-        holiday,
-        unseen[:, days],
-        resting[:, days],
-        np.ones(1),
-    ]
+    spreads = [by_slot(np.abs(residual), of_days, SPREAD_DAYS) for of_days in (alike, None)]
+    spreads += [swing / 5, lately(np.abs(residual), 24), by_day[1], by_day[2], level / 20]
+    predictors = [np.log(np.abs(spread) / scatter + SPREAD_FLOOR) for spread in spreads]
+    predictors += [np.log1p(np.maximum(lead, 0)), holiday]
+    predictors += [unseen[:, days], resting[:, days], np.ones(1)]
     return usual, scatter, terms, _stacked(predictors)
 
 
@@ -153,9 +163,8 @@ def _profiles(past: Floats, resting: Bools, level: Floats) -> tuple[Floats, Floa
 
 def _persistence(values: Floats, lag: int) -> Floats:
     """Each window's autocorrelation at `lag`, as a column."""
-    return (
-        _mean(values[:, lag:] * values[:, :-lag], 1.0, (1,)) / (_mean(values**2, 1.0, (1,)) + 1e-3)
-    )[:, None]
+    covariance = _mean(values[:, lag:] * values[:, :-lag], 1.0, (1,))
+    return (covariance / (_mean(values**2, 1.0, (1,)) + 1e-3))[:, None]
 
 
 def _median(values: Floats) -> Floats:

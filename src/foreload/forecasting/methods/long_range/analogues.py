@@ -11,6 +11,8 @@ from foreload.forecasting.methods.long_range.normals import middle_day
 SPARE_DAYS = 20
 # A day that the history lacks is replaced from among this many, the nearest in season.
 STAND_IN_DAYS = 42
+# A day is used if it has this share of the values that the fullest day has.
+LEAST_COVERAGE = 0.8
 
 
 def analogues(
@@ -25,7 +27,7 @@ def analogues(
     clock = asof.clock
     positions = clock.whole_days(np.arange(len(clock.days)))
     shares = (usable.take(positions, mode="clip") & (positions >= asof.origin)).mean(axis=1)
-    good = shares >= 0.8 * shares.max()
+    good = shares >= LEAST_COVERAGE * shares.max()
     pool = np.flatnonzero(good)
     years = int((pool[-1] - pool[0] + SPARE_DAYS) / YEAR_DAYS)
     cycle = max(years, 1)

@@ -1,4 +1,4 @@
-"""Paths for daily and finer data: the structural model, a wandering level, and past residuals."""
+"""Paths for daily and finer data: the baseline model, a wandering level, and past residuals."""
 
 import numpy as np
 import pandas as pd
@@ -8,9 +8,8 @@ from foreload.forecasting.baseline.calendar_terms import YEAR_DAYS
 from foreload.forecasting.baseline.model import BaselineComponents
 from foreload.forecasting.methods.long_range.analogues import analogues
 from foreload.forecasting.methods.long_range.outlier_days import OutlierDays
-from foreload.forecasting.methods.long_range.paths import Ensemble, in_turn
 from foreload.forecasting.methods.long_range.trend import Level, whole_load
-from foreload.forecasting.methods.long_range.weather import WeatherScenarios
+from foreload.forecasting.methods.long_range.weather import LoadPaths, WeatherScenarios, in_turn
 
 # Errors exceed the residuals of training by this share after one year of it, and by less later...
 OUT_OF_SAMPLE = 0.25
@@ -20,6 +19,12 @@ UNSEEN, UNSEEN_DAYS = 0.8, 60
 PROFILE_DAYS, PROFILE_MEMORY_DAYS = 21, 60
 # Residuals come from up to so many days earlier or later in the year: more blurs the season.
 SHIFT_DAYS = 21
+# A time of day's change, or its residuals' size, is shrunk as if so many more days had shown none.
+PROFILE_PRIOR_DAYS, SIZE_PRIOR_DAYS = 0.2 * PROFILE_DAYS, 5
+# At most this share of a day's residual lasts into the next: what lasts longer is the level's.
+MOST_PERSISTENCE = 0.95
+# Residuals are clipped to these quantiles, so that one fault does not recur in the paths.
+CLIPPED_LEVELS = (0.0005, 0.9995)
 # Members × intervals whose weather terms are held at once.
 BLOCK_CELLS = 100_000
 
@@ -31,39 +36,38 @@ def daily_ensemble(
     weather: WeatherScenarios,
     count: int,
     rng: np.random.Generator,
-) -> Ensemble:
-    """`count` paths over `window`, which starts at the cut, from the `usable` readings."""
-    structure, asof = baseline.model, baseline.asof
+) -> LoadPaths:
+    """`count` paths over `window`, which starts at the cutoff, from the `usable` readings."""
+    model, asof = baseline.model, baseline.asof
     clock = asof.clock
     today = int(clock.day(usable[-1]))
     residuals = baseline.residuals[usable].astype(float)
-    residuals = np.clip(residuals, *np.quantile(residuals, [0.0005, 0.9995]))
-    # The structure keeps each day's shape. Its season and trend are learned again with the level.
+    residuals = np.clip(residuals, *np.quantile(residuals, CLIPPED_LEVELS))
+    # The baseline model keeps each day's shape. Season and trend are relearned with the level.
     usual = baseline.usual.mean(axis=1)
     past = clock.day(usable) - today
     unexplained = residuals + usual[past + today]
-    whole = whole_load(structure.scale, asof.readings[usable[past > -YEAR_DAYS]])
-    outlier_days = OutlierDays.find(residuals, past, whole)
+    load_size = whole_load(model.scale, asof.readings[usable[past > -YEAR_DAYS]])
+    outlier_days = OutlierDays.find(residuals, past, load_size)
     calm = outlier_days.calm
     weekly = pd.DataFrame({"day": past, "value": unexplained})[calm].groupby(-past[calm] // 7)
     weeks = weekly.mean()[::-1]
-    level = Level.fit(weeks["day"].to_numpy(), weeks["value"].to_numpy(), whole)
-    quick = unexplained - level.mean(np.arange(past[0], 1.0))[past - past[0]]
+    level = Level.fit(weeks["day"].to_numpy(), weeks["value"].to_numpy(), load_size)
+    detrended = unexplained - level.mean(np.arange(past[0], 1.0))[past - past[0]]
 
     days, day = np.unique(clock.day(window) - today, return_inverse=True)
-    kept, unforeseen = _persistence(quick[calm], past[calm], days)
-    anomaly = kept * quick[-asof.per_day :].mean()
+    kept, unforeseen = _persistence(detrended[calm], past[calm], days)
+    anomaly = kept * detrended[-asof.per_day :].mean()
     expected = baseline.calendar_effect(window) + (anomaly - usual[days + today])[day]
     expected += _profile_change(baseline, usable[calm], residuals[calm], window)
-    paths = _past_residuals(baseline, usable, quick, window, count)[rng.permutation(count)]
+    paths = _past_residuals(baseline, usable, detrended, window, count)[rng.permutation(count)]
     paths *= (unforeseen * _widening(past, days))[day]
     stepped = rng.permutation(count) < round(outlier_days.chance * count)
     paths[stepped] += (outlier_days.latest * (1 - kept))[day]
     paths += level.paths(1.0 * days, count, rng, noisy=False).astype(np.float32)[:, day]
-    paths += in_turn(
-        expected.astype(np.float32) + _weather_effect(baseline, weather, window), count
-    )
-    return Ensemble(structure.scale.inverse(paths), weather, level.growth)
+    effects = expected.astype(np.float32) + _weather_effect(baseline, weather, window)
+    paths += in_turn(effects, count)
+    return LoadPaths(model.scale.inverse(paths), weather, level.growth)
 
 
 def _persistence(residuals: Floats, past: Ints, days: Ints) -> tuple[Floats, Floats]:
@@ -71,7 +75,7 @@ def _persistence(residuals: Floats, past: Ints, days: Ints) -> tuple[Floats, Flo
     residual's size that this leaves open."""
     daily = pd.Series(residuals).groupby(past).mean().to_numpy()
     squares = daily @ daily + 1e-300
-    kept = np.clip(daily[1:] @ daily[:-1] / squares, 0, 0.95) ** np.maximum(days, 0.5)
+    kept = np.clip(daily[1:] @ daily[:-1] / squares, 0, MOST_PERSISTENCE) ** np.maximum(days, 0.5)
     foretold = kept**2 * min(squares / len(daily) / (np.mean(residuals**2) + 1e-300), 1)
     return kept, np.sqrt(1 - foretold)
 
@@ -91,7 +95,7 @@ def _profile_change(
     age = clock.day(usable[-1]) - clock.day(usable)
     weights, slot = np.exp(-age / PROFILE_DAYS), clock.slot(usable)
     centred = residuals - np.average(residuals, weights=weights)
-    totals = np.bincount(slot, weights, clock.slots) + 0.2 * PROFILE_DAYS
+    totals = np.bincount(slot, weights, clock.slots) + PROFILE_PRIOR_DAYS
     change = np.bincount(slot, weights * centred, clock.slots) / totals
     lead = clock.day(window) - clock.day(usable[-1])
     return change[clock.slot(window)] * np.exp(-lead / PROFILE_MEMORY_DAYS)
@@ -100,14 +104,15 @@ def _profile_change(
 def _past_residuals(
     baseline: BaselineComponents, usable: Ints, residuals: Floats, window: Ints, count: int
 ) -> Floats:
-    """Those of the same season, resized where a working day stands in for a rest day or back."""
+    """Past residuals of the same season, rescaled between working and rest days."""
     asof, clock = baseline.asof, baseline.asof.clock
 
     def kind(positions: Ints) -> Ints:
         return 2 * clock.slot(positions) + (baseline.working[clock.day(positions)] > 0.5)
 
-    squares = np.bincount(kind(usable), residuals**2, 2 * clock.slots) + 5 * residuals.var()
-    sizes = np.sqrt(squares / (np.bincount(kind(usable), minlength=2 * clock.slots) + 5)) + 1e-12
+    squares = np.bincount(kind(usable), residuals**2, 2 * clock.slots)
+    counts = np.bincount(kind(usable), minlength=2 * clock.slots) + SIZE_PRIOR_DAYS
+    sizes = np.sqrt((squares + SIZE_PRIOR_DAYS * residuals.var()) / counts) + 1e-12
     standard, present = np.zeros(asof.stop, np.float32), np.zeros(asof.stop, bool)
     standard[usable], present[usable] = residuals / sizes[kind(usable)], True
     paths = standard[analogues(asof, present, window, count, SHIFT_DAYS)[0]]
@@ -126,8 +131,8 @@ def _weather_effect(
     for start in range(0, members, block):
         rows = slice(start, start + block)
         smoothed = [
-            item.smoothed(baseline.asof, paths[rows], past[:, window[:1] - 1])
-            for item, past, paths in inputs
+            term.smoothed(baseline.asof, paths[rows], past[:, window[:1] - 1])
+            for term, past, paths in inputs
         ]
         positions = np.broadcast_to(window, effect[rows].shape)
         effect[rows] = baseline.weather_effect(smoothed, positions)

@@ -8,28 +8,26 @@ from foreload import progress, serialization
 from foreload.arrays import Floats, Ints
 from foreload.data.grid import MINUTES_PER_DAY
 from foreload.data.series import LoadSeries
-from foreload.errors import ShortHistoryError
 from foreload.forecasting.asof.data import AsOfData
 from foreload.forecasting.baseline.calendar_terms import DAYS_FOR_SEASONS, YEAR_DAYS
 from foreload.forecasting.baseline.fit import fit_baseline
 from foreload.forecasting.baseline.model import BaselineComponents, BaselineModel
 from foreload.forecasting.config.schedule import IssueTimes
 from foreload.forecasting.config.what_if_case import Case
-from foreload.forecasting.methods.base import Method, late_readings
+from foreload.forecasting.methods.base import Method, RefitPolicy, late_readings
 from foreload.forecasting.methods.long_range.coarse import CoarseModel
 from foreload.forecasting.methods.long_range.daily import daily_ensemble
-from foreload.forecasting.methods.long_range.paths import Ensemble
-from foreload.forecasting.methods.long_range.weather import weather_scenarios
+from foreload.forecasting.methods.long_range.weather import LoadPaths, weather_scenarios
 from foreload.forecasting.numerics.seeds import series_seed
 from foreload.forecasting.results.distribution import GRID_LEVELS, GRID_SCORES, HIGH, LOW, mean_of
 from foreload.forecasting.results.series_forecast import SeriesForecast
 from foreload.notes import Note
 
+# The least history: two weeks show a weekly pattern.
 LEAST_DAYS, LEAST_READINGS = 14, 6
 # Years of load to learn from (coarse data needs more), and of weather to draw scenarios from.
 LOAD_YEARS, COARSE_YEARS, WEATHER_YEARS = 5, 12, 15
-# A refit is due when the history has grown by this share, and at least once in so many days.
-REFIT_GROWTH, REFIT_DAYS = 0.1, 56
+REFITS = RefitPolicy(growth=0.1, most_days=56)  # More often costs time, and changes little.
 # Weather scenarios; fewer where scenarios × intervals would pass the second figure.
 MEMBERS = {"fast": 100, "standard": 210, "thorough": 420}
 MOST_CELLS, LEAST_MEMBERS = 2_000_000, 40
@@ -37,13 +35,16 @@ MOST_CELLS, LEAST_MEMBERS = 2_000_000, 40
 DRAWS = 3
 # Paths kept with the forecast to carry its dependence through time.
 KEPT_PATHS = 120
-# The ensemble shows its quantiles out to this level; past it they go on in the normal score,
-# steeper by the second figure.
-SUPPORTED_LEVEL, TAIL_STEEPNESS = 0.99, 1.3
+# The paths show quantiles out to this level, or to the second before every season has been seen.
+SUPPORTED_LEVEL, SHORT_SUPPORTED_LEVEL = 0.99, 0.9
+# Past the first, quantiles go on linearly in the normal score, but so much steeper.
+TAIL_STEEPNESS = 1.3
+# A history shorter than so many years loses credibility, as its share of them to this power.
+CREDIBLE_YEARS, HISTORY_POWER = 2, 0.25
 
 
 class LongRange(Method):
-    """Each issue depends only on what it knows and on the latest structure."""
+    """Each issue depends only on what it knows and on the latest baseline model."""
 
     refit_cutoff = 0  # The cutoff from which the baseline model is due to be fitted again.
 
@@ -68,10 +69,12 @@ class LongRange(Method):
                 weather = weather_scenarios(model.inputs, asof, issue, members, climate)
                 ensemble = model.ensemble(window, weather, DRAWS * members, rng)
             else:
-                structure = self._structure(asof, usable, cutoff)
-                if baseline is None or baseline.model is not structure:
-                    baseline = BaselineComponents(structure, asof)
-                weather = weather_scenarios(structure.inputs, asof, issue, members, climate)
+                if self.baseline_model is None or cutoff >= self.refit_cutoff:
+                    self.baseline_model = fit_baseline(asof, int(usable[0]), cutoff)
+                    self.refit_cutoff = REFITS.due(cutoff, len(usable), asof.per_day)
+                if baseline is None or baseline.model is not self.baseline_model:
+                    baseline = BaselineComponents(self.baseline_model, asof)
+                weather = weather_scenarios(baseline.model.inputs, asof, issue, members, climate)
                 ensemble = daily_ensemble(baseline, usable, window, weather, DRAWS * members, rng)
             forecasts.append(self._result(asof, issue, usable, ensemble))
         progress.report("Forecasting", 1)
@@ -83,14 +86,12 @@ class LongRange(Method):
         return self.issue(series, issue) + self.issue(series, issue, climate)
 
     def state(self) -> dict[str, Any]:
-        return {
-            "structure": serialization.dump(self.baseline_model),
-            "refit_cut": self.refit_cutoff,
-        }
+        model = serialization.dump(self.baseline_model)
+        return {"baseline_model": model, "refit_cutoff": self.refit_cutoff}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.baseline_model = serialization.build(BaselineModel, state["structure"])
-        self.refit_cutoff = state["refit_cut"]
+        self.baseline_model = serialization.build(BaselineModel, state["baseline_model"])
+        self.refit_cutoff = state["refit_cutoff"]
 
     def _steps(self, years: float) -> int:
         return int(years * YEAR_DAYS * MINUTES_PER_DAY / self.schedule.grid.step.minutes)
@@ -100,59 +101,36 @@ class LongRange(Method):
         step, cutoff = self.schedule.grid.step, int(issue.cutoff[0])
         span = np.arange(asof.origin, cutoff)
         usable = span[~np.isnan(asof.load(span, cutoff))]
-        needed = max(LEAST_DAYS * MINUTES_PER_DAY // step.minutes, LEAST_READINGS)
-        if len(usable) < needed:
-            raise ShortHistoryError(
-                f"{asof.series.name} has {len(usable)} usable readings before the issue time, "
-                f"{self.schedule.grid.shown(issue.time)[0]}. A forecast for "
-                f"{self.schedule.horizon} "
-                f"needs {needed}, and a good one two years of them."
-            )
+        self._require_history(issue, len(usable), LEAST_DAYS, LEAST_READINGS, "two years")
         years = COARSE_YEARS if step.minutes > MINUTES_PER_DAY else LOAD_YEARS
         return usable[usable > usable[-1] - self._steps(years)]
 
-    def _structure(self, asof: AsOfData, usable: Ints, cutoff: int) -> BaselineModel:
-        if self.baseline_model is None or cutoff >= self.refit_cutoff:
-            self.baseline_model = fit_baseline(asof, int(usable[0]), cutoff)
-            wait = min(int(REFIT_GROWTH * len(usable)), REFIT_DAYS * asof.per_day)
-            self.refit_cutoff = cutoff + wait
-        return self.baseline_model
-
     def _result(
-        self, asof: AsOfData, issue: IssueTimes, usable: Ints, ensemble: Ensemble
+        self, asof: AsOfData, issue: IssueTimes, usable: Ints, ensemble: LoadPaths
     ) -> SeriesForecast:
-        series, cutoff, first = asof.series, int(issue.cutoff[0]), int(issue.first[0])
-        paths, load = ensemble.paths[:, first - cutoff :], asof.readings[usable]
-        never_negative = load.min() >= 0 and (
-            not self.baseline_model or self.baseline_model.never_negative
-        )
-        floor, ceiling = self.schedule.settings.bounds(bool(never_negative))
-        quantile_grid = _knots(paths)
+        cutoff, first, model = int(issue.cutoff[0]), int(issue.first[0]), self.baseline_model
+        paths = ensemble.paths[:, first - cutoff :]
+        quantile_grid = _quantile_grid(paths)
         spread = np.maximum(quantile_grid[:, HIGH] - quantile_grid[:, LOW], 1e-30)
         kept = paths[np.linspace(0, len(paths) - 1, KEPT_PATHS).astype(int)]
         errors = np.clip((kept - mean_of(quantile_grid)) / spread, -100, 100).astype(np.float16)
-        quantile_grid = np.clip(quantile_grid, floor, ceiling)
         positions = first + np.arange(len(quantile_grid))
         days = (usable[-1] - usable[0] + 1) / self._steps(1) * YEAR_DAYS
-        return SeriesForecast(
-            series.name,
-            series.grid,
-            series.unit,
-            issue.time[0],
-            cutoff,
-            first,
-            mean_of(quantile_grid),
+        familiarity = ensemble.weather.familiarity[first - cutoff :]
+        return self._assemble(
+            asof.series,
+            issue,
+            0,
             quantile_grid,
-            _credibility(ensemble.weather.familiarity[first - cutoff :], positions, usable, days),
-            floor if np.isfinite(floor) else None,
-            ceiling if np.isfinite(ceiling) else None,
-            {"naive": _year_before(asof, usable, positions)},
-            errors,
-            SUPPORTED_LEVEL if days >= DAYS_FOR_SEASONS else 0.9,
-            tuple(self._notes(ensemble, days, cutoff - int(usable[-1]) - 1)),
+            bool(asof.readings[usable].min() >= 0) and (not model or model.never_negative),
+            credibility=_credibility(familiarity, positions, usable, days),
+            experts={"naive": _year_before(asof, usable, positions)},
+            error_paths=errors,
+            supported_level=SUPPORTED_LEVEL if days >= DAYS_FOR_SEASONS else SHORT_SUPPORTED_LEVEL,
+            notes=tuple(self._notes(ensemble, days, cutoff - int(usable[-1]) - 1)),
         )
 
-    def _notes(self, ensemble: Ensemble, days: float, late: int) -> list[Note]:
+    def _notes(self, ensemble: LoadPaths, days: float, late: int) -> list[Note]:
         text = (
             f"Long range: calendar, season and a trend of {ensemble.growth:+z.1%} a year; the "
             "intervals allow for another trend, and the latest departure from the usual load "
@@ -173,37 +151,30 @@ class LongRange(Method):
         return notes
 
 
-def _knots(paths: Floats) -> Floats:
-    """Intervals × `GRID_LEVELS` from members × intervals."""
+def _quantile_grid(paths: Floats) -> Floats:
+    """Intervals × `GRID_LEVELS` from paths × intervals."""
     ordered = np.sort(paths.T, axis=1)
     rank = np.clip(GRID_LEVELS * (len(paths) + 1) - 1, 0, len(paths) - 1.001)
     below = rank.astype(int)
-    quantile_grid = ordered[:, below] + (rank - below) * (ordered[:, below + 1] - ordered[:, below])
+    grid = ordered[:, below] + (rank - below) * (ordered[:, below + 1] - ordered[:, below])
     top = int(np.searchsorted(GRID_LEVELS, SUPPORTED_LEVEL))
-    for inner, outer, tail in (
-        (HIGH, top, slice(top + 1, None)),
-        (LOW, -top - 1, slice(None, -top - 1)),
-    ):
-        slope = (quantile_grid[:, outer] - quantile_grid[:, inner]) / (
-            GRID_SCORES[outer] - GRID_SCORES[inner]
-        )
+    for inner, outer, tail in ((HIGH, top, slice(top + 1, None)), (LOW, -top - 1, slice(-top - 1))):
+        slope = (grid[:, outer] - grid[:, inner]) / (GRID_SCORES[outer] - GRID_SCORES[inner])
         farther = GRID_SCORES[tail] - GRID_SCORES[outer]
-        quantile_grid[:, tail] = (
-            quantile_grid[:, [outer]] + TAIL_STEEPNESS * slope[:, None] * farther
-        )
-    return np.maximum.accumulate(quantile_grid, axis=1)
+        grid[:, tail] = grid[:, [outer]] + TAIL_STEEPNESS * slope[:, None] * farther
+    return np.maximum.accumulate(grid, axis=1)
 
 
 def _credibility(familiarity: Floats, positions: Ints, usable: Ints, days: float) -> Floats:
-    """Lower for unfamiliar weather, under two years of history, and a lead that rivals it."""
+    """Lower for unfamiliar weather, for a short history, and for a lead as long as the history."""
     lead = (positions - usable[-1]) / len(usable)
-    return np.round(familiarity * min(1, days / (2 * YEAR_DAYS)) ** 0.25 / (1 + lead**2), 3)
+    history = min(1, days / (CREDIBLE_YEARS * YEAR_DAYS)) ** HISTORY_POWER
+    return np.round(familiarity * history / (1 + lead**2), 3)
 
 
 def _year_before(asof: AsOfData, usable: Ints, positions: Ints) -> Floats:
     """The reading a whole number of years (of 52 weeks) before each position; NaN if none."""
-    step, edge = asof.series.grid.step, int(usable[-1]) + 1
-    year = round(
-        (12 / step.count) if step.unit == "month" else 364 * MINUTES_PER_DAY / step.minutes
-    )
-    return asof.load(positions - max(year, 1) * ((positions - edge) // max(year, 1) + 1), edge)
+    step, end = asof.series.grid.step, int(usable[-1]) + 1
+    steps = 12 / step.count if step.unit == "month" else 364 * MINUTES_PER_DAY / step.minutes
+    year = max(round(steps), 1)
+    return asof.load(positions - year * ((positions - end) // year + 1), end)

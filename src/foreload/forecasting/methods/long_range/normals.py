@@ -8,8 +8,9 @@ from foreload.arrays import Bools, Floats, Ints
 from foreload.data.grid import MINUTES_PER_DAY
 from foreload.forecasting.asof.data import AsOfData
 from foreload.forecasting.baseline.calendar_terms import YEAR_DAYS
+from foreload.learners.ridge import solve_ridge
 
-# Days of evidence against the yearly and the half-yearly wave: lower follows the seasons from a
+# Ridge penalties, in days, on the yearly and the half-yearly wave: lower follows seasons from a
 # shorter history, and mistakes more spells of weather for them.
 MEAN_DOUBT_DAYS, SIZE_DOUBT_DAYS = (2.0, 40.0), (60.0, 120.0)
 LEAST_SIZE = 0.3  # Of the average size; no season is taken to be calmer.
@@ -52,9 +53,9 @@ def middle_day(asof: AsOfData, positions: Ints) -> Ints:
     return asof.clock.day(positions) + half
 
 
-def _waves(days: Ints, values: Floats, seen: Ints, uncertainty: tuple[float, ...]) -> Floats:
+def _waves(days: Ints, values: Floats, seen: Ints, penalties: tuple[float, ...]) -> Floats:
     """A ridge fit of a constant and yearly harmonics to the `seen` rows, for all `days`."""
-    angles = 2 * np.pi / YEAR_DAYS * np.outer(days, np.arange(1, len(uncertainty) + 1))
+    angles = 2 * np.pi / YEAR_DAYS * np.outer(days, np.arange(1, len(penalties) + 1))
     terms = np.column_stack([np.ones(len(days)), np.sin(angles), np.cos(angles)])
-    gram = terms[seen].T @ terms[seen] + np.diag([0, *uncertainty, *uncertainty])
-    return terms @ np.linalg.solve(gram, terms[seen].T @ values[seen])
+    gram, moments = terms[seen].T @ terms[seen], values[seen].T @ terms[seen]
+    return terms @ solve_ridge(gram, moments, [0, *penalties, *penalties]).T

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from foreload.arrays import Bools, Floats, Ints
+from foreload.forecasting.numerics.robust import local_departures, robust_sigma
 
 # A departure that has lasted more than so many days is a new level.
 LONGEST_DAYS = 7
-# An upset lies so many standard deviations, and this share of the load, from its neighbours.
+# An outlying day lies so many standard deviations, and this share of the load, from its neighbours.
 # Lower also sets aside ordinary odd days; higher lets a small outage pull the level.
 DEVIATIONS, LEAST_SHARE = 4.0, 0.01
 # A departure is steady while it stays within this share of its latest size.
@@ -18,7 +19,7 @@ STEADY_SHARE = 0.25
 
 @dataclass(frozen=True, eq=False)
 class OutlierDays:
-    """Which readings lie on `calm` days. An upset of size `latest` may still be under way, and
+    """Which readings lie on `calm` days. A departure of size `latest` may still be under way, and
     `chance` is that of its being a lasting step."""
 
     calm: Bools
@@ -26,14 +27,13 @@ class OutlierDays:
     chance: float
 
     @classmethod
-    def find(cls, residuals: Floats, days: Ints, whole: float) -> "OutlierDays":
-        """`days` holds each residual's day, and `whole` the size of the load on their scale."""
+    def find(cls, residuals: Floats, days: Ints, load_size: float) -> "OutlierDays":
+        """`days` holds each residual's day, and `load_size` is on their scale."""
         daily = pd.Series(residuals).groupby(days).mean()
-        around = daily.rolling(min(2 * LONGEST_DAYS + 1, len(daily)), center=True).median()
-        apart = (daily - around.ffill().bfill()).to_numpy()
-        upset = np.abs(apart) > DEVIATIONS * 1.48 * np.median(np.abs(apart)) + LEAST_SHARE * whole
-        calm = ~np.isin(days, daily.index[upset])
-        if not upset[-1]:
+        apart = local_departures(daily, 2 * LONGEST_DAYS + 1, whole=True).to_numpy()
+        outlying = np.abs(apart) > DEVIATIONS * robust_sigma(apart) + LEAST_SHARE * load_size
+        calm = ~np.isin(days, daily.index[outlying])
+        if not outlying[-1]:
             return cls(calm, 0.0, 0.0)
         steady = np.abs(apart[-LONGEST_DAYS:] / apart[-1] - 1) < STEADY_SHARE
         return cls(calm, float(apart[-1]), float(steady.sum()) / (LONGEST_DAYS + 1))

@@ -32,29 +32,33 @@ GROWTH_DOUBT, TREND_DOUBT = 0.008, 0.3
 UNSEEN_STEPS, UNSEEN_STEP_DAYS = 0.8, 120
 # Paths are drawn at no more than so many times, and joined by straight lines.
 MOST_NODES = 160
-ROUNDS = 12
+ROUNDS = 12  # Of learning the variances: more cost time, and change little.
 
-_TREND, _OWN = slice(1), 7
+_TREND, _OWN = slice(1), 7  # Among the parts: the trend, and how many `_parts` gives.
 
 
 @dataclass(frozen=True, eq=False)
 class Level:
-    """Times are days from the last reading. `whole` is the size of the load on its scale."""
+    """Times are days from the last reading. `load_size` is as `whole_load` gives it."""
 
     process: Process
-    whole: float
+    load_size: float
 
     @classmethod
-    def fit(cls, days: Floats, values: Floats, whole: float, extra: Sequence[Part] = ()) -> "Level":
+    def fit(
+        cls, days: Floats, values: Floats, load_size: float, extra: Sequence[Part] = ()
+    ) -> "Level":
         """From scaled weekly or coarser `values`. `extra` parts are not carried ahead."""
-        if np.ptp(values) < 1e-9 * whole:
-            whole *= 1e-9
-        return cls(Process.fit([*_parts(days, values, whole), *extra], days, values, ROUNDS), whole)
+        if np.ptp(values) < 1e-9 * load_size:
+            load_size *= 1e-9
+        return cls(
+            Process.fit([*_parts(days, values, load_size), *extra], days, values, ROUNDS), load_size
+        )
 
     @property
     def growth(self) -> float:
         """The trend, as a share of the load a year."""
-        return float(self.process.mean(np.array([YEAR_DAYS]), _TREND)[0]) / self.whole
+        return float(self.process.mean(np.array([YEAR_DAYS]), _TREND)[0]) / self.load_size
 
     @property
     def extra(self) -> tuple[Part, ...]:
@@ -70,7 +74,7 @@ class Level:
         years = max(-self.process.times[0] / YEAR_DAYS, 1)
         drawn *= 1 + UNSEEN_STEPS / years * np.exp(-nodes / UNSEEN_STEP_DAYS)
         paths = self.mean(days) + np.array([np.interp(days, nodes, path) for path in drawn])
-        doubt = self.whole * np.hypot(GROWTH_DOUBT, TREND_DOUBT * self.growth)
+        doubt = self.load_size * np.hypot(GROWTH_DOUBT, TREND_DOUBT * self.growth)
         paths += doubt * mirrored(rng, count, 1) * days / YEAR_DAYS
         if noisy:
             paths += self.process.parts[_OWN - 1].variance ** 0.5 * mirrored(rng, count, len(days))
@@ -83,19 +87,22 @@ def whole_load(scale: Scale, load: Floats) -> float:
     return float((scale.forward(1.01 * size) - scale.forward(size))[0]) * 100 + 1e-9
 
 
-def _parts(days: Floats, values: Floats, whole: float) -> list[Part]:
-    """The trend comes first and the noise last."""
+def _parts(days: Floats, values: Floats, load_size: float) -> list[Part]:
+    """The kernels with their prior variances: trend, constant, a broad and a fine season, a quick
+    and a slow drift of the level, and noise."""
     scatter = np.diff(values).var() / 2
     changes = np.diff(values - np.interp(days - YEAR_DAYS, days, values, left=np.nan))
     if np.isfinite(changes).sum() > 3:
         scatter = min(scatter, np.nanvar(changes) / 4)
-    scatter += (1e-3 * whole) ** 2
+    scatter += (1e-3 * load_size) ** 2
     years = max(-days[0] / YEAR_DAYS, 1)
-    drift = min(values.var(), (USUAL_DRIFT * whole) ** 2) / years**2
-    season = values.var() + scatter + (UNSEEN_SEASON * whole) ** 2 * (days[0] > -0.9 * YEAR_DAYS)
+    drift = min(values.var(), (USUAL_DRIFT * load_size) ** 2) / years**2
+    season = (
+        values.var() + scatter + (UNSEEN_SEASON * load_size) ** 2 * (days[0] > -0.9 * YEAR_DAYS)
+    )
     return [
-        Part(sloping, (USUAL_GROWTH * whole) ** 2),
-        Part(constant, whole**2 + values.mean() ** 2),
+        Part(sloping, (USUAL_GROWTH * load_size) ** 2),
+        Part(constant, load_size**2 + values.mean() ** 2),
         Part(yearly(1.0), season),
         Part(yearly(0.15), 0.5 * scatter + 0.05 * season / years**2),
         Part(fading(40), scatter + 0.4 * drift),

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from foreload.arrays import Bools, Floats, Ints
+from foreload.data.grid import MINUTES_PER_DAY
 from foreload.data.units import driver_kind
 from foreload.errors import InputError
 from foreload.forecasting.asof.data import AsOfData
@@ -24,7 +25,10 @@ from foreload.notes import Note
 SHIFT_DAYS = 35
 # The last known departure from a scenario is taken over about so many hours, and lingers for days.
 DEPARTURE_HOURS, FADE_DAYS = 6.0, 2.0
-SEASON_DAYS, LEAST_SEASONS = 91, 3
+# A rare season is judged on so many past ones, each with this share of the fullest one's values.
+SEASON_DAYS, LEAST_SEASONS, SEASON_COVERAGE = 91, 3, 0.6
+# Scenarios come from days that have every driver, unless less than this share of days is left.
+SHARED_COVERAGE = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +40,20 @@ class WeatherScenarios:
     notes: list[Note]
 
 
+@dataclass(frozen=True, eq=False)
+class LoadPaths:
+    """Equally likely `paths` of the load in that `weather`: paths × intervals from the cutoff."""
+
+    paths: Floats
+    weather: WeatherScenarios
+    growth: float  # The trend that was carried on, as a share of the load a year.
+
+
+def in_turn(effects: Floats, count: int) -> Floats:
+    """`count` rows that take the weather scenarios' effects equally often."""
+    return effects[np.arange(count) * len(effects) // count]
+
+
 def weather_scenarios(
     inputs: tuple[DriverTerm, ...],
     asof: AsOfData,
@@ -43,7 +61,7 @@ def weather_scenarios(
     members: int,
     climate: Case | None = None,
 ) -> WeatherScenarios:
-    """Up to `members` different paths from the cut of a single `issue` to its horizon's end."""
+    """Up to `members` different paths from the cutoff of a single `issue` to its horizon's end."""
     cutoff = int(issue.cutoff[0])
     window = np.arange(cutoff, int(issue.stop[0]))
     if climate is not None and not any(map(_degree, inputs)):
@@ -51,21 +69,21 @@ def weather_scenarios(
             f"The model of {asof.series.name} uses no temperature, so it cannot be changed. "
             "Fit it on data with a column named temperature that helps to explain the load."
         )
-    observed = [item.observed(asof) for item in inputs]
+    observed = [term.observed(asof) for term in inputs]
     past = np.arange(asof.stop) < cutoff
     paths: list[Floats] = []
     ending: dict[int, list[str]] = {}  # The inputs by the position at which their values run out.
     outside = np.zeros(len(window))
-    for item, (values, real) in zip(inputs, observed, strict=True):
+    for term, (values, real) in zip(inputs, observed, strict=True):
         if not paths:  # All inputs share their days, as sun and warmth go together.
             shared = np.logical_and.reduce([past, *(real for _, real in observed)])
-            usable = shared if shared.sum() > 0.3 * (past & real).sum() else past & real
+            usable = shared if shared.sum() > SHARED_COVERAGE * (past & real).sum() else past & real
             usable = usable if usable.any() else past
             source, years = analogues(asof, usable, window, members, SHIFT_DAYS)
             source = source[np.sort(np.unique(source[:, :: 1 + len(window) // 8], True, axis=0)[1])]
-        run_up, scenarios = _scenarios(item, asof, values, past & real, source, window)
-        given = _given(item, asof, issue, window)
-        if climate is not None and _degree(item):
+        run_up, scenarios = _scenarios(term, asof, values, past & real, source, window)
+        given = _given(term, asof, issue, window)
+        if climate is not None and _degree(term):
             seen = np.where(past & real, values, np.nan)
             for sign, period in ((-1, climate.cold_winter), (1, climate.hot_summer)):
                 if period is not None:
@@ -74,26 +92,26 @@ def weather_scenarios(
                     scenarios += sign * change
         _join(scenarios, np.r_[values[cutoff - asof.per_day : cutoff], given], run_up, asof)
         if climate is not None:
-            scenarios += (climate.warmer or 0) * _degree(item)
-        outside += unfamiliarity(scenarios, item.low, item.high).mean(axis=0)
+            scenarios += (climate.warmer or 0) * _degree(term)
+        outside += unfamiliarity(scenarios, term.low, term.high).mean(axis=0)
         paths.append(scenarios)
         if len(given) < len(window):
-            ending.setdefault(cutoff + len(given), []).append(item.name)
+            ending.setdefault(cutoff + len(given), []).append(term.name)
     notes = [_note(asof, names, since, years) for since, names in ending.items()]
     return WeatherScenarios(paths, 1 / (1 + outside), notes)
 
 
 def _scenarios(
-    item: DriverTerm, asof: AsOfData, values: Floats, seen: Bools, source: Ints, window: Ints
+    term: DriverTerm, asof: AsOfData, values: Floats, seen: Bools, source: Ints, window: Ints
 ) -> tuple[Floats, Floats]:
     """The input at `source`, moved to the season of `window`: the day before it, and the window."""
     day_before = np.arange(-asof.per_day, 0)
     source = np.hstack([np.maximum(source[:, :1] + day_before, asof.origin), source])
-    if item.label is None and driver_kind(item.name):
+    if term.label is None and driver_kind(term.name):
         target = np.r_[window[0] + day_before, window]
         paths = Normals.fit(asof, values, seen).moved(values, source, target)
-        if not _degree(item):  # Rain and sunshine stop at zero.
-            paths = np.maximum(paths, values[seen].min(initial=item.low))
+        if not _degree(term):  # Rain and sunshine stop at zero.
+            paths = np.maximum(paths, values[seen].min(initial=term.low))
     else:
         paths = values[source]
     return paths[:, : asof.per_day], paths[:, asof.per_day :]
@@ -110,20 +128,20 @@ def _note(asof: AsOfData, names: list[str], since: int, years: int) -> Note:
     return Note("weather-scenarios", text, drivers=drivers, since=str(day), years=int(years))
 
 
-def _degree(item: DriverTerm) -> float:
+def _degree(term: DriverTerm) -> float:
     """What one degree more adds to the standardised input; 0 unless it is a temperature."""
-    share = sum(w for name, w in item.weights.items() if driver_kind(name) == "temperature")
-    return share / item.spread * (item.label is None)
+    share = sum(w for name, w in term.weights.items() if driver_kind(name) == "temperature")
+    return share / term.spread * (term.label is None)
 
 
-def _given(item: DriverTerm, asof: AsOfData, issue: IssueTimes, window: Ints) -> Floats:
-    """The input from the cut for as far as the issue has values of it."""
-    values, real = (rows[0] for rows in item.seen(asof, window[None], issue))
+def _given(term: DriverTerm, asof: AsOfData, issue: IssueTimes, window: Ints) -> Floats:
+    """The input from the cutoff for as far as the issue has values of it."""
+    values, real = (rows[0] for rows in term.seen(asof, window[None], issue))
     series = asof.series
-    has_vintages = series.vintages is not None and item.name in series.vintages.values
-    if not has_vintages and item.name in series.drivers and window[0] < series.end:
+    has_vintages = series.vintages is not None and term.name in series.vintages.values
+    if not has_vintages and term.name in series.drivers and window[0] < series.end:
         # A replay sees no farther ahead than the file's own weather forecast does.
-        ahead = np.flatnonzero(~np.isnan(series.drivers[item.name][series.end :]))
+        ahead = np.flatnonzero(~np.isnan(series.drivers[term.name][series.end :]))
         if len(ahead):
             real[ahead[-1] + 1 :] = False
     return values[: np.flatnonzero(real).max(initial=-1) + 1]
@@ -140,7 +158,7 @@ def _join(scenarios: Floats, known: Floats, run_up: Floats, asof: AsOfData) -> N
     weights = np.exp(np.arange(day) * 24 / day / DEPARTURE_HOURS)
     departure = np.average(apart, axis=1, weights=weights)
     steps = np.arange(1, scenarios.shape[1] - given + 1)
-    days = steps * asof.series.grid.step.minutes / 1440
+    days = steps * asof.series.grid.step.minutes / MINUTES_PER_DAY
     scenarios[:, given:] += departure[:, None] * np.exp(-days / FADE_DAYS)
     scenarios[:, :given] = known[day:]
 
@@ -161,7 +179,7 @@ def _rare_season(
     year, into = np.divmod(day - height * YEAR_DAYS + SEASON_DAYS / 2, YEAR_DAYS)
     inside = into < SEASON_DAYS
     seasons = values[inside].groupby(year[inside]).agg(["mean", "count"])
-    means = seasons["mean"][seasons["count"] > 0.6 * seasons["count"].max()]
+    means = seasons["mean"][seasons["count"] > SEASON_COVERAGE * seasons["count"].max()]
     if len(means) < LEAST_SEASONS:
         raise InputError(
             f"Judging a rare winter or summer takes {LEAST_SEASONS} of them in the history, and "

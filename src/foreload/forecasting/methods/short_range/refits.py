@@ -17,6 +17,7 @@ from foreload.forecasting.features.training_sets import (
     training_batch,
     usable_positions,
 )
+from foreload.forecasting.methods.base import RefitPolicy
 from foreload.forecasting.methods.versions import (
     CHECK_DAYS,
     TRIAL_DAYS,
@@ -25,11 +26,12 @@ from foreload.forecasting.methods.versions import (
     Versions,
 )
 
-# A refit is due when the history has grown by this share (a larger one while warming up)...
-REFIT_GROWTH, WARM_UP_GROWTH = 0.12, 0.35
-# ...and at least once in so many days. Twice as long costs fast effort about 0.2% more loss.
+# When a refit is due. Waiting twice as long costs fast effort about 0.2% more loss.
 REFIT_DAYS = {"fast": 183, "standard": 92, "thorough": 92}
-# One that was worse is tried again after at most so many.
+REFITS = {effort: RefitPolicy(0.12, days, least_days=2) for effort, days in REFIT_DAYS.items()}
+# The warm-up refits less often: its forecasts only supply errors.
+WARM_UP_REFITS = RefitPolicy(0.35, least_days=2)
+# A refit that was worse is tried again after at most so many days.
 RETRY_DAYS = 28
 
 
@@ -43,10 +45,8 @@ class Fitter:
     def fit(self, like: ExpertSet, issue: IssueTimes) -> Fit:
         cutoff = int(issue.cutoff[0])
         usable = usable_positions(self.asof, cutoff)
-        baseline_model, expert_set = (
-            fit_baseline(self.asof, int(usable[0]), cutoff),
-            like.successor(),
-        )
+        baseline_model = fit_baseline(self.asof, int(usable[0]), cutoff)
+        expert_set = like.successor()
         expert_set.fit(training_batch(self._baseline(baseline_model), self.schedule, issue))
         return Fit(baseline_model, expert_set, int(issue.micros[0]), int(usable[-1]) + 1)
 
@@ -75,11 +75,9 @@ class Fitter:
         return RefitComparison.of(actual, blends[0], blends[1], days)
 
     def due(self, cutoff: int, warming_up: bool = False) -> int:
-        """The cut from which a fit made at `cutoff` is to be renewed."""
-        growth, per_day = WARM_UP_GROWTH if warming_up else REFIT_GROWTH, self.asof.per_day
-        wait = max(int(growth * len(usable_positions(self.asof, cutoff))), 2 * per_day)
-        longest = REFIT_DAYS[self.schedule.settings.effort] * per_day
-        return cutoff + (wait if warming_up else min(wait, longest))
+        """The cutoff from which a fit made at `cutoff` is to be renewed."""
+        policy = WARM_UP_REFITS if warming_up else REFITS[self.schedule.settings.effort]
+        return policy.due(cutoff, len(usable_positions(self.asof, cutoff)), self.asof.per_day)
 
     def issue_at(self, micros: int) -> IssueTimes:
         return self.schedule.issues(as_index(np.array([micros])))
@@ -87,8 +85,8 @@ class Fitter:
 
 @dataclass
 class RefitSchedule:
-    refit_cutoff: int = 0  # The cut from which the next refit is due.
-    trial_cutoff: int = 0  # The cut at which the trial of the last one ends.
+    refit_cutoff: int = 0  # The cutoff from which the next refit is due.
+    trial_cutoff: int = 0  # The cutoff at which the trial of the last one ends.
 
     def next_change(self, versions: Versions) -> int:
         return self.trial_cutoff if versions.on_trial else self.refit_cutoff
@@ -111,10 +109,8 @@ class RefitSchedule:
         if (on_trial := versions.on_trial) and cutoff >= self.trial_cutoff:
             since = int(fitter.issue_at(serving.fitted_at).cutoff[0])
             past = schedule.training_issues(since, issue.time[0])
-            past, predecessor = (
-                past[past.cutoff < self.trial_cutoff],
-                versions.kept[versions.predecessor],
-            )
+            past = past[past.cutoff < self.trial_cutoff]
+            predecessor = versions.kept[versions.predecessor]
             comparison = fitter.compare(on_trial, predecessor, weights, past, cutoff)
             serving = versions.end_trial(serving, comparison)
             if comparison.worse:
@@ -132,5 +128,5 @@ class RefitSchedule:
         return serving
 
     def hold(self, cutoff: int, per_day: int) -> None:
-        """No refit after `cutoff` for as long as one that was worse waits."""
+        """Put off the next refit until `RETRY_DAYS` after `cutoff`."""
         self.refit_cutoff = max(self.refit_cutoff, cutoff + RETRY_DAYS * per_day)

@@ -6,7 +6,7 @@ from fleets import before, meters
 from loads import fitted, said
 
 import foreload
-from foreload.forecasting.transfer import cold_start as borrowing
+from foreload.forecasting.transfer import cold_start
 
 SATURDAY, SUNDAY = "2025-05-31", "2025-06-01"
 
@@ -54,7 +54,7 @@ def test_a_meter_that_joins_in_an_update_borrows_until_it_can_stand_alone(
     grown = foreload.load(tmp_path / "grown.foreload")
     grown.update(before(offices, SUNDAY)[offices["time"] >= SATURDAY])
     assert "borrows" in said(grown, "new")
-    monkeypatch.setattr(borrowing, "ALONE_DAYS", 7)
+    monkeypatch.setattr(cold_start, "ALONE_DAYS", 7)
     grown.update(offices[offices["time"] >= SUNDAY])
     assert "borrows" not in said(grown, "new") and grown["new"].donor_data is None
 
