@@ -16,7 +16,7 @@ _THREADS_AT_LOAD = "OPENBLAS_NUM_THREADS"
 
 
 @contextmanager
-def one_thread(with_scipy: bool = True) -> Iterator[None]:
+def one_thread() -> Iterator[None]:
     """Limit BLAS and OpenMP, as `with one_thread():` or `@one_thread()`. Blocks may nest.
 
     SciPy brings its own OpenBLAS and is slow to import, so it is not loaded just to be limited. If

@@ -41,6 +41,3 @@ class LightGBM(RowExpert):
 
     def predict_rows(self, X: Floats) -> Floats:
         return boosting.predict(self.model_, X)
-
-
-booster = boosting._booster
