@@ -6,7 +6,7 @@ it adds up to (MWh for MW, m³ for L/s).
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from datetime import datetime
 from numbers import Real
@@ -89,7 +89,7 @@ class DecisionSettings:
             holds, wanted = _RANGES[allowed]
             if not (isinstance(value, Real) and math.isfinite(value) and holds(value)):
                 problems.append(f"{keyword(declared.name)} must be {wanted}, not {value!r}.")
-        if problems := problems or self._conflicts():
+        if problems := problems or list(self._conflicts()):
             raise InputError(" ".join(problems))
 
     @property
@@ -103,15 +103,15 @@ class DecisionSettings:
                 named.append(declared.name)
         return named
 
-    def _conflicts(self) -> list[str]:
-        return []
+    def _conflicts(self) -> Iterator[str]:
+        yield from ()
 
     def _given(self, *names: str) -> list[str]:
         return [keyword(name) for name in names if getattr(self, name) is not None]
 
-    def _paired(self, first: str, second: str) -> list[str]:
-        alone = len(self._given(first, second)) == 1
-        return [f"{keyword(first)} and {keyword(second)} go together; give both."] * alone
+    def _paired(self, first: str, second: str) -> Iterator[str]:
+        if len(self._given(first, second)) == 1:
+            yield f"{keyword(first)} and {keyword(second)} go together; give both."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -158,19 +158,18 @@ class ReserveSettings(DecisionSettings):
         holding, shortfall = self.costs[direction]
         return min(1 - holding / shortfall, MOST_RELIABILITY)
 
-    def _conflicts(self) -> list[str]:
-        problems = self._paired("holding_cost", "shortfall_cost")
+    def _conflicts(self) -> Iterator[str]:
+        yield from self._paired("holding_cost", "shortfall_cost")
         if self.costs and self.reliability is not None:
-            problems.append("Give `reliability` or the costs, not both: the costs imply one.")
+            yield "Give `reliability` or the costs, not both: the costs imply one."
         if not self.costs and (down := self._given("down_holding_cost", "down_shortfall_cost")):
-            problems.append(f"{down[0]} needs `holding_cost` and `shortfall_cost`.")
+            yield f"{down[0]} needs `holding_cost` and `shortfall_cost`."
         if dear := [pair for pair in self.costs.values() if pair[0] >= pair[1]]:
-            problems.append(
+            yield (
                 f"A holding cost of {dear[0][0]:g} is not below the shortfall cost of "
                 f"{dear[0][1]:g}, so no reserve would pay. Check `holding_cost` and "
                 "`shortfall_cost`."
             )
-        return problems
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -196,13 +195,13 @@ class BidSettings(DecisionSettings):
         "CVaR is the mean cost beyond this quantile of the cost.", "reliability", 0.95
     )
 
-    def _conflicts(self) -> list[str]:
-        problems = self._paired("shortfall_cost", "surplus_cost")
+    def _conflicts(self) -> Iterator[str]:
         if self.ratio is not None and self._given("shortfall_cost", "surplus_cost"):
-            problems = ["Give `ratio` or `shortfall_cost` with `surplus_cost`, not both."]
+            yield "Give `ratio` or `shortfall_cost` with `surplus_cost`, not both."
+        else:
+            yield from self._paired("shortfall_cost", "surplus_cost")
         if self.cvar_level > 0.99:
-            problems.append("`cvar_level` is at most 0.99: too few sample paths lie beyond that.")
-        return problems
+            yield "`cvar_level` is at most 0.99: too few sample paths lie beyond that."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -226,10 +225,9 @@ class PeakSettings(DecisionSettings):
         0.0,
     )
 
-    def _conflicts(self) -> list[str]:
-        if self.upper is None or self.lower is None or self.lower < self.upper:
-            return []
-        return [f"`lower` {self.lower:g} must lie below `upper` {self.upper:g}."]
+    def _conflicts(self) -> Iterator[str]:
+        if self.upper is not None and self.lower is not None and self.lower >= self.upper:
+            yield f"`lower` {self.lower:g} must lie below `upper` {self.upper:g}."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -246,9 +244,9 @@ class StorageSettings(DecisionSettings):
         "The least it must hold at the end. Default: `level`.", "not negative"
     )
     min_level: float = _number("The least it must hold at any time.", "not negative", 0.0)
-    power: float | None = _number("A battery's most power in or out, as a rate.", "positive")
+    power: float | None = _number("A battery's maximum power in or out, as a rate.", "positive")
     efficiency: float = _number("A battery's round-trip efficiency.", "positive share", 0.9)
-    pump_rate: float | None = _number("A tank's most inflow, as a rate.", "positive")
+    pump_rate: float | None = _number("A tank's maximum inflow, as a rate.", "positive")
     pump_energy: float | None = _number("kWh that the pump uses for each m³ (or gal…).", "positive")
     reliability: float = _number(
         "Chance that a tank stays above `min_level` throughout.", "reliability", DEFAULT_RELIABILITY
@@ -270,30 +268,24 @@ class StorageSettings(DecisionSettings):
         "Default: set to the cheapest and dearest times of day."
     )
 
-    def _conflicts(self) -> list[str]:
-        problems = []
+    def _conflicts(self) -> Iterator[str]:
         if self.capacity is None:
-            problems.append("Give `capacity`: what the store holds when full.")
+            yield "Give `capacity`: what the store holds when full."
         if self.level is None:
-            problems.append("Give `level`: what it holds when the plan starts.")
+            yield "Give `level`: what it holds when the plan starts."
         if len(self._given("power", "pump_rate")) != 1:
-            problems.append("Give either `power` for a battery or `pump_rate` for a tank.")
+            yield "Give either `power` for a battery or `pump_rate` for a tank."
         if self.prices is None and not self.peak_charge:
-            problems.append("Give `prices` or `peak_charge`: without them nothing can be saved.")
+            yield "Give `prices` or `peak_charge`: without them nothing can be saved."
         if self.power is not None and self.pump_energy is not None:
-            problems.append("`pump_energy` is for a tank, not for a battery (`power`).")
+            yield "`pump_energy` is for a tank, not for a battery (`power`)."
         if self.pump_rate is not None and self.peak_charge and self.pump_energy is None:
-            problems.append("`peak_charge` needs `pump_energy`, to tell the pump's power.")
+            yield "`peak_charge` needs `pump_energy`, which gives the pump's power."
         for name in ("level", "end_level", "min_level"):
             level = getattr(self, name)
             if level is not None and self.capacity is not None and level > self.capacity:
-                problems.append(
-                    f"{keyword(name)} {level:g} is more than `capacity` {self.capacity:g}."
-                )
+                yield f"{keyword(name)} {level:g} is more than `capacity` {self.capacity:g}."
         if self.min_level == self.capacity:
-            problems.append("`min_level` equals `capacity`, which leaves nothing to use.")
+            yield "`min_level` equals `capacity`, which leaves nothing to use."
         if self.end_level is not None and self.end_level < self.min_level:
-            problems.append(
-                f"`end_level` {self.end_level:g} is below `min_level` {self.min_level:g}."
-            )
-        return problems
+            yield f"`end_level` {self.end_level:g} is below `min_level` {self.min_level:g}."

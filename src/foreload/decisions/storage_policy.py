@@ -1,4 +1,4 @@
-"""The best policy for a store on a forecast, and the fixed schedules that it is compared with."""
+"""The best policy for a store on a forecast."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ import numpy as np
 from foreload.arrays import Floats
 from foreload.decisions.bellman import ERROR_SCORES, LoadChain, Policy, solve
 from foreload.decisions.site import Site
-from foreload.decisions.stores import Battery, Run, Store, Tank, simulate
+from foreload.decisions.stores import Battery, Run, Tank, simulate
 from foreload.decisions.window import Window
 from foreload.errors import LimitError
 
@@ -58,9 +58,4 @@ def best_policy(
 
 def flat_out(tank: Tank, level: float, loads: Floats) -> Run:
     """The pump at full rate throughout, which is the safest policy."""
-    return scheduled(tank, level, np.ones(loads.shape[1]), loads)
-
-
-def scheduled(store: Store, level: float, actions: Floats, loads: Floats) -> Run:
-    """Shares of the full rate that are fixed ahead, on paths × intervals of load."""
-    return simulate(store, level, loads, lambda at, *_: actions[at])
+    return simulate(tank, level, loads, lambda *_: np.ones(len(loads)))

@@ -15,8 +15,8 @@ from foreload.decisions.outcome import OURS, PERFECT, SeriesDecision
 from foreload.decisions.profiles import Profiles
 from foreload.decisions.settings import StorageSettings
 from foreload.decisions.site import Site
-from foreload.decisions.storage_policy import amounts, best_policy, sample_paths, scheduled
-from foreload.decisions.stores import Battery, Run, Tank, simulate
+from foreload.decisions.storage_policy import amounts, best_policy, sample_paths
+from foreload.decisions.stores import Run, Store, Tank, simulate
 from foreload.decisions.window import Window
 from foreload.errors import InputError
 from foreload.notes import Note
@@ -53,7 +53,9 @@ def replay(
     else:
         setting = _timer(site, median, (60 * wall.hour + wall.minute).to_numpy())
     runs = {rule: _planned(rule, windows, site, load, settings) for rule in (OURS, MEDIAN)}
-    runs[TIMER] = _timed(site, setting, load, median)
+    # A tank's float switch starts the pump one interval's peak demand above the minimum.
+    switch = site.store.min_level + median.max() if isinstance(site.store, Tank) else -np.inf
+    runs[TIMER] = Run(*np.vstack(_scheduled(site.store, site.level, setting, load[None], switch)))
     idle = np.zeros(len(load))
     runs[IDLE] = Run(idle + site.level, idle, site.idle_draw(load), idle)
     runs[PERFECT] = perfect_run(site.store, site.level, load, site.bill, so_far)
@@ -107,7 +109,7 @@ def _planned(
         progress.report(f"Replaying {rule}", done / len(windows))
         begin, end = window.first - origin, window.superseded - origin
         part = replace(site.part(slice(begin, window.stop - origin)), level=level)
-        earlier = (run[2] / site.store.hours)[:begin][months[:begin] == months[begin]]
+        earlier = (Run(*run).draw / site.store.hours)[:begin][months[:begin] == months[begin]]
         so_far = earlier.max(initial=(settings.peak_so_far or 0.0) * (months[begin] == 0))
         actual = load[None, begin:end]
         if rule == OURS:
@@ -118,7 +120,7 @@ def _planned(
             median, store = amounts(window, window.quantiles([0.5])), part.store
             policy = solve(store, LoadChain.certain(median[0]), part.bill, so_far)
             plan = policy.follow(median, level).flow[0] / (store.rate * store.hours)
-            outcome = scheduled(store, level, plan[: end - begin], actual)
+            outcome = _scheduled(store, level, plan, actual)
         run[:, begin:end], level = np.vstack(outcome), outcome.level[0, -1]
     progress.report(f"Replaying {rule}", 1)
     return Run(*run)
@@ -139,14 +141,11 @@ def _timer(site: Site, median: Floats, minutes: Ints) -> Floats:
     return filling - emptying
 
 
-def _timed(site: Site, setting: Floats, load: Floats, median: Floats) -> Run:
-    store = site.store
-    # A tank's float switch starts the pump one interval's peak demand above the minimum.
-    switch = -np.inf if isinstance(store, Battery) else store.min_level + median.max()
-    run = simulate(
-        store, site.level, load[None], lambda at, level, _: np.where(level < switch, 1, setting[at])
-    )
-    return Run(*np.vstack(run))
+def _scheduled(
+    store: Store, level: float, actions: Floats, loads: Floats, switch: float = -np.inf
+) -> Run:
+    """Shares of the full rate that are fixed ahead; below the level `switch`, the full rate."""
+    return simulate(store, level, loads, lambda at, now, _: np.where(now < switch, 1, actions[at]))
 
 
 def _scores(site: Site, run: Run, load: Floats, so_far: float) -> dict[str, object]:

@@ -27,7 +27,7 @@ class Run(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Battery:
-    """It keeps its own limits whatever it is told, and always leaves time to reach `end_level`."""
+    """It keeps its limits under any action, and always leaves time to reach `end_level`."""
 
     capacity: float
     min_level: float

@@ -83,7 +83,7 @@ class Rises:
         return np.maximum(self.threshold - self.sustained, by_night)
 
     def since(self, day: int, count: int) -> Floats:
-        """The rise of `count` days from the first of those judged on `day`, over the same level."""
+        """The rise of `count` days from the first of the three up to `day`, over the same level."""
         first = day - CONFIRMING_DAYS + 1
         return _weighted(self.flow[first : first + count] - self.level[day], self.weights[day])
 
@@ -145,7 +145,7 @@ def _median_of_others(ordered: Floats, counts: Ints, own: Floats) -> Floats:
 
 
 def _earlier(table: Floats, days: int, least: int, statistic: str = "median") -> Floats:
-    """A statistic of the days before the three that are judged."""
+    """A statistic of the days before the latest three."""
     return _shifted(trailing(table, days, least, statistic), CONFIRMING_DAYS - 1)
 
 

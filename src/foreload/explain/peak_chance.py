@@ -107,14 +107,18 @@ class PeakNetwork(Displayed):
         if max(low - mean, mean - high) > BEYOND * (high - low):
             raise InputError(
                 f"`given` {name} {mean:g} is far from the daily means seen, {low:,.4g} to "
-                f"{high:,.4g}, so the past cannot tell. Give a value nearer to those, or a level."
+                f"{high:,.4g}, so no chance can be given. Give a nearer value, or a level."
             )
         return self.conditions[name][np.searchsorted(self.edges[name], mean)]
 
 
 @one_thread()
 def peak_network(model: Subject) -> PeakNetwork:
-    """Learn from the last three years: season, kind of day, drivers, and a peak the day before."""
+    """Learn the chance of a peak day from the season, kind of day, drivers and the day before.
+
+    Example:
+        >>> peak_network(model).chance(temperature=-5, day="weekday")
+    """
     history = history_of(model)
     history.require_days(LEAST_DAYS)
     conditions = day_conditions(history)

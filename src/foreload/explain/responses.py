@@ -30,12 +30,12 @@ CREDIBLE = 0.5
 
 @one_thread()
 def driver_responses(model: Subject) -> pd.DataFrame:
-    """For each `driver` in use and each of its values, the `effect` and its `credibility`.
+    """How the load responds to each driver in use. A method without a baseline has one fitted.
 
-    The effect is in the load's unit, against the driver's median, and includes that of the hours
-    that usually lead up to such a value. A text driver has a row for each `label` instead, against
-    its commonest. Drivers that move together share one curve, under the name of the strongest.
-    Where the forecast's method has no model of the drivers, one is fitted.
+    Returns:
+        For each `driver` and `value`, the `effect` in the load's unit against the driver's median,
+        and its `credibility`. A text driver has a row for each `label`, against its commonest.
+        Drivers that move together share one curve, under the name of the strongest.
     """
     history = history_of(model)
     fitted, frames = history.baseline.model, []
@@ -54,9 +54,8 @@ def driver_responses(model: Subject) -> pd.DataFrame:
             frames.append(_curve(history, ranks, real).assign(driver=name))
     if not frames:
         raise UnsuitableError("the drivers have no recent values", code="driver-missing")
-    return pd.concat(frames, ignore_index=True).reindex(
-        columns=["driver", "value", "label", "effect", "credibility"]
-    )
+    columns = ["driver", "value", "label", "effect", "credibility"]
+    return pd.concat(frames, ignore_index=True).reindex(columns=columns)
 
 
 def _groups(history: History, span: Ints) -> list[list[int]]:

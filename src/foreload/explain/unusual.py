@@ -106,8 +106,8 @@ def _expectation(history: History, span: Ints) -> tuple[Floats, Floats]:
     actual = history.load(span)
     least = LEAST_SPREAD * np.maximum(np.abs(expected), np.abs(actual)) + 1e-9
     departures = (actual - expected) / np.maximum(spread[cell], least)
-    # Bursts are this load's habit if one day in five has one. The spread of such a load wanders,
-    # so earlier bursts are measured by the spread of the day that is judged.
+    # Bursts are normal for a load if one day in five has one. The spread of such a load varies,
+    # so earlier bursts are scaled by each day's own spread.
     size = pd.DataFrame(spread).mean(axis=1) + 1e-9
     worst = pd.Series(np.abs(departures)).groupby(cell[0]).max().reindex(size.index) * size
     habit = worst.rolling(SPREAD_DAYS, min_periods=7).quantile(0.8).shift() / size / USUAL_WORST

@@ -61,7 +61,7 @@ def check(
             if is_water(model.series) and model.series.end:
                 yield model
 
-    # Districts are judged together, so the one pass over the models is driven from there.
+    # The search for leaks needs all districts, so it drives the only pass over the models.
     leaks = find_leaks(water_districts(), now=now).found
     for leak in leaks.to_dict("records"):
         message = (

@@ -43,13 +43,13 @@ def join(*blocks: Block) -> Markup:
 
 
 def section(title: str, *blocks: Block) -> Markup:
-    """A card under a heading; nothing if it has no content."""
+    """A box under a heading; nothing if it has no content."""
     body = join(*blocks)
     return body and Markup("<section><h2>{}</h2>{}</section>").format(title, body)
 
 
 def aside(title: str, lines: Iterable[str]) -> Markup:
-    """Notes in small print, outside any card."""
+    """Notes in small print, outside any section."""
     body = notes(lines)
     return body and Markup("<aside><h2>{}</h2>{}</aside>").format(title, body)
 
@@ -60,7 +60,7 @@ def heading(text: str) -> Markup:
 
 
 def paragraph(text: str) -> Markup:
-    return Markup("<p>{}</p>").format(text)
+    return Markup("<p>{}</p>").format(text) if text else Markup()
 
 
 def remark(text: str) -> Markup:
@@ -145,11 +145,9 @@ def figure(chart: "Chart | Figure", caption: str | None = None) -> Markup:
 
     # The encoder writes "<" and "/" as escapes, so the data cannot end its script element.
     data = Markup(to_json_plotly(chart))
-    return Markup('<figure>{}</div><script type="application/json">{}</script>{}</figure>').format(
-        Markup(FIGURE_MARK),
-        data,
-        Markup("<figcaption>{}</figcaption>").format(caption) if caption else "",
-    )
+    below = Markup("<figcaption>{}</figcaption>").format(caption) if caption else ""
+    form = Markup('<figure>{}</div><script type="application/json">{}</script>{}</figure>')
+    return form.format(Markup(FIGURE_MARK), data, below)
 
 
 def _cells(column: pd.Series, spec: str | None) -> list[str]:

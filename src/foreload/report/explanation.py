@@ -73,7 +73,7 @@ def finding_lines(explanation: Explanation, leaks: Leaks) -> list[str]:
 
 
 def missing_lines(explanation: Explanation, leaks: Leaks) -> list[str]:
-    """What cannot be told, with one line for each reason."""
+    """The topics that are not available, with one line for each reason."""
     missing, by_reason = dict[str, str](explanation.missing), dict[str, list[str]]()
     if explanation.name in leaks.skipped:
         missing["leaks"] = leaks.skipped[explanation.name]
@@ -84,7 +84,7 @@ def missing_lines(explanation: Explanation, leaks: Leaks) -> list[str]:
 
 def _body(explanation: Explanation, leaks: Leaks) -> Block:
     return blocks.join(
-        blocks.aside("What cannot be told", missing_lines(explanation, leaks)),
+        blocks.aside("Not available", missing_lines(explanation, leaks)),
         reasons.parts_section(explanation, with_sentence=False),
         reasons.responses_section(explanation),
         patterns.leaks_section(explanation, leaks),
@@ -135,22 +135,17 @@ def _network_sentence(explanation: Explanation) -> str:
 
 
 def _inputs(explanation: Explanation) -> Block:
-    drivers = network = None
+    drivers = chart = None
     if (inputs := explanation.inputs) is not None:
         table = pd.DataFrame({"Driver": inputs["driver"], "Verdict": inputs["reason"]})
         drivers = blocks.table(table, most=40)
-    if explanation.network is not None and explanation.network.idle:
-        network = blocks.paragraph(_network_sentence(explanation))
-    elif explanation.network is not None:
-        shares = explanation.network.inputs.set_index("input")["share"]
-        network = blocks.join(
-            blocks.paragraph(_network_sentence(explanation)),
-            blocks.figure(
-                shares_chart(shares.head(MOST_NETWORK_INPUTS)),
-                "Each input's share of the change in the network's output when inputs are "
-                "shuffled. The network corrects a linear forecast, so this is what it adds.",
-            ),
+    if (reliance := explanation.network) and not reliance.idle:
+        chart = blocks.figure(
+            shares_chart(reliance.inputs.set_index("input")["share"].head(MOST_NETWORK_INPUTS)),
+            "Each input's share of the change in the network's output when inputs are shuffled. "
+            "The network corrects a linear forecast, so this is what it adds.",
         )
+    network = blocks.join(blocks.paragraph(_network_sentence(explanation)), chart)
     return blocks.section("What the model relies on", blocks.columns(drivers, network))
 
 

@@ -19,16 +19,8 @@ def page(
         from plotly.offline import get_plotlyjs
 
         plotly = Markup(get_plotlyjs())
-    return render(
-        "page.html",
-        title=title,
-        kind=kind,
-        origin=origin,
-        summary=summary,
-        body=body,
-        plotly=plotly,
-        version=__version__,
-    )
+    heading = {"title": title, "kind": kind, "origin": origin, "summary": summary}
+    return render("page.html", **heading, body=body, plotly=plotly, version=__version__)
 
 
 def write_page(html: str, path: Path) -> None:

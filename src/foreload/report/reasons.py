@@ -21,7 +21,7 @@ PERIODS_IN_BRIEF = 5
 
 
 def brief_sections(explanation: Explanation | None) -> Block:
-    """For a forecast's report: what can be told, and nothing about the rest."""
+    """For a forecast's report: the topics that are available."""
     if explanation is None:
         return None
     title = f"Unusual periods in the last {BRIEF_DAYS} days"

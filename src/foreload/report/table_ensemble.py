@@ -115,15 +115,14 @@ def _equations(model: TableModel, fitted: Fitted, equations: Equations) -> Block
         for form, (suffix, text) in files.items()
     )
     history = diversity_history(estimator)
+    diversity = None if history.empty else blocks.figure(diversity_chart(history))
     several = estimator.n_models > 1
     return blocks.section(
         f"Inside the {title} model",
         Markup("<p>{} Download its equations as {}.</p>").format(
             _placing(model, fitted.name), links
         ),
-        _polynomial(fitted, equations)
-        if fitted.name == "combi" and not equations.classes
-        else None,
+        _polynomial(fitted, equations),
         blocks.folded(
             "The equations of its best member" if several else "Its equations",
             blocks.remark(
@@ -142,14 +141,14 @@ def _equations(model: TableModel, fitted: Fitted, equations: Equations) -> Block
                 "The network of the best member." if several else "The network.",
             ),
         ),
-        None
-        if history.empty
-        else blocks.folded("The population's diversity", blocks.figure(diversity_chart(history))),
+        blocks.folded("The population's diversity", diversity),
     )
 
 
 def _polynomial(fitted: Fitted, equations: Equations) -> Block:
     """The model as one formula in the user's units, a term to a line."""
+    if fitted.name != "combi" or equations.classes:
+        return None
     lines = [f"{next(iter(equations.results.values()))} ="]
     categories = {f.name: f.column for f in fitted.features if f.level is not None}
     for term in reversed(equations.expanded().as_ordered_terms(order="grlex")):

@@ -22,8 +22,7 @@ def sentences(result: WhatIf, overall: pd.DataFrame) -> list[str]:
         parts = [
             f"the expected {row['Figure']} goes from {number(row['Base'])} to "
             f"{number(row['What if'], row['Unit'])}"
-            + f" ({row['Change']:+z.1%})"
-            * bool(pd.notna(row["Change"]))
+            + ("" if pd.isna(row["Change"]) else f" ({row['Change']:+z.1%})")
             for row in own
         ]
         lines.append(f"{base.name}, {result.description}: {', and '.join(parts)}.")
