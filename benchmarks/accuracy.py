@@ -24,7 +24,7 @@ def replay(name: str, effort: str, extra: pd.DataFrame | None = None, **changes:
     frame, forecaster = task_inputs(name, effort)
     if extra is not None:
         frame, changes["known"] = frame.join(extra), (*forecaster.settings.known, *extra)
-    forecaster = foreload.Forecaster(forecaster.settings, forecaster.reading, **changes)
+    forecaster = foreload.Forecaster(**forecaster.get_params() | changes)
     task, scores = tasks()[name], []
     for series in foreload.backtest(frame, forecaster, start=task["from"], end=task["to"]):
         rows = series.rows(DECILES).dropna(subset="actual")

@@ -9,7 +9,11 @@ import pytest
 
 from foreload import store
 from foreload.atomic import locked
+from foreload.data.options import ReadOptions
 from foreload.errors import ModelFileError, WriteError
+from foreload.forecasting.config.settings import Settings
+from foreload.forecasting.model import persistence
+from foreload.serialization import rename
 
 DOCUMENT = {
     "text": "Süd",
@@ -90,8 +94,8 @@ def test_wrong_files_are_refused_by_name(path, monkeypatch):
     replace_member(path, "0/0.npy", bytes(100_000))
     with pytest.raises(ModelFileError, match="unpacks to far more"):
         read(path)
-    replace_member(path, "manifest.json", '{"format_version": 2}')
-    with pytest.raises(ModelFileError, match="version 2, from a newer release"):
+    replace_member(path, "manifest.json", '{"format_version": 99}')
+    with pytest.raises(ModelFileError, match="version 99, from a newer release"):
         read(path)
 
 
@@ -103,3 +107,11 @@ def test_the_lock_loses_no_update(path):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(count, range(8)))
     assert read(path, "")[0] == 8
+
+
+def test_a_renamed_setting_takes_one_line_of_migration(monkeypatch):
+    header = persistence.Header(Settings(horizon="36h"), ReadOptions())
+    old = header.to_document() | {"format": 1}
+    old["settings"]["ahead"] = old["settings"].pop("horizon")
+    monkeypatch.setitem(persistence.HEADER_MIGRATIONS, 1, [rename("settings.ahead", "horizon")])
+    assert persistence.Header.from_document(old) == header

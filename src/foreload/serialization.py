@@ -1,55 +1,88 @@
-"""Dataclasses to and from the plain documents of a model file.
+"""Dataclasses to and from plain documents, and documents of earlier formats brought up to date.
 
-The types come from our own annotations, never from the file.
+A dataclass is the schema of its documents: the types come from our annotations, never from a file.
 """
 
-from dataclasses import fields, is_dataclass
-from functools import cache
-from types import NoneType, UnionType
-from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, TypeAlias, TypeVar, cast
 
+import numpy as np
 import pandas as pd
+from cattrs import Converter
 
 from foreload.notes import Note
 
 T = TypeVar("T")
 
+Migration: TypeAlias = Callable[[dict[str, Any]], None]
+"""Changes a document of one format, in place, into one of the next."""
+
+_converter = Converter(
+    forbid_extra_keys=True,
+    detailed_validation=False,
+    structure_fallback_factory=lambda _: lambda value, _: value,  # Arrays stay as they are.
+)
+
 
 def dump(value: Any) -> Any:
-    if isinstance(value, Note):
-        return value.to_dict()
-    if is_dataclass(value):
-        return {field.name: dump(getattr(value, field.name)) for field in fields(value)}
-    if isinstance(value, pd.Timestamp):
-        return value.isoformat()
-    if isinstance(value, dict):
-        return {key: dump(item) for key, item in value.items()}
-    return [dump(item) for item in value] if isinstance(value, tuple | list) else value
+    """`value` as nested dicts and lists of JSON values and arrays."""
+    return _converter.unstructure(value)
 
 
 def build(kind: type[T], document: Any) -> T:
     """The `kind` that `dump` turned into `document`; fields that it lacks take their defaults."""
-    built: T = _build(kind, document)
-    return built
+    return cast(T, document if document is None else _converter.structure(document, kind))
 
 
-_hints = cache(get_type_hints)
+def migrate(document: dict[str, Any], steps: Mapping[int, Sequence[Migration]]) -> dict[str, Any]:
+    """`document` in today's form. `steps` has, by format, the changes that lead to the next."""
+    since = document.pop("format", 1)
+    for version in sorted(steps):
+        for step in steps[version] if version >= since else ():
+            step(document)
+    return document
 
 
-def _build(kind: Any, value: Any) -> Any:
-    origin, arguments = get_origin(kind), get_args(kind)
-    if value is None:
-        return None
-    if origin in (Union, UnionType):
-        return _build(next(option for option in arguments if option is not NoneType), value)
-    if isinstance(kind, type) and is_dataclass(kind):
-        return kind(**{name: _build(_hints(kind)[name], item) for name, item in value.items()})
-    if kind is Note or (kind is str and isinstance(value, dict)):
-        return Note.from_dict(value) if isinstance(value, dict) else Note("saved", value)
-    if kind is pd.Timestamp:
-        return pd.Timestamp(value).tz_convert("UTC").as_unit("us")
-    if origin in (tuple, list):
-        return origin(_build(arguments[0], item) for item in value)
-    if origin is dict:
-        return {key: _build(arguments[1], item) for key, item in value.items()}
-    return value
+def rename(path: str, name: str) -> Migration:
+    """The migration that calls the field at `path`, such as `settings.horizon`, by a new `name`."""
+    *parents, old = path.split(".")
+
+    def step(document: dict[str, Any]) -> None:
+        with suppress(KeyError, AttributeError, TypeError):  # The field or its owner may be absent.
+            for parent in parents:
+                document = document[parent]
+            document[name] = document.pop(old)
+
+    return step
+
+
+def _note(saved: Any, kind: type) -> Any:
+    if isinstance(saved, dict):
+        return Note.from_dict(saved)
+    return Note("saved", saved) if kind is Note else saved  # Format 1 kept only a note's text.
+
+
+def _time(saved: str, _: type) -> pd.Timestamp:
+    time = pd.Timestamp(saved).as_unit("us")
+    return time.tz_convert("UTC") if time.tz else time
+
+
+def _frame_bytes(frame: pd.DataFrame) -> np.ndarray:
+    import pyarrow as pa
+
+    return np.frombuffer(pa.ipc.serialize_pandas(frame, nthreads=1).to_pybytes(), np.uint8)
+
+
+def _frame(saved: np.ndarray, _: type) -> pd.DataFrame:
+    import pyarrow as pa
+
+    return pa.ipc.deserialize_pandas(saved.tobytes(), use_threads=False)
+
+
+_converter.register_unstructure_hook(str, lambda s: s.to_dict() if isinstance(s, Note) else s)
+_converter.register_structure_hook(str, _note)
+_converter.register_unstructure_hook(pd.Timestamp, lambda time: time.isoformat())
+_converter.register_structure_hook(pd.Timestamp, _time)
+_converter.register_unstructure_hook(pd.DataFrame, _frame_bytes)
+_converter.register_structure_hook(pd.DataFrame, _frame)

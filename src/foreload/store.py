@@ -20,7 +20,7 @@ import numpy as np
 from foreload.atomic import PathLike, atomic_path
 from foreload.errors import InputError, ModelFileError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_INFLATION = 256 * 2**20  # Bytes by which one part may outgrow the whole file when unpacked.
 
 Document: TypeAlias = Any

@@ -16,9 +16,9 @@ from fleets import before, by_series, meters
 
 import foreload
 from foreload import progress
-from foreload.jobs import staging
+from foreload.forecasting.fleet import intake
 from foreload.jobs.forecasting import run_forecast, run_update
-from foreload.jobs.workers import Workers
+from foreload.workers import Workers
 
 OPTIONS = {"effort": "fast", "horizon": "24h"}
 QUICK = ("--effort", "fast", "--horizon", "24h", "--no-report")
@@ -56,7 +56,7 @@ def test_a_folder_read_in_batches_gives_what_one_file_does_and_lists_a_damaged_p
     fleet[fleet["series"] != "c"].to_parquet("whole.parquet")
     cli("forecast", "whole.parquet", "--out", "whole", "--jobs", 1, *QUICK)
     next(partitioned(fleet, Path("parts")).glob("series=c/*")).write_bytes(b"PAR1 cut short")
-    monkeypatch.setattr(staging, "BATCH", 2)
+    monkeypatch.setattr(intake, "BATCH", 2)
     run = cli("forecast", "parts", "--out", "out", "--jobs", 1, *QUICK, status=4)
     assert "Failed: c" in run.stderr and "damaged" in run.stderr
     assert written("out")["forecast.csv"] == written("whole")["forecast.csv"]
@@ -93,7 +93,7 @@ def test_update_keeps_the_readings_of_a_series_that_fails(cli, monkeypatch):
     new.loc[new["series"] == "b", "time"] += pd.Timedelta(minutes=7)
     joined = new[new["series"] == "a"].assign(series="joined")
     pd.concat([new, joined]).to_csv("new.csv", index=False)
-    monkeypatch.setattr(staging, "BATCH", 2)
+    monkeypatch.setattr(intake, "BATCH", 2)
     words = ("out/model.foreload", "new.csv", "--out", "out", "--now", DAY, "--jobs", 1)
     run = cli("update", *words, "--no-report", status=4)
     assert "Failed: b" in run.stderr and "Failed: joined" in run.stderr
@@ -166,10 +166,9 @@ def test_the_commands_agree_with_python_on_a_hierarchy_with_a_new_meter(cli):
 
 @pytest.mark.slow
 def test_a_task_that_kills_its_process_takes_no_other_with_it():
+    tasks = {"a": partial(abs, -1), "b": partial(os._exit, 1), "c": partial(abs, -3)}
     with Workers(2) as workers:
-        done = workers.run(
-            "", {"a": partial(abs, -1), "b": partial(os._exit, 1), "c": partial(abs, -3)}
-        )
+        done = dict(workers.run("", tasks, tasks.get))
     assert (done["a"], done["c"]) == (1, 3) and "died" in str(done["b"])
 
 
@@ -214,13 +213,13 @@ def cluster(tmp_path):
 def test_one_process_several_and_dask_agree_also_when_a_worker_is_killed(
     tmp_path, cluster, monkeypatch
 ):
-    monkeypatch.setattr(staging, "BATCH", 4)
+    monkeypatch.setattr(intake, "BATCH", 4)
     source = partitioned(before(meters("abcdefghij", 20), DAY), tmp_path / "parts")
     address, dask_workers = cluster
 
     def local_worker():
-        children = psutil.Process().children()
-        return next(child for child in children if "popen_loky" in " ".join(child.cmdline()))
+        """Workers are the children of a fork server."""
+        return next(w for child in psutil.Process().children() for w in child.children())
 
     def killing(victim, out, **how):
         killed = []

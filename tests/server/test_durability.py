@@ -17,8 +17,8 @@ import pandas as pd
 import pytest
 
 import foreload
+from foreload import workers
 from foreload.cli import main
-from foreload.server import workers
 from foreload.server.app import run
 from foreload.server.settings import ServerSettings
 

@@ -10,7 +10,7 @@ from foreload.cli import output
 from foreload.errors import InputError
 from foreload.server.settings import ServerSettings
 
-_NEEDED = ("fastapi", "prometheus_client", "python_multipart", "uvicorn")
+_NEEDED = ("cachetools", "fastapi", "prometheus_client", "python_multipart", "uvicorn")
 
 
 def serve(

@@ -20,7 +20,6 @@ from foreload.data.series import Dataset
 from foreload.data.sources.frames import Selection
 from foreload.data.sources.loading import is_on_disk, load
 from foreload.errors import ForeloadError, InputError
-from foreload.wording import quoted
 
 Errors = dict[str, ForeloadError]
 
@@ -73,7 +72,8 @@ def read_valid_series(
         if len(group) == 1:
             errors[group[0]] = error
             continue
-        named = [name for name in group if quoted(name) in str(error)]
+        blamed = {meter_of(name, group) for name in error.fields.get("series", ())}
+        named = [name for name in group if name in blamed]
         half = named if 0 < len(named) < len(group) else group[: len(group) // 2]
         for some in (half, sorted(set(group) - set(half), key=group.index)):
             if isinstance(outcome := attempt(some), Dataset):

@@ -1,18 +1,15 @@
 """Writing tables that are safe to open in a spreadsheet, under names that are safe anywhere."""
 
 import hashlib
-import os
 import re
-import uuid
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foreload.errors import InputError
+from foreload.atomic import PathLike, atomic_path
 
 # A spreadsheet runs a cell that starts with one of these, even after spaces.
 _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"  # noqa: RUF001
@@ -21,23 +18,13 @@ _ROWS_AT_ONCE = 200_000
 _NAME_BYTES = 100
 
 
-def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
+def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
     """Write `frame` without its index. `path` holds either the whole file or what it held before.
 
     Times are ISO 8601. Text that a spreadsheet would run as a formula gets a leading apostrophe.
     """
-    path = Path(path)
-    draft = path.parent / f".{uuid.uuid4().hex}.part"
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("wb") as file:
-                file.writelines(csv_chunks(frame))
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another `out`.") from None
+    with atomic_path(path) as draft, draft.open("wb") as file:
+        file.writelines(csv_chunks(frame))
 
 
 def csv_chunks(frame: pd.DataFrame) -> Iterator[bytes]:

@@ -131,7 +131,7 @@ def replay(model: Past, settings: DecisionSettings, start: Day = None, end: Day 
             {"start": None, "end": None},
         )
     if isinstance(model, Forecaster) and model.settings.hierarchy:
-        model = backtest_fleet(model.models, model.settings, start, end)
+        model = backtest_fleet(model, start, end)
     return _each(model, settings, partial(_replay_series, start=start, end=end), is_replay=True)
 
 

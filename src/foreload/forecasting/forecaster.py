@@ -1,36 +1,59 @@
-"""The forecaster: the models of a file's series under one set of options."""
+"""The forecaster: the models of a source's series under one set of options."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import fields
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import fields, replace
+from datetime import timedelta
+from inspect import signature
 from typing import Any, Self
 
 import pandas as pd
 
-from foreload import store
 from foreload.atomic import PathLike
 from foreload.data.arrivals import NewRows
-from foreload.data.fleets import Errors, read_valid_series
 from foreload.data.options import ReadOptions
-from foreload.data.series import Dataset
 from foreload.errors import InputError
-from foreload.forecasting.config.settings import Settings, read_settings
+from foreload.forecasting.config.durations import duration_text
+from foreload.forecasting.config.settings import DEFAULT_QUANTILES, Effort, Settings, read_settings
 from foreload.forecasting.experts import registry
-from foreload.forecasting.fleet import runner as fleet
+from foreload.forecasting.fleet.intake import Intake, read_source, take_in
+from foreload.forecasting.fleet.runner import Issue, default_time, run
 from foreload.forecasting.model.assumptions import assumptions
-from foreload.forecasting.model.persistence import Header, read_header, read_model, write_models
+from foreload.forecasting.model.persistence import Header, to_document
 from foreload.forecasting.model.series_model import SeriesModel, Time
 from foreload.forecasting.results.forecast import Forecast, named
+from foreload.forecasting.storage.base import MemoryStorage
+from foreload.forecasting.storage.files import ModelFile, write_file
 from foreload.notes import Note
+
+Span = str | timedelta
+Names = str | Sequence[str]
 
 
 class Forecaster:
-    """Learns from readings, and issues calibrated forecasts.
+    """Learns from readings, and issues calibrated forecasts for one series or many.
 
-    Keyword options are the fields of `Settings` (horizon, country, …) and of `ReadOptions`
-    (target, timezone, …). `regressors` adds scikit-learn regressors to the blend, by name.
+    Each keyword is a field of `Settings` (from `horizon`) or of `ReadOptions` (from `target`), and
+    is described there. `get_params`, `set_params` and scikit-learn's `clone` work with them.
 
-    After `fit`, `models` holds a model for each series and `failures` the reason for each series
-    that has no forecast. An error is raised only if no series can be forecast.
+    Args:
+        settings: Gives each of its options that is left at its default here.
+        reading: The same for the options on how data is read.
+        regressors: Scikit-learn regressors or `Expert`s to add to the blend, by name.
+        events: `Event`s, a frame of them, or a file.
+        hierarchy: A dict of each total's parts, a frame, or a file.
+
+    Attributes:
+        models: After `fit`, the model of each series. Index the forecaster by name to get one.
+        failures: Why each series without a new forecast has none. An error is raised only if no
+            series can be forecast.
+        notes: How the data of the last `fit` or `update` was understood.
+
+    Example:
+        >>> from foreload import example
+        >>> model = Forecaster(country="DE", horizon="24h", effort="fast").fit(example("power"))
+        >>> len(model.predict().to_frame())
+        24
     """
 
     def __init__(
@@ -39,21 +62,76 @@ class Forecaster:
         reading: ReadOptions | None = None,
         *,
         regressors: Mapping[str, Any] | None = None,
-        **options: Any,
+        horizon: Span | None = None,
+        issue_at: str | None = None,
+        every: Span | None = None,
+        latency: Span = "0h",
+        known: Names | None = None,
+        country: str | None = None,
+        holidays: Any = (),
+        day_labels: Names = (),
+        events: Any = (),
+        hierarchy: Any = (),
+        quantiles: Sequence[float] = DEFAULT_QUANTILES,
+        effort: Effort = "standard",
+        models: Names = (),
+        min: float | None = None,
+        max: float | None = None,
+        clean: bool = True,
+        seed: int = 0,
+        target: Names = (),
+        time: str | None = None,
+        series: str | None = None,
+        ignore: Names = (),
+        unit: str | None = None,
+        timezone: str | None = None,
+        utc_offset: str | None = None,
+        stamps: str | None = None,
+        cumulative: bool | None = None,
+        compare: str | None = None,
+        estimated: str | None = None,
+        step: Span | None = None,
+        resample: Span | None = None,
+        date_order: str | None = None,
+        decimal: str | None = None,
+        sheet: str | None = None,
+        query: str | None = None,
+        weather_query: str | None = None,
+        encoding: str | None = None,
     ) -> None:
-        own = {f.name: options.pop(f.name) for f in fields(Settings) if f.name in options}
-        if unknown := set(options) - {option.name for option in fields(ReadOptions)}:
-            names = ", ".join(option.name for option in (*fields(Settings), *fields(ReadOptions)))
-            raise InputError(f"{min(unknown)!r} is not an option. The options are {names}.")
-        self.settings = read_settings(settings, **own)
-        reading = reading or ReadOptions()
-        self.reading = reading.updated(**options, country=reading.country or self.settings.country)
+        given = {name: value for name, value in locals().items() if name in _DEFAULTS}
+        base = vars(reading or ReadOptions()) | (vars(settings) if settings else {})
+        self._params = given | base | _changed(given)
+        options: dict[str, Any] = self._params | {
+            name: duration_text(value, name)
+            for name in ("step", "resample")
+            if isinstance(value := self._params[name], timedelta)
+        }
+        options["country"] = options["country"] or (reading and reading.country)
+        self.settings = read_settings(**{f.name: self._params[f.name] for f in fields(Settings)})
+        self.reading = ReadOptions(**{f.name: options[f.name] for f in fields(ReadOptions)})
         self.regressors = dict(regressors or {})
         registry.members(self.settings, self.regressors)
         self.models: dict[str, SeriesModel] = {}
-        self.failures: dict[str, str] = {}
-        self.notes: list[str] = []  # On the data of the last `fit` or `update`.
+        self.failures: dict[str, Note] = {}
+        self.notes: list[Note] = []
         self.updates = 0
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The keywords, as they were given."""
+        return dict(self._params)
+
+    def set_params(self, **params: Any) -> Self:
+        """Change some keywords. What was fitted is dropped."""
+        if unknown := [name for name in params if name not in self._params]:
+            raise InputError(f"{unknown[0]!r} is not an option. Use {', '.join(self._params)}.")
+        vars(self).update(vars(type(self)(**self._params | params)))
+        return self
+
+    def __repr__(self) -> str:
+        shown = (f"{name}={_short(value)}" for name, value in _changed(self._params).items())
+        fitted = f", fitted to {len(self.models):,} series" if self.models else ""
+        return f"<Forecaster({', '.join(shown)}){fitted}>"
 
     def __iter__(self) -> Iterator[SeriesModel]:
         return iter(self._fitted().values())
@@ -68,35 +146,29 @@ class Forecaster:
         return Header(self.settings, self.reading, tuple(self.regressors), self.updates)
 
     def fit(self, data: Any, *, weather: Any = None, now: Time = None, start: Time = None) -> Self:
-        """Learn from anything that `foreload.read` takes, and issue the first forecast.
+        """Learn from the readings, and issue the first forecast.
 
-        `now` defaults to the end of the last reading plus the latency.
+        Args:
+            data: A frame, a file, or anything else that `foreload.read` takes.
+            weather: Drivers in a second source.
+            now: The issue time. Default: the end of the last reading plus the latency.
+            start: The first interval to forecast. Default: the issue time.
+
+        Returns:
+            This forecaster.
         """
-        dataset, models, errors = self.unfitted(data, weather)
-        self._issue(models, errors, self.settings, now, start)
-        self.models = models  # Also those that failed: more readings may mend them.
-        self.reading, self.notes, self.updates = dataset.options, list(dataset.notes), 0
+        storage = MemoryStorage(self.header, self.regressors)
+        intake, reading = read_source(data, weather, self.reading, lambda _: storage)
+        self._issue(intake, now, start)
+        self.models, self.reading, self.updates = storage.models, reading, 0
         return self
-
-    def unfitted(
-        self, data: Any, weather: Any = None
-    ) -> tuple[Dataset, dict[str, SeriesModel], Errors]:
-        """The data, a new model for each series and total, and the error of each that has none."""
-        dataset, errors = read_valid_series(data, self.reading, weather)
-        models = {
-            m.name: m for m in fleet.new_models(dataset, self.settings, self.regressors, errors)
-        }
-        totals = fleet.summed_totals(models, self.settings, self.regressors, errors)
-        return dataset, models | {model.name: model for model in totals}, errors
 
     def predict(self, *, weather: Any = None, now: Time = None, start: Time = None) -> Forecast:
         """The latest forecast, or the one for other weather or another time. Changes nothing."""
         if weather is None and now is None and start is None:
             return Forecast(tuple(m.latest for m in self if m.latest), self.settings.quantiles)
-        twin = Forecaster(self.settings, self.reading, regressors=self.regressors)
-        twin.models = {model.name: model.branch() for model in self}
         now = now or max(model.latest.issued for model in self if model.latest)
-        return twin.update(weather=weather, now=now, start=start)
+        return copy(self).update(weather=weather, now=now, start=start)
 
     def update(
         self,
@@ -109,23 +181,25 @@ class Forecaster:
     ) -> Forecast:
         """Take in new or revised readings and weather, then issue and record a forecast.
 
-        `events` replace the saved ones.
+        Args:
+            data: New rows, laid out as those that were fitted.
+            weather: New drivers in a second source.
+            events: Events that replace the saved ones.
+            now: The issue time. Default: the end of the last reading plus the latency.
+            start: The first interval to forecast. Default: the issue time.
+
+        Returns:
+            The new forecast of each series that is not in `failures`.
         """
-        models = {model.name: model.branch() for model in self}  # Bad input must change nothing.
-        rows = NewRows(data, self.reading, list(models), weather)
-        ingestion = fleet.Ingestion(rows, self.settings, self.regressors, events)
-        ingestion.into(list(models.values()))
-        models |= {model.name: model for model in ingestion.finish()}
-        settings, errors = ingestion.settings, ingestion.errors
-        models |= {
-            m.name: m for m in fleet.summed_totals(models, settings, self.regressors, errors)
-        }
-        issued = self._issue(models, errors, settings, now, start)
-        self.models, self.notes, self.updates = models, ingestion.notes, self.updates + 1
-        self.settings = settings
-        return Forecast(
-            tuple(m.latest for m in issued.values() if m.latest), self.settings.quantiles
-        )
+        # Copies, since bad input must change nothing.
+        stored = MemoryStorage(self.header, self.regressors, {m.name: m.branch() for m in self})
+        settings = self.settings if events is None else read_settings(self.settings, events=events)
+        storage = MemoryStorage(replace(self.header, settings=settings), self.regressors)
+        rows = NewRows(data, self.reading, self.models, weather)
+        forecast = self._issue(take_in(rows, stored, list(self.models), storage), now, start)
+        self.models, self.settings, self.updates = storage.models, settings, self.updates + 1
+        self._params = self._params | {"events": settings.events}
+        return forecast
 
     def assumptions(self, series: str | None = None) -> list[Note]:
         """What the latest forecast of a series assumed and had to do without."""
@@ -138,37 +212,58 @@ class Forecaster:
 
     def save(self, path: PathLike) -> None:
         """Write the model file, which holds the readings too."""
-        write_models(path, self.header, self)
+        write_file(path, self.header, ((model.name, to_document(model)) for model in self))
 
-    def _issue(
-        self,
-        models: dict[str, SeriesModel],
-        errors: Errors,
-        settings: Settings,
-        now: Time,
-        start: Time,
-    ) -> dict[str, SeriesModel]:
-        infos = [fleet.SeriesInfo.of(model) for model in models.values()]
-        now, peers = now or fleet.default_time(infos), fleet.Peers(models, fleet.candidates(infos))
-        issued, failures = fleet.each(
-            list(models.values()), lambda model: fleet.issue(model, now, start, peers), errors
-        )
-        fleet.record(issued, settings)
-        self.failures = failures
-        return issued
+    def _issue(self, intake: Intake, now: Time, start: Time) -> Forecast:
+        made, self.failures = run(Issue(now or default_time(intake.infos.values()), start), intake)
+        self.notes = intake.notes
+        return Forecast(tuple(made.values()), self.settings.quantiles)
 
     def _fitted(self) -> dict[str, SeriesModel]:
         if not self.models:
-            raise InputError("This forecaster has no data yet. Call fit first.")
+            raise InputError("This forecaster has no data yet. Call fit first.", code="not-fitted")
         return self.models
 
 
+_DEFAULTS = {
+    name: parameter.default
+    for name, parameter in signature(Forecaster).parameters.items()
+    if parameter.kind is parameter.KEYWORD_ONLY
+}
+
+
+def _changed(params: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that are not at their defaults. A frame or an array never is."""
+    return {
+        name: value
+        for name, value in params.items()
+        if type(value) is not type(_DEFAULTS.get(name)) or value != _DEFAULTS.get(name)
+    }
+
+
+def _short(value: object) -> str:
+    text = repr(value)
+    return text if len(text) <= 60 and "\n" not in text else "…"
+
+
 def load(path: PathLike, *, regressors: Mapping[str, Any] | None = None) -> Forecaster:
-    """Open a model file. Regressors of your own are not in it, and must be passed again."""
-    with store.Archive(path, "forecaster") as archive:
-        header, names = read_header(archive, regressors or {})
-        own = {name: (regressors or {})[name] for name in header.regressors}
-        forecaster = Forecaster(header.settings, header.reading, regressors=own)
-        forecaster.models = {name: read_model(archive, name, header, own) for name in names}
+    """Open a saved model.
+
+    Args:
+        path: A `.foreload` file.
+        regressors: Those of your own that the model blends. They are not saved with it.
+
+    Returns:
+        The forecaster as it was saved, with its readings and issued forecasts.
+
+    Example:
+        >>> load("out/model.foreload").predict().to_frame()  # doctest: +SKIP
+    """
+    with ModelFile(path, regressors) as saved:
+        header = saved.header
+        forecaster = Forecaster(
+            header.settings, header.reading, regressors=saved.regressors or None
+        )
+        forecaster.models = {name: saved.read(name) for name in saved.names}
     forecaster.updates = header.updates
     return forecaster

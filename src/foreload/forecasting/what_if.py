@@ -21,6 +21,7 @@ from foreload.forecasting.results.discrete_levels import snapped
 from foreload.forecasting.results.distribution import mean_of
 from foreload.forecasting.results.forecast import SHOWN_SERIES, Forecast
 from foreload.forecasting.results.series_forecast import DEFAULT_PATHS, SeriesForecast
+from foreload.notes import Note
 from foreload.threads import one_thread
 from foreload.wording import Displayed
 
@@ -35,7 +36,7 @@ class WhatIf(Displayed):
     description: str
     base: Forecast
     case: Forecast
-    failures: dict[str, str]
+    failures: dict[str, Note]
 
     def to_frame(self) -> pd.DataFrame:
         """The rows of both forecasts, told apart by `case`."""

@@ -1,17 +1,13 @@
 """Decide from a model file, and write the tables and the page."""
 
-from collections.abc import Iterator
 from dataclasses import fields, replace
 from datetime import datetime
 from pathlib import Path
 
-from foreload import progress, store
 from foreload.decisions import DecisionSettings, decide, replay
 from foreload.decisions.outcome import Decision
 from foreload.forecasting.forecaster import load
-from foreload.forecasting.model.persistence import KIND, read_header, read_model
-from foreload.forecasting.model.series_model import SeriesModel
-from foreload.forecasting.results.forecast import named
+from foreload.forecasting.storage.files import ModelFile
 from foreload.jobs.outputs import Content, check_writable, write_together
 
 
@@ -19,12 +15,12 @@ def decide_from(
     model: Path, settings: DecisionSettings, days: tuple[str, str] | None = None
 ) -> Decision:
     """The decision now (by default, the clock's now), or its replay over the first and last day."""
-    models = _models(model, settings.series)
-    if days is not None:
-        with store.Archive(model, KIND) as archive:
-            together = read_header(archive, {})[0].settings.hierarchy
-        return replay(load(model) if together else models, settings, *days)
-    return decide(models, replace(settings, now=settings.now or datetime.now().astimezone()))
+    with ModelFile(model) as saved:
+        models = saved.models(settings.series)
+        if days is not None:
+            together = saved.header.settings.hierarchy
+            return replay(load(model) if together else models, settings, *days)
+        return decide(models, replace(settings, now=settings.now or datetime.now().astimezone()))
 
 
 def run_decision(
@@ -49,15 +45,3 @@ def run_decision(
         files[out / f"{stem}.html"] = decision_page(decision)
     check_writable(files, inputs)
     return decision, write_together(files)
-
-
-def _models(path: Path, only: tuple[str, ...]) -> Iterator[SeriesModel]:
-    """One at a time, so that memory does not grow with the fleet."""
-    with store.Archive(path, KIND) as archive:
-        header, names = read_header(archive, {})
-        for name in only:
-            named(dict.fromkeys(names), name)
-        for done, name in enumerate(only or names):
-            progress.report("Series", done / len(only or names))
-            yield read_model(archive, name, header, {})
-        progress.report("Series", 1)

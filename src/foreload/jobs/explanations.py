@@ -15,6 +15,7 @@ from foreload.forecasting.fleet.runner import each
 from foreload.forecasting.forecaster import Forecaster, load
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.jobs.outputs import Content, check_writable, write_together
+from foreload.notes import Note
 
 PAGE = "explain.html"
 NOT_WATER = "neither its unit nor its name says water; `leaks` overrules this"
@@ -33,7 +34,7 @@ _FRAMES: dict[str, Callable[..., pd.DataFrame]] = {
 class Explained:
     explanations: list[Explanation]
     leaks: Leaks
-    failures: dict[str, str]
+    failures: dict[str, Note]
     written: list[Path]
 
 
@@ -89,7 +90,7 @@ def run_explanation(
 
 def peak_chances(
     model: Path, given: Given, series: Sequence[str] = ()
-) -> tuple[dict[str, str], dict[str, str]]:
+) -> tuple[dict[str, str], dict[str, Note]]:
     """For each series the answer in a sentence, or else why there is none."""
     from foreload.report.patterns import chance_sentence
 

@@ -10,7 +10,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from foreload.atomic import atomic_path
-from foreload.data.writing import write_csv
+from foreload.data.writing import csv_chunks
 from foreload.errors import InputError
 
 # A table, a text, bytes piece by piece, or a function that writes to the path it is given.
@@ -57,12 +57,10 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
 def _write(content: Content, path: Path) -> None:
     if isinstance(content, str):
         path.write_text(content, encoding="utf-8", errors="replace")
-    elif isinstance(content, Iterator):
-        with path.open("wb") as file:
-            file.writelines(content)
-    elif not isinstance(content, pd.DataFrame):
+    elif callable(content):
         content(path)
-    elif path.suffix.lower() == ".parquet":
+    elif isinstance(content, pd.DataFrame) and path.suffix.lower() == ".parquet":
         content.to_parquet(path, index=False)
     else:
-        write_csv(content, path)
+        with path.open("wb") as file:
+            file.writelines(content if isinstance(content, Iterator) else csv_chunks(content))

@@ -6,9 +6,10 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from foreload.data.writing import csv_chunks
+from foreload.notes import Note, Severity
 
 Rows: TypeAlias = list[dict[str, Any]]
 MEDIA_TYPES = {"json": "application/json", "csv": "text/csv", "html": "text/html"}
@@ -26,7 +27,35 @@ class Listed(BaseModel):
     changed: datetime
 
 
-class Remarks(BaseModel):
+class Message(BaseModel):
+    """A note, warning or failure as data."""
+
+    code: str = Field(description="What kind of thing is said. It outlasts any rewording.")
+    severity: Severity
+    message: str
+    fields: dict[str, Any] = Field(description="The facts in the message.")
+
+
+class Noted(BaseModel):
+    messages: list[Message] = Field(default=[], description="The texts of this answer, as data.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather(cls, given: Any) -> Any:
+        """Every `Note` among the values. One that is listed under a series gets its name."""
+        if not isinstance(given, dict) or "messages" in given:
+            return given
+        found = []
+        for value in given.values():
+            listed = enumerate(value if isinstance(value, list | tuple) else [value])
+            for key, note in value.items() if isinstance(value, dict) else listed:
+                if isinstance(note, Note):
+                    series = {"series": key} if isinstance(key, str) else {}
+                    found.append(note.to_dict() | {"fields": note.fields | series})
+        return given | {"messages": found}
+
+
+class Remarks(Noted):
     notes: list[str] = Field(default=[], description="What was assumed, revised or left out.")
     failures: dict[str, str] = Field(
         default={}, description="Why each series without a forecast has none."
@@ -47,7 +76,7 @@ class Job(Remarks):
         return self.state in ("queued", "running")
 
 
-class Inspected(BaseModel):
+class Inspected(Noted):
     unresolved: str | None = Field(
         default=None, description="What must be settled before training."
     )
@@ -71,10 +100,9 @@ class Receipt(Remarks):
     problem: str | None = Field(default=None, description="Why not, if one was asked for.")
 
 
-class Finding(BaseModel):
+class Finding(Message):
     subject: str
     check: str
-    message: str
     alarm: bool
 
 
@@ -88,7 +116,7 @@ class Health(BaseModel):
     rows: Rows
 
 
-class Table(BaseModel):
+class Table(Noted):
     notes: list[str]
     rows: Rows = Field(description="The rows of the CSV file of the same command.")
 

@@ -15,7 +15,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from foreload import __version__
 from foreload.errors import InputError
-from foreload.server import metrics, uploads
+from foreload.server import metrics, uploads, workers
 from foreload.server.answers import Status
 from foreload.server.folder import ModelFolder
 from foreload.server.guard import Guard
@@ -25,6 +25,7 @@ from foreload.server.service import Service
 from foreload.server.settings import ServerSettings
 from foreload.server.training import TrainingQueue
 from foreload.server.workers import MAX_WAITING, Workers
+from foreload.workers import preload
 
 QUICK_THREADS = 32  # For requests that wait for no worker, however many others do.
 SHUTDOWN_SECONDS = 30
@@ -43,7 +44,7 @@ def create_app(root: Path, settings: ServerSettings) -> FastAPI:
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         to_thread.current_default_thread_limiter().total_tokens = MAX_WAITING + QUICK_THREADS
         uploads.remove_abandoned(folder.root)
-        service.workers.warm_up()
+        preload(workers.PRELOADED)
         yield
         service.training.close()
 

@@ -3,18 +3,18 @@
 import os
 import re
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
+from cachetools import LRUCache, cached
 from starlette.exceptions import HTTPException
 
 from foreload import store, tables
 from foreload.forecasting.forecaster import load
-from foreload.forecasting.model.persistence import KIND as FORECASTER
+from foreload.forecasting.storage.files import KIND as FORECASTER
 from foreload.jobs.forecasting import MODEL
 
 T = TypeVar("T")
@@ -47,7 +47,8 @@ class Served:
     in_use: threading.Lock = field(default_factory=threading.Lock)  # Held to compute with `model`.
     _model: Any = None
     _loading: threading.Lock = field(default_factory=threading.Lock)
-    _answers: OrderedDict[Hashable, Any] = field(default_factory=OrderedDict)
+    _remembering: threading.Lock = field(default_factory=threading.Lock)
+    _answers: Any = field(default_factory=lambda: LRUCache(KEPT_ANSWERS))
 
     @property
     def model(self) -> Any:
@@ -59,20 +60,19 @@ class Served:
 
     def remembered(self, question: Hashable, work: Callable[[], T]) -> T:
         """The result of `work`, which is not done again while the question is a recent one."""
-        answer: T | None = self._answers.get(question)
-        if answer is None:
-            answer = self._answers[question] = work()
-            if len(self._answers) > KEPT_ANSWERS:
-                self._answers.popitem(last=False)
-        return answer
+        remembering = cached(self._answers, lambda: question, self._remembering)
+        return remembering(work)()
 
 
 class ModelFolder:
     """A model is `NAME/model.foreload`, as `--out` writes it, or `NAME.foreload`."""
 
     def __init__(self, root: Path, cache_bytes: int) -> None:
-        self.root, self._cache_bytes = root.resolve(), cache_bytes
-        self._cache: OrderedDict[str, Served] = OrderedDict()
+        self.root = root.resolve()
+        # A model that is larger than the whole cache has it to itself.
+        self._cache: LRUCache[str, Served] = LRUCache(
+            cache_bytes, lambda served: min(served.weight, cache_bytes)
+        )
         self._lock = threading.Lock()
 
     def files(self) -> dict[str, Path]:
@@ -122,16 +122,12 @@ class ModelFolder:
         status = path.stat()
         version = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
         with self._lock:
-            if (served := self._cache.get(name)) and served.version == version:
-                self._cache.move_to_end(name)
-                return served
-            self._cache.pop(name, None)
-            weight = max(status.st_size, LEAST_WEIGHT)
-            served = Served(name, path, store.kind_of(path), version, weight)
-            total = weight + sum(other.weight for other in self._cache.values())
-            while self._cache and total > self._cache_bytes:
-                total -= self._cache.popitem(last=False)[1].weight
-            self._cache[name] = served
+            served = self._cache.get(name)
+            if served is None or served.version != version:
+                weight = max(status.st_size, LEAST_WEIGHT)
+                served = self._cache[name] = Served(
+                    name, path, store.kind_of(path), version, weight
+                )
             return served
 
     def _holds(self, path: Path) -> bool:

@@ -4,6 +4,7 @@ The library takes some text for a path or a database URL. So an option is offere
 name, files come only as uploads, and rows only as JSON objects.
 """
 
+import re
 from collections.abc import Collection
 from dataclasses import Field as Declared
 from dataclasses import fields
@@ -26,6 +27,8 @@ T = TypeVar("T")
 
 FIRST_YEAR, LAST_YEAR = 1800, 2199
 MAX_CELLS = 2_000_000  # Rows that each name other columns would make a huge, empty table.
+
+_POINT_OR_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 UPLOADED_SETTINGS = ("events", "hierarchy")
 _FORMAT = ("date_order", "decimal", "sheet", "encoding")
@@ -209,3 +212,16 @@ def frame_of(rows: Rows) -> pd.DataFrame | None:
     if columns * len(rows) > MAX_CELLS:
         raise InputError(f"The rows make more than {MAX_CELLS:,} cells. Upload them as a file.")
     return pd.DataFrame(rows) if rows else None
+
+
+def check_numbers(posted: pd.DataFrame, reading: ReadOptions) -> None:
+    """A program that quotes "9.412" means a decimal point; the model's file meant thousands."""
+    for name, cells in posted.items():
+        if name == reading.series or name in reading.ignore:
+            continue
+        for cell in cells:
+            if isinstance(cell, str) and _POINT_OR_THOUSANDS.fullmatch(cell.strip()):
+                raise InputError(
+                    f"{name!r} has the text {cell!r}, which reads two ways, as the model's file "
+                    "had decimal commas. Send it as a JSON number, without quotes."
+                )

@@ -1,6 +1,7 @@
-"""Every failure as a status and one JSON body: `{"error": ..., "suggested": {...}}`."""
+"""Every failure as a status and one JSON body, a `Problem`."""
 
 import json
+import logging
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -11,14 +12,23 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from foreload.errors import ForeloadError, ModelFileError, WriteError
+from foreload.notes import Note, Severity
 
 RETRY_SECONDS = 5
 MAX_LISTED = 10
-_STATUSES: dict[type, int] = {WriteError: 507, ModelFileError: 409}
+_STATUSES: dict[type, int] = {WriteError: 507, OSError: 507, ModelFileError: 409}
+_CODES = {401: "no-token", 403: "forbidden", 404: "not-found", 409: "conflict", 413: "too-large"}
+_CODES |= {422: "bad-input", 429: "busy", 500: "unexpected"}
+_UNEXPECTED = "Foreload failed unexpectedly. The server's log has the details."
+
+_log = logging.getLogger(__name__)
 
 
 class Problem(BaseModel):
-    error: str = Field(description="The cause and the remedy. `--date-order` is `date_order` here.")
+    error: str = Field(description="The cause and the remedy. A field is named in backticks.")
+    code: str = Field(description="What went wrong. It outlasts any rewording.")
+    severity: Severity
+    fields: dict[str, Any] = Field(description="The facts in the message.")
     suggested: dict[str, Any] = Field(default={}, description="Fields that would settle it.")
 
 
@@ -32,13 +42,30 @@ def problem(
     suggested: Mapping[str, object] | None = None,
     headers: Mapping[str, str] | None = None,
 ) -> Response:
-    body = json.dumps({"error": message, "suggested": suggested or {}}, default=str)
-    return Response(body, status, headers, "application/json")
+    """A `message` that is no `Note` takes its code from the status."""
+    note = message if isinstance(message, Note) else _refusal(status, message)
+    body = {"error": note, "code": note.code, "severity": note.severity, "fields": note.fields}
+    text = json.dumps(body | {"suggested": suggested or {}}, default=str)
+    return Response(text, status, headers, "application/json")
 
 
-def without_folder(message: str, folder: os.PathLike[str]) -> str:
-    """Clients know models by name, and need not learn where the server keeps them."""
-    return message.replace(os.fspath(folder) + os.sep, "")
+def _refusal(status: int, message: str) -> Note:
+    return Note(_CODES.get(status, "refused"), message, "error")
+
+
+def note_of(error: Exception, folder: os.PathLike[str]) -> Note:
+    """Any error as a client may see it. Clients need not learn where the server keeps models."""
+    if isinstance(error, HTTPException):
+        return _refusal(error.status_code, error.detail)
+    if isinstance(error, ForeloadError):
+        text = str(error).replace(os.fspath(folder) + os.sep, "")
+        return Note(error.code, text, "error", **error.fields)
+    if isinstance(error, OSError):
+        cause = error.strerror or type(error).__name__
+        text = f"{cause}. Check the server's disk and its permissions."
+        return Note(WriteError.code, text, "error")
+    _log.error("A request failed", exc_info=error)
+    return _refusal(500, _UNEXPECTED)
 
 
 def answer_failures(app: FastAPI, folder: os.PathLike[str]) -> None:
@@ -55,16 +82,12 @@ def answer_failures(app: FastAPI, folder: os.PathLike[str]) -> None:
         ]
         return problem(422, " ".join(lines))
 
-    @app.exception_handler(ForeloadError)
-    async def unusable(_: Request, error: ForeloadError) -> Response:
-        status = _STATUSES.get(type(error), 422)
-        return problem(status, without_folder(str(error), folder), getattr(error, "suggested", {}))
-
     @app.exception_handler(OSError)
-    async def disk_failed(_: Request, error: OSError) -> Response:
-        cause = error.strerror or type(error).__name__
-        return problem(507, f"{cause}. Check the server's disk and its permissions.")
+    @app.exception_handler(ForeloadError)
+    async def failed(_: Request, error: Exception) -> Response:
+        status = next((s for kind, s in _STATUSES.items() if isinstance(error, kind)), 422)
+        return problem(status, note_of(error, folder), getattr(error, "suggested", {}))
 
     @app.exception_handler(Exception)
     async def unexpected(_: Request, error: Exception) -> Response:
-        return problem(500, "Foreload failed unexpectedly. The server's log has the details.")
+        return problem(500, _UNEXPECTED)

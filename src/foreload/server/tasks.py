@@ -18,17 +18,18 @@ from foreload.decisions import DecisionSettings
 from foreload.errors import InputError
 from foreload.forecasting.config.settings import Settings
 from foreload.forecasting.forecaster import Forecaster, load
-from foreload.forecasting.model.persistence import KIND, read_header
 from foreload.forecasting.model.series_model import Time
 from foreload.forecasting.results.forecast import Forecast
+from foreload.forecasting.storage.files import KIND, ModelFile
 from foreload.jobs.decisions import decide_from
-from foreload.jobs.forecasting import MODEL, REPORT, run_forecast, run_update
+from foreload.jobs.forecasting import MODEL, REPORT, run_forecast, run_update, store_rows
 from foreload.jobs.inspection import inspect_source
 from foreload.jobs.monitoring import run_monitor
 from foreload.report.digest import forecast_digest
 from foreload.report.fleet import Run, SeriesStatus, ranked
 from foreload.server import answers
 from foreload.server.answers import csv_bytes, records
+from foreload.server.forms import check_numbers
 from foreload.tables.settings import LearnSettings
 
 PREVIEW_ROWS, PREVIEW_COLUMNS, OUTLINE_POINTS = 4, 200, 360
@@ -38,26 +39,27 @@ def inspect(
     file: Path, weather: Path | None, reading: ReadOptions, is_table: bool
 ) -> answers.Inspected:
     """How a file is read. What is unresolved is part of the answer, beside the first rows."""
-    found, findings = answers.Inspected(), Findings()
+    found: dict[str, Any] = {}
     source: Path | loading.Loaded = file
     with suppress(InputError):  # The full reading says more about what is wrong.
-        table = loading.load(file, reading, findings)
-        found.columns, found.first_rows = _preview(table)
+        table = loading.load(file, reading, findings := Findings())
+        found["columns"], found["first_rows"] = _preview(table)
         source = loading.Loaded(table, findings)
     try:
         if is_table:
-            found.notes = list(read_table(source, reading).attrs["notes"])
-            return found
+            return answers.Inspected(**found, notes=read_table(source, reading).attrs["notes"])
         inspection = inspect_source(source, reading, weather)
     except InputError as error:
-        found.unresolved, found.suggested = str(error), error.suggested
-        return found
-    summary, first = inspection.to_json(), inspection.data.series[0]
-    found.series, found.notes = summary["series"], summary["notes"]
-    found.repairs = len(inspection.repairs)
+        return answers.Inspected(**found, unresolved=error.note, suggested=error.suggested)
+    first = inspection.data.series[0]
     parts = np.arange(first.end) * OUTLINE_POINTS // max(first.end, 1)
-    found.outline = pd.Series(first.readings[: first.end]).groupby(parts).mean().tolist()
-    return found
+    return answers.Inspected(
+        **found,
+        series=inspection.to_json()["series"],
+        notes=list(inspection.data.notes),
+        repairs=len(inspection.repairs),
+        outline=pd.Series(first.readings[: first.end]).groupby(parts).mean().tolist(),
+    )
 
 
 def _preview(table: Table) -> tuple[list[str], list[list[str]]]:
@@ -100,6 +102,20 @@ def learn(
     model = learn(file, target, settings, replace(reading, target=()))
     list(write_results(model, out, report=True))
     return answers.Remarks(notes=model.notes)
+
+
+def take_in(path: Path, source: Any, weather: Any, layout: dict[str, Any]) -> answers.Receipt:
+    """Add rows to a model, which is synced to disk when this returns.
+
+    `layout` holds reading options that replace the saved ones for these rows only.
+    """
+    with ModelFile(path) as saved:
+        for posted in (source, weather):
+            if isinstance(posted, pd.DataFrame) and saved.header.reading.decimal == ",":
+                check_numbers(posted, saved.header.reading)
+    intake, stored = store_rows(path, source, weather, layout)
+    refused: dict[str, str] = {name: error.note for name, error in intake.errors.items()}
+    return answers.Receipt(stored=stored, refused=refused, notes=list(intake.notes))
 
 
 def forecast(path: Path, now: Time) -> Forecast:
@@ -170,5 +186,5 @@ def health(path: Path, file: Path | None = None, **options: Any) -> answers.Heal
 
 
 def _updates(path: Path) -> int:
-    with store.Archive(path, KIND) as archive:
-        return read_header(archive, {})[0].updates
+    with ModelFile(path) as saved:
+        return saved.header.updates

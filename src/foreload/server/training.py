@@ -1,6 +1,5 @@
 """The queue of training jobs. It lives in memory; the models that it makes are on disk."""
 
-import logging
 import secrets
 import threading
 from collections.abc import Callable
@@ -9,16 +8,13 @@ from pathlib import Path
 
 from starlette.exceptions import HTTPException
 
-from foreload.errors import ForeloadError
-from foreload.server.answers import Job, Remarks
-from foreload.server.problems import busy, without_folder
+from foreload.server.answers import Job, Message, Remarks
+from foreload.server.problems import busy, note_of
 from foreload.server.settings import ServerSettings
 from foreload.server.uploads import Scratch
-from foreload.server.workers import Worker
+from foreload.workers import Process
 
 KEPT_JOBS = 200  # Of those that have ended.
-
-_log = logging.getLogger(__name__)
 
 
 class TrainingQueue:
@@ -27,7 +23,7 @@ class TrainingQueue:
         self._threads = ThreadPoolExecutor(settings.trainers, "training")
         self._jobs: dict[str, Job] = {}
         self._scratches: dict[str, Scratch] = {}
-        self._workers: dict[str, Worker[Remarks]] = {}
+        self._workers: dict[str, Process] = {}
         self._lock = threading.RLock()
 
     def jobs(self) -> list[Job]:
@@ -79,16 +75,15 @@ class TrainingQueue:
             with self._lock:
                 if not job.is_open:
                     return
-                worker = Worker(work, self._scratches[job.id].path, background=True)
+                worker = Process(self._scratches[job.id].path, background=True)
                 self._workers[job.id], job.state = worker, "running"
-            self._end(job, **dict(worker.result(show)), share_done=1.0, state="done")
-        except (ForeloadError, OSError) as error:
-            message = without_folder(str(error), self._root)
-            self._end(job, error=message, suggested=getattr(error, "suggested", {}), state="failed")
-        except Exception:
-            _log.exception("Training %r failed", job.model)
-            message = "Training failed unexpectedly. The server's log has the details."
-            self._end(job, error=message, state="failed")
+            with worker:
+                remarks = worker.run(work, show)
+            self._end(job, **dict(remarks), share_done=1.0, state="done")
+        except Exception as error:
+            note, suggested = note_of(error, self._root), getattr(error, "suggested", {})
+            messages = [Message(**note.to_dict())]
+            self._end(job, error=str(note), messages=messages, suggested=suggested, state="failed")
 
     def _end(self, job: Job, **outcome: object) -> None:
         with self._lock:

@@ -1,70 +1,106 @@
-"""What the series of a fleet do together, whether their models are in memory or on disk."""
+"""The second half of a run: the same job on each series, where one that fails stops no other.
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+Python, the command line and the server all come here, for one series or many. They differ in the
+storage that they give, and in what they keep of each series.
+"""
 
-import numpy as np
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from operator import attrgetter
+from typing import Any, Protocol, TypeVar
+
 import pandas as pd
 
-from foreload.data.arrivals import NewRows
 from foreload.data.fleets import Errors
 from foreload.data.grid import Step
 from foreload.data.series import LoadSeries
-from foreload.errors import InputError
-from foreload.forecasting.config.hierarchy import families, members, totals_of
-from foreload.forecasting.config.settings import Settings, read_settings
-from foreload.forecasting.fleet.aggregate import summed
-from foreload.forecasting.fleet.reconciliation import ErrorHistory, latest_errors, reconcile
+from foreload.errors import ForeloadError, InputError, WriteError
+from foreload.forecasting.config.hierarchy import Totals, families, members, totals_of
+from foreload.forecasting.evaluation.backtest import Day, SeriesBacktest, backtest_series
+from foreload.forecasting.fleet.intake import Intake
+from foreload.forecasting.fleet.reconciliation import (
+    ErrorHistory,
+    latest_errors,
+    reconcile,
+    replayed_errors,
+)
 from foreload.forecasting.model.series_model import SeriesModel, Time
 from foreload.forecasting.numerics.seeds import name_hash
 from foreload.forecasting.results.series_forecast import SeriesForecast
-from foreload.forecasting.transfer.cold_start import ALONE_DAYS
-from foreload.wording import listed, quoted
+from foreload.forecasting.storage.base import SeriesInfo, Storage
+from foreload.notes import Note
+from foreload.workers import UnexpectedError, Workers, attempt
 
-# Of each step, so many series are looked at as lenders: enough to hold some of every usual kind.
+T = TypeVar("T")
+
+# Of each step, so many series are looked at as donors: enough to hold some of every usual kind.
 CANDIDATES = 100
 
 
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """A series' forecasts before they are reconciled, and the positions that a backtest covers."""
+
+    forecasts: list[SeriesForecast]
+    span: tuple[int, ...] = ()
+    errors: ErrorHistory | None = None  # Of a series in a hierarchy.
+
+
 @dataclass(frozen=True)
-class SeriesInfo:
-    """The little that a fleet must know of each of its series."""
+class Issue:
+    """The next forecast, after a fit if it is the first. `present` makes the result of a model."""
 
-    name: str
-    step: Step
-    zoned: bool
-    may_donate: bool  # A sum of other series has nothing of its own to teach.
-    since: pd.Timestamp | None  # The first reading.
-    due: pd.Timestamp | None  # When the last one arrived.
+    now: Time = None
+    start: Time = None
+    present: Callable[[SeriesModel], Any] = attrgetter("latest")
 
-    @classmethod
-    def of(cls, model: SeriesModel) -> "SeriesInfo":
-        grid, read = model.series.grid, np.flatnonzero(~np.isnan(model.series.readings))
-        times = (grid.times(read[:1])[0], model.default_time()) if len(read) else (None, None)
-        may_donate = len(read) >= ALONE_DAYS * grid.step.per_day and not model.summed
-        return cls(model.name, grid.step, bool(grid.zone), may_donate, *times)
+    def work(self, storage: Storage, name: str, donors: "Donors", related: bool) -> Any:
+        """The series' result, or its `Draft` if it is `related` to others by the hierarchy."""
+        model = storage.read(name)
+        before = model.latest
+        issue = model.fit if before is None else model.issue
+        issue(self.now, self.start, record=False, donors=donors)
+        assert model.latest is not None
+        if not related:
+            return self.finish(storage, model, Draft([model.latest]))
+        # What was learned is kept, but no reader may see a forecast before it is reconciled.
+        draft, model.latest = Draft([model.latest], errors=latest_errors(model)), before
+        storage.write(model)
+        return draft
+
+    def finish(self, storage: Storage, model: SeriesModel, draft: Draft) -> Any:
+        model.record(*draft.forecasts)
+        result = self.present(model)
+        storage.write(model)
+        return result
 
 
-def default_time(infos: Iterable[SeriesInfo]) -> pd.Timestamp | None:
-    """One issue time for all series, so that a meter whose feed is late gets the same period."""
-    return max((info.due for info in infos if info.due is not None), default=None)
+@dataclass(frozen=True)
+class Replay:
+    """A backtest of the local days `first` to `last`. It changes no model."""
 
+    first: Day = None
+    last: Day = None
+    present: Callable[[SeriesBacktest], Any] | None = None
 
-def candidates(infos: Iterable[SeriesInfo]) -> list[str]:
-    """The series that new meters may borrow from: the oldest, which no later reading changes."""
-    by_step: dict[Step, list[str]] = {}
-    old = [info for info in infos if info.may_donate]
-    for info in sorted(old, key=lambda info: (info.since, name_hash(info.name))):
-        by_step.setdefault(info.step, []).append(info.name)
-    return [name for names in by_step.values() for name in names[:CANDIDATES]]
+    def work(self, storage: Storage, name: str, donors: "Donors", related: bool) -> Any:
+        model = storage.read(name)
+        made = backtest_series(model, self.first, self.last, donors=donors)
+        errors = replayed_errors(model, made.forecasts) if related else None
+        draft = Draft(made.forecasts, (made.first, made.stop), errors)
+        return draft if related else self.finish(storage, model, draft)
+
+    def finish(self, _: Storage, model: SeriesModel, draft: Draft) -> Any:
+        replayed = SeriesBacktest(model, draft.forecasts, *draft.span)
+        return self.present(replayed) if self.present else replayed
 
 
 @dataclass(frozen=True, eq=False)
-class Peers:
-    """The usual loads of the named models, fetched only if a new meter asks for them."""
+class Donors:
+    """The usual loads of the named series, read only if a new meter asks for them."""
 
-    models: Mapping[str, SeriesModel]
+    storage: Storage
     names: Sequence[str]
 
     def __iter__(self) -> Iterator[LoadSeries]:
@@ -72,151 +108,106 @@ class Peers:
 
     @cached_property
     def _series(self) -> list[LoadSeries]:
-        models = map(self.models.__getitem__, self.names)
-        return [model.adjustments.removed(model.series) for model in models]
+        return [
+            model.adjustments.removed(model.series) for model in map(self.storage.read, self.names)
+        ]
 
 
-def new_models(
-    found: Iterable[LoadSeries], settings: Settings, regressors: Mapping[str, Any], errors: Errors
-) -> Iterator[SeriesModel]:
-    """An unfitted model for each series; one that cannot have any is added to `errors`."""
-    for series in found:
-        try:
-            yield SeriesModel(series, settings, regressors)
-        except InputError as error:
-            errors[series.name] = error
+class BySeries(Protocol):
+    """The part of a dict that results need, so that they can wait on disk."""
+
+    def __contains__(self, name: str, /) -> bool: ...
+    def __getitem__(self, name: str, /) -> Any: ...
+    def __setitem__(self, name: str, value: Any, /) -> None: ...
 
 
-def summed_totals(
-    models: Mapping[str, SeriesModel],
-    settings: Settings,
-    regressors: Mapping[str, Any],
-    errors: Errors,
-) -> Iterator[SeriesModel]:
-    """The model of each total that has no meter, with the sum of its parts as they are now."""
-    totals = totals_of(settings.hierarchy)
-    if not totals:
-        return
-    _check_names(members(totals), totals, {*models, *errors})
-    for name, parts in totals.items():
-        model = models.get(name)
-        if (model is None and name in errors) or (model is not None and not model.summed):
-            continue
-        try:
-            if unread := [part for part in parts if part not in models]:
-                raise InputError(f"It is the sum of {listed(unread, 3)}, which could not be read.")
-            series = summed(name, parts, lambda part: models[part].series)
-            if model is None:
-                model = SeriesModel(series, settings, regressors)
-                model.summed = True
-            else:
-                model.take_in(series)
-        except InputError as error:
-            errors[name] = error
-        else:
-            yield model
+@dataclass(frozen=True, eq=False)
+class Results:
+    """What has been done, by series. A run skips the work that it finds here."""
+
+    finished: BySeries = field(default_factory=dict[str, Any])
+    drafts: BySeries = field(default_factory=dict[str, Any])
 
 
-class Ingestion:
-    """Takes new rows and events into stored models, a few at a time."""
+def run(
+    job: Issue | Replay,
+    intake: Intake,
+    workers: Workers | None = None,
+    results: Results | None = None,
+) -> tuple[dict[str, Any], dict[str, Note]]:
+    """Each series' result in the fleet's order, and why any other has none.
 
-    def __init__(
-        self, rows: NewRows, settings: Settings, regressors: Mapping[str, Any], events: Any = None
-    ) -> None:
-        self.rows, self.regressors, self.taken = rows, regressors, False
-        self.settings = settings if events is None else read_settings(settings, events=events)
-        gone = [event for event in settings.events if event not in self.settings.events]
-        self._notes = [f"No longer an event: {event}." for event in gone]
+    If every series fails, that is an error.
+    """
+    storage, errors, results = intake.storage, dict(intake.errors), results or Results()
+    workers = workers if workers and storage.is_shared else Workers()
+    totals = totals_of(storage.header.settings.hierarchy)
+    related, donors = set(members(totals)), Donors(storage, _candidates(intake.infos.values()))
+    finished, drafts = results.finished, results.drafts
 
-    @property
-    def notes(self) -> list[str]:
-        return list(dict.fromkeys([*self.rows.notes, *self._notes]))
+    def keep(name: str, outcome: Any, place: BySeries) -> None:
+        if isinstance(outcome, WriteError):  # A full disk is no fault of a series.
+            raise outcome
+        (errors if isinstance(outcome, ForeloadError) else place)[name] = outcome
 
-    @property
-    def errors(self) -> Errors:
-        """Of the series whose new rows were refused. What they had stored is as it was."""
-        return self.rows.errors
+    def series_task(name: str) -> Callable[[], Any]:
+        return partial(job.work, storage, name, donors, name in related)
 
-    def into(self, models: Sequence[SeriesModel]) -> None:
-        by_name = {model.name: model for model in models}
-        for series in self.rows.of([model.series for model in models]):
-            try:
-                if revised := by_name[series.name].take_in(series):
-                    self._notes.append(f"{series.name}: {revised} stored reading(s) revised.")
-                self.taken |= series.end > 0
-            except InputError as error:
-                self.errors[series.name] = error
-        for model in models:
-            if model.settings.events != self.settings.events:
-                model.set_events(self.settings.events)
+    def family_task(number: int) -> Callable[[], dict[str, Any]]:
+        family, names = groups[number]
+        return partial(_finish_family, job, storage, family, {n: drafts[n] for n in names})
 
-    def finish(self) -> list[SeriesModel]:
-        """The models of new meters. If every new reading was refused, that is an error."""
-        new = list(new_models(self.rows.unseen(), self.settings, self.regressors, self.errors))
-        if self.errors and not new and not self.taken:
-            raise next(iter(self.errors.values()))
-        self._notes += [f"{model.name} is a new series." for model in new]
-        return new
+    left = [n for n in intake.infos if not any(n in done for done in (errors, finished, drafts))]
+    for name, outcome in workers.run("Series", left, series_task):
+        keep(name, outcome, drafts if name in related else finished)
+    groups = [(f, [n for n in members(f) if n in drafts]) for f in families(totals)]
+    waiting = [at for at, (_, names) in enumerate(groups) if not all(n in finished for n in names)]
+    for number, made in workers.run("Reconciling", waiting, family_task):
+        for name in groups[number][1]:
+            keep(name, made if isinstance(made, ForeloadError) else made[name], finished)
+    return _outcome({name: finished[name] for name in intake.infos if name in finished}, errors)
 
 
 def each(
-    models: list[SeriesModel], work: Callable[[SeriesModel], Any], earlier: Errors | None = None
-) -> tuple[dict[str, Any], dict[str, str]]:
-    """Results and failures by name. If every series fails, the first error is raised.
-
-    A series that has an `earlier` error stays failed.
-    """
-    results, errors = {}, dict(earlier or {})
-    for model in models:
-        try:
-            if model.name not in errors:
-                results[model.name] = work(model)
-        except InputError as error:
-            errors[model.name] = error
-    if not results:
-        raise next(iter(errors.values()))
-    return results, {name: str(error) for name, error in errors.items()}
+    models: Iterable[SeriesModel], work: Callable[[SeriesModel], T]
+) -> tuple[dict[str, T], dict[str, Note]]:
+    """The same for a question to each of some models, which changes none of them."""
+    outcomes = {model.name: attempt(partial(work, model)) for model in models}
+    errors = {n: error for n, error in outcomes.items() if isinstance(error, ForeloadError)}
+    return _outcome({n: made for n, made in outcomes.items() if n not in errors}, errors)
 
 
-def issue(model: SeriesModel, now: Time, start: Time, peers: Iterable[LoadSeries]) -> SeriesModel:
-    """Make the model's next forecast, which is not yet reconciled or recorded."""
-    (model.fit if model.latest is None else model.issue)(now, start, record=False, donors=peers)
-    return model
+def default_time(infos: Iterable[SeriesInfo]) -> pd.Timestamp | None:
+    """One issue time for all series, so that a meter whose feed is late gets the same period."""
+    return max((info.due for info in infos if info.due is not None), default=None)
 
 
-def record(models: Mapping[str, SeriesModel], settings: Settings) -> None:
-    """Reconcile the forecasts that `issue` made, and record them."""
-    tracks = {name: latest_errors(models[name]) for name in related(models, settings)}
-    made = reconciled(tracks, settings)
-    for name, model in models.items():
-        model.record(*made.get(name, ()))
+def _candidates(infos: Iterable[SeriesInfo]) -> list[str]:
+    """The series that new meters may learn from: the oldest, which no later reading changes."""
+    by_step: dict[Step, list[str]] = {}
+    old = [info for info in infos if info.may_donate]
+    for info in sorted(old, key=lambda info: (info.since, name_hash(info.name))):
+        by_step.setdefault(info.step, []).append(info.name)
+    return [name for names in by_step.values() for name in names[:CANDIDATES]]
 
 
-def related(names: Collection[str], settings: Settings) -> list[str]:
-    """Those of `names` that are in the hierarchy."""
-    return [name for name in members(totals_of(settings.hierarchy)) if name in names]
+def _finish_family(
+    job: Issue | Replay, storage: Storage, family: Totals, drafts: dict[str, Draft]
+) -> dict[str, Any]:
+    def finish(name: str) -> Any:
+        return job.finish(storage, storage.read(name), replace(drafts[name], forecasts=made[name]))
+
+    made = reconcile(family, {name: draft.errors for name, draft in drafts.items() if draft.errors})
+    return {name: attempt(partial(finish, name)) for name in drafts}
 
 
-def reconciled(
-    tracks: Mapping[str, ErrorHistory], settings: Settings
-) -> dict[str, list[SeriesForecast]]:
-    result: dict[str, list[SeriesForecast]] = {}
-    for family in families(totals_of(settings.hierarchy)):
-        result |= reconcile(family, {n: tracks[n] for n in members(family) if n in tracks})
-    return result
-
-
-def _check_names(wanted: list[str], totals: Collection[str], present: set[str]) -> None:
-    spelled = {name.casefold().lstrip("0"): name for name in present}
-    absent = [name for name in wanted if name not in present]
-    for name in absent:
-        if (alike := spelled.get(name.casefold().lstrip("0"))) and alike not in wanted:
-            raise InputError(
-                f"The hierarchy names {quoted(name)}, and the data {quoted(alike)}. "
-                "Write them the same way."
-            )
-    if unknown := [name for name in absent if name not in totals]:
-        raise InputError(
-            f"The hierarchy names {listed(unknown, 5)}, of which there are no readings. "
-            f"The series are {listed(sorted(present), 5)}."
-        )
+def _outcome(results: dict[str, Any], errors: Errors) -> tuple[dict[str, Any], dict[str, Note]]:
+    if results:
+        return results, {name: error.note for name, error in errors.items()}
+    name, first = next(iter(errors.items()))
+    if len(errors) == 1:
+        raise (isinstance(first, UnexpectedError) and first.__cause__) or first
+    message = f"All {len(errors):,} series failed. The first is {name}: {first}"
+    raise (type(first) if isinstance(first, InputError) else InputError)(
+        message, first.suggested, code=first.code, **first.fields
+    )

@@ -1,6 +1,5 @@
 """Forecasts, and the readings and weather that they rest on."""
 
-import logging
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Annotated, Any, Literal
@@ -8,16 +7,15 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, File, Query, Response
 from fastapi.responses import JSONResponse
 from pydantic import Field
-from starlette.exceptions import HTTPException
 
 from foreload.data.options import ReadOptions
-from foreload.errors import ForeloadError, InputError
+from foreload.errors import InputError
 from foreload.forecasting.config.settings import checked_levels
 from foreload.forecasting.results.forecast import Forecast
 from foreload.jobs.forecasting import clock_time
-from foreload.server import answers, forms, ingestion, tasks
+from foreload.server import answers, forms, tasks
 from foreload.server.folder import FORECASTER, Served
-from foreload.server.problems import without_folder
+from foreload.server.problems import note_of
 from foreload.server.service import Service, Shared, also, formatted
 from foreload.server.uploads import Scratch
 
@@ -26,7 +24,6 @@ NEAR = timedelta(days=31)
 
 router = APIRouter(prefix="/models/{name}", tags=["forecasts"])
 _PARTLY: Any = {207: {"model": answers.Receipt, "description": "Some series were refused"}}
-_log = logging.getLogger(__name__)
 
 
 class Asked(forms.Strict):
@@ -107,7 +104,7 @@ def _take_in(
         raise InputError("There is nothing to store. Send readings, weather or both.")
     service.training.check_idle(served.name)
     layout = forms.given(ReadOptions, new)
-    storing = partial(ingestion.store_rows, served.path, readings, weather, layout)
+    storing = partial(tasks.take_in, served.path, readings, weather, layout)
     receipt = service.workers.run(storing, scratch.path, writes=served.path)
     if not new.forecast:
         return receipt
@@ -116,13 +113,11 @@ def _take_in(
         outcome = _issue(service, served, scratch, new)
         receipt.issued, receipt.failures = True, outcome.failures
         receipt.notes += outcome.notes
-    except HTTPException as error:
-        receipt.problem = error.detail
-    except (ForeloadError, OSError) as error:
-        receipt.problem = without_folder(str(error), service.folder.root)
-    except Exception:
-        _log.exception("The forecast of %r failed", served.name)
-        receipt.problem = "The forecast failed unexpectedly. The server's log has the details."
+        receipt.messages += outcome.messages
+    except Exception as error:
+        note = note_of(error, service.folder.root)
+        receipt.problem = str(note)
+        receipt.messages.append(answers.Message(**note.to_dict()))
     return receipt
 
 

@@ -84,18 +84,18 @@ const OPTIONS = {
 
 export const isOption = (name) => Object.hasOwn(OPTIONS, name);
 
-/** Messages name the command line's options; here they get this page's labels. */
+// A message names an option as `name` or `name=value`. Users' own text is quoted, and passed over.
+const NAMED = /(?<!\w)(['"]).*?\1(?!\w)|`([a-z][a-z0-9_]*)(?:=([^`]+))?`/g;
+
+/** The message with this page's label for each option, or for the choice that it names. */
 export function inPageWords(message) {
-  const labelled = (flag, name) => {
-    const option = name.replaceAll("-", "_");
-    return isOption(option) ? `“${OPTIONS[option].label}”` : flag;
-  };
-  return message
-    .replace("Check the feed, and that `foreload update` runs.", "Add the new readings.")
-    .replace("--no-cumulative", "“The load or use itself”")
-    .replace("Give --cumulative", "Choose “A meter's running total”")
-    .replace("give --target '*'", "choose “Each column is a meter”")
-    .replace(/--([a-z][a-z-]*)/g, labelled);
+  return message.replace(NAMED, (whole, _quote, name, given) => {
+    if (!name) return whole;
+    const { label, choices } = isOption(name) ? OPTIONS[name] : { label: name.replaceAll("_", " ") };
+    const value = given?.replace(/^(['"])(.*)\1$/, "$2");
+    const choice = choices?.([]).find(([known]) => known === value?.toLowerCase());
+    return value === undefined ? `“${label}”` : `“${label}: ${choice?.[1] ?? value}”`;
+  });
 }
 
 let made = 0;

@@ -1,0 +1,1 @@
+"""Where the models of a fleet are kept, behind one interface."""

@@ -1,0 +1,90 @@
+"""What a Python user relies on: keywords, scikit-learn's conventions, and short displays."""
+
+import inspect
+import subprocess
+import sys
+from dataclasses import fields
+
+import pandas as pd
+import pytest
+from fleets import meters
+from loads import hourly
+from sklearn.base import clone
+
+import foreload
+from foreload.data.options import ReadOptions
+from foreload.errors import InputError
+from foreload.forecasting.config.settings import Settings
+from foreload.forecasting.model.series_model import SeriesModel
+
+QUICK = {"effort": "fast", "horizon": "24h"}
+
+
+def test_the_signature_names_every_option_with_its_default():
+    declared = {f.name: f.default for kind in (Settings, ReadOptions) for f in fields(kind)}
+    keywords = dict(inspect.signature(foreload.Forecaster).parameters)
+    for other in ("settings", "reading", "regressors"):
+        del keywords[other]
+    assert {name: keyword.default for name, keyword in keywords.items()} == declared
+    assert all(keyword.annotation is not keyword.empty for keyword in keywords.values())
+
+
+def test_a_clone_has_the_options_and_none_of_the_readings():
+    events = pd.DataFrame({"start": ["2025-05-25"], "end": ["2025-05-25"], "action": ["ignore"]})
+    model = foreload.Forecaster(**QUICK, quantiles=[0.1, 0.9], events=events).fit(hourly(14))
+    twin = clone(model)
+    assert twin.settings == model.settings and not twin.models
+    assert twin.set_params(effort="standard", unit="kW") is twin
+    assert (twin.settings.effort, twin.reading.unit, twin.settings.horizon) == (
+        "standard",
+        "kW",
+        "24h",
+    )
+    with pytest.raises(InputError, match="'horizn' is not an option"):
+        twin.set_params(horizn="2h")
+
+
+def test_a_loaded_model_gives_its_options(tmp_path):
+    foreload.Forecaster(**QUICK, country="DE").fit(hourly(14)).save(tmp_path / "m")
+    model = foreload.load(tmp_path / "m")
+    assert (model.get_params()["country"], clone(model).settings) == ("DE", model.settings)
+
+
+def test_durations_may_be_timedeltas():
+    model = foreload.Forecaster(
+        effort="fast", horizon=pd.Timedelta("6h"), resample=pd.Timedelta("2h"), unit="kW"
+    )
+    times = model.fit(hourly(14)).predict().to_frame()["time"]
+    assert times.diff().dropna().tolist() == [pd.Timedelta("2h")] * 2
+
+
+def test_scikit_learn_is_not_imported_for_it():
+    program = (
+        "import sys, foreload; foreload.Forecaster().get_params(); print('sklearn' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "False"
+
+
+def test_a_backtest_is_shown_briefly_and_names_stay_text():
+    model = foreload.Forecaster(**QUICK)
+    result = foreload.backtest(meters(["<b>", "c"], 14), model, start="2025-05-31")
+    assert repr(model) == "<Forecaster(horizon='24h', effort='fast')>"
+    assert repr(result) == "<Backtest: 2 series, 4 forecasts>"
+    assert "&lt;b&gt;" in result._repr_html_() and "<b>" not in result._repr_html_()
+    measured = result.plot("c").data[-1]
+    assert list(measured.y) == pytest.approx(result["c"].to_frame()["actual"].tolist(), rel=1e-3)
+
+
+def test_a_fault_in_one_series_is_contained_in_python_as_in_the_command(cli, monkeypatch):
+    run = SeriesModel.run
+
+    def faulty(self, *arguments):
+        return 1 / 0 if self.name == "b" else run(self, *arguments)
+
+    monkeypatch.setattr(SeriesModel, "run", faulty)
+    fleet, model = meters("ab", 14), foreload.Forecaster(**QUICK)
+    for result in (model.fit(fleet), foreload.backtest(fleet, model, start="2025-06-01")):
+        assert {name: note.code for name, note in result.failures.items()} == {"b": "unexpected"}
+    fleet.to_csv("fleet.csv", index=False)
+    said = cli("forecast", "fleet.csv", "--effort", "fast", "--out", "out", "--jobs", 1, status=4)
+    assert f"Failed: b: {model.failures['b']}" in said.stderr
