@@ -8,6 +8,8 @@ from sklearn.metrics import adjusted_rand_score
 import foreload
 from foreload.data.day_labels import parse_labels
 from foreload.errors import InputError, UnsuitableError
+from foreload.forecasting.asof.data import AsOfData
+from foreload.forecasting.baseline.model import BaselineComponents
 from foreload.forecasting.features.batch import ForecastBatch
 from foreload.forecasting.features.day_types import DayTypes, TypeClassifier
 from foreload.forecasting.features.day_types.names import DayFacts, type_names
@@ -57,8 +59,9 @@ def history(frame, **options):
     """The batch of a daily issue over the whole frame, with its outcomes."""
     model = forecaster(**options).fit(frame)[None]
     issues = model.schedule.training_issues(24 * 7, model.latest.issued)
-    batch = model.learned().batch(model.series, issues)
-    return ForecastBatch(batch.baseline, batch.schedule, issues, batch.targets, len(frame))
+    asof = AsOfData(model.series, model.settings, model.known, 0, len(frame) + 24 * 7)
+    baseline = BaselineComponents(model.learned().baseline_model, asof)
+    return ForecastBatch(baseline, model.schedule, issues, issues.targets(), len(frame))
 
 
 @pytest.fixture(scope="module")

@@ -90,13 +90,6 @@ class ShortRange(Method):
         self._serve(self.versions.bring_back(number, self._serving()))
         self.refit_schedule.hold(cutoff, self.schedule.grid.step.per_day)
 
-    def batch(self, series: LoadSeries, issues: IssueTimes, origin: int = 0) -> ForecastBatch:
-        """The experts' inputs for `issues`, from the positions from `origin` on."""
-        assert self.baseline_model is not None
-        asof = AsOfData(series, self.schedule.settings, self.known, origin, self._stop(issues))
-        baseline = BaselineComponents(self.baseline_model, asof)
-        return ForecastBatch(baseline, self.schedule, issues, issues.targets())
-
     def out_of_sample(self) -> pd.DataFrame:
         past = self.combiner.past
         issue, lead = np.nonzero(~np.isnan(past.blended))
@@ -137,10 +130,8 @@ class ShortRange(Method):
         if len(self.combiner.past):
             origin = min(origin, int(self.combiner.past.first[0]), self.trained_until)
         origin -= (RUN_IN_DAYS + self.schedule.reach_days) * per_day
-        return AsOfData(series, self.schedule.settings, self.known, origin, self._stop(issues))
-
-    def _stop(self, issues: IssueTimes) -> int:
-        return int(issues.stop.max()) + 2 * self.schedule.grid.step.per_day + self.schedule.steps
+        stop = int(issues.stop.max()) + 2 * per_day + self.schedule.steps
+        return AsOfData(series, self.schedule.settings, self.known, origin, stop)
 
     def _warm_up(self, fitter: Fitter, issues: IssueTimes) -> None:
         """Replay the last weeks, so that the first real forecast has errors to learn from."""
