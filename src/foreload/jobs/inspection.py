@@ -70,6 +70,3 @@ def inspect(
         for series in data
     ]
     return Inspection(data, pd.concat(found, ignore_index=True))
-
-
-inspect_source = inspect

@@ -23,7 +23,7 @@ from foreload.forecasting.results.forecast import Forecast
 from foreload.forecasting.storage.files import KIND, ModelFile
 from foreload.jobs.decisions import decide_from
 from foreload.jobs.forecasting import MODEL, REPORT, run_forecast, run_update, store_rows
-from foreload.jobs.inspection import inspect_source
+from foreload.jobs.inspection import inspect as inspect_source
 from foreload.jobs.monitoring import run_monitor
 from foreload.report.digest import forecast_digest
 from foreload.report.fleet import Run, SeriesStatus, ranked
