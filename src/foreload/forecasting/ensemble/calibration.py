@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foreload.arrays import Floats
-from foreload.forecasting.numerics.subsampling import INDEPENDENT_PER_DAY
+from foreload.forecasting.numerics.sampling import INDEPENDENT_PER_DAY
 from foreload.forecasting.results.distribution import (
     GRID_LEVELS,
     GRID_SCORES,

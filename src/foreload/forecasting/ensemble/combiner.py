@@ -12,7 +12,7 @@ from foreload.forecasting.ensemble.intermittent.mixing import IntermittentQuanti
 from foreload.forecasting.ensemble.past_forecasts import KEPT_DAYS, PastForecasts
 from foreload.forecasting.ensemble.weights import blend_weights
 from foreload.forecasting.features.batch import ForecastBatch
-from foreload.forecasting.numerics.subsampling import evenly_kept
+from foreload.forecasting.numerics.sampling import evenly_kept
 from foreload.forecasting.results.distribution import HIGH, LOW, MEDIAN
 
 # The blend and the coverage check look this far back: longer is steadier, and slower to adapt.

@@ -14,7 +14,7 @@ from foreload.forecasting.config.settings import Settings
 from foreload.forecasting.experts import registry
 from foreload.forecasting.experts.base import Expert
 from foreload.forecasting.features.batch import ForecastBatch
-from foreload.forecasting.numerics.seeds import series_seed
+from foreload.forecasting.numerics.sampling import series_seed
 from foreload.notes import Note
 
 FALLBACK = "naive"

@@ -9,7 +9,7 @@ from foreload.arrays import Bools, Floats
 from foreload.errors import UnsuitableError
 from foreload.forecasting.features.batch import ForecastBatch
 from foreload.forecasting.features.training_sets import LAG_ONLY_DAYS, LAG_ONLY_PARTS
-from foreload.forecasting.numerics.subsampling import evenly_kept
+from foreload.forecasting.numerics.sampling import evenly_kept
 
 # How densely the oldest and the newest rows are kept: steeper forgets the far past sooner.
 THINNING_DENSITY = (0.5, 1.5)

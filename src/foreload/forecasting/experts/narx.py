@@ -12,7 +12,7 @@ from foreload.arrays import Floats, Ints
 from foreload.forecasting.experts.base import Expert, training_rows
 from foreload.forecasting.experts.regression import RowExpert
 from foreload.forecasting.features.batch import ForecastBatch
-from foreload.forecasting.numerics.subsampling import INDEPENDENT_PER_DAY
+from foreload.forecasting.numerics.sampling import INDEPENDENT_PER_DAY
 from foreload.learners.network import Network, train_network
 
 # Steps before the evidence sets the penalty: fewer lose what is purely nonlinear, more overfit.

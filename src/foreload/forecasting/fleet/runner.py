@@ -26,7 +26,7 @@ from foreload.forecasting.fleet.reconciliation import (
     replayed_errors,
 )
 from foreload.forecasting.model.series_model import SeriesModel, Time
-from foreload.forecasting.numerics.seeds import name_hash
+from foreload.forecasting.numerics.sampling import name_hash
 from foreload.forecasting.results.series_forecast import SeriesForecast
 from foreload.forecasting.storage.base import SeriesInfo, Storage
 from foreload.notes import Note

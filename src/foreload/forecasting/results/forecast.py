@@ -10,7 +10,7 @@ from foreload.arrays import Floats
 from foreload.data.grid import MINUTES_PER_DAY
 from foreload.errors import InputError
 from foreload.forecasting.config.settings import DEFAULT_QUANTILES, checked_levels
-from foreload.forecasting.numerics.seeds import name_hash
+from foreload.forecasting.numerics.sampling import name_hash
 from foreload.forecasting.results.mint import coherent_paths
 from foreload.forecasting.results.period_totals import PERIODS, Periods, usual_statistics
 from foreload.forecasting.results.series_forecast import (

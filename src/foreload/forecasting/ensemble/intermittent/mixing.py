@@ -15,7 +15,7 @@ from foreload.forecasting.ensemble.calibration import COVERAGE_DAYS
 from foreload.forecasting.ensemble.intermittent.trees import BurstTrees, is_intermittent
 from foreload.forecasting.features.batch import ForecastBatch
 from foreload.forecasting.features.training_sets import training_batch, usable_positions
-from foreload.forecasting.numerics.subsampling import evenly_kept
+from foreload.forecasting.numerics.sampling import evenly_kept
 from foreload.forecasting.results.distribution import GRID_LEVELS, GRID_SCORES, weighted_quantile
 
 # The trees' share is whichever of these did best lately. They do not know the latest reading.

@@ -13,7 +13,7 @@ from foreload.forecasting.features.batch import ForecastBatch
 from foreload.forecasting.features.day_types import profiles
 from foreload.forecasting.features.day_types.clusters import principal_axes
 from foreload.forecasting.features.day_types.mining import LEAST_DAYS, DayTypes
-from foreload.forecasting.numerics.subsampling import evenly_kept
+from foreload.forecasting.numerics.sampling import evenly_kept
 from foreload.learners.distances import squared_distances
 
 # Days are held out in runs of so many, since neighbours share their weather and their type.

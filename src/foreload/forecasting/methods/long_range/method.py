@@ -18,7 +18,7 @@ from foreload.forecasting.methods.base import Method, RefitPolicy, late_readings
 from foreload.forecasting.methods.long_range.coarse import CoarseModel
 from foreload.forecasting.methods.long_range.daily import daily_ensemble
 from foreload.forecasting.methods.long_range.weather import LoadPaths, weather_scenarios
-from foreload.forecasting.numerics.seeds import series_seed
+from foreload.forecasting.numerics.sampling import series_seed
 from foreload.forecasting.results.distribution import GRID_LEVELS, GRID_SCORES, HIGH, LOW, mean_of
 from foreload.forecasting.results.series_forecast import SeriesForecast
 from foreload.notes import Note
