@@ -22,6 +22,13 @@ from foreload.store import FORMAT_VERSION, Document
 # Raise this whenever learned state changes its shape or meaning: it is then learned again.
 STATE_VERSION = 4
 
+
+def _rank_donor_drivers(document: Document) -> None:
+    """Format 1 ranked them only by the order of their keys."""
+    if donor_data := document.get("donor_data"):
+        donor_data["ranked_drivers"] = list(donor_data["drivers"])
+
+
 # By format, the changes that lead to the next one.
 HEADER_MIGRATIONS: dict[int, list[Migration]] = {}
 SERIES_MIGRATIONS: dict[int, list[Migration]] = {
@@ -30,6 +37,7 @@ SERIES_MIGRATIONS: dict[int, list[Migration]] = {
         rename("latest.knots", "quantile_grid"),
         rename("loan.lenders", "donors"),
         rename("loan", "donor_data"),
+        _rank_donor_drivers,
     ],
 }
 

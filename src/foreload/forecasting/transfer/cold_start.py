@@ -50,6 +50,7 @@ class DonorData:
     first_day: int  # Days since 1970.
     load: Floats  # Donors × days × slots.
     drivers: dict[str, Floats]  # The same; one row stands for all where they share the weather.
+    ranked_drivers: tuple[str, ...]  # Their names, the main one first.
 
 
 def is_new(series: LoadSeries, schedule: IssueSchedule, cutoff: int) -> bool:
@@ -101,7 +102,12 @@ def choose_donors(
     )
     kept = {name: _shared_row(stacked[name]) for name in chosen[:MOST_DRIVERS]}
     return DonorData(
-        issue.time[0], tuple(other.name for *_, other in ranked), history[0], load, kept
+        issue.time[0],
+        tuple(other.name for *_, other in ranked),
+        history[0],
+        load,
+        kept,
+        tuple(chosen[:MOST_DRIVERS]),
     )
 
 
@@ -175,7 +181,8 @@ def _windows(
     chosen = np.lexsort((season, apart % 7 != 0))[: max(WINDOW_VALUES // load.size, LEAST_WINDOWS)]
     donor, days = donor[chosen, None], start[chosen, None] + np.arange(length)
     terms = []
-    for rank, (name, history) in enumerate(donor_data.drivers.items()):
+    for rank, name in enumerate(donor_data.ranked_drivers):
+        history = donor_data.drivers[name]
         values = np.concatenate([drivers[name][None], history[donor % len(history), days]])
         values = (values - np.nanmean(history)) / np.nanstd(history)
         terms += [values, np.maximum(values - MAIN_DRIVER_BEND, 0)][: 2 if rank == 0 else 1]
