@@ -101,7 +101,7 @@ def learn(
     check_folder(out)
     model = learn(file, target, settings, replace(reading, target=()))
     list(write_results(model, out, report=True))
-    return answers.Remarks(notes=model.notes)
+    return answers.Remarks(notes=list(model.notes))
 
 
 def take_in(path: Path, source: Any, weather: Any, layout: dict[str, Any]) -> answers.Receipt:

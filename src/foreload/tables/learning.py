@@ -131,7 +131,7 @@ def learn(
         shares=importance,
         reference=result.tested.take(reference),
         reference_answers=result.answers[reference],
-        notes=list(notes),
+        notes=notes,
         date_order=reading.date_order or found.get("date_order"),
     )
 

@@ -62,7 +62,7 @@ class TableModel:
     shares: Floats
     reference: Examples
     reference_answers: Floats
-    notes: list[str]
+    notes: list[Note]
     date_order: str | None = None  # Of the training table; a few new rows seldom show theirs.
     changed: bool = False  # Fitting it again on loading gave other answers than it was saved with.
 
