@@ -64,12 +64,12 @@ def test_links_between_pages_lead_somewhere():
 
 
 @pytest.mark.slow
-def test_the_site_lists_the_api_and_calls_no_other_host(tmp_path, page):
+def test_the_site_lists_the_api_and_calls_no_other_host(tmp_path, browser):
     pytest.importorskip("mkdocs")
     build = [sys.executable, "-m", "mkdocs", "build", "--quiet", "--site-dir", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True)
     files, outside = partial(SimpleHTTPRequestHandler, directory=tmp_path), []
-    with ThreadingHTTPServer(("127.0.0.1", 0), files) as server:
+    with ThreadingHTTPServer(("127.0.0.1", 0), files) as server, browser.new_page() as page:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         site = f"http://127.0.0.1:{server.server_port}/"
         page.route(
@@ -78,7 +78,7 @@ def test_the_site_lists_the_api_and_calls_no_other_host(tmp_path, page):
         )
         for name in ("index.html", "architecture.html", "reference/api/index.html"):
             page.goto(site + name, wait_until="networkidle")
+        listed = set(page.locator("h3 .doc-object-name").all_inner_texts())
         server.shutdown()
     assert outside == []
-    listed = set(page.locator("h3 .doc-object-name").all_inner_texts())
     assert listed == {name for name in foreload.__all__ if callable(getattr(foreload, name))}

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import pkgutil
 import re
 import subprocess
 import sys
@@ -61,6 +62,22 @@ def test_a_data_scientist_needs_no_internal_module():
     assert isinstance(reserve, foreload.Decision)
     assert isinstance(foreload.monitoring.check(model), foreload.Health)
     assert isinstance(foreload.explain.explain(model, ["parts"]), foreload.Explanation)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "data.cleaning:find_repairs",
+        "data.cleaning:repairs_frame",
+        "data.examples:example",
+        "data.examples:simulate_feeder",
+        "forecasting.experts.base:Expert",
+        "forecasting.leaderboard:leaderboard",
+        "tables.drift:check_rows",
+    ],
+)
+def test_a_name_stays_where_a_released_manual_showed_it(path):
+    assert callable(pkgutil.resolve_name(f"foreload.{path}"))
 
 
 def texts(path):

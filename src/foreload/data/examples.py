@@ -67,7 +67,17 @@ EXAMPLES = {
 
 
 def example(name: str) -> pd.DataFrame:
-    """An example as a table of `time` (in its local zone), `load` and weather."""
+    """An example as a table of `time` (in its local zone), `load` and weather.
+
+    Args:
+        name: `water`, a measured district in L/s, or `power`, a simulated feeder in MW.
+
+    Returns:
+        About two years of hours. The last 48 have weather and no load, as in a live run.
+
+    Example:
+        >>> foreload.Forecaster(country="IT", unit="L/s").fit(foreload.example("water"))
+    """
     if name not in EXAMPLES:
         raise InputError(f"There is no example named {name!r}. Choose {' or '.join(EXAMPLES)}.")
     return EXAMPLES[name].build()

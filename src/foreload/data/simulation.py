@@ -38,8 +38,22 @@ def simulate_feeder(
 ) -> SimulatedFeeder:
     """Simulate `days` local days of a feeder of about 10 MW in a temperate northern climate.
 
-    `noise` is the standard deviation of the unexplained load, as a share of the demand. In the
-    last `future_hours` the load is blank and the weather goes on. More days extend the same series.
+    Args:
+        days: More days extend the same series.
+        step_minutes: The length of an interval.
+        seed: Of the weather and the noise.
+        zone: The local clock, or None for times without a zone.
+        start: The first day.
+        country: Whose public holidays it keeps, if any.
+        solar_mw: The rooftop solar's output at 1000 W/m².
+        noise: The standard deviation of the unexplained load, as a share of the demand.
+        future_hours: In so many last hours the load is blank and the weather goes on.
+
+    Returns:
+        The readings as `frame`, and the noise-free load and its parts as `truth`.
+
+    Example:
+        >>> readings = foreload.simulate_feeder(days=90, step_minutes=15).frame
     """
     first = pd.Timestamp(start)
     bounds = from_wall(pd.DatetimeIndex([first, first + pd.Timedelta(days=days)]), zone)
