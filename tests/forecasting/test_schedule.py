@@ -82,7 +82,7 @@ def test_intervals_widen_with_the_lead():
         ({"known": "wind"}, InputError, "temperature"),
         ({"country": "Atlantis"}, InputError, "ISO 3166"),
         ({"now": "tomorrow"}, InputError, "not a time"),
-        ({"colour": "red"}, InputError, "not an option"),
+        ({"colour": "red"}, TypeError, "colour"),
     ],
 )
 def test_bad_settings_are_named(options, error, words):
