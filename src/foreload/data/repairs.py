@@ -1,15 +1,44 @@
-"""What cleaning found, and from when each finding could have been known."""
+"""What was decided about odd readings, and from when each verdict could have been known."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from foreload.arrays import Floats
+
+FAULTS = ("sentinel", "stuck", "dead", "spike")
+STEPS = ("step", "return")
+
+
+@dataclass(frozen=True)
+class Change:
+    """A load that is the usual one times `factor`, plus `offset`."""
+
+    factor: float = 1.0
+    offset: float = 0.0
+
+    def __call__(self, usual: Floats) -> Floats:
+        return usual * self.factor + self.offset
+
+    def then(self, later: "Change") -> "Change":
+        return Change(self.factor * later.factor, self.offset * later.factor + later.offset)
+
+    @property
+    def inverse(self) -> "Change":
+        return Change(1 / self.factor, -self.offset / self.factor)
+
+    def __str__(self) -> str:
+        if self.factor == 1:
+            return f"{abs(self.offset):.3g} {'higher' if self.offset > 0 else 'lower'}"
+        return f"{self.factor:.3g} times as high" + f", plus {self.offset:.3g}" * bool(self.offset)
 
 
 @dataclass(frozen=True)
 class Repair:
     """A verdict on positions `start` up to `stop` of the load, or of the driver `column`.
 
-    A cut is the number of positions whose readings have arrived. The verdict holds at the cuts
-    from `known_at` up to `withdrawn_at`, so a forecast acts only on what it could have known.
-    Values under a verdict that `masks` count as missing; any other verdict is only reported.
+    A cutoff is the number of positions whose readings have arrived. The verdict holds at the
+    cutoffs from `known_at` up to `withdrawn_at`, so a forecast acts only on what it could have
+    known. Values under a verdict that `masks` are not learned from. Only the `FAULTS` are also
+    left out of scores, monitoring and decisions: every other kind is real load.
     """
 
     kind: str
@@ -20,3 +49,9 @@ class Repair:
     withdrawn_at: int | None = None
     masks: bool = True
     detail: str = ""
+    change: Change | None = None  # What the load did, where that is known.
+    usual: Floats | None = field(default=None, compare=False, repr=False)
+    """Of an event: the load that was expected at each of its positions."""
+
+    def holds_at(self, cutoff: int) -> bool:
+        return self.known_at <= cutoff and (self.withdrawn_at is None or cutoff < self.withdrawn_at)

@@ -4,7 +4,7 @@ Cleaning changes no value. It returns verdicts, and the forecaster fills what th
 """
 
 from foreload.data.cleaning.listing import repairs_frame
-from foreload.data.cleaning.search import RepairSearch, find_repairs
+from foreload.data.cleaning.search import driver_repairs, find_repairs, load_repairs
 from foreload.data.cleaning.sentinels import clean_vintages
 
-__all__ = ["RepairSearch", "clean_vintages", "find_repairs", "repairs_frame"]
+__all__ = ["clean_vintages", "driver_repairs", "find_repairs", "load_repairs", "repairs_frame"]

@@ -4,7 +4,7 @@ Every detector judges a reading against whole days that ended before it. That ma
 bounds its memory, and lets one sort serve all the readings of a day.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -47,6 +47,11 @@ class Readings:
         return type(self)(
             self.step, self.positions[kept], self.day[kept], self.slot[kept], self.values[kept]
         )
+
+    def part(self, rows: slice, first_day: int) -> Self:
+        """Some readings in a row, with their days counted from `first_day`."""
+        day = self.day[rows] - first_day
+        return type(self)(self.step, self.positions[rows], day, self.slot[rows], self.values[rows])
 
     def __len__(self) -> int:
         return len(self.values)
@@ -119,12 +124,21 @@ class Readings:
         cut = np.where(possible, self.positions[first] + 1, -1)
         return self.day[first][self.day], cut[self.day]
 
-    def within(self, spans: list[tuple[int, int]]) -> Bools:
+    def within(self, spans: Sequence[tuple[int, int]]) -> Bools:
         """Flag the readings that lie in any of the stretches of positions."""
         flags = np.zeros(len(self), dtype=bool)
         for first, stop in np.searchsorted(self.positions, spans).tolist():
             flags[first:stop] = True
         return flags
+
+    def at(self, start: int, stop: int) -> Floats:
+        """The value at each of the positions from `start` up to `stop`; NaN where there is none."""
+        rows, values = (
+            slice(*np.searchsorted(self.positions, [start, stop])),
+            np.full(stop - start, np.nan),
+        )
+        values[self.positions[rows] - start] = self.values[rows]
+        return values
 
     def spans(self, first: int, stop: int) -> Iterator[tuple[int, int]]:
         """The stretches of positions that the readings from index `first` up to `stop` occupy."""

@@ -9,7 +9,7 @@ from foreload.arrays import Bools, Floats, Ints
 from foreload.data.cleaning.closures import Closed, believed_closure
 from foreload.data.cleaning.memory import HIGH, LOW, MEDIAN, recent
 from foreload.data.cleaning.readings import Readings
-from foreload.data.repairs import Repair
+from foreload.data.repairs import Change, Repair
 
 WARM_UP_DAYS = 14  # Two weekends, so that a weekly habit shows.
 CHANCE = 1e-6  # Of a run this long by luck. Higher finds shorter runs, and false ones.
@@ -23,6 +23,7 @@ LEAP_SHARE = 0.15  # A load that changes by half in this share of its steps may 
 REST_HOURS = 24  # For which a load that often nears zero may stay at it.
 IDLE_SHARE = 0.8  # A meter that stands still for this much of most days may do so for any time.
 PATIENCE_DAYS = 14  # After this long a flat load is believed, for as long as it stays flat.
+SHUT_SHARE = 0.5  # A flat load below this share of the usual lowest may be a site that is shut.
 
 
 class Runs:
@@ -103,6 +104,7 @@ def find_runs(readings: Readings, closed: Closed) -> Iterator[Repair]:
     """Mask each run of the load from the reading that makes it suspect.
 
     A whole day of zeros is believed while it keeps to positions at which the site may be `closed`.
+    A run that may be a shut site has its value as the `change`, and is never learned from.
     """
     runs = Runs(readings)
     reference, earliest = (array[runs.firsts] for array in readings.reference_days(WARM_UP_DAYS))
@@ -117,18 +119,24 @@ def find_runs(readings: Readings, closed: Closed) -> Iterator[Repair]:
         first, length = int(runs.firsts[run]), int(runs.lengths[run])
         kind = "dead" if zero[run] else "stuck"
         detail = f"reads {readings.values[first]:.10g}" + " throughout" * (length > 1)
-        periods = _periods(runs, run, suspect[run], needed[run])
+        value, lowest = float(readings.values[first]), readings.bounds[0][reference[run]]
+        change = Change(0, value) if zero[run] or 0 < value < SHUT_SHARE * lowest else None
+        periods = _periods(runs, run, suspect[run], needed[run], shut=change is not None)
         if zero[run] and (believed := believed_closure(readings, first, length, closed)):
             periods = _interrupted(periods, *believed)
         for begin, withdrawn_at in periods:
             known_at = max(begin, int(earliest[run]))
             if withdrawn_at is None or known_at < withdrawn_at:
                 # A stuck meter repeats its last true reading, which stays.
-                for start, stop in readings.spans(first + (kind == "stuck"), first + length):
-                    yield Repair(kind, start, stop, known_at, None, withdrawn_at, detail=detail)
+                for start, stop in readings.spans(first + (change is None), first + length):
+                    yield Repair(
+                        kind, start, stop, known_at, None, withdrawn_at, True, detail, change
+                    )
 
 
-def _periods(runs: Runs, run: int, suspect: int, needed: int) -> list[tuple[int, int | None]]:
+def _periods(
+    runs: Runs, run: int, suspect: int, needed: int, shut: bool
+) -> list[tuple[int, int | None]]:
     """The cuts from and up to which a run is masked."""
     first, length = runs.firsts[run], runs.lengths[run]
 
@@ -136,7 +144,7 @@ def _periods(runs: Runs, run: int, suspect: int, needed: int) -> list[tuple[int,
         return int(runs.readings.positions[first + count - 1]) + 1
 
     ended = arrival(length + 1) if run + 1 < len(runs.firsts) else None
-    if length <= runs.patience:
+    if shut or length <= runs.patience:
         return [(arrival(suspect), ended if length < needed else None)]
     return [(arrival(suspect), arrival(runs.patience + 1)), *([(ended, None)] if ended else [])]
 

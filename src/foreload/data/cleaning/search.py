@@ -7,82 +7,92 @@ from operator import attrgetter
 import numpy as np
 
 from foreload.arrays import Bools, Floats
-from foreload.data.cleaning.closures import Closed, may_be_closed
 from foreload.data.cleaning.drivers import driver_spikes, driver_stuck
-from foreload.data.cleaning.levels import find_outages, find_shifts
+from foreload.data.cleaning.load import judge_load
 from foreload.data.cleaning.readings import Readings, stretches
-from foreload.data.cleaning.runs import find_runs
 from foreload.data.cleaning.sentinels import find_sentinels, resembles_code
-from foreload.data.cleaning.spikes import find_spikes
 from foreload.data.repairs import Repair
 from foreload.data.series import LoadSeries
 from foreload.data.units import driver_kind, is_price
 
-# Each detector looks back four weeks, at readings that the one before it let through. These spans
+# Each detector looks back four weeks, at values that the one before it let through. These spans
 # cover that chain: back to the last run that can matter, and from there to all that judges it.
 _TO_RUN_DAYS, _BEFORE_RUN_DAYS = 70, 84
 _START = attrgetter("start")
 
 
-class RepairSearch:
-    """The verdicts that reach past position `since`, found for one column at a time.
-
-    The masks in force at a cut depend only on the readings before it. `since` drops the verdicts
-    with `stop <= since` and changes no other. The work then starts some five months before it,
-    or before a gap or flat stretch that reaches there, however long the history is.
-    On the public holidays of `country`, and on the ISO dates in `holidays`, a site may read zero.
-    """
-
-    def __init__(
-        self,
-        series: LoadSeries,
-        since: int = 0,
-        country: str | None = None,
-        holidays: Sequence[str] = (),
-    ) -> None:
-        self._series, self._since = series, since
-        self._closed = partial(may_be_closed, series.grid, country, holidays)
-        self._layouts: dict[int, Readings] = {}
-
-    def of(self, driver: str | None = None) -> list[Repair]:
-        """The verdicts on a driver, or on the load, by start."""
-        series = self._series
-        column = series.readings if driver is None else series.drivers[driver]
-        estimated = series.estimated if driver is None else None
-        origin = _origin(column, estimated, self._since, series.grid.step.per_day)
-        values = np.asarray(column[origin:], dtype=float)
-        repairs = list(_gaps(values, origin, driver))
-        if estimated is not None:
-            values = np.where(estimated[origin:], np.nan, values)
-        if driver not in series.categories and not np.isnan(values).all():
-            if origin not in self._layouts:
-                self._layouts[origin] = Readings.blank(series.grid, origin, len(series.readings))
-            readings = self._layouts[origin].fill(values)
-            if driver is None:
-                repairs += _in_load(readings, is_price(series.name, series.unit), self._closed)
-            else:
-                repairs += _in_driver(readings, driver)
-        return sorted((each for each in repairs if each.stop > self._since), key=_START)
-
-
 def find_repairs(
-    series: LoadSeries, since: int = 0, country: str | None = None, holidays: Sequence[str] = ()
+    series: LoadSeries,
+    since: int = 0,
+    country: str | None = None,
+    holidays: Sequence[str] = (),
 ) -> list[Repair]:
-    """Every verdict of a `RepairSearch` on the load and the drivers, by start."""
-    search = RepairSearch(series, since, country, holidays)
-    repairs = [repair for name in (None, *series.drivers) for repair in search.of(name)]
+    """Every verdict on the load and the drivers of a series, by start.
+
+    The verdicts that hold at a cutoff depend only on the readings before it.
+
+    Args:
+        series: As `foreload.read` gives it.
+        since: Leave out the verdicts that end by this position.
+        country: On its public holidays the load may be as on a Sunday, or zero.
+        holidays: More such days, as ISO dates.
+    """
+    repairs = [each for each in load_repairs(series, country, holidays) if each.stop > since]
+    repairs += [each for name in series.drivers for each in driver_repairs(series, name, since)]
     return sorted(repairs, key=_START)
 
 
-def _origin(column: Floats, estimated: Bools | None, since: int, per_day: int) -> int:
+def load_repairs(
+    series: LoadSeries,
+    country: str | None = None,
+    holidays: Sequence[str] = (),
+    explained: Sequence[tuple[int, int]] = (),
+) -> list[Repair]:
+    """The verdicts on the load. No event or step begins in the `explained` spans of positions."""
+    repairs = list(_gaps(series.readings, 0, None))
+    readings = Readings.blank(series.grid, 0, series.end).fill(series.measured[: series.end])
+    if not len(readings):
+        return repairs
+    sentinels = find_sentinels(readings)
+    repairs += _flagged("sentinel", readings, sentinels, None)
+    readings = readings.without(sentinels)
+    # A price may spike, stand still or be zero, and be right.
+    if len(readings) and not is_price(series.name, series.unit):
+        temperature = _temperature(series)
+        repairs += judge_load(readings, series.grid, temperature, country, holidays, explained)
+    return sorted(repairs, key=_START)
+
+
+def driver_repairs(series: LoadSeries, name: str, since: int = 0) -> list[Repair]:
+    """The verdicts on a driver that reach past position `since`.
+
+    The work starts some five months before it, or before a gap or flat stretch that reaches there,
+    however long the history is.
+    """
+    column = series.drivers[name]
+    origin = _origin(column, since, series.grid.step.per_day)
+    values = np.asarray(column[origin:], dtype=float)
+    repairs = list(_gaps(values, origin, name))
+    if name not in series.categories and not np.isnan(values).all():
+        repairs += _in_driver(Readings.blank(series.grid, origin, len(column)).fill(values), name)
+    return sorted((each for each in repairs if each.stop > since), key=_START)
+
+
+def _temperature(series: LoadSeries) -> Floats | None:
+    """The first such driver, without the values that are codes on their face."""
+    for name, values in series.drivers.items():
+        if driver_kind(name) == "temperature" and name not in series.categories:
+            return np.where(resembles_code(values, temperature=True), np.nan, values)
+    return None
+
+
+def _origin(column: Floats, since: int, per_day: int) -> int:
     """The first position that a verdict from `since` on can depend on."""
     stop = min(since, len(column)) - _TO_RUN_DAYS * per_day
     back = 7 * per_day
     while back < stop:
         values = column[stop - back : stop]
         usable = ~np.isnan(values) & ~resembles_code(values, temperature=True)
-        if estimated is not None:
-            usable &= ~estimated[stop - back : stop]
         if usable.any() and np.ptp(values[usable]) > 0:
             return max(0, stop - back - _BEFORE_RUN_DAYS * per_day)
         back *= 2
@@ -116,26 +126,3 @@ def _in_driver(readings: Readings, name: str) -> Iterator[Repair]:
             flags = detect(readings)
             yield from _flagged(fault, readings, flags, name)
             readings = readings.without(flags)
-
-
-def _in_load(readings: Readings, price: bool, closed: Closed) -> Iterator[Repair]:
-    sentinels = find_sentinels(readings)
-    yield from _flagged("sentinel", readings, sentinels, None)
-    readings = readings.without(sentinels)
-    if price or not len(readings):  # A price may spike, stand still or be zero, and be right.
-        return
-    faults = list(find_runs(readings, closed))
-    # Hiding a reading that was not masked on arrival would tell the search of later ones.
-    arrivals = [
-        (max(run.start, run.known_at - 1), min(run.stop, (run.withdrawn_at or run.stop + 1) - 1))
-        for run in faults
-    ]
-    shut = readings.values == 0
-    if shut.any():
-        shut[shut] = closed(readings.positions[shut])
-    faults += find_spikes(readings.without(readings.within(arrivals) | shut))
-    yield from faults
-    standing = [(fault.start, fault.stop) for fault in faults if fault.withdrawn_at is None]
-    sound = readings.without(readings.within(standing))
-    yield from find_outages(sound)
-    yield from find_shifts(sound)

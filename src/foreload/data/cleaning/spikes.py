@@ -5,14 +5,15 @@ once, and the verdict is withdrawn when they show it to be real.
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from foreload.arrays import Bools, Floats, Ints
+from foreload.data.cleaning.habits import largest
 from foreload.data.cleaning.memory import MEDIAN, MEMORY_DAYS, recent
 from foreload.data.cleaning.readings import Readings
 from foreload.data.cleaning.runs import Runs
-from foreload.data.repairs import Repair
 
 WARM_UP_DAYS = 7
 TAIL = 0.18  # Share of days left off each end of a slot's usual change: faults, but not weekends.
@@ -23,15 +24,22 @@ ROUGH = 0.16  # The spread from which bursts are the nature of the series.
 STEPPED = 0.2  # A series that repeats this share of its values moves in steps, so is rough too.
 MARGIN, ROUGH_MARGIN = 0.5, 4  # Recent ranges by which the others must leave their range.
 SPIKE_HOURS = 3  # A jump that holds for longer is real. More would mask short real events.
-BURST, BURST_HOURS = 0.42, 24  # Longer if it is this share of a value above the usual peak,
-GROSS, GROSS_HOURS = 5, 72  # or goes to this many times the usual daily peak.
 # The load is back once its offset is below this share of a jump's allowance, or of the one before.
 BACK_OF_LIMIT, BACK_OF_LAST = 0.75, 0.15
 FADING = 0.6  # If it then still keeps this share of the offset before, it faded, so it was real.
 
 
-def find_spikes(readings: Readings) -> Iterator[Repair]:
-    """Mask the spikes of the load."""
+class Spike(NamedTuple):
+    """The readings from index `first` up to `stop`, masked between two cutoffs."""
+
+    first: int
+    stop: int
+    known_at: int
+    withdrawn_at: int | None
+    size: float  # The largest departure from the usual course.
+
+
+def find_spikes(readings: Readings) -> Iterator[Spike]:
     if len(readings) < WARM_UP_DAYS:
         return
     values, positions = readings.values, readings.positions
@@ -50,22 +58,22 @@ def find_spikes(readings: Readings) -> Iterator[Repair]:
 
     # A jump back toward the usual values is the end of something, not the start.
     ending = unusual(suspects - 1) > np.maximum(unusual(suspects), limit[suspects] / 2)
-    (peak,) = recent(readings.daily(np.fmax, np.abs(values)), MEDIAN)
     settled = 0
     for first in suspects[~ending].tolist():
         if first < settled:
             continue
         day = reference[first]
-        length, real = _follow(readings, first, profile[day], peak[day], limit[first])
+        length, real = _follow(readings, first, profile[day], limit[first])
         if not length:
             continue
         settled = first + length + 1
         known_at = int(max(positions[first] + 1, earliest[first]))
         withdrawn_at = int(positions[first + length]) + 1 if real else None
-        if withdrawn_at is None or known_at < withdrawn_at:
-            detail = f"jumps from {values[first - 1]:.6g} to {values[first]:.6g}"
-            for start, stop in readings.spans(first, first + length):
-                yield Repair("spike", start, stop, known_at, None, withdrawn_at, detail=detail)
+        rows = np.arange(first - 1, first + length)
+        offsets = values[rows] - profile[day, readings.slot[rows]]
+        yield Spike(
+            first, first + length, known_at, withdrawn_at, largest(offsets[1:] - offsets[0])
+        )
 
 
 def _jumps(readings: Readings, reference: Ints) -> tuple[Bools, Floats]:
@@ -105,16 +113,7 @@ def _beyond_character(readings: Readings, reference: Ints, spread: Floats) -> Bo
     return smooth[reference] | (outside & (level > 0)[reference])
 
 
-def _patience(size: float, jump: float, peak: float) -> int:
-    """For how many hours a load of `size` may hold after a jump, and still be a spike."""
-    if size > GROSS * peak:
-        return GROSS_HOURS
-    return BURST_HOURS if size > peak and jump > BURST * size else SPIKE_HOURS
-
-
-def _follow(
-    readings: Readings, first: int, profile: Floats, peak: float, limit: float
-) -> tuple[int, bool]:
+def _follow(readings: Readings, first: int, profile: Floats, limit: float) -> tuple[int, bool]:
     """For how many readings a jump holds, and whether the one after them shows it to be real."""
     values, positions = readings.values, readings.positions
 
@@ -125,10 +124,9 @@ def _follow(
     last = abs(offset(first) - base)
     if not last > limit:  # The usual profile explains it.
         return 0, False
+    longest = readings.count(SPIKE_HOURS, at_least=2 if readings.step.per_day > 1 else 1)
     for at in range(first + 1, len(values)):
         away = abs(offset(at) - base)
-        hours = _patience(abs(values[at]), away, peak)
-        longest = readings.count(hours, at_least=2 if readings.step.per_day > 1 else 1)
         if positions[at] - positions[at - 1] > 2 * longest:
             return at - first, False
         if away < max(BACK_OF_LIMIT * limit, BACK_OF_LAST * last):

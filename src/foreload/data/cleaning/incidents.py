@@ -1,0 +1,268 @@
+"""Events, lasting steps and returns: the load leaves its usual course abruptly, and stays away.
+
+Each is first an event under way. Later readings decide among the explanations: the load comes back,
+it holds through a daily cycle, or it is at a level that it had before. A change that builds slowly
+is none of these, and is left to the forecasting models.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from foreload.arrays import Bools, Floats
+from foreload.data.cleaning.readings import Readings
+from foreload.data.cleaning.usual import Context, UsualLoad
+from foreload.data.repairs import Change, Repair
+
+# Sizes are in tolerances: the error that the usual load passes about one day in ten.
+# An event has begun when readings lie so far outside the range of their time of day, on average
+# for so many hours. Lower finds smaller ones, and takes odd days for events.
+ONSETS = ((0.5, 3.0), (6, 1.1), (24, 0.45))
+LEAST_SHARE = 0.15  # Of the level. The models follow a smaller change soon enough.
+# This share of an event's size must come within so many hours. Weather moves a load more slowly.
+ABRUPT_SHARE, ABRUPT_HOURS = 0.6, 2
+BACK = 4.0  # The evidence that ends an event. Lower breaks long events up; higher is slow.
+# An event is weighed at these ages in hours: as a return, as a step in the usual shape, and then as
+# a step in any shape. One that nothing explains after the last age is taken as ordinary load.
+RETURN_HOURS, STEP_HOURS, RESHAPED_HOURS, LAST_HOURS = 6, 24, 48, 168
+USUAL_SHAPE = 1.0  # The mean misfit up to which a step keeps the usual shape.
+CLEAR, LASTING = 2.0, 1.3  # The mean size of a step after one daily cycle, and after two.
+SAME_LEVEL = 0.3  # After a spell in another shape, a level within this share is the earlier one.
+RETURNS_TO = 3  # So many earlier levels are remembered.
+SHIFT_MISFIT = 0.9  # Loads mostly change in proportion, so a shift must fit this much better.
+# The usual load rests on three spans of four weeks, and is worked out for so many days at once.
+MEMORY_DAYS, WINDOW_DAYS = 92, 400
+
+
+def fitted_change(load: Floats, usual: Floats) -> Change:
+    """The factor or the offset, whichever fits better, that takes `usual` to `load`."""
+
+    def typical(values: Floats) -> Floats:
+        apart = np.abs(values - np.median(values))
+        return apart <= 5 * np.median(apart)
+
+    kept = typical(load - usual)
+    shift = Change(offset=float((load - usual)[kept].mean()))
+    if load @ usual <= 0:
+        return shift
+    kept = typical(load - usual * np.abs(load).sum() / np.abs(usual).sum())
+    sizes = np.abs(load[kept]).sum(), np.abs(usual[kept]).sum()
+    if not min(sizes) > 0:
+        return shift
+    scale = Change(float(sizes[0] / sizes[1]))
+    by_shift, by_scale = (np.abs(load - change(usual)).mean() for change in (shift, scale))
+    # A load that has never been negative cannot be lowered by more than there is.
+    possible = shift(usual).min() >= 0 or usual.min() < 0 or load.min() < 0
+    return shift if possible and by_shift < SHIFT_MISFIT * by_scale else scale
+
+
+@dataclass(frozen=True)
+class _Level:
+    """One that the load left at reading `until`, by the `change` that leads to the present one."""
+
+    until: int
+    change: Change
+    mean: float  # Over its last week.
+    same_shape: bool
+
+
+@dataclass(frozen=True, eq=False)
+class _Verdict:
+    """On an event, at its reading number `at`. Its readings end before number `stop`."""
+
+    kind: str  # "open", "event", "ordinary", "step" or "return".
+    at: int
+    stop: int
+    change: Change = Change()
+    same_shape: bool = True
+    level: _Level | None = None  # The one returned to.
+
+
+def find_incidents(readings: Readings, context: Context, explained: Bools) -> Iterator[Repair]:
+    """The verdicts in the order in which they become known. None begins at an `explained` reading."""
+    values, levels, at = readings.values.copy(), list[_Level](), 0
+    while at < len(readings):
+        day = max(int(readings.day[at]) - MEMORY_DAYS, 0)
+        ends = readings.day[at] + WINDOW_DAYS + np.array([0, LAST_HOURS // 24 + 1])
+        first, last, stop = np.searchsorted(readings.day, [day, *ends]).tolist()
+        rows = slice(first, stop)
+        window = replace(readings, values=values).part(rows, day)
+        usual, since, at = UsualLoad(window, context.window(rows, day)), at - first, last
+        for onset, seen in _onsets(usual, since, last - first):
+            if onset < since or explained[first + onset]:
+                continue
+            event = _Event(usual, onset)
+            verdict = event.verdict(seen - onset, levels)
+            yield from event.repairs(verdict, seen - onset)
+            since, begins = onset + verdict.at + 1, first + onset
+            at = max(at, first + since)
+            if verdict.kind == "event" and verdict.stop > readings.count(STEP_HOURS / 2):
+                values[begins : begins + verdict.stop] = np.nan
+            elif verdict.kind in ("step", "return"):
+                if (level := verdict.level) and not level.same_shape:
+                    values[level.until : begins] = np.nan
+                    span = readings.positions[[level.until, begins]].tolist()
+                    known_at = int(readings.positions[first + since - 1]) + 1
+                    yield Repair("event", *span, known_at, detail="a spell in another pattern")
+                levels = _after_step(levels, verdict, begins, values[:begins], readings)
+                values[:begins] = verdict.change(values[:begins])
+            else:
+                continue
+            at = first + since  # The past has changed, and so has what is usual.
+            break
+
+
+def _after_step(
+    levels: list[_Level], step: _Verdict, begins: int, past: Floats, readings: Readings
+) -> list[_Level]:
+    if step.level is None:
+        week = past[~np.isnan(past)][-readings.count(7 * 24) :]
+        levels = [*levels, _Level(begins, Change(), float(week.mean()), True)][-RETURNS_TO:]
+    else:
+        levels = [level for level in levels if level.until < step.level.until]
+    return [
+        replace(
+            level,
+            change=level.change.then(step.change),
+            same_shape=level.same_shape and step.same_shape,
+        )
+        for level in levels
+    ]
+
+
+def _onsets(usual: UsualLoad, since: int, stop: int) -> Iterator[tuple[int, int]]:
+    """Each reading from `since` up to `stop` at which an event is evident, after its first."""
+    readings, tolerance = usual.readings, usual.tolerance
+    errors, near = readings.values - usual.expected, readings.count(ABRUPT_HOURS)
+    found = []
+    for sign, edge in ((1, usual.high), (-1, usual.low)):
+        away = np.nan_to_num(sign * errors)
+        outside = np.minimum(sign * (readings.values - edge), away - tolerance) / tolerance
+        outside = np.where(away > LEAST_SHARE * usual.level, np.nan_to_num(outside), 0).clip(0)
+        for hours, size in ONSETS:
+            # No lone reading may carry a window, and all of a very short one must be far out.
+            count = readings.count(hours, at_least=2)
+            sums = np.cumsum(np.minimum(outside, size * (1 if count < 4 else 2.5)))
+            means = (sums - np.r_[np.zeros(count), sums][: len(sums)]) / count
+            rows = np.flatnonzero((means > size - 1e-9) & (outside > 0))
+            found += [(row, count, sign) for row in rows[(rows >= since) & (rows < stop)].tolist()]
+    for row, count, sign in sorted(found):
+        back = max(row + 1 - count - readings.count(STEP_HOURS), 1)
+        away = np.nan_to_num(sign * errors[back - 1 : row + 1])
+        size = away[-count:].mean()
+        # The onset that best divides the readings into usual ones and ones of that size.
+        gain = np.cumsum((np.minimum(away[1:], 2 * size) - size / 2)[::-1])[::-1]
+        onset = back + int(gain[:-1].argmax())
+        before = np.nan_to_num(sign * errors[max(onset - near, 0) : onset]).mean()
+        after = np.nan_to_num(sign * errors[onset : row + 1])
+        if after[:near].mean() - max(before, 0) >= ABRUPT_SHARE * np.median(after):
+            yield onset, row
+
+
+class _Event:
+    """The week from an onset on, beside what was expected when it began."""
+
+    def __init__(self, usual: UsualLoad, onset: int) -> None:
+        readings = self.readings = usual.readings
+        end = readings.positions[onset] + readings.count(LAST_HOURS)
+        rows = slice(onset, int(np.searchsorted(readings.positions, end)) + 1)
+        self.load, self.positions = readings.values[rows], readings.positions[rows]
+        expected = usual.foreseen(rows)
+        self.judged = ~np.isnan(expected + self.load)
+        self.expected, self.holiday = expected, usual.holiday[rows]
+        self.level = float(np.nan_to_num(usual.level[onset]))
+        # The event must not widen its own yardstick, so the day before it sets that.
+        day = slice(max(onset - readings.step.per_day, 0), onset + 1)
+        by_slot = np.full(readings.step.per_day + 1, np.nan)
+        by_slot[readings.slot[day]] = usual.tolerance[day]
+        typical = np.nanmax([1e-300, *usual.tolerance[day]])
+        self.tolerance = np.nan_to_num(by_slot, nan=typical)[readings.slot[rows]]
+
+    def verdict(self, seen: int, levels: list[_Level]) -> _Verdict:
+        """What becomes of the event, which was evident at its reading number `seen`."""
+        ages = self.positions - self.positions[0] + 1
+        hours = (RETURN_HOURS, *range(STEP_HOURS, LAST_HOURS, 24))
+        due = np.searchsorted(ages, [self.readings.count(each, at_least=2) for each in hours])
+        last = len(ages) - 1
+        overdue = ages[last] > self.readings.count(LAST_HOURS)
+        for at in sorted({*due.clip(seen, last + 1).tolist(), last + 1}):
+            if ended := self._end(seen, min(at, last - overdue)):
+                return ended
+            if at <= last - overdue and (verdict := self._weighed(at, levels)):
+                return verdict
+            seen = min(at, last - overdue)
+        return _Verdict("ordinary" if overdue else "open", last, last + 1 - overdue)
+
+    def repairs(self, verdict: _Verdict, seen: int) -> Iterator[Repair]:
+        start, known_at = int(self.positions[0]), int(self.positions[seen]) + 1
+        settled = int(self.positions[verdict.at]) + 1
+        usual = np.full(settled - start, np.nan)
+        usual[self.positions[: verdict.at + 1] - start] = self.expected[: verdict.at + 1]
+        change = self._change(verdict.stop)
+        detail = f"the load is {change}"
+        if verdict.kind == "open" or known_at < settled:
+            until = None if verdict.kind == "open" else settled
+            yield Repair(
+                "under way", start, settled, known_at, None, until, True, detail, change, usual
+            )
+        if verdict.kind == "event":
+            stop = int(self.positions[verdict.stop - 1]) + 1
+            usual = usual[: stop - start]
+            yield Repair("event", start, stop, settled, detail=detail, change=change, usual=usual)
+        elif verdict.kind in ("step", "return"):
+            detail, change = f"the load is {verdict.change} from here on", verdict.change
+            yield Repair(verdict.kind, start, start + 1, settled, None, None, False, detail, change)
+
+    def _change(self, stop: int) -> Change:
+        judged = np.flatnonzero(self.judged[:stop])
+        return fitted_change(self.load[judged], self.expected[judged]) if len(judged) else Change()
+
+    def _end(self, seen: int, last: int) -> _Verdict | None:
+        """Page's cumulative sum for a load that is back, over the readings after `seen`."""
+        judged, rows = np.flatnonzero(self.judged[: seen + 1]), slice(seen + 1, last + 1)
+        load, usual = self.load[rows], self.expected[rows]
+        shifted = usual + np.median(self.load[judged] - self.expected[judged])
+        apart = np.minimum(np.abs(load - shifted), np.abs(load - self._change(seen + 1)(usual)))
+        evidence = np.nan_to_num((apart - np.abs(load - usual)) / self.tolerance[rows])
+        weight = min(1.0, self.readings.step.minutes / 60) ** 0.5
+        sums = np.cumsum(np.r_[0, np.clip(weight * evidence, -BACK, BACK)])
+        passed = np.flatnonzero(sums - np.minimum.accumulate(sums) >= BACK - 1e-9)
+        if not len(passed):
+            return None
+        return _Verdict("event", seen + passed[0], seen + 1 + int(sums[: passed[0]].argmin()))
+
+    def _weighed(self, at: int, levels: list[_Level]) -> _Verdict | None:
+        """A step or a return, if the readings up to number `at` show one."""
+        rows = np.flatnonzero(self.judged[: at + 1])
+        hour = 60 / self.readings.step.minutes
+        age, evidence = (self.positions[at] - self.positions[0] + 1) / hour, len(rows) / hour
+        load, usual, tolerance = self.load[rows], self.expected[rows], self.tolerance[rows]
+        change = self._change(at + 1)
+
+        def misfit(change: Change) -> float:
+            errors = np.abs(load - change(usual)) / (tolerance * change.factor)
+            return float(np.minimum(errors, 5 * USUAL_SHAPE).mean())
+
+        for level in reversed(levels):
+            back = level.change.inverse
+            if level.same_shape:
+                returned = misfit(back) <= max(USUAL_SHAPE, 1.2 * misfit(change))
+                returned &= misfit(back) < misfit(Change()) / 2
+            else:
+                near = abs(load.mean() - level.mean) <= SAME_LEVEL * abs(level.mean)
+                returned = near and age >= STEP_HOURS
+            if returned:
+                return _Verdict("return", at, at + 1, back, level=level)
+        if age < STEP_HOURS or evidence < STEP_HOURS / 2:
+            return None
+        moved = np.abs(change(usual) - usual)
+        size = float((moved / tolerance).mean()) * (moved.mean() >= LEAST_SHARE * self.level)
+        if age >= RESHAPED_HOURS and size < LASTING:
+            return _Verdict("ordinary", at, at + 1)
+        if np.count_nonzero(~self.holiday[rows]) < len(rows) / 2:  # They may explain it.
+            return None
+        same_shape = misfit(change) <= USUAL_SHAPE
+        if age >= RESHAPED_HOURS or (same_shape and size >= CLEAR):
+            return _Verdict("step", at, at + 1, change, misfit(change) <= 2 * USUAL_SHAPE)
+        return None

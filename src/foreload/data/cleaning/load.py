@@ -1,0 +1,108 @@
+"""The one judgement of odd readings: a fault, a habit, an event, a lasting step or a return."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from foreload.arrays import Floats
+from foreload.data.calendars import holiday_shares
+from foreload.data.cleaning.closures import may_be_closed
+from foreload.data.cleaning.habits import Jump, largest, with_habits
+from foreload.data.cleaning.incidents import find_incidents
+from foreload.data.cleaning.readings import Readings
+from foreload.data.cleaning.runs import find_runs
+from foreload.data.cleaning.spikes import SPIKE_HOURS, find_spikes
+from foreload.data.cleaning.usual import Context
+from foreload.data.grid import MINUTES_PER_DAY, Grid
+from foreload.data.repairs import STEPS, Repair
+
+# Loads answer to the temperature of the last hours, and of the last day or two.
+TEMPERATURE_HOURS = (3, 30)
+
+
+def judge_load(
+    readings: Readings,
+    grid: Grid,
+    temperature: Floats | None,
+    country: str | None,
+    holidays: Sequence[str],
+    explained: Sequence[tuple[int, int]],
+) -> list[Repair]:
+    """The verdicts on readings that hold no sentinel. `temperature` is by position.
+
+    No event or step begins within the spans of positions that the user has `explained`.
+    """
+    closed = partial(may_be_closed, grid, country, holidays)
+    runs = list(find_runs(readings, closed))
+    # Hiding a reading that was not masked on arrival would tell the search of later ones.
+    arrivals = [
+        (max(run.start, run.known_at - 1), min(run.stop, (run.withdrawn_at or run.stop + 1) - 1))
+        for run in runs
+    ]
+    shut = readings.values == 0
+    if shut.any():
+        shut[shut] = closed(readings.positions[shut])
+    live = readings.without(readings.within(arrivals) | shut)
+    if not len(live):
+        return runs
+    incidents = []
+    if grid.step.minutes <= MINUTES_PER_DAY:
+        context = _context(live, grid, temperature, country, holidays)
+        brief = live.count(SPIKE_HOURS)  # What is over so soon is for the search for spikes.
+        incidents = [
+            each
+            for each in find_incidents(live, context, live.within(explained))
+            if each.kind != "event" or each.stop - each.start > brief
+        ]
+    spikes = list(_spikes(live, [each for each in incidents if each.kind in STEPS]))
+    jumps = [jump for _, jump in spikes if jump]
+    for event in incidents:
+        if event.kind == "event" and event.usual is not None:
+            departures = live.at(event.start, event.stop) - event.usual
+            jumps.append(Jump(event, event.known_at, largest(departures)))
+    return runs + with_habits([*(spike for spike, _ in spikes), *incidents], jumps, live)
+
+
+def _spikes(readings: Readings, steps: list[Repair]) -> Iterator[tuple[Repair, Jump | None]]:
+    """They are searched for with each step taken out from the time at which it was known."""
+    values, factors = readings.values.copy(), np.ones(len(readings))
+    for step in reversed(steps):
+        assert step.change is not None
+        later = slice(int(np.searchsorted(readings.positions, step.known_at)), None)
+        values[later] = step.change.inverse(values[later])
+        factors[later] *= step.change.factor
+    for first, stop, known_at, withdrawn_at, size in find_spikes(replace(readings, values=values)):
+        ended_at = int(readings.positions[stop]) + 1 if stop < len(readings) else None
+        for step in steps:  # Until a step is known, its ordinary swings look like jumps.
+            if step.start <= readings.positions[first] < step.known_at:
+                withdrawn_at = min(withdrawn_at or step.known_at, step.known_at)
+                ended_at = ended_at if ended_at and ended_at < step.known_at else None
+        before, after = readings.values[first - 1 : first + 1]
+        detail = f"jumps from {before:.6g} to {after:.6g}"
+        for start, end in readings.spans(first, stop):
+            spike = Repair("spike", start, end, known_at, None, withdrawn_at, detail=detail)
+            over = ended_at is not None and spike.holds_at(ended_at := max(ended_at, known_at))
+            if spike.holds_at(known_at):
+                yield spike, Jump(spike, ended_at or 0, size * factors[first]) if over else None
+
+
+def _context(
+    readings: Readings,
+    grid: Grid,
+    temperature: Floats | None,
+    country: str | None,
+    holidays: Sequence[str],
+) -> Context:
+    date = grid.wall(readings.positions[:1]).to_numpy().astype("M8[D]").astype(np.int64)[0]
+    days = date - readings.day[0] + np.arange(readings.n_days)
+    listed = np.array(holidays, "M8[D]").astype(np.int64)
+    is_holiday = (holiday_shares(country, days) == 1) | np.isin(days, listed)
+    weather = np.empty((len(readings), 0))
+    if temperature is not None:
+        per_hour, degrees = 60 / grid.step.minutes, pd.Series(temperature)
+        means = [degrees.ewm(com=hours * per_hour).mean() for hours in TEMPERATURE_HOURS]
+        weather = np.array(means).T[readings.positions]
+    return Context(int(days[0]), is_holiday, weather)
