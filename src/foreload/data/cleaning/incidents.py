@@ -11,26 +11,24 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from foreload.arrays import Bools, Floats
+from foreload.data.cleaning.onsets import LEAST_SHARE, find_onsets
 from foreload.data.cleaning.readings import Readings
 from foreload.data.cleaning.usual import Context, UsualLoad
 from foreload.data.repairs import Change, Repair
 
 # Sizes are in tolerances: the error that the usual load passes about one day in ten.
-# An event has begun when readings lie so far outside the range of their time of day, on average
-# for so many hours. Lower finds smaller ones, and takes odd days for events.
-ONSETS = ((0.5, 3.0), (6, 1.1), (24, 0.45))
-LEAST_SHARE = 0.15  # Of the level. The models follow a smaller change soon enough.
-# This share of an event's size must come within so many hours. Weather moves a load more slowly.
-ABRUPT_SHARE, ABRUPT_HOURS = 0.6, 2
 BACK = 4.0  # The evidence that ends an event. Lower breaks long events up; higher is slow.
 # An event is weighed at these ages in hours: as a return, as a step in the usual shape, and then as
 # a step in any shape. One that nothing explains after the last age is taken as ordinary load.
 RETURN_HOURS, STEP_HOURS, RESHAPED_HOURS, LAST_HOURS = 6, 24, 48, 168
 USUAL_SHAPE = 1.0  # The mean misfit up to which a step keeps the usual shape.
 CLEAR, LASTING = 2.0, 1.3  # The mean size of a step after one daily cycle, and after two.
+SHARP_LASTING = 0.6  # The latter, if it began with a jump that no weather could cause.
+# A share of the error in the hours before an event is expected to go on, and to fade.
+CARRY_FROM_HOURS, CARRY_SHARE, CARRY_HOURS = 3, 0.7, 24
 SAME_LEVEL = 0.3  # After a spell in another shape, a level within this share is the earlier one.
 RETURNS_TO = 3  # So many earlier levels are remembered.
-SHIFT_MISFIT = 0.9  # Loads mostly change in proportion, so a shift must fit this much better.
+SHIFT_MISFIT = 0.7  # Loads mostly change in proportion, so a shift must fit this much better.
 # The usual load rests on three spans of four weeks, and is worked out for so many days at once.
 MEMORY_DAYS, WINDOW_DAYS = 92, 400
 
@@ -89,10 +87,10 @@ def find_incidents(readings: Readings, context: Context, explained: Bools) -> It
         rows = slice(first, stop)
         window = replace(readings, values=values).part(rows, day)
         usual, since, at = UsualLoad(window, context.window(rows, day)), at - first, last
-        for onset, seen in _onsets(usual, since, last - first):
+        for onset, seen, sharp in find_onsets(usual, since, last - first):
             if onset < since or explained[first + onset]:
                 continue
-            event = _Event(usual, onset)
+            event = _Event(usual, onset, sharp)
             verdict = event.verdict(seen - onset, levels)
             yield from event.repairs(verdict, seen - onset)
             since, begins = onset + verdict.at + 1, first + onset
@@ -131,44 +129,19 @@ def _after_step(
     ]
 
 
-def _onsets(usual: UsualLoad, since: int, stop: int) -> Iterator[tuple[int, int]]:
-    """Each reading from `since` up to `stop` at which an event is evident, after its first."""
-    readings, tolerance = usual.readings, usual.tolerance
-    errors, near = readings.values - usual.expected, readings.count(ABRUPT_HOURS)
-    found = []
-    for sign, edge in ((1, usual.high), (-1, usual.low)):
-        away = np.nan_to_num(sign * errors)
-        outside = np.minimum(sign * (readings.values - edge), away - tolerance) / tolerance
-        outside = np.where(away > LEAST_SHARE * usual.level, np.nan_to_num(outside), 0).clip(0)
-        for hours, size in ONSETS:
-            # No lone reading may carry a window, and all of a very short one must be far out.
-            count = readings.count(hours, at_least=2)
-            sums = np.cumsum(np.minimum(outside, size * (1 if count < 4 else 2.5)))
-            means = (sums - np.r_[np.zeros(count), sums][: len(sums)]) / count
-            rows = np.flatnonzero((means > size - 1e-9) & (outside > 0))
-            found += [(row, count, sign) for row in rows[(rows >= since) & (rows < stop)].tolist()]
-    for row, count, sign in sorted(found):
-        back = max(row + 1 - count - readings.count(STEP_HOURS), 1)
-        away = np.nan_to_num(sign * errors[back - 1 : row + 1])
-        size = away[-count:].mean()
-        # The onset that best divides the readings into usual ones and ones of that size.
-        gain = np.cumsum((np.minimum(away[1:], 2 * size) - size / 2)[::-1])[::-1]
-        onset = back + int(gain[:-1].argmax())
-        before = np.nan_to_num(sign * errors[max(onset - near, 0) : onset]).mean()
-        after = np.nan_to_num(sign * errors[onset : row + 1])
-        if after[:near].mean() - max(before, 0) >= ABRUPT_SHARE * np.median(after):
-            yield onset, row
-
-
 class _Event:
     """The week from an onset on, beside what was expected when it began."""
 
-    def __init__(self, usual: UsualLoad, onset: int) -> None:
+    def __init__(self, usual: UsualLoad, onset: int, sharp: bool) -> None:
         readings = self.readings = usual.readings
         end = readings.positions[onset] + readings.count(LAST_HOURS)
         rows = slice(onset, int(np.searchsorted(readings.positions, end)) + 1)
         self.load, self.positions = readings.values[rows], readings.positions[rows]
-        expected = usual.foreseen(rows)
+        before = slice(max(onset - readings.count(CARRY_FROM_HOURS), 0), onset)
+        error = np.nan_to_num(readings.values[before] - usual.expected[before]).mean()
+        hours = (self.positions - self.positions[0]) * readings.step.minutes / 60
+        expected = usual.foreseen(rows) + CARRY_SHARE * error * np.exp(-hours / CARRY_HOURS)
+        self.lasting = SHARP_LASTING if sharp else LASTING
         self.judged = ~np.isnan(expected + self.load)
         self.expected, self.holiday = expected, usual.holiday[rows]
         self.level = float(np.nan_to_num(usual.level[onset]))
@@ -258,7 +231,7 @@ class _Event:
             return None
         moved = np.abs(change(usual) - usual)
         size = float((moved / tolerance).mean()) * (moved.mean() >= LEAST_SHARE * self.level)
-        if age >= RESHAPED_HOURS and size < LASTING:
+        if age >= RESHAPED_HOURS and size < self.lasting:
             return _Verdict("ordinary", at, at + 1)
         if np.count_nonzero(~self.holiday[rows]) < len(rows) / 2:  # They may explain it.
             return None
