@@ -27,8 +27,10 @@ class Change:
 
     def __str__(self) -> str:
         if self.factor == 1:
-            return f"{abs(self.offset):.3g} {'higher' if self.offset > 0 else 'lower'}"
-        return f"{self.factor:.3g} times as high" + f", plus {self.offset:.3g}" * bool(self.offset)
+            return f"{abs(self.offset):.3g} {'higher' if self.offset > 0 else 'lower'} than usual"
+        return f"{self.factor:.3g} times the usual" + f", plus {self.offset:.3g}" * bool(
+            self.offset
+        )
 
 
 @dataclass(frozen=True)

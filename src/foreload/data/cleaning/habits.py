@@ -31,7 +31,7 @@ class Jump:
 
 
 def with_habits(repairs: list[Repair], jumps: list[Jump], readings: Readings) -> list[Repair]:
-    """`repairs`, in which the `jumps` that recur become peaks from the time that this shows."""
+    """`repairs`, in which the `jumps` that recur become habits from the time that this shows."""
     longest, memory = readings.count(LONGEST_HOURS), MEMORY_DAYS * readings.step.per_day
     jumps = [jump for jump in jumps if jump.repair.stop - jump.repair.start <= longest]
     if len(jumps) < LEAST_JUMPS or readings.step.per_day == 1:
@@ -43,7 +43,7 @@ def with_habits(repairs: list[Repair], jumps: list[Jump], readings: Readings) ->
     def recent(cutoff: int) -> slice:
         return slice(*np.searchsorted(ends, [cutoff - memory, cutoff], "right").tolist())
 
-    since = np.zeros(len(jumps), int)  # The cutoff from which each is a peak; 0 if it is not.
+    since = np.zeros(len(jumps), int)  # The cutoff from which each is a habit; 0 if it is not.
     for at, jump in enumerate(jumps):
         past = slice(recent(jump.ended_at).start, at + 1)
         ratio = LIKE_SIZE_ALONE if lengths[at] == 1 else LIKE_SIZE
@@ -58,7 +58,7 @@ def with_habits(repairs: list[Repair], jumps: list[Jump], readings: Readings) ->
             jump, known_at = found
             detail, change = f"{Change(offset=jump.size)}, as often before", Change(1, jump.size)
             yield replace(repair, withdrawn_at=known_at)
-            yield replace(repair, kind="peak", known_at=known_at, detail=detail, change=change)
+            yield replace(repair, kind="habit", known_at=known_at, detail=detail, change=change)
         elif repair.kind == "under way" and repair.usual is not None:
             past, seen = recent(repair.known_at), repair.known_at - repair.start
             size = largest(readings.at(repair.start, repair.known_at) - repair.usual[:seen])
@@ -66,7 +66,7 @@ def with_habits(repairs: list[Repair], jumps: list[Jump], readings: Readings) ->
             like &= (since[past] > 0) & (since[past] <= repair.known_at)
             overdue = repair.start + 2 * int(lengths[past][like].max(initial=0)) + 1
             until = min(max(overdue, repair.known_at), repair.withdrawn_at or overdue)
-            yield replace(repair, kind="peak under way", withdrawn_at=until)
+            yield replace(repair, kind="habit under way", withdrawn_at=until)
             yield replace(repair, known_at=max(until, repair.known_at))
         else:
             yield repair

@@ -5,8 +5,21 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from foreload.data.repairs import Repair
+from foreload.data.repairs import FAULTS, STEPS, Repair
 from foreload.data.series import LoadSeries
+
+_ACTIONS = {"event": "kept, but not learned from"}
+
+
+def standing(repairs: Iterable[Repair], cutoff: int | None = None) -> list[Repair]:
+    """The verdicts that hold at `cutoff`, or in the end. A jump is no spike while it may be more."""
+    held = [
+        r for r in repairs if (r.withdrawn_at is None if cutoff is None else r.holds_at(cutoff))
+    ]
+    going = min(
+        (r.start for r in held if r.kind in ("under way", "habit under way")), default=np.inf
+    )
+    return [r for r in held if r.kind != "spike" or r.column is not None or r.stop <= going]
 
 
 def repairs_frame(series: LoadSeries, repairs: Iterable[Repair]) -> pd.DataFrame:
@@ -15,26 +28,30 @@ def repairs_frame(series: LoadSeries, repairs: Iterable[Repair]) -> pd.DataFrame
     The columns are `series`, `column`, `kind`, `start`, `end` (of the last interval),
     `intervals`, `action` and `detail`.
     """
-    standing = [repair for repair in repairs if repair.withdrawn_at is None]
-    starts = np.array([repair.start for repair in standing], dtype=int)
-    stops = np.array([repair.stop for repair in standing], dtype=int)
+    listed = standing(repairs)
+    starts = np.array([repair.start for repair in listed], dtype=int)
+    stops = np.array([repair.stop for repair in listed], dtype=int)
 
     def text(values: Iterable[str]) -> pd.Series:
         return pd.Series(list(values), dtype=str)
 
     return pd.DataFrame(
         {
-            "series": text([series.name] * len(standing)),
-            "column": text(repair.column or "load" for repair in standing),
-            "kind": text(repair.kind for repair in standing),
+            "series": text([series.name] * len(listed)),
+            "column": text(repair.column or "load" for repair in listed),
+            "kind": text(repair.kind for repair in listed),
             "start": series.grid.stamps(starts),
             "end": series.grid.stamps(stops),
             "intervals": stops - starts,
-            "action": text(_action(repair) for repair in standing),
-            "detail": text(repair.detail for repair in standing),
+            "action": text(_action(repair) for repair in listed),
+            "detail": text(repair.detail for repair in listed),
         }
     )
 
 
 def _action(repair: Repair) -> str:
-    return "treated as missing" if repair.masks or repair.kind == "gap" else "kept"
+    if repair.kind in STEPS:
+        return "earlier readings moved to the new level"
+    if repair.kind == "gap" or repair.kind in FAULTS:
+        return "treated as missing"
+    return _ACTIONS.get(repair.kind, "forecast as a chance")
