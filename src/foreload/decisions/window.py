@@ -135,7 +135,7 @@ def hours_between(edges: pd.DatetimeIndex) -> Floats:
 
 def readings_of(model: SeriesModel, stop: int) -> Readings:
     """All readings, with a calendar that reaches at least to position `stop`."""
-    return Readings(model, model.series.end, max(stop, model.series.end), with_events=True)
+    return Readings(model, model.series.end, max(stop, model.series.end), as_metered=True)
 
 
 def live_window(

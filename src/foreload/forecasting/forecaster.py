@@ -77,6 +77,7 @@ class Forecaster:
         models: Names = (),
         min: float | None = None,
         max: float | None = None,
+        per: str | None = None,
         clean: bool = True,
         seed: int = 0,
         target: Names = (),

@@ -170,7 +170,7 @@ def _in_climate(model: SeriesModel, climate: Case) -> SeriesForecast:
     assert latest is not None
     method = model.branch().learned()
     events, issue = model.adjustments, model.latest_issue()
-    series = events.removed(model.series)
+    series = model.judged.at_level_of(int(issue.cutoff[0]))
     with one_thread():
         pair = method.in_climate(series, issue, climate)
         if not pair:

@@ -45,7 +45,7 @@ class MonitoringWindow(Readings):
         # Read the year up to the last reading, and the drivers of the forecast that follows it.
         reach, delay = model.schedule.reach_days, self.cutoff - self.end
         stop = self.end + self.steps_in(reach + 2) + model.schedule.steps
-        super().__init__(model, self.cutoff, stop)
+        super().__init__(model, self.cutoff, stop, as_metered=True)
         self.origin = self.reference_start - delay - self.steps_in(reach + 7)
 
     def steps_in(self, days: float) -> int:

@@ -36,7 +36,7 @@ MEMORY_DAYS, WINDOW_DAYS = 92, 400
 def fitted_change(load: Floats, usual: Floats) -> Change:
     """The factor or the offset, whichever fits better, that takes `usual` to `load`."""
 
-    def typical(values: Floats) -> Floats:
+    def typical(values: Floats) -> Bools:
         apart = np.abs(values - np.median(values))
         return apart <= 5 * np.median(apart)
 
@@ -78,7 +78,7 @@ class _Verdict:
 
 
 def find_incidents(readings: Readings, context: Context, explained: Bools) -> Iterator[Repair]:
-    """The verdicts in the order in which they become known. None begins at an `explained` reading."""
+    """The verdicts, in the order that they become known. None begins where it is `explained`."""
     values, levels, at = readings.values.copy(), list[_Level](), 0
     while at < len(readings):
         day = max(int(readings.day[at]) - MEMORY_DAYS, 0)
@@ -100,9 +100,9 @@ def find_incidents(readings: Readings, context: Context, explained: Bools) -> It
             elif verdict.kind in ("step", "return"):
                 if (level := verdict.level) and not level.same_shape:
                     values[level.until : begins] = np.nan
-                    span = readings.positions[[level.until, begins]].tolist()
+                    start, end = readings.positions[[level.until, begins]].tolist()
                     known_at = int(readings.positions[first + since - 1]) + 1
-                    yield Repair("event", *span, known_at, detail="a spell in another pattern")
+                    yield Repair("event", start, end, known_at, detail="a spell in another pattern")
                 levels = _after_step(levels, verdict, begins, values[:begins], readings)
                 values[:begins] = verdict.change(values[:begins])
             else:

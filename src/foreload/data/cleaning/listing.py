@@ -12,7 +12,7 @@ _ACTIONS = {"event": "kept, but not learned from"}
 
 
 def standing(repairs: Iterable[Repair], cutoff: int | None = None) -> list[Repair]:
-    """The verdicts that hold at `cutoff`, or in the end. A jump is no spike while it may be more."""
+    """The verdicts that hold at `cutoff`, or in the end. An event under way is no spike."""
     held = [
         r for r in repairs if (r.withdrawn_at is None if cutoff is None else r.holds_at(cutoff))
     ]

@@ -62,7 +62,7 @@ class UsualLoad:
         self.low, self.high = low[cells], high[cells]
         self.level = readings.level[readings.day]
         tolerance = (by_slot + _mean(by_slot, axis=1)[:, None]) / 2
-        tolerance[recent_sum(~np.isnan(errors).all(axis=1)) < LEAST_DAYS] = np.nan
+        tolerance[recent_sum(np.isfinite(errors).sum(axis=1) > 0) < LEAST_DAYS] = np.nan
         self.tolerance = np.maximum(tolerance[cells], LEAST_TOLERANCE * self.level) + 1e-300
         """The error that is passed about one day in ten."""
 

@@ -9,9 +9,10 @@ import pandas as pd
 
 from foreload.arrays import Bools, Floats, Ints
 from foreload.data.calendars import day_number, holiday_shares
-from foreload.data.cleaning import RepairSearch, clean_vintages
+from foreload.data.cleaning import clean_vintages, driver_repairs
 from foreload.data.repairs import Repair
 from foreload.data.series import LoadSeries
+from foreload.forecasting.asof.judged import JudgedSeries
 from foreload.forecasting.asof.local_calendar import Clock
 from foreload.forecasting.config.schedule import IssueTimes
 from foreload.forecasting.config.settings import Settings
@@ -49,8 +50,8 @@ class AsOfData:
         self.per_day, self.per_hour = series.grid.step.per_day, 60 / series.grid.step.minutes
         self.clock = Clock.spanning(series.grid, self.origin, stop)
         self.readings = self._padded(series.measured)
-        self._search = RepairSearch(series, self.origin, settings.country, settings.holidays)
-        self.repairs = self._search.of() if settings.clean else []  # Of the load alone.
+        judged = series if isinstance(series, JudgedSeries) else JudgedSeries.of(series, settings)
+        self.repairs = [repair for repair in judged.repairs if repair.stop > self.origin]
         self._masks = _mask_layers(self.repairs, stop)
         self._histories: dict[str, _DriverHistory] = {}
 
@@ -142,7 +143,7 @@ class AsOfData:
         if name not in self._histories:
             values = self._padded(self.series.drivers.get(name, np.empty(0)))
             cleaned = self.settings.clean and name in self.series.drivers
-            for repair in self._search.of(name) if cleaned else ():
+            for repair in driver_repairs(self.series, name, self.origin) if cleaned else ():
                 if repair.masks:
                     values[repair.start : repair.stop] = np.nan
             if self.series.vintages is not None and name in self.series.vintages.values:

@@ -1,6 +1,5 @@
 """Events on a series' grid: taken out of the readings before learning, and put into forecasts."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
@@ -10,27 +9,47 @@ import pandas as pd
 from foreload.arrays import Bools, Floats, Ints
 from foreload.data.grid import Grid
 from foreload.data.series import LoadSeries
+from foreload.data.vocabulary import find_column
+from foreload.errors import InputError
 from foreload.forecasting.config.events import Event
+from foreload.forecasting.config.settings import Settings
 from foreload.forecasting.results.series_forecast import SeriesForecast
 
 # A reading scaled below this says too little of the usual load to be learned from.
 LEAST_FACTOR = 0.2
+MARGIN_HOURS = 6  # By which the user may have mistaken the time of an event.
 
 
 @dataclass(frozen=True, eq=False)
 class Adjustments:
-    """The load is the usual load times every factor, plus every addition."""
+    """The load is the usual load times the count of customers and every factor, plus every
+    addition. With a count, the usual load is that of one customer."""
 
     events: tuple[Event, ...]
     spans: list[tuple[float, float]]  # Of each event, in positions with their fractions.
+    settings: Settings
+    counts: Floats | None = None  # At each position: the latest value of the column `per`.
 
     @classmethod
-    def of(cls, events: Sequence[Event], series: LoadSeries) -> "Adjustments":
-        own = tuple(event for event in events if concerns(event, series.name))
-        return cls(own, [_span(event, series.grid) for event in own])
+    def of(cls, settings: Settings, series: LoadSeries) -> "Adjustments":
+        own = tuple(event for event in settings.events if concerns(event, series.name))
+        spans = [_span(event, series.grid) for event in own]
+        return cls(own, spans, settings, _counts(series, settings.per) if settings.per else None)
+
+    def explained(self, grid: Grid) -> tuple[tuple[int, int], ...]:
+        """The spans of positions in which the user's events overrule any judged event or step."""
+        margin = grid.step.per_day * MARGIN_HOURS // 24
+        ends = ((start, end if np.isfinite(end) else start) for start, end in self.spans)
+        return tuple((int(start) - margin, int(end) + 1 + margin) for start, end in ends)
 
     def at(self, positions: Ints) -> tuple[Floats, Floats, Bools]:
         """Factor, addition and whether to ignore. Part of an interval has part of the effect."""
+        factor, addition, ignored = self._of_events(positions)
+        if self.counts is not None:
+            factor = factor * self.counts.take(positions, mode="clip")
+        return factor, addition, ignored
+
+    def _of_events(self, positions: Ints) -> tuple[Floats, Floats, Bools]:
         factor, addition = np.ones(len(positions)), np.zeros(len(positions))
         ignored = np.zeros(len(positions), bool)
         for event, (start, end) in zip(self.events, self.spans, strict=True):
@@ -46,23 +65,46 @@ class Adjustments:
 
     def removed(self, series: LoadSeries) -> LoadSeries:
         """The series as it would have been without the events."""
-        if not self.events:
+        if not self.events and self.counts is None:
             return series
-        factor, addition, ignored = self.at(np.arange(len(series.readings)))
+        factor, addition, ignored = self._of_events(np.arange(len(series.readings)))
         usual = (series.readings - addition) / np.maximum(factor, LEAST_FACTOR)
+        drivers = series.drivers
+        if self.counts is not None:
+            usual, ignored = (
+                usual / np.where(self.counts, self.counts, 1),
+                ignored | (self.counts == 0),
+            )
+            column = find_column(self.settings.per or "", drivers)
+            drivers = {name: values for name, values in drivers.items() if name != column}
         if np.nanmin(series.readings, initial=0) >= 0:
             usual = np.maximum(usual, 0)
         # Marked as estimated, they are not learned from, yet still say how far the feed has come.
         unusable = (ignored | (factor < LEAST_FACTOR)) & ~np.isnan(usual)
         estimated = unusable if series.estimated is None else unusable | series.estimated
-        return replace(series, readings=usual, estimated=estimated)
+        return replace(series, readings=usual, drivers=drivers, estimated=estimated)
 
     def applied(self, forecast: SeriesForecast) -> SeriesForecast:
         """A forecast of the usual load, with the events put in."""
-        if not self.events:
+        if not self.events and self.counts is None:
             return forecast
+        if self.counts is not None:  # The user's bounds are for all customers together.
+            low, high = self.settings.min, self.settings.max
+            forecast = replace(forecast, floor=forecast.floor if low is None else low, ceiling=high)
         factor, addition, _ = self.at(forecast.positions)
         return forecast.rescaled(factor, addition)
+
+
+def _counts(series: LoadSeries, per: str) -> Floats:
+    """A count holds until the next one, and the first also for the time before it."""
+    column = find_column(per, series.drivers, "per")
+    counts = pd.Series(series.drivers[column]).ffill().bfill().to_numpy()
+    if column in series.categories or not (counts >= 0).all():
+        raise InputError(
+            f"`per` takes a column of counts from 0, and {column!r} of {series.name} is none.",
+            code="bad-count",
+        )
+    return counts
 
 
 def concerns(event: Event, name: str) -> bool:

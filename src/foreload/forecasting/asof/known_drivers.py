@@ -10,6 +10,12 @@ from foreload.forecasting.config.settings import Settings
 def known_ahead(series: LoadSeries, settings: Settings, since: int = 0) -> tuple[str, ...]:
     """Those named in the settings, or else those with vintages or with values past both the last
     reading and position `since`."""
+    per = (settings.per or "").strip().casefold()  # It multiplies the load, and is no input.
+    names = _known_ahead(series, settings, since)
+    return tuple(name for name in names if name.strip().casefold() != per)
+
+
+def _known_ahead(series: LoadSeries, settings: Settings, since: int) -> tuple[str, ...]:
     issued = list(series.vintages.values) if series.vintages else []
     if settings.known is None:
         end = max(series.end, since)

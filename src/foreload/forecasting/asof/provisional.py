@@ -38,11 +38,11 @@ class Revisions:
         band = _bands(old, end)
         before, after = (series.measured[:end][::-1][: len(band)] for series in (old, new))
         known = ~np.isnan(before + after) & (np.abs(after - before) <= np.abs(before) * 10)
-        sums = [
+        moved, sizes = [
             np.bincount(band[known], (before * values)[known], len(BANDS) - 1)
             for values in (after - before, before)
         ]
-        change = np.divide(*sums, out=np.zeros(len(BANDS) - 1), where=sums[1] > 0)
+        change = np.divide(moved, sizes, out=np.zeros(len(sizes)), where=sizes > 0)
         if not advance:
             return replace(self, changes=np.r_[changes[:-1], [changes[-1] + change]])
         kept = slice(-KEPT_DELIVERIES, None)

@@ -46,7 +46,9 @@ class Settings:
         models: The experts to blend, in place of those that `effort` chooses.
         min: The lowest possible load. Default: zero for a series that was never negative.
         max: The highest possible load.
-        clean: Whether to leave out spikes, sentinels and stuck or dead meters.
+        per: A column that the load is proportional to and that is known ahead, such as the
+            number of customers. The load of one is forecast, and multiplied by it.
+        clean: Whether to judge odd readings: faults, habits, events and lasting steps.
         seed: The seed of every random choice.
 
     Example:
@@ -87,8 +89,12 @@ class Settings:
         "Lowest possible load. Default: zero for a series that was never negative."
     )
     max: float | None = option("Highest possible load.")
-    clean: bool = option("Leave out spikes, sentinels and stuck or dead meters.", True)
+    clean: bool = option("Judge odd readings: faults, habits, events and lasting steps.", True)
     seed: int = option("Seed of every random choice.", 0)
+    per: str | None = option(
+        "A column that the load is proportional to, such as the number of customers.",
+        metavar="COLUMN",
+    )
 
     def __post_init__(self) -> None:
         for name in ("known", "holidays", "day_labels", "models"):
@@ -113,6 +119,8 @@ class Settings:
 
     def bounds(self, never_negative: bool) -> tuple[float, float]:
         """The lowest and highest load to forecast; infinite where there is no bound."""
+        if self.per:  # They bound the load of all customers, and one is forecast.
+            return 0.0 if never_negative and (self.min or 0) >= 0 else -inf, inf
         floor, ceiling = 0.0 if never_negative else -inf, inf if self.max is None else self.max
         return min(floor, ceiling) if self.min is None else self.min, ceiling
 

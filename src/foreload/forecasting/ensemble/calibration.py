@@ -28,6 +28,7 @@ _PRIOR_EFFECTS = (
     *((name, 0.0) for name in ("working", "weather_change", "driver", "driver_squared")),
     *((name, 0.0) for name in ("hour_sin", "hour_cos", "half_day_sin", "half_day_cos")),
 )
+IN_LOAD_UNITS = ("volatility", "recent_error", "latest_error", "disagreement")  # As logarithms.
 PRIOR_DAYS = 15.0  # The prior counts as so many days of errors: more learns slower, and steadier.
 HALF_LIFE_DAYS = 180  # Shorter follows a change sooner, from fewer errors.
 SCORING_STEPS = 4  # Of the gamma regression: more costs time and changes little.

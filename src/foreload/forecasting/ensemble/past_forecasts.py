@@ -1,12 +1,14 @@
 """Out-of-sample forecasts by issue and lead, from which the blend and the intervals learn."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
 from foreload.arrays import Floats, Ints
 from foreload.data.grid import Grid
+from foreload.data.repairs import Change
 from foreload.data.timing.instants import DAY, as_index
+from foreload.forecasting.ensemble.calibration import COLUMN, IN_LOAD_UNITS
 from foreload.forecasting.results.archive import RECORDED_LEVELS, IssuedForecasts
 
 KEPT_DAYS = 365
@@ -14,6 +16,9 @@ KEPT_DAYS = 365
 MOST_CELLS = 120_000
 # ...though never fewer issues than this.
 LEAST_ISSUES = 60
+# An issued forecast that lies so many interval widths from the warm-up's is of another load: one
+# from before a step or a revision, or with an event in it.
+SAME_FORECAST = 2.0
 _BAND = [RECORDED_LEVELS.index(level) for level in (0.1, 0.5, 0.9)]
 
 
@@ -57,6 +62,17 @@ class PastForecasts:
         columns = ([_padded(getattr(p, c.name), width) for p in parts] for c in fields(self))
         return PastForecasts(*map(np.concatenate, columns))
 
+    def after(self, step: Change) -> "PastForecasts":
+        """The same forecasts at the level that the load has stepped to."""
+        predictors = self.predictors.copy()
+        predictors[..., [COLUMN[name] for name in IN_LOAD_UNITS]] += np.log(step.factor)
+        experts, blended, band, issued = map(
+            step, (self.experts, self.blended, self.band, self.issued)
+        )
+        return replace(
+            self, predictors=predictors, experts=experts, blended=blended, band=band, issued=issued
+        )
+
     def take_issued(self, record: IssuedForecasts, grid: Grid, before: int) -> bool:
         """Put forecasts really issued `before` a time in place of the warm-up's for their periods.
 
@@ -72,7 +88,9 @@ class PastForecasts:
             row = int(np.searchsorted(self.first, first))
             leads = np.flatnonzero(~np.isnan(self.blended[row, : end - begin]))
             band = record.quantiles[begin + leads][:, _BAND]
-            if (band[:, 2] > band[:, 0]).all():  # One that lies on a bound shows no width.
+            apart = np.abs(band - self.issued[row, leads]).sum(axis=0).max()
+            alike = apart <= SAME_FORECAST * np.ptp(self.issued[row, leads], axis=1).sum()
+            if alike and (band[:, 2] > band[:, 0]).all():  # One on a bound shows no width.
                 self.blended[row, leads] = band[:, 1]
                 self.band[row, leads] = self.issued[row, leads] = band
         return bool(usable.any())

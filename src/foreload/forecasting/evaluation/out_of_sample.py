@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from foreload.arrays import Ints
+from foreload.data.cleaning import standing
 from foreload.data.grid import MINUTES_PER_DAY
+from foreload.data.repairs import FAULTS
 from foreload.data.series import LoadSeries
 from foreload.data.timing.instants import as_index
 from foreload.errors import ShortHistoryError
@@ -26,12 +28,7 @@ def out_of_sample(
 ) -> pd.DataFrame:
     """Recent out-of-sample forecasts with a reading, as `scores.score_table` takes them."""
     rows, grid = model.learned().out_of_sample(), model.series.grid
-    if rows is None:
-        rows = _replayed(model)
-    else:
-        factor, addition, _ = model.adjustments.at(rows["position"].to_numpy())
-        values = rows.columns.difference(["issued", "position"])
-        rows[values] = rows[values].mul(factor, axis=0).add(addition, axis=0)
+    rows = _replayed(model) if rows is None else _as_they_were(model, rows)
     positions = rows.pop("position").to_numpy()
     rows["issued"] = grid.shown(as_index(rows["issued"].to_numpy()))
     rows.insert(1, "time", grid.stamps(positions))
@@ -54,8 +51,24 @@ def sound_series(model: SeriesModel, *, hindsight: bool = True) -> LoadSeries:
     Errors that feed a forecast must do without `hindsight`. Only sentinels are then left out,
     as they are plain on arrival.
     """
-    faults = [repair for repair in model.repairs() if hindsight or repair.kind == "sentinel"]
+    kinds = FAULTS if hindsight else ("sentinel",)
+    faults = [repair for repair in standing(model.judged.repairs) if repair.kind in kinds]
     return without_faults(model.series, faults)
+
+
+def _as_they_were(model: SeriesModel, rows: pd.DataFrame) -> pd.DataFrame:
+    """A method's past forecasts at the level of their own time, with the adjustments put in.
+
+    Those that a step overtook have since been moved to its level, and so are no test any more.
+    """
+    series = model.judged.at_level_of(int(model.latest_issue().cutoff[0]))
+    for step in series.steps:
+        known = model.schedule.arrival(step.known_at).value // 1000
+        rows = rows[(rows["position"] < step.start) | (rows["issued"] >= known)]
+    positions, values = rows["position"].to_numpy(), rows.columns.difference(["issued", "position"])
+    factor, addition, _ = model.adjustments.at(positions)
+    loads = series.as_it_was(rows[values].to_numpy(), positions).T * factor + addition
+    return rows.assign(**dict(zip(values, loads, strict=True)))
 
 
 def _replayed(model: SeriesModel) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """A model's readings as they were known at one time, for decisions, explanations and monitoring."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -12,14 +13,17 @@ from foreload.forecasting.model.series_model import SeriesModel
 class Readings:
     """The positions up to `stop` as known at position `cutoff`, with faulty values as NaN.
 
-    The effects of the model's events are taken out, as for forecasting, unless `with_events`.
+    Nothing else is hidden: events, habits and steps are real load. Unless they are wanted
+    `as_metered`, the readings are without the user's adjustments and at today's level.
     """
 
     origin = 0  # Raise it before the first use, to spare the cleaning of older readings.
 
-    def __init__(self, model: SeriesModel, cutoff: int, stop: int, with_events: bool = False):
+    def __init__(self, model: SeriesModel, cutoff: int, stop: int, as_metered: bool = False):
         self.model, self.grid, self.cutoff, self.stop = model, model.series.grid, cutoff, stop
-        self.series = model.series if with_events else model.adjustments.removed(model.series)
+        self.series = model.judged.at_level_of(cutoff).with_real_load(cutoff)
+        if as_metered:
+            self.series = replace(self.series, readings=model.series.readings)
 
     @cached_property
     def asof(self) -> AsOfData:

@@ -11,8 +11,10 @@ import pandas as pd
 
 from foreload.arrays import Floats
 from foreload.data.grid import MINUTES_PER_DAY
+from foreload.data.repairs import Change
 from foreload.data.series import LoadSeries
 from foreload.errors import ShortHistoryError
+from foreload.forecasting.asof.judged import JudgedSeries
 from foreload.forecasting.baseline.model import BaselineModel
 from foreload.forecasting.config.schedule import IssueSchedule, IssueTimes
 from foreload.forecasting.config.what_if_case import Case
@@ -79,7 +81,11 @@ class Method(ABC):
         """For each expert, the time that it was trained for in this process."""
         return {}
 
-    def is_stale(self, series: LoadSeries, now: pd.Timestamp) -> bool:
+    def follow(self, step: Change) -> bool:
+        """Move what was learned to the load's new level. If it cannot, it is learned afresh."""
+        return False
+
+    def is_stale(self, series: JudgedSeries, cutoff: int) -> bool:
         """Whether it has missed so many readings that it must be learned afresh."""
         return False
 

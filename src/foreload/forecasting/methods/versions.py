@@ -11,6 +11,7 @@ import pandas as pd
 
 from foreload import serialization
 from foreload.arrays import Floats, Ints
+from foreload.data.repairs import Change
 from foreload.forecasting.baseline.model import BaselineModel
 from foreload.forecasting.ensemble.expert_set import ExpertSet
 
@@ -35,6 +36,12 @@ class Fit:
     expert_set: ExpertSet
     fitted_at: int  # Microseconds since 1970.
     trained_until: int
+
+    def after(self, step: Change) -> "Fit":
+        """The same fit for a load that has taken a step."""
+        scale = self.baseline_model.scale
+        scale = replace(scale, change=scale.change.then(step))
+        return replace(self, baseline_model=replace(self.baseline_model, scale=scale))
 
     def copy(self) -> "Fit":
         """One that can forecast, and so learn, without changing this one."""

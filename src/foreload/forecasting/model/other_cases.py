@@ -73,6 +73,7 @@ def _with_flat_run(forecast: SeriesForecast, run: Repair, end: int) -> SeriesFor
     if hours <= max(DEAD_HOURS, 1 / per_hour):
         return forecast
     value = number(run.change.offset, forecast.unit)
+    chance: Floats
     if hours >= SHUT_HOURS:
         chance, credibility, meaning = np.ones(len(forecast.mean)), 1.0, "The site is taken as shut"
         forecast = replace(forecast, credibility=np.full(len(chance), OPEN_CREDIBILITY))

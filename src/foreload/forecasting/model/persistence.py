@@ -11,7 +11,9 @@ from typing import Any
 
 from foreload.data.options import ReadOptions
 from foreload.data.series import LoadSeries
+from foreload.forecasting.asof.provisional import Revisions
 from foreload.forecasting.config.settings import Settings
+from foreload.forecasting.model.learned_past import LearnedPast
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.results.archive import IssuedForecasts
 from foreload.forecasting.results.series_forecast import SeriesForecast
@@ -69,6 +71,7 @@ class SeriesRecord:
     latest: SeriesForecast | None
     summed: bool = False
     donor_data: DonorData | None = None
+    revisions: Revisions = Revisions()
 
 
 def to_document(model: SeriesModel) -> Document:
@@ -79,6 +82,7 @@ def to_document(model: SeriesModel) -> Document:
         "recipe": STATE_VERSION,
         "method": model.method_name,
         "state": model.method.state(),
+        "past": dump(model.learned_past),
     }
     return {"format": FORMAT_VERSION, **dump(record), "routine": routine, "cache": cache}
 
@@ -98,5 +102,5 @@ def from_document(
             model.method_name = cache["method"]
             method = model.new_method()
             method.restore(cache["state"])
-            model.method = method
+            model.method, model.learned_past = method, build(LearnedPast, cache["past"])
     return model

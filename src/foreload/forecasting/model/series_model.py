@@ -1,6 +1,6 @@
 """The model of one series: its readings, and the forecasts that it issues from them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from copy import copy, deepcopy
 from dataclasses import replace
 from datetime import datetime
@@ -10,18 +10,22 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from foreload.data.cleaning import find_repairs
+from foreload.data.cleaning import driver_repairs
 from foreload.data.merging import merge
-from foreload.data.repairs import Repair
+from foreload.data.repairs import Change, Repair
 from foreload.data.series import LoadSeries
 from foreload.errors import LimitError, ShortHistoryError
 from foreload.forecasting.asof.event_adjustments import Adjustments
+from foreload.forecasting.asof.judged import JudgedSeries
 from foreload.forecasting.asof.known_drivers import known_ahead
+from foreload.forecasting.asof.provisional import Revisions
 from foreload.forecasting.config.events import Event
 from foreload.forecasting.config.schedule import IssueSchedule, IssueTimes
 from foreload.forecasting.config.settings import Settings
 from foreload.forecasting.methods.base import Method
 from foreload.forecasting.methods.registry import METHODS, suited_method
+from foreload.forecasting.model.learned_past import LearnedPast
+from foreload.forecasting.model.other_cases import with_other_cases
 from foreload.forecasting.results.archive import IssuedForecasts
 from foreload.forecasting.results.discrete_levels import find_support, snapped
 from foreload.forecasting.results.series_forecast import SeriesForecast
@@ -53,7 +57,9 @@ class SeriesModel:
         self.method_name = ""
         self.summed = False  # Whether the readings are the sum of other series'.
         self.donor_data: DonorData | None = None
-        self._searched: tuple[LoadSeries, list[Repair]] | None = None
+        self.revisions = Revisions()
+        self.learned_past: LearnedPast | None = None  # What `method` has learned from.
+        self._judged: tuple[LoadSeries, Settings, JudgedSeries] | None = None
 
     def __repr__(self) -> str:
         state = f"issued {self.latest.issued}" if self.latest else "unfitted"
@@ -66,8 +72,20 @@ class SeriesModel:
 
     @property
     def adjustments(self) -> Adjustments:
-        """This series' events. The method learns from `adjustments.removed(series)`."""
-        return Adjustments.of(self.settings.events, self.series)
+        """This series' events and its count of customers."""
+        return Adjustments.of(self.settings, self.series)
+
+    @property
+    def judged(self) -> JudgedSeries:
+        """The series without its adjustments, with provisional readings corrected, and with the
+        verdicts on its odd readings. The method learns from `judged.at_level_of(cutoff)`."""
+        series, settings, cached = self.series, self.settings, self._judged
+        if cached is None or cached[0] is not series or cached[1] is not settings:
+            adjustments = self.adjustments
+            usual = adjustments.removed(self.revisions.corrected(series))
+            judged = JudgedSeries.of(usual, settings, adjustments.explained(series.grid))
+            cached = self._judged = series, settings, judged
+        return cached[2]
 
     def default_time(self) -> pd.Timestamp:
         """The end of the last reading plus the latency."""
@@ -97,16 +115,14 @@ class SeriesModel:
         if self.series.grid != old.grid:
             self.method = None
             self.schedule = replace(self.schedule, grid=self.series.grid)
+        else:
+            self.revisions = self.revisions.after(old, self.series)
         return revised
 
     def set_events(self, events: tuple[Event, ...]) -> None:
-        """Replace the events. What was learned is kept unless they change the past."""
-        past = np.arange(self.series.end)
-        before = self.adjustments.at(past)
+        """Replace the events. What was learned is kept unless they change the past materially."""
         self.settings = replace(self.settings, events=events)
         self.schedule = replace(self.schedule, settings=self.settings)
-        if not all(map(np.array_equal, before, self.adjustments.at(past))):
-            self.method = None
 
     def issue(
         self,
@@ -127,8 +143,6 @@ class SeriesModel:
             )
         if self.latest is not None and time < self.latest.issued:
             self.method = None  # It has learned from readings that were not known then.
-        if self.method and self.method.is_stale(self.series, time):
-            self.method = None
         [self.latest] = self.run(self.schedule.issues(pd.DatetimeIndex([time]), first), donors)
         if not is_new(self.series, self.schedule, self.latest.cutoff):
             self.donor_data = None
@@ -170,29 +184,42 @@ class SeriesModel:
         ahead = known_ahead(self.series, self.settings, int(issues.first.max(initial=0)))
         if gained := [name for name in ahead if name not in self.known]:
             self.known, self.method = (*self.known, *gained), None
-        events = self.adjustments
-        series = events.removed(self.series)
+        epochs = np.searchsorted(self.judged.turning_points, issues.cutoff, "right")
+        forecasts = (f for at in np.unique(epochs) for f in self._run(issues[epochs == at], donors))
+        return list(map(self.adjustments.applied, forecasts))
+
+    def _run(self, issues: IssueTimes, donors: Iterable[LoadSeries]) -> Iterator[SeriesForecast]:
+        """Forecast issues that all know of the same steps, with the method that suits each."""
+        series = self.judged.at_level_of(int(issues.cutoff[0]))
         supports = [find_support(series, cutoff) for cutoff in issues.cutoff.tolist()]
-        kinds = [
-            suited_method(self.schedule, s is not None, bool(self.regressors)) for s in supports
-        ]
-        forecasts: list[SeriesForecast] = []
-        for kind, alike in groupby(kinds):
-            if kind != self.method_name:
-                self.method_name, self.method = kind, None
-            method = self.method or self.new_method()
-            self.method = None  # Should the run fail midway, its half-changed state is not kept.
-            done = len(forecasts)
+        own = bool(self.regressors)
+        kinds = [suited_method(self.schedule, levels is not None, own) for levels in supports]
+        for kind, group in groupby(range(len(issues)), kinds.__getitem__):
+            rows = np.fromiter(group, np.int64)
+            method = self._method_at(kind, int(issues.cutoff[rows[0]]))
             with one_thread():
-                forecasts += method.issue(series, issues[done : done + len(list(alike))])
-                for at in range(done, len(forecasts)):
-                    issue = issues[at : at + 1]
-                    forecasts[at] = self._apply_transfer(forecasts[at], series, issue, donors)
+                forecasts = method.issue(series, issues[rows])
+                for row, forecast in zip(rows, forecasts, strict=True):
+                    forecast = self._apply_transfer(forecast, series, issues[row : row + 1], donors)
+                    if (levels := supports[row]) is not None and forecast.support is None:
+                        forecast = snapped(forecast, levels)
+                    yield with_other_cases(forecast, series)
             self.method = method
-        return [
-            events.applied(snapped(f, levels) if levels is not None and f.support is None else f)
-            for f, levels in zip(forecasts, supports, strict=True)
-        ]
+            self.learned_past = LearnedPast.of(self.judged, int(issues.cutoff[rows[-1]]))
+
+    def _method_at(self, kind: str, cutoff: int) -> Method:
+        """The method at the load's present level, or a new one if its past is no longer true."""
+        # It leaves the model, so that a run that fails midway leaves no half-changed state.
+        method, past, self.method = self.method, self.learned_past, None
+        if method and past and kind == self.method_name:
+            now = LearnedPast.of(self.judged, cutoff)
+            step = past.carried_to(now, self.series.grid.step.per_day)
+            if step is None or (step != Change() and not method.follow(step)):
+                return self.new_method(with_record=False)
+            if not method.is_stale(self.judged, cutoff):
+                return method
+        self.method_name = kind
+        return self.new_method()
 
     def latest_issue(self) -> IssueTimes:
         """The issue of the latest forecast."""
@@ -210,12 +237,10 @@ class SeriesModel:
         return self.method
 
     def repairs(self) -> list[Repair]:
-        if not self.settings.clean:
-            return []
-        if self._searched is None or self._searched[0] is not self.series:
-            calendar = self.settings.country, self.settings.holidays
-            self._searched = self.series, find_repairs(self.series, 0, *calendar)
-        return self._searched[1]
+        """The verdicts on the load and on each driver, by start."""
+        drivers = self.series.drivers if self.settings.clean else ()
+        found = [repair for name in drivers for repair in driver_repairs(self.series, name)]
+        return sorted([*self.judged.repairs, *found], key=lambda repair: repair.start)
 
     def _apply_transfer(
         self,
@@ -236,11 +261,13 @@ class SeriesModel:
             self.donor_data = donor_data
         return with_donors(forecast, self.donor_data, series, self.schedule, self.known)
 
-    def new_method(self) -> Method:
+    def new_method(self, with_record: bool = True) -> Method:
         """An unfitted method of the kind `method_name`."""
         method = METHODS[self.method_name](self.name, self.schedule, self.known, self.regressors)
-        # Events and reconciling change a forecast after the method has made it.
-        if not (self.settings.events or self.settings.hierarchy):
+        # Adjustments and reconciling change a forecast after the method has made it.
+        if with_record and not (
+            self.settings.events or self.settings.per or self.settings.hierarchy
+        ):
             method.record = self.issued
         return method
 

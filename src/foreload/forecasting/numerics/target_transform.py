@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foreload.arrays import Floats
+from foreload.data.repairs import Change
 
 # Logs are taken when nearly all readings exceed this share of the median.
 LOG_FLOOR = 0.25
@@ -17,6 +18,7 @@ class Scale:
     knee: float | None
     centre: float
     spread: float
+    change: Change = Change()  # The steps that the load has taken since this was learned.
 
     @classmethod
     def of(cls, load: Floats, logarithmic: bool = True) -> "Scale":
@@ -29,6 +31,7 @@ class Scale:
         return cls(knee, float(values.mean()), spread if varies else 1.0)
 
     def forward(self, load: Floats) -> Floats:
+        load = self.change.inverse(load)
         if self.knee is not None:
             ratio = load / self.knee
             load = np.log(np.maximum(ratio, 1)) + np.minimum(ratio, 1)
@@ -36,6 +39,6 @@ class Scale:
 
     def inverse(self, scaled: Floats) -> Floats:
         values = np.asarray(scaled, dtype=float) * self.spread + self.centre
-        if self.knee is None:
-            return values
-        return self.knee * np.where(values > 1, np.exp(np.clip(values, 1, 30) - 1), values)
+        if self.knee is not None:
+            values = self.knee * np.where(values > 1, np.exp(np.clip(values, 1, 30) - 1), values)
+        return self.change(values)

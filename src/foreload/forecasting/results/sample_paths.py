@@ -9,6 +9,7 @@ import numpy as np
 from foreload.arrays import Floats
 from foreload.errors import InputError, LimitError
 from foreload.forecasting.results.distribution import normal_scores
+from foreload.forecasting.results.mixture import OtherCase
 
 MOST_PATHS, MOST_VALUES = 100_000, 100_000_000
 # The default correlation: shares of the variance, and over how many hours each is forgotten.
@@ -25,7 +26,12 @@ LEAST_COVERAGE, LEAST_PAST_PATHS = 0.9, 3
 
 
 def path_scores(
-    error_paths: Floats | None, count: int, intervals: int, step_hours: float, seed: int = 0
+    error_paths: Floats | None,
+    count: int,
+    intervals: int,
+    step_hours: float,
+    seed: int = 0,
+    other_cases: tuple[OtherCase, ...] = (),
 ) -> Floats:
     """Intervals × `count` standard normal scores, spread evenly over each interval's levels."""
     if not isinstance(count, int | np.integer) or count < 1:
@@ -42,6 +48,8 @@ def path_scores(
         for share in (1 - SMOOTHING, SMOOTHING / 2, SMOOTHING / 2):
             picks = rng.permutation(max(drawn, past.shape[1]))[:drawn] % past.shape[1]
             latent += past[:, picks] * np.float32((share * (1 - default_share)) ** 0.5)
+    for case in other_cases:  # Its paths take the highest ranks, or the lowest.
+        latent += 2 * np.ptp(latent) * case.sides(drawn, step_hours, rng)
     return rank_scores(latent)[:, :count]
 
 

@@ -16,6 +16,7 @@ from foreload.forecasting.results.distribution import (
     on_support,
     quantile_column,
 )
+from foreload.forecasting.results.mixture import OtherCase
 from foreload.forecasting.results.sample_paths import path_scores
 from foreload.notes import Note
 from foreload.wording import Displayed, counted
@@ -51,6 +52,7 @@ class SeriesForecast(Displayed):
     family: str | None = None  # The same for all the series that were reconciled together.
     parts: tuple[str, ...] = ()  # Of a reconciled total, the series at the bottom that sum to it.
     shift: Floats | None = None  # What reconciling added.
+    other_cases: tuple[OtherCase, ...] = ()  # Those that the distribution is mixed with.
 
     @property
     def positions(self) -> Ints:
@@ -73,7 +75,7 @@ class SeriesForecast(Displayed):
         """`n` × intervals: equally likely paths that agree with the quantiles at every interval,
         and whose errors move together through time as past ones did."""
         count, hours = len(self.mean), self.grid.step.minutes / 60
-        scores = path_scores(self.error_paths, n, count, hours, seed)
+        scores = path_scores(self.error_paths, n, count, hours, seed, self.other_cases)
         paths, block = np.empty((n, count)), max(1, BLOCK_VALUES // n)
         for start in range(0, count, block):
             rows = slice(start, start + block)

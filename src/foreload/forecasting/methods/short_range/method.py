@@ -11,8 +11,10 @@ import pandas as pd
 from foreload import progress, serialization
 from foreload.arrays import Floats
 from foreload.data.grid import MINUTES_PER_DAY
+from foreload.data.repairs import Change
 from foreload.data.series import LoadSeries
 from foreload.forecasting.asof.data import AsOfData
+from foreload.forecasting.asof.judged import JudgedSeries
 from foreload.forecasting.baseline.model import BaselineComponents
 from foreload.forecasting.config.schedule import IssueSchedule, IssueTimes
 from foreload.forecasting.ensemble import selection
@@ -74,9 +76,16 @@ class ShortRange(Method):
     def training_seconds(self) -> Mapping[str, float]:
         return self.expert_set.seconds
 
-    def is_stale(self, series: LoadSeries, now: pd.Timestamp) -> bool:
-        cutoff = max(int(series.grid.locate(pd.DatetimeIndex([now]))[0]), 0)
-        missed = int(np.count_nonzero(~np.isnan(series.readings[self.trained_until : cutoff])))
+    def follow(self, step: Change) -> bool:
+        versions, combiner = self.versions, self.combiner
+        self._serve(self._serving().after(step))
+        versions.kept = {number: fit.after(step) for number, fit in versions.kept.items()}
+        versions.on_trial = versions.on_trial and versions.on_trial.after(step)
+        self.combiner = Combiner(combiner.past.after(step), error_paths=combiner.error_paths)
+        return True
+
+    def is_stale(self, series: JudgedSeries, cutoff: int) -> bool:
+        missed = int(np.count_nonzero(~np.isnan(series.learnable(cutoff)[self.trained_until :])))
         spacing = self.schedule.every.minutes + self.schedule.latency.minutes
         return missed * series.grid.step.minutes > STALE_DAYS * MINUTES_PER_DAY + spacing
 
