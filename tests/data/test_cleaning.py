@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import foreload
-from foreload.data.cleaning import clean_vintages, find_repairs, repairs_frame
+from foreload.data.cleaning import clean_vintages, find_repairs, repairs_frame, standing
 from foreload.data.examples import simulate_feeder
 from foreload.data.grid import Grid, Step
 from foreload.data.series import LoadSeries, Vintages
@@ -114,7 +114,7 @@ def real_loads():
         "sevens": np.full(size, 7.0),
         "zeros": np.zeros(size),
         "gas": rng.exponential(1, size) * (rng.random(size) < 0.1),
-        "closed at weekends and on one Monday": load * (WEEKDAY < 5) * (DAY != 64),
+        "closed at weekends": load * (WEEKDAY < 5),
         "pump": 50.0 * (rng.random(size // 4) < 0.6).repeat(4),
         "reserve": rng.gamma(0.8, 100, size).round(1),
         "household": 0.2 + rng.lognormal(-1.5, 1, size),
@@ -135,8 +135,7 @@ def test_real_load_is_kept(name):
         ("sentinel", 1, np.inf, 1),
         ("spike", 1, 20, 1),
         ("spike", 3, 3, 1),
-        ("spike", 30, 9000, 1),
-        ("spike", 10, 25, 1),
+        ("event", 10, 25, 1),
         ("dead", 1, 0, 1),
         ("dead", 168, 0, 1),
         ("stuck", 168, None, 1),
@@ -145,11 +144,11 @@ def test_real_load_is_kept(name):
 def test_faults_are_masked_promptly_and_exactly(kind, length, value, delay):
     load, start = feeder(), 1500
     load[start : start + length] = load[start - 1] if value is None else value
-    if kind == "spike":
+    if kind in ("spike", "event"):
         load[start : start + length] += np.arange(length) / 100
     repairs = find_repairs(hourly(load))
     assert masked(repairs) == set(range(start, start + length))
-    assert {repair.kind for repair in repairs} == {kind}
+    assert {repair.kind for repair in standing(repairs)} == {kind}
     assert start in masked(repairs, cut=start + delay)
 
 
@@ -165,22 +164,30 @@ def test_faults_in_the_first_days_are_found_once_there_is_a_history():
     assert masked(find_repairs(hourly(load))) == {30, *range(60, 70)}
 
 
-def test_a_jump_that_lasts_is_believed_and_reported():
+def test_a_jump_that_lasts_is_first_suspect_then_an_event_and_then_a_step():
     load = feeder()
-    load[1680:] *= 0.5
+    load[1690:] *= 0.5
     repairs = find_repairs(hourly(load))
-    assert masked(repairs, cut=1681) == {1680}
-    assert not masked(repairs, cut=1684)
-    assert [each.start for each in repairs if each.kind == "level shift"] == [1680]
+    kinds = [[each.kind for each in standing(repairs, cut)] for cut in (1691, 1700, 1720)]
+    assert kinds == [["spike"], ["under way"], ["step"]]
+    assert masked(repairs, cut=1700) == set(range(1690, 1700))
+    assert not masked(repairs, cut=1720)
+    [step] = standing(repairs)
+    assert (step.start, step.change.factor) == (1690, pytest.approx(0.5, rel=0.05))
 
 
-def test_a_site_that_stays_at_zero_is_believed_until_it_comes_back():
+def test_the_zeros_of_a_shut_site_are_never_learned_from():
     load = feeder()
     load[1000:2000] = 0
     repairs = find_repairs(hourly(load))
-    assert masked(repairs, cut=1100) == set(range(1000, 1100))
-    assert not masked(repairs, cut=1900)
-    assert masked(repairs, cut=2001) == set(range(1000, 2000))
+    for cut in (1100, 1900, 2001):
+        assert masked(repairs, cut) == set(range(1000, min(cut, 2000)))
+
+
+def test_a_day_at_zero_is_an_event_where_weekends_are_at_zero():
+    load = feeder() * (WEEKDAY < 5) * (DAY != 64)
+    [event] = standing(find_repairs(hourly(load)))
+    assert (event.kind, event.start, event.stop) == ("event", 64 * 24, 65 * 24)
 
 
 def test_driver_faults_are_masked_from_the_start():
@@ -220,7 +227,7 @@ def test_the_table_lists_what_stands():
     assert table[["kind", "intervals", "action"]].to_numpy().tolist() == [
         ["gap", 2, "treated as missing"],
         ["sentinel", 1, "treated as missing"],
-        ["outage", 6, "kept"],
+        ["event", 6, "kept, but not learned from"],
     ]
     assert table.start[0].isoformat() == "2023-01-02T00:00:00+01:00"
 

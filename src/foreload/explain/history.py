@@ -29,13 +29,17 @@ class History(Readings):
     They run from position `start` to `end`. Tables have a row for each of `self.days`.
     """
 
-    def __init__(self, model: SeriesModel, days: int = MOST_DAYS, now: Time = None) -> None:
+    def __init__(
+        self, model: SeriesModel, days: int = MOST_DAYS, now: Time = None, as_metered: bool = False
+    ) -> None:
         grid, per_day = model.series.grid, model.series.grid.step.per_day
         if grid.step.minutes > MINUTES_PER_DAY:
             raise UnsuitableError("it needs daily or finer readings", code="step-too-long")
         times = None if now is None else pd.DatetimeIndex([grid.instant(now)])
         self.issue = model.latest_issue() if times is None else model.schedule.issues(times)
-        super().__init__(model, int(self.issue.cutoff[0]), int(self.issue.stop[0]) + 2 * per_day)
+        super().__init__(
+            model, int(self.issue.cutoff[0]), int(self.issue.stop[0]) + 2 * per_day, as_metered
+        )
         present = np.flatnonzero(~np.isnan(self.series.measured[: max(self.cutoff, 0)]))
         if not len(present):
             raise UnsuitableError("there are no readings before the issue time", code="no-readings")

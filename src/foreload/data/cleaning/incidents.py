@@ -5,7 +5,7 @@ it holds through a daily cycle, or it is at a level that it had before. A change
 is none of these, and is left to the forecasting models.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -40,6 +40,8 @@ def fitted_change(load: Floats, usual: Floats) -> Change:
         apart = np.abs(values - np.median(values))
         return apart <= 5 * np.median(apart)
 
+    if not load.any():
+        return Change(0)
     kept = typical(load - usual)
     shift = Change(offset=float((load - usual)[kept].mean()))
     if load @ usual <= 0:
@@ -77,8 +79,13 @@ class _Verdict:
     level: _Level | None = None  # The one returned to.
 
 
-def find_incidents(readings: Readings, context: Context, explained: Bools) -> Iterator[Repair]:
-    """The verdicts, in the order that they become known. None begins where it is `explained`."""
+def find_incidents(
+    readings: Readings, context: Context, explained: Callable[[int, int], bool]
+) -> Iterator[Repair]:
+    """The verdicts, in the order that they become known.
+
+    `explained` says whether what begins at one position, and shows at another, has a known cause.
+    """
     values, levels, at = readings.values.copy(), list[_Level](), 0
     while at < len(readings):
         day = max(int(readings.day[at]) - MEMORY_DAYS, 0)
@@ -88,7 +95,7 @@ def find_incidents(readings: Readings, context: Context, explained: Bools) -> It
         window = replace(readings, values=values).part(rows, day)
         usual, since, at = UsualLoad(window, context.window(rows, day)), at - first, last
         for onset, seen, sharp in find_onsets(usual, since, last - first):
-            if onset < since or explained[first + onset]:
+            if onset < since or explained(*window.positions[[onset, seen]].tolist()):
                 continue
             event = _Event(usual, onset, sharp)
             verdict = event.verdict(seen - onset, levels)
@@ -141,6 +148,7 @@ class _Event:
         error = np.nan_to_num(readings.values[before] - usual.expected[before]).mean()
         hours = (self.positions - self.positions[0]) * readings.step.minutes / 60
         expected = usual.foreseen(rows) + CARRY_SHARE * error * np.exp(-hours / CARRY_HOURS)
+        self.with_the_day = readings.step.per_day > 1 and readings.slot[onset] < readings.count(1)
         self.lasting = SHARP_LASTING if sharp else LASTING
         self.judged = ~np.isnan(expected + self.load)
         self.expected, self.holiday = expected, usual.holiday[rows]
@@ -155,7 +163,7 @@ class _Event:
     def verdict(self, seen: int, levels: list[_Level]) -> _Verdict:
         """What becomes of the event, which was evident at its reading number `seen`."""
         ages = self.positions - self.positions[0] + 1
-        hours = (RETURN_HOURS, *range(STEP_HOURS, LAST_HOURS, 24))
+        hours = (RETURN_HOURS, STEP_HOURS + RETURN_HOURS, *range(STEP_HOURS, LAST_HOURS, 24))
         due = np.searchsorted(ages, [self.readings.count(each, at_least=2) for each in hours])
         last = len(ages) - 1
         overdue = ages[last] > self.readings.count(LAST_HOURS)
@@ -212,6 +220,8 @@ class _Event:
         age, evidence = (self.positions[at] - self.positions[0] + 1) / hour, len(rows) / hour
         load, usual, tolerance = self.load[rows], self.expected[rows], self.tolerance[rows]
         change = self._change(at + 1)
+        if not change.factor:  # No past can be moved to a level of nothing.
+            return None
 
         def misfit(change: Change) -> float:
             errors = np.abs(load - change(usual)) / (tolerance * change.factor)
@@ -227,7 +237,8 @@ class _Event:
                 returned = near and age >= STEP_HOURS
             if returned:
                 return _Verdict("return", at, at + 1, back, level=level)
-        if age < STEP_HOURS or evidence < STEP_HOURS / 2:
+        # What began with a day may end with it, as a day off does.
+        if age < STEP_HOURS + RETURN_HOURS * self.with_the_day or evidence < STEP_HOURS / 2:
             return None
         moved = np.abs(change(usual) - usual)
         size = float((moved / tolerance).mean()) * (moved.mean() >= LEAST_SHARE * self.level)

@@ -1,15 +1,14 @@
 """The one judgement of odd readings: a fault, a habit, an event, a lasting step or a return."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from foreload.arrays import Floats
-from foreload.data.calendars import holiday_shares
-from foreload.data.cleaning.closures import may_be_closed
+from foreload.data.cleaning.causes import Causes, local_days, without_calendar
+from foreload.data.cleaning.closures import MARGIN_HOURS, may_be_closed
 from foreload.data.cleaning.habits import Jump, largest, with_habits
 from foreload.data.cleaning.incidents import find_incidents
 from foreload.data.cleaning.readings import Readings
@@ -23,19 +22,9 @@ from foreload.data.repairs import STEPS, Repair
 TEMPERATURE_HOURS = (3, 30)
 
 
-def judge_load(
-    readings: Readings,
-    grid: Grid,
-    temperature: Floats | None,
-    country: str | None,
-    holidays: Sequence[str],
-    explained: Sequence[tuple[int, int]],
-) -> list[Repair]:
-    """The verdicts on readings that hold no sentinel. `temperature` is by position.
-
-    No event or step begins within the spans of positions that the user has `explained`.
-    """
-    closed = partial(may_be_closed, grid, country, holidays)
+def judge_load(readings: Readings, grid: Grid, causes: Causes) -> list[Repair]:
+    """The verdicts on readings that hold no sentinel."""
+    closed = partial(may_be_closed, grid, causes.country, causes.special_days)
     runs = list(find_runs(readings, closed))
     # Hiding a reading that was not masked on arrival would tell the search of later ones.
     arrivals = [
@@ -44,19 +33,17 @@ def judge_load(
     ]
     shut = readings.values == 0
     if shut.any():
-        shut[shut] = closed(readings.positions[shut])
+        margin, zeros = readings.count(MARGIN_HOURS, at_least=0), readings.positions[shut]
+        shut[shut] = closed(zeros) | closed(zeros - margin) | closed(zeros + margin)
     live = readings.without(readings.within(arrivals) | shut)
     if not len(live):
         return runs
     incidents = []
     if grid.step.minutes <= MINUTES_PER_DAY:
-        context = _context(live, grid, temperature, country, holidays)
+        found = find_incidents(live, _context(live, grid, causes), partial(causes.explain, grid))
         brief = live.count(SPIKE_HOURS)  # What is over so soon is for the search for spikes.
-        incidents = [
-            each
-            for each in find_incidents(live, context, live.within(explained))
-            if each.kind != "event" or each.stop - each.start > brief
-        ]
+        kept = [each for each in found if each.kind != "event" or each.stop - each.start > brief]
+        incidents = list(without_calendar(kept, grid, causes))
     spikes = list(_spikes(live, [each for each in incidents if each.kind in STEPS]))
     jumps = [jump for _, jump in spikes if jump]
     for event in incidents:
@@ -89,20 +76,11 @@ def _spikes(readings: Readings, steps: list[Repair]) -> Iterator[tuple[Repair, J
                 yield spike, Jump(spike, ended_at or 0, size * factors[first]) if over else None
 
 
-def _context(
-    readings: Readings,
-    grid: Grid,
-    temperature: Floats | None,
-    country: str | None,
-    holidays: Sequence[str],
-) -> Context:
-    date = grid.wall(readings.positions[:1]).to_numpy().astype("M8[D]").astype(np.int64)[0]
-    days = date - readings.day[0] + np.arange(readings.n_days)
-    listed = np.array(holidays, "M8[D]").astype(np.int64)
-    is_holiday = (holiday_shares(country, days) == 1) | np.isin(days, listed)
+def _context(readings: Readings, grid: Grid, causes: Causes) -> Context:
+    days = local_days(grid, readings.positions[:1]) - readings.day[0] + np.arange(readings.n_days)
     weather = np.empty((len(readings), 0))
-    if temperature is not None:
-        per_hour, degrees = 60 / grid.step.minutes, pd.Series(temperature)
+    if causes.temperature is not None:
+        per_hour, degrees = 60 / grid.step.minutes, pd.Series(causes.temperature)
         means = [degrees.ewm(com=hours * per_hour).mean() for hours in TEMPERATURE_HOURS]
         weather = np.array(means).T[readings.positions]
-    return Context(int(days[0]), is_holiday, weather)
+    return Context(int(days[0]), causes.is_holiday(days), weather)

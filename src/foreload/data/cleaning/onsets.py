@@ -13,7 +13,7 @@ LEAST_SHARE = 0.15  # Of the level. The models follow a smaller change soon enou
 # Readings lie so many tolerances outside the range of their time of day, on average for so many
 # hours. Lower finds smaller events, and takes odd days for them.
 DEPARTURES = ((0.5, 3.0), (6, 1.1), (24, 0.45))
-LARGEST_PART = 2.5  # Times its share, so that no few readings can carry a long span.
+LARGEST_PART = 1.8  # Times its share, so that no few readings can carry a long span.
 # This share of the departure must come within so many hours. Weather moves a load more slowly.
 ABRUPT_SHARE, ABRUPT_HOURS = 0.6, 2
 SEARCH_HOURS = 24  # How long before such a span it may have begun.

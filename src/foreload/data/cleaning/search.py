@@ -7,6 +7,7 @@ from operator import attrgetter
 import numpy as np
 
 from foreload.arrays import Bools, Floats
+from foreload.data.cleaning.causes import Causes
 from foreload.data.cleaning.drivers import driver_spikes, driver_stuck
 from foreload.data.cleaning.load import judge_load
 from foreload.data.cleaning.readings import Readings, stretches
@@ -37,7 +38,10 @@ def find_repairs(
         country: On its public holidays the load may be as on a Sunday, or zero.
         holidays: More such days, as ISO dates.
     """
-    repairs = [each for each in load_repairs(series, country, holidays) if each.stop > since]
+    ahead = [
+        name for name, values in series.drivers.items() if np.isfinite(values[series.end :]).any()
+    ]
+    repairs = [each for each in load_repairs(series, country, holidays, ahead) if each.stop > since]
     repairs += [each for name in series.drivers for each in driver_repairs(series, name, since)]
     return sorted(repairs, key=_START)
 
@@ -46,9 +50,14 @@ def load_repairs(
     series: LoadSeries,
     country: str | None = None,
     holidays: Sequence[str] = (),
+    known: Sequence[str] = (),
     explained: Sequence[tuple[int, int]] = (),
 ) -> list[Repair]:
-    """The verdicts on the load. No event or step begins in the `explained` spans of positions."""
+    """The verdicts on the load.
+
+    No event or step begins in the `explained` spans of positions, or with a jump of the temperature
+    or of a driver that is `known` ahead and is no other weather.
+    """
     repairs = list(_gaps(series.readings, 0, None))
     readings = Readings.blank(series.grid, 0, series.end).fill(series.measured[: series.end])
     if not len(readings):
@@ -59,7 +68,12 @@ def load_repairs(
     # A price may spike, stand still or be zero, and be right.
     if len(readings) and not is_price(series.name, series.unit):
         temperature = _temperature(series)
-        repairs += judge_load(readings, series.grid, temperature, country, holidays, explained)
+        drivers = [
+            v for name, v in series.drivers.items() if name in known and not driver_kind(name)
+        ]
+        drivers += [] if temperature is None else [temperature]
+        causes = Causes(country, holidays, explained, drivers, temperature)
+        repairs += judge_load(readings, series.grid, causes)
     return sorted(repairs, key=_START)
 
 

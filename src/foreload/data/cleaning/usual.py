@@ -9,13 +9,14 @@ import numpy as np
 
 from foreload.arrays import Bools, Floats, Ints
 from foreload.data.calendars import weekdays
-from foreload.data.cleaning.memory import HIGH, LOW, MEMORY_DAYS, recent, recent_sum
+from foreload.data.cleaning.memory import HIGH, LOW, MEDIAN, MEMORY_DAYS, recent, recent_sum
 from foreload.data.cleaning.readings import Readings
 
 LEVEL_DAYS = 3  # The level is their median: one odd day cannot move it, and a season can.
 LEAST_DAYS = 4  # Of errors, before their usual size is trusted.
 WEATHER_RIDGE = 0.05  # Higher trusts a month's response to temperature less.
 LEAST_TOLERANCE = 0.01  # Of the level, so that a very steady load is not judged by its rounding.
+LARGEST_SHARE = 0.5  # Of a day's largest error, so that a bursty one is not judged by its lulls.
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +64,9 @@ class UsualLoad:
         self.level = readings.level[readings.day]
         tolerance = (by_slot + _mean(by_slot, axis=1)[:, None]) / 2
         tolerance[recent_sum(np.isfinite(errors).sum(axis=1) > 0) < LEAST_DAYS] = np.nan
-        self.tolerance = np.maximum(tolerance[cells], LEAST_TOLERANCE * self.level) + 1e-300
+        (largest,) = recent(np.fmax.reduce(errors, axis=1), MEDIAN)
+        least = np.fmax(LEAST_TOLERANCE * self.level, LARGEST_SHARE * largest[readings.day])
+        self.tolerance = np.maximum(tolerance[cells], least) + 1e-300
         """The error that is passed about one day in ten."""
 
     def foreseen(self, rows: slice) -> Floats:

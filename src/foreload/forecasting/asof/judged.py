@@ -8,6 +8,7 @@ import numpy as np
 
 from foreload.arrays import Floats, Ints
 from foreload.data.cleaning import load_repairs, standing
+from foreload.data.day_labels import parse_labels
 from foreload.data.repairs import FAULTS, STEPS, Change, Repair
 from foreload.data.series import LoadSeries
 from foreload.forecasting.config.settings import Settings
@@ -26,11 +27,15 @@ class JudgedSeries(LoadSeries):
 
     @classmethod
     def of(
-        cls, series: LoadSeries, settings: Settings, explained: tuple[tuple[int, int], ...] = ()
+        cls,
+        series: LoadSeries,
+        settings: Settings,
+        known: tuple[str, ...],
+        explained: tuple[tuple[int, int], ...] = (),
     ) -> Self:
         """With no step taken out yet. The user's events have `explained` some spans."""
-        calendar = settings.country, settings.holidays
-        repairs = load_repairs(series, *calendar, explained) if settings.clean else []
+        calendar = settings.country, (*settings.holidays, *_labelled_days(settings))
+        repairs = load_repairs(series, *calendar, known, explained) if settings.clean else []
         parts = {part.name: getattr(series, part.name) for part in fields(LoadSeries)}
         return cls(**parts, repairs=tuple(repairs))
 
@@ -38,17 +43,16 @@ class JudgedSeries(LoadSeries):
     def turning_points(self) -> Ints:
         """The cutoffs, in order, from which the past looks otherwise than it did."""
         late = LATE_DAYS * self.grid.step.per_day
-        return np.unique(
-            [
-                repair.known_at
-                for repair in self.repairs
-                if repair.kind in STEPS or (repair.masks and repair.known_at - repair.start > late)
-            ]
-        ).astype(np.int64)
+        turns = [
+            (repair.known_at, repair.withdrawn_at or repair.known_at)
+            for repair in self.repairs
+            if repair.kind in STEPS or (repair.masks and repair.known_at - repair.start > late)
+        ]
+        return np.unique(np.array(turns, np.int64))
 
     def at_level_of(self, cutoff: int) -> Self:
         """With the steps taken out that are known at `cutoff`."""
-        steps = tuple(r for r in self.repairs if r.kind in STEPS and r.known_at <= cutoff)
+        steps = tuple(r for r in self.repairs if r.kind in STEPS and r.holds_at(cutoff))
         if not steps:
             return self
         readings = self.readings.copy()
@@ -84,3 +88,7 @@ class JudgedSeries(LoadSeries):
     def total_change(self) -> Change:
         """From the first level to the present one."""
         return reduce(Change.then, (step.change or Change() for step in self.steps), Change())
+
+
+def _labelled_days(settings: Settings) -> list[str]:
+    return [str(np.datetime64(day, "D")) for day in parse_labels(settings.day_labels)]

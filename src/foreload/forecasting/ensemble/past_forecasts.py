@@ -18,7 +18,7 @@ MOST_CELLS = 120_000
 LEAST_ISSUES = 60
 # An issued forecast that lies so many interval widths from the warm-up's is of another load: one
 # from before a step or a revision, or with an event in it.
-SAME_FORECAST = 2.0
+SAME_FORECAST = 5.0
 _BAND = [RECORDED_LEVELS.index(level) for level in (0.1, 0.5, 0.9)]
 
 

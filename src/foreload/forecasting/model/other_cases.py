@@ -30,7 +30,8 @@ FORGOTTEN_SPACINGS = 6  # A habit has ended after so many of its usual waits wit
 def with_other_cases(forecast: SeriesForecast, series: JudgedSeries) -> SeriesForecast:
     """The forecast of the usual load, mixed with what the verdicts at its cutoff leave open."""
     repairs = standing(series.repairs, forecast.cutoff)
-    forecast = _with_habit(forecast, repairs)
+    if forecast.support is None:  # A load on a few levels has its jumps among them.
+        forecast = _with_habit(forecast, repairs)
     read = np.flatnonzero(~np.isnan(series.measured[: forecast.cutoff]))
     for repair in repairs:
         if repair.kind in STEPS:

@@ -59,7 +59,7 @@ class SeriesModel:
         self.donor_data: DonorData | None = None
         self.revisions = Revisions()
         self.learned_past: LearnedPast | None = None  # What `method` has learned from.
-        self._judged: tuple[LoadSeries, Settings, JudgedSeries] | None = None
+        self._judged: tuple[LoadSeries, object, JudgedSeries] | None = None
 
     def __repr__(self) -> str:
         state = f"issued {self.latest.issued}" if self.latest else "unfitted"
@@ -79,13 +79,13 @@ class SeriesModel:
     def judged(self) -> JudgedSeries:
         """The series without its adjustments, with provisional readings corrected, and with the
         verdicts on its odd readings. The method learns from `judged.at_level_of(cutoff)`."""
-        series, settings, cached = self.series, self.settings, self._judged
-        if cached is None or cached[0] is not series or cached[1] is not settings:
+        series, options = self.series, (self.settings, self.known)
+        if self._judged is None or self._judged[0] is not series or self._judged[1] != options:
             adjustments = self.adjustments
             usual = adjustments.removed(self.revisions.corrected(series))
-            judged = JudgedSeries.of(usual, settings, adjustments.explained(series.grid))
-            cached = self._judged = series, settings, judged
-        return cached[2]
+            judged = JudgedSeries.of(usual, *options, adjustments.explained(series.grid))
+            self._judged = series, options, judged
+        return self._judged[2]
 
     def default_time(self) -> pd.Timestamp:
         """The end of the last reading plus the latency."""

@@ -1,0 +1,153 @@
+"""Known causes of an abrupt change: the user's events, a driver, and the calendar.
+
+The forecasting models learn these themselves. Judged as an incident too, they would count twice.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from foreload.arrays import Bools, Floats, Ints
+from foreload.data.calendars import holiday_shares, month_days
+from foreload.data.cleaning.closures import MARGIN_HOURS
+from foreload.data.cleaning.memory import MEMORY_DAYS
+from foreload.data.grid import Grid
+from foreload.data.repairs import Repair
+
+# A driver explains an onset if, in the hours around it, it moves by so many times more than it did
+# in all but this share of the last weeks.
+DRIVER_HOURS, DRIVER_FACTOR, DRIVER_SHARE = 3, 1.5, 0.02
+YEAR_END = (1222, 102)  # Month and day of the first and last day on which sites close for it.
+# An incident recurs if a like one began within so many days of a year before. Both are then
+# believed, but only once they are too old to disturb the forecast of the next days.
+YEAR_DAYS, ANNIVERSARY_DAYS, SETTLING_DAYS = 365, 7, 45
+LIKE_LENGTH, LONGEST_DAYS = 3, 45
+
+
+@dataclass(frozen=True, eq=False)
+class Causes:
+    """What is known of a site. `explained` holds spans of positions; arrays are by position."""
+
+    country: str | None = None
+    special_days: Sequence[str] = ()
+    explained: Sequence[tuple[int, int]] = ()
+    drivers: Sequence[Floats] = ()
+    temperature: Floats | None = None
+
+    def is_holiday(self, days: Ints) -> Bools:
+        return (holiday_shares(self.country, days) == 1) | self._is_special(days)
+
+    def explain(self, grid: Grid, start: int, seen: int) -> bool:
+        """Whether they explain what began at position `start` and was evident at `seen`."""
+        if any(first <= start < stop for first, stop in self.explained):
+            return True
+        if self._is_special(local_days(grid, np.array([start, seen]))).any():
+            return True
+        reach = max(1, DRIVER_HOURS * grid.step.per_day // 24)
+        before, after = max(start - reach, 0), min(start + reach - 1, seen)
+        for values in self.drivers:
+            past = values[max(before - MEMORY_DAYS * grid.step.per_day, 0) : before + 1]
+            moves = np.abs(past[after - before :] - past[: before - after])
+            if (moves := moves[~np.isnan(moves)]).size:
+                usual = np.quantile(moves, 1 - DRIVER_SHARE)
+                if abs(values[after] - values[before]) > DRIVER_FACTOR * usual:
+                    return True
+        return False
+
+    def _is_special(self, days: Ints) -> Bools:
+        return np.isin(days, np.array(self.special_days, "M8[D]").astype(np.int64))
+
+
+@dataclass(frozen=True)
+class _Incident:
+    """The verdicts from an onset to its end, which is `over` at a cutoff if there is one yet."""
+
+    repairs: list[Repair]
+    start: int
+    lower: bool
+    stop: int | None = None
+    over: int | None = None
+
+    def is_like(self, earlier: "_Incident", per_day: int) -> bool:
+        apart = abs(self.start - earlier.start - YEAR_DAYS * per_day)
+        return self.lower == earlier.lower and apart <= ANNIVERSARY_DAYS * per_day
+
+    @property
+    def length(self) -> float:
+        return np.inf if self.stop is None else self.stop - self.start
+
+
+def without_calendar(repairs: list[Repair], grid: Grid, causes: Causes) -> Iterator[Repair]:
+    """The verdicts on incidents, less those that days off or a yearly habit explain.
+
+    One that begins on such a day is held back, and stands after all if it outlasts the day.
+    """
+    incidents, per_day = _incidents(repairs), grid.step.per_day
+    believed: dict[int, int] = {}  # By start, the cutoff from which each is ordinary load.
+    for at, incident in enumerate(incidents):
+        known_at = min(repair.known_at for repair in incident.repairs)
+        alike = [old for old in incidents[:at] if incident.is_like(old, per_day) and old.over]
+        waits: list[float] = [_days_off(grid, causes, incident.start) if incident.lower else 0]
+        waits += [2 * old.length for old in alike if believed.get(old.start, np.inf) <= known_at]
+        until = incident.start + int(max(waits))
+        for old in alike:
+            lengths = sorted([old.length, incident.length])
+            if incident.over and lengths[1] <= min(
+                LIKE_LENGTH * lengths[0], LONGEST_DAYS * per_day
+            ):
+                believed[incident.start] = incident.over + SETTLING_DAYS * per_day
+                believed.setdefault(old.start, believed[incident.start])
+        if incident.over and incident.over <= until:
+            incident.repairs.clear()
+        incident.repairs[:] = [
+            replace(r, known_at=max(r.known_at, until)) for r in incident.repairs
+        ]
+    for incident in incidents:
+        for repair in incident.repairs:
+            ends = [end for end in (repair.withdrawn_at, believed.get(incident.start)) if end]
+            if (repair := replace(repair, withdrawn_at=min(ends, default=None))).holds_at(
+                repair.known_at
+            ):
+                yield repair
+
+
+def local_days(grid: Grid, positions: Ints) -> Ints:
+    return grid.wall(positions).to_numpy().astype("M8[D]").astype(np.int64)
+
+
+def _incidents(repairs: list[Repair]) -> list[_Incident]:
+    """A step and the return that follows it at once are one incident."""
+    by_start: dict[int, list[Repair]] = {}
+    for repair in repairs:
+        by_start.setdefault(repair.start, []).append(repair)
+    incidents: list[_Incident] = []
+    for start, own in sorted(by_start.items()):
+        kinds = {repair.kind: repair for repair in own}
+        change = next(repair.change for repair in own if repair.change)
+        lower = change.factor < 1 or change.offset < 0
+        if "return" in kinds and incidents and "step" in {r.kind for r in incidents[-1].repairs}:
+            step = incidents.pop()
+            over = kinds["return"].known_at
+            incidents.append(_Incident(step.repairs + own, step.start, step.lower, start, over))
+        elif "event" in kinds and "step" not in kinds:
+            incidents.append(
+                _Incident(own, start, lower, kinds["event"].stop, kinds["event"].known_at)
+            )
+        else:
+            incidents.append(_Incident(own, start, lower))
+    return incidents
+
+
+def _days_off(grid: Grid, causes: Causes, start: int) -> int:
+    """For how many positions from `start` on a site may be shut for holidays or the year's end."""
+    margin = MARGIN_HOURS * grid.step.per_day // 24
+    days = local_days(grid, start + np.arange(MEMORY_DAYS * grid.step.per_day))
+    dates = month_days(distinct := np.unique(days))
+    off = (causes.is_holiday(distinct) | (dates >= YEAR_END[0]) | (dates <= YEAR_END[1]))[
+        days - days[0]
+    ]
+    if not off[: margin + 1].any():
+        return 0
+    first = int(off.argmax())
+    return first + int(off[first:].argmin()) + margin + 1
