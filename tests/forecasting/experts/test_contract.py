@@ -109,7 +109,7 @@ def from_few_days(group, days):
 
 
 @cache
-def of_other_routine(group, step_minutes, horizon):
+def of_other_schedule(group, step_minutes, horizon):
     days = 400 if step_minutes == 1440 else 70
     frame = simulate_feeder(days, step_minutes).frame[["time", "load"]]
     model = forecaster(group, horizon=horizon, issue_at=None, known=None)
@@ -198,6 +198,6 @@ def test_it_beats_seasonal_naive_on_a_load_that_follows_the_weather(name):
     ("step_minutes", "horizon", "steps"), [(1440, "14d", 14), (30, "3h", 6), (60, "7d", 168)]
 )
 def test_other_steps_and_horizons_need_no_drivers(name, step_minutes, horizon, steps):
-    forecast = values([of_other_routine(group_of(name), step_minutes, horizon)], name)
+    forecast = values([of_other_schedule(group_of(name), step_minutes, horizon)], name)
     assert forecast.shape == (steps,)
     assert ((forecast > 3) & (forecast < 16)).all()
