@@ -10,7 +10,7 @@ from foreload import store, tables
 from foreload.errors import InputError, ModelFileError
 from foreload.tables import learn
 from foreload.tables.boosting import Boosting
-from foreload.tables.families import FAMILIES, SIMPLEST_FIRST, entrants
+from foreload.tables.families import FAMILIES, SIMPLEST_FIRST, candidates
 from foreload.tables.fitted import Fitted
 from foreload.tables.screening import screen
 from foreload.tables.settings import LearnSettings
@@ -107,7 +107,7 @@ def test_rules_state_the_rule_behind_the_classes(buildings, family):
     [
         pytest.param(name, classes, marks=[SLOW] * (name == "game"))
         for classes in (False, True)
-        for name in entrants((), classes)
+        for name in candidates((), classes)
     ],
 )
 def test_every_family_learns_and_answers_the_same_after_loading(

@@ -12,6 +12,10 @@ from foreload.learners import boosting
 NUMBER_ROUNDS, CLASS_ROUNDS, LEARNING_RATE = 400, 150, 0.05
 # Beyond so many rows the learning rate is doubled, as the rounds would no longer suffice.
 MANY_ROWS = 20_000
+# Leaves grow with the root of the rows, and their size with the rows: larger trees learn noise.
+ROOT_ROWS_PER_LEAF, LEAVES = 3, (4, 63)
+ROWS_PER_LEAF_ROW, LEAF_ROWS = 60, (2, 20)
+FEATURE_SHARE = 0.7  # Tried at each split: fewer make the trees differ, and each of them weaker.
 
 
 class Boosting:
@@ -26,10 +30,10 @@ class Boosting:
             "objective": objective,
             "num_class": self.classes if objective == "multiclass" else 1,
             "learning_rate": LEARNING_RATE * (2 if len(X) > MANY_ROWS else 1),
-            "num_leaves": int(np.clip(np.sqrt(len(X)) / 3, 4, 63)),
-            "min_data_in_leaf": int(np.clip(len(X) // 60, 2, 20)),
+            "num_leaves": int(np.clip(np.sqrt(len(X)) / ROOT_ROWS_PER_LEAF, *LEAVES)),
+            "min_data_in_leaf": int(np.clip(len(X) // ROWS_PER_LEAF_ROW, *LEAF_ROWS)),
             "min_data_in_bin": 1,
-            "feature_fraction_bynode": 0.7,
+            "feature_fraction_bynode": FEATURE_SHARE,
         }
         rounds = CLASS_ROUNDS if self.classes else NUMBER_ROUNDS
         self._trees = boosting.train(X, y, rounds, self.seed, **settings)

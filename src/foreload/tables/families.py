@@ -11,13 +11,35 @@ from foreload.errors import InputError
 from foreload.tables.boosting import Boosting
 from foreload.tables.settings import LearnSettings
 
+# Ridge penalties, among which leave-one-out chooses; and the steps of logistic regression.
+PENALTIES, LOGISTIC_STEPS = np.logspace(-6, 4, 21), 300
+# A tree with more leaves is more accurate, and no longer reads as rules.
 MAX_RULES = 24
+# A leaf holds one in so many of the rows, within a range: smaller leaves follow the noise.
+ROWS_PER_LEAF_ROW, LEAF_ROWS = 50, (2, 20)
+# A split of classes must sort so many rows better to stay, and at most this share of a small table.
+PRUNED_ROWS, PRUNED_SHARE = 3, 0.02
+# Features tried at a forest's split, and the rows for which its leaves grow by one: these buy time.
+FOREST_SHARE, FOREST_TRIED, FOREST_ROWS = 0.6, 10, 2000
 # Steps of gradient descent, whatever the table's size, so that the cost does not grow with it.
-DESCENT_STEPS = 1500
+DESCENT_STEPS, FULL_BATCH_STEPS, EPOCHS = 1500, 400, (5, 400)
+# The curvature of standardised inputs is at most their number; a longer step may diverge.
+LONGEST_STEP, STEP_TIMES_FEATURES = 0.05, 0.3
+# One row's gradient is noisy, so stochastic descent starts with a step so many times shorter.
+STOCHASTIC_CAUTION = 10
+# Larger batches steady the gradient, and cost more. Backpropagation makes about ten of a table.
+BATCH_ROWS, LARGEST_BATCH, BATCHES = 64, 256, 10
+HIDDEN_UNITS, LEARNING_RATE = 48, 0.01  # Enough to converge within the steps above.
+# Weight decay. Classes get more, since their loss rewards ever larger weights.
+NUMBER_DECAY, CLASS_DECAY = 0.03, 0.3
+# Without a floor, an indicator that is constant within a class would veto all other inputs.
+VARIANCE_FLOOR = 0.05
+# A higher cost follows the rows more closely; each fold that calibrates the classes is a fit.
+SVM_COST, SVM_FOLDS = 3, 3
 # An ensemble grows one network for each class and member, so many classes get fewer members.
-MEMBERS, NETWORKS = 8, 16
+MEMBERS, NETWORKS = (2, 8), 16
 # Weights of one Bayesian network: each step costs rows × weights².
-BAYESIAN_WEIGHTS = 200
+BAYESIAN_WEIGHTS, BAYESIAN_UNITS, BAYESIAN_STEPS = 200, (4, 12), 70
 # Of two families with equal scores, the earlier one here wins.
 SIMPLEST_FIRST = (
     *("baseline", "linear", "descent", "bayes", "cart", "c45", "combi", "gmdh", "game", "svm"),
@@ -68,14 +90,14 @@ def _baseline(task: Task) -> Any:
 def _linear(task: Task) -> Any:
     from sklearn.linear_model import LogisticRegression, RidgeCV
 
-    return LogisticRegression(max_iter=300) if task.classes else RidgeCV(np.logspace(-6, 4, 21))
+    return LogisticRegression(max_iter=LOGISTIC_STEPS) if task.classes else RidgeCV(PENALTIES)
 
 
 def _perceptron(task: Task, batch: int, steps: int, **settings: Any) -> Any:
     from sklearn.neural_network import MLPClassifier, MLPRegressor
 
     batch = min(batch, task.rows)
-    epochs = int(np.clip(steps * batch // task.rows, 5, 400))
+    epochs = int(np.clip(steps * batch // task.rows, *EPOCHS))
     kind = MLPClassifier if task.classes else MLPRegressor
     return kind(batch_size=batch, max_iter=epochs, random_state=task.seed, **settings)
 
@@ -83,31 +105,29 @@ def _perceptron(task: Task, batch: int, steps: int, **settings: Any) -> Any:
 def _descent(task: Task) -> Any:
     from sklearn.linear_model import SGDClassifier, SGDRegressor
 
-    # The curvature of standardised inputs is at most their number; a longer step may diverge.
-    step = min(0.05, 0.3 / task.features)
+    step = min(LONGEST_STEP, STEP_TIMES_FEATURES / task.features)
     if task.settings.descent == "stochastic":
-        shared = {"learning_rate": "adaptive", "eta0": step / 10, "random_state": task.seed}
+        step /= STOCHASTIC_CAUTION
+        shared = {"learning_rate": "adaptive", "eta0": step, "random_state": task.seed}
         return SGDClassifier("log_loss", **shared) if task.classes else SGDRegressor(**shared)
-    batch = task.rows if task.settings.descent == "batch" else 64
-    steps = 400 if task.settings.descent == "batch" else DESCENT_STEPS
+    batch = task.rows if task.settings.descent == "batch" else BATCH_ROWS
+    steps = FULL_BATCH_STEPS if task.settings.descent == "batch" else DESCENT_STEPS
     return _perceptron(
         task, batch, steps, hidden_layer_sizes=(), solver="sgd", learning_rate_init=step
     )
 
 
 def _backprop(task: Task) -> Any:
-    batch = int(np.clip(task.rows // 10, 64, 256))
-    decay = 0.3 if task.classes else 0.03
-    return _perceptron(
-        task, batch, DESCENT_STEPS, hidden_layer_sizes=(48,), learning_rate_init=0.01, alpha=decay
-    )
+    batch = int(np.clip(task.rows // BATCHES, BATCH_ROWS, LARGEST_BATCH))
+    network = {"hidden_layer_sizes": (HIDDEN_UNITS,), "learning_rate_init": LEARNING_RATE}
+    decay = CLASS_DECAY if task.classes else NUMBER_DECAY
+    return _perceptron(task, batch, DESCENT_STEPS, alpha=decay, **network)
 
 
 def _bayes(task: Task) -> Any:
     from sklearn.naive_bayes import GaussianNB
 
-    # Without a floor, an indicator that is constant within a class would veto all other inputs.
-    return GaussianNB(var_smoothing=0.05)
+    return GaussianNB(var_smoothing=VARIANCE_FLOOR)
 
 
 def _cart(task: Task) -> Any:
@@ -115,9 +135,8 @@ def _cart(task: Task) -> Any:
 
     return (DecisionTreeClassifier if task.classes else DecisionTreeRegressor)(
         max_leaf_nodes=max(MAX_RULES, 2 * task.classes),
-        min_samples_leaf=int(np.clip(task.rows // 50, 2, 20)),
-        # A split must sort about three rows better to stay; of numbers, the leaf limit suffices.
-        ccp_alpha=min(0.02, 3 / task.rows) if task.classes else 0.0,
+        min_samples_leaf=int(np.clip(task.rows // ROWS_PER_LEAF_ROW, *LEAF_ROWS)),
+        ccp_alpha=min(PRUNED_SHARE, PRUNED_ROWS / task.rows) if task.classes else 0.0,
         random_state=task.seed,
     )
 
@@ -127,8 +146,8 @@ def _forest(task: Task) -> Any:
 
     if task.classes:
         return RandomForestClassifier(random_state=task.seed)
-    tried = max(1, min(round(0.6 * task.features), 10))
-    leaf = 1 + task.rows // 2000
+    tried = max(1, min(round(FOREST_SHARE * task.features), FOREST_TRIED))
+    leaf = 1 + task.rows // FOREST_ROWS
     return RandomForestRegressor(max_features=tried, min_samples_leaf=leaf, random_state=task.seed)
 
 
@@ -136,16 +155,18 @@ def _svm(task: Task) -> Any:
     from sklearn.calibration import CalibratedClassifierCV
     from sklearn.svm import SVC, SVR
 
-    return CalibratedClassifierCV(SVC(C=3), cv=3, ensemble=False) if task.classes else SVR(C=3)
+    if task.classes:
+        return CalibratedClassifierCV(SVC(C=SVM_COST), cv=SVM_FOLDS, ensemble=False)
+    return SVR(C=SVM_COST)
 
 
 def _bayesian_mlp(task: Task) -> Any:
-    hidden = int(np.clip(BAYESIAN_WEIGHTS // (task.features + 2), 4, 12))
-    return learners.BayesianMLPRegressor((hidden,), max_iter=70, random_state=task.seed)
+    hidden = int(np.clip(BAYESIAN_WEIGHTS // (task.features + 2), *BAYESIAN_UNITS))
+    return learners.BayesianMLPRegressor((hidden,), max_iter=BAYESIAN_STEPS, random_state=task.seed)
 
 
 def _members(task: Task) -> int:
-    return int(np.clip(NETWORKS // max(task.classes, 1), 2, MEMBERS))
+    return int(np.clip(NETWORKS // max(task.classes, 1), *MEMBERS))
 
 
 def _game(task: Task) -> Any:
@@ -171,6 +192,7 @@ def _lightgbm(task: Task) -> Any:
     return Boosting(task.classes, task.seed)
 
 
+# The most rows and features keep each fit to seconds.
 FAMILIES = {
     "baseline": Family("Baseline", _baseline, "raw", 10**9, 1),
     "linear": Family("Linear", _linear, "scaled", 50_000, 300),
@@ -191,7 +213,7 @@ FAMILIES = {
 }
 
 
-def entrants(named: tuple[str, ...], classes: bool) -> list[str]:
+def candidates(named: tuple[str, ...], classes: bool) -> list[str]:
     """The baseline and the named families, or all that suit the task."""
     suited = [name for name, f in FAMILIES.items() if (f.classes if classes else f.numbers)]
     if wrong := [name for name in named if name not in suited]:

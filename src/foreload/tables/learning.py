@@ -9,7 +9,7 @@ from foreload.data.options import ReadOptions
 from foreload.data.tables import read_table
 from foreload.errors import InputError
 from foreload.notes import Note
-from foreload.tables.families import entrants, title
+from foreload.tables.families import candidates, title
 from foreload.tables.fitted import Fitted
 from foreload.tables.importance import permutation_importance
 from foreload.tables.model import HeldOut, TableModel
@@ -87,7 +87,7 @@ def learn(
     found, frame.attrs = frame.attrs, {}  # pandas would copy them at every step.
     examples, notes = screen(frame, str(target), settings)
     metric = choose_metric(examples, settings.metric)
-    names = entrants(settings.models, bool(examples.classes))
+    names = candidates(settings.models, bool(examples.classes))
 
     parts = examples.folds(HELD_OUT_PARTS, settings.seed)
     training, held_out = examples.take(parts < parts.max()), examples.take(parts == parts.max())

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from sklearn.ensemble import BaggingRegressor, RandomForestRegressor
@@ -19,6 +20,21 @@ from foreload.learners.game import GAMERegressor
 from foreload.learners.gmdh import GMDHRegressor
 from foreload.learners.inductive import InductiveRegressor
 from foreload.learners.rbf import RBFRegressor
+
+# The most rows to learn from, by what a row costs the family: more gain little, and take longer.
+CHEAP_ROWS, ENSEMBLE_ROWS, GAME_ROWS, KERNEL_ROWS = 12_000, 8000, 6000, 4000
+# These families learn what a linear correction leaves, which is mostly noise. So each is held
+# smooth, by a penalty, large leaves, small samples or few steps; looser settings follow the noise.
+RIDGE_PENALTY = 100.0
+TREE = {"min_samples_leaf": 0.01, "max_leaf_nodes": 32}
+BAGGING, BAGGED_TREE = {"n_estimators": 30, "max_samples": 0.2}, {"min_samples_leaf": 8}
+FOREST = {"n_estimators": 60, "min_samples_leaf": 5, "max_features": 0.25, "max_samples": 0.3}
+SUPPORT_VECTORS = {"C": 1.0, "epsilon": 0.2}
+NETWORK = {"hidden_layer_sizes": (48,), "alpha": 1.0}
+DESCENT = {"batch_size": 128, "learning_rate_init": 0.002, "max_iter": 30}
+# Smaller searches than a table gets, since they are repeated at every refit.
+GMDH: dict[str, Any] = {"n_models": 3, "survivors": 12, "max_layers": 4}
+GAME: dict[str, Any] = {"n_models": 3, "generations": 4, "max_layers": 3, "polish_steps": 15}
 
 
 class _FixedEpochs(Regressor):
@@ -44,36 +60,32 @@ class Inductive(Regressor):
 
 
 def linear() -> Expert:
-    return Regressor(Ridge(100.0))
+    return Regressor(Ridge(RIDGE_PENALTY))
 
 
 def tree() -> Expert:
-    return Regressor(DecisionTreeRegressor(min_samples_leaf=0.01, max_leaf_nodes=32), 12_000)
+    return Regressor(DecisionTreeRegressor(**TREE), CHEAP_ROWS)
 
 
 def bagged_trees() -> Expert:
-    trees = BaggingRegressor(DecisionTreeRegressor(min_samples_leaf=8), 30, max_samples=0.2)
-    return Regressor(trees, 8000)
+    trees = BaggingRegressor(DecisionTreeRegressor(**BAGGED_TREE), **BAGGING)
+    return Regressor(trees, ENSEMBLE_ROWS)
 
 
 def forest() -> Expert:
-    trees = RandomForestRegressor(60, min_samples_leaf=5, max_features=0.25, max_samples=0.3)
-    return Regressor(trees, 8000)
+    return Regressor(RandomForestRegressor(**FOREST), ENSEMBLE_ROWS)
 
 
 def svr() -> Expert:
-    return Regressor(SVR(C=1.0, epsilon=0.2), 4000)
+    return Regressor(SVR(**SUPPORT_VECTORS), KERNEL_ROWS)
 
 
 def backprop() -> Expert:
-    network = MLPRegressor(
-        hidden_layer_sizes=(48,), alpha=1.0, batch_size=128, learning_rate_init=0.002, max_iter=30
-    )
-    return _FixedEpochs(network, 12_000)
+    return _FixedEpochs(MLPRegressor(**NETWORK, **DESCENT), CHEAP_ROWS)
 
 
 def rbf() -> Expert:
-    return Regressor(RBFRegressor(), 12_000)
+    return Regressor(RBFRegressor(), CHEAP_ROWS)
 
 
 def crbm() -> Expert:
@@ -81,8 +93,8 @@ def crbm() -> Expert:
 
 
 def gmdh() -> Expert:
-    return Inductive(GMDHRegressor(survivors=12, max_layers=4, n_models=3), 8000)
+    return Inductive(GMDHRegressor(**GMDH), ENSEMBLE_ROWS)
 
 
 def game() -> Expert:
-    return Inductive(GAMERegressor(3, generations=4, max_layers=3, polish_steps=15), 6000)
+    return Inductive(GAMERegressor(**GAME), GAME_ROWS)

@@ -30,6 +30,16 @@ LATEST_HOURS, LATEST_FADES, RECENT_HOURS, RECENT_FADE = 1, (3, 24), (8, 48), 24
 LONG_DAYS, SHORT_DAYS, WEEKDAY_DAYS, ANY_DAYS, SPREAD_DAYS = 99, 2, 7, 1, 14
 # The usual autocorrelation of departures after a day, and after three hours.
 USUAL_DAILY, USUAL_HOURLY = 0.1, 0.4
+# In scatters: where a departure is clipped for its autocorrelation, and where its effect levels
+# off. Higher values let one odd reading decide. Then the range of the usual load about its level.
+LARGEST_DEPARTURE, SATURATION, RELATIVE_LOAD = 4, 2, (-1, 2)
+# The memory in hours of the latest weather and of the size of the latest departures.
+WEATHER_HOURS, SPREAD_HOURS = 24, 24
+# Added to variances, so that a window that hardly moved shows no response and no autocorrelation.
+WEATHER_VARIANCE, DEPARTURE_VARIANCE = 0.05, 1e-3
+# Divisors that bring the daily swing and the level near a scatter, to suit the penalty and floors.
+SWING_PER_WEATHER, SWING_PER_SPREAD, LEVEL_PER_SPREAD = 10, 5, 20
+UNSEEN_SHARE = 0.5  # A kind of day counts as unseen if more of its slots never had a reading.
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,13 +127,15 @@ def _terms(windows: Windows, days: Ints, slots: Ints) -> tuple[Floats, Floats, F
     fades = 1, np.exp(-lead / RECENT_FADE)
     latest += [lately(residual, span) * fade for span in RECENT_HOURS for fade in fades]
     # How far a departure carries on depends on its size, and on how the window's own ones did.
-    clipped = np.clip(residual / scatter[:, :, None], -4, 4).reshape(len(residual), -1)
+    relative = (residual / scatter[:, :, None]).reshape(len(residual), -1)
+    clipped = np.clip(relative, -LARGEST_DEPARTURE, LARGEST_DEPARTURE)
     daily, hourly = (_persistence(clipped, lag) for lag in (per_day, max(1, per_day // 8)))
     changes = [*by_day, *latest]
-    changes += [2 * scatter * np.tanh(change / scatter / 2) for change in changes]
+    changes += [SATURATION * scatter * np.tanh(change / scatter / SATURATION) for change in changes]
     changes += [change * (daily - USUAL_DAILY) for change in (*by_day, *latest[2::2])]
     changes += [change * (hourly - USUAL_HOURLY) for change in latest]
-    changes += [change * np.clip(usual / (level + 1e-12) - 1, -1, 2) for change in latest[2::2]]
+    above_level = np.clip(usual / (level + 1e-12) - 1, *RELATIVE_LOAD)
+    changes += [change * above_level for change in latest[2::2]]
     changes += [smooth[:, days, slots] - usual, other[:, days, slots] - usual]
     changes += [swing * unseen[:, days] * (resting[:, days] == kind) for kind in (True, False)]
     changes += [swing * (windows.weekday[:, days] == day) * ~holiday for day in range(7)]
@@ -133,14 +145,16 @@ def _terms(windows: Windows, days: Ints, slots: Ints) -> tuple[Floats, Floats, F
         departure = before - _mean(before, 1.0, (1,))[:, None]
         coming = term[:, days, slots] - by_slot(before, None, LONG_DAYS)
         response = _mean(departure * residual, 1.0, (1, 2)) / (
-            _mean(departure**2, 1.0, (1, 2)) + 0.05
+            _mean(departure**2, 1.0, (1, 2)) + WEATHER_VARIANCE
         )
-        for change in (coming, coming - lately(departure, 24)):
-            changes += [change * scatter, change * swing / 10, change * response[:, None]]
+        for change in (coming, coming - lately(departure, WEATHER_HOURS)):
+            by_swing = change * swing / SWING_PER_WEATHER
+            changes += [change * scatter, by_swing, change * response[:, None]]
     terms = _stacked([change / scatter for change in changes] + [np.ones(1)])
 
     spreads = [by_slot(np.abs(residual), of_days, SPREAD_DAYS) for of_days in (alike, None)]
-    spreads += [swing / 5, lately(np.abs(residual), 24), by_day[1], by_day[2], level / 20]
+    spreads += [swing / SWING_PER_SPREAD, lately(np.abs(residual), SPREAD_HOURS)]
+    spreads += [by_day[1], by_day[2], level / LEVEL_PER_SPREAD]
     predictors = [np.log(np.abs(spread) / scatter + SPREAD_FLOOR) for spread in spreads]
     predictors += [np.log1p(np.maximum(lead, 0)), holiday]
     predictors += [unseen[:, days], resting[:, days], np.ones(1)]
@@ -154,7 +168,7 @@ def _profiles(past: Floats, resting: Bools, level: Floats) -> tuple[Floats, Floa
     kinds = [
         _median(np.where((resting == kind)[..., None], past, np.nan)) for kind in (False, True)
     ]
-    gaps = [np.isnan(kind).mean(axis=2) > 0.5 for kind in kinds]
+    gaps = [np.isnan(kind).mean(axis=2) > UNSEEN_SHARE for kind in kinds]
     work, rest = (np.where(np.isnan(kind), overall, kind) for kind in kinds)
     at_rest = resting[..., None]
     unseen = np.where(resting, gaps[1], gaps[0])
@@ -164,7 +178,7 @@ def _profiles(past: Floats, resting: Bools, level: Floats) -> tuple[Floats, Floa
 def _persistence(values: Floats, lag: int) -> Floats:
     """Each window's autocorrelation at `lag`, as a column."""
     covariance = _mean(values[:, lag:] * values[:, :-lag], 1.0, (1,))
-    return (covariance / (_mean(values**2, 1.0, (1,)) + 1e-3))[:, None]
+    return (covariance / (_mean(values**2, 1.0, (1,)) + DEPARTURE_VARIANCE))[:, None]
 
 
 def _median(values: Floats) -> Floats:

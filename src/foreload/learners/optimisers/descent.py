@@ -13,8 +13,10 @@ LM_STEPS = 6
 FIRST_DAMPING = 0.05
 # What multiplies the damping after a step that helped, and after one that did not.
 EASING, TIGHTENING = 0.2, 8.0
-MAX_ITERATIONS = 150
-MAX_SWEEPS = 10
+# Where QN and CG stop, and the searches along the axes. Finer fits take longer and rank alike.
+MAX_ITERATIONS, GRADIENT_TOLERANCE = 150, 1e-4
+MAX_SWEEPS, AXIS_TOLERANCE = 10, 1e-3
+AXIS_STEPS = (-2, 2)  # The range of one step: a wider one may leap into another valley.
 
 
 def levenberg_marquardt(problem: Problem, start: Floats, rng: np.random.Generator) -> Floats:
@@ -70,7 +72,7 @@ def _minimise_sum(method: str, problem: Problem, start: Floats) -> Floats:
         loss, gradient, _ = problem.linearise(flat.reshape(start.shape))
         return loss.sum(), gradient.ravel()
 
-    options = {"maxiter": MAX_ITERATIONS, "gtol": 1e-4}
+    options = {"maxiter": MAX_ITERATIONS, "gtol": GRADIENT_TOLERANCE}
     found = minimize(total, start.ravel(), jac=True, method=method, options=options)
     return found.x.reshape(start.shape)
 
@@ -91,7 +93,10 @@ def _along_axes(problem: Problem, start: Floats, order: Callable[..., Iterable[i
             before = loss
             for axis in order(np.flatnonzero(unit.free[0])):
                 found = minimize_scalar(
-                    moved, bounds=(-2, 2), args=(unit, point, axis), options={"xatol": 1e-3}
+                    moved,
+                    bounds=AXIS_STEPS,
+                    args=(unit, point, axis),
+                    options={"xatol": AXIS_TOLERANCE},
                 )
                 if found.fun < loss:
                     point[axis], loss = point[axis] + found.x, found.fun

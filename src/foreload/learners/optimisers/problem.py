@@ -13,6 +13,8 @@ from foreload.learners.units import Iterative
 FAILED = 2.0**40
 # Scaled data need no larger coefficient; the derivative-free searches stay within it.
 LIMIT = 20.0
+# The swarms and SADE get the same number of loss evaluations for each unit.
+EVALUATIONS = 3000
 # A search has stalled after this many rounds in a row that gain less than this share.
 STALL_ROUNDS, STALL_GAIN = 20, 1e-3
 
