@@ -1,5 +1,6 @@
 """Fixtures that all tests share."""
 
+import builtins
 import os
 import shutil
 from dataclasses import dataclass
@@ -20,6 +21,25 @@ def postgres_url():
     if not os.environ.get("FORELOAD_TEST_POSTGRES"):
         pytest.skip("FORELOAD_TEST_POSTGRES does not name a PostgreSQL database")
     return os.environ["FORELOAD_TEST_POSTGRES"]
+
+
+@pytest.fixture
+def lose_openmp(monkeypatch):
+    """A function after which LightGBM fails to load, as on a machine without OpenMP."""
+    from foreload.learners import boosting
+
+    real = builtins.__import__
+
+    def failing(name, *arguments, **keywords):
+        if name == "lightgbm":
+            raise OSError("libgomp.so.1: cannot open shared object file")
+        return real(name, *arguments, **keywords)
+
+    def lose():
+        boosting._booster.cache_clear()
+        monkeypatch.setattr(builtins, "__import__", failing)
+
+    return lose
 
 
 @dataclass(frozen=True)

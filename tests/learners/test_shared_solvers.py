@@ -1,5 +1,3 @@
-import builtins
-
 import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
@@ -28,15 +26,8 @@ def test_trees_are_reproducible_text():
     assert np.corrcoef(boosting.predict(trees, X), Y)[0, 1] > 0.95
 
 
-def test_a_missing_openmp_is_a_named_error(monkeypatch):
-    real = builtins.__import__
-
-    def without_openmp(name, *arguments):
-        if name == "lightgbm":
-            raise OSError("libgomp.so.1: cannot open shared object file")
-        return real(name, *arguments)
-
-    monkeypatch.setattr(builtins, "__import__", without_openmp)
+def test_a_missing_openmp_is_a_named_error(lose_openmp):
+    lose_openmp()
     with pytest.raises(UnsuitableError) as raised:
         boosting.train(X, Y, 5, seed=0)
     assert raised.value.code == "no-openmp"

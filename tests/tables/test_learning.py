@@ -222,3 +222,11 @@ def test_notes_have_codes_and_a_notebook_shows_names_as_text():
     assert [note.code for note in answers.attrs["notes"]] == ["out-of-range"]
     assert "<b>" not in model._repr_html_()
     assert "<table" in model._repr_html_()
+
+
+def test_a_whole_file_is_not_called_damaged_for_want_of_openmp(tmp_path, lose_openmp):
+    rows = pd.DataFrame({"x": np.random.default_rng(0).normal(size=200)}).eval("y = x * x")
+    foreload.learn(rows, "y", models="lightgbm", effort="fast").save(tmp_path / "model")
+    lose_openmp()
+    with pytest.raises(foreload.UnsuitableError, match="needs OpenMP"):
+        foreload.tables.load(tmp_path / "model")

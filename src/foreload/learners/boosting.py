@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from foreload.arrays import Floats
 from foreload.errors import UnsuitableError
 
+NEEDS_OPENMP = "LightGBM needs OpenMP (libgomp1 on Debian, libomp on macOS)"
 # The same trees on any machine, and nothing printed.
 _REPRODUCIBLE = {"num_threads": 1, "force_col_wise": True, "deterministic": True, "verbosity": -1}
 
@@ -32,6 +33,14 @@ def predict(trees: str, X: Floats) -> Floats:
     return np.asarray(_booster(trees).predict(X, num_threads=1))
 
 
+def is_available() -> bool:
+    """Whether LightGBM loads. A model may be trained where it does, and used where it does not."""
+    try:
+        return bool(_library())
+    except UnsuitableError:
+        return False
+
+
 @lru_cache(maxsize=8)
 def _booster(trees: str) -> Any:
     return _library().Booster(model_str=trees)
@@ -41,7 +50,5 @@ def _library() -> Any:
     try:
         import lightgbm
     except OSError as error:
-        raise UnsuitableError(
-            "LightGBM needs OpenMP (libgomp1 on Debian, libomp on macOS)", code="no-openmp"
-        ) from error
+        raise UnsuitableError(NEEDS_OPENMP, code="no-openmp") from error
     return lightgbm

@@ -28,10 +28,23 @@ COLUMNS = ["name", "rows", "importance", "stability_index", "outside", "error", 
 
 
 def check_rows(model: TableModel, table: Any, reading: ReadOptions | None = None) -> Health:
-    """A row for each input, and for the target if `table` has it.
+    """Check whether new rows are still like those that a table model learned from.
 
-    `outside` is the share of values beyond the training range or of an unseen category. The
-    `error` is the mean absolute one, or the share of wrong classes.
+    Args:
+        model: The result of `learn`.
+        table: New rows: a frame, a file, or anything else that `learn` takes.
+        reading: How to read them.
+
+    Returns:
+        The alarms and notes, and a `table` with a row for each input, and for the target if the
+        rows have it. `outside` is the share of values beyond the training range or of an unseen
+        category. The `error` is the mean absolute one, or the share of wrong classes.
+
+    Example:
+        >>> learned = foreload.learn(readings, "load", models="linear")
+        >>> warmer = readings.assign(temperature=readings["temperature"] + 30)
+        >>> "drift" in [alarm.code for alarm in check_rows(learned, warmer).alarms]
+        True
     """
     frame = model.read(table, reading or ReadOptions())
     X, known = model.inputs(frame)[0], model.examples

@@ -15,7 +15,7 @@ import pandas as pd
 from foreload import store
 from foreload.arrays import Floats
 from foreload.atomic import PathLike
-from foreload.errors import ModelFileError
+from foreload.errors import ModelFileError, UnsuitableError
 from foreload.notes import Note
 from foreload.serialization import Migration, build, dump, migrate
 from foreload.tables.columns import Column
@@ -74,13 +74,27 @@ def save(model: TableModel, path: PathLike) -> None:
 
 
 def load(path: PathLike) -> TableModel:
-    """Read a model that `learn` saved."""
+    """Open a model that `TableModel.save` or the `learn` command wrote.
+
+    Args:
+        path: A `.foreload` file.
+
+    Returns:
+        The model. Its `changed` is true if it no longer answers as it did when it was saved.
+
+    Example:
+        >>> foreload.learn(readings, "load", models="linear").save("table.foreload")
+        >>> foreload.tables.load("table.foreload").winner
+        'linear'
+    """
     with store.Archive(path, KIND) as archive:
         document = archive.read("model")
         cache = archive.read("cache") if "cache" in archive.names else None
     try:
         with one_thread():
             return _model(build(TableRecord, migrate(document, MIGRATIONS)), cache)
+    except UnsuitableError:  # The file is whole, and this machine cannot run its model.
+        raise
     except Exception as error:
         raise ModelFileError(
             f"{path} is damaged or is from a newer release. Upgrade, or run learn again."

@@ -44,3 +44,12 @@ def test_bursts_come_near_their_true_quantiles_and_a_backtest_is_the_live_path(t
 
 def test_an_ordinary_load_is_not_taken_for_bursts():
     assert fitted(hourly(35), effort="standard")[None].method.combiner.intermittent.trees is None
+
+
+def test_a_model_with_trees_still_forecasts_on_a_machine_without_openmp(lose_openmp):
+    frame = bursty(70)[0]
+    model = fitted(frame[:-24], effort="standard")
+    assert model[None].method.combiner.intermittent.trees is not None
+    lose_openmp()
+    rows = model.update(frame[-24:]).to_frame()
+    assert 50 < rows["q0.9"].mean() < 400

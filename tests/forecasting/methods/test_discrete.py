@@ -67,3 +67,15 @@ def test_a_target_that_leaves_its_levels_is_forecast_freely_again():
     frame.loc[len(frame) - 72 :, "need"] += np.random.default_rng(1).normal(size=72)
     assert model.predict()[None].support is not None
     assert model.update(without_last_day(frame))[None].support is None
+
+
+@pytest.mark.parametrize("trained_elsewhere", [False, True])
+def test_without_openmp_similar_days_vote(lose_openmp, trained_elsewhere):
+    frame = requirement(40)
+    if not trained_elsewhere:
+        lose_openmp()
+    model = forecaster().fit(without_last_day(frame[:-24]))
+    lose_openmp()
+    forecast = model.update(without_last_day(frame))
+    assert [note.code for note in forecast.notes] == ["discrete-levels", "no-openmp"]
+    assert (forecast.to_frame()["q0.5"] == frame["need"][-24:].to_numpy()).mean() > 0.6

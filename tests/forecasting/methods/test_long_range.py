@@ -1,5 +1,7 @@
 """Horizons of weeks to years, and weekly and monthly data."""
 
+from copy import copy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -54,7 +56,7 @@ def test_a_weather_forecast_is_used_as_far_as_it_goes():
     width = rows["q0.9"] - rows["q0.1"]
     assert np.abs(rows["mean"][:7] - actual).mean() < 2
     assert width[:7].mean() < 0.4 * width[14:].mean()
-    # The evidence must not be flattered by weather that no live forecast would have had.
+    # The replayed errors must not be flattered by weather that no live forecast would have had.
     past = out_of_sample(model[None])
     late = past[past["time"] - past["issued"] > pd.Timedelta(days=14)]
     assert (late["mean"] - late["actual"]).abs().mean() > 2
@@ -205,3 +207,21 @@ def test_the_commands(model, cli, open_report):
     assert set(pd.read_csv("out/whatif.csv")["case"]) == {"base", "what-if"}
     assert "5% more load" in open_report("out/whatif.html").inner_text("h1")
     assert "--by" in cli("totals", "m.foreload", "--by", "hour", status=2).stderr
+
+
+def test_its_baseline_is_the_one_that_is_explained(model):
+    assert foreload.explain.kept_inputs(model).query("kept")["driver"].tolist() == ["temperature"]
+    curve = foreload.explain.driver_responses(model)
+    cold, mild = np.interp([0, 10], curve["value"], curve["effect"])
+    assert cold - mild == pytest.approx(20, rel=0.15)
+
+
+def test_its_drivers_are_checked_for_drift(model):
+    def alarms(new_rows):
+        later = copy(model)
+        later.update(new_rows)
+        return {alarm.code for alarm in foreload.monitoring.check(later).alarms}
+
+    week = heated()[SPLIT : SPLIT + 7]
+    assert "drift" not in alarms(week)
+    assert "drift" in alarms(week.assign(temperature=week["temperature"] * 1.8 + 32))

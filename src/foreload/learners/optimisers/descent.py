@@ -85,7 +85,7 @@ def _along_axes(problem: Problem, start: Floats, order: Callable[..., Iterable[i
         trial[axis] += step
         return unit.losses(trial[None, None]).item()
 
-    best = start.copy()
+    best, options = start.copy(), {"xatol": AXIS_TOLERANCE}
     for index, point in enumerate(best):
         unit = problem.unit(index)
         loss = moved(0.0, unit, point, 0)

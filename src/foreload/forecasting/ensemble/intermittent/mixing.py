@@ -17,6 +17,7 @@ from foreload.forecasting.features.batch import ForecastBatch
 from foreload.forecasting.features.training_sets import training_batch, usable_positions
 from foreload.forecasting.numerics.sampling import evenly_kept
 from foreload.forecasting.results.distribution import GRID_LEVELS, GRID_SCORES, weighted_quantile
+from foreload.learners import boosting
 
 # The trees' share is whichever of these did best lately. They do not know the latest reading.
 SHARES = (0.0, 0.25, 0.5, 0.75)
@@ -46,7 +47,7 @@ class IntermittentQuantiles:
     def refined(self, batch: ForecastBatch, issue: int, quantile_grid: Floats) -> Floats:
         """One issue's quantiles from the blend's. Unchanged unless the target is intermittent."""
         self._refit(batch, issue)
-        if self.trees is None:
+        if self.trees is None or not boosting.is_available():
             return quantile_grid
         leads, quantile_grid = len(quantile_grid), quantile_grid.copy()
         of_trees = self.trees.quantile_grid(batch, issue)[:leads]

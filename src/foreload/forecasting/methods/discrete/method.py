@@ -8,7 +8,6 @@ import numpy as np
 from foreload import progress, serialization
 from foreload.arrays import Floats
 from foreload.data.series import LoadSeries
-from foreload.errors import UnsuitableError
 from foreload.forecasting.asof.data import AsOfData
 from foreload.forecasting.baseline.driver_selection import select_inputs
 from foreload.forecasting.baseline.driver_terms import DriverTerm
@@ -102,16 +101,13 @@ class DiscreteLevels(Method):
         targets = past.targets(ROWS_PER_ISSUE)
         outcomes = level_of(asof.load(targets, cutoff), support)
         kept = (outcomes >= 0) & (targets < past.stop[:, None])
-        if kept.sum() < LEAST_ROWS // 2:
+        if kept.sum() < LEAST_ROWS // 2 or not boosting.is_available():
             return _Fitted(support, inputs, None, refit_cutoff)
         table = level_rows(asof, inputs, support, past, targets, cutoff).table
         weights = 0.5 ** ((cutoff - targets[kept]) / per_day / HALF_LIFE_DAYS)
         settings = BOOSTING | {"num_class": len(support)}
         seed = self.schedule.settings.seed
-        try:
-            trees = boosting.train(table[kept], outcomes[kept], TREES, seed, weights, **settings)
-        except UnsuitableError:
-            trees = None
+        trees = boosting.train(table[kept], outcomes[kept], TREES, seed, weights, **settings)
         return _Fitted(support, inputs, trees, refit_cutoff)
 
     def _forecast(self, asof: AsOfData, fitted: _Fitted, issue: IssueTimes) -> SeriesForecast:
@@ -119,25 +115,29 @@ class DiscreteLevels(Method):
         rows = level_rows(asof, fitted.inputs, support, issue, issue.targets())
         late = cutoff - int(asof.last_observed(issue.cutoff)[0])
         freshness = 1 / (1 + late / asof.per_day / STALE_DAYS)
-        probabilities = _probabilities(rows, fitted.trees)
+        can_boost = boosting.is_available()
+        trees = fitted.trees if can_boost else None
+        probabilities = _probabilities(rows, trees)
         probabilities = freshness * probabilities + (1 - freshness) * rows.vote[0]
         disagreement = np.abs(probabilities - rows.vote[0]).sum(axis=1) / 2
         credibility = freshness * (1 - disagreement**2) / (1 + rows.unfamiliarity[0])
         notes = []
         if late:
             notes.append(late_readings(late))
-        if fitted.trees is None:
-            text = "Short history, or no LightGBM: the probabilities are a vote of similar days."
-            notes.append(Note("short-history", text, "warning"))
+        if trees is None:
+            code = "short-history" if can_boost else "no-openmp"
+            cause = "Short history" if can_boost else boosting.NEEDS_OPENMP
+            text = f"{cause}: the probabilities are a vote of similar days."
+            notes.append(Note(code, text, "warning"))
         forecast = self._assemble(
             asof.series,
             issue,
             0,
             on_support(np.tile(support, (len(probabilities), 1)), probabilities, GRID_SCORES),
             bool(support[0] >= 0),
-            credibility=np.round(credibility / (1 + (fitted.trees is None)), 3),
+            credibility=np.round(credibility / (1 + (trees is None)), 3),
             experts={"naive": rows.naive[0], "vote": rows.vote[0] @ support},
-            supported_level=SUPPORTED_LEVEL if fitted.trees else VOTES_SUPPORTED_LEVEL,
+            supported_level=SUPPORTED_LEVEL if trees else VOTES_SUPPORTED_LEVEL,
             notes=tuple(notes),
         )
         return on_levels(forecast, support, probabilities)
