@@ -85,19 +85,14 @@ def _along_axes(problem: Problem, start: Floats, order: Callable[..., Iterable[i
         trial[axis] += step
         return unit.losses(trial[None, None]).item()
 
-    best, options = start.copy(), {"xatol": AXIS_TOLERANCE}
+    best, search = start.copy(), {"bounds": AXIS_STEPS, "options": {"xatol": AXIS_TOLERANCE}}
     for index, point in enumerate(best):
         unit = problem.unit(index)
         loss = moved(0.0, unit, point, 0)
         for _ in range(MAX_SWEEPS):
             before = loss
             for axis in order(np.flatnonzero(unit.free[0])):
-                found = minimize_scalar(
-                    moved,
-                    bounds=AXIS_STEPS,
-                    args=(unit, point, axis),
-                    options={"xatol": AXIS_TOLERANCE},
-                )
+                found = minimize_scalar(moved, args=(unit, point, axis), **search)
                 if found.fun < loss:
                     point[axis], loss = point[axis] + found.x, found.fun
             if loss > (1 - STALL_GAIN) * before:
