@@ -25,10 +25,10 @@ import foreload
 from foreload import metrics
 from foreload.data.calendars import weekdays
 from foreload.errors import UnsuitableError
-from foreload.forecasting.baseline import fit as structure_fit
+from foreload.forecasting.baseline import fit as baseline_fit
 from foreload.forecasting.baseline.driver_terms import DriverTerm
 from foreload.forecasting.experts.base import Expert
-from foreload.forecasting.experts.bias_correction import FollowsDrift
+from foreload.forecasting.experts.bias_correction import BiasCorrected
 from foreload.forecasting.experts.narx import DirectNarx
 from foreload.forecasting.experts.narx_hybrid import HybridNarx
 from foreload.forecasting.experts.registry import EXPERTS
@@ -42,20 +42,20 @@ PARTS = ("families", "narx", "unselected", "efforts")
 class WeekendNarx(HybridNarx):
     """The hybrid with just two types, given rather than mined."""
 
-    def day_types(self, view, rng):
-        mined = super().day_types(view, rng)
+    def day_types(self, batch, rng):
+        mined = super().day_types(batch, rng)
         weekend = (weekdays(mined.dates) >= 5).astype(int)
         return replace(mined, types=weekend, names=("workday", "weekend"))
 
 
-class UntypedNarx(FollowsDrift, DirectNarx):
+class UntypedNarx(BiasCorrected, DirectNarx):
     """The hybrid without day types."""
 
 
 class EveryDelayNarx(DirectNarx):
-    def columns(self, view):
-        delays = [*view.features.state, *view.features.levels]
-        return list(dict.fromkeys([*delays, *super().columns(view)]))
+    def columns(self, batch):
+        delays = [*batch.features.state, *batch.features.levels]
+        return list(dict.fromkeys([*delays, *super().columns(batch)]))
 
 
 VARIANTS = {
@@ -75,19 +75,19 @@ class Timed(Expert):
     first_issue: pd.Timestamp
     seconds: ClassVar[Counter] = Counter()
 
-    def fit(self, view, rng):
-        if view.latest.issues.time[0] < self.first_issue:
+    def fit(self, batch, rng):
+        if batch.latest.issues.time[0] < self.first_issue:
             raise UnsuitableError("it sits out the warm-up")
-        with self._counting(view):
-            self.expert.fit(view, rng)
+        with self._counting(batch):
+            self.expert.fit(batch, rng)
 
-    def predict(self, view):
-        with self._counting(view):
-            return self.expert.predict(view)
+    def predict(self, batch):
+        with self._counting(batch):
+            return self.expert.predict(batch)
 
     @contextmanager
-    def _counting(self, view):
-        _ = view.features  # Shared by all experts, and so charged to none.
+    def _counting(self, batch):
+        _ = batch.features  # Shared by all experts, and so charged to none.
         began = time.process_time()
         yield
         self.seconds[self.name] += time.process_time() - began
@@ -139,7 +139,7 @@ def chronos2(task: Task) -> Iterator[dict]:
 
 def unselected(task: Task) -> Iterator[dict]:
     """The NARX with every known driver and every delay, useful or not."""
-    select = structure_fit.select_inputs
+    select = baseline_fit.select_inputs
 
     def everything(asof, rows, load):
         selection = select(asof, rows, load)
@@ -148,7 +148,7 @@ def unselected(task: Task) -> Iterator[dict]:
         added = [item.fitted(asof, rows, main=not selection.inputs) for item in dropped]
         return replace(selection, inputs=(*selection.inputs, *added))
 
-    with patch.object(structure_fit, "select_inputs", everything):
+    with patch.object(baseline_fit, "select_inputs", everything):
         # Only the first row: ARIMA's would be for these other drivers too.
         yield next(task.scores({"narx, no input selection": EveryDelayNarx()}))
 

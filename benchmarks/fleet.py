@@ -115,7 +115,7 @@ def speed(given: argparse.Namespace, work: Path) -> Iterator[str]:
 
 
 def new_meters(given: argparse.Namespace, _: Path) -> Iterator[str]:
-    """Each meter in turn loses all but the 14 days before a random day, and the others lend."""
+    """Each meter in turn keeps only the 14 days before a random day, with the others as donors."""
     fleet = list(foreload.read(buildings(given.folder), target="load"))
     settings = Settings(effort=given.effort, known=tuple(KNOWN.split(",")), country=COUNTRY)
     rng, scores = np.random.default_rng(given.seed), []

@@ -16,7 +16,7 @@ from tasks import replays, tasks
 
 from foreload import metrics
 from foreload.forecasting.methods.short_range.refits import Fitter
-from foreload.forecasting.methods.versions import Verdict
+from foreload.forecasting.methods.versions import RefitComparison
 from foreload.monitoring import list_versions
 
 DECILES = np.arange(1, 10) / 10
@@ -34,9 +34,9 @@ def measure(model, issues) -> dict:
 
     def timed(*arguments):
         began = time.process_time()
-        verdict = compare(*arguments)
+        comparison = compare(*arguments)
         judging.append(time.process_time() - began)
-        return verdict
+        return comparison
 
     began = time.process_time()
     with patch.object(Fitter, "compare", timed):
@@ -44,7 +44,7 @@ def measure(model, issues) -> dict:
     seconds, versions = time.process_time() - began, list_versions(model)
     undone = int(versions["status"].isin(["refused", "withdrawn"]).sum())
     if undone:
-        with patch.object(Fitter, "compare", return_value=Verdict()):
+        with patch.object(Fitter, "compare", return_value=RefitComparison()):
             free = pinball(unjudged, issues)
     print(versions.to_string(), file=sys.stderr)
     return {

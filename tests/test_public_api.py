@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import pickle
 import pkgutil
 import re
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import loads
 import pytest
+from sklearn.linear_model import Ridge
 
 import foreload
 
@@ -58,6 +60,7 @@ def test_a_data_scientist_needs_no_internal_module():
     model = foreload.Forecaster(settings, reading).fit(rows)
     assert isinstance(model.predict()["load"], foreload.SeriesForecast)
     assert "naive" in set(foreload.leaderboard(model["load"])["model"])
+    assert foreload.leaderboard(model).equals(foreload.leaderboard(model["load"]))
     reserve = foreload.decisions.decide(model, foreload.ReserveSettings(reliability=0.9))
     assert isinstance(reserve, foreload.Decision)
     assert isinstance(foreload.monitoring.check(model), foreload.Health)
@@ -121,3 +124,32 @@ def test_a_refusal_names_the_keyword(name, value):
 def test_notes_name_keywords():
     said = loads.said(loads.fitted(loads.hourly(14)))
     assert "`country" in said and not FLAG.search(said)
+
+
+@pytest.mark.parametrize("regressor", ["ridge", Ridge])
+def test_what_is_no_regressor_is_refused_and_not_left_out_of_the_blend(regressor):
+    with pytest.raises(foreload.InputError, match="`regressors` holds 'mine'"):
+        foreload.Forecaster(regressors={"mine": regressor})
+
+
+def test_findings_print_as_a_line_and_show_as_a_table():
+    rows = loads.hourly(42)
+    rows.loc[500, "load"] = -9999
+    found, types = foreload.inspect(rows), foreload.explain.day_types(loads.fitted(rows))
+    assert repr(found) == "<Inspection: 1 series, 1 repair>"
+    assert "sentinel" in found._repr_html_()
+    assert re.fullmatch(r"<DayTypes: \d types? among 42 days>", repr(types))
+    assert types.names[0] in types._repr_html_()
+
+
+def test_results_and_errors_survive_pickling():
+    model = loads.fitted(loads.hourly(14), regressors={"mine": Ridge()})
+    twin, later = pickle.loads(pickle.dumps(model)), loads.hourly(1, end="2025-06-03")
+    forecast = pickle.loads(pickle.dumps(twin.update(later)))
+    assert forecast.to_frame().equals(model.update(later).to_frame())
+    notes = [note.to_dict() for note in forecast.notes]
+    assert notes and notes == [note.to_dict() for note in model.predict().notes]
+    with pytest.raises(foreload.ShortHistoryError) as raised:
+        loads.fitted(loads.hourly(1))
+    error = pickle.loads(pickle.dumps(raised.value))
+    assert (error.code, error.fields["readings"]) == ("short-history", 24)

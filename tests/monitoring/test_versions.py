@@ -18,18 +18,18 @@ TIMES = FRAME["time"].iloc[::24].tolist()
 
 
 class Spoiling(Expert):
-    """The structure, but wrong when it is fitted on the days from `first` up to `stop`: at once,
+    """The baseline, but wrong when it is fitted on the days from `first` up to `stop`: at once,
     or if `overfits` only on readings that it has not seen."""
 
     def __init__(self, first, stop, overfits):
         self.days, self.overfits = range(first, stop), overfits
 
-    def fit(self, view, rng):
-        self.cut_ = int(view.latest.issues.cutoff[0])
+    def fit(self, batch, rng):
+        self.cutoff_ = int(batch.latest.issues.cutoff[0])
 
-    def predict(self, view):
-        unseen = view.targets >= self.cut_ * self.overfits
-        return view.expected + 0.5 * unseen * (self.cut_ // 24 in self.days)
+    def predict(self, batch):
+        unseen = batch.targets >= self.cutoff_ * self.overfits
+        return batch.expected + 0.5 * unseen * (self.cutoff_ // 24 in self.days)
 
 
 def spoiling(overfits):

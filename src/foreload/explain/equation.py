@@ -56,6 +56,15 @@ def load_equation(model: Subject) -> LoadEquation:
     """Grow an equation on the earlier days, and score it on the last quarter of them.
 
     It is a model of its own, which sees observed drivers and loads that are at least a day old.
+
+    Args:
+        model: A fitted `Forecaster` of one series, or one series of it.
+
+    Returns:
+        The equations, what their inputs mean, and their answers on the held-out days.
+
+    Example:
+        >>> print(load_equation(model).equations)
     """
     from foreload.learners import GAMERegressor
 

@@ -116,6 +116,12 @@ class PeakNetwork(Displayed):
 def peak_network(model: Subject) -> PeakNetwork:
     """Learn the chance of a peak day from the season, kind of day, drivers and the day before.
 
+    Args:
+        model: A fitted `Forecaster` of one series, or one series of it.
+
+    Returns:
+        A Bayesian network, whose `chance` takes the conditions as keywords.
+
     Example:
         >>> peak_network(model).chance(temperature=-5, day="weekday")
     """

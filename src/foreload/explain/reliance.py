@@ -61,7 +61,17 @@ class Reliance(Displayed):
 
 
 def kept_inputs(model: Subject) -> pd.DataFrame:
-    """Every `driver`, whether it was `kept`, and the `reason`; those kept come first."""
+    """Which drivers the baseline uses, and why.
+
+    Args:
+        model: A fitted `Forecaster` of one series, or one series of it.
+
+    Returns:
+        Every `driver`, whether it was `kept`, and the `reason`; those kept come first.
+
+    Example:
+        >>> kept_inputs(model).query("kept")
+    """
     history = history_of(model)
     if history.own_baseline is None:
         raise UnsuitableError("this forecast's method does not choose drivers", code="no-baseline")
@@ -74,7 +84,18 @@ def kept_inputs(model: Subject) -> pd.DataFrame:
 
 @one_thread()
 def network_reliance(model: Subject) -> Reliance:
-    """What the model's direct NARX relies on. If it has none, one is trained on the last year."""
+    """What the model's direct NARX relies on. If it has none, one is trained on the last year.
+
+    Args:
+        model: A fitted `Forecaster` of one series, or one series of it.
+
+    Returns:
+        Its `inputs`, each with its share of how far shuffling moves the network's output, and how
+        many of its weights the data determine.
+
+    Example:
+        >>> network_reliance(model).inputs.head()
+    """
     history = history_of(model)
     experts = history.model.learned().experts
     if not experts or history.own_baseline is None:

@@ -9,26 +9,29 @@ from foreload import metrics
 from foreload.forecasting.evaluation.out_of_sample import out_of_sample
 from foreload.forecasting.evaluation.scores import BLEND, COMPARED
 from foreload.forecasting.experts.registry import EXPERTS
+from foreload.forecasting.forecaster import Forecaster
 from foreload.forecasting.model.series_model import SeriesModel
 
 RIVAL = "arima"
 COLUMNS = ("model", "days", "mae", "rmse", "vs_arima", "dm", "p_value", "weight", "seconds")
 
 
-def leaderboard(model: SeriesModel) -> pd.DataFrame:
+def leaderboard(model: Forecaster | SeriesModel) -> pd.DataFrame:
     """The ranking of a fitted model's experts over its recent out-of-sample forecasts.
 
     Args:
-        model: One series of a fitted forecaster.
+        model: A fitted `Forecaster` of one series, or one series of it.
 
     Returns:
-        A row for each expert and for the blend, best first, with the columns of `ranking`.
-        `weight` is the share in the latest blend. `seconds` is the training time in this process,
-        so it differs from run to run and is blank for a model that was only loaded.
+        A row for each expert and for the blend, best first: its `mae` and `rmse` on the `days` that
+        it forecast, that `mae` as a share of ARIMA's (`vs_arima`), and the Diebold-Mariano test of
+        the two (`dm`, `p_value`). `weight` is the share in the latest blend. `seconds` is the
+        training time in this process, and is blank for a model that was only loaded.
 
     Example:
-        >>> foreload.leaderboard(forecaster["load"])
+        >>> foreload.leaderboard(model)[["model", "mae", "weight"]]
     """
+    model = model[None] if isinstance(model, Forecaster) else model
     method = model.learned()
     names = (*EXPERTS, *model.regressors)
     return ranking(out_of_sample(model), names, method.weights, method.training_seconds)

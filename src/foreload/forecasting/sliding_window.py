@@ -27,11 +27,13 @@ def sliding_window(
         interval to forecast, whose own reading is `lead_1`.
 
     Example:
-        >>> X, y = sliding_window("load.csv", lags=[1, 24, 168], horizon=24)
+        >>> X, y = sliding_window(readings, lags=[1, 24, 168], horizon=24)
+        >>> list(X)
+        ['lag_1', 'lag_24', 'lag_168']
     """
     counts = [*lags, horizon] if np.ndim(lags) == 1 and len(lags) else [0]
     if not all(isinstance(count, int | np.integer) and count >= 1 for count in counts):
-        raise InputError("Give whole numbers of steps from 1, such as lags=[1, 24], horizon=24.")
+        raise InputError("`lags` and `horizon` take whole numbers of steps from 1, such as 24.")
     chosen = named({own.name: own for own in read(data)}, series)
     load = pd.Series(chosen.measured, chosen.grid.stamps(np.arange(len(chosen.readings))))
     load = load.rename_axis("time")

@@ -10,11 +10,11 @@ from foreload.data.inspection import summary, tidy_frame
 from foreload.data.options import ReadOptions
 from foreload.data.reading import read
 from foreload.data.series import Dataset
-from foreload.wording import counted
+from foreload.wording import Displayed, counted
 
 
-@dataclass(frozen=True, eq=False)
-class Inspection:
+@dataclass(frozen=True, eq=False, repr=False)
+class Inspection(Displayed):
     """How a source was read, and what is wrong with it.
 
     Attributes:
@@ -25,8 +25,8 @@ class Inspection:
     data: Dataset
     repairs: pd.DataFrame
 
-    def __repr__(self) -> str:
-        return f"Inspection({len(self.data)} series, {counted(len(self.repairs), 'repair')})"
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        return f"{len(self.data):,} series, {counted(len(self.repairs), 'repair')}", self.repairs
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each series and interval, as read: `series`, `time`, `load` and the rest."""

@@ -36,9 +36,9 @@ def _diagnosis(X: ArrayLike) -> str:
     """Name the column at fault, which scikit-learn's messages do not."""
     for name, column in X.items() if isinstance(X, pd.DataFrame) else ():
         if not pd.api.types.is_numeric_dtype(column):
-            return f"Column {name!r} is not numeric. Encode it, as `foreload learn` does. "
+            return f"Column {name!r} is not numeric. Encode it, as `foreload.learn` does. "
         if column.isna().any():
-            return f"Column {name!r} has missing values. Fill them, as `foreload learn` does. "
+            return f"Column {name!r} has missing values. Fill them, as `foreload.learn` does. "
     return ""
 
 

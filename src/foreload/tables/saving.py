@@ -97,7 +97,7 @@ def load(path: PathLike) -> TableModel:
         raise
     except Exception as error:
         raise ModelFileError(
-            f"{path} is damaged or is from a newer release. Upgrade, or run learn again."
+            f"{path} is damaged or is from a newer release. Upgrade, or learn it again."
         ) from error
 
 

@@ -97,6 +97,12 @@ REFERENCES = {"fast": ("naive",), "standard": ("naive", "arima"), "thorough": ("
 
 def members(settings: Settings, regressors: Mapping[str, Any]) -> tuple[str, ...]:
     """The names of the experts to blend: those asked for, or the effort's and the user's own."""
+    for name, own in regressors.items():
+        if isinstance(own, type) or not (hasattr(own, "fit") and hasattr(own, "predict")):
+            raise InputError(
+                f"`regressors` holds {name!r}, which is no regressor. Give an object with fit and "
+                "predict, such as Ridge(), or an Expert."
+            )
     labelled = ("narx-hybrid",) if parse_labels(settings.day_labels) else ()
     default = (*BLENDS[settings.effort], *labelled, *regressors)
     names = tuple(dict.fromkeys(settings.models or default))

@@ -17,14 +17,15 @@ from foreload.forecasting.features.day_types import profiles
 from foreload.forecasting.features.day_types.clusters import cluster_days, group_means
 from foreload.forecasting.features.day_types.labels import spread_labels
 from foreload.forecasting.features.day_types.names import DayFacts, type_names
+from foreload.wording import Displayed, counted
 
 LEAST_DAYS = 28
 # A day counts if this share of its hours has readings; the rest are interpolated.
 COMPLETE = 0.8
 
 
-@dataclass(frozen=True, eq=False)
-class DayTypes:
+@dataclass(frozen=True, eq=False, repr=False)
+class DayTypes(Displayed):
     """Each complete local day (`dates`, counted from 1970), its hourly load and its type.
 
     Types are numbered as `names`: the mined ones, commonest first, then the user's `labels`.
@@ -70,6 +71,12 @@ class DayTypes:
             clustering.method,
             clustering.silhouettes,
         )
+
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        types = self.calendar().groupby("type", observed=True)
+        table = types.agg(days=("date", "size"), mean=("mean", "mean"), peak=("peak", "mean"))
+        title = f"{counted(len(self.names), 'type')} among {counted(len(self.dates), 'day')}"
+        return title, table.reset_index()
 
     def calendar(self) -> pd.DataFrame:
         """One row a day: `date`, `type`, `mean` and `peak` hourly load, and if it was `given`."""
