@@ -7,6 +7,7 @@ import pkgutil
 import re
 import subprocess
 import sys
+from datetime import timedelta
 from pathlib import Path
 
 import loads
@@ -153,3 +154,9 @@ def test_results_and_errors_survive_pickling():
         loads.fitted(loads.hourly(1))
     error = pickle.loads(pickle.dumps(raised.value))
     assert (error.code, error.fields["readings"]) == ("short-history", 24)
+
+
+def test_a_market_period_may_be_a_timedelta():
+    for kind in (foreload.ReserveSettings, foreload.BidSettings):
+        costs = {"ratio": 2} if kind is foreload.BidSettings else {}
+        assert kind(period=timedelta(hours=4), **costs) == kind(period="4h", **costs)

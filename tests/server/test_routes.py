@@ -59,6 +59,17 @@ def test_an_upload_trains_the_model_that_the_library_fits(client, folder, histor
 
 
 @pytest.mark.slow
+def test_a_failing_series_is_contained_as_in_python(client, history, ended):
+    fleet = pd.concat([history[-168:].assign(series="old"), history[-5:].assign(series="new")])
+    options = {"effort": "fast", "horizon": "24h"}
+    job = ended(client, client.post("/api/models/x/train", files=upload(fleet), data=options))
+    failure = fitted(fleet.assign(time=fleet["time"].astype(str))).failures["new"]
+    assert (job["state"], job["failures"]) == ("done", {"new": failure})
+    assert failure.code in {message["code"] for message in job["messages"]}
+    assert set(served(client, "/api/models/x")["series"]) == {"old"}
+
+
+@pytest.mark.slow
 def test_events_and_a_hierarchy_arrive_as_uploads(client, folder, history, ended):
     files = upload(pd.concat([history[-168:].assign(series=name) for name in "ab"]))
     files["hierarchy"] = "sums.csv", "series,total\na,both\nb,both\n"

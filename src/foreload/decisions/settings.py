@@ -8,12 +8,13 @@ import math
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
-from datetime import datetime
+from datetime import datetime, timedelta
 from numbers import Real
 from typing import Any, ClassVar, TypeAlias
 
 from foreload.decisions.tariff import is_tariff
 from foreload.errors import InputError
+from foreload.forecasting.config.durations import duration_text
 from foreload.notes import keyword
 from foreload.options import option
 
@@ -81,6 +82,8 @@ class DecisionSettings:
     def __post_init__(self) -> None:
         names = (self.series,) if isinstance(self.series, str | int) else self.series
         object.__setattr__(self, "series", tuple(dict.fromkeys(map(str, names))))
+        if isinstance(period := getattr(self, "period", None), timedelta):
+            object.__setattr__(self, "period", duration_text(period, "period"))
         problems = []
         for declared in fields(self):
             value, allowed = getattr(self, declared.name), declared.metadata.get("range")

@@ -43,7 +43,7 @@ class ErrorHistory:
 
 def latest_errors(model: SeriesModel) -> ErrorHistory:
     assert model.latest is not None
-    return _track([model.latest], out_of_sample(model, hindsight=False))
+    return _error_history([model.latest], out_of_sample(model, hindsight=False))
 
 
 def replayed_errors(model: SeriesModel, forecasts: list[SeriesForecast]) -> ErrorHistory:
@@ -59,7 +59,7 @@ def replayed_errors(model: SeriesModel, forecasts: list[SeriesForecast]) -> Erro
     }
     later = scored_rows(model, pd.DataFrame(rows), positions, hindsight=False)
     earlier = out_of_sample(twin, with_later_readings=True, hindsight=False)
-    return _track(forecasts, earlier, later[later["scored"]])
+    return _error_history(forecasts, earlier, later[later["scored"]])
 
 
 def reconcile(
@@ -88,13 +88,13 @@ def reconcile(
     return {name: [issues[f.issued][name] for f in t.forecasts] for name, t in tracks.items()}
 
 
-def _track(forecasts: list[SeriesForecast], *evidence: pd.DataFrame) -> ErrorHistory:
+def _error_history(forecasts: list[SeriesForecast], *past: pd.DataFrame) -> ErrorHistory:
     def joined(column: str) -> Ints:
-        stamps = [pd.to_datetime(rows[column], utc=True).dt.as_unit("us") for rows in evidence]
+        stamps = [pd.to_datetime(rows[column], utc=True).dt.as_unit("us") for rows in past]
         return np.concatenate([pd.DatetimeIndex(times).asi8 for times in stamps])
 
     actual, median = (
-        np.concatenate([rows[column].to_numpy(float) for rows in evidence])
+        np.concatenate([rows[column].to_numpy(float) for rows in past])
         for column in ("actual", "q0.5")
     )
     return ErrorHistory(forecasts, joined("issued"), joined("time"), actual, actual - median)
