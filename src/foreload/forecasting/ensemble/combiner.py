@@ -33,6 +33,7 @@ ERROR_FLOOR, DISAGREEMENT_FLOOR, PRIOR_DISAGREEMENT = 0.05, 0.03, 0.3
 KEPT_PATHS = 180
 
 _BAND = [LOW, MEDIAN, HIGH]
+_MOST_HALF = float(np.finfo(np.float16).max)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +77,8 @@ class Combiner:
         for name, values in uncertainty.predictors.items():
             predictors[..., COLUMN[name]] = values
         blank = [np.full((*shape, *extra), np.nan) for extra in ((), (), (3,), (3,))]
-        block = PastForecasts(issues.micros, issues.first, experts, predictors, *blank)
+        blank.append(np.full(len(issues), np.nan))
+        block = PastForecasts(issues.micros, issues.first, experts.copy(), predictors, *blank)
         self.past = self.past.extended(block)
         rows = range(len(self.past) - len(block), len(self.past))
         results = [self._issue(batch, i, row, voting, uncertainty) for i, row in enumerate(rows)]
@@ -126,6 +128,7 @@ class Combiner:
         past.issued[row, span] = quantile_grid[:, _BAND]
         familiarity = inputs.familiarity[issue, span]
         trust = credibility(familiarity, disagreement, usual_disagreement, widening)
+        past.round(row)
         return Combined(quantile_grid, trust, weights.mean(axis=0), calibration, self.error_paths)
 
     def _outcomes(
@@ -186,7 +189,8 @@ class Combiner:
         latest = past[max(seen.row[0], row - KEPT_PATHS) : row]
         actual = batch.asof.load(latest.targets, int(batch.issues.cutoff[issue]))
         scale = self.calibration.scale(latest.predictors) * latest.widening
-        self.error_paths = ((actual - latest.blended) / scale).astype(np.float32)
+        paths = np.clip((actual - latest.blended) / scale, -_MOST_HALF, _MOST_HALF)
+        self.error_paths = paths.astype(np.float16)  # Only their ranks are used.
         return self.calibration
 
 

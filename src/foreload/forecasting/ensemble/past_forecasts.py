@@ -1,6 +1,7 @@
 """Out-of-sample forecasts by issue and lead, from which the blend and the intervals learn."""
 
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from foreload.arrays import Floats, Ints
 from foreload.data.grid import Grid
 from foreload.data.repairs import Change
 from foreload.data.timing.instants import DAY, as_index
-from foreload.forecasting.ensemble.calibration import COLUMN, IN_LOAD_UNITS
+from foreload.forecasting.ensemble.calibration import IN_LOAD_UNITS, PREDICTORS
 from foreload.forecasting.results.archive import RECORDED_LEVELS, IssuedForecasts
 
 KEPT_DAYS = 365
@@ -19,6 +20,13 @@ LEAST_ISSUES = 60
 # An issued forecast that lies so many interval widths from the warm-up's is of another load: one
 # from before a step or a revision, or with an event in it.
 SAME_FORECAST = 5.0
+# Past forecasts are rounded: loads to this share of their issue's narrowest 80% interval, and
+# predictors to this step. Halving either costs a bit for each number, and gains no accuracy.
+LOAD_STEP, PREDICTOR_STEP = 1 / 128, 1 / 32
+_MOST_STEPS = 2**28  # From zero to any load, so that the difference of two fits 32 bits.
+# Saved numbers are small, and count from here so that their high bytes repeat. Zero stands for NaN.
+_ORIGIN = 0x40008080
+_IN_LOAD_UNITS = np.isin(PREDICTORS, IN_LOAD_UNITS)
 _BAND = [RECORDED_LEVELS.index(level) for level in (0.1, 0.5, 0.9)]
 
 
@@ -27,7 +35,8 @@ class PastForecasts:
     """Issues on the first axis, oldest first, and leads on the second, padded with NaN.
 
     No error is stored. Each is worked out from the readings as known when it is used, so late and
-    revised readings count and future ones cannot.
+    revised readings count and future ones cannot. A finished issue is rounded, so that it can be
+    saved both small and exactly.
     """
 
     micros: Ints  # The issue times.
@@ -38,10 +47,11 @@ class PastForecasts:
     blended: Floats
     band: Floats  # Issues × leads × the 10, 50 and 90% quantiles before the coverage correction.
     issued: Floats  # The same as issued.
+    resolution: Floats  # Of each issue: its loads are multiples of this.
 
     @classmethod
     def empty(cls) -> "PastForecasts":
-        return cls(*np.empty((2, 0), np.int64), *np.empty((6, 0, 0)))
+        return cls(*np.empty((2, 0), np.int64), *np.empty((6, 0, 0)), np.empty(0))
 
     def __len__(self) -> int:
         return len(self.micros)
@@ -65,12 +75,67 @@ class PastForecasts:
     def after(self, step: Change) -> "PastForecasts":
         """The same forecasts at the level that the load has stepped to."""
         predictors = self.predictors.copy()
-        predictors[..., [COLUMN[name] for name in IN_LOAD_UNITS]] += np.log(step.factor)
+        predictors[..., _IN_LOAD_UNITS] += np.log(step.factor)
         experts, blended, band, issued = map(
             step, (self.experts, self.blended, self.band, self.issued)
         )
-        return replace(
+        moved = replace(
             self, predictors=predictors, experts=experts, blended=blended, band=band, issued=issued
+        )
+        moved = moved[np.arange(len(self))]  # A copy, as it is rounded in place.
+        for row in range(len(moved)):
+            moved.round(row)
+        return moved
+
+    def round(self, row: int) -> None:
+        """Round an issue that has been filled in, alike in any unit of load."""
+        loads = self.experts[row], self.blended[row], self.band[row], self.issued[row]
+        largest = np.fmax.reduce(np.abs(np.concatenate(loads, axis=None)), initial=1e-100)
+        narrowest = np.fmin.reduce(self.band[row, :, 2] - self.band[row, :, 0])
+        self.resolution[row] = step = np.fmax(LOAD_STEP * narrowest, largest / _MOST_STEPS)
+        for values in loads:
+            values[...] = np.rint(values / step) * step
+        zero = np.log(step) * _IN_LOAD_UNITS
+        self.predictors[row] = _rounded(self.predictors[row] - zero, PREDICTOR_STEP) + zero
+        self.widening[row] = _rounded(self.widening[row], LOAD_STEP)
+
+    def state(self) -> dict[str, Any]:
+        """Whole numbers of steps, issues × columns × leads. A new issue changes no other's."""
+        steps = np.empty((0, 0, 0), np.int32)
+        if len(self):
+            step = self.resolution[:, None, None]
+            blended = self.blended[..., None] / step
+            columns = [
+                blended,
+                self.widening[..., None] / LOAD_STEP,
+                (self.predictors - np.log(step) * _IN_LOAD_UNITS) / PREDICTOR_STEP,
+                np.dstack([self.band, self.issued, self.experts]) / step - np.nan_to_num(blended),
+            ]
+            counted = np.fmax(np.rint(np.dstack(columns)) + _ORIGIN, 0)
+            steps = counted.transpose(0, 2, 1).astype(np.int32, order="C")
+        issues = {"micros": self.micros, "first": self.first, "resolution": self.resolution}
+        return issues | {"steps": steps}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "PastForecasts":
+        if not len(state["micros"]):
+            return cls.empty()
+        counted = np.ascontiguousarray(state["steps"].transpose(0, 2, 1))
+        steps = np.where(counted == 0, np.nan, counted - _ORIGIN)
+        blended, widening, predictors, loads = np.dsplit(steps, [1, 2, 2 + len(PREDICTORS)])
+        step = state["resolution"][:, None, None]
+        predictors = predictors * PREDICTOR_STEP + np.log(step) * _IN_LOAD_UNITS
+        band, issued, experts = np.dsplit((loads + np.nan_to_num(blended)) * step, [3, 6])
+        return cls(
+            state["micros"],
+            state["first"],
+            experts,
+            predictors.astype(np.float32),
+            widening[..., 0] * LOAD_STEP,
+            (blended * step)[..., 0],
+            band,
+            issued,
+            state["resolution"],
         )
 
     def take_issued(self, record: IssuedForecasts, grid: Grid, before: int) -> bool:
@@ -93,12 +158,17 @@ class PastForecasts:
             if alike and (band[:, 2] > band[:, 0]).all():  # One on a bound shows no width.
                 self.blended[row, leads] = band[:, 1]
                 self.band[row, leads] = self.issued[row, leads] = band
+                self.round(row)
         return bool(usable.any())
 
     def oldest_kept(self, row: int, steps: int, days: float = KEPT_DAYS) -> int:
         """The first row that issue `row` learns from, for horizons of about `steps`."""
         by_age = np.searchsorted(self.micros, self.micros[row] - int(days * DAY))
         return max(int(by_age), row - max(LEAST_ISSUES, MOST_CELLS // steps))
+
+
+def _rounded(values: Floats, step: float) -> Floats:
+    return np.rint(values / step).clip(-_MOST_STEPS, _MOST_STEPS) * step
 
 
 def _padded(values: np.ndarray, width: int) -> np.ndarray:

@@ -1,7 +1,6 @@
 """Discounted ridge regressions for each hour of the day, renewed as readings arrive."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from foreload.arrays import Floats, Ints
 from foreload.forecasting.experts.base import Expert, training_rows
 from foreload.forecasting.features.batch import ForecastBatch
 from foreload.forecasting.features.table import RAW_WEIGHT
+from foreload.forecasting.numerics.packed_gram import pack, unpack
 from foreload.forecasting.numerics.ridge import Levels, grouped_gram, solve_slots
 from foreload.forecasting.numerics.robust import MAE_TO_VARIANCE, huber_weights
 
@@ -56,7 +56,8 @@ class AdaptiveLinear(Expert):
         self.wait_ = batch.per_day * (
             min(self.update_days, 1 + days // DAYS_PER_DELAY) - EARLY_DAYS
         )
-        self.waiting_ = [rows[:0], groups[:0], groups[:0]]  # Rows, their groups and their times.
+        # Rows that are not learned yet, their groups and their times.
+        self.waiting_ = [rows[:0].astype(np.float32), groups[:0], groups[:0]]
         self.seen_ = self.learned_until_
         errors, count = rows[:, -1], self._hours(batch) * self._stages(batch)
         for _ in range(2):
@@ -65,9 +66,10 @@ class AdaptiveLinear(Expert):
             totals = np.bincount(groups, sizes, count) + TYPICAL_PRIOR_DAYS * overall
             self.typical_ = totals / (np.bincount(groups, weights, count) + TYPICAL_PRIOR_DAYS)
             robust = huber_weights(errors, self.typical_[groups], HUBER_LIMIT)
-            self.gram_ = grouped_gram(rows, weights * robust, groups, count)
-            self._solve(batch)
+            gram = grouped_gram(rows, weights * robust, groups, count)
+            self._solve(batch, gram)
             errors = self._errors(rows, groups)
+        self.lengths_, self.factors_ = pack(gram)
 
     def predict(self, batch: ForecastBatch) -> Floats:
         past = batch.new_outcomes
@@ -103,38 +105,28 @@ class AdaptiveLinear(Expert):
             columns += list(BASELINE_WEIGHT * batch.weather_terms)
         return features.anchor, columns
 
-    def state(self) -> dict[str, Any]:
-        """The symmetric Gram matrices are most of a model file, so only one half is kept."""
-        rows, columns = np.triu_indices(self.gram_.shape[1])
-        return (super().state() or {}) | {"gram_": self.gram_[:, rows, columns]}
-
-    def restore(self, state: dict[str, Any]) -> None:
-        super().restore(state)
-        size = self.coefficients_.shape[1] + 1
-        rows, columns = np.triu_indices(size)
-        self.gram_ = np.empty((len(self.coefficients_), size, size))
-        self.gram_[:, rows, columns] = self.gram_[:, columns, rows] = state["gram_"]
-
     def _update(self, batch: ForecastBatch, now: int) -> None:
         rows, groups, times = self.waiting_
         self.waiting_ = [part[:0] for part in self.waiting_]
-        per_day, count = batch.per_day, len(self.gram_)
+        per_day, count = batch.per_day, len(self.typical_)
         errors = self._errors(rows, groups)
         weights = self.row_weight_ * self.memory ** ((now - times) / per_day)
         weights *= huber_weights(errors, self.typical_[groups], HUBER_LIMIT)
         kept = self.memory ** ((now - self.learned_until_) / per_day)
-        self.gram_ = kept * self.gram_ + grouped_gram(rows, weights, groups, count)
+        gram = grouped_gram(rows, weights, groups, count)
+        gram += unpack(np.sqrt(kept) * self.lengths_.astype(float), self.factors_)
+        self.lengths_, self.factors_ = pack(gram)
         rate = TYPICAL_RATE * self.row_weight_
         self.typical_ = (self.typical_ + rate * np.bincount(groups, np.abs(errors), count)) / (
             1 + rate * np.bincount(groups, minlength=count)
         )
         self.learned_until_ = now
-        self._solve(batch)
+        self._solve(batch, gram)
 
-    def _solve(self, batch: ForecastBatch) -> None:
+    def _solve(self, batch: ForecastBatch, grams: Floats) -> None:
         noise = MAE_TO_VARIANCE * float(np.mean(self.typical_**2)) + 1e-5
         solved = []
-        for stage, gram in enumerate(np.split(self.gram_, self._stages(batch))):
+        for stage, gram in enumerate(np.split(grams, self._stages(batch))):
             factor = noise * STAGE_PENALTY**stage
             solved.append(solve_slots(gram, tuple((w, p * factor) for w, p in self.levels)))
         self.coefficients_ = np.concatenate(solved)

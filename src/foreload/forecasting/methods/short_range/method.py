@@ -21,6 +21,7 @@ from foreload.forecasting.ensemble import selection
 from foreload.forecasting.ensemble.combiner import Combined, Combiner
 from foreload.forecasting.ensemble.error_predictors import UncertaintyInputs, uncertainty_inputs
 from foreload.forecasting.ensemble.expert_set import ExpertSet
+from foreload.forecasting.ensemble.past_forecasts import PastForecasts
 from foreload.forecasting.experts.base import Expert
 from foreload.forecasting.features.batch import ForecastBatch
 from foreload.forecasting.features.training_sets import (
@@ -114,7 +115,7 @@ class ShortRange(Method):
     def state(self) -> dict[str, Any]:
         return {
             "fit": self._serving().state(),
-            "combiner": serialization.dump(self.combiner),
+            "combiner": serialization.dump(self.combiner) | {"past": self.combiner.past.state()},
             "refit_schedule": serialization.dump(self.refit_schedule),
             "weights": self.weights,
             "versions": self.versions.state(),
@@ -122,7 +123,9 @@ class ShortRange(Method):
 
     def restore(self, state: dict[str, Any]) -> None:
         self._serve(Fit.from_state(state["fit"], self.expert_set))
-        self.combiner = serialization.build(Combiner, state["combiner"])
+        combiner = dict(state["combiner"])
+        past = PastForecasts.from_state(combiner.pop("past"))
+        self.combiner = replace(serialization.build(Combiner, combiner), past=past)
         self.refit_schedule = serialization.build(RefitSchedule, state["refit_schedule"])
         self.weights = state["weights"]
         self.versions = Versions.from_state(state["versions"], self._new_expert_set)
