@@ -3,9 +3,11 @@
 import errno
 import os
 import secrets
+import shutil
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
@@ -39,8 +41,54 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
     except OSError as error:
         raise _write_error(path, error) from error
     finally:
-        with suppress(OSError):
-            draft.unlink()
+        _discard(draft)
+
+
+@contextmanager
+def restored_on_failure(path: PathLike) -> Iterator[None]:
+    """If the block replaces or creates `path` and then fails, put back what was there."""
+    target = Path(os.path.realpath(path))
+    earlier, copy = _identity(target), target.with_name(f".{secrets.token_hex(8)}.earlier")
+    put_back = partial(copy.replace, target) if earlier else target.unlink
+    try:
+        if earlier:
+            _duplicate(target, copy)
+    except OSError as error:
+        _discard(copy)
+        raise _write_error(path, error) from error
+    try:
+        yield
+    except BaseException:
+        try:
+            if _identity(target) != earlier:
+                put_back()
+        except OSError as error:
+            kept = f" The earlier one is kept as {copy}." if earlier else ""
+            message = f"Not all files could be written, but {path} is new: {error.strerror}.{kept}"
+            raise WriteError(message, code="partly-written") from error
+        _discard(copy)
+        raise
+    _discard(copy)
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    if not path.is_file():
+        return None
+    status = path.stat()
+    return status.st_ino, status.st_mtime_ns
+
+
+def _duplicate(source: Path, copy: Path) -> None:
+    try:
+        os.link(source, copy)
+    except OSError:  # FAT and some network drives have no links.
+        copy.touch(0o600)
+        shutil.copy2(source, copy)
+
+
+def _discard(path: Path) -> None:
+    with suppress(OSError):
+        path.unlink()
 
 
 def _sync(path: Path, flags: int) -> None:
@@ -54,6 +102,8 @@ def _sync(path: Path, flags: int) -> None:
 def _write_error(path: PathLike, error: OSError) -> WriteError:
     full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
     remedy = "Free some space" if full else "Check the folder and its permissions"
+    if isinstance(error, PermissionError):  # Also what Windows says of a file that is open.
+        remedy = "Close any program that has it open, check its permissions"
     return WriteError(
         f"Cannot write {path}: {error.strerror or error}. Any earlier file is unchanged. "
         f"{remedy}, or write somewhere else."

@@ -1,4 +1,4 @@
-"""A job's files. Each is replaced whole, and none before all of them are written."""
+"""A job's files. Each is replaced whole, and either all of them are or none."""
 
 import os
 import tempfile
@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from foreload.atomic import atomic_path
+from foreload.atomic import atomic_path, restored_on_failure
 from foreload.data.writing import csv_chunks
 from foreload.errors import InputError
 
@@ -35,13 +35,15 @@ def check_writable(paths: Iterable[Path], inputs: Iterable[object] = ()) -> None
 
 def write_together(files: Mapping[Path, Content]) -> list[Path]:
     """Write the files and return their paths. The last one given is the first to be replaced."""
-    with ExitStack() as drafts:
+    with ExitStack() as undoing, ExitStack() as drafts:
         for path, content in files.items():
             draft = drafts.enter_context(atomic_path(path))
             try:
                 _write(content, draft)
             except InputError as error:
                 raise InputError(str(error).replace(str(draft), str(path))) from None
+        for path in list(files)[1:]:  # Nothing can fail after the first one given is replaced.
+            undoing.enter_context(restored_on_failure(path))
     return list(files)
 
 
