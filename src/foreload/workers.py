@@ -26,6 +26,7 @@ START_METHOD = "forkserver" if "forkserver" in multiprocessing.get_all_start_met
 TASKS_PER_PROCESS, QUICK_TASKS_PER_PROCESS = 2, 10
 BACKGROUND_NICENESS = 10
 CONNECT_SECONDS, WAIT_FOR_WORKER_SECONDS = 10, 120
+WATCH_SECONDS = 5  # After so long without a result, a cluster is asked whether it has workers.
 CLUSTER_QUEUE = 2000  # Tasks handed to a scheduler at once.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -245,17 +246,31 @@ class Workers:
             while waiting and len(running) < window:
                 key = waiting.popleft()
                 running[self._executor.submit(attempt, task_of(key))] = key
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            while not (done := wait(running, WATCH_SECONDS, FIRST_COMPLETED).done):
+                self._check_cluster()
+            for future in done:
                 key = running.pop(future)
                 try:
                     yield key, future.result()
                 except self._deaths:
                     continue
                 except CancelledError:
-                    raise ForeloadError(
-                        f"The scheduler at {self.scheduler} went away. "
-                        "Run the same command again to resume."
-                    ) from None
+                    raise self._lost("went away") from None
+
+    def _check_cluster(self) -> None:
+        """Give up if no worker is left and none comes: a scheduler would wait without end."""
+        if self._client is None:
+            return
+        try:
+            self._client.wait_for_workers(1, timeout=WAIT_FOR_WORKER_SECONDS)
+        except TimeoutError:
+            raise self._lost(f"has had no worker for {WAIT_FOR_WORKER_SECONDS} seconds") from None
+        except (OSError, RuntimeError, CancelledError):
+            raise self._lost("went away") from None
+
+    def _lost(self, what: str) -> ForeloadError:
+        message = f"The scheduler at {self.scheduler} {what}. Run the same command again to resume."
+        return ForeloadError(message, code="cluster-lost")
 
     def _connect(self, address: str) -> None:
         try:

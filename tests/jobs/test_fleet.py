@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -16,6 +17,7 @@ from fleets import before, by_series, meters
 
 import foreload
 from foreload import progress
+from foreload.errors import ForeloadError, WriteError
 from foreload.forecasting.fleet import intake
 from foreload.jobs.forecasting import run_forecast, run_update
 from foreload.workers import Workers
@@ -202,7 +204,7 @@ def cluster(tmp_path):
 
         with Client(address) as client:
             client.wait_for_workers(2, timeout=120)
-        yield address, processes[1:]
+        yield address, processes[1:], processes[0]
     finally:
         for process in processes:
             process.kill()
@@ -215,7 +217,7 @@ def test_one_process_several_and_dask_agree_also_when_a_worker_is_killed(
 ):
     monkeypatch.setattr(intake, "BATCH", 4)
     source = partitioned(before(meters("abcdefghij", 20), DAY), tmp_path / "parts")
-    address, dask_workers = cluster
+    address, dask_workers, _ = cluster
 
     def local_worker():
         """Workers are the children of a fork server."""
@@ -241,6 +243,55 @@ def test_one_process_several_and_dask_agree_also_when_a_worker_is_killed(
         folder = tmp_path / out
         run_update(folder / "model.foreload", None, folder, now=f"{DAY}T03:00", report=False, **how)
     assert written(tmp_path / "dask") == written(tmp_path / "one")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("lost", ["workers", "scheduler"])
+def test_an_update_that_loses_its_cluster_gives_up_and_resumes(
+    lost, tmp_path, cluster, monkeypatch
+):
+    address, dask_workers, scheduler = cluster
+    monkeypatch.setattr("foreload.workers.WAIT_FOR_WORKER_SECONDS", 2)
+    monkeypatch.setattr("foreload.workers.WATCH_SECONDS", 0.2)
+    monkeypatch.setattr("foreload.atomic.LOCK_WAIT_SECONDS", 1)
+    fleet = before(meters("abcdefgh", 10), DAY)
+    forecast(before(fleet, EVE), tmp_path / "whole")
+    shutil.copytree(tmp_path / "whole", out := tmp_path / "out")
+    earlier = written(out)
+
+    def update(folder, **how):
+        rows = fleet[fleet["time"] >= EVE]
+        return run_update(folder / "model.foreload", rows, folder, now=DAY, report=False, **how)
+
+    def kill(task, share):
+        for process in dask_workers if lost == "workers" else [scheduler]:
+            if task == "Series":
+                process.kill()
+
+    with pytest.raises(ForeloadError) as caught, progress.listening(kill):
+        update(out, scheduler=address)
+    assert caught.value.code == "cluster-lost" and written(out) == earlier
+    assert update(out, jobs=1).resumed > 0
+    update(tmp_path / "whole", jobs=1)
+    assert written(out)["forecast.csv"] == written(tmp_path / "whole")["forecast.csv"]
+
+
+def test_an_update_whose_forecast_is_held_open_changes_nothing(tmp_path, monkeypatch):
+    fleet = before(meters("ab", 10), DAY)
+    forecast(before(fleet, EVE), tmp_path)
+    earlier, replace = written(tmp_path), Path.replace
+    update = partial(run_update, tmp_path / "model.foreload", fleet, tmp_path, now=DAY, jobs=1)
+
+    def as_on_windows(draft, target):
+        if target.name == "forecast.csv":
+            raise PermissionError(13, "Access is denied")
+        return replace(draft, target)
+
+    with monkeypatch.context() as patch, pytest.raises(WriteError, match="Close any program"):
+        patch.setattr(Path, "replace", as_on_windows)
+        update()
+    assert written(tmp_path) == earlier
+    assert update().resumed == 2
 
 
 def test_a_meter_too_short_for_its_first_fit_is_forecast_once_it_has_grown(cli):
