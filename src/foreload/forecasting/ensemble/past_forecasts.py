@@ -51,7 +51,8 @@ class PastForecasts:
 
     @classmethod
     def empty(cls) -> "PastForecasts":
-        return cls(*np.empty((2, 0), np.int64), *np.empty((6, 0, 0)), np.empty(0))
+        columns: list[Any] = [*np.empty((2, 0), np.int64), *np.empty((6, 0, 0)), np.empty(0)]
+        return cls(*columns)
 
     def __len__(self) -> int:
         return len(self.micros)

@@ -57,7 +57,7 @@ class AdaptiveLinear(Expert):
             min(self.update_days, 1 + days // DAYS_PER_DELAY) - EARLY_DAYS
         )
         # Rows that are not learned yet, their groups and their times.
-        self.waiting_ = [rows[:0].astype(np.float32), groups[:0], groups[:0]]
+        self.waiting_: list[np.ndarray] = [rows[:0].astype(np.float32), groups[:0], groups[:0]]
         self.seen_ = self.learned_until_
         errors, count = rows[:, -1], self._hours(batch) * self._stages(batch)
         for _ in range(2):

@@ -45,7 +45,7 @@ class GaussianProcess(AdaptiveLinear):
         super().fit(batch.last(TRAINING_DAYS, TRAINING_ISSUES), rng)
 
     def state(self) -> dict[str, Any]:
-        return super().state() | {"pattern_": serialization.dump(self.pattern_)}
+        return (super().state() or {}) | {"pattern_": serialization.dump(self.pattern_)}
 
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state | {"pattern_": serialization.build(PosteriorMean, state["pattern_"])})
