@@ -27,3 +27,9 @@ def before(frame, time):
 
 def by_series(rows, column="mean"):
     return rows.pivot(index="time", columns="series", values=column)
+
+
+def readings(model, name=None):
+    """The readings that a forecaster holds of a series, by time."""
+    series = model[name].series
+    return pd.Series(series.readings, series.grid.stamps(range(len(series.readings)))).dropna()

@@ -17,7 +17,10 @@ from .decisions.settings import BidSettings as BidSettings
 from .decisions.settings import PeakSettings as PeakSettings
 from .decisions.settings import ReserveSettings as ReserveSettings
 from .decisions.settings import StorageSettings as StorageSettings
+from .errors import ConflictError as ConflictError
+from .errors import DamagedSeriesError as DamagedSeriesError
 from .errors import ForeloadError as ForeloadError
+from .errors import HeldError as HeldError
 from .errors import InputError as InputError
 from .errors import LimitError as LimitError
 from .errors import ModelFileError as ModelFileError
@@ -42,6 +45,7 @@ from .forecasting.model.series_model import SeriesModel as SeriesModel
 from .forecasting.results.forecast import Forecast as Forecast
 from .forecasting.results.series_forecast import SeriesForecast as SeriesForecast
 from .forecasting.sliding_window import sliding_window as sliding_window
+from .forecasting.storage.copying import copy_model as copy_model
 from .forecasting.what_if import WhatIf as WhatIf
 from .forecasting.what_if import what_if as what_if
 from .jobs.inspection import Inspection as Inspection

@@ -19,10 +19,11 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 
 @contextmanager
-def atomic_path(path: PathLike) -> Iterator[Path]:
+def atomic_path(path: PathLike, private: bool = False) -> Iterator[Path]:
     """Yield a temporary path with the same suffix, which replaces `path` if the block succeeds.
 
-    Missing folders are made, a link is followed, and a replaced file keeps its permissions.
+    Missing folders are made, a link is followed, and a replaced file keeps its permissions. A new
+    one that is `private` can be read only by its owner.
     """
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{secrets.token_hex(8)}{''.join(target.suffixes[-2:])[-32:]}")
@@ -30,7 +31,7 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         if target.exists() and not target.is_file():
             raise WriteError(f"Cannot write {path}: it is a folder or a device. Name a file.")
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft.touch(exist_ok=False)
+        draft.touch(0o600 if private else 0o666, exist_ok=False)
         if target.exists():
             draft.chmod(stat.S_IMODE(target.stat().st_mode) | stat.S_IWUSR)
         yield draft

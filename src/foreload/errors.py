@@ -58,6 +58,24 @@ class ModelFileError(InputError):
     code = "bad-model"
 
 
+class DamagedSeriesError(ModelFileError):
+    """One series of a saved model cannot be read. The others can."""
+
+    code = "damaged-series"
+
+
+class ConflictError(InputError):
+    """Another writer has changed the model, and this write would undo that."""
+
+    code = "conflict"
+
+
+class HeldError(InputError):
+    """A delivery looks like a mistake. It is kept aside until it is confirmed."""
+
+    code = "delivery-held"
+
+
 class WriteError(InputError):
     """An output file could not be written; what was there before is whole."""
 

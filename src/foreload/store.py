@@ -38,10 +38,12 @@ _DAMAGE = (
 )
 
 
-def write(path: PathLike, kind: str, parts: Iterable[tuple[str, Document]]) -> None:
+def write(
+    path: PathLike, kind: str, parts: Iterable[tuple[str, Document]], private: bool = True
+) -> None:
     """Save named documents, holding one at a time. Equal content gives equal bytes."""
     names: dict[str, int] = {}
-    with atomic_path(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+    with atomic_path(path, private) as draft, zipfile.ZipFile(draft, "w") as archive:
         for number, (name, document) in enumerate(parts):
             if names.setdefault(name, number) != number:
                 raise InputError(f"Two parts of {path} are named {name!r}. Rename one.")
@@ -57,8 +59,12 @@ def _write_part(archive: zipfile.ZipFile, number: int, document: Document) -> No
     for place, array in found:
         blocks.setdefault(array.dtype, []).append((place, array))
     for block, members in enumerate(blocks.values()):
-        with archive.open(_entry(f"{number}/{block}.npy"), "w", force_zip64=True) as stream:
-            _write_arrays(stream, [array for _, array in members])
+        entry, arrays = _entry(f"{number}/{block}.npy"), [array for _, array in members]
+        # Times and counts shrink to almost nothing. Measurements hardly shrink, and take long.
+        if arrays[0].dtype.kind == "i" and sum(a.nbytes for a in arrays) < MAX_INFLATION // 4:
+            entry.compress_type = zipfile.ZIP_DEFLATED
+        with archive.open(entry, "w", force_zip64=True) as stream:
+            _write_arrays(stream, arrays)
     layout = [[(place, array.shape) for place, array in members] for members in blocks.values()]
     _write_json(archive, f"{number}/document.json", {"root": skeleton, "arrays": layout})
 
@@ -135,6 +141,9 @@ class Archive:
             )
         self.names: list[str] = [str(name) for name in manifest["parts"]]
         self._numbers = {name: number for number, name in enumerate(self.names)}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._numbers
 
     def read(self, name: str) -> Document:
         """The document saved under `name`. Tuples come back as lists."""

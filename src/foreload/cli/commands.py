@@ -16,6 +16,8 @@ COMMANDS = {
     "update": ("forecasting", "Take in new readings, and issue a saved model's next forecast."),
     "monitor": ("monitoring", "Score the forecasts that were issued, and raise alarms."),
     "versions": ("monitoring", "List a model's fits, or go back to an earlier one."),
+    "deliveries": ("storage", "List what arrived in a model, or take a delivery back."),
+    "copy": ("storage", "Copy a model between files and stores; also the backup."),
     "explain": ("explanations", "Say why a forecast is as it is, and what the history shows."),
     "decide": ("decisions", "Turn a forecast into reserve, a bid, a warning or a storage plan."),
     "totals": ("scenarios", "Give a forecast's totals and peaks by day, week, month or year."),
@@ -25,7 +27,7 @@ COMMANDS = {
     "models": ("forecasting", "List the forecasting experts."),
     "learn": ("tables", "Find the best model for a table with no time axis."),
     "predict": ("tables", "Apply a model from learn to new rows."),
-    "serve": ("serving", "Run an HTTP API and a web page over a folder of models."),
+    "serve": ("serving", "Run an HTTP API and a web page over a folder or a store."),
     "example": ("data", "Write a bundled example to a file."),
 }
 

@@ -9,6 +9,7 @@ from foreload.cli.failures import exit_if_failed
 from foreload.cli.options import ModelFile, NoReport, OutFolder, Sources, Weather, source_of
 from foreload.data.options import ReadOptions
 from foreload.forecasting.config.settings import Settings
+from foreload.forecasting.storage.address import store_address
 
 if TYPE_CHECKING:
     from foreload.jobs.forecasting import Outcome
@@ -44,6 +45,12 @@ def forecast(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace a model that has been updated.")
     ] = False,
+    store: Annotated[
+        str | None,
+        typer.Option(
+            metavar="STORE#NAME", help="Keep the model in this SQLite file or postgresql:// URL."
+        ),
+    ] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     no_report: NoReport = False,
@@ -65,6 +72,7 @@ def forecast(
             start=start,
             report=not no_report,
             overwrite=overwrite,
+            store=None if store is None else store_address(store),
             jobs=jobs,
             scheduler=scheduler,
         )
@@ -131,6 +139,19 @@ def update(
     events: Annotated[
         list[str] | None, typer.Option(metavar="FILE", help="Events that replace the saved ones.")
     ] = None,
+    add_events: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="Events to keep beside the saved ones.")
+    ] = None,
+    keep_issued: Annotated[
+        str | None,
+        typer.Option(metavar="DURATION", help="From now on, keep issued forecasts this long."),
+    ] = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="Take in and forecast only this series; may be repeated."
+        ),
+    ] = None,
     now: Annotated[
         str | None, typer.Option(metavar="TIME", help="Issue time. Default: the clock.")
     ] = None,
@@ -143,6 +164,7 @@ def update(
 
     Writes forecast.csv, report.html and repairs.csv, and rewrites MODEL.
     """
+    from foreload.forecasting.fleet.updating import Changes
     from foreload.jobs.forecasting import run_update
 
     with output.progress_bars():
@@ -151,7 +173,8 @@ def update(
             source_of(sources),
             out,
             layout=layout,
-            events=events or None,
+            changes=Changes(events or None, add_events or None, keep_issued),
+            only=only or (),
             weather=weather,
             now=now,
             start=start,

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from foreload.cli import failures, output
-from foreload.cli.options import AsJson, ModelFile
+from foreload.cli.options import AsJson, ModelFile, Series
 from foreload.data.options import ReadOptions
 from foreload.errors import InputError
 
@@ -48,9 +48,7 @@ def monitor(
 
 def versions(
     model: ModelFile,
-    series: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Only this series; may be repeated.")
-    ] = None,
+    series: Series = None,
     restore: Annotated[
         int | None,
         typer.Option(metavar="VERSION", help="Let this version make the next forecasts."),

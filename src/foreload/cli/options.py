@@ -9,21 +9,32 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import typer
 
-from foreload.errors import InputError
+from foreload.errors import ForeloadError, InputError
 from foreload.forecasting.config.settings import Settings, read_settings
+from foreload.forecasting.storage.address import locate
 from foreload.notes import as_flags, flag
 
 Sources = Annotated[
     list[str],
     typer.Argument(metavar="FILE", help="Files, a folder of files, or a database URL."),
 ]
-ModelFile = Annotated[
-    Path,
-    typer.Argument(
-        metavar="MODEL",
-        help="A .foreload file, or the folder that holds model.foreload.",
-        callback=lambda path: path / "model.foreload" if path.is_dir() else path,
-    ),
+
+
+def model_argument(metavar: str) -> Any:
+    text = "A .foreload file, the folder that holds model.foreload, or STORE#NAME."
+    return typer.Argument(metavar=metavar, help=text, parser=_located)
+
+
+def _located(text: str) -> Any:
+    try:
+        return locate(text)
+    except InputError as error:  # Typer would put its own words in place of a ValueError's.
+        raise ForeloadError(str(error)) from None
+
+
+ModelFile = Annotated[Any, model_argument("MODEL")]
+Series = Annotated[
+    list[str] | None, typer.Option(metavar="NAME", help="Only this series; may be repeated.")
 ]
 OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="Folder for the results.")]
 BesideModel = Annotated[

@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -67,7 +66,7 @@ def abridged(lines: list[str], most: int = MOST_LINES) -> list[str]:
     return lines[:most] + [f"... and {len(lines) - most:,} more."] * (len(lines) > most)
 
 
-def written(paths: Iterable[Path]) -> None:
+def written(paths: Iterable[object]) -> None:
     """Say where the files are."""
     result(*(f"Wrote {path}" for path in paths))
 

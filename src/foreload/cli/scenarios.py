@@ -106,4 +106,5 @@ def whatif(
 
 def _exit_if_unissued(forecaster: "Forecaster") -> None:
     waiting = [one.name for one in forecaster if one.latest is None]
-    exit_if_failed(dict.fromkeys(waiting, "It has no forecast yet."), "Left out")
+    causes = dict.fromkeys(waiting, "It has no forecast yet.")
+    exit_if_failed({**causes, **forecaster.failures}, "Left out")

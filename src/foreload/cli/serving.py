@@ -8,6 +8,7 @@ import typer
 
 from foreload.cli import output
 from foreload.errors import InputError
+from foreload.forecasting.storage.address import StoreAddress, store_at
 from foreload.server.settings import ServerSettings
 
 _NEEDED = ("cachetools", "fastapi", "prometheus_client", "python_multipart", "uvicorn")
@@ -15,14 +16,19 @@ _NEEDED = ("cachetools", "fastapi", "prometheus_client", "python_multipart", "uv
 
 def serve(
     folder: Annotated[
-        Path,
-        typer.Argument(metavar="DIR", help="Holds NAME/model.foreload or NAME.foreload files."),
+        str,
+        typer.Argument(
+            metavar="DIR|STORE",
+            help="A folder of NAME/model.foreload or NAME.foreload files, or a store.",
+        ),
     ],
     settings: ServerSettings,
 ) -> None:
-    """Run an HTTP API and a web page over a folder of models."""
+    """Run an HTTP API and a web page over a folder of models, or a store."""
     if not all(map(find_spec, _NEEDED)):
         raise InputError("The server needs: pip install 'foreload[serve]'")
     from foreload.server.app import run
 
-    run(folder, settings, lambda url: output.result(f"Serving {folder} at {url} (Ctrl-C stops)"))
+    store = store_at(folder)
+    root = StoreAddress(store, "") if store else Path(folder)
+    run(root, settings, lambda url: output.result(f"Serving {root} at {url} (Ctrl-C stops)"))

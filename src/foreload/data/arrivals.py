@@ -10,11 +10,13 @@ import pyarrow as pa
 
 from foreload.arrays import Ints
 from foreload.data import vocabulary as words
+from foreload.data.delivery_checks import identity_in
 from foreload.data.findings import collecting
 from foreload.data.fleets import Errors, meter_names, meter_of, read_valid_series
 from foreload.data.layout.meters import meters_of
 from foreload.data.new_rows import add_new_weather, read_new_rows
 from foreload.data.options import ReadOptions
+from foreload.data.received import in_order_received
 from foreload.data.series import Dataset, LoadSeries
 from foreload.data.sources.loading import load, load_weather
 from foreload.errors import InputError
@@ -28,23 +30,30 @@ _CLOCK_SLACK, _ZONE_SLACK = pd.Timedelta(hours=1), pd.Timedelta(days=1)
 class NewRows:
     """The rows that follow the `stored` series, loaded once and handed out a few series at a time.
 
-    `errors` are of the meters whose rows could not be read or lie in the future, `counts` give the
-    readings handed out for each of the others, and `notes` say what was assumed.
+    `errors` are of the meters whose rows could not be read or lie in the future, and `notes` say
+    what was assumed. With `only`, the rows of every other series are passed over.
     """
 
     def __init__(
-        self, source: Any, options: ReadOptions, stored: Collection[str], weather: Any = None
+        self,
+        source: Any,
+        options: ReadOptions,
+        stored: Collection[str],
+        weather: Any = None,
+        only: Collection[str] = (),
     ) -> None:
-        self.options, self.errors, self.stored = options, Errors(), stored
+        self.options, self.errors, self.stored = options, Errors(), set(stored)
         self.given = {s.name: s for s in source} if isinstance(source, Dataset) else {}
         self.table = self.weather = None
         with collecting() as findings:
             if source is not None and not isinstance(source, Dataset):
-                self.table = load(source, options, findings)
+                self.table = in_order_received(load(source, options, findings), options, findings)[
+                    0
+                ]
             if weather is not None:
                 self.weather = load_weather(weather, options, findings)
         self.notes = findings.notes
-        self.counts: dict[str, int] = {}
+        self.only, self._columns = set(only), dict[str, LoadSeries]()
         self.rows: dict[str, Ints] | None = None  # By stored meter, if the table names meters.
         self.strangers: list[Ints] = []
         if self.table is not None and len(self.table) and options.series and len(stored) > 1:
@@ -55,8 +64,23 @@ class NewRows:
             if all(keys):
                 self._sort_rows(meters_of(self.table, list(filter(None, keys))).rows())
 
+    def concerned(self, names: Sequence[str]) -> list[str]:
+        """Those of the stored series that may have new rows."""
+        if self.weather is not None or self.table is None:
+            return list(names)
+        if self.rows is not None:
+            return [name for name in names if meter_of(name, self.rows) in self.rows]
+        columns = {words.fold(column) for column in self.table.columns}
+        own = [name for name in names if words.fold(name) in columns]
+        # With a column for each meter, any other column may be a driver of them all.
+        time = words.split_names(self.options.time or "", self.table.columns)
+        return own if len(own) + len(time) == len(columns) and own else list(names)
+
     def of(self, like: Sequence[LoadSeries]) -> list[LoadSeries]:
         """What is new for some of the stored series, ready for `merge`."""
+        like = [series for series in like if not self.only or series.name in self.only]
+        if not like:
+            return []
         found = {
             series.name: self.given[series.name] for series in like if series.name in self.given
         }
@@ -68,17 +92,24 @@ class NewRows:
             found = self._of_meters(meters) if meters else {}
         elif self.table is not None:
             found = self._read(self.table, like)
+            for old in like:
+                if old.identity and old.name in found:
+                    identity = identity_in(self.table, old.identity[0])
+                    found[old.name] = replace(found[old.name], identity=identity)
         return self._accepted(self._with_weather(found, like), like)
 
     def unseen(self) -> list[LoadSeries]:
         """The series of meters that are not stored."""
-        found = {name: series for name, series in self.given.items() if name not in self.stored}
+        if self.only:
+            return []
+        found = {n: s for n, s in (self.given | self._columns).items() if n not in self.stored}
         if self.strangers and self.table is not None:
             rows = pa.table(self.table.take(np.sort(np.concatenate(self.strangers))).columns)
             options = replace(self.options, cumulative=bool(self.options.cumulative))
             try:
                 data, errors = read_valid_series(rows, options)
-                found, self.errors = {series.name: series for series in data}, self.errors | errors
+                found |= {series.name: series for series in data}
+                self.errors |= errors
             except InputError as error:
                 self.errors |= dict.fromkeys(meter_names(rows, options) or ["new meters"], error)
         return self._accepted(self._with_weather(found, list(found.values()))) if found else []
@@ -97,7 +128,6 @@ class NewRows:
                     "blank."
                 )
             else:
-                self.counts[series.name] = len(series.read_positions)
                 accepted.append(series)
         return accepted
 
@@ -132,7 +162,7 @@ class NewRows:
 
     def _read(self, table: Any, like: Sequence[LoadSeries]) -> dict[str, LoadSeries]:
         with collecting() as findings:
-            found = read_new_rows(table, like, self.options, findings)
+            found = read_new_rows(table, like, self.options, findings, self._columns)
         self.notes += findings.notes
         return found
 

@@ -29,9 +29,16 @@ from foreload.wording import listed, quoted
 
 
 def read_new_rows(
-    table: Table, like: Sequence[LoadSeries], options: ReadOptions, findings: Findings
+    table: Table,
+    like: Sequence[LoadSeries],
+    options: ReadOptions,
+    findings: Findings,
+    others: dict[str, LoadSeries] | None = None,
 ) -> dict[str, LoadSeries]:
-    """The series of `like` that have rows in `table`, each holding those rows alone."""
+    """The series of `like` that have rows in `table`, each holding those rows alone.
+
+    Where each meter has a column, those of other meters go to `others`.
+    """
     if not len(table):
         findings.note("no-rows", "The new data has no rows.")
         return {}
@@ -52,9 +59,13 @@ def read_new_rows(
     times = localise(timed.stamped_rows(roles.meters, roles.valued), zone, findings)
     assembler = Assembler(timed.table, zone, bool(stamps.ends), options, findings)
     stored, found, unknown = {series.name: series for series in like}, {}, []
-    for _, meter in roles.split(times, findings):
+    for key, meter in roles.split(times, findings):
         nameless = options.series and not roles.meters.keys
         old = like[0] if nameless else stored.get(meter.name, stored.get(without_band(meter.name)))
+        if old is None and others is not None and roles.several and (not key or len(like) > 1):
+            if not np.isnan(meter.readings).all():
+                others[meter.name] = assembler.series(meter)
+            continue
         if old is None:
             unknown.append(meter.name)
             continue
@@ -114,6 +125,11 @@ def _has_load(table: Table, like: Sequence[LoadSeries], options: ReadOptions) ->
         return True
     drivers = {name for series in like for name in series.drivers}
     unknown = [name for name in table.columns if not words.match_column(name, drivers)]
+    if "*" in "".join(options.target) and options.time:  # Any new column may be a meter's.
+        time = words.split_names(options.time, table.columns)
+        others = [name for name in unknown if not words.match_column(name, time)]
+        if not all(words.WEATHER.within(name) or words.ISSUED.within(name) for name in others):
+            return True
     called_load = [
         name
         for name in unknown

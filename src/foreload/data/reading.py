@@ -4,11 +4,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
+from foreload.data.delivery_checks import identity_in
 from foreload.data.findings import Findings, collecting
 from foreload.data.history import read_history
 from foreload.data.layout.meters import USUAL_KEYS
 from foreload.data.new_rows import add_new_weather, read_new_rows
 from foreload.data.options import ReadOptions
+from foreload.data.received import in_order_received
 from foreload.data.series import Dataset, LoadSeries
 from foreload.data.sources.frames import Selection
 from foreload.data.sources.loading import load, load_weather
@@ -132,4 +134,7 @@ def _read_load(
     table = load(source, options, findings, selection)
     if only is not None and not len(table):
         return [], options
-    return read_history(table, options, only, findings)
+    table, options = in_order_received(table, options, findings)
+    found, options = read_history(table, options, only, findings)
+    identity = () if options.series else identity_in(table, ignoring=options.ignore)
+    return [replace(series, identity=identity) for series in found], options

@@ -51,6 +51,7 @@ class LoadSeries:
         register: A cumulative meter's count at each interval's start.
         latest_rows: If resampled, the last rows: later ones may complete their interval.
         siblings: The drivers that are targets too, and so never known ahead.
+        identity: Of a source's only meter, the column that names it and that name.
     """
 
     name: str
@@ -65,6 +66,7 @@ class LoadSeries:
     register: Floats | None = None
     latest_rows: SourceRows | None = None
     siblings: tuple[str, ...] = ()
+    identity: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         span = f"{self.end:,} × {self.grid.step} from {self.grid.stamps([0])[0].isoformat()}"

@@ -9,7 +9,7 @@ import pandas as pd
 from foreload.forecasting.evaluation.backtest import Day, SeriesBacktest
 from foreload.forecasting.evaluation.scores import BLEND
 from foreload.forecasting.fleet.intake import Intake, read_source
-from foreload.forecasting.fleet.runner import Replay, run
+from foreload.forecasting.fleet.runner import Replay, received_rows, run
 from foreload.forecasting.forecaster import Forecaster
 from foreload.forecasting.results.forecast import named
 from foreload.forecasting.storage.base import MemoryStorage
@@ -94,8 +94,9 @@ def backtest(
     """
     forecaster = forecaster or Forecaster()
     storage = MemoryStorage(forecaster.header, forecaster.regressors)
-    intake, _ = read_source(data, weather, forecaster.reading, lambda _: storage)
-    return Backtest(*run(Replay(start, end), intake), tuple(intake.notes))
+    intake, reading = read_source(data, weather, forecaster.reading, lambda _: storage)
+    replay = Replay(start, end, received=received_rows(data, reading, intake))
+    return Backtest(*run(replay, intake), tuple(intake.notes))
 
 
 def backtest_fleet(forecaster: Forecaster, start: Day = None, end: Day = None) -> Backtest:

@@ -1,29 +1,36 @@
 """The forecaster: the models of a source's series under one set of options."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import fields, replace
 from datetime import timedelta
 from inspect import signature
+from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
 
 from foreload.atomic import PathLike
 from foreload.data.arrivals import NewRows
+from foreload.data.deliveries import State
 from foreload.data.options import ReadOptions
-from foreload.errors import InputError
+from foreload.errors import HeldError, InputError
 from foreload.forecasting.config.durations import duration_text
 from foreload.forecasting.config.settings import DEFAULT_QUANTILES, Effort, Settings, read_settings
 from foreload.forecasting.experts import registry
-from foreload.forecasting.fleet.intake import Intake, read_source, take_in
+from foreload.forecasting.fleet.deliveries import Logs, changes, listing, set_state
+from foreload.forecasting.fleet.intake import Intake, read_source, sum_totals
 from foreload.forecasting.fleet.runner import Issue, default_time, run
+from foreload.forecasting.fleet.updating import Changes, source_name, take_in
 from foreload.forecasting.model.assumptions import assumptions
 from foreload.forecasting.model.persistence import Header, to_document
 from foreload.forecasting.model.series_model import SeriesModel, Time
 from foreload.forecasting.results.forecast import Forecast, named
+from foreload.forecasting.storage.address import Location, locate
 from foreload.forecasting.storage.base import MemoryStorage
-from foreload.forecasting.storage.files import ModelFile, write_file
+from foreload.forecasting.storage.copying import refuse_loss
+from foreload.forecasting.storage.places import existing, open_model, replace_model
 from foreload.notes import Note
 
 Span = str | timedelta
@@ -80,6 +87,7 @@ class Forecaster:
         per: str | None = None,
         clean: bool = True,
         seed: int = 0,
+        keep_issued: Span | None = None,
         target: Names = (),
         time: str | None = None,
         series: str | None = None,
@@ -116,7 +124,9 @@ class Forecaster:
         self.models: dict[str, SeriesModel] = {}
         self.failures: dict[str, Note] = {}
         self.notes: list[Note] = []
-        self.updates = 0
+        self._counts = Header(self.settings, self.reading)  # Of updates and deliveries.
+        self._origin: tuple[Location, int] | None = None  # Where it was last saved, and as of what.
+        self._is_partial = False
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The keywords, as they were given."""
@@ -144,7 +154,12 @@ class Forecaster:
 
     @property
     def header(self) -> Header:
-        return Header(self.settings, self.reading, tuple(self.regressors), self.updates)
+        own = {"settings": self.settings, "reading": self.reading}
+        return replace(self._counts, regressors=tuple(self.regressors), **own)  # type: ignore[arg-type]
+
+    @property
+    def updates(self) -> int:
+        return self._counts.updates
 
     def fit(self, data: Any, *, weather: Any = None, now: Time = None, start: Time = None) -> Self:
         """Learn from the readings, and issue the first forecast.
@@ -161,7 +176,8 @@ class Forecaster:
         storage = MemoryStorage(self.header, self.regressors)
         intake, reading = read_source(data, weather, self.reading, lambda _: storage)
         self._issue(intake, now, start)
-        self.models, self.reading, self.updates = storage.models, reading, 0
+        self.models, self.reading = storage.models, reading
+        self._counts, self._origin, self._is_partial = Header(self.settings, reading), None, False
         return self
 
     def predict(self, *, weather: Any = None, now: Time = None, start: Time = None) -> Forecast:
@@ -177,6 +193,7 @@ class Forecaster:
         *,
         weather: Any = None,
         events: Any = None,
+        add_events: Any = None,
         now: Time = None,
         start: Time = None,
     ) -> Forecast:
@@ -186,21 +203,41 @@ class Forecaster:
             data: New rows, laid out as those that were fitted.
             weather: New drivers in a second source.
             events: Events that replace the saved ones.
+            add_events: Events to keep beside the saved ones.
             now: The issue time. Default: the end of the last reading plus the latency.
             start: The first interval to forecast. Default: the issue time.
 
         Returns:
             The new forecast of each series that is not in `failures`.
+
+        Raises:
+            HeldError: The rows look like a mistake, and wait for `confirm`. In a fleet, the series
+                is listed in `failures` instead.
         """
-        # Copies, since bad input must change nothing.
-        stored = MemoryStorage(self.header, self.regressors, {m.name: m.branch() for m in self})
-        settings = self.settings if events is None else read_settings(self.settings, events=events)
-        storage = MemoryStorage(replace(self.header, settings=settings), self.regressors)
-        rows = NewRows(data, self.reading, self.models, weather)
-        forecast = self._issue(take_in(rows, stored, list(self.models), storage), now, start)
-        self.models, self.settings, self.updates = storage.models, settings, self.updates + 1
-        self._params = self._params | {"events": settings.events}
+        storage, rows = self._branched(), NewRows(data, self.reading, self.models, weather)
+        source, other = source_name(data, weather, otherwise="Python"), Changes(events, add_events)
+        intake = take_in(rows, list(self.models), storage.read, storage, source, other)
+        try:
+            sum_totals(intake)
+            forecast = self._issue(intake, now, start)
+        except HeldError:
+            self._keep(storage)
+            raise
+        self._keep(storage)
         return forecast
+
+    def deliveries(self, number: int | None = None) -> pd.DataFrame:
+        """What arrived when, and how much it changed; or each value that one delivery changed."""
+        logs = self._logs()
+        return listing(self.header, logs) if number is None else changes(logs, number)
+
+    def undo(self, delivery: int) -> None:
+        """Take a delivery back. Values that later ones changed stay, and so do issued forecasts."""
+        self._set_state(delivery, State.UNDONE)
+
+    def confirm(self, delivery: int) -> None:
+        """Take in a delivery that is held, or was undone."""
+        self._set_state(delivery, State.TAKEN)
 
     def assumptions(self, series: str | None = None) -> list[Note]:
         """What the latest forecast of a series assumed and had to do without."""
@@ -211,9 +248,47 @@ class Forecaster:
         frames = {model.name: model.issued.to_frame(model.series.grid) for model in self}
         return pd.concat(frames, names=["series"]).reset_index("series").reset_index(drop=True)
 
-    def save(self, path: PathLike) -> None:
-        """Write the model file, which holds the readings too."""
-        write_file(path, self.header, ((model.name, to_document(model)) for model in self))
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Save the model, with its readings, in a file or as STORE#NAME.
+
+        Args:
+            path: Where to.
+            overwrite: Replace a model that has been updated with readings that this one lacks.
+
+        Raises:
+            ConflictError: Such readings would be lost, as when another writer came after `load`.
+        """
+        place, models = _resolved(path), self._fitted()
+
+        def check() -> None:
+            there = None
+            with suppress(InputError):  # What is no forecaster has no readings to lose.
+                there = existing(place)
+            if there and (place, there.updates) != self._origin:
+                refuse_loss(place, models, models.__getitem__, self._is_partial)
+
+        documents = ((name, to_document(model)) for name, model in models.items())
+        replace_model(place, self.header, documents, None if overwrite else check)
+        self._origin = place, self.updates
+
+    def _branched(self) -> MemoryStorage:
+        """Copies of the models, since bad input must change nothing."""
+        return MemoryStorage(
+            self.header, self.regressors, models={m.name: m.branch() for m in self}
+        )
+
+    def _keep(self, storage: MemoryStorage) -> None:
+        self.models, self.settings = storage.models, storage.header.settings
+        self._counts = replace(storage.header, updates=self.updates + 1)
+        self._params = self._params | {"events": self.settings.events}
+
+    def _logs(self) -> Logs:
+        return [(model.name, model.deliveries) for model in self]
+
+    def _set_state(self, delivery: int, state: State) -> None:
+        storage = self._branched()
+        self.notes = set_state(delivery, state, self._logs(), storage.read, storage)
+        self._keep(storage)
 
     def _issue(self, intake: Intake, now: Time, start: Time) -> Forecast:
         made, self.failures = run(Issue(now or default_time(intake.infos.values()), start), intake)
@@ -247,24 +322,34 @@ def _short(value: object) -> str:
     return text if len(text) <= 60 and "\n" not in text else "…"
 
 
-def load(path: PathLike, *, regressors: Mapping[str, Any] | None = None) -> Forecaster:
+def _resolved(path: Any) -> Location:
+    place = locate(path)
+    return place.resolve() if isinstance(place, Path) else place
+
+
+def load(
+    path: Any, *, regressors: Mapping[str, Any] | None = None, series: Sequence[str] = ()
+) -> Forecaster:
     """Open a saved model.
 
     Args:
-        path: A `.foreload` file.
+        path: A `.foreload` file, or STORE#NAME.
         regressors: Those of your own that the model blends. They are not saved with it.
+        series: Read only these series of a fleet.
 
     Returns:
-        The forecaster as it was saved, with its readings and issued forecasts.
+        The forecaster as it was saved, with its readings and issued forecasts. A series that is
+        damaged is in its `failures`.
 
     Example:
         >>> load("out/model.foreload").predict().to_frame()  # doctest: +SKIP
     """
-    with ModelFile(path, regressors) as saved:
-        header = saved.header
-        forecaster = Forecaster(
-            header.settings, header.reading, regressors=saved.regressors or None
-        )
-        forecaster.models = {name: saved.read(name) for name in saved.names}
-    forecaster.updates = header.updates
+    with open_model(locate(path), regressors or {}) as saved:
+        header, own = saved.header, saved.regressors or None
+        forecaster = Forecaster(header.settings, header.reading, regressors=own)
+        forecaster.models = {model.name: model for model in saved.models(series)}
+        forecaster._is_partial = len(forecaster.models) < len(saved.names)
+    forecaster.failures, forecaster._counts = saved.damaged, header
+    if not forecaster._is_partial:
+        forecaster._origin = _resolved(path), header.updates
     return forecaster

@@ -7,24 +7,28 @@ from pathlib import Path
 from foreload.decisions import DecisionSettings, decide, replay
 from foreload.decisions.outcome import Decision
 from foreload.forecasting.forecaster import load
-from foreload.forecasting.storage.files import ModelFile
+from foreload.forecasting.storage.address import Location
+from foreload.forecasting.storage.places import open_model
 from foreload.jobs.outputs import Content, check_writable, write_together
 
 
 def decide_from(
-    model: Path, settings: DecisionSettings, days: tuple[str, str] | None = None
+    model: Location, settings: DecisionSettings, days: tuple[str, str] | None = None
 ) -> Decision:
     """The decision now (by default, the clock's now), or its replay over the first and last day."""
-    with ModelFile(model) as saved:
+    with open_model(model) as saved:
         models = saved.models(settings.series)
         if days is not None:
             together = saved.header.settings.hierarchy
-            return replay(load(model) if together else models, settings, *days)
-        return decide(models, replace(settings, now=settings.now or datetime.now().astimezone()))
+            decision = replay(load(model) if together else models, settings, *days)
+        else:
+            now = settings.now or datetime.now().astimezone()
+            decision = decide(models, replace(settings, now=now))
+    return replace(decision, unassessed={**decision.unassessed, **saved.damaged})
 
 
 def run_decision(
-    model: Path,
+    model: Location,
     settings: DecisionSettings,
     out: Path | None = None,
     *,

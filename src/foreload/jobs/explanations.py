@@ -14,6 +14,7 @@ from foreload.explain.peak_chance import Given, peak_network
 from foreload.forecasting.fleet.runner import each
 from foreload.forecasting.forecaster import Forecaster, load
 from foreload.forecasting.model.series_model import SeriesModel
+from foreload.forecasting.storage.address import Location
 from foreload.jobs.outputs import Content, check_writable, write_together
 from foreload.notes import Note
 
@@ -39,7 +40,7 @@ class Explained:
 
 
 def run_explanation(
-    model: Path,
+    model: Location,
     out: Path | None = None,
     *,
     series: Sequence[str] = (),
@@ -63,6 +64,7 @@ def run_explanation(
         return explain(one, own)
 
     found, failures = each(models, work)
+    failures |= forecaster.failures
     progress.report("Series", 1)
     explanations = list(found.values())
     if leaks is None and "leaks" not in chosen:
@@ -89,7 +91,7 @@ def run_explanation(
 
 
 def peak_chances(
-    model: Path, given: Given, series: Sequence[str] = ()
+    model: Location, given: Given, series: Sequence[str] = ()
 ) -> tuple[dict[str, str], dict[str, Note]]:
     """For each series the answer in a sentence, or else why there is none."""
     from foreload.report.patterns import chance_sentence
@@ -100,7 +102,7 @@ def peak_chances(
         except UnsuitableError as error:
             raise InputError(f"The chance of a peak cannot be told: {error}.") from None
 
-    return each(_chosen(load(model), series), work)
+    return each(_chosen(load(model, series=series), series), work)
 
 
 def _chosen(forecaster: Forecaster, series: Sequence[str]) -> list[SeriesModel]:

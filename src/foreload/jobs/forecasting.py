@@ -1,6 +1,6 @@
 """`forecast`, `backtest` and `update`: from a source to the files in a folder."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -8,21 +8,30 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from foreload import store
 from foreload.atomic import locked
 from foreload.data.arrivals import NewRows
+from foreload.data.grid import Grid
 from foreload.data.options import ReadOptions
 from foreload.data.sources.loading import is_on_disk
-from foreload.errors import InputError
-from foreload.forecasting.config.settings import read_settings
+from foreload.errors import HeldError
 from foreload.forecasting.evaluation.backtest import Day
-from foreload.forecasting.fleet.intake import Intake, read_source, take_in
-from foreload.forecasting.fleet.runner import Issue, Replay, Results, default_time, run
+from foreload.forecasting.fleet.intake import Intake, read_source, sum_totals
+from foreload.forecasting.fleet.runner import (
+    Issue,
+    Replay,
+    Results,
+    default_time,
+    received_rows,
+    run,
+)
+from foreload.forecasting.fleet.updating import Changes, source_name, take_in
 from foreload.forecasting.forecaster import Forecaster
 from foreload.forecasting.model.persistence import Header
-from foreload.forecasting.model.series_model import SeriesModel, Time
+from foreload.forecasting.model.series_model import Time
+from foreload.forecasting.storage import places
+from foreload.forecasting.storage.address import MODEL, Location, StoreAddress
 from foreload.forecasting.storage.base import MemoryStorage, Storage
-from foreload.forecasting.storage.files import FolderStorage, ModelFile, write_file
+from foreload.forecasting.storage.files import FolderStorage, write_file
 from foreload.jobs import results
 from foreload.jobs.outputs import Content, check_writable, write_together
 from foreload.jobs.results import BACKTEST, FORECAST, LEVELS, REPAIRS, SCORES
@@ -31,7 +40,9 @@ from foreload.notes import Note
 from foreload.report.fleet import Run, ranked, status_table
 from foreload.workers import Workers
 
-MODEL, REPORT, STATUS = "model.foreload", "report.html", "series.csv"
+REPORT, STATUS = "report.html", "series.csv"
+# What a backtest calls them in a folder that also holds a forecast.
+OF_BACKTEST = {REPORT: "backtest.html", STATUS: "backtest_series.csv"}
 MOST_DIGESTS = 30
 # An update that is run again this soon after an interrupted one keeps its issue time, and resumes.
 RESUME_WITHIN = timedelta(hours=1)
@@ -41,7 +52,7 @@ RESUME_WITHIN = timedelta(hours=1)
 class Outcome(Run):
     """What a job did."""
 
-    written: list[Path]
+    written: list[Location]
     resumed: int = 0  # Series that an interrupted run had done.
 
 
@@ -55,28 +66,44 @@ def run_forecast(
     start: Time = None,
     report: bool = True,
     overwrite: bool = False,
+    store: StoreAddress | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> Outcome:
     """Write the forecast, the repairs, the report and the model. `forecaster` gives the options.
 
-    The series are shared among up to `jobs` processes, or the workers of a Dask `scheduler`.
+    The series are shared among up to `jobs` processes, or the workers of a Dask `scheduler`. With
+    a `store`, the model goes there and not into `out`.
     """
     _check(out, [FORECAST, REPAIRS, LEVELS, STATUS, REPORT, MODEL], source, weather)
-    if not overwrite:
-        _protect(out / MODEL)
+    place = store or out / MODEL
+    check = None if overwrite else partial(places.protect, place)
+    if check:
+        check()
     workers = Workers(jobs, scheduler, quick=forecaster.settings.effort == "fast")
-    with _job(out, "forecast", workers, report, source) as job:
+    direct = store if scheduler and store and not store.is_sqlite else None
+    with _job(out, "forecast", workers, report, source, direct) as job:
         storage_for = partial(job.storage, forecaster.header, forecaster.regressors)
         intake, reading = read_source(source, weather, forecaster.reading, storage_for, workers)
         now = now or default_time(intake.infos.values())
         issue = Issue(now, start, partial(results.of_forecast, report=report))
         files = job.files(intake, *run(issue, intake, workers, job.earlier(intake, now, start)))
-        files[out / MODEL] = _model_file(intake, reading=reading, updates=0)
+        if (out / BACKTEST).exists() and not (out / FORECAST).exists():
+            for own, other in OF_BACKTEST.items():
+                if (out / own).is_file():
+                    files[out / other] = iter([(out / own).read_bytes()])
+        header = replace(intake.storage.header, reading=reading, updates=0)
+        # One that failed keeps its readings, for the next update.
+        series = ((name, intake.storage.document(name)) for name in intake.infos)
+        if store:
+            places.replace_model(store, header, intake.storage if direct else series, check)
+            return job.write(files, store)
         with locked(out / MODEL):
-            if not overwrite:  # An update may have come while this run was fitting.
-                _protect(out / MODEL)
-            return job.write(files)
+            if check:  # An update may have come while this run was fitting.
+                check()
+            return job.write(
+                files | {out / MODEL: partial(write_file, header=header, series=series)}
+            )
 
 
 def run_backtest(
@@ -95,19 +122,35 @@ def run_backtest(
     _check(out, [BACKTEST, SCORES, STATUS, REPORT], source, weather)
     with _job(out, "backtest", Workers(jobs, scheduler), report, source) as job:
         storage_for = partial(job.storage, forecaster.header, forecaster.regressors)
-        intake, _ = read_source(source, weather, forecaster.reading, storage_for, job.workers)
-        replay = Replay(first, last, partial(results.of_backtest, report=report))
-        done = run(replay, intake, job.workers, job.earlier(intake, first, last))
-        return job.write(job.files(intake, *done))
+        intake, reading = read_source(source, weather, forecaster.reading, storage_for, job.workers)
+        replay = Replay(
+            first,
+            last,
+            partial(results.of_backtest, report=report),
+            received_rows(source, reading, intake),
+        )
+        done = run(
+            replay,
+            intake,
+            job.workers,
+            job.earlier(intake, first, last, replay.received and replay.received.fingerprint),
+        )
+        files = job.files(intake, *done)
+        if (out / FORECAST).exists() or (out / MODEL).exists():
+            files = {
+                out / OF_BACKTEST.get(path.name, path.name): file for path, file in files.items()
+            }
+        return job.write(files)
 
 
 def run_update(
-    model_file: Path,
+    model: Location,
     source: Any,
     out: Path,
     *,
     layout: ReadOptions | None = None,
-    events: Any = None,
+    changes: Changes | None = None,
+    only: Sequence[str] = (),
     weather: Any = None,
     now: Time = None,
     start: Time = None,
@@ -120,40 +163,53 @@ def run_update(
     The options that are set in `layout` replace the saved ones for this source only.
     """
     _check(out, [FORECAST, REPAIRS, LEVELS, STATUS, REPORT], source, weather)
-    store.kind_of(model_file)  # A mistyped path should not be given a lock file.
     given = {name: value for name, value in vars(layout or ReadOptions()).items() if value}
-    workers = Workers(jobs, scheduler, quick=True)
-    with locked(model_file), _job(out, "update", workers, report, model_file) as job:
-        with ModelFile(model_file) as saved:
-            header = replace(saved.header, updates=saved.header.updates + 1)
-            if events is not None:
-                header = replace(header, settings=read_settings(header.settings, events=events))
-            rows = NewRows(source, header.reading.updated(**given), saved.names, weather)
-            intake = take_in(rows, saved, saved.names, job.storage(header, {}, len(saved.names)))
+    workers, store = (
+        Workers(jobs, scheduler, quick=True),
+        None if isinstance(model, Path) else model,
+    )
+    places.kind_of(model)  # A mistyped path should not be given a work folder.
+    with (
+        _job(out, "update", workers, report, model, store) as job,
+        places.editing(model, lambda old: job.storage(old.header, {}, len(old.names))) as edit,
+    ):
+        saved, chosen = edit.saved, edit.saved.chosen(only)
+        rows = NewRows(source, saved.header.reading.updated(**given), saved.names, weather, only)
+        name = source_name(source, weather, otherwise="update")
+        intake = take_in(
+            rows, chosen if store else saved.names, edit.read, edit.storage, name, changes
+        )
+        if only:
+            intake.narrow(chosen, edit.storage.infos() | intake.infos)
+        sum_totals(intake)
         now = now or _resumed_time(intake, job.folder)
         issue = Issue(now, start, partial(results.of_forecast, report=report))
-        earlier = job.earlier(intake, now, start, model_file.stat().st_mtime_ns)
-        files = job.files(intake, *run(issue, intake, workers, earlier))
-        return job.write(files | {model_file: _model_file(intake)})
+        earlier = job.earlier(intake, now, start, edit.version)
+        try:
+            files = job.files(intake, *run(issue, intake, workers, earlier))
+        except HeldError:
+            edit.commit()
+            raise
+        edit.storage = intake.storage
+        return job.write(files | edit.pending(), store)
 
 
 def store_rows(
-    model_file: Path, source: Any, weather: Any, layout: Mapping[str, Any]
-) -> tuple[Intake, dict[str, int]]:
-    """Only take in new rows. Also returns how many readings each series got."""
-    with locked(model_file):
-        with ModelFile(model_file) as saved:
-            # The count of updates is what keeps `foreload forecast` from replacing these readings.
-            header = replace(saved.header, updates=saved.header.updates + 1)
-            rows = NewRows(source, header.reading.updated(**layout), saved.names, weather)
-            intake = take_in(rows, saved, saved.names, MemoryStorage(header))
-        _model_file(intake)(model_file)
-    return intake, {name: n for name, n in rows.counts.items() if name not in intake.errors}
+    model: Location, source: Any, weather: Any, layout: Mapping[str, Any], sender: str
+) -> Intake:
+    """Only take in new rows, reading no series that they do not concern."""
+    with places.editing(model) as edit:
+        saved, name = edit.saved, source_name(source, weather, otherwise=sender)
+        rows = NewRows(source, saved.header.reading.updated(**layout), saved.names, weather)
+        intake = take_in(rows, rows.concerned(saved.names), edit.read, edit.storage, name)
+        if intake.delivery:
+            edit.commit()
+    return intake
 
 
-def clock_time(models: Iterable[SeriesModel]) -> datetime:
+def clock_time(grids: Iterable[Grid]) -> datetime:
     """This minute. Stamps without a zone are taken to be on this computer's clock."""
-    return _minute(any(model.series.grid.zone for model in models))
+    return _minute(any(grid.zone for grid in grids))
 
 
 @dataclass(eq=False)
@@ -165,20 +221,25 @@ class _Job:
     workers: Workers
     report: bool
     origin: str
+    store: StoreAddress | None  # If workers write there, and not to the work folder.
     resumed: int = 0
 
     def storage(self, header: Header, regressors: Mapping[str, Any], count: int) -> Storage:
         """An empty one for so many series. A single series has no need of the disk."""
+        if self.store:
+            return places.draft(self.store, header, regressors)
         if count == 1 and not self.workers.scheduler:
             return MemoryStorage(header, regressors)
-        return FolderStorage(self.folder / STAGED, header, regressors)
+        return FolderStorage(header, regressors, folder=self.folder / STAGED)
 
     def earlier(self, intake: Intake, *inputs: object) -> Results:
         """An interrupted run's results on the same `inputs`. Models are now written there too."""
         staged, found = intake.storage, Results()
-        if isinstance(staged, FolderStorage):
-            key = key_of(inputs, self.report, staged.header, staged.regressors, intake.infos)
+        if staged.is_shared:
+            options = staged.header.settings, staged.header.reading, staged.regressors, self.report
+            key = key_of(inputs, options, intake.infos, getattr(staged, "id", None))
             found = results_in(self.folder / key)
+        if isinstance(staged, FolderStorage):
             intake.storage = replace(staged, folder=self.folder / key, below=staged)
         self.resumed = sum(name in found.finished or name in found.drafts for name in intake.infos)
         return found
@@ -209,22 +270,24 @@ class _Job:
             files[self.out / REPORT] = forecast_page(self._told, intake.storage.read, self.origin)
         return files
 
-    def write(self, files: Mapping[Path, Content]) -> Outcome:
-        return Outcome(**vars(self._told), written=write_together(files), resumed=self.resumed)
+    def write(self, files: Mapping[Path, Content], store: StoreAddress | None = None) -> Outcome:
+        written: list[Location] = [*write_together(files), *filter(None, [store])]
+        return Outcome(**vars(self._told), written=written, resumed=self.resumed)
 
 
 @contextmanager
-def _job(out: Path, name: str, workers: Workers, report: bool, source: Any) -> Iterator[_Job]:
+def _job(
+    out: Path,
+    name: str,
+    workers: Workers,
+    report: bool,
+    source: Any,
+    store: StoreAddress | None = None,
+) -> Iterator[_Job]:
     origin = Path(source).name if is_on_disk(source) else ""  # A URL may hold a secret.
-    with work_folder(out, name, private=not workers.scheduler) as folder, workers:
-        workers.check_access([folder])
-        yield _Job(out, folder, workers, report, origin)
-
-
-def _model_file(intake: Intake, **changes: Any) -> Callable[[Path], None]:
-    """Writes every series. One that failed keeps its readings, for the next update."""
-    documents = ((name, intake.storage.document(name)) for name in intake.infos)
-    return partial(write_file, header=replace(intake.storage.header, **changes), series=documents)
+    with work_folder(out, name, private=bool(store) or not workers.scheduler) as folder, workers:
+        workers.check_access([Path(store.store)] * store.is_sqlite if store else [folder])
+        yield _Job(out, folder, workers, report, origin, store)
 
 
 def _minute(zoned: bool) -> datetime:
@@ -247,23 +310,3 @@ def _resumed_time(intake: Intake, folder: Path) -> datetime:
 def _check(out: Path, names: list[str], source: Any, weather: Any) -> None:
     sources = source if isinstance(source, list) else [source]
     check_writable([out / name for name in names], [*sources, weather])
-
-
-def _protect(path: Path) -> None:
-    """Refuse to replace a model whose readings and issued forecasts may exist nowhere else."""
-    if not path.exists():
-        return
-    try:
-        with ModelFile(path) as saved:
-            updates = saved.header.updates
-    except InputError as error:
-        message = f"{error} It is left as it is; `overwrite` replaces it."
-        raise InputError(message, {"overwrite": True}, code="model-exists") from None
-    if updates:
-        raise InputError(
-            f"{path} has been updated since it was fitted, and holds readings and issued forecasts "
-            "that would be lost. Go on with `foreload update`, choose another `out`, or replace it "
-            "with `overwrite`.",
-            {"overwrite": True},
-            code="model-exists",
-        )

@@ -1,19 +1,21 @@
 """`monitor` and `versions`: the health of a model file, and its earlier fits."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from foreload import store
-from foreload.atomic import locked
 from foreload.data.options import ReadOptions
 from foreload.errors import InputError
-from foreload.forecasting.model.persistence import to_document
 from foreload.forecasting.model.series_model import Time
-from foreload.forecasting.storage.files import KIND, ModelFile, write_file
+from foreload.forecasting.storage.address import Location
+from foreload.forecasting.storage.base import retrying
+from foreload.forecasting.storage.files import KIND
+from foreload.forecasting.storage.places import editing, kind_of, open_model
 from foreload.jobs.forecasting import clock_time
 from foreload.monitoring import Finding, Health, check, list_versions, restore_version
 from foreload.monitoring.versions import versions_of
@@ -21,7 +23,7 @@ from foreload.monitoring.window import WINDOW_DAYS
 
 
 def run_monitor(
-    model_file: Path,
+    model_file: Location,
     table: Any = None,
     *,
     reading: ReadOptions | None = None,
@@ -32,49 +34,50 @@ def run_monitor(
 
     A table model is checked on the new rows in `table`, and has only a note without them.
     """
-    if store.kind_of(model_file) != KIND:
-        return _table_health(model_file, table, reading)
+    if kind_of(model_file) != KIND:
+        return _table_health(Path(str(model_file)), table, reading)
     if table is not None:
         raise InputError(
             f"{model_file} is a forecaster, which is checked on the readings that it holds. Take "
             "new ones in with `foreload update`, then run `foreload monitor` without a file."
         )
-    with ModelFile(model_file) as saved:
+    with open_model(model_file) as saved:
         models = saved.models()
         first = next(models)
-        return check(chain([first], models), now=now or clock_time([first]), days=days)
+        now = now or clock_time([first.series.grid])
+        health = check(chain([first], models), now=now, days=days)
+    damaged = [Finding(name, note.code, note) for name, note in saved.damaged.items()]
+    return replace(health, findings=[*damaged, *health.findings])
 
 
-def run_versions(model_file: Path, series: Sequence[str] = ()) -> pd.DataFrame:
+def run_versions(model_file: Location, series: Sequence[str] = ()) -> pd.DataFrame:
     """The versions of the named series, or of all."""
-    with ModelFile(model_file) as saved:
+    with open_model(model_file) as saved:
         return list_versions(saved.models(series))
 
 
 def run_restore(
-    model_file: Path, number: int, series: Sequence[str] = (), everywhere: bool = False
+    model_file: Location, number: int, series: Sequence[str] = (), everywhere: bool = False
 ) -> list[str]:
     """Restore a version of the named series, or `everywhere` it is kept. Returns their names."""
-    store.kind_of(model_file)  # A mistyped path should not be given a lock file.
     restored: list[str] = []
 
-    def documents() -> Iterator[tuple[str, store.Document]]:
-        # The file is closed before the new one takes its place, as Windows requires.
-        with ModelFile(model_file) as saved:
-            for model in saved.models():
-                if model.name in chosen or (everywhere and number in versions_of(model).kept):
-                    restore_version(model, number)
-                    restored.append(model.name)
-                yield model.name, to_document(model)
+    def restore(name: str) -> None:
+        model = edit.saved.read(name)
+        if series or not everywhere or number in versions_of(model).kept:
+            restore_version(model, number)
+            edit.storage.write(model)
+            restored.append(name)
+
+    with editing(model_file) as edit:
+        names = edit.saved.chosen(series)
+        if len(names) > 1 and not series and not everywhere:
+            raise InputError("There are several series. Name some with `series`, or give `all`.")
+        for name in names:
+            retrying(partial(restore, name))
         if not restored:
             raise InputError(f"No series can go back to version {number}. See `foreload versions`.")
-
-    with locked(model_file):
-        with ModelFile(model_file) as saved:
-            chosen = saved.chosen(series) if series or not everywhere else []
-        if len(chosen) > 1 and not series:
-            raise InputError("There are several series. Name some with `series`, or give `all`.")
-        write_file(model_file, saved.header, documents())
+        edit.commit()
     return restored
 
 

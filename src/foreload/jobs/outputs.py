@@ -12,6 +12,7 @@ import pandas as pd
 from foreload.atomic import atomic_path, restored_on_failure
 from foreload.data.writing import csv_chunks
 from foreload.errors import InputError
+from foreload.forecasting.storage.address import SUFFIX
 
 # A table, a text, bytes piece by piece, or a function that writes to the path it is given.
 Content: TypeAlias = pd.DataFrame | str | Iterator[bytes] | Callable[[Path], None]
@@ -37,7 +38,7 @@ def write_together(files: Mapping[Path, Content]) -> list[Path]:
     """Write the files and return their paths. The last one given is the first to be replaced."""
     with ExitStack() as undoing, ExitStack() as drafts:
         for path, content in files.items():
-            draft = drafts.enter_context(atomic_path(path))
+            draft = drafts.enter_context(atomic_path(path, private=path.suffix == SUFFIX))
             try:
                 _write(content, draft)
             except InputError as error:

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from foreload.forecasting.forecaster import load
+from foreload.forecasting.storage.address import Location
 from foreload.forecasting.what_if import Case, WhatIf, what_if
 from foreload.jobs.outputs import Content, check_writable, write_together
 
@@ -23,7 +24,7 @@ class Comparison:
 
 
 def run_what_if(
-    model_file: Path,
+    model_file: Location,
     case: Case,
     out: Path,
     *,
@@ -34,7 +35,9 @@ def run_what_if(
 ) -> Comparison:
     """Write both cases by interval, their totals and peaks `by` period, and the page."""
     check_writable([out / name for name in (CASES, TOTALS, REPORT)], [model_file, weather])
-    result = what_if(load(model_file), case, weather=weather)
+    forecaster = load(model_file)
+    result = what_if(forecaster, case, weather=weather)
+    result.failures.update(forecaster.failures)
     periods = result.summary(by or result.base.usual_period, unit=unit)
     overall = result.summary("horizon", unit=unit)
     files: dict[Path, Content] = {out / CASES: result.to_frame(), out / TOTALS: periods}

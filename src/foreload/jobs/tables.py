@@ -10,10 +10,10 @@ from foreload import store
 from foreload.data.options import ReadOptions
 from foreload.data.writing import write_csv
 from foreload.errors import InputError, ModelFileError
+from foreload.forecasting.storage.address import MODEL
 from foreload.tables.model import TableModel
 from foreload.tables.saving import KIND, load
 
-MODEL_FILE = "model.foreload"
 REPORT_FILE = "report.html"
 
 
@@ -22,19 +22,19 @@ def check_folder(folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give `out` a folder.")
     with suppress(ModelFileError):
-        if store.kind_of(folder / MODEL_FILE) == KIND:
+        if store.kind_of(folder / MODEL) == KIND:
             return
-    if (folder / MODEL_FILE).exists():
+    if (folder / MODEL).exists():
         raise InputError(
-            f"{folder / MODEL_FILE} is not a table model, and learn would replace it. "
+            f"{folder / MODEL} is not a table model, and learn would replace it. "
             "Give `out` another folder."
         )
 
 
 def write_results(model: TableModel, folder: Path, report: bool) -> Iterator[Path]:
     """Write the model, the leaderboard and the report, and yield each path when it is done."""
-    model.save(folder / MODEL_FILE)
-    yield folder / MODEL_FILE
+    model.save(folder / MODEL)
+    yield folder / MODEL
     write_csv(model.leaderboard, folder / "leaderboard.csv")
     yield folder / "leaderboard.csv"
     if report:

@@ -25,7 +25,8 @@ def list_versions(models: Iterable[SeriesModel] | SeriesModel) -> pd.DataFrame:
     rows = []
     for model in [models] if isinstance(models, SeriesModel) else models:
         versions = versions_of(model)
-        for number, version in sorted(versions.history.items(), reverse=True):
+        for version in reversed(model.versions):
+            number = version.number
             fitted = model.series.grid.shown(as_index(np.array([version.fitted_at])))[0]
             errors = version.comparison.error, version.comparison.previous_error
             restorable = number in versions.kept

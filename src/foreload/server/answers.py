@@ -96,6 +96,7 @@ class Receipt(Remarks):
         default={}, description="Readings now on disk from this request."
     )
     refused: dict[str, str] = Field(default={}, description="Why a series' rows were not stored.")
+    delivery: int | None = Field(default=None, description="Its number; null if nothing was new.")
     issued: bool = Field(default=False, description="Whether a new forecast was issued.")
     problem: str | None = Field(default=None, description="Why not, if one was asked for.")
 

@@ -15,12 +15,21 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from foreload import __version__
 from foreload.errors import InputError
+from foreload.forecasting.storage.address import Location
 from foreload.server import metrics, uploads, workers
 from foreload.server.answers import Status
-from foreload.server.folder import ModelFolder
+from foreload.server.folder import ModelFolder, ModelStore
 from foreload.server.guard import Guard
 from foreload.server.problems import Problem, answer_failures
-from foreload.server.routes import decisions, forecasts, models, page, predictions, training
+from foreload.server.routes import (
+    decisions,
+    deliveries,
+    forecasts,
+    models,
+    page,
+    predictions,
+    training,
+)
 from foreload.server.service import Service
 from foreload.server.settings import ServerSettings
 from foreload.server.training import TrainingQueue
@@ -31,12 +40,13 @@ QUICK_THREADS = 32  # For requests that wait for no worker, however many others 
 SHUTDOWN_SECONDS = 30
 
 
-def create_app(root: Path, settings: ServerSettings) -> FastAPI:
-    """The ASGI application over the folder `root`, which is made if it is missing."""
-    if root.exists() and not root.is_dir():
-        raise InputError(f"{root} is a file. Give the folder that holds the models.")
-    root.mkdir(parents=True, exist_ok=True)
-    folder = ModelFolder(root, settings.cache * 10**6)
+def create_app(root: Location, settings: ServerSettings) -> FastAPI:
+    """The ASGI application over the folder or store `root`, which is made if it is missing."""
+    if isinstance(root, Path):
+        root.mkdir(parents=True, exist_ok=True)
+        folder = ModelFolder(root, settings.cache * 10**6)
+    else:
+        folder = ModelStore(root, settings.cache * 10**6)
     service = Service(settings, folder, TrainingQueue(folder.root, settings), Workers())
     registry = metrics.registry_of(service)
 
@@ -63,7 +73,7 @@ def create_app(root: Path, settings: ServerSettings) -> FastAPI:
         # This only tells the schema. The guard checks the token, before any body is read.
         dependencies=[Depends(HTTPBearer(auto_error=False))] if settings.token else [],
     )
-    for subject in (forecasts, models, training, decisions, predictions):
+    for subject in (forecasts, deliveries, models, training, decisions, predictions):
         api.include_router(subject.router)
     app.include_router(api)
     app.include_router(page.router)
@@ -85,7 +95,7 @@ def create_app(root: Path, settings: ServerSettings) -> FastAPI:
     return app
 
 
-def run(root: Path, settings: ServerSettings, announce: Callable[[str], None]) -> None:
+def run(root: Location, settings: ServerSettings, announce: Callable[[str], None]) -> None:
     """Serve until interrupted. `announce` gets the address once connections are accepted."""
     with _listening(settings) as listener:
         app = create_app(root, settings)

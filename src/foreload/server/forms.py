@@ -38,7 +38,7 @@ _READING = (
 )
 _FORECASTING = (
     *("horizon", "issue_at", "every", "latency", "known", "country", "holidays", "day_labels"),
-    *("quantiles", "effort", "models", "min", "max", "clean", "seed"),
+    *("quantiles", "effort", "models", "min", "max", "clean", "seed", "keep_issued"),
 )
 _LEARNING = (
     *("task", "categorical", "keep", "models", "metric", "effort", "descent", "least_squares"),

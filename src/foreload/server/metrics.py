@@ -56,11 +56,11 @@ class _State(Collector):
         yield jobs
         changed = GaugeMetricFamily(
             "foreload_model_changed_timestamp_seconds",
-            "When the model's file was last written.",
+            "When the model was last written.",
             labels=["model"],
         )
-        for name, path in self.service.folder.files().items():
-            changed.add_metric([name], path.stat().st_mtime)
+        for name, time_written in self.service.folder.changed().items():
+            changed.add_metric([name], time_written.timestamp())
         yield changed
 
 

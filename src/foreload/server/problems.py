@@ -11,12 +11,17 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from foreload.errors import ForeloadError, ModelFileError, WriteError
+from foreload.errors import ConflictError, ForeloadError, ModelFileError, WriteError
 from foreload.notes import Note, Severity
 
 RETRY_SECONDS = 5
 MAX_LISTED = 10
-_STATUSES: dict[type, int] = {WriteError: 507, OSError: 507, ModelFileError: 409}
+_STATUSES: dict[type, int] = {
+    WriteError: 507,
+    OSError: 507,
+    ModelFileError: 409,
+    ConflictError: 409,
+}
 _CODES = {401: "no-token", 403: "forbidden", 404: "not-found", 409: "conflict", 413: "too-large"}
 _CODES |= {422: "bad-input", 429: "busy", 500: "unexpected"}
 _UNEXPECTED = "Foreload failed unexpectedly. The server's log has the details."

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +21,13 @@ from foreload.forecasting.config.settings import Settings
 from foreload.forecasting.forecaster import Forecaster, load
 from foreload.forecasting.model.series_model import Time
 from foreload.forecasting.results.forecast import Forecast
-from foreload.forecasting.storage.files import KIND, ModelFile
+from foreload.forecasting.results.series_forecast import SeriesForecast
+from foreload.forecasting.storage.address import MODEL, Location
+from foreload.forecasting.storage.files import KIND
+from foreload.forecasting.storage.places import open_model
 from foreload.jobs.decisions import decide_from
-from foreload.jobs.forecasting import MODEL, REPORT, run_forecast, run_update, store_rows
+from foreload.jobs.deliveries import list_deliveries, settle_delivery
+from foreload.jobs.forecasting import MOST_DIGESTS, REPORT, run_forecast, run_update, store_rows
 from foreload.jobs.inspection import inspect as inspect_source
 from foreload.jobs.monitoring import run_monitor
 from foreload.report.digest import forecast_digest
@@ -31,6 +36,7 @@ from foreload.server import answers
 from foreload.server.answers import csv_bytes, records
 from foreload.server.forms import check_numbers
 from foreload.tables.settings import LearnSettings
+from foreload.workers import attempt
 
 PREVIEW_ROWS, PREVIEW_COLUMNS, OUTLINE_POINTS = 4, 200, 360
 
@@ -78,7 +84,7 @@ def _cell(value: object) -> str:
 
 def train(
     file: Path,
-    out: Path,
+    place: Location,
     settings: Settings,
     reading: ReadOptions,
     tables: dict[str, Any],
@@ -87,7 +93,8 @@ def train(
     """`tables` are the uploads for the settings that take a file."""
     progress.report("Reading the file", 0)
     forecaster = Forecaster(settings, reading, **tables)
-    outcome = run_forecast(file, out, forecaster, jobs=1, **options)
+    out, store = (place, None) if isinstance(place, Path) else (Path.cwd() / "out", place)
+    outcome = run_forecast(file, out, forecaster, store=store, report=not store, jobs=1, **options)
     return answers.Remarks(notes=list(outcome.notes), failures=dict(outcome.failures))
 
 
@@ -104,32 +111,57 @@ def learn(
     return answers.Remarks(notes=list(model.notes))
 
 
-def take_in(path: Path, source: Any, weather: Any, layout: dict[str, Any]) -> answers.Receipt:
+def take_in(path: Location, source: Any, weather: Any, layout: dict[str, Any]) -> answers.Receipt:
     """Add rows to a model, which is synced to disk when this returns.
 
     `layout` holds reading options that replace the saved ones for these rows only.
     """
-    with ModelFile(path) as saved:
+    with open_model(path) as saved:
         for posted in (source, weather):
             if isinstance(posted, pd.DataFrame) and saved.header.reading.decimal == ",":
                 check_numbers(posted, saved.header.reading)
-    intake, stored = store_rows(path, source, weather, layout)
+    intake = store_rows(path, source, weather, layout, "HTTP")
     refused: dict[str, str] = {name: error.note for name, error in intake.errors.items()}
-    return answers.Receipt(stored=stored, refused=refused, notes=list(intake.notes))
+    return answers.Receipt(
+        stored=intake.stored, delivery=intake.delivery, refused=refused, notes=list(intake.notes)
+    )
 
 
-def forecast(path: Path, now: Time) -> Forecast:
-    return load(path).predict(now=now)
+def deliveries(path: Location, series: str | None, number: int | None = None) -> answers.Table:
+    rows = list_deliveries(path, [series] if series else (), number)
+    return answers.Table(notes=[], rows=records(rows))
 
 
-def issue(path: Path, now: str | None, start: str | None) -> answers.Remarks:
+def settle(path: Location, number: int, undo: bool) -> answers.Remarks:
+    return answers.Remarks(notes=list(settle_delivery(path, number, undo)))
+
+
+def latest(path: Location, series: str | None) -> Forecast:
+    """The forecasts that were issued last. Of a store, nothing else is read."""
+    with open_model(path, None) as saved:
+        found = [
+            attempt(partial(saved.part, n, "latest")) for n in ([series] if series else saved.names)
+        ]
+    sound = tuple(one for one in found if isinstance(one, SeriesForecast))
+    if not sound:
+        raise found[0] or InputError("There is no forecast yet.", code="no-forecast")
+    return Forecast(sound, saved.header.settings.quantiles)
+
+
+def forecast(path: Location, now: Time, series: str | None) -> Forecast:
+    with open_model(path) as saved:
+        alone = [series] if series and not saved.header.settings.hierarchy else []
+    return load(path, series=alone).predict(now=now)
+
+
+def issue(path: Location, now: str | None, start: str | None, only: list[str]) -> answers.Remarks:
     """Issue and record a forecast. A model with a folder of its own gets its CSV files renewed."""
-    out = path.parent if path.name == MODEL else Path.cwd()
-    outcome = run_update(path, None, out, now=now, start=start, report=False, jobs=1)
+    out = path.parent if isinstance(path, Path) and path.name == MODEL else Path.cwd()
+    outcome = run_update(path, None, out, now=now, start=start, only=only, report=False, jobs=1)
     return answers.Remarks(notes=list(outcome.notes), failures=dict(outcome.failures))
 
 
-def decide(path: Path, settings: DecisionSettings, format: str) -> bytes | str:
+def decide(path: Location, settings: DecisionSettings, format: str) -> bytes | str:
     decision = decide_from(path, settings)
     if format == "csv":
         return csv_bytes(decision.to_frame())
@@ -148,14 +180,16 @@ def decide(path: Path, settings: DecisionSettings, format: str) -> bytes | str:
     ).model_dump_json()
 
 
-def predict(path: Path, file: Path, reading: ReadOptions) -> tuple[pd.DataFrame, list[str]]:
+def predict(path: Any, file: Path, reading: ReadOptions) -> tuple[pd.DataFrame, list[str]]:
     from foreload.jobs.tables import predict_table
 
     return predict_table(path, file, reading)
 
 
-def report(path: Path) -> str:
+def report(path: Location) -> str:
     """The page of the model as it is now."""
+    if not isinstance(path, Path):
+        return _forecast_page(path)
     is_forecaster, saved = store.kind_of(path) == KIND, path.with_name(REPORT)
     # The page from training also says how the file was read, so it is used while it holds.
     written_with_it = saved.is_file() and saved.stat().st_ctime_ns >= path.stat().st_ctime_ns
@@ -167,24 +201,32 @@ def report(path: Path) -> str:
         from foreload.tables.saving import load as load_table
 
         return table_page(load_table(path))
-    return _forecast_page(load(path))
+    return _forecast_page(path)
 
 
-def _forecast_page(forecaster: Forecaster) -> str:
+def _forecast_page(path: Location) -> str:
     from foreload.report.forecast import forecast_page
 
-    digests = {model.name: forecast_digest(model) for model in forecaster if model.latest}
-    failures = dict.fromkeys(forecaster.models.keys() - digests, "It has no forecast yet.")
-    standings = ranked([SeriesStatus.of(forecaster[name], one) for name, one in digests.items()])
-    shown = [digests[standing.series] for standing in standings]
-    shared = [line for line in shown[0].assumptions if all(line in d.assumptions for d in shown)]
-    return forecast_page(Run(standings, shown, shared, (), failures), forecaster.__getitem__)
+    statuses, waiting, shared = [], [], None
+    with open_model(path) as saved:
+        for model in saved.models():
+            if model.latest is None:
+                waiting.append(model.name)
+                continue
+            digest = forecast_digest(model)
+            statuses.append(SeriesStatus.of(model, digest))
+            shared = [note for note in digest.assumptions if shared is None or note in shared]
+        statuses = ranked(statuses)
+        names = [status.series for status in statuses[:MOST_DIGESTS]]
+        shown = [digest if n == digest.name else forecast_digest(saved.read(n)) for n in names]
+        failures = {**dict.fromkeys(waiting, "It has no forecast yet."), **saved.damaged}
+        return forecast_page(Run(statuses, shown, shared or [], (), failures), saved.read)
 
 
-def health(path: Path, file: Path | None = None, **options: Any) -> answers.Health:
+def health(path: Location, file: Path | None = None, **options: Any) -> answers.Health:
     return answers.Health(**run_monitor(path, file, **options).to_dict())
 
 
 def _updates(path: Path) -> int:
-    with ModelFile(path) as saved:
+    with open_model(path) as saved:
         return saved.header.updates

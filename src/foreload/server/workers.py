@@ -15,7 +15,15 @@ T = TypeVar("T")
 PRELOADED = [
     *("foreload.server.tasks", "foreload.cli"),  # Each worker imports the main script again.
     *("foreload.report.forecast", "foreload.report.decisions", "foreload.jobs.tables"),
-    *("foreload.tables.drift", "filelock", "holidays", "lightgbm", "scipy.linalg", "scipy.ndimage"),
+    *(
+        "foreload.tables.drift",
+        "foreload.forecasting.storage.database",
+        "filelock",
+        "holidays",
+        "lightgbm",
+        "scipy.linalg",
+        "scipy.ndimage",
+    ),
 ]
 MAX_WAITING = 64
 

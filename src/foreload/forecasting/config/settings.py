@@ -50,6 +50,7 @@ class Settings:
             number of customers. The load of one is forecast, and multiplied by it.
         clean: Whether to judge odd readings: faults, habits, events and lasting steps.
         seed: The seed of every random choice.
+        keep_issued: The duration for which issued forecasts are kept. Default: for good.
 
     Example:
         >>> Settings(horizon=timedelta(hours=36), country="ES").horizon
@@ -95,13 +96,16 @@ class Settings:
         "A column that the load is proportional to, such as the number of customers.",
         metavar="COLUMN",
     )
+    keep_issued: str | None = option(
+        "How long to keep issued forecasts, such as 90d. Default: for good.", metavar="DURATION"
+    )
 
     def __post_init__(self) -> None:
         for name in ("known", "holidays", "day_labels", "models"):
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, _listed(value, str, name))
         object.__setattr__(self, "quantiles", checked_levels(self.quantiles))
-        for name in ("horizon", "every", "latency"):
+        for name in ("horizon", "every", "latency", "keep_issued"):
             if isinstance(value := getattr(self, name), timedelta):
                 object.__setattr__(self, name, duration_text(value, name))
         object.__setattr__(self, "events", _distinct(self.events, Event, "events"))
@@ -126,6 +130,7 @@ class Settings:
 
     def _check_schedule(self) -> None:
         spans = {"every": self.every or "1d", "latency": self.latency}
+        spans["keep_issued"] = self.keep_issued or "1d"
         if self.horizon is not None:
             spans["horizon"] = CALENDAR_HORIZONS.get(self.horizon, self.horizon)
         for name, text in spans.items():

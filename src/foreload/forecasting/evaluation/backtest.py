@@ -1,6 +1,6 @@
 """Replaying a period of one series as if live."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -89,7 +89,12 @@ class SeriesBacktest(Displayed):
 
 
 def backtest_series(
-    model: SeriesModel, start: Day = None, end: Day = None, *, donors: Iterable[LoadSeries] = ()
+    model: SeriesModel,
+    start: Day = None,
+    end: Day = None,
+    *,
+    donors: Iterable[LoadSeries] = (),
+    replay: Callable[..., list[SeriesForecast]] = SeriesModel.replay,
 ) -> SeriesBacktest:
     """Forecast the local days from `start` to `end`. A new meter also learns from `donors`."""
     grid, series = model.series.grid, model.series
@@ -108,7 +113,7 @@ def backtest_series(
         last = grid.wall([series.end - 1])[0].date()
         raise InputError(f"`end` {end} is over a year past the last reading, {last}.", {"to": last})
     try:
-        return SeriesBacktest(model, model.replay(first, stop, donors), first, stop)
+        return SeriesBacktest(model, replay(model, first, stop, donors), first, stop)
     except ShortHistoryError as error:
         began = grid.wall([earliest])[0].date()
         raise ShortHistoryError(

@@ -8,15 +8,19 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from operator import attrgetter
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 import pandas as pd
 
-from foreload.data.fleets import Errors
+from foreload.data import received
+from foreload.data.fleets import Errors, is_stream
 from foreload.data.grid import Step
-from foreload.data.series import LoadSeries
+from foreload.data.options import ReadOptions
+from foreload.data.received import ReceivedRows
+from foreload.data.series import Dataset, LoadSeries
 from foreload.errors import ForeloadError, InputError, WriteError
 from foreload.forecasting.config.hierarchy import Totals, families, members, totals_of
+from foreload.forecasting.evaluation.as_received import replay_as_received
 from foreload.forecasting.evaluation.backtest import Day, SeriesBacktest, backtest_series
 from foreload.forecasting.fleet.intake import Intake
 from foreload.forecasting.fleet.reconciliation import (
@@ -28,7 +32,7 @@ from foreload.forecasting.fleet.reconciliation import (
 from foreload.forecasting.model.series_model import SeriesModel, Time
 from foreload.forecasting.numerics.sampling import name_hash
 from foreload.forecasting.results.series_forecast import SeriesForecast
-from foreload.forecasting.storage.base import SeriesInfo, Storage
+from foreload.forecasting.storage.base import SeriesInfo, Storage, retrying
 from foreload.notes import Note
 from foreload.workers import UnexpectedError, Workers, attempt
 
@@ -54,6 +58,9 @@ class Issue:
     now: Time = None
     start: Time = None
     present: Callable[[SeriesModel], Any] = attrgetter("latest")
+
+    def of(self, _: str) -> Self:
+        return self
 
     def work(self, storage: Storage, name: str, donors: "Donors", related: bool) -> Any:
         """The series' result, or its `Draft` if it is `related` to others by the hierarchy."""
@@ -83,10 +90,16 @@ class Replay:
     first: Day = None
     last: Day = None
     present: Callable[[SeriesBacktest], Any] | None = None
+    received: ReceivedRows | None = None  # If the source says when each row arrived.
+
+    def of(self, name: str) -> Self:
+        """The job with only what one series needs."""
+        return replace(self, received=self.received and self.received.of_series(name))
 
     def work(self, storage: Storage, name: str, donors: "Donors", related: bool) -> Any:
         model = storage.read(name)
-        made = backtest_series(model, self.first, self.last, donors=donors)
+        replay = partial(replay_as_received, self.received) if self.received else SeriesModel.replay
+        made = backtest_series(model, self.first, self.last, donors=donors, replay=replay)
         errors = replayed_errors(model, made.forecasts) if related else None
         draft = Draft(made.forecasts, (made.first, made.stop), errors)
         return draft if related else self.finish(storage, model, draft)
@@ -108,9 +121,9 @@ class Donors:
 
     @cached_property
     def _series(self) -> list[LoadSeries]:
-        return [
-            model.adjustments.removed(model.series) for model in map(self.storage.read, self.names)
-        ]
+        found = (attempt(partial(self.storage.read, name)) for name in self.names)
+        models = [model for model in found if isinstance(model, SeriesModel)]
+        return [model.adjustments.removed(model.series) for model in models]
 
 
 class BySeries(Protocol):
@@ -142,7 +155,10 @@ def run(
     storage, errors, results = intake.storage, dict(intake.errors), results or Results()
     workers = workers if workers and storage.is_shared else Workers()
     totals = totals_of(storage.header.settings.hierarchy)
-    related, donors = set(members(totals)), Donors(storage, _candidates(intake.infos.values()))
+    related, donors = (
+        set(members(totals)),
+        Donors(storage, _candidates((intake.others | intake.infos).values())),
+    )
     finished, drafts = results.finished, results.drafts
 
     def keep(name: str, outcome: Any, place: BySeries) -> None:
@@ -151,7 +167,7 @@ def run(
         (errors if isinstance(outcome, ForeloadError) else place)[name] = outcome
 
     def series_task(name: str) -> Callable[[], Any]:
-        return partial(job.work, storage, name, donors, name in related)
+        return partial(retrying, partial(job.of(name).work, storage, name, donors, name in related))
 
     def family_task(number: int) -> Callable[[], dict[str, Any]]:
         family, names = groups[number]
@@ -177,6 +193,15 @@ def each(
     return _outcome({n: made for n, made in outcomes.items() if n not in errors}, errors)
 
 
+def received_rows(source: Any, reading: ReadOptions, intake: Intake) -> ReceivedRows | None:
+    """The rows of a source in which the reader has found the times of arrival."""
+    if all(note.code != received.NOTE for note in intake.notes):
+        return None
+    if is_stream(source) or isinstance(source, Dataset):
+        raise InputError(f"To replay by {received.COLUMN}, give the file's path or a frame.")
+    return ReceivedRows.of(source, reading)
+
+
 def default_time(infos: Iterable[SeriesInfo]) -> pd.Timestamp | None:
     """One issue time for all series, so that a meter whose feed is late gets the same period."""
     return max((info.due for info in infos if info.due is not None), default=None)
@@ -198,7 +223,7 @@ def _finish_family(
         return job.finish(storage, storage.read(name), replace(drafts[name], forecasts=made[name]))
 
     made = reconcile(family, {name: draft.errors for name, draft in drafts.items() if draft.errors})
-    return {name: attempt(partial(finish, name)) for name in drafts}
+    return {name: attempt(partial(retrying, partial(finish, name))) for name in drafts}
 
 
 def _outcome(results: dict[str, Any], errors: Errors) -> tuple[dict[str, Any], dict[str, Note]]:

@@ -26,6 +26,7 @@ TOLERANCE, STANDARD_ERRORS, PLAINLY = 0.03, 2.0, 0.5
 KEPT_FITS, KEPT_VERSIONS = 2, 40
 
 Status = Literal["in use", "on trial", "replaced", "refused", "withdrawn"]
+_SERVING = ("in use", "on trial")
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,10 +102,21 @@ class Versions:
     kept: dict[int, Fit] = field(default_factory=dict)  # Restorable, as they left service.
     retired: list[int] = field(default_factory=list)  # Those numbers, in the order that they left.
     on_trial: Fit | None = None  # The serving fit as it began, until its trial is over.
+    first_number: int = 1  # Numbers go on from the versions of a state that was learned afresh.
 
     @property
     def predecessor(self) -> int:
         return self.retired[-1]
+
+    def after(self, earlier: tuple[Version, ...]) -> tuple[Version, ...]:
+        """The latest of these versions and of `earlier` ones, which can no longer serve."""
+        if not self.history:
+            return earlier
+        ended = {
+            old.number: replace(old, status="replaced") if old.status in _SERVING else old
+            for old in earlier[-KEPT_VERSIONS:]
+        }
+        return tuple(version for _, version in sorted((ended | self.history).items()))
 
     def begin(self, fit: Fit) -> None:
         self.serving = self._add(fit, "in use", RefitComparison())
@@ -158,7 +170,7 @@ class Versions:
         )
 
     def _add(self, fit: Fit, status: Status, comparison: RefitComparison) -> int:
-        number = max(self.history, default=0) + 1
+        number = max(self.history, default=self.first_number - 1) + 1
         self.history = {
             n: version
             for n, version in self.history.items()

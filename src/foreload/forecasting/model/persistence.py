@@ -6,13 +6,16 @@ reshape a stored field, raise `store.FORMAT_VERSION` and add a line to the migra
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
-from typing import Any
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, cast
 
+from foreload.data.deliveries import FIRST, Delivery, DeliveryLog
 from foreload.data.options import ReadOptions
 from foreload.data.series import LoadSeries
 from foreload.forecasting.asof.provisional import Revisions
+from foreload.forecasting.config.events import Event
 from foreload.forecasting.config.settings import Settings
+from foreload.forecasting.methods.versions import Version
 from foreload.forecasting.model.learned_past import LearnedPast
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.results.archive import IssuedForecasts
@@ -31,6 +34,14 @@ def _rank_donor_drivers(document: Document) -> None:
         donor_data["ranked_drivers"] = list(donor_data["drivers"])
 
 
+def _lift_versions(document: Document) -> None:
+    """Format 1 had the history of versions in the cache."""
+    with suppress(KeyError, TypeError):
+        document["past_versions"] = document["cache"]["state"]["versions"]["lines"]
+        for version in document["past_versions"]:
+            version["comparison"] = version.pop("verdict")
+
+
 # By format, the changes that lead to the next one.
 HEADER_MIGRATIONS: dict[int, list[Migration]] = {}
 SERIES_MIGRATIONS: dict[int, list[Migration]] = {
@@ -40,8 +51,19 @@ SERIES_MIGRATIONS: dict[int, list[Migration]] = {
         rename("loan.lenders", "donors"),
         rename("loan", "donor_data"),
         _rank_donor_drivers,
+        _lift_versions,
     ],
 }
+
+
+@dataclass(frozen=True)
+class EventChange:
+    """The events that came and went with a delivery."""
+
+    delivery: Delivery
+    added: tuple[Event, ...]
+    removed: tuple[Event, ...]
+    undone: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,7 +73,9 @@ class Header:
     settings: Settings
     reading: ReadOptions
     regressors: tuple[str, ...] = ()  # Only the names of the user's own.
-    updates: int = 0
+    updates: int = 0  # Rises with every change since the fit.
+    deliveries: int = FIRST  # The number of the last.
+    event_changes: tuple[EventChange, ...] = ()
 
     def to_document(self) -> Document:
         return {"format": FORMAT_VERSION, **dump(self)}
@@ -67,16 +91,18 @@ class SeriesRecord:
 
     series: LoadSeries
     known: tuple[str, ...]
-    issued: IssuedForecasts
     latest: SeriesForecast | None
+    issued: IssuedForecasts = field(default_factory=IssuedForecasts)
     summed: bool = False
     donor_data: DonorData | None = None
+    deliveries: DeliveryLog = field(default_factory=DeliveryLog)
+    past_versions: tuple[Version, ...] = ()
     revisions: Revisions = Revisions()
 
 
 def to_document(model: SeriesModel) -> Document:
     """The model's record and schedule, and under `cache` what it has learned."""
-    record = SeriesRecord(*(getattr(model, field.name) for field in fields(SeriesRecord)))
+    record = SeriesRecord(*(getattr(model, part.name) for part in fields(SeriesRecord)))
     routine = {"minute": model.schedule.minute, "gap": model.schedule.gap}
     cache = model.method and {
         "recipe": STATE_VERSION,
@@ -84,7 +110,16 @@ def to_document(model: SeriesModel) -> Document:
         "state": model.method.state(),
         "past": dump(model.learned_past),
     }
-    return {"format": FORMAT_VERSION, **dump(record), "routine": routine, "cache": cache}
+    parts = {"issued": model.issued.compact(), "routine": routine, "cache": cache}
+    return {"format": FORMAT_VERSION, **dump(record), **parts}
+
+
+def part_of(document: Document, name: str) -> Any:
+    """One field of the record in a document, which need have no other."""
+    declared = next(part for part in fields(SeriesRecord) if part.name == name)
+    if name not in migrate(document, SERIES_MIGRATIONS) and callable(declared.default_factory):
+        return declared.default_factory()
+    return build(cast(type, declared.type), document[name])
 
 
 def from_document(

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from foreload.data.cleaning import driver_repairs
+from foreload.data.deliveries import DeliveryLog
 from foreload.data.merging import merge
 from foreload.data.repairs import Change, Repair
 from foreload.data.series import LoadSeries
@@ -19,11 +20,13 @@ from foreload.forecasting.asof.event_adjustments import Adjustments
 from foreload.forecasting.asof.judged import JudgedSeries
 from foreload.forecasting.asof.known_drivers import known_ahead
 from foreload.forecasting.asof.provisional import Revisions
+from foreload.forecasting.config.durations import Duration
 from foreload.forecasting.config.events import Event
 from foreload.forecasting.config.schedule import IssueSchedule, IssueTimes
 from foreload.forecasting.config.settings import Settings
 from foreload.forecasting.methods.base import Method
 from foreload.forecasting.methods.registry import METHODS, suited_method
+from foreload.forecasting.methods.versions import Version
 from foreload.forecasting.model.learned_past import LearnedPast
 from foreload.forecasting.model.other_cases import with_other_cases
 from foreload.forecasting.results.archive import IssuedForecasts
@@ -57,6 +60,8 @@ class SeriesModel:
         self.method_name = ""
         self.summed = False  # Whether the readings are the sum of other series'.
         self.donor_data: DonorData | None = None
+        self.deliveries = DeliveryLog()
+        self.past_versions: tuple[Version, ...] = ()  # As of the last forecast that was recorded.
         self.revisions = Revisions()
         self.learned_past: LearnedPast | None = None  # What `method` has learned from.
         self._judged: tuple[LoadSeries, object, JudgedSeries] | None = None
@@ -86,6 +91,11 @@ class SeriesModel:
             judged = JudgedSeries.of(usual, *options, adjustments.explained(series.grid))
             self._judged = series, options, judged
         return self._judged[2]
+
+    @property
+    def versions(self) -> tuple[Version, ...]:
+        """The history of its fits, which outlasts what they learned."""
+        return self.method.versions.after(self.past_versions) if self.method else self.past_versions
 
     def default_time(self) -> pd.Timestamp:
         """The end of the last reading plus the latency."""
@@ -154,7 +164,10 @@ class SeriesModel:
         """Record the latest forecast as issued, or the one that takes its place."""
         self.latest = reconciled or self.latest
         assert self.latest is not None
-        self.issued = self.issued.including(self.latest)
+        self.issued, self.past_versions = self.issued.including(self.latest), self.versions
+        if keep := self.settings.keep_issued:
+            span = pd.Timedelta(minutes=Duration.parse(keep, "keep_issued").minutes)
+            self.issued = self.issued.since(self.latest.issued - span)
 
     def branch(self) -> Self:
         """A copy that can take in data and issue forecasts without changing this model."""
@@ -264,6 +277,7 @@ class SeriesModel:
     def new_method(self, with_record: bool = True) -> Method:
         """An unfitted method of the kind `method_name`."""
         method = METHODS[self.method_name](self.name, self.schedule, self.known, self.regressors)
+        method.versions.first_number += max((old.number for old in self.past_versions), default=0)
         # Adjustments and reconciling change a forecast after the method has made it.
         if with_record and not (
             self.settings.events or self.settings.per or self.settings.hierarchy

@@ -1,4 +1,4 @@
-"""The record of forecasts that were really issued. It is only ever added to."""
+"""The record of forecasts that were really issued. None is ever changed."""
 
 from dataclasses import dataclass, field, fields
 
@@ -13,6 +13,7 @@ from foreload.forecasting.results.series_forecast import SeriesForecast
 
 RECORDED_LEVELS = (0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99)
 assert np.isin(RECORDED_LEVELS, GRID_LEVELS).all()
+_FIGURES = ("mean", "quantiles", "credibility")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,19 @@ class IssuedForecasts:
     mean: Floats = field(default_factory=lambda: np.empty(0))
     quantiles: Floats = field(default_factory=lambda: np.empty((0, len(RECORDED_LEVELS))))
     credibility: Floats = field(default_factory=lambda: np.empty(0))
+
+    def __post_init__(self) -> None:
+        for name in _FIGURES:
+            object.__setattr__(self, name, np.asarray(getattr(self, name), float))
+
+    def since(self, time: pd.Timestamp) -> "IssuedForecasts":
+        """Without those that were issued before `time`."""
+        kept = self.issued >= time.value // 1000
+        return IssuedForecasts(**{name: rows[kept] for name, rows in vars(self).items()})
+
+    def compact(self) -> dict[str, np.ndarray]:
+        """The columns as they are stored: figures keep seven digits."""
+        return vars(self) | {name: getattr(self, name).astype(np.float32) for name in _FIGURES}
 
     def including(self, forecast: SeriesForecast) -> "IssuedForecasts":
         """The record with `forecast` added, unless it merely repeats the last one."""

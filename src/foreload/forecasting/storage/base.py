@@ -1,20 +1,28 @@
 """The interface through which the runner reads and writes one series at a time."""
 
-import hashlib
-import pickle
+import random
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from foreload.data.grid import Step
+from foreload.errors import ConflictError
 from foreload.forecasting.model.persistence import Header, to_document
 from foreload.forecasting.model.series_model import SeriesModel
+from foreload.forecasting.storage.blocks import split
 from foreload.forecasting.transfer.cold_start import ALONE_DAYS
+from foreload.serialization import dump
 from foreload.store import Document
+
+T = TypeVar("T")
+
+MOST_ATTEMPTS = 50
 
 
 @dataclass(frozen=True)
@@ -34,7 +42,7 @@ class SeriesInfo:
         grid, read = model.series.grid, np.flatnonzero(~np.isnan(model.series.readings))
         since, due = (grid.times(read[:1])[0], model.default_time()) if len(read) else (None, None)
         may_donate = len(read) >= ALONE_DAYS * grid.step.per_day and not model.summed
-        fingerprint = hashlib.sha256(pickle.dumps(model.series)).hexdigest()[:32]
+        fingerprint = split(dump(model.series))[0]
         return cls(model.name, grid.step, bool(grid.zone), may_donate, since, due, fingerprint)
 
 
@@ -57,22 +65,64 @@ class Storage(ABC):
         """The series as it is saved."""
         return to_document(self.read(name))
 
+    def infos(self) -> dict[str, SeriesInfo]:
+        """Of every series, if it keeps them beyond a run."""
+        return {}
 
-class MemoryStorage(Storage):
+    @abstractmethod
+    def remove(self, name: str) -> None: ...
+
+    def change_header(self, change: Callable[[Header], Header]) -> Header:
+        """Apply `change` to the header as it is now, and return the new one."""
+        self.header = change(self.header)
+        return self.header
+
+
+def retrying(change: Callable[[], T]) -> T:
+    """Read, change and write a series; and do it again if another writer came between."""
+    for attempt in range(MOST_ATTEMPTS - 1):
+        with suppress(ConflictError):
+            return change()
+        time.sleep(random.uniform(0, 0.01 * attempt))  # Or rivals would keep meeting.
+    return change()
+
+
+@dataclass(eq=False)
+class Staging(Storage):
+    """Holds the series that a run has changed, until they are saved together."""
+
+    header: Header
+    regressors: Mapping[str, Any] = field(default_factory=dict)
+    changed: dict[str, bool] = field(default_factory=dict)  # False for one that was removed.
+
+    def remove(self, name: str) -> None:
+        self.changed[name] = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"changed": {}}  # It would be sent along with every task.
+
+
+@dataclass(eq=False)
+class MemoryStorage(Staging):
     """Models that are used as they are, with no copy."""
 
+    models: dict[str, SeriesModel] = field(default_factory=dict)
     is_shared = False
-
-    def __init__(
-        self,
-        header: Header,
-        regressors: Mapping[str, Any] | None = None,
-        models: Mapping[str, SeriesModel] | None = None,
-    ) -> None:
-        self.header, self.regressors, self.models = header, regressors or {}, dict(models or {})
 
     def read(self, name: str) -> SeriesModel:
         return self.models[name]
 
     def write(self, model: SeriesModel) -> None:
-        self.models[model.name] = model
+        self.models[model.name], self.changed[model.name] = model, True
+
+    def remove(self, name: str) -> None:
+        super().remove(name)
+        self.models.pop(name, None)
+
+    def change_header(self, change: Callable[[Header], Header]) -> Header:
+        before = self.header.settings
+        if super().change_header(change).settings is not before:
+            for model in self.models.values():
+                model.settings = self.header.settings
+                model.set_events(self.header.settings.events)
+        return self.header

@@ -1,76 +1,74 @@
 """A model file, and the work folder in which its changed series wait for the next one."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-from foreload import progress, store
-from foreload.atomic import PathLike
-from foreload.errors import InputError, ModelFileError
+from foreload import store
+from foreload.atomic import PathLike, atomic_path
+from foreload.errors import DamagedSeriesError, InputError, ModelFileError
 from foreload.forecasting.model.persistence import Header, from_document, to_document
 from foreload.forecasting.model.series_model import SeriesModel
-from foreload.forecasting.results.forecast import named
-from foreload.forecasting.storage.base import Storage
+from foreload.forecasting.storage.base import Staging, Storage
+from foreload.forecasting.storage.saved import SavedModel
 
 KIND, WORK = "forecaster", "work"
 HEADER, SERIES_PREFIX = "header", "series/"
 
 
-class ModelFile:
-    """An open model file. The user's own `regressors` are not in it, and must be given again."""
+class ModelFile(SavedModel):
+    """An open model file. It stays as it is, whoever replaces it meanwhile."""
 
-    def __init__(self, path: PathLike, regressors: Mapping[str, Any] | None = None) -> None:
-        self._archive = store.Archive(path, KIND)
-        try:
-            with self._whole():
-                self.header = Header.from_document(self._archive.read(HEADER))
-            self.regressors = _own_regressors(self.header, regressors or {})
-        except BaseException:
-            self._archive.close()
-            raise
+    location: Path
+
+    def __init__(self, path: PathLike, regressors: Mapping[str, Any] | None) -> None:
+        self.location, self._archive = Path(path), store.Archive(path, KIND)
+        with ExitStack() as on_failure:
+            on_failure.callback(self.close)
+            try:
+                self._take_header(Header.from_document(self._archive.read(HEADER)), regressors)
+            except InputError:
+                raise
+            except Exception as error:
+                message = f"{path} is damaged ({error!r}). Restore a backup, or fit it again."
+                raise ModelFileError(message) from error
+            on_failure.pop_all()
+
+    @cached_property
+    def names(self) -> list[str]:
         parts = [name for name in self._archive.names if name.startswith(SERIES_PREFIX)]
-        self.names = [name.removeprefix(SERIES_PREFIX) for name in parts]
+        return [name.removeprefix(SERIES_PREFIX) for name in parts]
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._archive.close()
 
-    def document(self, name: str) -> store.Document:
+    def successor(self, staging: Staging) -> Callable[[Path], None]:
+        """What writes this model with the changes in `staging`. A damaged series stays listed."""
+        header = replace(staging.header, updates=self.header.updates + 1)
+        kept = dict.fromkeys(self.names, True) | staging.changed
+
+        def documents() -> Iterator[tuple[str, store.Document]]:
+            with ModelFile(self.location, None) as old:
+                for name in filter(kept.get, kept):
+                    try:
+                        yield name, (staging if name in staging.changed else old).document(name)
+                    except DamagedSeriesError:  # Some of its readings may yet be recovered.
+                        with atomic_path(f"{self.location}.damaged", private=True) as draft:
+                            shutil.copyfile(self.location, draft)
+                        yield name, {"format": store.FORMAT_VERSION}
+
+        return partial(write_file, header=header, series=documents())
+
+    def _document(self, name: str, parts: Sequence[str] | None) -> store.Document:
+        if SERIES_PREFIX + name not in self._archive:
+            self.chosen([name])  # Says which series there are.
         return self._archive.read(SERIES_PREFIX + name)
-
-    def read(self, name: str) -> SeriesModel:
-        with self._whole():
-            return from_document(self.document(name), self.header.settings, self.regressors)
-
-    def chosen(self, series: Sequence[str] = ()) -> list[str]:
-        """The named series, which must exist, or else all."""
-        known = {name: name for name in self.names}
-        return [named(known, name) for name in dict.fromkeys(series)] or self.names
-
-    def models(self, series: Sequence[str] = ()) -> Iterator[SeriesModel]:
-        """One at a time, so that memory does not grow with the fleet."""
-        names = self.chosen(series)
-        for done, name in enumerate(names):
-            progress.report("Series", done / len(names))
-            yield self.read(name)
-        progress.report("Series", 1)
-
-    @contextmanager
-    def _whole(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError:
-            raise
-        except Exception as error:
-            raise ModelFileError(
-                f"{self._archive.path} is damaged ({error!r}). Restore a backup, or fit it again."
-            ) from error
 
 
 def write_file(
@@ -85,20 +83,19 @@ def file_name(series: str) -> str:
     return hashlib.sha256(ascii(series).encode()).hexdigest()[:32]
 
 
-@dataclass(eq=False)
-class FolderStorage(Storage):
+@dataclass(eq=False, kw_only=True)
+class FolderStorage(Staging):
     """A file for each series. One that has not been written here is read from `below`."""
 
     folder: Path
-    header: Header
-    regressors: Mapping[str, Any]
     below: Storage | None = None
 
     def read(self, name: str) -> SeriesModel:
         return from_document(self.document(name), self.header.settings, self.regressors)
 
     def write(self, model: SeriesModel) -> None:
-        store.write(self.folder / file_name(model.name), WORK, [("", to_document(model))])
+        path, self.changed[model.name] = self.folder / file_name(model.name), True
+        store.write(path, WORK, [("", to_document(model))], private=False)  # The folder decides.
 
     def document(self, name: str) -> store.Document:
         path = self.folder / file_name(name)
@@ -106,14 +103,3 @@ class FolderStorage(Storage):
             return self.below.document(name)
         with store.Archive(path, WORK) as archive:
             return archive.read("")
-
-
-def _own_regressors(header: Header, given: Mapping[str, Any]) -> dict[str, Any]:
-    if missing := [name for name in header.regressors if name not in given]:
-        raise InputError(
-            f"This model blends a regressor of your own, {missing[0]!r}. Open it from Python with "
-            f"foreload.load(path, regressors={{{missing[0]!r}: ...}}).",
-            code="regressor-missing",
-            regressor=missing[0],
-        )
-    return {name: given[name] for name in header.regressors}

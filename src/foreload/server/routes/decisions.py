@@ -20,7 +20,7 @@ def _register(kind: Any) -> None:
         name: str, form: form_type, service: Shared, format: Literal["json", "csv", "html"] = "json"
     ) -> Response:
         served = service.folder.open(name, FORECASTER)
-        work = partial(tasks.decide, served.path, forms.settings_of(kind, form), format)
+        work = partial(tasks.decide, served.location, forms.settings_of(kind, form), format)
         return formatted(service.workers.run(work), format)
 
     router.post(

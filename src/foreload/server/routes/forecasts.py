@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import Annotated, Any, Literal
 
+import pandas as pd
 from fastapi import APIRouter, File, Query, Response
 from fastapi.responses import JSONResponse
 from pydantic import Field
@@ -21,6 +22,7 @@ from foreload.server.uploads import Scratch
 
 # A forecast for an earlier time, or a much later one, is slow or large, and goes to a worker.
 NEAR = timedelta(days=31)
+FEW_ROWS = 100  # So many go into a store sooner than a worker process starts.
 
 router = APIRouter(prefix="/models/{name}", tags=["forecasts"])
 _PARTLY: Any = {207: {"model": answers.Receipt, "description": "Some series were refused"}}
@@ -39,12 +41,12 @@ class Asked(forms.Strict):
 def forecast(name: str, asked: Annotated[Asked, Query()], service: Shared) -> Response:
     """The forecast that was issued last."""
     served = service.folder.open(name, FORECASTER)
-    forecaster = served.model
-    clock = clock_time(forecaster)
+    latest = served.model.predict() if served.file else tasks.latest(served.location, asked.series)
+    clock = clock_time(one.grid for one in latest)
 
     def body() -> bytes | str:
         now = clock if asked.now == "clock" else asked.now
-        found = forecaster.predict() if now is None else _anew(service, served, now)
+        found = latest if now is None else _anew(service, served, now, asked.series)
         if asked.series is not None:
             found = Forecast((found[asked.series],), found.levels)
         frame = found.to_frame(checked_levels(asked.quantiles) if asked.quantiles else None)
@@ -56,13 +58,13 @@ def forecast(name: str, asked: Annotated[Asked, Query()], service: Shared) -> Re
         return answer.model_dump_json()
 
     question = asked.series, asked.quantiles, asked.now, asked.format, clock
-    return formatted(served.remembered(question, body), asked.format)
+    return formatted(served.remembered(question, body) if served.file else body(), asked.format)
 
 
-def _anew(service: Service, served: Served, now: str | datetime) -> Forecast:
-    latest = served.model.predict().series[0]
-    if not timedelta(0) <= latest.grid.instant(now) - latest.issued <= NEAR:
-        return service.workers.run(partial(tasks.forecast, served.path, now))
+def _anew(service: Service, served: Served, now: str | datetime, series: str | None) -> Forecast:
+    latest = served.model.predict().series[0] if served.file else None
+    if not latest or not timedelta(0) <= latest.grid.instant(now) - latest.issued <= NEAR:
+        return service.workers.run(partial(tasks.forecast, served.location, now, series))
     with service.workers.turn(), served.in_use:  # Those who waited here share the first's result.
         return served.remembered(now, lambda: served.model.predict(now=now))
 
@@ -72,7 +74,7 @@ def issue(name: str, service: Shared, when: forms.Issue | None = None) -> answer
     """Issue and record a forecast from what the model holds."""
     served, when = service.folder.open(name, FORECASTER), when or forms.Issue()
     with service.scratch() as scratch:
-        return _issue(service, served, scratch, when)
+        return _issue(service, served, scratch, when, [])
 
 
 @router.post("/readings", response_model=answers.Receipt, responses=_PARTLY)
@@ -104,13 +106,22 @@ def _take_in(
         raise InputError("There is nothing to store. Send readings, weather or both.")
     service.training.check_idle(served.name)
     layout = forms.given(ReadOptions, new)
-    storing = partial(tasks.take_in, served.path, readings, weather, layout)
-    receipt = service.workers.run(storing, scratch.path, writes=served.path)
-    if not new.forecast:
+    storing = partial(tasks.take_in, served.location, readings, weather, layout)
+    if (
+        served.file
+        or not isinstance(readings, pd.DataFrame)
+        or weather is not None
+        or len(readings) > FEW_ROWS
+    ):
+        receipt = service.workers.run(storing, scratch.path, writes=served.file)
+    else:
+        with service.workers.turn():
+            receipt = storing()
+    if not new.forecast or not (served.file or receipt.stored):
         return receipt
     # From here on the rows are on disk, and the answer must say so whatever else fails.
     try:
-        outcome = _issue(service, served, scratch, new)
+        outcome = _issue(service, served, scratch, new, [] if served.file else list(receipt.stored))
         receipt.issued, receipt.failures = True, outcome.failures
         receipt.notes += outcome.notes
         receipt.messages += outcome.messages
@@ -122,7 +133,7 @@ def _take_in(
 
 
 def _issue(
-    service: Service, served: Served, scratch: Scratch, when: forms.Issue
+    service: Service, served: Served, scratch: Scratch, when: forms.Issue, only: list[str]
 ) -> answers.Remarks:
-    issuing = partial(tasks.issue, served.path, when.now, when.start)
-    return service.workers.run(issuing, scratch.path, writes=served.path)
+    issuing = partial(tasks.issue, served.location, when.now, when.start, only)
+    return service.workers.run(issuing, scratch.path, writes=served.file)

@@ -1,21 +1,20 @@
 """Which models there are, and how each is doing."""
 
 import time
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, File, Response
 from fastapi.responses import HTMLResponse
+from starlette.exceptions import HTTPException
 
-from foreload import store
 from foreload.data.options import ReadOptions
 from foreload.errors import ModelFileError
 from foreload.server import forms, tasks
 from foreload.server.answers import Health, Listed
 from foreload.server.folder import TABLE
-from foreload.server.service import Shared, formatted
+from foreload.server.service import Service, Shared, formatted
 
 HEALTH_SECONDS = 120  # For so long a check of an unchanged file is not repeated.
 
@@ -24,15 +23,15 @@ router = APIRouter(prefix="/models", tags=["models"])
 
 @router.get("")
 def models(service: Shared) -> list[Listed]:
-    """The models in the folder, whoever put them there."""
-    return [_listed(name, path) for name, path in service.folder.files().items()]
+    """The models in the folder or store, whoever put them there."""
+    return [_listed(service, name, time) for name, time in service.folder.changed().items()]
 
 
 @router.get("/{name}/health")
 def health(name: str, service: Shared, now: forms.Time | None = None) -> Health:
     """How the issued forecasts and the feed are doing, as of `now` or the clock."""
     served = service.folder.open(name)
-    work = partial(tasks.health, served.path, now=now)
+    work = partial(tasks.health, served.location, now=now)
     question = "health", now or time.time() // HEALTH_SECONDS
     return served.remembered(question, lambda: service.workers.run(work))
 
@@ -42,7 +41,7 @@ def table_health(name: str, form: Annotated[forms.TableFile, File()], service: S
     """Check a table model for drift on new rows."""
     served, reading = service.folder.open(name, TABLE), forms.settings_of(ReadOptions, form)
     with service.scratch() as scratch:
-        work = partial(tasks.health, served.path, scratch.save(form.file), reading=reading)
+        work = partial(tasks.health, served.location, scratch.save(form.file), reading=reading)
         return service.workers.run(work, scratch.path)
 
 
@@ -50,12 +49,11 @@ def table_health(name: str, form: Annotated[forms.TableFile, File()], service: S
 def report(name: str, service: Shared) -> Response:
     """The report of the latest forecast, or of a table model: one file that works offline."""
     served = service.folder.open(name)
-    return formatted(service.workers.run(partial(tasks.report, served.path)), "html")
+    return formatted(service.workers.run(partial(tasks.report, served.location)), "html")
 
 
-def _listed(name: str, path: Path) -> Listed:
-    changed = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+def _listed(service: Service, name: str, changed: datetime) -> Listed:
     try:
-        return Listed(name=name, kind=store.kind_of(path), changed=changed)
-    except ModelFileError:
+        return Listed(name=name, kind=service.folder.open(name).kind, changed=changed)
+    except (ModelFileError, HTTPException):
         return Listed(name=name, kind=None, changed=changed)

@@ -35,7 +35,7 @@ def predict_file(
     """The uploaded table with the model's answers beside it, as `foreload predict` gives it."""
     served, reading = service.folder.open(name, TABLE), forms.settings_of(ReadOptions, form)
     with service.scratch() as scratch:
-        work = partial(tasks.predict, served.path, scratch.save(form.file), reading)
+        work = partial(tasks.predict, served.location, scratch.save(form.file), reading)
         return _answer(*service.workers.run(work, scratch.path), format)
 
 

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, File
+from starlette.exceptions import HTTPException
 
 from foreload.data.options import ReadOptions
 from foreload.forecasting.config.settings import Settings
@@ -47,6 +49,10 @@ def train(name: str, form: Annotated[forms.Training, File()], service: Shared) -
 def learn(name: str, form: Annotated[forms.Learning, File()], service: Shared) -> Job:
     """Queue the training of a table model, as `foreload learn` does it."""
     out = service.folder.place_for(name, form.overwrite)
+    if not isinstance(out, Path):
+        raise HTTPException(
+            409, "A store holds only forecasting models. Serve a folder for tables."
+        )
     settings, reading = settings_of(LearnSettings, form), settings_of(ReadOptions, form)
     with _scratch_for_job(service) as scratch:
         work = partial(tasks.learn, scratch.save(form.file), out, form.target, settings, reading)

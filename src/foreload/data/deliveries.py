@@ -1,0 +1,216 @@
+"""What each delivery changed in a series: every value beside the one that it replaced.
+
+The series holds the values in force. The log is only ever added to, so any delivery can be undone.
+"""
+
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from foreload.arrays import Floats, Ints
+from foreload.data.regular.registers import use_per_interval
+from foreload.data.series import LoadSeries, SourceRows, Vintages
+from foreload.data.timing.instants import NO_TIME, as_index, as_micros
+
+READINGS, REGISTER, ESTIMATED, COMPARE = "readings", "register", "estimated", "compare"
+DRIVER, VINTAGE = "driver:", "vintage:"
+FIRST = 1  # The delivery that a model was fitted on. It is the ground that the log stands on.
+
+
+class State(IntEnum):
+    TAKEN, HELD, UNDONE = range(3)
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """One arrival of rows, for any number of series."""
+
+    number: int
+    received: int  # Microseconds since 1970, UTC.
+    source: str
+
+
+def _none(dtype: type) -> Any:
+    return field(default_factory=lambda: np.empty(0, dtype))
+
+
+@dataclass(frozen=True, eq=False)
+class _Rows:
+    """Columns of one length."""
+
+    def plus(self, count: int, *values: Any) -> Self:
+        """With `count` more rows. A value is a column, or the same for them all."""
+        old = vars(self).values()
+        new = (np.broadcast_to(value, count) for value in values)
+        return type(self)(*(np.append(a, b.astype(a.dtype)) for a, b in zip(old, new, strict=True)))
+
+
+@dataclass(frozen=True, eq=False)
+class Entries(_Rows):
+    """The deliveries that concerned a series."""
+
+    number: Ints = _none(np.int32)
+    received: Ints = _none(np.int64)
+    source: Ints = _none(np.int32)  # An index into the log's `sources`.
+    state: Ints = _none(np.int8)
+
+
+@dataclass(frozen=True, eq=False)
+class Changes(_Rows):
+    """The values that they changed, in the order of change. NaN stands for no value."""
+
+    delivery: Ints = _none(np.int32)
+    column: Ints = _none(np.int16)  # An index into the log's `columns`.
+    issued: Ints = _none(np.int64)  # Of a weather vintage; otherwise NO_TIME.
+    time: Ints = _none(np.int64)
+    before: Floats = _none(np.float64)
+    after: Floats = _none(np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class DeliveryLog:
+    """The deliveries to one series since it was first read."""
+
+    entries: Entries = field(default_factory=Entries)
+    changes: Changes = field(default_factory=Changes)
+    sources: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()
+    held: dict[str, LoadSeries] = field(default_factory=dict)  # Rows never taken in, by number.
+    rows_before: SourceRows | None = None  # The series' `latest_rows` before the last one taken.
+    reversals: int = 0  # How often a delivery has been undone or taken again.
+
+    def state(self, number: int) -> State | None:
+        found = self.entries.state[self.entries.number == number]
+        return State(found[0]) if len(found) else None
+
+    def listing(self, delivery: Delivery, state: State = State.TAKEN) -> Self:
+        """With one more delivery, which has changed nothing yet."""
+        sources = tuple(dict.fromkeys((*self.sources, delivery.source)))
+        values = delivery.number, delivery.received, sources.index(delivery.source), state
+        return replace(self, entries=self.entries.plus(1, *values), sources=sources)
+
+    def holding(self, delivery: Delivery, rows: LoadSeries) -> Self:
+        held = self.held | {str(delivery.number): rows}
+        return replace(self.listing(delivery, State.HELD), held=held)
+
+    def marked(self, number: int, state: State) -> Self:
+        states = np.where(self.entries.number == number, np.int8(state), self.entries.state)
+        return replace(self, entries=replace(self.entries, state=states))
+
+    def recording(self, number: int, old: LoadSeries, new: LoadSeries) -> Self:
+        """With the changes by which a listed delivery turned `old` into `new`."""
+        found = differences(old, new)
+        columns, changes = tuple(dict.fromkeys((*self.columns, *found))), self.changes
+        for column, cells in found.items():
+            changes = changes.plus(len(cells[0]), number, columns.index(column), *cells)
+        held = {key: rows for key, rows in self.held.items() if key != str(number)}
+        log = replace(self, changes=changes, columns=columns, held=held)
+        return replace(log.marked(number, State.TAKEN), rows_before=old.latest_rows)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The changes, with the name of each one's column."""
+        frame = pd.DataFrame(vars(self.changes))
+        return frame.assign(column=np.array(self.columns, object)[self.changes.column])
+
+    def settled(self, series: LoadSeries, number: int) -> LoadSeries:
+        """`series` after delivery `number` has been marked as undone, or as taken again.
+
+        Each value that it changed becomes that of the last delivery in force, if there is one.
+        """
+        frame, keys = self.to_frame(), ["column", "issued", "time"]
+        frame = frame.merge(frame.loc[frame["delivery"] == number, keys], on=keys)
+        taken = self.entries.number[self.entries.state == State.TAKEN]
+        ground = frame.drop_duplicates(keys).assign(after=lambda cells: cells["before"])
+        in_force = pd.concat([ground, frame[frame["delivery"].isin(taken)]])
+        for column, cells in in_force.drop_duplicates(keys, keep="last").groupby("column"):
+            values = (cells[name].to_numpy() for name in ("issued", "time", "after"))
+            series = _with_values(series, column, *values)
+        if series.latest_rows is not None and number > taken.max(initial=FIRST):
+            is_last = number == self.entries.number[-1]
+            series = replace(series, latest_rows=self.rows_before if is_last else None)
+        return series
+
+
+def differences(old: LoadSeries, new: LoadSeries) -> dict[str, tuple[np.ndarray, ...]]:
+    """By column, the `issued`, `time`, `before` and `after` of each value that differs.
+
+    `new` is `old` after a merge, and so covers it.
+    """
+    found: dict[str, tuple[np.ndarray, ...]] = {}
+    start = int(new.grid.locate(old.grid.times([0]))[0])
+    earlier = _columns(old)
+    for name, after in _columns(new).items():
+        before = np.full(len(after), np.nan)
+        before[start : start + len(old.readings)] = earlier.get(name, np.nan)
+        at = np.flatnonzero(differ(before, after))
+        found[name] = np.full(len(at), NO_TIME), at, before[at], after[at]
+    for name, after in new.vintages.values.items() if new.vintages else ():
+        assert new.vintages is not None
+        before = np.full(len(after), np.nan)
+        if old.vintages and name in old.vintages.values:
+            rows = _rows_of(new.vintages, old.vintages.issued, old.vintages.positions + start)
+            before[rows] = old.vintages.values[name]
+        at = np.flatnonzero(differ(before, after))
+        cells = new.vintages.issued, new.vintages.positions, before, after
+        found[VINTAGE + name] = tuple(values[at] for values in cells)
+    return {
+        name: (issued, as_micros(new.grid.times(positions)), *values)
+        for name, (issued, positions, *values) in found.items()
+        if len(positions)
+    }
+
+
+def differ(before: Floats, after: Floats) -> np.ndarray:
+    """A value that went through text may come back with another last digit, and is the same."""
+    return ~np.isclose(before, after, rtol=1e-12, atol=0, equal_nan=True)
+
+
+def same_rows(one: SourceRows | None, other: SourceRows | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    return np.array_equal(one.times, other.times) and not differ(one.readings, other.readings).any()
+
+
+def emptied(series: LoadSeries) -> LoadSeries:
+    """The series with its grid and drivers, and no reading."""
+    blank = np.full(len(series.readings), np.nan)
+    register = None if series.register is None else blank
+    return replace(series, readings=blank, register=register, estimated=None, latest_rows=None)
+
+
+def _columns(series: LoadSeries) -> dict[str, Floats]:
+    flags = None if series.estimated is None else np.where(series.estimated, 1.0, np.nan)
+    own = {READINGS: series.readings, REGISTER: series.register, COMPARE: series.compare}
+    columns = own | {ESTIMATED: flags} | {DRIVER + n: v for n, v in series.drivers.items()}
+    return {name: values for name, values in columns.items() if values is not None}
+
+
+def _with_values(
+    series: LoadSeries, column: str, issued: Ints, times: Ints, new: Floats
+) -> LoadSeries:
+    positions, name = series.grid.locate(as_index(times)), column.partition(":")[2]
+    if column.startswith(VINTAGE):
+        vintages = series.vintages
+        assert vintages is not None
+        values = vintages.values[name].copy()
+        values[_rows_of(vintages, issued, positions)] = new
+        return replace(series, vintages=replace(vintages, values=vintages.values | {name: values}))
+    values = _columns(series)[column].copy()
+    values[positions] = new
+    if column.startswith(DRIVER):
+        return replace(series, drivers=series.drivers | {name: values})
+    if column == REGISTER:  # The use between two deliveries rests on both.
+        near = np.unique(np.r_[positions, positions - 1].clip(0))
+        readings = series.readings.copy()
+        readings[near] = use_per_interval(values)[near]
+        return replace(series, register=values, readings=readings)
+    changed: dict[str, Any] = {column: values == 1 if column == ESTIMATED else values}
+    return replace(series, **changed)
+
+
+def _rows_of(vintages: Vintages, issued: Ints, positions: Ints) -> Ints:
+    rows = pd.MultiIndex.from_arrays([vintages.issued, vintages.positions])
+    return np.asarray(rows.get_indexer(pd.MultiIndex.from_arrays([issued, positions])))

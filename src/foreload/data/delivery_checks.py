@@ -1,0 +1,130 @@
+"""What new rows may not do to a stored series: the mistakes that would cost readings."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from foreload.arrays import Floats
+from foreload.data import vocabulary as words
+from foreload.data.cleaning.sentinels import resembles_code
+from foreload.data.grid import MINUTES_PER_DAY
+from foreload.data.series import LoadSeries
+from foreload.data.sources.table import Table, labels_of
+from foreload.notes import Note
+from foreload.wording import counted, quoted
+
+# A value is far from another if they differ by this share of the smaller, and of the usual size.
+FAR_SHARE, FAR_SHARE_OF_USUAL = 0.5, 0.25
+# Far values for so many days, or half the history, are held. Fewer would hold plain corrections.
+HELD_DAYS, LEAST_HELD = 7, 10
+# At most a day's readings, this long before all the others, come from a clock that was reset.
+STRAY_DAYS = 366
+
+
+def without_mistakes(old: LoadSeries, new: LoadSeries) -> tuple[LoadSeries, list[Note]]:
+    """`new` without stray readings long before the rest, or codes in place of stored values."""
+    notes = []
+    if start := _after_strays(old, new):
+        count, first = int((new.read_positions < start).sum()), new.grid.stamps([0])[0]
+        text = (
+            f"{old.name}: left out {counted(count, 'reading')} from {first:%Y-%m-%d}, over a year "
+            "before all the others. Check the meter's clock."
+        )
+        notes.append(Note("stray-readings", text, "warning", series=old.name, readings=count))
+        new = _from(new, start, old)
+    offset, count = _offset(old, new), 0
+
+    def without_codes(stored: Floats | None, fresh: Floats | None) -> Floats | None:
+        nonlocal count
+        if stored is None or fresh is None:
+            return fresh
+        stored = _beside(stored, offset, len(fresh))
+        codes = resembles_code(fresh) & (np.abs(fresh - stored) > FAR_SHARE * np.abs(fresh))
+        count += int(codes.sum())
+        return np.where(codes, np.nan, fresh)
+
+    drivers = {name: without_codes(old.drivers.get(name), v) for name, v in new.drivers.items()}
+    own = {n: without_codes(getattr(old, n), getattr(new, n)) for n in ("readings", "register")}
+    if count:
+        text = f"{old.name}: {counted(count, 'error code')} replaced no stored value."
+        notes.append(Note("codes-ignored", text, series=old.name, values=count))
+        new = replace(new, drivers=drivers, **own)  # type: ignore[arg-type]
+    return new, notes
+
+
+def reason_to_hold(old: LoadSeries, new: LoadSeries) -> str | None:
+    """Why the rows should wait for a person's word, if they should."""
+    if old.identity and new.identity and old.identity != new.identity:
+        (column, own), other = old.identity, new.identity[1]
+        return f"its {quoted(column)} is {quoted(other)}, and the stored readings' is {quoted(own)}"
+    sound = np.where(resembles_code(old.readings) | (old.readings == 0), np.nan, old.measured)
+    stored = _beside(sound, _offset(old, new), len(new.readings))
+    if np.isnan(stored + new.readings).all():
+        return None
+    gap, smaller = np.abs(new.readings - stored), np.minimum(np.abs(stored), np.abs(new.readings))
+    usual = np.nanmean(np.abs(stored))
+    far = int(((gap > FAR_SHARE * smaller) & (gap > FAR_SHARE_OF_USUAL * usual)).sum())
+    most = min(HELD_DAYS * old.grid.step.per_day, int((~np.isnan(sound)).sum()) // 2)
+    if far >= max(most, LEAST_HELD):
+        return f"it would replace {far:,} readings with very different values"
+    return None
+
+
+def identity_in(
+    table: Table, column: str | None = None, ignoring: Sequence[str] = ()
+) -> tuple[str, ...]:
+    """The column that names the table's only meter, and that name.
+
+    Given the `column` of a stored series, every name that it holds in this table.
+    """
+    if column is not None:
+        found = words.match_column(column, table.columns)
+        labels = sorted(filter(None, labels_of(table.columns[found])[1])) if found else []
+        return (column, ", ".join(labels[:5])) if labels else ()
+    table = table.without(words.match_column(name, table.columns) for name in ignoring)
+    for name in filter(names_meters, table.columns):
+        labels = list(filter(None, labels_of(table.columns[name])[1]))
+        if len(labels) == 1:
+            return name, labels[0]
+    return ()
+
+
+def names_meters(column: str) -> bool:
+    """Whether a header plainly says that its column holds the names of meters."""
+    is_label = words.METER.spell(column) or words.ID.within(column) or "name" in words.fold(column)
+    return bool(is_label and words.METER.within(column))
+
+
+def _offset(old: LoadSeries, new: LoadSeries) -> int:
+    return int(old.grid.locate(new.grid.times([0]))[0])
+
+
+def _beside(stored: Floats, offset: int, length: int) -> Floats:
+    """The `length` stored values from position `offset` on; NaN outside them."""
+    at = offset + np.arange(length)
+    return np.where((at >= 0) & (at < len(stored)), stored[at.clip(0, len(stored) - 1)], np.nan)
+
+
+def _after_strays(old: LoadSeries, new: LoadSeries) -> int:
+    """The position in `new` at which to begin: 0 unless it starts with strays."""
+    start = -_offset(old, new)
+    early = new.read_positions[new.read_positions < start]
+    marks = np.r_[early, start]
+    gaps = np.flatnonzero(np.diff(marks) * old.grid.step.minutes > STRAY_DAYS * MINUTES_PER_DAY)
+    few = gaps[gaps < old.grid.step.per_day]
+    return int(marks[few[-1] + 1]) if len(few) else 0
+
+
+def _from(series: LoadSeries, start: int, old: LoadSeries) -> LoadSeries:
+    if start >= len(series.readings):
+        return LoadSeries(old.name, old.grid, np.full(1, np.nan))
+    arrays = {n: v[start:] for n, v in vars(series).items() if isinstance(v, np.ndarray)}
+    vintages = series.vintages
+    return replace(
+        series,
+        grid=replace(series.grid, start=series.grid.times([start])[0]),
+        drivers={name: values[start:] for name, values in series.drivers.items()},
+        vintages=vintages and replace(vintages, positions=vintages.positions - start),
+        **arrays,  # type: ignore[arg-type]
+    )

@@ -1,0 +1,151 @@
+"""The first half of an update: new rows and events go into the stored models, as one delivery."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from foreload.data.arrivals import NewRows
+from foreload.data.deliveries import Delivery, emptied
+from foreload.data.delivery_checks import without_mistakes
+from foreload.data.series import LoadSeries
+from foreload.data.sources.loading import is_on_disk
+from foreload.errors import ConflictError, DamagedSeriesError, HeldError, InputError, WriteError
+from foreload.forecasting.config.settings import read_settings
+from foreload.forecasting.fleet.deliveries import deliver, with_events
+from foreload.forecasting.fleet.intake import BATCH, Intake
+from foreload.forecasting.model.persistence import EventChange, Header
+from foreload.forecasting.model.series_model import SeriesModel
+from foreload.forecasting.storage.base import Storage, retrying
+from foreload.notes import Note
+
+MOST_SOURCE_LETTERS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Changes:
+    """What an update is to change besides readings. None leaves a thing as it is."""
+
+    events: Any = None  # In place of the saved ones.
+    add_events: Any = None
+    keep_issued: Any = None
+
+
+def source_name(*sources: Any, otherwise: str) -> str:
+    """The names of the files among `sources`. A URL may hold a secret, and is never kept."""
+    parts = [part for s in sources for part in (s if isinstance(s, list | tuple) else [s])]
+    names = [Path(part).name for part in parts if is_on_disk(part)]
+    return ", ".join(names)[:MOST_SOURCE_LETTERS] or otherwise
+
+
+def take_in(
+    rows: NewRows,
+    names: Sequence[str],
+    read: Callable[[str], SeriesModel],
+    storage: Storage,
+    source: str,
+    changes: Changes | None = None,
+) -> Intake:
+    """Put the named models in `storage` with their new rows, and those of new meters beside them.
+
+    A series whose rows are refused stays as it was. If all new readings are, that is an error.
+    """
+    intake, received = Intake(storage, errors=rows.errors), time.time_ns() // 1000
+    change_settings = _settings_change(storage.header, changes or Changes())
+
+    @cache
+    def delivery() -> Delivery:
+        header = storage.change_header(lambda old: replace(old, deliveries=old.deliveries + 1))
+        intake.delivery = header.deliveries
+        return Delivery(header.deliveries, received, source)
+
+    def again(name: str) -> None:
+        model = read(name)
+        _into(intake, model, next(iter(rows.of([model.series])), None), delivery)
+
+    size = BATCH if rows.options.series else len(names) or 1  # A column for each is read whole.
+    for at in range(0, len(names), size):
+        models = {}
+        for name in names[at : at + size]:
+            try:
+                models[name] = read(name)
+            except DamagedSeriesError as error:
+                intake.errors[name] = error
+        found = {series.name: series for series in rows.of([m.series for m in models.values()])}
+        for name, model in models.items():
+            try:
+                _into(intake, model, found.get(name), delivery)
+            except ConflictError:
+                retrying(partial(again, name))
+    for model in intake.new_models(rows.unseen()):
+        log = model.deliveries.listing(delivery())
+        model.deliveries = log.recording(delivery().number, emptied(model.series), model.series)
+        intake.errors[model.name] = ConflictError("Another run has just added it. Try again.")
+        with suppress(ConflictError):
+            intake.put(model)
+            del intake.errors[model.name]
+            intake.stored[model.name] = len(model.series.read_positions)
+            text = f"{model.name} is a new series."
+            intake.notes.append(Note("new-series", text, series=model.name))
+    refused = [e for e in intake.errors.values() if not isinstance(e, DamagedSeriesError)]
+    if not intake.infos or (refused and not intake.delivery and not any(intake.stored.values())):
+        raise next(iter(refused or intake.errors.values()))
+    if change_settings:
+        change_settings(intake, delivery)
+    intake.notes = list(dict.fromkeys([*rows.notes, *intake.notes]))
+    return intake
+
+
+def _into(
+    intake: Intake, model: SeriesModel, new: LoadSeries | None, delivery: Callable[[], Delivery]
+) -> None:
+    name, notes, count = model.name, list[Note](), None
+    try:
+        if new is not None:
+            new, notes = without_mistakes(model.series, new)
+            if revised := deliver(model, new, delivery):
+                text = f"{name}: {revised} stored reading(s) revised."
+                notes.append(Note("revised", text, series=name, readings=revised))
+            count = len(new.read_positions)
+    except WriteError:
+        raise
+    except InputError as error:
+        intake.errors[name] = error
+        if isinstance(error, HeldError):
+            intake.delivery = intake.delivery or error.fields["delivery"]
+    intake.put(model)
+    intake.notes += notes
+    intake.stored |= {} if count is None else {name: count}
+
+
+def _settings_change(
+    header: Header, changes: Changes
+) -> Callable[[Intake, Callable[[], Delivery]], None] | None:
+    """The files are read now, so that a bad one is refused before anything is stored."""
+    old, given = header.settings, {n: v for n, v in vars(changes).items() if v is not None}
+    more = read_settings(old, events=given.pop("add_events", ())).events if given else ()
+    new = read_settings(old, **given) if given else old
+    before, events = set(old.events), dict.fromkeys((*new.events, *more))
+    added = tuple(event for event in events if event not in before)
+    removed = tuple(event for event in old.events if event not in events)
+    if not (added or removed or new.keep_issued != old.keep_issued):
+        return None
+
+    def apply(intake: Intake, delivery: Callable[[], Delivery]) -> None:
+        logged = (EventChange(delivery(), added, removed),) if added or removed else ()
+
+        def change(header: Header) -> Header:
+            header = with_events(header, added, removed)
+            settings = replace(header.settings, keep_issued=new.keep_issued)
+            return replace(header, settings=settings, event_changes=header.event_changes + logged)
+
+        intake.storage.change_header(change)
+        for event in removed:
+            number = delivery().number
+            text = f"No longer an event: {event}. Undoing delivery {number} brings it back."
+            intake.notes.append(Note("event-removed", text, delivery=number))
+
+    return apply

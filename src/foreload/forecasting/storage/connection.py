@@ -1,0 +1,127 @@
+"""Transactions on a store, whose tables are made or migrated on first use."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from foreload.atomic import LOCK_WAIT_SECONDS
+from foreload.errors import InputError, ModelFileError, WriteError
+from foreload.forecasting.storage import schema
+from foreload.forecasting.storage.address import StoreAddress
+
+CONNECT_SECONDS = 10
+_MIGRATION_LOCK = 0x666F72656C6F6164  # Any number that other programs are unlikely to lock.
+
+
+@contextmanager
+def transaction(address: StoreAddress, writes: bool = False) -> Iterator[sa.Connection]:
+    """One that is on disk when the block ends. A reading one sees the store at one moment."""
+    with worded(address), _begun(_engine(address.store, os.getpid()), writes) as connection:
+        yield connection
+
+
+def create(address: StoreAddress) -> None:
+    """Make a SQLite store that only its owner can read, unless it exists."""
+    if address.is_sqlite and not (path := Path(address.store)).exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(0o600)
+
+
+@contextmanager
+def _begun(engine: sa.Engine, writes: bool) -> Iterator[sa.Connection]:
+    with engine.connect() as connection:
+        if engine.name == "sqlite":
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+        elif not writes:
+            connection.execution_options(isolation_level="REPEATABLE READ")
+        yield connection
+        connection.commit()
+
+
+@cache
+def _engine(store: str, process: int) -> sa.Engine:
+    """One for each process, since a connection must not cross a fork."""
+    options: dict[str, Any] = {"max_overflow": -1, "hide_parameters": True}
+    if "://" in store:
+        url = sa.make_url(store)
+        url = url.set(drivername=f"postgresql+{url.drivername.partition('+')[2] or 'psycopg'}")
+        if "@" in f"{url.host}{url.database}":
+            raise InputError("The store's URL has a second @. In a password, write it as %40.")
+        arguments = {"connect_timeout": CONNECT_SECONDS}
+        engine = sa.create_engine(url, pool_pre_ping=True, connect_args=arguments, **options)
+    elif Path(store).is_file():
+        arguments = {"timeout": LOCK_WAIT_SECONDS}
+        engine = sa.create_engine(
+            sa.URL.create("sqlite", database=store), connect_args=arguments, **options
+        )
+        sa.event.listen(engine, "connect", _set_up_sqlite)
+        if hasattr(
+            os, "register_at_fork"
+        ):  # SQLite's locks go wrong in a child that inherits them.
+            os.register_at_fork(before=engine.dispose)
+    else:
+        raise ModelFileError(f"There is no store {store}. Check the path.", code="no-model")
+    _migrate(engine)
+    return engine
+
+
+def _set_up_sqlite(connection: Any, _: object) -> None:
+    connection.isolation_level = None  # Transactions are begun here, not by the driver.
+    for setting in (
+        "journal_mode=WAL",
+        "synchronous=FULL",
+        "foreign_keys=ON",
+        "secure_delete=FAST",
+    ):
+        connection.execute(f"PRAGMA {setting}")
+
+
+def _migrate(engine: sa.Engine) -> None:
+    with _begun(engine, writes=False) as connection:
+        found = None
+        if sa.inspect(connection).has_table(schema.VERSION_TABLE):
+            found = connection.scalar(sa.text(f"SELECT version_num FROM {schema.VERSION_TABLE}"))
+    if found == schema.REVISION:
+        return
+    if found is not None and found > schema.REVISION:
+        raise ModelFileError(
+            f"The store has schema {found}, from a newer release; this one reads up to "
+            f"{schema.REVISION}. Upgrade with: pip install -U foreload"
+        )
+    from alembic import command, config
+
+    with _begun(engine, writes=True) as connection:
+        if engine.name == "postgresql":
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+        settings = config.Config(
+            attributes={"connection": connection, "version_table": schema.VERSION_TABLE}
+        )
+        scripts = str(Path(__file__).with_name("migrations"))
+        settings.set_main_option("script_location", scripts.replace("%", "%%"))
+        command.upgrade(settings, "head")
+
+
+@contextmanager
+def worded(address: StoreAddress) -> Iterator[None]:
+    """A database's errors, without its statements or any password."""
+    try:
+        yield
+    except ImportError:
+        raise InputError("A PostgreSQL store needs: pip install 'foreload[postgres]'") from None
+    except sa.exc.DBAPIError as error:
+        cause = str(error.orig).strip().partition("\n")[0]
+        if not address.is_sqlite and (password := sa.make_url(address.store).password):
+            cause = cause.replace(password, "***")
+        kind = getattr(error.orig, "sqlite_errorname", None) or getattr(error.orig, "sqlstate", "")
+        if kind in ("SQLITE_CORRUPT", "SQLITE_NOTADB", "XX001"):
+            raise ModelFileError(f"{address} is damaged or is not in a store: {cause}.") from None
+        raise WriteError(
+            f"The store of {address} failed: {cause}. What it had acknowledged is kept. Check the "
+            "database and its disk, then try again.",
+            code="store-failed",
+        ) from None

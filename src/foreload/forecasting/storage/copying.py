@@ -1,0 +1,91 @@
+"""Copying a model whole, and the check that it replaces nothing that it lacks."""
+
+from collections.abc import Callable, Collection
+from functools import partial
+from pathlib import Path
+from shutil import copyfile
+from typing import Any
+
+import numpy as np
+
+from foreload.atomic import atomic_path
+from foreload.data.deliveries import READINGS, differ
+from foreload.data.timing.instants import as_micros
+from foreload.errors import ConflictError, InputError
+from foreload.forecasting.model.series_model import SeriesModel
+from foreload.forecasting.storage import places
+from foreload.forecasting.storage.address import Location, locate
+from foreload.forecasting.storage.files import KIND
+from foreload.wording import quoted
+
+
+def copy_model(source: Any, target: Any, *, overwrite: bool = False) -> None:
+    """Copy a model between files and stores, as it is at one moment. Others may go on writing.
+
+    Args:
+        source: A `.foreload` file, or STORE#NAME.
+        target: The same. A SQLite store is made if it is missing.
+        overwrite: Replace a model that holds readings or issued forecasts that the source lacks.
+
+    Example:
+        >>> copy_model("out/model.foreload", "ops.db#feeder")  # doctest: +SKIP
+    """
+    source, target = locate(source), locate(target)
+    if places.kind_of(source) != KIND:
+        return _copy_table_model(source, target, overwrite)
+    with places.open_model(source, None) as saved:
+        check = partial(refuse_loss, target, saved.names, saved.durable)
+        documents = ((name, saved.document(name)) for name in saved.names)
+        return places.replace_model(target, saved.header, documents, None if overwrite else check)
+
+
+def refuse_loss(
+    target: Location,
+    names: Collection[str],
+    model_of: Callable[[str], SeriesModel],
+    even_if_fresh: bool = False,
+) -> None:
+    """Refuse to put these models in place of one that has been updated with what they lack."""
+    header = places.existing(target)
+    if header is None or not (header.updates or even_if_fresh):
+        return
+    own = set(names)
+    with places.open_model(target, None) as saved:
+        for name in saved.names:
+            if name not in own or _lacks(model_of(name), saved.durable(name)):
+                raise ConflictError(
+                    f"{target} holds readings or issued forecasts of {quoted(name)} that would be "
+                    "lost. Load it again and update that, choose another place, or replace it with "
+                    "`overwrite`.",
+                    {"overwrite": True},
+                    series=name,
+                )
+
+
+def _lacks(model: SeriesModel, other: SeriesModel) -> bool:
+    """Whether `other` has a reading or an issue of which `model` has no trace."""
+    series, at = model.series, np.flatnonzero(~np.isnan(other.series.readings))
+    times, values = other.series.grid.times(at), other.series.readings[at]
+    positions = series.grid.locate(times)
+    inside = (positions >= 0) & (positions < len(series.readings))
+    absent = ~inside | differ(values, series.readings[positions * inside])
+    logged = model.deliveries.to_frame().query(f"column == '{READINGS}'")
+    seen = {
+        cell
+        for side in ("before", "after")
+        for cell in zip(logged["time"], logged[side], strict=True)
+    }
+    if not seen.issuperset(zip(as_micros(times)[absent], values[absent], strict=True)):
+        return True
+    issues = np.setdiff1d(other.issued.issued, model.issued.issued)
+    dropped_before = model.issued.issued[:1] if model.settings.keep_issued else issues[:1]
+    return bool((issues >= dropped_before.min(initial=issues.max(initial=0))).any())
+
+
+def _copy_table_model(source: Location, target: Location, overwrite: bool) -> None:
+    if not isinstance(source, Path) or not isinstance(target, Path):
+        raise InputError("A store holds only forecasting models. Keep a table model in a file.")
+    if target.exists() and not overwrite:
+        raise InputError(f"{target} exists. `overwrite` replaces it.", {"overwrite": True})
+    with atomic_path(target, private=True) as draft:
+        copyfile(source, draft)

@@ -1,0 +1,56 @@
+"""The tables of a store. To change them, add a revision to `migrations/` and name it here."""
+
+import sqlalchemy as sa
+
+REVISION = "0001"
+VERSION_TABLE = "foreload_schema"
+QUANTILE_COLUMNS = ("q01", "q05", "q10", "q25", "q50", "q75", "q90", "q95", "q99")
+
+metadata = sa.MetaData()
+
+
+def _owner(table: str) -> sa.ForeignKey:
+    return sa.ForeignKey(f"{table}.id", ondelete="CASCADE")
+
+
+models = sa.Table(
+    "foreload_models",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("name", sa.Text, unique=True),  # Null while the model is being written.
+    sa.Column("draft_of", sa.Text),
+    sa.Column("header", sa.Text, nullable=False),
+    sa.Column("updates", sa.BigInteger, nullable=False),
+    sa.Column("deliveries", sa.BigInteger, nullable=False),
+    sa.Column("changed", sa.DateTime(timezone=True), nullable=False),
+    sqlite_autoincrement=True,  # A writer must never take a new model for the one that it opened.
+)
+series = sa.Table(
+    "foreload_series",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("model", sa.Integer, _owner(models.name), nullable=False),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("info", sa.Text, nullable=False),
+    sa.Column("parts", sa.Text, nullable=False),  # JSON: each part's own block.
+    sa.UniqueConstraint("model", "name", name="foreload_series_name"),
+)
+blocks = sa.Table(
+    "foreload_blocks",
+    metadata,
+    sa.Column("series", sa.Integer, _owner(series.name), primary_key=True),
+    sa.Column("part", sa.Text, primary_key=True),
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("content", sa.LargeBinary, nullable=False),
+)
+# Other programs read these rows through the view foreload_latest_forecasts.
+forecast_rows = sa.Table(
+    "foreload_forecast_rows",
+    metadata,
+    sa.Column("series", sa.Integer, _owner(series.name), primary_key=True),
+    sa.Column("time", sa.DateTime(timezone=True), primary_key=True),
+    sa.Column("issued", sa.DateTime(timezone=True), nullable=False),
+    sa.Column("unit", sa.Text),
+    *(sa.Column(name, sa.Double) for name in ("mean", *QUANTILE_COLUMNS, "credibility")),
+    sqlite_with_rowid=False,
+)
