@@ -88,3 +88,24 @@ def test_a_fault_in_one_series_is_contained_in_python_as_in_the_command(cli, mon
     fleet.to_csv("fleet.csv", index=False)
     said = cli("forecast", "fleet.csv", "--effort", "fast", "--out", "out", "--jobs", 1, status=4)
     assert f"Failed: b: {model.failures['b']}" in said.stderr
+
+
+def test_a_keyword_overrules_the_settings_even_at_its_default():
+    settings, reading = Settings(effort="fast", clean=False, seed=3), ReadOptions(unit="kW")
+    model = foreload.Forecaster(settings, reading, effort="standard", clean=True, unit=None)
+    assert (model.settings, model.reading) == (Settings(seed=3), ReadOptions())
+
+
+def test_misplaced_arguments_are_refused():
+    for argument in ("24h", hourly(7)):
+        with pytest.raises(InputError, match="by name"):
+            foreload.Forecaster(argument)
+    with pytest.raises(InputError, match="`regressors` takes a dict"):
+        foreload.Forecaster(regressors=["ridge"])
+
+
+def test_what_is_indexed_by_series_says_which_it_has():
+    fleet, model = meters("ab", 14), foreload.Forecaster(**QUICK)
+    replayed = foreload.backtest(fleet, model, start="2025-06-01")
+    for result in (model.fit(fleet), replayed):
+        assert "a" in result and "c" not in result

@@ -27,7 +27,7 @@ class Backtest(Displayed):
         notes: How the data was understood.
 
     Example:
-        >>> backtest("power.csv").scores().query("lead == 'all'")  # doctest: +SKIP
+        >>> backtest(readings, model, start="2024-12-25").scores().query("lead == 'all'")
     """
 
     series: dict[str, SeriesBacktest]
@@ -36,6 +36,9 @@ class Backtest(Displayed):
 
     def __iter__(self) -> Iterator[SeriesBacktest]:
         return iter(self.series.values())
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.series
 
     def __getitem__(self, name: str | None) -> SeriesBacktest:
         replayed: SeriesBacktest = named(self.series, name)

@@ -1,13 +1,14 @@
 """The forecaster: the models of a source's series under one set of options."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import fields, replace
 from datetime import timedelta
+from functools import wraps
 from inspect import signature
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 import pandas as pd
 
@@ -35,6 +36,25 @@ from foreload.notes import Note
 
 Span = str | timedelta
 Names = str | Sequence[str]
+Init = TypeVar("Init", bound=Callable[..., None])
+
+
+def _filling_keywords(init: Init) -> Init:
+    """Take the keywords that are left out from `settings` and `reading`.
+
+    The body of `__init__` could not tell those from keywords that are given at their defaults.
+    """
+
+    @wraps(init)
+    def filled(self: Any, settings: Any = None, reading: Any = None, **keywords: Any) -> None:
+        if not (isinstance(settings, Settings | None) and isinstance(reading, ReadOptions | None)):
+            raise InputError("Give options by name, such as `horizon='24h'`, and the data to fit.")
+        if not isinstance(keywords.get("regressors") or {}, Mapping):
+            raise InputError("`regressors` takes a dict of names and regressors.")
+        base = (vars(reading) if reading else {}) | (vars(settings) if settings else {})
+        init(self, settings, reading, **base | keywords)
+
+    return cast(Init, filled)
 
 
 class Forecaster:
@@ -44,7 +64,7 @@ class Forecaster:
     is described there. `get_params`, `set_params` and scikit-learn's `clone` work with them.
 
     Args:
-        settings: Gives each of its options that is left at its default here.
+        settings: Gives each of its options that is not given as a keyword.
         reading: The same for the options on how data is read.
         regressors: Scikit-learn regressors or `Expert`s to add to the blend, by name.
         events: `Event`s, a frame of them, or a file.
@@ -63,6 +83,7 @@ class Forecaster:
         24
     """
 
+    @_filling_keywords
     def __init__(
         self,
         settings: Settings | None = None,
@@ -108,9 +129,7 @@ class Forecaster:
         weather_query: str | None = None,
         encoding: str | None = None,
     ) -> None:
-        given = {name: value for name, value in locals().items() if name in _DEFAULTS}
-        base = vars(reading or ReadOptions()) | (vars(settings) if settings else {})
-        self._params = given | base | _changed(given)
+        self._params = {name: value for name, value in locals().items() if name in _DEFAULTS}
         options: dict[str, Any] = self._params | {
             name: duration_text(value, name)
             for name in ("step", "resample")
@@ -146,6 +165,9 @@ class Forecaster:
 
     def __iter__(self) -> Iterator[SeriesModel]:
         return iter(self._fitted().values())
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.models
 
     def __getitem__(self, name: str | None) -> SeriesModel:
         """The model of the named series; `None` stands for the only one."""
@@ -342,7 +364,8 @@ def load(
         damaged is in its `failures`.
 
     Example:
-        >>> load("out/model.foreload").predict().to_frame()  # doctest: +SKIP
+        >>> model.save("model.foreload")
+        >>> load("model.foreload").predict().to_frame()
     """
     with open_model(locate(path), regressors or {}) as saved:
         header, own = saved.header, saved.regressors or None
