@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from foreload.arrays import Floats
 
 FAULTS = ("sentinel", "stuck", "dead", "spike")
+WRONG_FEEDS = ("unit", "implausible", "contradicted")  # Of a driver.
 STEPS = ("step", "return")
 
 
@@ -51,7 +52,7 @@ class Repair:
     withdrawn_at: int | None = None
     masks: bool = True
     detail: str = ""
-    change: Change | None = None  # What the load did, where that is known.
+    change: Change | None = None  # What the load did, or what converts a driver's unit.
     usual: Floats | None = field(default=None, compare=False, repr=False)
     """Of an event: the load that was expected at each of its positions."""
 

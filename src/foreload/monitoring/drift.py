@@ -1,9 +1,11 @@
-"""Drivers that have stopped, or have left what is usual for the season."""
+"""Drivers that have stopped, have gone wrong, or have left what is usual for the season."""
 
 import numpy as np
 import pandas as pd
 
 from foreload.arrays import Floats
+from foreload.data.cleaning import driver_repairs, repaired
+from foreload.forecasting.asof.feed_notes import feed_notes
 from foreload.forecasting.baseline.calendar_terms import YEAR_DAYS
 from foreload.monitoring.health import Finding
 from foreload.monitoring.window import MonitoringWindow
@@ -24,8 +26,10 @@ def drift_findings(window: MonitoringWindow) -> list[Finding]:
     baseline = model.learned().baseline_model if model.latest else None
     if baseline is None:
         return []
-    findings = []
-    for name in dict.fromkeys(name for item in baseline.inputs for name in item.weights):
+    used = list(dict.fromkeys(name for item in baseline.inputs for name in item.weights))
+    findings = _wrong_feeds(window, used)
+    settled = {finding.fields["driver"] for finding in findings}
+    for name in (name for name in used if name not in settled):
         values = window.driver(name, np.arange(window.end))
         recent = pd.Series(values).tail(window.steps_in(JUDGED_DAYS)).dropna().to_numpy()
         if not len(recent):
@@ -40,10 +44,23 @@ def drift_findings(window: MonitoringWindow) -> list[Finding]:
     return findings + _unforecast(window, [item.name for item in baseline.inputs])
 
 
+def _wrong_feeds(window: MonitoringWindow, used: list[str]) -> list[Finding]:
+    """Cleaning converts these or leaves them out, but someone should mend the feed."""
+    issue = window.model.latest_issue()
+    if issue.time[0] > window.time or issue.cutoff[0] < window.end:
+        issue = window.model.schedule.issues(pd.DatetimeIndex([window.time]))
+    return [
+        window.finding("drift", note, note.severity == "warning", cause=note.code, **note.fields)
+        for note in feed_notes(window.asof, issue, used)
+    ]
+
+
 def _moved(window: MonitoringWindow, name: str, values: Floats) -> str:
-    origin = window.asof.origin  # Earlier values are taken as they came.
+    origin = window.asof.origin
     if name in window.model.series.drivers:
-        values[:origin] = window.model.series.drivers[name][:origin]
+        series = window.model.series
+        repairs = driver_repairs(series, name) if window.model.settings.clean else []
+        values[:origin] = repaired(series.drivers[name], repairs)[:origin]
     age = np.arange(len(values))[::-1] // window.grid.step.per_day
     daily = pd.Series(values).groupby(age).mean()
     judged, earlier = daily[daily.index < JUDGED_DAYS], daily[daily.index >= window.days].dropna()

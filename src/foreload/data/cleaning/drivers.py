@@ -9,6 +9,7 @@ from foreload.data.units import DriverKind
 
 WARM_UP_DAYS = 7
 STUCK_HOURS = 12  # Weather is often carried forward for a few hours, which does no harm.
+RESTING_HOURS = 48  # For which wind or sunshine may read zero.
 FREE_MARGIN = 10  # Recent ranges by which a value must leave its range: storms and prices go far.
 THERMAL_MARGIN, THERMAL_DEGREES = 1.0, 20  # The same for temperature, and its least size.
 THERMAL_LEAP = 0.7  # A temperature that leaps this share of the margin need only leave its range.
@@ -47,7 +48,11 @@ def driver_stuck(readings: Readings, kind: DriverKind | None) -> Bools:
     firsts = runs.firsts[runs.number]
     flags = np.arange(len(readings)) - firsts + 1 >= needed[readings.day[firsts]]
     if kind != "temperature":  # Calm, darkness and a full sky rest at the end of their scale.
-        flags &= (readings.values != 0) & (readings.values != 100)
+        resting = np.isin(readings.values, (0, 100))
+        if kind is not None:  # But not for days on end, where they never have.
+            rest = np.fmax(needed, readings.count(RESTING_HOURS, at_least=7))
+            resting &= np.arange(len(readings)) - firsts + 1 < rest[readings.day[firsts]]
+        flags &= ~resting
     return flags
 
 

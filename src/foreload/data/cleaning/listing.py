@@ -8,7 +8,12 @@ import pandas as pd
 from foreload.data.repairs import FAULTS, STEPS, Repair
 from foreload.data.series import LoadSeries
 
-_ACTIONS = {"event": "kept, but not learned from"}
+_ACTIONS = {
+    "event": "kept, but not learned from",
+    "unit": "converted",
+    "implausible": "treated as missing",
+    "contradicted": "treated as missing",
+}
 
 
 def standing(repairs: Iterable[Repair], cutoff: int | None = None) -> list[Repair]:

@@ -8,10 +8,14 @@ import numpy as np
 
 from foreload.arrays import Bools, Floats
 from foreload.data.cleaning.causes import Causes
+from foreload.data.cleaning.contradictions import contradictions
 from foreload.data.cleaning.drivers import driver_spikes, driver_stuck
+from foreload.data.cleaning.feeds import judge_feed, repaired
 from foreload.data.cleaning.load import judge_load
 from foreload.data.cleaning.readings import Readings, stretches
-from foreload.data.cleaning.sentinels import find_sentinels, resembles_code
+from foreload.data.cleaning.sentinels import clean_vintages, find_sentinels, resembles_code
+from foreload.data.cleaning.vintages import DriverForecasts
+from foreload.data.grid import MINUTES_PER_DAY
 from foreload.data.repairs import Repair
 from foreload.data.series import LoadSeries
 from foreload.data.units import driver_kind, is_price
@@ -42,8 +46,7 @@ def find_repairs(
         name for name, values in series.drivers.items() if np.isfinite(values[series.end :]).any()
     ]
     repairs = [each for each in load_repairs(series, country, holidays, ahead) if each.stop > since]
-    repairs += [each for name in series.drivers for each in driver_repairs(series, name, since)]
-    return sorted(repairs, key=_START)
+    return sorted(repairs + all_driver_repairs(series, since), key=_START)
 
 
 def load_repairs(
@@ -67,9 +70,12 @@ def load_repairs(
     readings = readings.without(sentinels)
     # A price may spike, stand still or be zero, and be right.
     if len(readings) and not is_price(series.name, series.unit):
-        temperature = _temperature(series)
+        first = _temperature_name(series)
+        temperature = None if first is None else _followed(series, first)
         drivers = [
-            v for name, v in series.drivers.items() if name in known and not driver_kind(name)
+            _followed(series, name)
+            for name in known
+            if name in series.drivers and not driver_kind(name)
         ]
         drivers += [] if temperature is None else [temperature]
         causes = Causes(country, holidays, explained, drivers, temperature)
@@ -80,24 +86,69 @@ def load_repairs(
 def driver_repairs(series: LoadSeries, name: str, since: int = 0) -> list[Repair]:
     """The verdicts on a driver that reach past position `since`.
 
-    The work starts some five months before it, or before a gap or flat stretch that reaches there,
-    however long the history is.
+    Its unit is followed from its first value. The search for single faults starts some five months
+    before `since`, or before a gap or flat stretch that reaches there.
     """
-    column = series.drivers[name]
+    column = np.asarray(series.drivers[name], dtype=float)
     origin = _origin(column, since, series.grid.step.per_day)
-    values = np.asarray(column[origin:], dtype=float)
-    repairs = list(_gaps(values, origin, name))
-    if name not in series.categories and not np.isnan(values).all():
-        repairs += _in_driver(Readings.blank(series.grid, origin, len(column)).fill(values), name)
+    repairs = list(_gaps(column[origin:], origin, name))
+    if name not in series.categories and not np.isnan(column[origin:]).all():
+        feed = _feed_repairs(series, name, column)
+        codes = resembles_code(column, driver_kind(name) == "temperature")
+        values = np.where(codes, column, repaired(column, feed))[origin:]
+        readings = Readings.blank(series.grid, origin, len(column)).fill(values)
+        repairs += [*feed, *_in_driver(readings, name)]
+        if name == _temperature_name(series):
+            repairs += contradictions(series, name, _followed(series, name))
     return sorted((each for each in repairs if each.stop > since), key=_START)
 
 
-def _temperature(series: LoadSeries) -> Floats | None:
-    """The first such driver, without the values that are codes on their face."""
-    for name, values in series.drivers.items():
-        if driver_kind(name) == "temperature" and name not in series.categories:
-            return np.where(resembles_code(values, temperature=True), np.nan, values)
-    return None
+def vintage_repairs(series: LoadSeries, name: str) -> tuple[Floats, list[Repair]]:
+    """A driver's forecasts in the unit of its history, NaN where wrong; and the verdicts."""
+    assert series.vintages is not None
+    values = clean_vintages(series.vintages).values[name]
+    if not _is_judged(series, name) or np.isnan(values).all():
+        return values, []
+    forecasts = DriverForecasts(series.grid, series.vintages, values, name)
+    history = forecasts.latest.copy()
+    observed = series.drivers.get(name, history)[: len(history)]
+    np.copyto(history[: len(observed)], observed, where=~np.isnan(observed))
+    return forecasts.judged(_followed(series, name, history))
+
+
+def all_driver_repairs(series: LoadSeries, since: int = 0) -> list[Repair]:
+    """The verdicts on every driver and on its forecasts."""
+    repairs = [each for name in series.drivers for each in driver_repairs(series, name, since)]
+    for name in series.vintages.values if series.vintages else ():
+        repairs += [each for each in vintage_repairs(series, name)[1] if each.stop > since]
+    return repairs
+
+
+def _is_judged(series: LoadSeries, name: str) -> bool:
+    """Rain, prices and other meters may leap by any factor and be right."""
+    free = driver_kind(name) == "rain" or is_price(name, None) or name in series.siblings
+    return not (free or name in series.categories or series.grid.step.minutes > MINUTES_PER_DAY)
+
+
+def _feed_repairs(series: LoadSeries, name: str, column: Floats) -> list[Repair]:
+    if not _is_judged(series, name):
+        return []
+    kind = driver_kind(name)
+    values = np.where(resembles_code(column, kind == "temperature"), np.nan, column)
+    return judge_feed(values, series.grid.step.per_day, name, kind)
+
+
+def _followed(series: LoadSeries, name: str, column: Floats | None = None) -> Floats:
+    """A driver in its first unit, without what is implausible or a code on its face."""
+    column = np.asarray(series.drivers[name] if column is None else column, dtype=float)
+    codes = resembles_code(column, driver_kind(name) == "temperature")
+    return np.where(codes, np.nan, repaired(column, _feed_repairs(series, name, column)))
+
+
+def _temperature_name(series: LoadSeries) -> str | None:
+    """The first such driver."""
+    numbers = (name for name in series.drivers if name not in series.categories)
+    return next((name for name in numbers if driver_kind(name) == "temperature"), None)
 
 
 def _origin(column: Floats, since: int, per_day: int) -> int:

@@ -9,8 +9,8 @@ import pandas as pd
 
 from foreload.arrays import Bools, Floats, Ints
 from foreload.data.calendars import day_number, holiday_shares
-from foreload.data.cleaning import clean_vintages, driver_repairs
-from foreload.data.repairs import Repair
+from foreload.data.cleaning import driver_repairs, repaired, vintage_repairs
+from foreload.data.repairs import WRONG_FEEDS, Repair
 from foreload.data.series import LoadSeries
 from foreload.forecasting.asof.judged import JudgedSeries
 from foreload.forecasting.asof.local_calendar import Clock
@@ -32,6 +32,12 @@ class _DriverHistory:
     values: Floats
     last: Ints  # The latest position up to each one that has a value.
     usual: Floats  # The moving average of earlier days at the same time of day.
+    repairs: list[Repair]
+
+    @property
+    def contradicted(self) -> list[Repair]:
+        """These mask `values` only at the cutoffs within them: the load had to arrive first."""
+        return [repair for repair in self.repairs if repair.kind == "contradicted"]
 
 
 class AsOfData:
@@ -56,6 +62,7 @@ class AsOfData:
         self.repairs = [repair for repair in judged.repairs if repair.stop > self.origin]
         self._masks = _mask_layers(self.repairs, stop)
         self._histories: dict[str, _DriverHistory] = {}
+        self._vintages: dict[str, tuple[Floats, list[Repair]]] = {}
 
     @property
     def driver_names(self) -> list[str]:
@@ -101,9 +108,12 @@ class AsOfData:
     def observed(self, name: str) -> tuple[Floats, Bools]:
         """A driver over all positions, each gap bridged from the past, and where it is real."""
         history = self._history(name)
-        real = ~np.isnan(history.values)
+        real, last = ~np.isnan(history.values), history.last.copy()
+        for repair in history.contradicted:
+            span = slice(repair.start, repair.stop)
+            real[span], last[span] = False, history.last.take(self._before(repair), mode="clip")
         values, gaps = history.values.copy(), np.flatnonzero(~real[self.origin :]) + self.origin
-        values[gaps] = self._carried(name, gaps, history.last[gaps])
+        values[gaps] = self._carried(name, gaps, last[gaps])
         return values, real
 
     def driver(
@@ -120,15 +130,42 @@ class AsOfData:
         if name in self.known:
             stops = issues.stop.reshape(cutoffs.shape)
             limits = np.clip(hindsight, cutoffs, stops) if has_vintages else stops
+        believed = np.ones(cutoffs.shape, dtype=bool)
+        for repair in history.contradicted:
+            during = (cutoffs >= repair.start) & (cutoffs < repair.stop)
+            limits, believed = (
+                np.where(during, self._before(repair) + 1, limits),
+                believed & ~during,
+            )
         last = history.last.take(np.minimum(positions, limits - 1), mode="clip")
         values = history.values.take(last)
         real = (last == positions) & ~np.isnan(values)
         values[~real] = self._carried(name, positions[~real], last[~real])
         if has_vintages and name in self.known:
             issued = self._vintage(name, positions, issues.micros.reshape(cutoffs.shape))
-            taken = ~np.isnan(issued) & (positions >= cutoffs)
+            taken = ~np.isnan(issued) & (positions >= cutoffs) & believed
             values, real = np.where(taken, issued, values), real | taken
         return values, real
+
+    def wrong_feeds(self, name: str, issue: IssueTimes) -> list[Repair]:
+        """The verdicts on a driver's feed that bear on one issue."""
+        cutoff = int(issue.cutoff[0])
+        stop = int(issue.stop[0]) if name in self.known else cutoff
+        vintages = self.series.vintages
+        issued = vintages is not None and name in vintages.values and name in self.known
+        found = [
+            repair
+            for repair in self._history(name).repairs
+            if repair.kind in WRONG_FEEDS
+            and repair.start < (cutoff + 1 if issued or repair.kind == "contradicted" else stop)
+        ]
+        if issued and self._forecasts(name)[1]:
+            now = self.series.grid.locate(issue.time)[0]
+            found += [r for r in self._forecasts(name)[1] if r.known_at <= now and r.start < stop]
+        return [repair for repair in found if repair.stop >= cutoff + (repair.kind != "unit")]
+
+    def _before(self, repair: Repair) -> int:
+        return max(repair.start - 1, self.origin + self.per_day)
 
     def _carried(self, name: str, positions: Ints, last: Ints) -> Floats:
         """Best guess at `positions`, given the driver's values up to `last`."""
@@ -145,9 +182,8 @@ class AsOfData:
         if name not in self._histories:
             values = self._padded(self.series.drivers.get(name, np.empty(0)))
             cleaned = self.settings.clean and name in self.series.drivers
-            for repair in driver_repairs(self.series, name, self.origin) if cleaned else ():
-                if repair.masks:
-                    values[repair.start : repair.stop] = np.nan
+            repairs = driver_repairs(self.series, name, self.origin) if cleaned else []
+            values = repaired(values, (r for r in repairs if r.kind != "contradicted"))
             if self.series.vintages is not None and name in self.series.vintages.values:
                 gaps = np.flatnonzero(np.isnan(values[self.origin :])) + self.origin
                 values[gaps] = self._vintage(name, gaps, self.series.grid.times(gaps).asi8)
@@ -158,7 +194,7 @@ class AsOfData:
             smooth = pd.DataFrame(days.reshape(-1, self.per_day)).ewm(USUAL_DAYS, ignore_na=True)
             usual = np.full(self.stop, np.nan)
             usual[self.origin :] = smooth.mean().to_numpy().ravel()[: len(span)]
-            self._histories[name] = _DriverHistory(values, last, usual)
+            self._histories[name] = _DriverHistory(values, last, usual, repairs)
         return self._histories[name]
 
     def _vintage(self, name: str, positions: Ints, micros: Ints) -> Floats:
@@ -168,14 +204,22 @@ class AsOfData:
         found = np.searchsorted(keys, lowest + np.searchsorted(times, micros, "right")) - 1
         return np.where(keys[found] >= lowest, values[found], np.nan)
 
+    def _forecasts(self, name: str) -> tuple[Floats, list[Repair]]:
+        """A driver's vintage values after cleaning, and the verdicts on them."""
+        if name not in self._vintages:
+            assert self.series.vintages is not None
+            self._vintages[name] = self.series.vintages.values[name], []
+            if self.settings.clean:
+                self._vintages[name] = vintage_repairs(self.series, name)
+        return self._vintages[name]
+
     @cached_property
     def _vintage_index(self) -> dict[str, tuple[Ints, Ints, Floats]]:
         """For each driver: the issue times, and its entries sorted by position, then issue."""
         vintages, index = self.series.vintages, {}
         assert vintages is not None
-        if self.settings.clean:
-            vintages = clean_vintages(vintages)
-        for name, values in vintages.values.items():
+        for name in vintages.values:
+            values = self._forecasts(name)[0]
             kept = ~np.isnan(values) & (vintages.positions >= self.origin)
             times, rank = np.unique(vintages.issued[kept], return_inverse=True)
             keys = vintages.positions[kept].astype(np.int64) * (len(times) + 1) + rank

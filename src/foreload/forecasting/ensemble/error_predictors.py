@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foreload.arrays import Bools, Floats
+from foreload.forecasting.asof.feed_notes import feed_notes
 from foreload.forecasting.features.batch import ForecastBatch
 from foreload.forecasting.numerics.extrapolation import unfamiliarity
 from foreload.notes import Note
@@ -52,6 +53,8 @@ class UncertaintyInputs:
                 "reading at that time, so the intervals there are much wider."
             )
             notes.append(Note("no-similar-day", text, "warning", intervals=count))
+        used = [name for term in batch.drivers for name in term.weights]
+        notes += feed_notes(batch.asof, batch.issues[issue : issue + 1], used)
         for name, absent in self.guessed:
             if count := int(absent[issue].sum()):
                 text = (
