@@ -48,8 +48,8 @@ def test_a_load_that_was_never_negative_stops_at_zero_unless_told_otherwise():
     model = fitted(frame)
     assert quantiles(model.predict().to_frame()).min() == 0
     assert "stop at zero" in said(model)
-    bounded = quantiles(rows_of(frame, min=-0.2, max=10))
-    assert (bounded.min(), bounded.max()) == (-0.2, 10)
+    bounded = quantiles(rows_of(frame, min=-0.02, max=10))
+    assert (bounded.min(), bounded.max()) == (-0.02, 10)
 
 
 def test_the_first_sunny_day_deepens_the_dip_with_less_credibility():

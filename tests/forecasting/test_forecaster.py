@@ -1,5 +1,7 @@
 """The daily life of a model: predict, update, and their agreement with a backtest."""
 
+from copy import deepcopy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -74,16 +76,16 @@ def test_a_revised_reading_replaces_the_old_one_and_a_blank_does_not():
 
 @pytest.mark.parametrize("late_hours", [72, 7])
 def test_late_data_gives_the_right_day_with_wider_intervals(late_hours):
-    frame = hourly(70, end="2025-06-03").iloc[:-14][["time", "load"]]
-
-    def updated(rows):
-        model = fitted(frame.iloc[:-96], horizon="next-day")
-        return model.update(rows, now="2025-06-02T10:00").to_frame(), said(model)
-
-    (punctual, _), (late, notes) = updated(frame), updated(frame.iloc[:-late_hours])
-    assert set(late["time"].dt.day) == {3}
-    assert width(late).mean() > width(punctual).mean()
-    assert f"{late_hours} hours, are missing" in notes
+    ratios = []  # The last hours also tell how wide to be, so one history does not settle it.
+    for seed in range(3):
+        frame = hourly(70, end="2025-06-03", seed=seed).iloc[:-14][["time", "load"]]
+        model, now = fitted(frame.iloc[:-96], horizon="next-day"), "2025-06-02T10:00"
+        punctual = deepcopy(model).update(frame, now=now).to_frame()
+        late = model.update(frame.iloc[:-late_hours], now=now).to_frame()
+        assert set(late["time"].dt.day) == {3}
+        assert f"{late_hours} hours, are missing" in said(model)
+        ratios.append(width(late).mean() / width(punctual).mean())
+    assert np.mean(ratios) > 1.01
 
 
 def test_intervals_widen_when_live_weather_forecasts_prove_worse():

@@ -33,7 +33,7 @@ def test_calibration_recovers_a_planted_scale_and_shape():
     found = Calibration.fit(
         predictors, scale * rng(7).normal(size=20_000), np.zeros(20_000), days=5000
     )
-    ninety = found.scale(predictors) * found.shape[GRID_LEVELS == 0.9]
+    ninety = found.errors(predictors, np.ones(20_000))[:, GRID_LEVELS == 0.9][:, 0]
     assert np.abs(ninety / (scale * stats.norm.ppf(0.9)) - 1).mean() < 0.04
 
 

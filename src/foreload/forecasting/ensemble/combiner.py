@@ -6,8 +6,16 @@ import numpy as np
 
 from foreload.arrays import Bools, Floats, Ints
 from foreload.data.timing.instants import DAY
-from foreload.forecasting.ensemble.calibration import COLUMN, PREDICTORS, Calibration, correction
+from foreload.forecasting.ensemble import recent_range
+from foreload.forecasting.ensemble.calibration import (
+    COLUMN,
+    PREDICTORS,
+    Calibration,
+    correction,
+    relevance_of,
+)
 from foreload.forecasting.ensemble.error_predictors import UncertaintyInputs, credibility
+from foreload.forecasting.ensemble.fixed_times import fixed_values, on_fixed_values
 from foreload.forecasting.ensemble.intermittent.mixing import IntermittentQuantiles
 from foreload.forecasting.ensemble.past_forecasts import KEPT_DAYS, PastForecasts
 from foreload.forecasting.ensemble.weights import blend_weights
@@ -17,8 +25,8 @@ from foreload.forecasting.results.distribution import HIGH, LOW, MEDIAN
 
 # The blend and the coverage check look this far back: longer is steadier, and slower to adapt.
 RECENT_DAYS = 100
-# The most rows for those, and for the error scale. More cost time at every issue.
-RECENT_ROWS, SCALE_ROWS = 12_000, 36_000
+# The most rows for those, for the error scale and for the tails. More cost time at every issue.
+RECENT_ROWS, SCALE_ROWS, TAIL_ROWS = 12_000, 36_000, 4_000
 # The error scale is learned again once this share of its errors is new, daily to weekly...
 RETUNE_SHARE, RETUNE_DAYS = 0.12, (1, 7)
 SLACK_DAYS = 0.1  # ...even if the issue comes a little early, as after a clock change.
@@ -56,6 +64,7 @@ class _Outcomes:
     actual: Floats
     age_days: Floats
     rows_per_day: float
+    relevance: Floats
 
 
 @dataclass
@@ -66,6 +75,7 @@ class Combiner:
     calibration: Calibration | None = None
     calibrated_at: int = 0  # An issue time in microseconds.
     error_paths: Floats | None = None
+    tail_shares: Floats | None = None  # As `recent_range.learned_shares` gives them.
     intermittent: IntermittentQuantiles = field(default_factory=IntermittentQuantiles)
 
     def combine(
@@ -108,28 +118,47 @@ class Combiner:
             sizes = np.abs(seen.actual - past.blended[seen.row, seen.lead])
             age = seen.age_days - seen.age_days.min()
             for name, days in ERROR_MEMORY_DAYS.items():
-                size = np.average(sizes, weights=np.exp(-age / days))
+                size = np.average(sizes, weights=seen.relevance * np.exp(-age / days))
                 predictors[:, COLUMN[name]] = np.log(size + ERROR_FLOOR * scatter.mean())
             earlier = past.predictors[seen.row, seen.lead, COLUMN["disagreement"]]
-            usual_disagreement = float(np.exp(earlier.astype(float)).mean())
+            usual_disagreement = float(np.average(np.exp(earlier), weights=seen.relevance))
 
         calibration = self._calibration(batch, issue, row, predictors)
         scale = calibration.scale(predictors)
         widening = np.hypot(inputs.widening[issue, span], inputs.weather_error[issue, span] / scale)
-        spread = (scale * widening)[:, None] * calibration.shape
+        spread = calibration.errors(predictors, widening)
         band, lasting = past.band[seen.row, seen.lead], _lasting(batch)
-        shift, factor = correction(seen.actual, band, seen.age_days, seen.rows_per_day, lasting)
-        median = spread[:, MEDIAN, None]
-        centre = blended + spread[:, MEDIAN] + shift * (spread[:, HIGH] - spread[:, LOW])
-        quantile_grid = centre[:, None] + factor * calibration.allowance * (spread - median)
-        quantile_grid = self.intermittent.refined(batch, issue, quantile_grid)
+        shift, factor = correction(
+            seen.actual, band, seen.age_days, seen.rows_per_day, lasting, seen.relevance
+        )
+        move = spread[:, MEDIAN] + shift * (spread[:, HIGH] - spread[:, LOW])
+        centre, apart = blended + calibration.belief * move, spread - spread[:, MEDIAN, None]
+        quantile_grid = centre[:, None] + factor * calibration.allowance * apart
+        grids = quantile_grid, blended[:, None] + spread
+        quantile_grid, band = self._within_limits(batch, issue, blended, *grids)
         past.blended[row, span], past.widening[row, span] = blended, widening
-        past.band[row, span] = blended[:, None] + spread[:, _BAND]
+        past.band[row, span] = band
         past.issued[row, span] = quantile_grid[:, _BAND]
         familiarity = inputs.familiarity[issue, span]
         trust = credibility(familiarity, disagreement, usual_disagreement, widening)
         past.round(row)
         return Combined(quantile_grid, trust, weights.mean(axis=0), calibration, self.error_paths)
+
+    def _within_limits(
+        self, batch: ForecastBatch, issue: int, blended: Floats, final: Floats, unchecked: Floats
+    ) -> tuple[Floats, Floats]:
+        """Fit quantiles to the load's recent range, its bursts and its fixed values.
+
+        Returns the `final` ones, and the band of those before the coverage check.
+        """
+        cutoff, targets = batch.issues.cutoff[issue], batch.targets[issue, : len(blended)]
+        if self.tail_shares is not None:
+            [extremes] = recent_range.recent_extremes(batch.asof, cutoff[None], targets[None])
+            final = recent_range.shortened(final, extremes, self.tail_shares)
+            unchecked = recent_range.shortened(unchecked, extremes, self.tail_shares)
+        final = self.intermittent.refined(batch, issue, final)
+        fixed, misses = fixed_values(batch.asof, int(cutoff), targets, blended)
+        return on_fixed_values(final, fixed, misses), on_fixed_values(unchecked, fixed, 0)[:, _BAND]
 
     def _outcomes(
         self, batch: ForecastBatch, issue: int, row: int, days: float, most: int
@@ -139,13 +168,17 @@ class Combiner:
         rows = np.arange(past.oldest_kept(row, batch.schedule.steps, days), row)
         targets = past.first[rows, None] + np.arange(past.blended.shape[1])
         actual = batch.asof.load(targets, cutoff)
-        which, lead = np.nonzero(~np.isnan(actual + past.blended[rows]))
+        # A time with a fixed value has no width, and says nothing of the errors at other times.
+        has_width = past.band[rows, :, 0] < past.band[rows, :, 2]
+        which, lead = np.nonzero(has_width & ~np.isnan(actual + past.blended[rows]))
         if len(which) > most:
             thin = evenly_kept(len(which), most / len(which))
             which, lead = which[thin], lead[thin]
         age = (cutoff - targets[which, lead]) / batch.asof.per_day
         days_seen = int(np.count_nonzero(np.bincount(age.astype(int))))
-        return _Outcomes(rows[which], lead, actual[which, lead], age, len(age) / max(days_seen, 1))
+        rows, actual = rows[which], actual[which, lead]
+        relevance = relevance_of(actual - past.blended[rows, lead], age)
+        return _Outcomes(rows, lead, actual, age, len(age) / max(days_seen, 1), relevance)
 
     def _weights(self, batch: ForecastBatch, seen: _Outcomes, voting: Bools, leads: int) -> Floats:
         """Leads × experts, learned apart for each stage of the horizon."""
@@ -163,7 +196,7 @@ class Combiner:
             rows = past_stages == stage
             rows = rows if rows.any() else ~rows
             per_day = seen.rows_per_day * rows.mean() if len(rows) else 1.0
-            found = blend_weights(errors[rows], seen.age_days[rows], per_day)
+            found = blend_weights(errors[rows], seen.age_days[rows], per_day, seen.relevance[rows])
             weights[np.ix_(stages == stage, voting)] = found
         return weights
 
@@ -184,14 +217,33 @@ class Combiner:
         cells = seen.row, seen.lead
         errors = (seen.actual - past.blended[cells]) / past.widening[cells]
         self.calibration = Calibration.fit(
-            past.predictors[cells], errors, seen.age_days, days, _lasting(batch)
+            past.predictors[cells], errors, seen.age_days, days, _lasting(batch), seen.relevance
         )
+        self.tail_shares = self._tail_shares(batch, issue, row, self.calibration)
         latest = past[max(seen.row[0], row - KEPT_PATHS) : row]
         actual = batch.asof.load(latest.targets, int(batch.issues.cutoff[issue]))
         scale = self.calibration.scale(latest.predictors) * latest.widening
         paths = np.clip((actual - latest.blended) / scale, -_MOST_HALF, _MOST_HALF)
         self.error_paths = paths.astype(np.float16)  # Only their ranks are used.
         return self.calibration
+
+    def _tail_shares(
+        self, batch: ForecastBatch, issue: int, row: int, calibration: Calibration
+    ) -> Floats | None:
+        """How much of its tails past the recent range `calibration` would have needed."""
+        past, seen = self.past, self._outcomes(batch, issue, row, RECENT_DAYS, TAIL_ROWS)
+        if not len(seen.actual):
+            return None
+        cells = seen.row, seen.lead
+        errors = calibration.errors(past.predictors[cells], past.widening[cells])
+        quantile_grid = past.blended[cells][:, None] + errors
+        rows, of_cell = np.unique(seen.row, return_inverse=True)
+        cutoffs = past.first[rows] - (batch.issues.first[issue] - batch.issues.cutoff[issue])
+        extremes = recent_range.recent_extremes(batch.asof, cutoffs, past[rows].targets)
+        days = len(seen.actual) / seen.rows_per_day
+        return recent_range.learned_shares(
+            quantile_grid, extremes[of_cell, seen.lead], seen.actual, days
+        )
 
 
 def _lasting(batch: ForecastBatch) -> float:

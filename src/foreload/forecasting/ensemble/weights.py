@@ -14,7 +14,9 @@ PRIOR_DECAY = 1.5  # The prior fades as the days to this power.
 SIZE_FLOOR = 0.5
 
 
-def blend_weights(errors: Floats, age_days: Floats, rows_per_day: float) -> Floats:
+def blend_weights(
+    errors: Floats, age_days: Floats, rows_per_day: float, relevance: Floats | float = 1.0
+) -> Floats:
     """Non-negative weights that sum to one, from errors (rows × experts) and each row's age."""
     count = errors.shape[1]
     if count == 1 or not len(errors):
@@ -23,7 +25,8 @@ def blend_weights(errors: Floats, age_days: Floats, rows_per_day: float) -> Floa
 
     # Dividing by each row's size aims at absolute error, and keeps one wild day from deciding.
     size = np.abs(errors).mean(axis=1)
-    weights = MEMORY ** (age_days - age_days.min()) / (size + SIZE_FLOOR * size.mean() + 1e-30)
+    floor = SIZE_FLOOR * np.mean(relevance * size) + 1e-30
+    weights = relevance * MEMORY ** (age_days - age_days.min()) / (size + floor)
     covariance = (errors.T * weights) @ errors
     variances = np.diag(covariance)
     if not variances.min() > 0:

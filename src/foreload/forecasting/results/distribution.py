@@ -10,6 +10,8 @@ from foreload.arrays import Floats
 _LOWER = (0.0005, 0.002, 0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4)
 GRID_LEVELS = np.array([*_LOWER, 0.5, *(round(1 - level, 4) for level in reversed(_LOWER))])
 LOW, MEDIAN, HIGH = np.searchsorted(GRID_LEVELS, [0.1, 0.5, 0.9]).tolist()
+# As a share of that range's width. Lower also bends the ordinary tails of a smooth load.
+REACH = 0.5
 
 
 def normal_scores(levels: Sequence[float] | Floats) -> Floats:
@@ -17,7 +19,7 @@ def normal_scores(levels: Sequence[float] | Floats) -> Floats:
 
 
 GRID_SCORES = normal_scores(GRID_LEVELS)
-_MASSES = np.diff(np.r_[0, (GRID_LEVELS[1:] + GRID_LEVELS[:-1]) / 2, 1])
+MASSES = np.diff(np.r_[0, (GRID_LEVELS[1:] + GRID_LEVELS[:-1]) / 2, 1])
 
 
 def at_scores(quantile_grid: Floats, scores: Floats) -> Floats:
@@ -53,18 +55,19 @@ def weighted_quantile(values: Floats, levels: Floats | float, weights: Floats) -
 
 def mean_of(quantile_grid: Floats) -> Floats:
     median = quantile_grid[..., MEDIAN]
-    return median + (quantile_grid - median[..., None]) @ _MASSES
+    return median + (quantile_grid - median[..., None]) @ MASSES
 
 
 def within_reach(quantile_grid: Floats, readings: Floats) -> Floats:
-    """The quantiles, clipped to the range of the readings and medians widened by its own width.
+    """The quantiles, bent so as to leave the range of readings and medians by at most `REACH`.
 
-    The day of a large step leaves errors of thousands of times the size then expected. Scaled up
-    to the errors since, they make tails so long that they would carry the mean away.
+    Too few errors pass a record to show how far they go. Extrapolated from the others, a tail can
+    be so long that it carries the mean away.
     """
     seen = np.r_[readings, quantile_grid[:, MEDIAN]]
     low, high = np.nanmin(seen), np.nanmax(seen)
-    return np.clip(quantile_grid, 2 * low - high, 2 * high - low)
+    inside, reach = np.clip(quantile_grid, low, high), REACH * (high - low)
+    return inside + reach * np.tanh((quantile_grid - inside) / reach) if reach else inside
 
 
 def quantile_column(level: float) -> str:
