@@ -147,7 +147,11 @@ def _with_weather(model: SeriesModel, given: LoadSeries | None) -> SeriesModel:
     if latest.shift is not None:  # Or the case would differ from the base by the reconciling too.
         moved = branched.latest.rescaled(1.0, latest.shift)
         branched.latest = replace(
-            moved, family=latest.family, parts=latest.parts, error_paths=latest.error_paths
+            moved,
+            family=latest.family,
+            parts=latest.parts,
+            error_paths=latest.error_paths,
+            error_times=latest.error_times,
         )
     return branched
 

@@ -1,8 +1,11 @@
 """Sample paths, and the totals and peaks taken from them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
+from loads import fitted, hourly
 from scipy.stats import norm
 
 from foreload.data.grid import Grid, Step
@@ -94,3 +97,26 @@ def test_refusals():
         forecast.scenarios(0)
     with pytest.raises(LimitError):
         forecast.scenarios(10**9)
+
+
+@pytest.mark.parametrize("shared", [0.0, 0.8])
+def test_summed_paths_of_several_series_have_the_spread_of_their_sum(shared, cli):
+    frame, rng = hourly(100)[["time"]], np.random.default_rng(0)
+    common = shared**0.5 * rng.normal(size=len(frame))
+    noises = [common + (1 - shared) ** 0.5 * rng.normal(size=len(frame)) for _ in range(4)]
+    meters = [frame.assign(series=f"m{k}", load=50 + noise) for k, noise in enumerate(noises)]
+    meters[0] = meters[0][24 * 10 :]
+    model = fitted(pd.concat(meters))
+    model.save("model.foreload")
+    cli("scenarios", "model.foreload", "--paths", 1000, "--out", "paths.csv")
+    for rows in (model.predict().scenarios(), pd.read_csv("paths.csv")):
+        paths = rows.filter(like="path").to_numpy().reshape(4, 24, 1000)
+        ratio = paths.sum(axis=0).std(axis=1).mean() / paths.std(axis=2).mean()
+        assert ratio == pytest.approx((4 + 12 * shared) ** 0.5, rel=0.12)
+
+
+def test_past_paths_are_matched_by_their_time():
+    errors, times = equicorrelated(0.5), np.arange(180)
+    one = normal_forecast(error_paths=errors[:170], error_times=times[:170])
+    other = replace(one, name="other", error_paths=errors[5:], error_times=times[5:])
+    assert np.corrcoef(one.scenarios().sum(axis=1), other.scenarios().sum(axis=1))[0, 1] > 0.8

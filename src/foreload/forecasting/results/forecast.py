@@ -10,7 +10,6 @@ from foreload.arrays import Floats
 from foreload.data.grid import MINUTES_PER_DAY
 from foreload.errors import InputError
 from foreload.forecasting.config.settings import DEFAULT_QUANTILES, checked_levels
-from foreload.forecasting.numerics.sampling import name_hash
 from foreload.forecasting.results.mint import coherent_paths
 from foreload.forecasting.results.period_totals import PERIODS, Periods, usual_statistics
 from foreload.forecasting.results.series_forecast import (
@@ -88,8 +87,8 @@ class Forecast(Displayed):
     def scenarios(self, n: int = DEFAULT_PATHS, seed: int = 0) -> pd.DataFrame:
         """Sample paths as columns `path1`…, after `series` and `time`.
 
-        The paths of a hierarchy add up. Other series are drawn apart, so a sum over them lacks the
-        errors that they share.
+        The series' errors move together as they did in the past, so their paths can be summed.
+        Those of a hierarchy add up.
 
         Args:
             n: How many equally likely paths to draw.
@@ -181,18 +180,14 @@ class Forecast(Displayed):
 
 
 def _family_paths(family: list[SeriesForecast], n: int, seed: int) -> dict[str, Floats]:
-    """One seed picks the same past days for all, so their errors move together as they did."""
-    paths = {forecast.name: forecast.scenarios(n, _own_seed(forecast, seed)) for forecast in family}
+    """The paths of series that were reconciled together, made to add up."""
+    paths = {forecast.name: forecast.scenarios(n, seed) for forecast in family}
     totals = {f.name: f.parts for f in family if f.parts and paths.keys() >= set(f.parts)}
     if totals:
         bounded = {forecast.name: forecast.bounded for forecast in family}
         on_levels = {forecast.name for forecast in family if forecast.support is not None}
         paths |= coherent_paths(totals, paths, bounded, on_levels)
     return paths
-
-
-def _own_seed(forecast: SeriesForecast, seed: int) -> int:
-    return seed + name_hash(forecast.family or forecast.name)
 
 
 def named(items: dict[str, Any], name: str | None) -> Any:

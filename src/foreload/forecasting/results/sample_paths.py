@@ -1,13 +1,17 @@
 """How errors move together through time, as normal scores from which sample paths are read off.
 
 The dependence is a smoothed bootstrap of past error paths (an empirical copula). Where those are
-few, a default correlation takes their place.
+few, a default correlation takes their place. With one seed all series pick the same past issues, so
+their errors also move together as they did.
 """
+
+from functools import lru_cache
 
 import numpy as np
 
-from foreload.arrays import Floats
+from foreload.arrays import Floats, Ints
 from foreload.errors import InputError, LimitError
+from foreload.forecasting.numerics.sampling import series_seed
 from foreload.forecasting.results.distribution import normal_scores
 from foreload.forecasting.results.mixture import OtherCase
 
@@ -19,6 +23,7 @@ DEFAULT_WEIGHT = 4
 # Share of a sample's variance that comes from other past paths. More gives greater variety; less
 # keeps more of the way in which a bad day is bad throughout.
 SMOOTHING = 0.25
+_SHARES = (1 - SMOOTHING, SMOOTHING / 2, SMOOTHING / 2)
 # Ranks among fewer paths than this would cut off the tails.
 LEAST_DRAWN = 200
 # Past paths are used if this share of their leads is known, and if there are so many of them.
@@ -32,21 +37,28 @@ def path_scores(
     step_hours: float,
     seed: int = 0,
     other_cases: tuple[OtherCase, ...] = (),
+    error_times: Ints | None = None,
+    name: str = "",
 ) -> Floats:
-    """Intervals × `count` standard normal scores, spread evenly over each interval's levels."""
+    """Intervals × `count` standard normal scores, spread evenly over each interval's levels.
+
+    `error_times` tell which past paths of different series belong together; without them, those in
+    the same place from the end do. All else that is drawn differs with the `name`.
+    """
     if not isinstance(count, int | np.integer) or count < 1:
         raise InputError(f"The number of paths must be a whole number from 1, not {count!r}.")
     drawn = max(count, LEAST_DRAWN)
     if count > MOST_PATHS or drawn * intervals > MOST_VALUES:
         most = min(MOST_PATHS, MOST_VALUES // intervals)
         raise LimitError(f"{count:,} paths are past the limit of {most:,} for this horizon.")
-    rng = np.random.default_rng(seed % 2**32)
-    past = _past_scores(error_paths, intervals)
+    rng = np.random.default_rng(series_seed(seed, name))
+    past, rows = _past_scores(error_paths, intervals)
     default_share = DEFAULT_WEIGHT / (DEFAULT_WEIGHT + past.shape[1])
     latent = correlated_noise(rng, intervals, drawn, step_hours) * np.float32(default_share**0.5)
     if past.shape[1]:
-        for share in (1 - SMOOTHING, SMOOTHING / 2, SMOOTHING / 2):
-            picks = rng.permutation(max(drawn, past.shape[1]))[:drawn] % past.shape[1]
+        keys = rows if error_times is None else error_times[rows]
+        chosen = _picks(seed % 2**32, tuple(keys.tolist()), drawn)
+        for share, picks in zip(_SHARES, chosen, strict=True):
             latent += past[:, picks] * np.float32((share * (1 - default_share)) ** 0.5)
     for case in other_cases:  # Its paths take the highest ranks, or the lowest.
         latent += 2 * np.ptp(latent) * case.sides(drawn, step_hours, rng)
@@ -77,15 +89,30 @@ def rank_scores(values: Floats) -> Floats:
     return scores
 
 
-def _past_scores(error_paths: Floats | None, intervals: int) -> Floats:
-    """Intervals × past paths that are nearly whole, each gap bridged from the lead before."""
-    if error_paths is None:
-        return np.empty((intervals, 0), np.float32)
-    paths = error_paths[:, :intervals].astype(np.float32)
-    paths = paths[np.isfinite(paths).sum(axis=1) >= LEAST_COVERAGE * intervals]
+@lru_cache(maxsize=8)
+def _picks(seed: int, keys: tuple[int, ...], count: int) -> Ints:
+    """`_SHARES` × `count` random indices of `keys`.
+
+    Each key draws lots of its own and the lowest wins (min-wise hashing), so two series pick alike
+    as far as they have keys in common, without knowing of each other.
+    """
+    lowest, picks = np.ones((count, len(_SHARES))), np.zeros((count, len(_SHARES)), np.int64)
+    for index, key in enumerate(keys):
+        lots = np.random.default_rng([seed, key % 2**64]).random(lowest.shape)
+        picks[lots < lowest] = index
+        np.minimum(lowest, lots, out=lowest)
+    return picks.T
+
+
+def _past_scores(error_paths: Floats | None, intervals: int) -> tuple[Floats, Ints]:
+    """Intervals × past paths that are nearly whole, each gap bridged from the lead before, and the
+    rows of those paths, counted from the end."""
+    paths = np.empty((0, intervals)) if error_paths is None else error_paths[:, :intervals]
+    whole = np.isfinite(paths).sum(axis=1) >= LEAST_COVERAGE * intervals
+    paths, rows = paths[whole].astype(np.float32), np.flatnonzero(whole) - len(whole)
     if len(paths) < LEAST_PAST_PATHS:
-        return np.empty((intervals, 0), np.float32)
+        return np.empty((intervals, 0), np.float32), rows[:0]
     known = np.isfinite(paths)
     latest = np.maximum.accumulate(np.where(known, np.arange(paths.shape[1]), 0), axis=1)
     paths = np.take_along_axis(paths, np.maximum(latest, known.argmax(axis=1)[:, None]), axis=1)
-    return rank_scores(paths.T.take(np.arange(intervals), axis=0, mode="clip"))
+    return rank_scores(paths.T.take(np.arange(intervals), axis=0, mode="clip")), rows

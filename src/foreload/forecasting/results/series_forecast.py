@@ -44,6 +44,7 @@ class SeriesForecast(Displayed):
     experts: dict[str, Floats] = field(default_factory=dict)
     error_paths: Floats | None = None
     """Past issues × leads of standardised out-of-sample errors, oldest first; NaN where unknown."""
+    error_times: Ints | None = None  # When each of those paths began, in microseconds.
     supported_level: float = 0.5  # Tails beyond this level are extrapolated, not observed.
     notes: tuple[Note, ...] = ()
     support: Floats | None = None
@@ -73,9 +74,13 @@ class SeriesForecast(Displayed):
 
     def scenarios(self, n: int = DEFAULT_PATHS, seed: int = 0) -> Floats:
         """`n` × intervals: equally likely paths that agree with the quantiles at every interval,
-        and whose errors move together through time as past ones did."""
+        and whose errors move together through time as past ones did. With the same `seed`, so do
+        those of different series."""
         count, hours = len(self.mean), self.grid.step.minutes / 60
-        scores = path_scores(self.error_paths, n, count, hours, seed, self.other_cases)
+        name = self.family or self.name
+        scores = path_scores(
+            self.error_paths, n, count, hours, seed, self.other_cases, self.error_times, name
+        )
         paths, block = np.empty((n, count)), max(1, BLOCK_VALUES // n)
         for start in range(0, count, block):
             rows = slice(start, start + block)

@@ -82,7 +82,7 @@ class ShortRange(Method):
         self._serve(self._serving().after(step))
         versions.kept = {number: fit.after(step) for number, fit in versions.kept.items()}
         versions.on_trial = versions.on_trial and versions.on_trial.after(step)
-        self.combiner = Combiner(combiner.past.after(step), error_paths=combiner.error_paths)
+        self.combiner = Combiner(combiner.past.after(step))
         return True
 
     def is_stale(self, series: JudgedSeries, cutoff: int) -> bool:
@@ -237,6 +237,7 @@ class ShortRange(Method):
             credibility=result.credibility,
             experts={name: column for name, column in columns if name in self.experts},
             error_paths=result.error_paths,
+            error_times=result.error_times,
             supported_level=result.calibration.supported_level,
             notes=(*self.expert_set.notes, *uncertainty.notes(batch, issue)),
         )
