@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from foreload.data.reading import read
+from foreload.data.merging import merge
+from foreload.data.reading import read, read_more
 from foreload.errors import InputError
 
 
@@ -28,6 +29,20 @@ def file_of(*lines):
 def one(source, **options):
     (series,) = read(source, **options)
     return series
+
+
+def delivered(first, *later, **options):
+    """The one series of `first`, after each of the `later` sources has been added to it."""
+    data = read(first, **options)
+    (series,) = data
+    for source in later:
+        for new in read_more(source, [series], data.options):
+            series, _ = merge(series, new)
+    return series
+
+
+def codes(source, **options):
+    return {note.code for note in read(source, **options).notes}
 
 
 def notes(source, **options):

@@ -67,7 +67,7 @@ def as_flags(text: str, renamed: Mapping[str, str] | None = None) -> str:
             return flag(f"no_{name}" if value == "False" else name)
         return f"{flag(name)} {value}"
 
-    return _worded(text, spell)
+    return with_options(text, spell)
 
 
 def as_labels(text: str) -> str:
@@ -78,8 +78,9 @@ def as_labels(text: str) -> str:
         value = {"True": "yes", "False": "no"}.get(value or "", value)
         return f"“{label}: {value}”" if value else f"“{label}”"
 
-    return _worded(text, spell)
+    return with_options(text, spell)
 
 
-def _worded(text: str, spell: Callable[[str, str | None], str]) -> str:
+def with_options(text: str, spell: Callable[[str, str | None], str]) -> str:
+    """`text` with each option that it names replaced by `spell(name, value)`."""
     return _OPTION.sub(lambda m: spell(m[2], m[3] and m[3].strip("'\"")) if m[2] else m[0], text)

@@ -53,3 +53,9 @@ def test_no_error_gives_a_traceback(error, status, capsys, monkeypatch):
 def test_a_name_cannot_control_the_terminal(capsys):
     report_failure(InputError("No column \x1b]0;title\x07."), ["forecast"])
     assert not {"\x1b", "\x07"} & set(capsys.readouterr().err)
+
+
+def test_on_windows_the_command_has_double_quotes(monkeypatch):
+    monkeypatch.setattr("sys.platform", "win32")
+    command = command_with(["inspect", r"C:\data\a.csv"], {"target": "Use (kWh)", "sum": "a,b"})
+    assert command == r'foreload inspect C:\data\a.csv --target "Use (kWh)" --sum "a,b"'

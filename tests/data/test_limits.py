@@ -1,4 +1,6 @@
+import bz2
 import gzip
+import io
 import tracemalloc
 
 import openpyxl
@@ -7,7 +9,8 @@ import pytest
 from meter_files import file_of, frame_of
 
 from foreload.data import limits
-from foreload.data.reading import read
+from foreload.data.reading import read, series_names
+from foreload.data.sources import files
 from foreload.errors import LimitError
 
 
@@ -45,3 +48,24 @@ def test_one_far_cell_does_not_allocate_a_sheet(tmp_path):
     book.save(tmp_path / "a.xlsx")
     with pytest.raises(LimitError, match="cells in one sheet"):
         read(tmp_path / "a.xlsx")
+
+
+def test_too_many_series_are_refused_from_their_names_alone(tmp_path, monkeypatch):
+    lower(monkeypatch, "series", 2)
+    pd.DataFrame({"series": list("abc"), "load": 1}).to_parquet(tmp_path / "a.parquet")
+    with pytest.raises(LimitError, match="series in one source"):
+        series_names(tmp_path / "a.parquet")
+
+
+@pytest.mark.parametrize("packer", [gzip, bz2])
+def test_a_packed_file_past_the_limit_is_never_held(packer, monkeypatch):
+    lower(monkeypatch, "bytes", 30_000_000)
+    monkeypatch.setattr(files, "_UNMEASURED_BYTES", 2**20)
+    monkeypatch.setattr(files, "_CHUNK_BYTES", 2**20)
+    packed = io.BytesIO(packer.compress(bytes(10**6)) * 40)
+    tracemalloc.start()
+    with pytest.raises(LimitError, match="unpacked"):
+        read(packed)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 15e6

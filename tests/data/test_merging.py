@@ -114,7 +114,7 @@ def test_vintages_are_united():
     ("rows", "cause"),
     [
         (FRAME[48:].rename(columns={"load": "usage"}), "no column 'load'"),
-        (FRAME[48:].assign(unit="MW"), "stored in kW"),
+        (FRAME[48:].assign(unit="m3"), "stored in kW"),
         (frame_of("2024-01-23 00:20", 3), "do not keep to a step"),
         (frame_of("2024-01-23", 3, tz="UTC"), "UTC offset"),
     ],

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from meter_files import assert_reads
+from standard_files import entsoe, entsoe_series, espi, espi_blocks, mscons, mscons_line
 
 from foreload.data.reading import read
 from foreload.errors import InputError
@@ -27,6 +28,8 @@ LOCALES = [  # Separator, decimal mark, thousands mark, date, missing word, enco
     ("|", ".", "", "%Y/%m/%d", "#N/A", "utf-8"),
 ]
 LAYOUTS = ["stamp", "offset", "two columns", "range", "ending", "period", "day per row"]
+KINDS = ["tariffs", "net", "rate on change", "register on change", "two units", "blocks"]
+KINDS += ["json", "espi", "entsoe", "mscons"]
 
 
 def pick(random, choices):
@@ -92,6 +95,71 @@ def test_a_random_export_reads_back_equal(seed):
     file, zone, times, values = random_export(seed)
     for series, column in zip(read(file, timezone=zone), values, strict=True):
         assert_reads(series, times[~np.isnan(column)], column[~np.isnan(column)])
+
+
+def random_kind(seed):
+    """An hourly load in one of the other kinds of export, with the options that it needs."""
+    random = np.random.default_rng(seed)
+    zone = pick(random, ["Europe/Madrid", "Europe/Dublin", "America/Chicago", "America/Santiago"])
+    first = pd.Timestamp(pick(random, CHANGES[zone]))
+    times = pd.date_range(first, first + pd.Timedelta(days=6), freq="h", tz=zone)
+    times, edges = times[:-1], times
+    use = random.integers(50, 5000, len(times)).astype(float)
+    separator, decimal, _, date, _, encoding = pick(random, LOCALES)
+    by_day, kind, options = times.hour > 6, KINDS[seed % len(KINDS)], {"timezone": zone}
+
+    def text_of(times, **columns):
+        table = pd.DataFrame({"Start": times.strftime(f"{date} %H:%M:%S %z")} | columns)
+        return table.to_csv(index=False, sep=separator, decimal=decimal)
+
+    if kind == "tariffs":
+        idle = pick(random, [0, np.nan])
+        text = text_of(times, HT=np.where(by_day, use, idle), NT=np.where(by_day, idle, use))
+    elif kind == "net":
+        export = random.integers(0, 5000, len(times))
+        text, options["sum"] = text_of(times, bought=use + export, sold=export), "bought,-sold"
+    elif kind == "rate on change":
+        # Each hour is above its mean for a while, and then as much below it in all.
+        seconds = random.integers(600, 2400, len(times))
+        rates = np.column_stack([use + (3600 - seconds) / 100, use - seconds / 100]).ravel()
+        changes = edges.append(times + pd.to_timedelta(seconds, unit="s")).sort_values()
+        text, options["resample"] = text_of(changes, kW=[*rates, 0]), "1h"
+    elif kind == "register on change":
+        use *= by_day
+        register = 1e6 + np.append(0, use.cumsum())
+        changed = np.diff(register, prepend=0) > 0
+        text, options["cumulative"] = text_of(edges[changed], kWh=register[changed]), True
+    elif kind == "two units":
+        small = random.random(len(times)) < 0.5
+        text = text_of(
+            times, Value=use * np.where(small, 1000, 1), Unit=np.where(small, "Wh", "kWh")
+        )
+        options["unit"] = "kWh"
+    elif kind == "blocks":
+        text = f"North\n{text_of(times, kWh=use[::-1])}\nSouth\n{text_of(times, kWh=use)}"
+        options["only"] = "South"
+    elif kind == "json":
+        frame = pd.DataFrame({"time": times, "load": use})
+        text = frame.to_json(
+            orient=pick(random, ["records", "columns", "split"]), date_format="iso"
+        )
+    elif kind == "espi":
+        text = espi((espi_blocks(times, use * 100), {"uom": 72, "powerOfTenMultiplier": -2}))
+    elif kind == "entsoe":
+        use = np.repeat(use[::3], 3)[: len(times)]
+        points = {at + 1: use[at] for at in range(0, len(use), 3)}
+        text = entsoe(entsoe_series(edges[0], edges[-1], points, curve="A03"))
+    else:
+        text = mscons(mscons_line(times, use))
+    return io.BytesIO(text.encode(encoding)), options, times, use
+
+
+@pytest.mark.parametrize(
+    "seed", [*range(30), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(30, 400))]
+)
+def test_a_random_export_of_another_kind_reads_back_equal(seed):
+    file, options, times, use = random_kind(seed)
+    assert_reads(*read(file, **options), times, use)
 
 
 def test_questions_and_notes_are_data():

@@ -1,6 +1,10 @@
+import io
+import zipfile
+
 import numpy as np
 import pandas as pd
-from meter_files import file_of, frame_of, loads, one, refusal
+import pytest
+from meter_files import assert_reads, codes, file_of, frame_of, loads, one, refusal
 
 from foreload.data.reading import read
 
@@ -74,3 +78,110 @@ def test_issue_times_make_vintages_and_blank_ones_observations():
 def test_the_loads_own_observations_stand():
     series = one(LOAD.assign(temperature=-1.0), weather=weather_of(72, "h"))
     np.testing.assert_array_equal(series.drivers["temperature"], [*[-1] * 48, *loads(72)[48:]])
+
+
+TOKYO = frame_of(count=48, tz="Asia/Tokyo")
+FACTS = "latitude,longitude,utc_offset_seconds,timezone\n35.7,139.7,{},{}\n"
+
+
+def lines_of(hours_east, form="{:%FT%R},{}"):
+    times = TOKYO.time.dt.tz_convert(None) + pd.Timedelta(hours=hours_east)
+    return [form.format(time, value) for time, value in zip(times, loads(48, 1), strict=True)]
+
+
+def assert_weather(source, name="t (°C)", **options):
+    series = one(LOAD, timezone="Asia/Tokyo", weather=source, **options)
+    np.testing.assert_array_equal(series.drivers[name][:48], loads(48, 1))
+
+
+@pytest.mark.parametrize(
+    ("top", "hours_east"),
+    [
+        (FACTS.format(0, "GMT"), 0),
+        (FACTS.format(36000, "Asia/Tokyo"), 10),
+        (
+            FACTS.format(0, "GMT")
+            + "\ntime,t (°C),wind\n2024-03-01T10:15,3.5,2\n".replace("t (°C)", "now"),
+            0,
+        ),
+        ("Source,Latitude,Time Zone\nmodel,35.7,-3.5", -3.5),
+        ("# Dates and times are in UTC", 0),
+        ("# Downloaded 2024-03-01 10:00 UTC", 9),
+    ],
+)
+def test_facts_above_the_table_give_its_offset(top, hours_east):
+    assert_weather(file_of(top, "time,t (°C)", lines_of(hours_east)))
+
+
+def test_unix_times_under_facts():
+    rows = (f"{t.timestamp():.0f},{v}" for t, v in zip(TOKYO.time, loads(48, 1), strict=True))
+    assert_weather(file_of(FACTS.format(32400, "Asia/Tokyo"), "time,t (°C)", rows))
+
+
+def test_hours_and_days_in_blocks():
+    days = [f"2024-01-{day},{day}.5" for day in (19, 20, 21)]
+    hours = ["time,t (°C)", *lines_of(0), ""]
+    assert_weather(file_of(FACTS.format(0, "GMT"), hours, "time,rain_sum (mm)", days))
+
+
+def test_days_keep_their_dates_whatever_the_offset():
+    days = [f"2024-01-{day},{day}.5" for day in (19, 20, 21)]
+    weather = file_of(FACTS.format(0, "GMT"), "time,temperature", days)
+    series = one(LOAD, timezone="America/Lima", weather=weather)
+    np.testing.assert_array_equal(series.drivers["temperature"], np.repeat([20.5, 21.5], 24))
+
+
+def test_a_commented_header_under_a_legend():
+    rows = [
+        f"  260,{time:%Y%m%d},{time.hour + 1:5},{value:9}"
+        for time, value in zip(TOKYO.time.dt.tz_convert(None), loads(48, 1), strict=True)
+    ]
+    legend = ["# SOURCE: a weather service, 2024", "# HH : time (hour, 12 UT=13 MET)", "#"]
+    assert_weather(file_of(legend, "# STN,YYYYMMDD,   HH,    T", "#", rows), "T")
+
+
+def test_notes_beside_the_data_in_an_archive(tmp_path):
+    with zipfile.ZipFile(tmp_path / "w.zip", "w") as archive:
+        archive.writestr("Metadaten_1.txt", "id;von_datum\n1;19800901\n1;19900901")
+        archive.writestr("terms.txt", "Free to use.\nPlease name the source.")
+        archive.writestr(
+            "produkt.txt", "\n".join(["MESS_DATUM;TT", *lines_of(0, "{:%Y%m%d%H};{}")])
+        )
+    assert_weather(tmp_path / "w.zip", "TT")
+
+
+def test_the_loads_encoding_serves_weather_that_is_not_unicode():
+    for encoding in ("cp932", "utf-8"):
+        data = "\n".join(["time,気温", *lines_of(9)]).encode(encoding)
+        assert_weather(io.BytesIO(data), "気温", encoding="cp932")
+    data = "\n".join(["time,気温", *lines_of(0)]).encode("euc-jp")
+    assert_weather(
+        io.BytesIO(data), "気温", weather_options={"encoding": "euc-jp", "utc_offset": 0}
+    )
+
+
+def test_what_is_suggested_for_the_weather_reaches_it():
+    def weather():
+        return file_of("one,other,t (°C)", lines_of(9, "{0:%F %R},{0:%Y-02-%d %R},{1}"))
+
+    error = refusal(LOAD, weather=weather())
+    assert "`weather_options='time=…'`" in str(error)
+    assert_weather(weather(), **error.suggested)
+
+
+def sunshine(times):
+    """At Berlin, where the sun is highest at about 11:06 UTC."""
+    hours = times.dt.tz_convert(None).dt.hour + 0.5
+    return np.maximum(0, 700 * np.cos((hours - 11.1) * np.pi / 12))
+
+
+@pytest.mark.parametrize("start", ["2024-01-08", "2024-06-03"])
+def test_the_sun_shows_stamps_in_utc(start):
+    frame = frame_of(start, 24 * 14, tz="Europe/Berlin").assign(ghi=lambda f: sunshine(f.time))
+    local = frame.assign(time=frame.time.dt.tz_localize(None))
+    utc = frame.assign(time=frame.time.dt.tz_convert(None))
+    assert "assumed-local-time" in codes(local, country="DE")
+    assert refusal(utc, country="DE").suggested == {"utc_offset": "0"}
+    assert_reads(one(utc, country="DE", utc_offset="0"), frame.time, frame.load)
+    error = refusal(local[["time", "load"]], country="DE", weather=utc[["time", "ghi"]])
+    assert error.suggested == {"weather_options": ("utc_offset=0",)}

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -79,7 +80,15 @@ def command_with(words: Sequence[str], suggested: Mapping[str, object]) -> str:
             for item in value if isinstance(value, list | tuple) else [value]:
                 added += [option, str(item)]
     end = kept.index("--") if "--" in kept else len(kept)
-    return shlex.join(["foreload", *map(hide_password, kept[:end] + added + kept[end:])])
+    return _for_shell(["foreload", *map(hide_password, kept[:end] + added + kept[end:])])
+
+
+def _for_shell(words: Sequence[str]) -> str:
+    """Windows' two shells both take double quotes, and cmd takes no others."""
+    if sys.platform != "win32":
+        return shlex.join(words)
+    bare = re.compile(r"[\w.:/\\=+-]+")
+    return " ".join(w if bare.fullmatch(w) else '"' + w.replace('"', '""') + '"' for w in words)
 
 
 def hide_password(word: str) -> str:

@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from foreload.data.options import WEATHER_OPTIONS, ReadOptions
 from foreload.errors import InputError
-from foreload.notes import Note
+from foreload.notes import Note, keyword, with_options
 
 
 @dataclass
@@ -44,12 +45,51 @@ def collecting() -> Iterator[Findings]:
         raise _as_one(findings.questions)
 
 
+@contextmanager
+def about_weather(findings: Findings, options: ReadOptions) -> Iterator[Findings]:
+    """Findings on the weather file, in which each option is named as it is given for that file."""
+
+    def reworded(text: str) -> str:
+        def spell(name: str, value: str | None) -> str:
+            if name not in WEATHER_OPTIONS:
+                return f"`{name}={value!r}`" if value else keyword(name)
+            return (
+                "`weather_query`"
+                if name == "query"
+                else f"`weather_options='{name}={value or '…'}'`"
+            )
+
+        return f"Weather: {with_options(text, spell)}"
+
+    def redirected(error: InputError) -> InputError:
+        given = (f"{name}={value}" for name, value in error.suggested.items())
+        wanted = (*options.weather_options, *given)
+        suggested = {"weather_options": wanted} if error.suggested else None
+        return type(error)(reworded(str(error)), suggested, code=error.code, **error.fields)
+
+    own = Findings()
+    try:
+        yield own
+    except InputError as error:
+        raise redirected(error) from None
+    finally:
+        findings.notes += [Note(n.code, reworded(n), **n.fields) for n in own.notes]
+        findings.questions += map(redirected, own.questions)
+
+
 def _as_one(questions: list[InputError]) -> InputError:
     """One error for all the questions. No option is asked for twice."""
     asked: dict[str, InputError] = {}
     suggested: dict[str, object] = {}
     for question in questions:
-        if not question.suggested or question.suggested.keys() - suggested.keys():
+        if "weather_options" in question.suggested:  # Each adds its own to the one option.
+            both: Any = (
+                suggested.get("weather_options", ()),
+                question.suggested["weather_options"],
+            )
+            suggested["weather_options"] = tuple(dict.fromkeys((*both[0], *both[1])))
+            asked[str(question)] = question
+        elif not question.suggested or question.suggested.keys() - suggested.keys():
             asked[str(question)], suggested = question, question.suggested | suggested
     if len(asked) == 1:
         return questions[0]

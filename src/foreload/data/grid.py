@@ -9,7 +9,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from foreload.arrays import Floats, Ints
+from foreload.data.timing.zone_rules import prefer_newer_rules
 from foreload.errors import InputError
+
+prefer_newer_rules()
 
 MINUTES_PER_DAY = 1440
 _NOMINAL_MINUTES = {"minute": 1, "day": 1440, "week": 10080, "month": 43830}

@@ -7,7 +7,8 @@ import numpy as np
 
 from foreload.data import vocabulary as words
 from foreload.data.findings import Findings
-from foreload.data.layout.drivers import is_constant, is_idle
+from foreload.data.layout.channels import with_channel_columns, with_resolutions_apart
+from foreload.data.layout.drivers import is_constant, is_idle, radiation_among
 from foreload.data.layout.roles import Roles, assign_roles
 from foreload.data.layout.timed_table import TimedTable, timed_table
 from foreload.data.options import ReadOptions
@@ -16,8 +17,8 @@ from foreload.data.regular.checks import check_registers, check_stamp_ends
 from foreload.data.regular.registers import looks_cumulative
 from foreload.data.series import LoadSeries
 from foreload.data.sources.table import Table
-from foreload.data.timing.conventions import LOCAL, offset_text, spans_days_as_ends
-from foreload.data.timing.instants import MINUTE
+from foreload.data.timing.conventions import LOCAL, may_be_utc_days, offset_text, spans_days_as_ends
+from foreload.data.timing.instants import HOUR, MINUTE
 from foreload.data.timing.local_clock import settle_clock
 from foreload.data.timing.localising import localise
 from foreload.data.timing.steps import step_of
@@ -32,15 +33,18 @@ def read_history(
 ) -> tuple[list[LoadSeries], ReadOptions]:
     """The series, or `only` those named, and the options as the table has settled them."""
     table = table.without(words.find_column(n, table.columns, "ignore") for n in options.ignore)
-    timed = _with_shown_ends(timed_table(table, options, findings), options)
-    roles = _roles_or_guess(timed, options, findings)
+    timed, roles, options = _laid_out(table, options, findings)
     rows = timed.stamped_rows(roles.meters, roles.valued)
-    rows, zone = settle_clock(rows, *roles.longest(), options, findings)
+    radiation = radiation_among(roles.drivers)
+    rows, zone = settle_clock(rows, *roles.longest(), radiation, options, findings)
     if rows.stamps.offsets is not None and timed.stamps.offsets is None:
         options = replace(options, utc_offset=offset_text(int(rows.stamps.offsets[0])))
     timed = replace(timed, stamps=rows.stamps)
     times = localise(rows, zone, findings)
-    assembler = Assembler(timed.table, zone, bool(timed.stamps.ends), options, findings)
+    ends = timed.stamps.ends
+    stamps = None if ends is None else "end" if ends else "start"
+    options = replace(options, sum=roles.sum_option)
+    assembler = Assembler(timed.table, zone, bool(ends), replace(options, stamps=stamps), findings)
     if timed.stamps.period:
         assembler.usual_step = step_of(timed.stamps.period // MINUTE)
     made, empty = {}, []
@@ -60,12 +64,28 @@ def read_history(
             "no-readings", f"Left out for want of any reading: {listed(empty)}.", series=empty
         )
     if found:
-        check_registers(found, options, findings)
+        check_registers(found, assembler.rising, findings)
         _note_time(timed, found[0], options, findings)
     return found, _settled(options, timed, roles, assembler)
 
 
-def _with_shown_ends(timed: TimedTable, options: ReadOptions) -> TimedTable:
+def _laid_out(
+    table: Table, options: ReadOptions, findings: Findings
+) -> tuple[TimedTable, Roles, ReadOptions]:
+    """The table's times and roles, and the options that its channels and resolutions call for."""
+    noted, asked = len(findings.notes), len(findings.questions)
+    timed = _with_shown_ends(timed_table(table, options, findings), options, findings)
+    timed, options = with_channel_columns(timed, options, findings)
+    roles, own = _roles_or_guess(timed, options, findings), Findings()
+    loads = next(iter(roles.targets.values()))
+    apart = with_resolutions_apart(timed, roles.meters.keys, loads, options, own)
+    if apart == options:
+        return timed, roles, options
+    findings.notes[noted:], findings.questions[asked:] = own.notes, []
+    return _laid_out(table, apart, findings)
+
+
+def _with_shown_ends(timed: TimedTable, options: ReadOptions, findings: Findings) -> TimedTable:
     """Only a whole history shows by its span that its stamps are ends; a few new rows do not."""
     stamps, parts = timed.stamps, timed.table.parts
     if not _is_unmarked(timed) or timed.time.used[0] in _USUAL_TIMES or options.cumulative:
@@ -73,8 +93,16 @@ def _with_shown_ends(timed: TimedTable, options: ReadOptions) -> TimedTable:
     spans = [stamps]
     if len(timed.table.origins) > 1:  # The first file is whole, though the last may stop mid-day.
         spans.append(stamps.take(np.flatnonzero(parts == parts[0])))
-    if any(spans_days_as_ends(span, options.timezone or stamps.zone) for span in spans):
+    spans = list(filter(spans_days_as_ends, spans))
+    if not all(may_be_utc_days(span, options.timezone or stamps.zone) for span in spans):
         return replace(timed, stamps=replace(stamps, ends=True))
+    if spans and stamps.offsets is None:
+        findings.ask(
+            "start-or-end",
+            "The hours run from 01:00 to midnight, as ends do, and as starts do in whole UTC days. "
+            "Give `stamps='end'` or `stamps='start'`.",
+            {"stamps": "end"},
+        )
     return timed
 
 
@@ -88,7 +116,7 @@ def _roles_or_guess(timed: TimedTable, options: ReadOptions, findings: Findings)
     try:
         return assign_roles(timed, options, findings)
     except InputError as error:
-        unnamed = replace(options, target=(), series=None, compare=None, estimated=None)
+        unnamed = replace(options, target=(), sum=(), series=None, compare=None, estimated=None)
         if type(error) is not InputError or unnamed == options:
             raise
         try:
@@ -135,6 +163,7 @@ def _without_idle_drivers(
 def _note_time(
     timed: TimedTable, series: LoadSeries, options: ReadOptions, findings: Findings
 ) -> None:
+    tidy = timed.time.used[0] in _USUAL_TIMES and timed.stamps.offsets is not None
     if timed.time.others and not options.time:
         findings.note(
             "time-column",
@@ -152,7 +181,7 @@ def _note_time(
             "stamps-are-ends",
             "Stamps are read as the ends of their intervals; otherwise give `stamps='start'`.",
         )
-    elif _is_unmarked(timed) and not options.resample:
+    elif _is_unmarked(timed) and not options.resample and not tidy:
         check_stamp_ends(series, findings)
 
 
@@ -164,15 +193,20 @@ def _settled(
     decimal = marks.pop() if len(marks) == 1 else None
     steps = assembler.source_steps
     step = next(iter(steps)) if len(steps) == 1 else None
-    ends, local = timed.stamps.ends, assembler.zone and timed.stamps.offsets is None
+    local = assembler.zone and timed.stamps.offsets is None
+    hours = [-(-hold // HOUR) for hold in assembler.holds if hold]
+    # Later rows are too few to show how long a value holds.
+    hold = f"{min(max(hours), 9999)}h" if hours and all(assembler.holds) else None
     return replace(
         options,
         target=roles.target_option,
+        unit=roles.unit_option,
         time=",".join(timed.time.date if timed.day_per_row else timed.time.used),
         series=",".join(roles.meters.keys) or None,
         timezone=options.timezone or (None if assembler.zone == "UTC" else assembler.zone),
         utc_offset=options.utc_offset or (LOCAL if local else None),
-        stamps=None if ends is None else "end" if ends else "start",
+        stamps=assembler.options.stamps,
+        hold=options.hold or hold,
         step=str(step) if step else None,
         date_order=options.date_order or timed.stamps.date_order,
         # In a comma-separated file the point says nothing of how another file is written.

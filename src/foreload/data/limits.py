@@ -10,6 +10,7 @@ LIMITS = {
     "columns": (20_000, "columns in one table", f"{_FEWER} columns."),
     "series": (100_000, "series in one source", "Check that `series` names the meter column."),
     "sheet": (100_000_000, "cells in one sheet", "Delete the stray cells beyond the table."),
+    "nesting": (64, "levels of nesting in XML or JSON", "Export the readings alone."),
     "years": (200, "years in one series", "Correct or remove the stray date."),
     "intervals": (20_000_000, "intervals in one series", "Correct any stray date, or shorten it."),
     "cells": (1_000_000_000, "grid values in one source", f"{_FEWER} series or columns."),

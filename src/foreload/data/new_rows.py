@@ -8,10 +8,13 @@ import numpy as np
 from foreload.arrays import Ints
 from foreload.data import vocabulary as words
 from foreload.data.findings import Findings
+from foreload.data.layout.channels import with_channel_columns
 from foreload.data.layout.day_rows import slot_columns
 from foreload.data.layout.meter_rows import MeterRows
 from foreload.data.layout.meters import without_band
+from foreload.data.layout.renamed_columns import as_named_before
 from foreload.data.layout.roles import assign_roles
+from foreload.data.layout.sums import terms_among
 from foreload.data.layout.timed_table import timed_table
 from foreload.data.merging import merge
 from foreload.data.options import ReadOptions
@@ -22,7 +25,7 @@ from foreload.data.sources.table import Table
 from foreload.data.timing.instants import as_index
 from foreload.data.timing.localising import localise
 from foreload.data.timing.zones import both_instants
-from foreload.data.units import unit_in_header
+from foreload.data.units import conversion, unit_in_header
 from foreload.data.weather import read_weather
 from foreload.errors import InputError
 from foreload.wording import listed, quoted
@@ -43,12 +46,13 @@ def read_new_rows(
         findings.note("no-rows", "The new data has no rows.")
         return {}
     table = table.without(words.match_column(n, table.columns) for n in options.ignore)
+    table = as_named_before(table, [name.lstrip("-") for name in options.target + options.sum])
     if not _has_load(table, like, options):
         return add_new_weather(table, {}, like, options, findings)
     time = words.split_names(options.time, table.columns) if options.time else []
     if not all(words.match_column(name, table.columns) for name in time):
         options = replace(options, time=None, stamps=None)
-    timed = timed_table(table, options, findings)
+    timed, options = with_channel_columns(timed_table(table, options, findings), options, findings)
     roles = assign_roles(timed, options, findings, like)
     stamps, zone = timed.stamps, like[0].grid.zone
     if zone is None and stamps.offsets is not None and like[0].grid.step.unit == "minute":
@@ -69,13 +73,14 @@ def read_new_rows(
         if old is None:
             unknown.append(meter.name)
             continue
-        if meter.unit and old.unit and meter.unit != old.unit:
+        factor = conversion(meter.unit, old.unit) if meter.unit and old.unit else 1.0
+        if factor is None:
             raise InputError(
                 f"{quoted(old.name)} is stored in {old.unit}, but the new rows are in "
                 f"{meter.unit}. Convert them."
             )
         drivers = {name: driver for name, driver in meter.drivers.items() if name in old.drivers}
-        meter = replace(meter, name=old.name, unit=old.unit, drivers=drivers)
+        meter = replace(meter.in_unit(old.unit, factor), name=old.name, drivers=drivers)
         if zone and stamps.offsets is None and stamps.midnights is None:
             meter = _in_its_pass(meter, stamps.wall[meter.rows], old, assembler.ends)
         new = assembler.series(after_latest_rows(meter, old.latest_rows), old.grid)
@@ -118,6 +123,8 @@ def add_new_weather(
 
 def _has_load(table: Table, like: Sequence[LoadSeries], options: ReadOptions) -> bool:
     """False for drivers alone. A load under another name is an error, lest it be lost unseen."""
+    if terms_among(options.sum, list(table.columns))[0]:
+        return True
     targets = [t for t in options.target if "*" not in t] or [
         s.name.rpartition("/")[2] for s in like
     ]

@@ -1,10 +1,16 @@
 """How a source is to be read. The library, the command line and the server share these options."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 from foreload.errors import InputError
 from foreload.options import check_choices, option
+
+WEATHER_OPTIONS = (
+    *("time", "series", "ignore", "where", "timezone", "utc_offset", "stamps", "step"),
+    *("date_order", "decimal", "sheet", "query", "encoding"),
+)
 
 
 @dataclass(frozen=True)
@@ -19,9 +25,15 @@ class ReadOptions:
     target: tuple[str, ...] = option(
         "The column to forecast. May be repeated; * matches a column per meter.", ()
     )
+    sum: tuple[str, ...] = option(
+        "Columns that add up to one meter, such as its tariffs: A,B or a pattern with *. One with "
+        "a minus before it is taken off: import,-export.",
+        (),
+    )
     time: str | None = option("The time column, or several with commas between: Date,Hour.")
     series: str | None = option("The column that names the meter, or several with commas between.")
     ignore: tuple[str, ...] = option("A column to leave out. May be repeated.", ())
+    where: str | None = option("COLUMN=VALUE keeps only those rows, such as one resolution.")
     unit: str | None = option("Unit of the load, such as kW, MWh or L/s. Default: the header's.")
     timezone: str | None = option("IANA zone of the local clock, such as Europe/Madrid.")
     utc_offset: str | None = option(
@@ -37,6 +49,10 @@ class ReadOptions:
     country: str | None = option("Country code. Gives the zone if the country has only one.")
     step: str | None = option("Length of the source's intervals, such as 30min. Default: found.")
     resample: str | None = option("A longer step to convert to, such as 1h, 1d, 1w or 1mo.")
+    hold: str | None = option(
+        "The values are logged on change, and each holds this long at most, such as 12h. "
+        "Default: found."
+    )
     date_order: str | None = option(
         "Order of day, month and year in dates.", choices=("dmy", "mdy", "ymd")
     )
@@ -45,10 +61,17 @@ class ReadOptions:
     query: str | None = option("The SQL query, when the source is a database URL.")
     weather_query: str | None = option("The SQL query, when `weather` is a database URL.")
     encoding: str | None = option("Text encoding, such as cp1252. Default: Unicode or cp1252.")
+    weather_options: tuple[str, ...] = option(
+        "NAME=VALUE gives the weather file a reading option of its own, such as utc_offset=0 or "
+        "time=Date,Hour. May be repeated.",
+        (),
+    )
 
     def __post_init__(self) -> None:
-        for name in ("target", "ignore"):
+        for name in ("target", "sum", "ignore", "weather_options"):
             given = getattr(self, name)
+            if isinstance(given, Mapping):
+                given = [f"{key}={value}" for key, value in given.items()]
             names = (given,) if isinstance(given, str | int) else given or ()
             object.__setattr__(self, name, tuple(dict.fromkeys(map(str, names))))
         check_choices(self)
@@ -58,6 +81,20 @@ class ReadOptions:
             f"{name}={value!r}" for name, value in vars(self).items() if value not in (None, ())
         )
         return f"ReadOptions({', '.join(given)})"
+
+    def for_weather(self) -> "ReadOptions":
+        """The options of the weather file. It shares the load's decimal mark."""
+        own: dict[str, Any] = {"decimal": self.decimal, "query": self.weather_query}
+        for given in self.weather_options:
+            name, _, value = given.partition("=")
+            name = name.strip("- ").replace("-", "_")
+            if name not in WEATHER_OPTIONS or not value:
+                raise InputError(
+                    f"`weather_options` takes NAME=VALUE, not {given!r}. The names are "
+                    f"{', '.join(WEATHER_OPTIONS)}."
+                )
+            own[name] = (*own.get(name, ()), value) if name == "ignore" else value
+        return ReadOptions(**own)
 
     def updated(self, **changes: Any) -> Self:
         """A copy with `changes`; a name that is no option is refused."""

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
+from foreload.data import limits
 from foreload.data.delivery_checks import identity_in
 from foreload.data.findings import Findings, collecting
 from foreload.data.history import read_history
@@ -106,15 +107,18 @@ def series_names(source: Any, options: ReadOptions | None = None) -> list[str]:
         selection = Selection(_key_names(options))
         table = load(source, options, Findings(), selection)
         if len(table.columns) == 1 and (key := selection.key_among(table.columns)):
-            return list(filter(None, labels_of(table.columns[key])[1]))
+            names = list(filter(None, labels_of(table.columns[key])[1]))
+            limits.check("series", len(names))
+            return names
     return [series.name for series in read(source, options)]
 
 
 def _checked(options: ReadOptions) -> ReadOptions:
     """Refuse a mistyped option before any data is loaded."""
-    for step in filter(None, (options.step, options.resample)):
+    for step in filter(None, (options.step, options.resample, options.hold)):
         parse_step(step)
     given_offset(options.utc_offset)
+    options.for_weather()
     if options.unit:
         parse_unit(options.unit)
     return replace(options, timezone=checked_zone(options.timezone) if options.timezone else None)

@@ -1,6 +1,7 @@
 """Units of load: rates such as MW and L/s, the amounts they add up to, and what headers say."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from foreload.arrays import Floats
-from foreload.data.vocabulary import unaccented
+from foreload.data.vocabulary import fold, unaccented
 from foreload.errors import InputError
 
 DriverKind = Literal["temperature", "sun", "wind", "rain"]
@@ -75,6 +76,8 @@ _AMOUNTS = {
         for power, words in _POWERS.items()
     },
     "L": f"l|ltr?|{_LITRES}",
+    "dL": f"dl|deci{_LITRES}",
+    "hL": f"hl|he[ck]to{_LITRES}",
     "kL": f"kl|kilo{_LITRES}",
     "ML": f"ml|mega{_LITRES}",
     "m³": "m3|cbm|cubicmet(re|er)s?|kubikmeter",
@@ -96,6 +99,28 @@ _PERIODS = {  # Name: pattern and length in hours.
     "min": ("mins?|minutes?", 1 / 60),
     "h": ("h|hrs?|hours?|hora|std|u|uur", 1.0),
     "d": ("d|days?|dia|tag|j|jour", 24.0),
+}
+_SIZES: dict[str, dict[str, float]] = {
+    power: {f"{prefix}{power}h": 1000.0**at for at, prefix in enumerate(_PREFIXES)}
+    for power in _POWERS
+}
+_SIZES["W"] |= {"MJ": 1e6 / 3600, "GJ": 1e9 / 3600, "TJ": 1e12 / 3600, "Gcal": 1.163e6}
+_SIZES["W"] |= {"Btu": 0.29307107, "kBtu": 293.07107, "therm": 29307.107, "MMBtu": 293071.07}
+_SIZES["volume"] = {
+    "L": 1,
+    "dL": 0.1,
+    "hL": 100,
+    "kL": 1e3,
+    "m³": 1e3,
+    "ML": 1e6,
+    "hm³": 1e9,
+    "gal": 3.785411784,
+    "kgal": 3785.411784,
+    "Mgal": 3785411.784,
+    "imp gal": 4.54609,
+    "ft³": 28.316846592,
+    "CCF": 2831.6846592,
+    "MCF": 28316.846592,
 }
 _SHORT_FORMS = {
     "lps": "l/s",
@@ -152,6 +177,33 @@ def _recognise(text: str) -> Unit | None:
     )
 
 
+def conversion(source: str | None, wanted: str | None) -> float | None:
+    """How many of `wanted` make one of `source`; None if they do not measure the same thing."""
+    if source == wanted:
+        return 1.0
+    (kind, size), (other, other_size) = _measure(source or ""), _measure(wanted or "")
+    return size / other_size if kind == other else None
+
+
+def _measure(name: str) -> tuple[str, float]:
+    """What a unit measures, and its size in the first unit of `_SIZES` for that."""
+    amount, _, period = (f"{name}h/h" if f"{name}h" in _ENERGIES else name).partition("/")
+    for kind, sizes in _SIZES.items():
+        if amount in sizes and period in ("", *_PERIODS):
+            return kind + " rate" * bool(period), sizes[amount] / _PERIODS[period or "h"][1]
+    return name, 1.0
+
+
+def quantity_named(header: str) -> tuple[str, str]:
+    """A header without its unit, and what that measures. `Use (Wh)` and `use_kwh` give the same."""
+    unit = unit_in_header(header)
+    if unit is None:
+        return fold(header), ""
+    pieces = re.findall(r"[(\[][^()\[\]]*[)\]]|[^\s_()\[\]]+", header)
+    kept = [piece for piece in pieces if unit_in_header(f"[{piece.strip('()[]')}]") != unit]
+    return fold(" ".join(kept)), _measure(unit)[0]
+
+
 def parse_unit(text: str) -> Unit:
     """The unit that `text` spells. Case is ignored: utilities meter no milliwatts."""
     unit = _recognise(text)
@@ -176,6 +228,7 @@ def is_price(name: str, unit: str | None) -> bool:
 
 def unit_in_header(name: str) -> str | None:
     """The unit that a column name states, as in `Load [MW]`, `flow_l_s` or `kWh`."""
+    name = unicodedata.normalize("NFKC", name) if "\uff08" in name else name  # Full-width brackets.
     for bracketed in re.findall(r"[(\[]([^()\[\]]{1,40})[)\]]", name):
         unit = _recognise(bracketed)
         # "Feeder (A)" is a label far more often than a current.
@@ -191,7 +244,7 @@ def unit_in_header(name: str) -> str | None:
             if tail != word and (unit := _recognise(tail)) and unit.is_rate and "/" in unit.name:
                 return unit.name
         # Bare, these are more often a phase, a meter's number or part of a word than a unit.
-        if len(word) < 2 or word.casefold() in ("ka", "va", "var", "ml") or word == "M3":
+        if len(word) < 2 or word.casefold() in ("ka", "va", "var", "ml", "hl") or word == "M3":
             continue
         over_area = "m2" in map(unaccented, words[at + 1 : at + 3])
         if (unit := _recognise(word)) and not over_area and not (priced and unit.counterpart):
@@ -205,7 +258,8 @@ _NOT_WEATHER = (
 )
 _DRIVER_WORDS: dict[DriverKind, str] = {
     "temperature": r"temperat|\btemps?\b(?! de\b)|\b(air|app|out|avg|min|max|mean)temp|°[cf]|teplot"
-    r"|lampotil|homersek|\b(t2m|tavg|tmean|tmin|tmax|tair|tmp|degc|degf)\b|dry ?bulb|wind ?chill",
+    r"|lampotil|homersek|気温|\b(t2m|tmk|tt tu|tavg|tmean|tmin|tmax|tair|tmp|degc|degf)\b"
+    r"|dry ?bulb|wind ?chill",
     "sun": r"\bsun|solar|solaire|soleil|radia[tcz]|straling|strahlung|stralning|\bsonne|\bzon\b"
     r"|zonne|rayonnement|insola|soleggia|naslonecz|\b(sol|ghi|dni|dhi|ssrd|pv)\b|w ?/? ?m2",
     "wind": r"\bwind|\bvind|\bvent\b|\bvento|\bviento|\bwiatr|\btuul|\beoli|\bgusts?\b|\bws\b",

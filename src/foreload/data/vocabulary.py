@@ -36,6 +36,9 @@ class Words:
     def within(self, text: str) -> bool:
         return self._pattern.search(fold(text)) is not None
 
+    def removed_from(self, text: str) -> str:
+        return self._pattern.sub("", fold(text))
+
     def spell(self, text: str) -> bool:
         """Whether `text` is one of the words and nothing more."""
         return self._pattern.fullmatch(fold(text)) is not None
@@ -58,10 +61,11 @@ MINUTE = Words("minute minutes min minuto minuut minuta")
 TIME = Words(
     "time* *time date* *date ds dt ts *stamp epoch unix utc *datum *zeit zeit* fecha* data dato "
     "horodat* tijd* tid* aika* czas tarih start* begin* from von van debut inicio inizio "
-    f"week дата время *時* *时* *日* {_DAY} {_MONTH} {_HOUR} {_PERIOD}"
+    f"week yyyymmdd* дата время *時* *时* *日* {_DAY} {_MONTH} {_HOUR} {_PERIOD}"
 )
 START = Words(
-    "start* *start *starttime begin* from von ab van vanaf debut inicio desde inizio dal fra od hb"
+    "start* *start *starttime begin* from von ab van vanaf debut inicio desde inizio dal fra od hb "
+    "previous prior"
 )
 END = Words(
     "end ending ended ends *endtime *enddate until to bis ende tot eind* fin hasta fine til he"
@@ -98,6 +102,24 @@ FORECAST = Words(
 BAND = Words(
     "day night dag nacht tag jour nuit off_peak on_peak peak shoulder ht nt hp hc piek dal"
 )
+TARIFF = Words(
+    "*tarif* tou rate band fascia franja heures creuses pleines hchc hchp mid_peak normaal laag "
+    "hoog normal low high punta llano valle ponta cheias vazio"
+)
+EXPORT = Words(
+    "export* return* *einspeis* feed_in fed_in terug* inject* inyec* immess* immission* surplus* "
+    "excedent* vertid* oddan* utmat* ruckliefer* sold 2_8_\\d"
+)
+IMPORT = Words("import* levering geleverd delivered soutirage pobran* bought 1_8_\\d")
+ELECTRICITY = Words("ele[ck]tr* elettr* *strom* stroom* luz sahko*")
+GAS = Words("gas* *gas gaz* kaasu*")
+WATER = Words("*water* *wasser* eau agua acqua vand* vatten* vann* vesi* wod[ay] dma")
+FLOW = Words("*flow* durchfluss debit debiet caudal portata vazao przeplyw")
+REGISTER = Words(
+    "*zahlerstand* *zaehlerstand* *meterstand* stand *standen index register* cumul* kumul* "
+    "totali[sz]er odometer meter_read* lectura* lettura* leitura* releve* odczyt* *stallning "
+    "counter malerstand lukema"
+)
 ELECTRICAL = Words(
     "factor pf cos volt* spannung tension current frequen* hz reactiv* blind* kvar* mvar* capacity"
 )
@@ -107,7 +129,8 @@ WEEKDAY = Words(
 METER = Words(
     "series unique_id item_id meter* *zahler* *zaehler* compteur contador contatore nmi mpan mprn "
     "cups ean prm pdl pod malo site station substation feeder building customer client account "
-    "household sensor device dma district zone area region node location lcl_id geoname channel"
+    "household sensor device dma district zone area region node location lcl_id geoname channel "
+    "entity"
 )
 ID = Words(
     "id uid uuid pid ptid geoid zoneid siteid meterid regionid "
@@ -122,7 +145,7 @@ UNIT = Words("unit units uom unit_of_measure* einheit unite unidad unita eenheid
 TOTAL = Words("total* totaal sum summe gesamt* suma somme average mean mittelwert count")
 MISSING = Words(
     "na n_a nan null none nil nd n_d n_e n_v nv k_a nc n_c s_d missing no_data unknown inf "
-    "infinity nat div_0 value ref name num wert undefined error"
+    "unavailable infinity nat div_0 value ref name num wert undefined error"
 )
 
 _MONTHS = (
@@ -182,6 +205,14 @@ def find_column(name: str, names: Iterable[str], option: str = "target") -> str:
             option=option,
         )
     return found
+
+
+def split_rule(rule: str, option: str) -> tuple[str, str]:
+    """The column and the value in COLUMN=VALUE."""
+    name, equals, value = rule.rpartition("=")
+    if not equals or not name:
+        raise InputError(f"Write `{option}` as COLUMN=VALUE, not {quoted(rule)}.")
+    return name, value
 
 
 def split_names(text: str, names: Iterable[str]) -> list[str]:

@@ -1,16 +1,22 @@
 """Drivers from a second source, at any step, with or without the time each was issued."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from foreload.arrays import Ints
 from foreload.data import vocabulary as words
-from foreload.data.findings import Findings
+from foreload.data.findings import Findings, about_weather
 from foreload.data.grid import Grid
-from foreload.data.layout.drivers import Driver, find_drivers, is_idle, known_drivers
+from foreload.data.layout.drivers import (
+    Driver,
+    find_drivers,
+    is_idle,
+    known_drivers,
+    radiation_among,
+)
 from foreload.data.layout.meter_rows import report_doubled
 from foreload.data.layout.meters import meters_of
 from foreload.data.layout.timed_table import TimedTable, timed_table
@@ -20,12 +26,14 @@ from foreload.data.regular.aligning import align
 from foreload.data.series import LoadSeries, Vintages
 from foreload.data.sources.table import Table, labels_of, sample
 from foreload.data.timing.columns import TimeColumns
-from foreload.data.timing.instants import MINUTE, NO_TIME, in_order, instants_of
+from foreload.data.timing.conventions import titled_offset
+from foreload.data.timing.instants import DAY, MINUTE, NO_TIME, in_order, instants_of
+from foreload.data.timing.local_clock import check_local
 from foreload.data.timing.localising import StampedRows, is_dated, localise, repeats
 from foreload.data.timing.parsing import read_stamps
 from foreload.data.timing.placing import check_span
 from foreload.data.timing.steps import find_step
-from foreload.data.timing.zones import both_instants
+from foreload.data.timing.zones import both_instants, checked_zone
 from foreload.errors import InputError
 from foreload.wording import counted, listed, quoted
 
@@ -85,36 +93,48 @@ def read_weather(
 
     Its stamps are on the load's clock unless they give their own offset.
     """
-    table = table.without(words.match_column(n, table.columns) for n in options.ignore)
-    own = ReadOptions(decimal=options.decimal, utc_offset=options.utc_offset)
+    own = options.for_weather()
+    on_load_clock = not (own.utc_offset or own.timezone) and titled_offset(table) is None
+    own = replace(own, utc_offset=options.utc_offset) if on_load_clock else own
+    ignored = (*options.ignore, *own.ignore)
+    table = table.without(words.match_column(name, table.columns) for name in ignored)
     issue_column = next(filter(words.ISSUED.within, table.columns), None)
-    timed = timed_table(table, own, findings, options.date_order)
+    with about_weather(findings, options) as about:
+        timed = timed_table(table, own, about, options.date_order)
+        table, zone = timed.table, like[0].grid.zone
+        names = [name for name in timed.other_columns if name != issue_column]
+        meters = meters_of(table, _keys(table, names, like, own.series or options.series))
+        names = [name for name in names if name not in meters.keys]
+        drivers = known_drivers(names, like, timed.numbers)
+        fresh = [name for name in names if not words.match_column(name, drivers)]
+        found = find_drivers(fresh, (), timed.numbers, about)
+    drivers |= {n: d for n, d in found.items() if not is_idle(n, d.values, d.labels is not None)}
     if timed.time.date == (issue_column,):
         raise InputError(
             f"The weather has {quoted(issue_column)} but no time that its values hold for."
         )
-    table, zone = timed.table, like[0].grid.zone
-    names = [name for name in timed.other_columns if name != issue_column]
-    meters = meters_of(table, _keys(table, names, like, options))
-    names = [name for name in names if name not in meters.keys]
-    drivers = known_drivers(names, like, timed.numbers)
-    fresh = [name for name in names if not words.match_column(name, drivers)]
-    found = find_drivers(fresh, (), timed.numbers, findings)
-    drivers |= {n: d for n, d in found.items() if not is_idle(n, d.values, d.labels is not None)}
     if not drivers:
         raise InputError(f"The weather holds no driver. Its columns are {listed(table.columns)}.")
     issued = _issue_times(timed, issue_column, zone, options, findings)
     keys = pd.DataFrame({"meter": meters.codes, "part": table.parts, "issued": issued})
     runs = keys.groupby(list(keys)).ngroup().to_numpy()
-    stamps = timed.stamps
-    if zone is None and stamps.offsets is not None and not is_dated(stamps):
+    stamps = (
+        replace(timed.stamps, zone=checked_zone(own.timezone)) if own.timezone else timed.stamps
+    )
+    if zone is None and (own.timezone or (stamps.offsets is not None and not is_dated(stamps))):
         findings.ask(
             "load-clock-needed",
             "The weather's stamps have a UTC offset and the load's have none. Give the load's "
             "clock with `timezone`.",
-            {"timezone": stamps.zone} if stamps.zone else {},
+            {"timezone": stamps.zone} if stamps.zone else None,
         )
-    elif zone == "UTC" and not options.timezone and stamps.offsets is None and not stamps.zone:
+    elif (
+        zone == "UTC"
+        and not options.timezone
+        and stamps.offsets is None
+        and not stamps.zone
+        and (stamps.wall % DAY).any()
+    ):
         findings.ask(
             "weather-clock-needed",
             "The load's stamps have a UTC offset and the weather's have none. Give the weather's "
@@ -123,7 +143,10 @@ def read_weather(
     rows = StampedRows(
         table, stamps, runs, np.argsort(runs, kind="stable"), np.ones(len(table), bool)
     )
-    times = localise(rows, zone and (stamps.zone or zone), findings)
+    with about_weather(findings, options) as about:
+        times = localise(rows, zone and (stamps.zone or zone), about)
+        if zone and stamps.offsets is None and on_load_clock and not stamps.zone:
+            check_local(stamps.wall, radiation_among(drivers), zone, about)
     _check_one_place(rows, times, findings)
     if stamps.ends and (step := find_step(in_order(times[times != NO_TIME]))):
         times = np.where(times == NO_TIME, NO_TIME, times - step.minutes * MINUTE)
@@ -147,13 +170,13 @@ def note_coverage(after: Sequence[LoadSeries], weather: Weather, findings: Findi
 
 
 def _keys(
-    table: Table, names: list[str], like: Sequence[LoadSeries], options: ReadOptions
+    table: Table, names: list[str], like: Sequence[LoadSeries], series: str | None
 ) -> list[str]:
     """The columns that give each series its own weather, if it has any."""
-    given = words.split_names(options.series, names) if options.series else []
+    given = words.split_names(series, names) if series else []
     if given and all(found := [words.match_column(key, names) for key in given]):
         return list(filter(None, found))
-    meters = {series.name for series in like}
+    meters = {one.name for one in like}
     for name in names:
         named = words.METER.within(name) or words.ID.within(name) or words.fold(name) == "name"
         if named and meters & set(labels_of(table.columns[name])[1]):
@@ -197,7 +220,7 @@ def _check_one_place(rows: StampedRows, times: Ints, findings: Findings) -> None
         first = rows.table.where(doubled[0])
         problem = f"The weather has {counted(len(doubled), 'doubled stamp')}, as in {first}"
         remedy = (
-            "Give one place's weather, or add a column 'series' with the load's names, or "
-            "'issued_at' for forecasts."
+            "Choose one place with `weather_options='where=COLUMN=VALUE'`, or add a column "
+            "'series' with the load's names, or 'issued_at' for forecasts."
         )
         report_doubled(problem, len(doubled), len(times), remedy, findings)

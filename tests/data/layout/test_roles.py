@@ -111,7 +111,7 @@ def test_spellings_of_a_name_are_one_meter_unless_they_overlap():
 def test_a_column_of_units_gives_each_meter_its_own():
     fleet = pd.concat([FRAME.assign(series="a", unit="KWH"), FRAME.assign(series="b", unit="m3")])
     assert [series.unit for series in read(fleet)] == ["kWh", "m³"]
-    assert "one unit" in str(refusal(FRAME.assign(unit=["kW", "MW"] * 36)))
+    assert "one unit" in str(refusal(FRAME.assign(unit=["kW", "m3"] * 36)))
 
 
 def test_faults_in_the_last_of_many_meters_are_reported_by_meter_and_row():

@@ -73,7 +73,8 @@ def test_uneven_readings_are_gathered_on_request(seconds):
     frame = pd.DataFrame({"time": times, "load": loads(len(times))})
     assert refusal(frame, unit="kW").suggested == {"resample": "1h"}
     readings = one(frame, unit="kW", resample="1h").readings
-    np.testing.assert_allclose(readings[1:-1], by_hour(frame, "mean")[1:-1])
+    each_second = frame.set_index("time").load.resample("s").ffill()
+    np.testing.assert_allclose(readings[1:-1], each_second.resample("h").mean()[1:-1])
 
 
 def test_one_stamp_in_another_decade_is_left_out():

@@ -1,4 +1,5 @@
 import gzip
+import io
 import zipfile
 from datetime import time
 
@@ -6,6 +7,8 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from meter_files import assert_reads, frame_of, loads, notes, one, refusal
 
@@ -150,3 +153,35 @@ def test_sources_that_do_not_exist(tmp_path):
     assert "No such file" in str(refusal(tmp_path / "none.csv"))
     assert "holds no" in str(refusal(tmp_path))
     assert "Give a path" in str(refusal(42))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16-le", "cp1250", "mac-roman", "utf-7"])
+def test_any_codec_may_be_named(encoding):
+    text = FRAME.rename(columns={"load": "Zähler"}).to_csv(index=False)
+    assert one(io.BytesIO(text.encode(encoding)), encoding=encoding).name == "Zähler"
+
+
+def test_parquet_with_periods_or_shuffled_row_numbers(tmp_path):
+    FRAME.set_index("time").rename_axis(None).to_period("h").to_parquet(tmp_path / "a.parquet")
+    FRAME.sample(frac=1, random_state=0).to_parquet(tmp_path / "b.parquet")
+    for name in "ab":
+        series = one(tmp_path / f"{name}.parquet")
+        assert_reads(series, FRAME.time, FRAME.load)
+        assert not series.drivers
+
+
+def test_int96_stamps_are_instants(tmp_path):
+    frame = frame_of(tz="Asia/Tokyo")
+    how = {"use_deprecated_int96_timestamps": True, "store_schema": False}
+    pq.write_table(pa.table(frame).replace_schema_metadata(), tmp_path / "a.parquet", **how)
+    assert_reads(one(tmp_path / "a.parquet", timezone="Asia/Tokyo"), frame.time, frame.load)
+
+
+def test_formatted_blank_cells_do_not_count_against_a_sheet(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["time", "load"], *FRAME.to_numpy().tolist()]:
+        book.active.append(row)
+    for cell in ("XFD1", "XFD90000", "A1000000"):
+        book.active[cell].number_format = "0.00"
+    book.save(tmp_path / "a.xlsx")
+    assert_reads(one(tmp_path / "a.xlsx"), FRAME.time, FRAME.load)

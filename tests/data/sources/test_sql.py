@@ -84,3 +84,22 @@ def test_a_refused_password_reaches_no_error(postgres):
 def test_nothing_that_is_saved_holds_the_url(database):
     data = read(database[0], query=database[1])
     assert "://" not in repr((data.options, data.notes))
+
+
+@pytest.mark.parametrize("first", ["SELECT 1", "SELECT '\\'", "SELECT 1 -- '\n", "SELECT $$'$$"])
+def test_several_statements_are_refused(first, database):
+    url, table = database
+    assert "one statement" in str(refusal(url, query=f"{first}; DELETE FROM {table}; SELECT ''"))
+    assert one(url, query=f"SELECT time, load FROM {table} WHERE site <> ';';").end == len(FRAME)
+
+
+def test_a_short_postgres_url_and_a_mixed_case_table(postgres):
+    engine = sqlalchemy.create_engine(postgres, poolclass=sqlalchemy.NullPool)
+    table = f"Readings_{uuid.uuid4().hex}"
+    FRAME.to_sql(table, engine, index=False)
+    try:
+        url = "postgres://" + postgres.partition("://")[2]
+        assert_reads(one(url, query=f"public.{table}"), FRAME.time, FRAME.load)
+    finally:
+        with engine.begin() as connection:
+            connection.exec_driver_sql(f'DROP TABLE "{table}"')

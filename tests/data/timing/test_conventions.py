@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -83,15 +87,50 @@ def test_the_instants_of_a_year_of_clock_times(zone):
     np.testing.assert_array_equal(later, np.maximum(one_way, other))
 
 
-@pytest.mark.parametrize(
-    ("form", "zone"), [("%FT%R%z", BERLIN), ("%F %R", BERLIN), ("%F %R", None)]
-)
-def test_whole_utc_days_on_a_clock_an_hour_ahead_keep_their_starts(form, zone):
-    frame = frame_of("2024-01-20 01:00", 72, tz=zone)
-    series = one(export("Horodate;kW", lambda time: time.strftime(form), frame), timezone=zone)
-    assert_reads(series, frame.time, frame.load)
+def test_whole_utc_days_on_a_clock_an_hour_ahead_keep_their_starts():
+    frame = frame_of("2024-01-20 01:00", 72, tz=BERLIN)
+    assert_reads(one(export("Horodate;kW", str, frame), timezone=BERLIN), frame.time, frame.load)
+    assert notes(frame) == ""
+
+
+@pytest.mark.parametrize("zone", [BERLIN, None])
+def test_bare_hours_from_one_to_midnight_are_asked_about(zone):
+    frame = frame_of("2024-01-20 01:00", 72)
+    assert refusal(export("Horodate;kW", str, frame), timezone=zone).code == "start-or-end"
+    assert_reads(one(frame), frame.time, frame.load)
 
 
 def test_a_clock_of_six_digits():
     series = one(export("Data;Ora;kWh", lambda time: f"{time:%d/%m/%Y;%H%M%S}"), timezone=BERLIN)
     assert_reads(series, DAYS.time, DAYS.load)
+
+
+@pytest.mark.parametrize("start", ["2024-03-30", "2024-10-26"])
+def test_a_header_that_says_start_outranks_one_odd_row_at_a_clock_change(start):
+    frame = frame_of(start, 3 * 48 + (2 if "10" in start else -2), STEP, BERLIN)
+
+    def by_the_old_clock(time):
+        return f"{(time - STEP).tz_localize(None) + STEP:%F %R}"
+
+    series = one(export("Start;kW", by_the_old_clock, frame), timezone=BERLIN)
+    assert_reads(series, frame.time, frame.load)
+    assert (
+        refusal(export("Zeit;kW", by_the_old_clock, frame), timezone=BERLIN).code == "start-or-end"
+    )
+
+
+def test_a_change_of_step_does_not_hide_that_stamps_are_ends():
+    ends = [*pd.date_range("2024-01-08 00:30", periods=48, freq=STEP)]
+    ends += [*pd.date_range("2024-01-09 01:00", periods=96, freq="h")]
+    series = one(file_of("Horodate;kWh", (f"{end};1" for end in ends)))
+    assert_reads(series, pd.date_range("2024-01-08", periods=120, freq="h"), [2] * 24 + [1] * 96)
+
+
+@pytest.mark.parametrize(("version", "kept"), [("2001a", False), ("2999a", True)])
+def test_the_newer_zone_rules_are_used(version, kept, tmp_path):
+    (tmp_path / "tzdata.zi").write_text(f"# version {version}\n")
+    program = "import foreload.data.grid, zoneinfo; print(bool(zoneinfo.TZPATH))"
+    environment = os.environ | {"PYTHONTZPATH": str(tmp_path)}
+    assert subprocess.check_output([sys.executable, "-c", program], env=environment).split() == [
+        str(kept).encode()
+    ]

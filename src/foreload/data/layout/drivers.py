@@ -19,10 +19,10 @@ from foreload.data.series import LoadSeries
 from foreload.data.sources.numbers import NumberReader
 from foreload.data.sources.table import Table, is_text, labels_of, sample
 from foreload.data.units import driver_kind, unit_in_header
-from foreload.errors import InputError
 from foreload.wording import counted, listed, quoted
 
 _PLACE = words.Words("lat latitude lon lng longitude elevation altitude resolution")
+_RADIATION = words.Words("*radia[tcz]* *strahlung *straling rayonnement ghi g_[ih] ssrd sunshine")
 _MOST_LABELS = 50  # Text with more distinct values is a remark or an identifier.
 _MOST_SIBLINGS = 8  # Beyond this, numbered columns like the load's are other meters.
 
@@ -126,11 +126,7 @@ def holds_units(name: str, table: Table) -> bool:
 
 def estimated_rows(rule: str, table: Table, findings: Findings) -> tuple[str, Bools]:
     """The column that `COLUMN=VALUE[,VALUE]` names, and the rows that it marks."""
-    name, equals, values = rule.rpartition("=")
-    if not equals or not name:
-        raise InputError(
-            f"Write `estimated` as COLUMN=VALUE, such as quality=E, not {quoted(rule)}."
-        )
+    name, values = words.split_rule(rule, "estimated")
     column = words.find_column(name, table.columns, "estimated")
     codes, labels = labels_of(table.columns[column])
     marks = {value.strip().casefold() for value in (values, *values.split(","))}
@@ -159,21 +155,7 @@ def note_quality_columns(names: Iterable[str], table: Table, findings: Findings)
                 )
 
 
-def stated_unit(target: str, numbers: NumberReader) -> str | None:
-    """The unit in the load's header, in a row below it, beside its numbers or in a title."""
-    units, affix = numbers.table.units, numbers[target].affix
-    return (
-        unit_in_header(target) or units.get(target) or unit_in_header(affix or "") or units.get("")
-    )
-
-
-def unit_in_rows(column: Driver, name: str, findings: Findings) -> str | None:
-    """The unit that a column of units gives one meter's rows."""
-    found = {unit_in_header(f"[{label}]") for label in column.labels or ()} - {None}
-    if len(found) > 1:
-        findings.ask(
-            "mixed-units",
-            f"{quoted(name)} has rows in {listed(sorted(map(str, found)))}. Use one unit.",
-            series=[name],
-        )
-    return found.pop() if found else None
+def radiation_among(drivers: dict[str, Driver]) -> Floats | None:
+    """A column of the sun's radiation. A plant's output would also depend on how it faces."""
+    named = (d for name, d in drivers.items() if _RADIATION.within(name) and d.labels is None)
+    return next((driver.values for driver in named), None)

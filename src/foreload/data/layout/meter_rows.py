@@ -7,11 +7,14 @@ import numpy as np
 
 from foreload.arrays import Bools, Floats, Ints
 from foreload.data.findings import Findings
+from foreload.data.grid import Grid
 from foreload.data.layout.drivers import Driver
+from foreload.data.series import LoadSeries
 from foreload.data.sources.table import Table
 from foreload.data.timing.instants import DAY, in_order
 from foreload.data.timing.placing import Placement
-from foreload.wording import counted, quoted
+from foreload.data.units import conversion, unit_in_header
+from foreload.wording import counted, listed, quoted
 
 _MOST_STRAYS = 3  # So few stamps, so far from the rest, are mistyped or a logger's reset clock.
 _STRAY_DISTANCE = 300 * DAY
@@ -40,13 +43,26 @@ class MeterRows:
     compare: Floats | None
     unit: str | None
     siblings: tuple[str, ...] = ()
+    column: str = ""  # The target, which need not be part of the name.
     lengths: Ints | None = None  # Of each interval in minutes, if the step changes.
+    until: Ints | None = None  # Each interval's end, where the source gives it; else NO_TIME.
 
     def take(self, at: Ints) -> "MeterRows":
         arrays: dict[str, Any] = {
             name: v[at] for name, v in vars(self).items() if isinstance(v, np.ndarray)
         }
         return replace(self, drivers={n: d.take(at) for n, d in self.drivers.items()}, **arrays)
+
+    def in_unit(self, unit: str | None, factors: Floats | float) -> "MeterRows":
+        compare = None if self.compare is None else self.compare * factors
+        return replace(self, readings=self.readings * factors, compare=compare, unit=unit)
+
+    def on(self, grid: Grid, readings: Floats) -> LoadSeries:
+        """A series of this meter with these readings, and as yet without its other columns."""
+        labels = {name: d.labels for name, d in self.drivers.items() if d.labels is not None}
+        return LoadSeries(
+            self.name, grid, readings, categories=labels, unit=self.unit, siblings=self.siblings
+        )
 
     def reading_times(self) -> Ints:
         blank = np.isnan(self.readings)
@@ -75,6 +91,23 @@ def without_strays(meter: MeterRows, table: Table, findings: Findings) -> MeterR
         series=[meter.name],
     )
     return meter.take(np.flatnonzero(~stray))
+
+
+def in_unit_of_rows(meter: MeterRows, column: Driver, findings: Findings) -> MeterRows:
+    """The rows in one unit, given a `column` that names the unit of each."""
+    stated = [unit_in_header(f"[{label}]") for label in column.labels or ()]
+    found = list(dict.fromkeys(filter(None, stated)))
+    if len(found) < 2:
+        return replace(meter, unit=meter.unit or next(iter(found), None))
+    unit = meter.unit if conversion(found[0], meter.unit) else found[0]
+    factors = [conversion(own or unit, unit) for own in stated]
+    problem = f"{quoted(meter.name)} has rows in {listed(found)}"
+    if None in factors:
+        findings.ask("mixed-units", f"{problem}. Use one unit.", series=[meter.name])
+        return meter
+    findings.note("converted-units", f"{problem}: converted to {unit}.", series=[meter.name])
+    codes = np.nan_to_num(column.values, nan=-1).astype(int)
+    return meter.in_unit(unit, np.array([*factors, 1.0])[codes])
 
 
 def report_doubled(

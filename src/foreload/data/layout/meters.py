@@ -16,11 +16,14 @@ from foreload.data import limits
 from foreload.data import vocabulary as words
 from foreload.data.findings import Findings
 from foreload.data.sources.table import Table, cell_text, labels_of, sample
+from foreload.data.timing.instants import in_order
+from foreload.data.timing.steps import is_uneven
 from foreload.data.units import unit_in_header
 from foreload.wording import listed
 
 USUAL_KEYS = ("series", "unique_id", "item_id")
 _REPEATS_OF_A_FLEET = 0.1  # With this share of stamps repeated, any column may be the key.
+_TAG = words.Words("tag tag_name tag_id point point_name point_id signal name item topic")
 _CANDIDATES = 8  # Pairs are tried among this many columns.
 
 
@@ -92,7 +95,8 @@ def find_keys(table: Table, names: Sequence[str], times: Ints) -> tuple[str, ...
     usual = next(filter(None, (words.match_column(key, names) for key in USUAL_KEYS)), None)
     if usual:
         return (usual,)
-    plausible = sorted((name for name in names if _may_be_key(name, table)), key=_rank)
+    plausible = [name for name in names if _may_be_key(name, table)]
+    plausible.sort(key=lambda name: (words.UNIT.spell(name), _rank(name)))
     moments = pd.factorize(times)[0] if plausible else times
     candidates: dict[str, Ints] = {}
     for name in plausible:
@@ -117,6 +121,10 @@ def find_keys(table: Table, names: Sequence[str], times: Ints) -> tuple[str, ...
     for name, codes in candidates.items():
         if _rank(name)[0] == 0 and np.count_nonzero(np.diff(codes)) == codes.max():
             return (name,)
+    # Signals that are logged on change, and accounts that are billed, each have their own times.
+    named = [name for name in candidates if _rank(name)[0] < 2 or _TAG.spell(name)]
+    if named and not re.search("serial", words.fold(named[0])) and is_uneven(in_order(times)):
+        return (named[0],)
     return ()
 
 
@@ -132,7 +140,7 @@ def _may_be_key(name: str, table: Table) -> bool:
     if pa.types.is_timestamp(column.type) or pa.types.is_boolean(column.type):
         return False
     calendar = words.CALENDAR.spell(name) and words.fold(name) != "tag"  # Or a historian's tag.
-    if words.QUALITY.within(name) or calendar or words.UNIT.spell(name):
+    if words.QUALITY.within(name) or calendar:
         return False
     cells = [cell_text(cell).strip() for cell in sample(column, 50).to_pylist()]
     if any(cell[:1].isalpha() and not words.is_missing(cell) for cell in cells):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,25 +17,29 @@ from foreload.data.layout.drivers import (
     holds_units,
     known_drivers,
     note_quality_columns,
-    stated_unit,
-    unit_in_rows,
 )
-from foreload.data.layout.meter_rows import MeterRows
+from foreload.data.layout.meter_rows import MeterRows, in_unit_of_rows
 from foreload.data.layout.meters import Meters, find_keys, joined_spellings, meters_of
-from foreload.data.layout.targets import find_target, is_wildcard, named_targets
+from foreload.data.layout.sums import as_option, named_terms, summed, without_parts_of_totals
+from foreload.data.layout.targets import Choice, find_load, is_wildcard, named_targets
 from foreload.data.layout.timed_table import TimedTable
 from foreload.data.options import ReadOptions
 from foreload.data.series import LoadSeries
+from foreload.data.sources.numbers import NumberReader
 from foreload.data.sources.table import Table
 from foreload.data.timing.instants import NO_TIME
 from foreload.data.units import parse_unit, unit_in_header
-from foreload.wording import counted, listed
+from foreload.wording import counted, listed, quoted
 
 
 @dataclass(frozen=True, eq=False)
 class Roles:
     meters: Meters
     target_option: tuple[str, ...]  # What `target` would be, had it been given.
+    sum_option: tuple[str, ...]
+    unit_option: (
+        str | None
+    )  # None if the table says the same: a later one may differ, and is converted.
     targets: dict[str, Floats]
     several: bool  # Whether a series is named after its target as well as its meter.
     units: dict[str, str | None]
@@ -43,6 +47,7 @@ class Roles:
     drivers: dict[str, Driver]  # Several named targets are among each other's drivers.
     estimated: dict[str, Bools]
     compare: Floats | None
+    lengths: Ints | None  # Of each row's interval, if the table gives them.
 
     @property
     def valued(self) -> Bools:
@@ -53,7 +58,8 @@ class Roles:
         """The rows and readings of the first target, at the meter that has most rows."""
         rows = max(self.meters.rows().values(), key=len)
         readings = next(iter(self.targets.values()))[rows]
-        return rows[~np.isnan(readings)], readings[~np.isnan(readings)]
+        blank = np.isnan(readings)
+        return (rows[~blank], readings[~blank]) if blank.any() else (rows, readings)
 
     def name(self, meter: str, target: str) -> str:
         return f"{meter}/{target}" if meter and self.several else meter or target
@@ -71,18 +77,29 @@ class Roles:
             rows = rows[times[rows] != NO_TIME] if skipped else rows
             drivers = {name: driver.take(rows) for name, driver in self.drivers.items()}
             compare = None if self.compare is None else self.compare[rows]
+            until = None
+            if self.lengths is not None:
+                until = np.where(self.lengths[rows] > 0, times[rows] + self.lengths[rows], NO_TIME)
             for target, readings in self.targets.items() if len(rows) else ():
-                name, unit = self.name(meter, target), self.units[target]
-                if self.unit_column:
-                    in_rows = unit_in_rows(self.unit_column.take(rows), name, findings)
-                    unit = unit or in_rows
-                if unit is None and (bracketed := re.search(r"[(\[].*[)\]]$", meter)):
-                    unit = unit_in_header(bracketed[0])
                 others = {other: driver for other, driver in drivers.items() if other != target}
-                estimated = self.estimated[target][rows] if target in self.estimated else None
-                siblings = tuple(other for other in others if other in self.units)
-                values = (times[rows], readings[rows], others, estimated, compare)
-                yield meter, MeterRows(name, rows, *values, unit, siblings)
+                found = MeterRows(
+                    self.name(meter, target),
+                    rows,
+                    times[rows],
+                    readings[rows],
+                    others,
+                    self.estimated[target][rows] if target in self.estimated else None,
+                    compare,
+                    self.units[target],
+                    tuple(other for other in others if other in self.units),
+                    target,
+                    until=until,
+                )
+                if self.unit_column:
+                    found = in_unit_of_rows(found, self.unit_column.take(rows), findings)
+                if found.unit is None and (bracketed := re.search(r"[(\[].*[)\]]$", meter)):
+                    found = replace(found, unit=unit_in_header(bracketed[0]))
+                yield meter, found
 
 
 def assign_roles(
@@ -99,60 +116,84 @@ def assign_roles(
     ):
         column, flags = estimated_rows(options.estimated, table, findings)
         names = [name for name in names if name != column]
-    stamps = timed.stamps
-    times = stamps.wall
-    if stamps.offsets is not None and stamps.offsets.any():
-        times = times - np.nan_to_num(stamps.offsets).astype(np.int64)
+    times = timed.instants
     meters = meters_of(table, _keys(table, names, times, options, like))
     meters = joined_spellings(meters, times, findings)
     names = [name for name in names if name not in meters.keys]
 
-    given = ("load",) if timed.day_per_row else options.target
-    given = given or (find_target(names, numbers, findings),)
-    wide = is_wildcard(given, names)
-    present = [t for t in given if wide or not like or words.match_column(t, names)]
-    columns = named_targets(present, names, numbers)
-    # New rows keep the names that the stored series have, however their file spells them.
-    stored = [s.name.rpartition("/")[2] if meters.keys else s.name for s in like] if wide else given
-    called = {c: (like and words.match_column(c, stored)) or c for c in columns}
-    if like and not wide:
-        called = dict(zip(columns, present, strict=False))
-    targets = {called[column]: numbers.checked(column) for column in columns}
+    choice = Choice(options.target, options.sum)
+    if timed.day_per_row and not options.sum:
+        choice = Choice(("load",))
+    elif not (choice.target or choice.sum):
+        choice = find_load(names, numbers, findings)
+    asked = parse_unit(options.unit).name if options.unit else None
+    given, wide = choice.target, is_wildcard(choice.target, names)
+    if choice.sum:
+        named = named_terms(choice.sum, names, numbers)
+        terms = named if like else without_parts_of_totals(named, numbers, findings)
+        given = given[:1] or ("sum" if "load" in names and "load" not in named else "load",)
+        loads = {given[0]: summed(terms, numbers, asked, options.cumulative)}
+        called, choice = dict.fromkeys(named, given[0]), replace(choice, sum=as_option(terms))
+    else:
+        called = _named_loads(given, names, bool(meters.keys), like, numbers)
+        loads = {name: numbers.load(column, asked) for column, name in called.items()}
+    targets = {name: values for name, (values, _) in loads.items()}
 
-    others = [name for name in names if name not in called]
+    others = [name for name in names if name not in called and name not in choice.parts]
     if like:
         drivers = known_drivers(names, like, numbers)
     else:
-        drivers = find_drivers(others, columns, numbers, findings)
+        drivers = find_drivers(others, list(called), numbers, findings)
         if len(targets) > 1 and not wide:
             drivers = {name: Driver(values) for name, values in targets.items()} | drivers
         if flags is None:
             note_quality_columns(others, table, findings)
-    estimated = {
-        called[column]: numbers[table.estimated[column]].values == 1
-        for column in columns
-        if column in table.estimated
-    }
-    if flags is not None:
-        estimated = {name: flags | estimated.get(name, False) for name in targets}
-    asked = parse_unit(options.unit).name if options.unit else None
-    stated = {called[column]: stated_unit(column, numbers) for column in columns}
+    estimated = {} if flags is None else dict.fromkeys(targets, flags)
+    for column in called.keys() & table.estimated.keys():
+        marked = numbers[table.estimated[column]].values == 1
+        estimated[called[column]] = marked | estimated.get(called[column], False)
     units = {
-        name: (unit or asked) if len(given) > 1 else (asked or unit)
-        for name, unit in stated.items()
+        n: (unit or asked) if len(given) > 1 else (asked or unit) for n, (_, unit) in loads.items()
     }
+    for name, (_, unit) in loads.items():
+        if unit and unit != units[name]:
+            text = f"{quoted(name)} is said to be in {unit}, and is read as {asked}, unconverted."
+            findings.note("unit-overridden", text, stated=unit)
     unit_column = next((name for name in others if holds_units(name, table)), None)
+    unit_rows = category(table, unit_column) if unit_column else None
+    labels = (unit_rows.labels or ()) if unit_rows else ()
+    stated = {unit_in_header(f"[{label}]") for label in labels} or {u for _, u in loads.values()}
     return Roles(
         meters,
-        tuple(given if wide or like else columns),
+        tuple(given if wide or like or choice.sum else called),
+        choice.sum,
+        None if stated == {asked} else options.unit,
         targets,
         wide or len(given) > 1,
         units,
-        category(table, unit_column) if unit_column else None,
+        unit_rows,
         drivers,
         estimated,
         compare,
+        timed.stamps.lengths,
     )
+
+
+def _named_loads(
+    given: Sequence[str],
+    names: list[str],
+    keyed: bool,
+    like: Sequence[LoadSeries],
+    numbers: NumberReader,
+) -> dict[str, str]:
+    """The columns of `target`, each with the name that the stored series have for it, if any."""
+    wide = is_wildcard(given, names)
+    present = [t for t in given if wide or not like or words.match_column(t, names)]
+    columns = named_targets(present, names, numbers)
+    if like and not wide:
+        return dict(zip(columns, present, strict=False))
+    stored = [s.name.rpartition("/")[2] if keyed else s.name for s in like]
+    return {column: words.match_column(column, stored) or column for column in columns}
 
 
 def _keys(

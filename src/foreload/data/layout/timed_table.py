@@ -1,12 +1,13 @@
 """A source as rows that each have a stamp and a meter, whatever its layout was."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from foreload.arrays import Bools
+from foreload.arrays import Bools, Ints
 from foreload.data import limits
 from foreload.data import vocabulary as words
 from foreload.data.findings import Findings
@@ -14,11 +15,11 @@ from foreload.data.layout.day_rows import slot_columns, unstack_days
 from foreload.data.layout.meters import Meters
 from foreload.data.options import ReadOptions
 from foreload.data.sources.numbers import NumberReader
-from foreload.data.sources.table import Table, cell_text
+from foreload.data.sources.table import Table, cell_text, labels_of
 from foreload.data.timing.columns import TimeColumns, find_time_columns
 from foreload.data.timing.instants import DAY, NO_TIME, shown
 from foreload.data.timing.localising import StampedRows
-from foreload.data.timing.parsing import read_stamps
+from foreload.data.timing.parsing import read_lengths, read_stamps
 from foreload.data.timing.stamps import Stamps
 from foreload.errors import InputError
 from foreload.wording import counted, listed, quoted
@@ -41,6 +42,14 @@ class TimedTable:
             name for name in self.table.columns if name not in self.time.used + self.time.others
         ]
 
+    @cached_property
+    def instants(self) -> Ints:
+        """Each row's time, as exactly as it is known before the local clock is."""
+        offsets = self.stamps.offsets
+        if offsets is None or not offsets.any():
+            return self.stamps.wall
+        return self.stamps.wall - np.nan_to_num(offsets).astype(np.int64)
+
     def stamped_rows(self, meters: Meters, valued: Bools) -> StampedRows:
         runs = meters.codes
         if len(self.table.origins) > 1:
@@ -58,6 +67,7 @@ def timed_table(
     """Find and read the time of each row. Rows without one, such as footers, are left out."""
     if not len(table):
         raise InputError(f"There are no rows of data in {table.origins[0]}. Export it again.")
+    table = _rows_where(table, options) if options.where else table
     slots, shared = slot_columns(table, options.target)
     targets = filter(None, (words.match_column(name, table.columns) for name in options.target))
     dates = table.without([*slots, *targets])
@@ -66,6 +76,8 @@ def timed_table(
     if day_per_row:
         table, time = unstack_days(table, time, slots, shared, findings)
     stamps = read_stamps(table, time, options, findings, order_hint)
+    if not day_per_row:
+        stamps = replace(stamps, lengths=read_lengths(table, time, stamps, options))
     undated = stamps.wall == NO_TIME
     if undated.any():
         _report_undated(table, time, undated, findings)
@@ -74,6 +86,21 @@ def timed_table(
     return TimedTable(
         table, time, stamps, NumberReader(table, options.decimal, findings), day_per_row
     )
+
+
+def _rows_where(table: Table, options: ReadOptions) -> Table:
+    name, value = words.split_rule(options.where or "", "where")
+    if options.time and options.step and not words.match_column(name, table.columns):
+        return table  # A later delivery may hold the wanted rows alone.
+    column = words.find_column(name, table.columns, "where")
+    codes, labels = labels_of(table.columns[column])
+    wanted = np.array([label.casefold() == value.strip().casefold() for label in labels])
+    if not wanted.any():
+        raise InputError(
+            f"No row has {quoted(value)} in {quoted(column)} (`where`). It holds {listed(labels)}.",
+            code="no-such-rows",
+        )
+    return table.without([column]).take(np.flatnonzero(wanted[codes]))
 
 
 def _holds_days(stamps: Stamps) -> bool:

@@ -11,30 +11,49 @@ from foreload.data.findings import Findings
 from foreload.data.grid import MINUTES_PER_DAY, Grid, Step
 from foreload.data.layout.drivers import Driver
 from foreload.data.layout.meter_rows import MeterRows, report_rows, without_strays
+from foreload.data.layout.sums import is_net
 from foreload.data.options import ReadOptions
 from foreload.data.regular.aligning import align_observed
+from foreload.data.regular.checks import guess_unit, is_register
 from foreload.data.regular.latest_rows import with_latest_rows
-from foreload.data.regular.registers import register_at, use_per_interval
+from foreload.data.regular.periods import has_periods, is_longer_than, without_covering_rows
+from foreload.data.regular.registers import (
+    net_use,
+    use_per_interval,
+    without_offline_zeros,
+)
 from foreload.data.regular.resampling import (
     can_resample,
-    driver_in_bins,
-    gather,
     grid_from,
     resample,
     starting_at,
 )
 from foreload.data.regular.step_changes import latest_step, with_lengths, without_brief_step
+from foreload.data.regular.uneven import UnevenRows
 from foreload.data.series import LoadSeries
 from foreload.data.sources.table import Table
-from foreload.data.timing.instants import as_index, as_micros, as_timestamp, in_order
-from foreload.data.timing.placing import Placement, calendar_starts, check_span, place
-from foreload.data.timing.steps import find_step, gaps_in_minutes, parse_step, step_of
+from foreload.data.timing.instants import (
+    HOUR,
+    MINUTE,
+    as_micros,
+    as_timestamp,
+    in_order,
+)
+from foreload.data.timing.placing import (
+    Placement,
+    calendar_starts,
+    check_span,
+    keeps_no_beat,
+    place,
+)
+from foreload.data.timing.steps import find_step, gaps_in_minutes, is_uneven, parse_step, step_of
 from foreload.data.units import driver_kind, parse_unit
 from foreload.errors import InputError
 from foreload.wording import counted, quoted
 
 _FEW_READINGS = 12  # A series with fewer is too short to show a step of its own.
 _IRREGULAR_SHARE = 0.2  # With more readings than this off the grid, there is no grid.
+_OMITTED_SHARE = 0.1  # With fewer rows than this absent, nothing suggests logging on change.
 
 
 @dataclass
@@ -48,22 +67,37 @@ class Assembler:
     findings: Findings
     usual_step: Step | None = None  # For a series too short to show its own.
     source_steps: set[Step | None] = field(default_factory=set)  # Of each one's latest rows.
+    holds: list[int | None] = field(default_factory=list)  # For each that is logged on change.
+    rising: list[str] = field(default_factory=list)  # The series that look like registers.
     _cells: int = 0
 
     def __post_init__(self) -> None:
         # A register is read at an instant, whichever interval that is said to belong to.
         self.ends = self.ends and not self.options.cumulative
+        self._net = bool(self.options.cumulative) and is_net(self.options.sum)
 
     def series(self, meter: MeterRows, like: Grid | None = None) -> LoadSeries:
         """The meter on its own grid, the one that `resample` asks for, or the one of `like`."""
-        meter = without_strays(meter, self.table, self.findings)
+        meter = self._readings_only(without_strays(meter, self.table, self.findings), like)
+        self.holds.append(None)
         wanted = like
         if like is None and self.options.resample:
             first = as_timestamp(meter.times.min())
             wanted = grid_from(first, parse_step(self.options.resample), self.zone)
+        if like and not self.options.resample and is_longer_than(meter, like.step.minutes * MINUTE):
+            message = (
+                f"The new rows of {quoted(meter.name)} are of longer intervals than {like.step}."
+            )
+            raise InputError(
+                f"{message} Export them as before.", code="step-too-long", series=[meter.name]
+            )
         step = self._step(meter, like)
         if step is None:
-            return self._gathered(meter, wanted, "are less than a minute apart")
+            return self._uneven(meter, wanted, "are less than a minute apart", like)
+        if self.options.hold or (wanted and self._is_shared_out(meter, step, wanted, like)):
+            own = grid_from(as_timestamp(meter.times.min()), step, self.zone)
+            fits = MINUTES_PER_DAY % step.minutes == 0
+            return self._uneven(meter, wanted or (own if fits else None), "are uneven")
         regular = self._by_starts(meter, step)
         lengths = np.array([step.minutes]) if regular.lengths is None else regular.lengths
         finest, longest = step_of(int(np.gcd.reduce(lengths))), step_of(int(lengths.max()))
@@ -72,7 +106,11 @@ class Assembler:
         phase = readings if len(readings) else regular.times
         placement = place(regular.times, phase, finest, self.zone, anchor)
         if fault := self._irregularity(regular, placement, tolerant=like is None):
-            return self._gathered(meter, wanted, fault, daily=step.minutes > 60)
+            return self._uneven(meter, wanted, fault, like)
+        if not like and self._omits_repeats(meter, placement):
+            if self.options.cumulative and not wanted:  # A register's own step leaves no doubt.
+                wanted = placement.grid
+            return self._uneven(meter, wanted, "seem to be logged only when the value changes")
         if wanted and not can_resample(longest, wanted.step):
             raise InputError(
                 f"{quoted(meter.name)} has a step of {longest}, which does not make up intervals "
@@ -87,9 +125,48 @@ class Assembler:
         self.source_steps.add(latest_step(regular, step, self.table, self.findings))
         report_rows(regular, placement, self.table, self.findings)
         series = self._placed(regular, placement)
+        self._check_rising(meter, series.readings, sparse=step.minutes > MINUTES_PER_DAY)
         if wanted and wanted.step != finest:
-            series = with_latest_rows(self._resampled(series, wanted), meter, self.ends)
-        return _with_use(series)
+            series = with_latest_rows(self._resampled(series, meter, wanted), meter, self.ends)
+        elif self._net:
+            series = with_latest_rows(series, meter, self.ends)
+        return self._with_use(series)
+
+    def _readings_only(self, meter: MeterRows, like: Grid | None) -> MeterRows:
+        """The rows without totals of longer intervals, and without an offline register's zeros."""
+        finest = without_covering_rows(meter)
+        if count := len(meter.rows) - len(finest.rows):
+            text = f"{quoted(meter.name)}: left out {counted(count, 'total')} of longer intervals."
+            self.findings.note("several-resolutions", text, series=[meter.name], count=count)
+        # A register that has never counted is at zero, and not offline.
+        if not self.options.cumulative or not (like or np.nan_to_num(meter.readings).any()):
+            return finest
+        register = without_offline_zeros(finest.times, finest.readings)
+        if count := int(np.isnan(register).sum() - np.isnan(finest.readings).sum()):
+            text = f"{quoted(meter.name)}: {counted(count, 'reading')} of zero, taken for gaps."
+            self.findings.note("offline-zeros", text, series=[meter.name], count=count)
+        return replace(finest, readings=register)
+
+    def _check_rising(self, meter: MeterRows, values: Floats, sparse: bool) -> None:
+        if self.options.cumulative is None and is_register(meter, values, sparse):
+            self.rising.append(meter.name)
+
+    def _is_shared_out(self, meter: MeterRows, step: Step, wanted: Grid, like: Grid | None) -> bool:
+        """Whether the rows are of periods, such as bills, that do not make up those `wanted`."""
+        if like and has_periods(meter) and self.options.resample:
+            return True
+        sparse = step.minutes > MINUTES_PER_DAY and wanted.step.unit != "minute"
+        return sparse and bool(self.options.resample) and not can_resample(step, wanted.step)
+
+    def _omits_repeats(self, meter: MeterRows, placement: Placement) -> bool:
+        """Whether rows on a grid leave out the values that did not change."""
+        if self.options.step or len(meter.rows) > (1 - _OMITTED_SHARE) * placement.length:
+            return False
+        if not self.options.cumulative and meter.unit and parse_unit(meter.unit).is_amount:
+            return False
+        if self.options.resample and is_uneven(meter.reading_times()):
+            return True
+        return UnevenRows(meter, self.ends, None).on_change(bool(self.options.cumulative))
 
     def _step(self, meter: MeterRows, like: Grid | None) -> Step | None:
         if self.options.step:
@@ -122,8 +199,16 @@ class Assembler:
         astray = placement.astray[valued[placement.astray]]
         if step.unit == "minute" and MINUTES_PER_DAY % step.count and not self.options.step:
             return f"are mostly {step} apart, which does not divide a day"
+        jittery = step.unit == "minute" and len(placement.moved) > max(
+            _FEW_READINGS, _IRREGULAR_SHARE * len(valued)
+        )
+        if jittery and not self.options.step and keeps_no_beat(meter.reading_times(), step):
+            return "are uneven"
         short = tolerant and self.source_steps and valued.sum() < _FEW_READINGS
-        if placement.length and (short or len(astray) <= _IRREGULAR_SHARE * valued.sum()):
+        # A bill or a hand reading off the grid is no stray, and too much to lose.
+        kept_all = meter.until is not None or self.options.resample or self.options.cumulative
+        share = 0 if kept_all and step.minutes > MINUTES_PER_DAY else _IRREGULAR_SHARE
+        if placement.length and (short or len(astray) <= share * valued.sum()):
             return None
         example = meter.rows[astray[0] if len(astray) else 0]
         return f"do not keep to a step of {step}, as in {self.table.where(example)}"
@@ -134,105 +219,108 @@ class Assembler:
         if meter.lengths is not None and not self.options.cumulative:
             parts = meter.lengths // placement.grid.step.minutes
             placement = placement.spread(parts)
-            if self._is_summed(meter.name, meter.unit, "changes its step"):
+            if self._is_summed(meter, "changes its step"):
                 readings, compare = readings / parts, None if compare is None else compare / parts
         self._reserve(placement.grid, placement.length, meter)
         estimated = None
         if meter.estimated is not None:
             flags = np.where(np.isnan(meter.readings), np.nan, meter.estimated)
             estimated = placement.column(flags) == 1
+        values = placement.column(readings)
         return replace(
-            self._without_drivers(meter, placement.grid, placement.column(readings)),
+            meter.on(placement.grid, values),
+            register=values if self.options.cumulative else None,
             drivers={n: _placed_driver(n, d, meter, placement) for n, d in meter.drivers.items()},
             estimated=estimated,
             compare=None if compare is None else placement.column(compare),
         )
 
-    def _resampled(self, fine: LoadSeries, wanted: Grid) -> LoadSeries:
+    def _resampled(self, fine: LoadSeries, meter: MeterRows, wanted: Grid) -> LoadSeries:
         grid = starting_at(wanted, fine.grid.start)
         if fine.register is not None:
             return resample(fine, grid, summed=True)
-        summed = self._is_summed(fine.name, fine.unit, f"goes to a step of {grid.step}")
+        summed = self._is_summed(meter, f"goes to a step of {grid.step}")
         series = resample(fine, grid, summed)
         how = "summed" if summed else "averaged"
         self.findings.note(
             "resampled", f"Readings are {how} to a step of {grid.step}.", summed=summed
         )
         begun = np.unique(grid.locate(fine.grid.times(np.flatnonzero(~np.isnan(fine.readings)))))
-        if partial := np.isnan(series.readings[begun]).sum():
+        if partial := int(np.isnan(series.readings[begun]).sum()):
             self.findings.note(
                 "partial-intervals",
                 f"{quoted(fine.name)}: {counted(partial, 'interval')} of {grid.step} with only "
-                "some of the readings, counted as missing.",
+                "some of the readings, counted as missing."
+                + " If values are logged on change, give `hold`."
+                * (2 * partial > len(begun)),
                 series=[fine.name],
             )
         return series
 
-    def _gathered(
-        self, meter: MeterRows, wanted: Grid | None, fault: str, daily: bool = False
+    def _uneven(
+        self, meter: MeterRows, wanted: Grid | None, fault: str, like: Grid | None = None
     ) -> LoadSeries:
-        """Readings at uneven times, or seconds apart, gathered into intervals on request."""
-        problem, times = f"The stamps of {quoted(meter.name)} {fault}.", meter.times - self.ends
-        first = as_timestamp(times.min())
+        """Readings that keep to no grid, shared out to intervals on request."""
+        options, problem = self.options, f"The stamps of {quoted(meter.name)} {fault}."
+        if like and not (options.resample or options.hold):
+            message = f"{problem} Export the new rows like the earlier ones."
+            raise InputError(message, code="uneven-stamps", series=[meter.name])
+        hold = parse_step(options.hold).minutes * MINUTE if options.hold else None
+        rows = UnevenRows(meter, self.ends, hold)
+        first = as_timestamp(rows.meter.times[0] - self.ends)
         if wanted is None:
-            step = "1d" if daily else "1h"
-            self.findings.ask(
-                "uneven-stamps",
-                f"{problem} Choose a step with `resample`.",
-                {"resample": step},
-                series=[meter.name],
-            )
+            text = f"{problem} Choose a step with `resample`, or give their own with `step`."
+            step = rows.suggested_step
+            self.findings.ask("uneven-stamps", text, {"resample": step}, series=[meter.name])
             wanted = grid_from(first, parse_step(step), self.zone)
-        elif not self.options.resample:
-            raise InputError(f"{problem} Export the new rows like the earlier ones.")
         self.source_steps.add(None)
-        self.findings.note(
-            "gathered",
-            f"Readings are gathered into intervals of {wanted.step}.",
-            step=str(wanted.step),
-        )
+        self._check_rising(meter, rows.meter.readings, rows.sparse)
         grid = starting_at(wanted, first)
-        bins = grid.locate(as_index(times))
-        length = int(bins.max()) + 1
-        self._reserve(grid, length, meter)
-        if self.options.cumulative:
-            edges = as_micros(grid.times(np.arange(length)))
-            series = self._without_drivers(meter, grid, register_at(edges, times, meter.readings))
+        self._reserve(grid, rows.length_on(grid), meter)
+        if options.cumulative:
+            series, summed = rows.as_register(grid, self._net), False
+            held = rows.on_change(register=True)
         else:
-            summed = self._is_summed(meter.name, meter.unit, f"goes to a step of {grid.step}")
-            series = self._without_drivers(
-                meter, grid, gather(bins, times, meter.readings, length, summed)
+            summed = self._is_summed(meter, f"goes to a step of {grid.step}")
+            if summed and rows.sparse and not (rows.periods or options.stamps or self.ends):
+                self._ask_which_end(meter.name)
+            series, held = rows.as_load(grid, summed), not (summed or rows.sparse)
+        self.holds[-1] = rows.hold if held else None
+        text = f"Readings at uneven times are shared out to intervals of {wanted.step}."
+        text += f" Each holds until the next, for up to {rows.hold / HOUR:.0f} h (`hold`)." * held
+        self.findings.note("gathered", text, step=str(wanted.step))
+        spanning = rows.sparse or not summed
+        return self._with_use(with_latest_rows(series, rows.meter, self.ends, spanning))
+
+    def _ask_which_end(self, name: str) -> None:
+        if name not in self.rising:
+            self.findings.ask(
+                "start-or-end",
+                f"Each value of {quoted(name)} is the use over a period. Give `stamps='end'` if "
+                "its date ends that period, as a bill's does, or `stamps='start'` if it starts it.",
+                {"stamps": "end"},
             )
-            if meter.compare is not None:
-                series = replace(series, compare=gather(bins, times, meter.compare, length, summed))
-        drivers = {
-            name: driver_in_bins(bins, driver.values, length, driver.labels is not None)
-            for name, driver in meter.drivers.items()
-        }
-        estimated = None if meter.estimated is None else np.bincount(bins, meter.estimated) > 0
-        series = replace(series, drivers=drivers, estimated=estimated)
-        return _with_use(with_latest_rows(series, meter, self.ends))
 
-    def _without_drivers(self, meter: MeterRows, grid: Grid, values: Floats) -> LoadSeries:
-        labels = {name: d.labels for name, d in meter.drivers.items() if d.labels is not None}
-        register = values if self.options.cumulative else None
-        return LoadSeries(
-            meter.name,
-            grid,
-            values,
-            categories=labels,
-            unit=meter.unit,
-            register=register,
-            siblings=meter.siblings,
-        )
+    def _with_use(self, series: LoadSeries) -> LoadSeries:
+        """A register's readings become the use in each interval."""
+        if series.register is None:
+            return series
+        estimated = series.estimated
+        if estimated is not None:
+            estimated = estimated | np.append(estimated[1:], False)
+        if self._net:  # A stored register only rises, so this one goes on from its latest rows.
+            use = net_use(series.register)
+            return replace(series, readings=use, estimated=estimated, register=None)
+        return replace(series, readings=use_per_interval(series.register), estimated=estimated)
 
-    def _is_summed(self, name: str, unit: str | None, reason: str) -> bool:
-        if unit is None:
+    def _is_summed(self, meter: MeterRows, reason: str) -> bool:
+        name, unit = meter.name, meter.unit
+        if unit is None and name not in self.rising:
             self.findings.ask(
                 "unit-needed",
                 f"{quoted(name)} {reason}, and its unit decides between sum and mean. Give "
                 "`unit`: an amount such as kWh or m3 is summed, a rate such as kW or L/s averaged.",
-                {"unit": "kW"},
+                {"unit": guess_unit(meter)},
                 series=[name],
             )
         return unit is not None and parse_unit(unit).is_amount
@@ -242,16 +330,6 @@ class Assembler:
         check_span(grid, length, meter.name)
         self._cells += length * (1 + len(meter.drivers))
         limits.check("cells", self._cells)
-
-
-def _with_use(series: LoadSeries) -> LoadSeries:
-    """A register's readings become the use in each interval."""
-    if series.register is None:
-        return series
-    estimated = series.estimated
-    if estimated is not None:
-        estimated = estimated | np.append(estimated[1:], False)
-    return replace(series, readings=use_per_interval(series.register), estimated=estimated)
 
 
 def _placed_driver(name: str, driver: Driver, meter: MeterRows, placement: Placement) -> Floats:

@@ -4,34 +4,53 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from foreload.arrays import Floats
+from foreload.data import vocabulary as words
 from foreload.data.findings import Findings
-from foreload.data.options import ReadOptions
+from foreload.data.layout.meter_rows import MeterRows
 from foreload.data.regular.registers import looks_cumulative
 from foreload.data.series import LoadSeries
 from foreload.wording import counted, listed, quoted
 
 _FALLING_SHARE = 0.2  # A register that falls more often than this is no register.
+_FEWEST_NAMED, _FEWEST_SPARSE = 3, 9  # No season makes a load rise for nine months on end.
+_VOLUME = words.Words("volum* menge")
+_ENERGY = words.Words("energ* usage consum* conso *verbrauch* *verbruik *forbruk *forbrug")
 
 
-def check_registers(found: Sequence[LoadSeries], options: ReadOptions, findings: Findings) -> None:
-    """A register taken for a load, a load taken for a register, and a register's resets."""
-    if options.cumulative is None:
-        rising = [series.name for series in found if looks_cumulative(series.readings)]
-        problem = f"{listed(rising, 3)} never or hardly ever falls, like a meter's register"
-        if len(rising) * 2 >= len(found):
-            findings.ask(
-                "may-be-register",
-                f"{problem}. Give `cumulative=True` to read the use between readings, or "
-                "`cumulative=False` if it is the load itself.",
-                {"cumulative": True},
-                series=rising,
-            )
-        elif rising:
-            findings.note(
-                "may-be-register",
-                f"{problem}. If it is one, read it on its own with `cumulative=True`.",
-                series=rising,
-            )
+def is_register(meter: MeterRows, values: Floats, sparse: bool) -> bool:
+    """Whether a meter's `values`, in time order, rise as a register's do.
+
+    Few may rise by chance, so they need a name that says so, or to be `sparse`: days apart.
+    """
+    if words.REGISTER.within(f"{meter.name} {meter.column}"):
+        return looks_cumulative(values, _FEWEST_NAMED)
+    return looks_cumulative(values, _FEWEST_SPARSE) if sparse else looks_cumulative(values)
+
+
+def guess_unit(meter: MeterRows) -> str:
+    name = f"{meter.name} {meter.column}"
+    if words.FLOW.within(name):
+        return "L/s"
+    if words.WATER.within(name) or words.GAS.within(name) or _VOLUME.within(name):
+        return "m3"
+    return "kWh" if _ENERGY.within(name) else "kW"
+
+
+def check_registers(found: Sequence[LoadSeries], rising: list[str], findings: Findings) -> None:
+    """Series that are `rising` like registers, a load taken for a register, and resets."""
+    problem = f"{listed(rising, 3)} never or hardly ever falls, like a meter's register"
+    if len(rising) * 2 >= len(found):
+        findings.ask(
+            "may-be-register",
+            f"{problem}. Give `cumulative=True` to read the use between readings, or "
+            "`cumulative=False` if it is the load itself.",
+            {"cumulative": True},
+            series=rising,
+        )
+    elif rising:
+        text = f"{problem}. If it is one, read it on its own with `cumulative=True`."
+        findings.note("may-be-register", text, series=rising)
     for series in found:
         if series.register is None:
             continue

@@ -8,17 +8,24 @@ from foreload.arrays import Floats
 from foreload.data.layout.drivers import Driver
 from foreload.data.layout.meter_rows import MeterRows
 from foreload.data.series import LoadSeries, SourceRows
-from foreload.data.timing.instants import as_index, as_micros
+from foreload.data.timing.instants import NO_TIME, as_index, as_micros
 
 
-def with_latest_rows(series: LoadSeries, meter: MeterRows, ends: bool) -> LoadSeries:
-    """Two intervals are kept: of uneven stamps, a whole one shows how many to expect."""
+def with_latest_rows(
+    series: LoadSeries, meter: MeterRows, ends: bool, spanning: bool = False
+) -> LoadSeries:
+    """Two intervals are kept: of uneven stamps, a whole one shows how many to expect.
+
+    `spanning` rows are in order and each last to the next. Their blanks are kept, and so is the
+    value that held before them.
+    """
     valued = ~np.isnan(meter.readings)
     if not valued.any():
         return series
     starts = meter.times - ends
     last = series.grid.locate(as_index(starts[valued].max(keepdims=True)))
-    kept = meter.take(np.flatnonzero(valued & (starts >= as_micros(series.grid.times(last - 1)))))
+    recent = starts >= as_micros(series.grid.times(last - 1))
+    kept = meter.take(np.flatnonzero(np.append(recent[1:], True) if spanning else recent & valued))
     drivers = {name: d.values for name, d in kept.drivers.items() if d.labels is None}
     rows = SourceRows(kept.times, kept.readings, drivers, kept.estimated, kept.compare)
     return replace(series, latest_rows=rows)
@@ -47,6 +54,7 @@ def after_latest_rows(meter: MeterRows, latest: SourceRows | None) -> MeterRows:
         },
         estimated=joined(latest.estimated, meter.estimated, False) == 1 if flagged else None,
         compare=joined(latest.compare, meter.compare) if compared else None,
+        until=None if meter.until is None else np.append(np.full(kept.sum(), NO_TIME), meter.until),
     )
 
 

@@ -1,6 +1,7 @@
 """Cumulative meter registers: the use in each interval, through resets and rollovers."""
 
 import numpy as np
+import pandas as pd
 
 from foreload.arrays import Floats, Ints
 
@@ -9,29 +10,64 @@ _RISES_PER_FALL = 50  # A register is reset seldom; a load falls about as often 
 _LARGEST_USE = 3  # An interval's use is plausible up to this multiple of the usual high.
 
 
-def looks_cumulative(values: Floats) -> bool:
-    changes = np.diff(values[~np.isnan(values)])
+def looks_cumulative(values: Floats, fewest: int = _FEWEST_READINGS) -> bool:
+    """Whether at least `fewest` values rise as a register does. Zeros may be a meter offline."""
+
+    def changes_in(some: Floats) -> Floats:
+        return np.diff(some[np.abs(some) > 0])
+
+    if np.count_nonzero(changes_in(values[: len(values) // 10]) < 0) * _RISES_PER_FALL > len(
+        values
+    ):
+        return False  # A load shows itself early.
+    changes = changes_in(values)
     rises, falls = np.count_nonzero(changes > 0), np.count_nonzero(changes < 0)
     often = rises >= min(_FEWEST_READINGS, len(changes) / 2)
-    enough = len(changes) + 1 >= _FEWEST_READINGS
+    enough = len(changes) + 1 >= fewest
     return bool(enough and often and falls * _RISES_PER_FALL <= rises)
+
+
+def without_offline_zeros(times: Ints, register: Floats) -> Floats:
+    """A zero is no reading, unless the register goes on to count up from it."""
+    if register.all():
+        return register
+    rows = np.flatnonzero(~np.isnan(register))
+    rows = rows[np.argsort(times[rows], kind="stable")]
+    counted = rows[register[rows] != 0]
+    following = pd.Series(register[rows]).replace(0, np.nan).bfill().abs().to_numpy()
+    restarts = following <= _plausible_use(np.abs(np.diff(register[counted])), unknown=0)
+    result = register.copy()
+    result[rows[(register[rows] == 0) & ~restarts]] = np.nan
+    return result
+
+
+def net_use(register: Floats) -> Floats:
+    """The use of a register that runs both ways. A leap is a new meter, and no use."""
+    use = _differences(register)
+    return np.where(np.abs(use) > _plausible_use(np.abs(use)), np.nan, use)
+
+
+def _differences(register: Floats) -> Floats:
+    top = np.nanmax(np.abs(register), initial=1)
+    # Rounding takes off the noise of the subtraction.
+    return np.round(np.diff(register, append=np.nan), 13 - int(np.log10(top)))
+
+
+def _plausible_use(rises: Floats, unknown: float = np.inf) -> float:
+    rises = rises[rises > 0]
+    return _LARGEST_USE * float(np.quantile(rises, 0.99, method="lower")) if len(rises) else unknown
 
 
 def use_per_interval(register: Floats) -> Floats:
     """The next reading minus this one. It is unknown across a gap, a reset or a stray reading."""
-    use = np.diff(register, append=np.nan)
-    top = np.nanmax(np.abs(register), initial=1)
-    use = np.round(use, 13 - int(np.log10(top)))  # Takes off the noise of the subtraction.
+    use = _differences(register)
     present = np.flatnonzero(~np.isnan(register))
-    values, ordinary = register[present], use[use > 0]
-    plausible = (
-        _LARGEST_USE * np.quantile(ordinary, 0.99, method="lower") if len(ordinary) else np.inf
-    )
+    values, plausible = register[present], _plausible_use(use)
     falls = np.flatnonzero(np.diff(values) < 0)
     for fall, next_fall in zip(falls, [*falls[1:], len(values)][: len(falls)], strict=True):
         high, low = values[fall], values[fall + 1]
         if present[fall + 1] == present[fall] + 1:
-            use[present[fall]] = _rolled_over(high, low, float(plausible))
+            use[present[fall]] = _rolled_over(high, low, plausible)
         if fall and values[fall - 1] <= low:  # A stray high reading, and back.
             use[present[fall - 1]] = np.nan
         elif np.isnan(use[present[fall]]):  # After stray low readings, a leap to the old level.
@@ -42,17 +78,28 @@ def use_per_interval(register: Floats) -> Floats:
     return use
 
 
-def register_at(edges: Ints, times: Ints, register: Floats) -> Floats:
-    """The register at the `edges` of intervals, from the readings on either side of each."""
-    rows = np.flatnonzero(~np.isnan(register))
-    rows = rows[np.argsort(times[rows], kind="stable")]
-    times, register = times[rows], register[rows]
-    if len(times) < 2 or len(edges) < 2:
-        return np.full(len(edges), np.nan)
+def with_silences(times: Ints, register: Floats, usual: int, hold: float) -> tuple[Ints, Floats]:
+    """A register that is logged on change, with the unmoved value put back before each new one.
+
+    A silence that ends in a leap was an outage. With too few rises to tell, `hold` decides.
+    """
+    gaps, rises = np.diff(times), np.abs(np.diff(register))
+    ordinary = rises[gaps <= 1.5 * usual]
+    still = rises <= _plausible_use(ordinary) if len(ordinary) >= _FEWEST_READINGS else gaps <= hold
+    at = np.flatnonzero((gaps > 1.5 * usual) & still) + 1
+    return np.insert(times, at, times[at] - usual), np.insert(register, at, register[at - 1])
+
+
+def register_at(edges: Ints, times: Ints, register: Floats, longest: float, net: bool) -> Floats:
+    """The register at the `edges` of intervals, from the ordered readings on either side of each.
+
+    Across a gap of more than `longest`, the use would be spread evenly and pass for a measurement.
+    """
+    if len(times) < 2:
+        return np.where(np.isin(edges, times), register.sum(), np.nan)
     after = np.clip(np.searchsorted(times, edges), 1, len(times) - 1)
     rise, gap = register[after] - register[after - 1], times[after] - times[after - 1]
-    # Across a longer gap, the use would be spread evenly and pass for a measurement.
-    known = (rise == 0) | ((rise > 0) & (gap <= 2 * (edges[1] - edges[0]))) | np.isin(edges, times)
+    known = (rise == 0) | (((rise > 0) | net) & (gap <= longest)) | np.isin(edges, times)
     return np.where(known, np.interp(edges, times, register, np.nan, np.nan), np.nan)
 
 

@@ -10,7 +10,7 @@ from foreload.data.grid import Grid, Step, from_wall, to_wall
 from foreload.data.series import LoadSeries
 
 # A mean stands with this share of its parts. A sum needs them all, or it would be too low.
-_SHARE_FOR_A_MEAN = 0.9
+SHARE_FOR_A_MEAN = 0.9
 
 
 def grid_from(first: pd.Timestamp, step: Step, zone: str | None) -> Grid:
@@ -49,7 +49,7 @@ def resample(series: LoadSeries, grid: Grid, summed: bool) -> LoadSeries:
         if summed:
             return np.where(share == 1, np.bincount(bins, np.nan_to_num(values), length), np.nan)
         under_way = edges[1:] > np.max(np.flatnonzero(present), initial=-1) + 1
-        enough = (share >= _SHARE_FOR_A_MEAN) & ~under_way
+        enough = (share >= SHARE_FOR_A_MEAN) & ~under_way
         return np.where(enough, _means(bins, values, length, hours), np.nan)
 
     drivers = {
@@ -70,15 +70,14 @@ def resample(series: LoadSeries, grid: Grid, summed: bool) -> LoadSeries:
     )
 
 
-def gather(bins: Ints, times: Ints, values: Floats, length: int, summed: bool) -> Floats:
-    """The sum or mean, in each bin, of readings at uneven times."""
-    present = np.flatnonzero(~np.isnan(values))[::-1]
-    rows = present[np.unique(times[present], return_index=True)[1]]  # The last of each time.
+def sum_in_bins(bins: Ints, values: Floats, length: int) -> Floats:
+    """The sum, in each bin, of amounts that were counted at uneven times, given in their order."""
+    rows = np.flatnonzero(~np.isnan(values))
     counts = np.bincount(bins[rows], minlength=length)
-    result = _means(bins[rows], values[rows], length) * (counts if summed else 1)
+    result = _means(bins[rows], values[rows], length) * counts
     if len(rows):
         edges = bins[rows[[0, -1]]]  # The data may begin and end within an interval.
-        result[edges[counts[edges] < _SHARE_FOR_A_MEAN * np.median(counts[counts > 0])]] = np.nan
+        result[edges[counts[edges] < SHARE_FOR_A_MEAN * np.median(counts[counts > 0])]] = np.nan
     return result
 
 

@@ -1,27 +1,27 @@
-"""Delimited text: its encoding, its separator and its cells."""
+"""Delimited text: its separator and its cells."""
 
-import codecs
 import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, pairwise
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from foreload.data import limits
 from foreload.data.findings import Findings
-from foreload.data.sources.header import HEAD_ROWS, find_header, headed_table
-from foreload.data.sources.nem12 import is_nem12, read_nem12
-from foreload.data.sources.table import TEXT, Table, plain
+from foreload.data.formats.nem12 import is_nem12, read_nem12
+from foreload.data.options import ReadOptions
+from foreload.data.sources.blocks import block_starts, combined
+from foreload.data.sources.header import HEAD_ROWS, Header, find_header, headed_table
+from foreload.data.sources.table import TEXT, Table, is_text, plain
 from foreload.errors import InputError
-from foreload.wording import quoted
 
-# A file of numbers has too few letters to tell code pages apart, so any other must be named.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _SEPARATORS = "\t;|,"  # On a tie the comma loses: it may be a decimal mark.
 _FIGURE = re.compile(r'\W?\d[^\t;|"]*')
 _HEAD_BYTES = 2**21
@@ -32,40 +32,19 @@ _PLAIN_STAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d)?")
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,11})(\.\d+)?")
 
 
-def read_delimited(data: bytes, origin: str, encoding: str | None, findings: Findings) -> Table:
-    data = _as_utf8(data, origin, encoding).replace(b"\0", b"")
-    if re.match(rb"\s*(<[?!a-zA-Z]|\{|\[\s*[{\[]|%PDF)", data):
-        raise InputError(
-            f"{origin} holds HTML, XML, JSON or PDF, not a table. Save it as CSV, Excel or Parquet."
-        )
+def read_delimited(
+    data: bytes, origin: str, options: ReadOptions, findings: Findings
+) -> list[Table]:
+    """The table in UTF-8 text, or those that are stacked in it."""
     try:
-        return _parse(data, origin, findings)
+        return _parse(data, origin, options, findings)
     except csv.Error:
         raise InputError(
             f"{origin} is not delimited text, or a quotation mark in it is never closed."
         ) from None
 
 
-def _as_utf8(data: bytes, origin: str, encoding: str | None) -> bytes:
-    from charset_normalizer import from_bytes
-
-    try:
-        choices = [codecs.lookup(encoding).name] if encoding else _ENCODINGS
-    except (LookupError, ValueError):
-        raise InputError(
-            f"`encoding` {quoted(encoding)} is unknown. Try cp1250 or cp932."
-        ) from None
-    # With so small a sample, only validity decides. Figures look like no language's text.
-    text = from_bytes(data, steps=1, chunk_size=1, threshold=10, cp_isolation=choices).best()
-    if text is None:
-        raise InputError(
-            f"{origin} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. If it is a "
-            "table, save it as UTF-8 or name its encoding, as in `encoding='cp932'`."
-        )
-    return data if text.encoding == "utf_8" and not text.bom else str(text).encode()
-
-
-def _parse(data: bytes, origin: str, findings: Findings) -> Table:
+def _parse(data: bytes, origin: str, options: ReadOptions, findings: Findings) -> list[Table]:
     top = data[:_HEAD_BYTES].decode(errors="ignore")  # The cut may fall within a character.
     separator = _find_separator(top)
     if separator == " ":
@@ -76,25 +55,58 @@ def _parse(data: bytes, origin: str, findings: Findings) -> Table:
         limits.check("columns", len(row), origin)
         head.append(row)
         ends.append(stream.tell())
+    if not is_nem12(head) and len(block_starts(head)) == 1:
+        header = find_header(head, origin)
+        width, room = _widths(head, header)
+        start, columns = len(top[: ends[header.body]].encode()), None
+        if width <= room:
+            if len(data) > _LARGE_BYTES and separator == ",":
+                columns = _even_columns(data, start, ",", _plain_types(head[header.body :], width))
+            columns = columns or _even_columns(data, start, separator, [TEXT] * width)
+        if columns and not _may_hold_headers(columns):
+            return [replace(headed_table(header, columns, origin), separator=separator)]
+    rows = list(_rows(io.StringIO(data.decode(), newline=""), separator))
     if is_nem12(head):
-        return read_nem12(
-            _rows(io.StringIO(data.decode(), newline=""), separator), origin, findings
-        )
-    header = find_header(head, origin)
-    start = len(top[: ends[header.body]].encode())
+        return [read_nem12(rows, origin, options, findings)]
+    edges = pairwise([*block_starts(rows), len(rows)])
+    blocks = [_block(rows[start:stop], start, separator, origin) for start, stop in edges]
+    return combined(blocks, origin, findings)
+
+
+def _widths(head: Sequence[Sequence[str]], header: Header) -> tuple[int, int]:
+    """The usual number of cells in a row, and the most that the header has room for."""
     widths = Counter(len(row) for row in head[header.body :] if row)
     width = widths.most_common(1)[0][0] if widths else len(header.names)
     named = max((at + 1 for at, name in enumerate(header.names) if name), default=0)
     # A header that ends in a separator leaves room for a column without a name.
     room = max(named, len(head[len(header.titles)])) if named else limits.LIMITS["columns"][0]
-    columns = None
-    if width <= room:
-        if len(data) > _LARGE_BYTES and separator == ",":
-            columns = _even_columns(data, start, ",", _plain_types(head[header.body :], width))
-        columns = columns or _even_columns(data, start, separator, [TEXT] * width)
-    if columns is None:
-        columns = _ragged_columns(data[start:].decode(), separator, room, header.body + 1, origin)
-    return replace(headed_table(header, columns, origin), separator=separator)
+    return width, room
+
+
+def _may_hold_headers(columns: list[pa.Array]) -> bool:
+    """Whether some row has several words and no figure."""
+    if len(columns) < 2 or not all(map(is_text, columns)):
+        return False
+    rows = pa.table(columns[:12], names=[str(at) for at in range(len(columns[:12]))])
+    # The first byte settles nearly every row, and far more quickly than a pattern does.
+    _, offsets, text = columns[0].buffers()
+    starts = np.frombuffer(offsets, np.int64)[columns[0].offset :][: len(rows)]
+    if text is not None and text.size:
+        firsts = np.frombuffer(text, np.uint8).take(starts, mode="clip")
+        rows = rows.take(np.flatnonzero(firsts - ord("0") > 9))
+    for name in rows.column_names:
+        figures = pc.match_substring_regex(rows[name], r"^\W*\d").fill_null(False)
+        rows = rows.filter(pc.invert(figures))
+    return sum(column.null_count < len(column) for column in rows.columns) > 1
+
+
+def _block(rows: list[list[str]], first: int, separator: str, origin: str) -> Table:
+    """The table in `rows`, which follow `first` other rows of their file."""
+    header = find_header(rows[:HEAD_ROWS], origin)
+    _, room = _widths(rows[:HEAD_ROWS], header)
+    columns = _ragged_columns(rows[header.body :], separator, room, first + header.body + 1, origin)
+    table = headed_table(header, columns, origin)
+    return replace(table, rows=table.rows + first, separator=separator)
 
 
 def _rows(stream: io.StringIO, separator: str) -> Iterator[list[str]]:
@@ -113,8 +125,9 @@ def _find_separator(head: str) -> str:
         return " "
 
     def merit(mark: str) -> tuple[int, int]:
-        middle = even[mark][len(even[mark]) // 2]
-        return sum(bool(_FIGURE.fullmatch(cell)) for cell in middle), len(even[mark])
+        middle = even[mark][len(even[mark]) // 2 :][:3]  # One may be another block's header.
+        figures = max(sum(bool(_FIGURE.fullmatch(cell)) for cell in row) for row in middle)
+        return figures, len(even[mark])
 
     return max((mark for mark in even if len(even[mark]) > 0.4 * most), key=merit, default=",")
 
@@ -180,10 +193,9 @@ def _even_columns(
 
 
 def _ragged_columns(
-    body: str, separator: str, room: int, first: int, origin: str
+    rows: list[list[str]], separator: str, room: int, first: int, origin: str
 ) -> list[pa.Array]:
     """The columns of a body with footers, short rows or notes. No row may overflow the header."""
-    rows = list(_rows(io.StringIO(body, newline=""), separator))
     for number, row in enumerate(rows, first):
         if len(row) > room:
             if any(cell.strip() for cell in row[room:]) and _is_figures(row):

@@ -1,5 +1,6 @@
 """pandas, Polars and Arrow tables, and Parquet files."""
 
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -63,6 +64,9 @@ def read_parquet(file: Path | bytes, origin: str, selection: Selection | None) -
         with pq.ParquetFile(pa.BufferReader(file) if isinstance(file, bytes) else file) as opened:
             names, rows = opened.schema_arrow.names, opened.metadata.num_rows
             limits.check("columns", len(names), origin)
+            int96 = [column.name for column in opened.schema if column.physical_type == "INT96"]
+            by_pandas = (opened.schema_arrow.pandas_metadata or {}).get("columns", ())
+            described = {column.get("field_name"): column for column in by_pandas}
             key = selection and selection.key_among(names)
             if selection and key and selection.keep is not None:
                 table = _rows_of(opened, key, selection.keep)
@@ -75,8 +79,30 @@ def read_parquet(file: Path | bytes, origin: str, selection: Selection | None) -
                 table = opened.read()
     except (pa.ArrowException, OSError):
         raise InputError(f"{origin} is a damaged Parquet file. Export it again.") from None
-    names = ["index" if name.startswith("__index_level_") else name for name in table.column_names]
-    return Table.of(names, list(map(plain, table.columns)), origin)
+    names, columns = [], []
+    for field, column in zip(table.schema, table.columns, strict=True):
+        unnamed = field.name.startswith("__index_level_")
+        column = _as_written(field, column, field.name in int96, described.get(field.name, {}))
+        if not (unnamed and pa.types.is_integer(column.type)):  # Row numbers, in any order.
+            timed = pa.types.is_timestamp(column.type) and "time" not in table.column_names
+            names.append(("time" if timed else "index") if unnamed else field.name)
+            columns.append(column)
+    return Table.of(names, columns, origin)
+
+
+def _as_written(
+    field: pa.Field, column: pa.ChunkedArray, is_int96: bool, described: dict[str, Any]
+) -> pa.Array:
+    """A column of a Parquet file, given how pandas `described` it if pandas wrote it."""
+    if period := re.fullmatch(r"period\[(.+)\]", described.get("numpy_type", "")):
+        chunks = [getattr(chunk, "storage", chunk) for chunk in column.chunks]
+        ordinals = pa.chunked_array(chunks, pa.int64()).fill_null(pd.NaT.value).to_numpy()
+        return _column(pd.PeriodIndex.from_ordinals(ordinals, freq=period[1]).to_series())
+    # Spark and Hive write instants as INT96, which has no place to say that they are UTC.
+    if is_int96 and described.get("pandas_type") != "datetime" and not field.type.tz:
+        zone = (described.get("metadata") or {}).get("timezone", "UTC")
+        return plain(column.cast(pa.timestamp(field.type.unit, zone)))
+    return plain(column)
 
 
 def _rows_of(opened: Any, key: str, keep: Collection[str]) -> pa.Table:

@@ -19,7 +19,7 @@ HEAD_ROWS = 300  # Title rows may fill up to half of these.
 _HEADER_ROWS = 6  # Group names, names, descriptions and units may be stacked this high.
 _STAMP = re.compile(
     r"^\W*(\w{2,10}\W+)?(\d{4}\W\d\d?\W\d|\d\d?\W{1,2}\w{1,9}\W{1,2}\d\d|\d\d?:\d\d|\d{4}-\d\d$"
-    r"|\d{4}年|[^\W\d]{3,9}\W{1,2}(\d\d?\W+)?\d{4}$)"
+    r"|\d{8}[T:]\d{4}|\d{4}年|[^\W\d]{3,9}\W{1,2}(\d\d?\W+)?\d{4}$)"
 )
 _NUMBER = re.compile(r"[\W_]{0,3}\d[\d\s.,'’]*([eE][-+]?\d+)?[\W_]{0,3}")
 _UNIT = re.compile(
@@ -50,7 +50,7 @@ def find_header(head: Sequence[Sequence[str]], origin: str) -> Header:
     anchor = next((column for column in typed if kinds[column] == "stamp"), min(typed, default=0))
 
     def is_data(index: int) -> bool:
-        return _kind(rows[index][anchor]) == kinds.get(anchor) and not _counts_up(rows[index])
+        return cell_kind(rows[index][anchor]) == kinds.get(anchor) and not _counts_up(rows[index])
 
     def is_wide(index: int) -> bool:
         blank = sum(not rows[index][column] for column in kinds)
@@ -58,19 +58,31 @@ def find_header(head: Sequence[Sequence[str]], origin: str) -> Header:
 
     def merit(index: int) -> tuple[bool, int, bool, int]:
         row = rows[index]
-        units = _is_units(row, rows[index - 1] if index else [""] * width, typed, anchor)
-        texts = sum(_kind(row[column]) == "text" for column in typed)
+        above = rows[index - 1] if index else [""] * width
+        apart = not any(above) or "number" in map(cell_kind, above)
+        after_facts = bool(index) and apart and words.TIME.within(row[anchor])
+        units = not after_facts and _is_units(row, above, typed, anchor)
+        texts = sum(cell_kind(row[column]) == "text" for column in typed)
         return not units, texts, words.TIME.within(row[anchor]), index
+
+    def heads_a_table(index: int) -> bool:
+        """Whether a row of names that opens with the time stands after a blank line."""
+        named = all(cell_kind(rows[index][column]) == "text" for column in typed)
+        return named and not any(rows[index - 1]) and words.TIME.within(rows[index][anchor])
 
     if not typed:
         named = next(filter(is_wide, filled), filled[0])
         return Header(rows[named], named + 1, rows[:named], [""] * width)
     block: list[int] = []
     for at, index in enumerate(filled[: len(filled) // 2 + _HEADER_ROWS]):
-        if not is_data(index):
+        if any(map(heads_a_table, filled[at + 1 : at + 3])) and len(filled) > at + 5:
+            block = []  # Facts about the table, which may look like its rows.
+        elif not is_data(index):
             # Rows of data with a faulty stamp must not push the header out.
-            faulty = _kind(rows[index][anchor]) != "text" or re.search(r"\d", rows[index][anchor])
-            figures = any(_kind(rows[index][column]) == "number" for column in typed)
+            faulty = cell_kind(rows[index][anchor]) != "text" or re.search(
+                r"\d", rows[index][anchor]
+            )
+            figures = any(cell_kind(rows[index][column]) == "number" for column in typed)
             if not (faulty and figures and any(map(is_wide, block))) or _counts_up(rows[index]):
                 block = [*block[1 - _HEADER_ROWS :], index]
         elif wide := list(filter(is_wide, block)):
@@ -91,28 +103,41 @@ def headed_table(header: Header, columns: Sequence[pa.Array], origin: str) -> Ta
     stated = dict(
         zip(table.columns, (dict(enumerate(header.units)).get(at) for at in kept), strict=True)
     )
-    titles = [" ".join(row).strip() for row in header.titles]
-    for title in titles:
-        if words.UNIT.within(title):
-            stated[""] = title
-    for labels, values in pairwise(header.titles):  # Or a row of labels above a row of values.
-        for label, value in zip(labels, values, strict=True):
-            if words.UNIT.spell(label) and _unit_in(value):
-                stated[""] = value
     units = {name: unit for name, text in stated.items() if text and (unit := _unit_in(text))}
-    return replace(table, rows=table.rows + header.body, units=units, titles=tuple(titles))
+    titles = [" ".join(row).strip() for row in header.titles]
+    # A row of labels may stand above a row of values, or above their units and then the values.
+    for labels, values in (
+        *pairwise(header.titles),
+        *zip(header.titles, header.titles[2:], strict=False),
+    ):
+        pairs = [pair for pair in zip(labels, values, strict=True) if all(pair)]
+        if len(pairs) > 1 and all(cell_kind(label) == "text" for label, _ in pairs):
+            titles += [f"{label}: {value}" for label, value in pairs]
+    return with_titles(replace(table, rows=table.rows + header.body, units=units), titles)
+
+
+def with_titles(table: Table, titles: Sequence[str]) -> Table:
+    """The table under these lines, which may give the unit of its load."""
+    stated = [
+        _unit_in(title.rpartition(":")[2].strip()) or _unit_in(title)
+        for title in titles
+        if words.UNIT.within(title)
+    ]
+    units = {"": found[-1]} if (found := list(filter(None, stated))) else {}
+    return replace(table, titles=tuple(titles), units=table.units | units)
 
 
 def has_stamps(table: Table) -> bool:
     return any(
-        _kind(cell_text(cell)) == "stamp"
+        cell_kind(cell_text(cell)) == "stamp"
         for column in table.columns.values()
         for cell in sample(column, 5).to_pylist()
     )
 
 
 @lru_cache(maxsize=4096)
-def _kind(cell: str) -> str:
+def cell_kind(cell: str) -> str:
+    """Whether a cell holds a "stamp", a "number" or "text"; "" if it holds no value."""
     if _STAMP.match(cell) and not re.fullmatch(r"\W?\d{1,3}([.,\s'’]\d{3})+([.,]\d+)?\D*", cell):
         return "stamp"
     if _NUMBER.fullmatch(cell):
@@ -124,7 +149,7 @@ def _column_kinds(body: list[list[str]]) -> dict[int, str]:
     """The usual kind of each column that is mostly filled."""
     kinds = {}
     for column, cells in enumerate(zip(*body, strict=True)):
-        counts = Counter(filter(None, map(_kind, reversed(cells))))
+        counts = Counter(filter(None, map(cell_kind, reversed(cells))))
         if counts and (counts.total() * 3 >= len(cells) or counts["stamp"] > 1):
             kinds[column] = counts.most_common(1)[0][0]
     return kinds
@@ -149,7 +174,7 @@ def _is_units(row: list[str], above: list[str], typed: list[int], anchor: int) -
     if not others or np.mean([is_unit(row[column]) for column in others]) <= 0.5:
         return False
     # `Time, kWh, kWh` gives the units of the names above it, if there are any.
-    names = {above[column] for column in others if _kind(above[column]) == "text"}
+    names = {above[column] for column in others if cell_kind(above[column]) == "text"}
     headed = len(names) == len(others) > 1 and (
         not above[anchor] or words.TIME.within(above[anchor])
     )
@@ -158,8 +183,10 @@ def _is_units(row: list[str], above: list[str], typed: list[int], anchor: int) -
 
 def _header(rows: list[list[str]], named: int, first: int, typed: list[int], anchor: int) -> Header:
     names, units, body = list(rows[named]), [""] * len(rows[named]), named + 1
+    if names[0].startswith("#"):  # A header that is written as a comment.
+        names[0] = re.sub(r"^#+\s+(?!of\b)(?=\w)|^#(?=[^\W\d])", "", names[0])
     for index in range(named + 1, first):
-        if any(_kind(rows[index][column]) in ("number", "stamp") for column in typed):
+        if any(cell_kind(rows[index][column]) in ("number", "stamp") for column in typed):
             break  # A row of data with a fault in it.
         body = index + 1
         units = [unit or cell for unit, cell in zip(units, rows[index], strict=True)]

@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from foreload.data import limits
-from foreload.data.findings import Findings
+from foreload.data.findings import Findings, about_weather
+from foreload.data.formats.nem12 import latest_versions
 from foreload.data.options import ReadOptions
 from foreload.data.sources.files import FileReader
 from foreload.data.sources.frames import Selection, is_frame, read_frame
 from foreload.data.sources.sql import is_url, read_query
 from foreload.data.sources.table import Table, join
+from foreload.data.sources.text import codec_name
 from foreload.errors import InputError
 
 
@@ -25,14 +27,18 @@ class Loaded:
 
 
 def load(
-    source: Any, options: ReadOptions, findings: Findings, selection: Selection | None = None
+    source: Any,
+    options: ReadOptions,
+    findings: Findings,
+    selection: Selection | None = None,
+    code_page: str | None = None,
 ) -> Table:
     """The rows of a path, open file, frame or database URL, or of a list of these in its order."""
     if isinstance(source, Loaded):
         findings.notes += source.findings.notes
         findings.questions += source.findings.questions
         return source.table
-    reader = FileReader(options, findings, selection)
+    reader = FileReader(options, findings, selection, code_page)
     sources = source if isinstance(source, list | tuple) else [source]
     limits.check("files", len(sources))
     tables = [table for part in sources for table in _tables(part, reader)]
@@ -42,12 +48,15 @@ def load(
             findings.note("empty-files", f"No rows in {', '.join(empty[:5])}.", files=empty)
         elif not filled:
             return tables[0]
-    return join(filled) if filled else Table.of([], [], "the source")
+    return latest_versions(join(filled)) if filled else Table.of([], [], "the source")
 
 
 def load_weather(source: Any, options: ReadOptions, findings: Findings) -> Table:
-    """The options that describe the load's file say nothing of this one."""
-    return load(source, ReadOptions(query=options.weather_query), findings)
+    """A weather file that is not Unicode is taken to be in the load's code page."""
+    named = codec_name(options.encoding or "utf-8")
+    code_page = None if named.startswith("utf") else named
+    with about_weather(findings, options) as own:
+        return load(source, options.for_weather(), own, code_page=code_page)
 
 
 def is_on_disk(source: Any) -> bool:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 import numpy as np
 import pyarrow as pa
@@ -12,9 +13,9 @@ import pyarrow.compute as pc
 from foreload.arrays import Bools, Floats
 from foreload.data.findings import Findings
 from foreload.data.sources.table import TEXT, Table, distinct, is_text, sample
-from foreload.data.units import unit_in_header
+from foreload.data.units import conversion, unit_in_header
 from foreload.data.vocabulary import Words, is_missing
-from foreload.wording import counted, quoted
+from foreload.wording import counted, listed, quoted
 
 _OTHER_MARK = {".": ",", ",": "."}
 _EXACT = r"-?\d+(\.\d+)?[eE][-+]?\d+"  # Reads the same whatever the file's decimal mark is.
@@ -61,6 +62,7 @@ class NumberReader:
     findings: Findings
     marks: dict[str, str] = field(default_factory=dict)  # The mark used in each column.
     _read: dict[str, NumberColumn] = field(default_factory=dict)
+    _affixes: dict[str, list[str | None]] = field(default_factory=dict)  # Units, by part.
     _shown: dict[int, set[str]] = field(default_factory=dict)
 
     def __getitem__(self, name: str) -> NumberColumn:
@@ -78,8 +80,33 @@ class NumberReader:
                 return False
         return self[name].is_numeric
 
+    def unit_of(self, name: str) -> str | None:
+        """The unit in a load's header, in a row below it, beside its numbers or in a title."""
+        units, affix = self.table.units, unit_in_header(self[name].affix or "")
+        return unit_in_header(name) or units.get(name) or affix or units.get("")
+
+    def load(self, name: str, asked: str | None) -> tuple[Floats, str | None]:
+        """A load's values and their unit. Parts in different units are converted to one."""
+        unit, titled = self.unit_of(name), self.table.part_units.get("", ())
+        levels = (self.table.part_units.get(name, ()), self._affixes.get(name, ()), titled)
+        parts = [next(filter(None, stated), unit) for stated in zip_longest(*levels)]
+        if set(parts) <= {unit}:
+            return self._reported(name), unit
+        unit = asked if conversion(unit, asked) else unit
+        factors = [conversion(part, unit) for part in parts]
+        if None in factors:
+            units = listed(dict.fromkeys(parts))
+            self.findings.ask("mixed-units", f"{quoted(name)} comes in {units}. Use one unit.")
+        else:
+            text = f"{quoted(name)} is converted to {unit} where it has another unit."
+            self.findings.note("converted-units", text, column=name, unit=unit)
+        return self._reported(name) * np.array(factors, float)[self.table.parts], unit
+
     def checked(self, name: str) -> Floats:
-        """The values of a column that is put to use, with its faults reported."""
+        """The values of a column that is put to use, in one unit and with its faults reported."""
+        return self.load(name, None)[0] if name in self.table.part_units else self._reported(name)
+
+    def _reported(self, name: str) -> Floats:
         read = self[name]
         if read.ambiguous_cell:
             mark = "." if "." in read.ambiguous_cell else ","
@@ -120,6 +147,9 @@ class NumberReader:
             self._text(name, column[start:stop], parts[start])
             for start, stop in zip(starts, [*starts[1:], len(parts)], strict=True)
         ]
+        self._affixes[name] = [None] * len(self.table.origins)
+        for start, piece in zip(starts, pieces, strict=True):
+            self._affixes[name][parts[start]] = unit_in_header(piece.affix or "")
         faults = [
             np.zeros(len(p.values), bool) if p.unreadable is None else p.unreadable for p in pieces
         ]

@@ -1,6 +1,7 @@
 """A query on a database. No part of the URL ever reaches a message."""
 
 import re
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
@@ -32,12 +33,12 @@ def read_query(source: Any, query: str | None) -> Table:
         raise InputError("Reading a database needs: pip install 'foreload[sql]'") from None
     if not query:
         raise InputError("A database needs `query`, with a SELECT statement or a table's name.")
-    if re.fullmatch(r"\w+(\.\w+)?", query.strip()):
-        query = f"SELECT * FROM {query}"
+    if _has_several_statements(query):
+        raise InputError("`query` must be one statement. Remove the semicolon within it.")
     url = None
     # Errors are raised after their handlers, so that none carries the driver's along.
     try:
-        url = sqlalchemy.make_url(text)
+        url = _with_driver(sqlalchemy.make_url(text))
         if "@" in f"{url.host}{url.database if url.host else ''}":
             reason = f"Its URL has a second @. {_FORM}"
         else:
@@ -50,6 +51,37 @@ def read_query(source: Any, query: str | None) -> Table:
         cause = str(getattr(error, "orig", None) or error).strip()
         reason = f"Its URL is not valid. {_FORM}" if url is None else _masked(cause, url)
     raise InputError(f"Cannot read the database. {reason}")
+
+
+def _has_several_statements(query: str) -> bool:
+    """A second statement could end the read-only transaction, and write.
+
+    A semicolon passes as quoted only in a query without the marks that dialects read differently.
+    """
+    if not re.search(r"[\\$#`\[]|--|/\*|(?i:q')", query):
+        query = re.sub(r"'[^']*'|\"[^\"]*\"", "''", query)
+    return ";" in query.rstrip("; \t\r\n")
+
+
+def _with_driver(url: Any) -> Any:
+    """Hosting services write postgres://, and name no driver. Either psycopg will do."""
+    url = url.set(drivername=re.sub(r"^postgres\b", "postgresql", url.drivername))
+    if url.drivername == "postgresql":
+        driver = next(filter(find_spec, ("psycopg2", "psycopg")), "psycopg")
+        return url.set(drivername=f"postgresql+{driver}")
+    return url
+
+
+def _statement(query: str, connection: Any) -> str:
+    """`query`, or all rows of the table that it names. A name as it is spelled comes first."""
+    import sqlalchemy
+
+    if not re.fullmatch(r"\w+(\.\w+)?", query.strip()):
+        return query
+    *schema, table = query.strip().split(".")
+    if sqlalchemy.inspect(connection).has_table(table, *schema):
+        query = ".".join(map(connection.dialect.identifier_preparer.quote, (*schema, table)))
+    return f"SELECT * FROM {query}"
 
 
 def _fetch(url: Any, query: str) -> Table:
@@ -66,6 +98,7 @@ def _fetch(url: Any, query: str) -> Table:
             connection.exec_driver_sql("PRAGMA query_only = ON")
         elif url.get_backend_name() == "postgresql":
             connection.execution_options(postgresql_readonly=True)
+        query = _statement(query, connection)
         result = connection.execution_options(stream_results=True).exec_driver_sql(query)
         names = list(result.keys())
         cells: list[list[object]] = [[] for _ in names]

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from foreload.arrays import Ints
 from foreload.data import limits
-from foreload.data.vocabulary import fold
+from foreload.data.units import quantity_named, unit_in_header
 
 TEXT = pa.large_string()
 
@@ -32,6 +32,8 @@ class Table:
     units: dict[str, str] = field(default_factory=dict)  # By column; "" stands for the load.
     estimated: dict[str, str] = field(default_factory=dict)  # Column to its column of flags.
     titles: tuple[str, ...] = ()  # The lines above the header.
+    part_units: dict[str, tuple[str | None, ...]] = field(default_factory=dict)
+    """Like `units`, for each part. The values are to be converted from these."""
     from_sheets: bool = False  # The parts are sheets of a workbook.
 
     @classmethod
@@ -61,16 +63,25 @@ class Table:
 
 
 def join(tables: Sequence[Table]) -> Table:
-    """The tables one below the other. Columns match by name, whatever its case and spacing."""
+    """The tables one below the other. Columns match by name, whatever its case or unit."""
     if len(tables) == 1:
         return tables[0]
     limits.check("rows", sum(map(len, tables)))
-    spelling: dict[str, str] = {}
+    spelling: dict[tuple[str, str], str] = {}
+    stated: dict[str, dict[int, str | None]] = {"": {}}
     pieces: dict[str, dict[int, pa.Array]] = {}
     for part, table in enumerate(tables):
         for name, column in table.columns.items():
-            known = spelling.setdefault(fold(name), name)
-            pieces.setdefault(name if known in table.columns else known, {})[part] = column
+            known = spelling.setdefault(quantity_named(name), name)
+            known = name if known in table.columns else known
+            pieces.setdefault(known, {})[part] = column
+            stated.setdefault(known, {})[part] = unit_in_header(name) or table.units.get(name)
+        stated[""][part] = table.units.get("")
+    part_units = {
+        name: tuple(map(units.get, range(len(tables))))
+        for name, units in stated.items()
+        if any(units.values())
+    }
     limits.check("columns", len(pieces))
     limits.check("cells", len(pieces) * sum(map(len, tables)))
     separators = {table.separator for table in tables}
@@ -81,9 +92,10 @@ def join(tables: Sequence[Table]) -> Table:
         tuple(table.origins[0] for table in tables),
         separators.pop() if len(separators) == 1 else None,
         next((table.zone for table in tables if table.zone), None),
-        {name: unit for table in tables for name, unit in table.units.items()},
+        {name: next(filter(None, units)) for name, units in part_units.items()},
         {name: flags for table in tables for name, flags in table.estimated.items()},
         tuple(dict.fromkeys(title for table in tables for title in table.titles)),
+        part_units,
         tables[0].from_sheets,
     )
 

@@ -6,21 +6,27 @@ import zipfile
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import pairwise
 
 from foreload.data import limits
 from foreload.data.findings import Findings
+from foreload.data.formats.nem12 import is_nem12, read_nem12
+from foreload.data.options import ReadOptions
+from foreload.data.sources.blocks import block_starts, combined
 from foreload.data.sources.header import HEAD_ROWS, find_header, has_stamps, headed_table
-from foreload.data.sources.nem12 import is_nem12, read_nem12
 from foreload.data.sources.table import Table, cell_text, column_of
 from foreload.data.vocabulary import fold, match_column
 from foreload.errors import InputError
 from foreload.wording import listed, quoted
 
 
-def read_workbook(data: bytes, origin: str, sheet: str | None, findings: Findings) -> list[Table]:
+def read_workbook(
+    data: bytes, origin: str, options: ReadOptions, findings: Findings
+) -> list[Table]:
     """The named sheet, or else the sheets that hold the data: one, or several laid out alike."""
     from python_calamine import CalamineError, CalamineWorkbook
 
+    sheet = options.sheet
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         names = book.sheet_names
@@ -39,13 +45,14 @@ def read_workbook(data: bytes, origin: str, sheet: str | None, findings: Finding
             f"{origin} is damaged or locked with a password. Save it again as a workbook or CSV."
         ) from None
     tables = {
-        name: _table(rows, f"{origin}, sheet {quoted(name)}", findings)
+        name: _tables(rows, f"{origin}, sheet {quoted(name)}", options, findings)
         for name, rows in sheets.items()
         if any(cell != "" for row in rows for cell in row)
     }
     if not tables:
         raise InputError(f"{origin} is empty. Export it again.")
-    return _data_sheets(tables, origin, findings)
+    largest = {name: max(blocks, key=len) for name, blocks in tables.items()}
+    return [block for name in _data_sheets(largest, origin, findings) for block in tables[name]]
 
 
 def check_extent(archive: zipfile.ZipFile, origin: str) -> None:
@@ -53,22 +60,37 @@ def check_extent(archive: zipfile.ZipFile, origin: str) -> None:
     for name in archive.namelist():
         if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
             content = archive.read(name)
+            # Cells that are only formatted hold no value, and take no memory.
+            content = content[: max(0, content.rfind(b"</v>"), content.rfind(b"</is>"))]
             last = re.match(rb'<row r="(\d+)', content[content.rfind(b'<row r="') :])
-            letters = set(re.findall(rb'<c r="([A-Z]{2,3})', content)) or {b"Z"}
+            valued = rb'<c r="([A-Z]{2,3})[^>]*(?<!/)><(?:v|is|f)\b'
+            letters = set(re.findall(valued, content)) or {b"Z"}
             columns = max(sum(26**n * (c - 64) for n, c in enumerate(w[::-1])) for w in letters)
             limits.check("sheet", columns * int(last[1] if last else 0), origin)
 
 
-def _table(rows: Sequence[Sequence[object]], origin: str, findings: Findings) -> Table:
-    head = [[cell_text(_rounded(cell)) for cell in row] for row in rows[:HEAD_ROWS]]
-    if is_nem12(head):
-        return read_nem12(([cell_text(cell) for cell in row] for row in rows), origin, findings)
-    header = find_header(head, origin)
+def _tables(
+    rows: Sequence[Sequence[object]], origin: str, options: ReadOptions, findings: Findings
+) -> list[Table]:
+    if is_nem12(_texts(rows[:HEAD_ROWS])):
+        return [read_nem12(_texts(rows), origin, options, findings)]
+    worded = sum(all(isinstance(cell, str) for cell in row) and any(row) for row in rows)
+    edges = pairwise([*(block_starts(_texts(rows)) if worded > 1 else [0]), len(rows)])
+    return combined([_block(rows[a:b], a, origin) for a, b in edges], origin, findings)
+
+
+def _texts(rows: Sequence[Sequence[object]]) -> list[list[str]]:
+    return [[cell_text(_rounded(cell)) for cell in row] for row in rows]
+
+
+def _block(rows: Sequence[Sequence[object]], first: int, origin: str) -> Table:
+    header = find_header(_texts(rows[:HEAD_ROWS]), origin)
     columns = [
         column_of([_rounded(cell) for cell in cells])
         for cells in zip(*rows[header.body :], strict=True)
     ]
-    return replace(headed_table(header, columns, origin), from_sheets=True)
+    table = headed_table(header, columns, origin)
+    return replace(table, rows=table.rows + first, from_sheets=True)
 
 
 def _rounded(cell: object) -> object:
@@ -81,7 +103,7 @@ def _rounded(cell: object) -> object:
     return timedelta(days=1) if cell == datetime(1900, 1, 1) else cell
 
 
-def _data_sheets(tables: dict[str, Table], origin: str, findings: Findings) -> list[Table]:
+def _data_sheets(tables: dict[str, Table], origin: str, findings: Findings) -> list[str]:
     def layout(name: str) -> set[str]:
         return set(map(fold, tables[name].columns))
 
@@ -102,4 +124,4 @@ def _data_sheets(tables: dict[str, Table], origin: str, findings: Findings) -> l
             f"Of {origin}, read {listed(alike)}; `sheet` chooses another sheet.",
             sheets=alike,
         )
-    return [tables[name] for name in alike]
+    return alike

@@ -4,8 +4,16 @@ import numpy as np
 import pandas as pd
 
 from foreload.arrays import Floats, Ints
-from foreload.data.timing.instants import DAY, HOUR, NO_TIME, instants_of
-from foreload.data.timing.zones import both_instants, standard_offset
+from foreload.data.timing.instants import (
+    DAY,
+    HOUR,
+    MINUTE,
+    NO_TIME,
+    commonest,
+    in_order,
+    instants_of,
+)
+from foreload.data.timing.zones import both_instants, longitude_of, standard_offset
 
 # Two weeks on each side of a change's day are compared. More are steadier, but the season moves on.
 _SIDES = np.array([-14, 0, 1, 15]) * DAY
@@ -14,6 +22,7 @@ _SIDES = np.array([-14, 0, 1, 15]) * DAY
 _LEAST_LIKENESS, _MOST_DISTANCE = 0.85, 0.5
 _QUIETEST_HOUR = 3  # When the hour of least load usually starts, by the local clock.
 _TELLING_OFFSET = 3 * HOUR  # That hour varies too much to tell UTC from a nearer standard time.
+_NOON_SLACK = 0.75  # In hours: a site may lie so far east or west of its zone's main city.
 
 
 def shows_ends(wall: Ints, zone: str) -> bool:
@@ -21,6 +30,37 @@ def shows_ends(wall: Ints, zone: str) -> bool:
     changed = np.array(list(_changes(wall, zone)), np.int64) // DAY
     near = wall[np.isin(wall // DAY, [changed, changed + 1])]
     return _misfits(near - 1, zone) < _misfits(near, zone)
+
+
+def shows_local_clock(wall: Ints, zone: str) -> bool:
+    """Whether some day of a clock change has as many more or fewer stamps as it has hours."""
+    for day, gain in _changes(wall, zone).items():
+        before, within = (
+            np.count_nonzero((wall >= at) & (wall < at + DAY)) for at in (day - DAY, day)
+        )
+        if before and within * DAY == before * (DAY + gain):
+            return True
+    return False
+
+
+def sun_shows_utc(wall: Ints, radiation: Floats, zone: str) -> bool:
+    """Whether the middle of the day's sunshine falls where it would by UTC, and not by the zone."""
+    longitude, known = longitude_of(zone), radiation >= 0
+    wall, radiation = wall[known], radiation[known]
+    if longitude is None or len(np.unique(wall // HOUR % 24)) < 24 or np.ptp(wall) < 7 * DAY:
+        return False
+    middles = wall + commonest(np.diff(in_order(wall))) // 2
+    season = 2 * np.pi * (wall / DAY - 80) / 365.2422
+    equation_of_time = (9.87 * np.sin(2 * season) - 7.67 * np.sin(season + 1.37)) * MINUTE
+    solar = middles + longitude / 15 * HOUR + equation_of_time - 12 * HOUR
+
+    def hours_from_noon(times: Floats) -> float:
+        turn = np.sum(radiation * np.exp(2j * np.pi * (times % DAY) / DAY))
+        peaked = abs(turn) > 0.6 * radiation.sum()  # A day's total on every row shows no noon.
+        return float(abs(np.angle(turn))) * 12 / np.pi if peaked else np.nan
+
+    as_local = hours_from_noon(solar - (wall - instants_of(wall, zone)))
+    return as_local > _NOON_SLACK and as_local > 1.5 * hours_from_noon(solar)
 
 
 def likely_fixed_offset(wall: Ints, loads: Floats, zone: str) -> int | None:

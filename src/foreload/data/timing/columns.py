@@ -22,6 +22,7 @@ class TimeColumns:
     date: tuple[str, ...]  # One column of stamps or dates, or year, month and perhaps day.
     within_day: tuple[str, ...]  # A clock or a period number; an hour may have a second column.
     others: tuple[str, ...] = ()  # Times that are not used, such as each interval's end.
+    end: tuple[str, ...] = ()  # Of those, the date and perhaps the clock at which it ends.
 
     @property
     def used(self) -> tuple[str, ...]:
@@ -47,7 +48,33 @@ def find_time_columns(
     if not within and kinds[date[0]] != "stamp":
         within = _within_day(table, date, kinds, few_rows)
     others = [name for name, kind in kinds.items() if kind not in (None, "count")]
-    return TimeColumns(date, within, tuple(name for name in others if name not in date + within))
+    others = [name for name in others if name not in date + within]
+    return TimeColumns(
+        date, within, tuple(others), _end_columns(date + within, others, kinds, table)
+    )
+
+
+def _end_columns(
+    used: tuple[str, ...], others: list[str], kinds: dict[str, Kind | None], table: Table
+) -> tuple[str, ...]:
+    """The columns that are to each interval's end as the `used` ones are to its start."""
+    # A column with one value gives the end of the export, or of a contract.
+    ends = [n for n in others if names_end(n) and (len(table) < 3 or _varies(table.columns[n]))]
+    days = [name for name in others if kinds[name] == "date" and not _is_logged(name)]
+    if not ends and len(days) == 1 and names_start(used[0]) and kinds[used[0]] == "date":
+        ends = [
+            name
+            for name in days
+            if _variety(table.columns[name]) * 2 > _variety(table.columns[used[0]])
+        ] * (len(used) == 1)
+    dates = [name for name in ends if kinds[name] != "clock"][:1]
+    clocks = [name for name in ends if kinds[name] == "clock"][:1]
+    paired = dates and len(dates + clocks) == len(used) and not any(map(names_end, used))
+    return tuple(dates + clocks) if paired else ()
+
+
+def _varies(column: pa.Array) -> bool:
+    return _variety(column[:5000]) > 1
 
 
 def _is_logged(name: str) -> bool:
@@ -56,6 +83,10 @@ def _is_logged(name: str) -> bool:
 
 def names_end(name: str) -> bool:
     return words.END.within(name) and not words.START.within(name)
+
+
+def names_start(name: str) -> bool:
+    return words.START.within(name) and not words.END.within(name)
 
 
 def _date_parts(names: list[str]) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from foreload.arrays import Floats
+from foreload.arrays import Floats, Ints
 from foreload.data import vocabulary as words
 from foreload.data.sources.table import Table, is_text, labels_of
 from foreload.data.timing.instants import (
@@ -13,6 +13,7 @@ from foreload.data.timing.instants import (
     HOUR,
     MINUTE,
     NO_TIME,
+    SECOND,
     commonest,
     in_order,
     instants_of,
@@ -28,12 +29,19 @@ _ZONE_COLUMN = words.Words(f"{_ZONE} utc_offset tz_offset gmt_offset")
 _ZONE_TITLE = words.Words(f"{_ZONE} times timestamps time_stamps zeitangaben")
 # With a place after it, as in "(UTC+01:00) Amsterdam", the offset only labels a local clock.
 _CLOSING_OFFSET = re.compile(r"[\s:=(](UTC|GMT) ?([-+] ?\d\d?(:?\d\d)?)?[\s.)]*$")
+_OFFSET_FACT = re.compile(
+    r"(?i)\W*(?:(?:utc|gmt|tz|time.?zone).?offset(.?sec\w*)?|(time.?zone))[\s:=]+"
+    r"([-+]?\d+(?:\.\d+)?)(?::(\d\d))?"
+)
+_IN_UTC = re.compile(r"\b(in (UTC|GMT)(?! ?[-+] ?\d)|\d+ ?UT ?= ?\d)")
+_PUBLISHED_IN_UTC = ("mess datum",)  # The German weather service.
 _INTERVAL = "(interval|period|hour|half hour)"
 _ENDS_TITLE = re.compile(
     rf"\b(end of (the |each )?{_INTERVAL}|{_INTERVAL} ending|(intervall|perioden) ?ende)\b(?!.*\d)"
 )
 _GIVEN_OFFSET = re.compile(r"(?:UTC|GMT)? ?(?:([-+]?)(\d\d?)(?::?([0-5]\d))?)?")
 _FIRST_ROWS = 5000  # So many show how a file is written.
+_FIRST_GAPS = 12  # So many show the step that it opens with.
 
 
 def stated_offsets(table: Table, time: tuple[str, ...]) -> Floats | None:
@@ -50,6 +58,18 @@ def stated_offsets(table: Table, time: tuple[str, ...]) -> Floats | None:
             stated.append(offset_in_header(found[0]))
     offset = next((value for value in stated if value is not None), None)
     return None if offset is None else np.full(len(table), float(offset))
+
+
+def titled_offset(table: Table) -> int | None:
+    """The UTC offset of the times of day, as the facts above the table or its publisher give it."""
+    for title in table.titles:
+        if found := _OFFSET_FACT.fullmatch(title):
+            size = abs(float(found[3])) + int(found[4] or 0) / 60
+            unit = SECOND if found[1] or size >= 900 else MINUTE if size > 14 else HOUR
+            return round(size * unit) * (-1 if found[3][0] == "-" else 1)
+        if _IN_UTC.search(title) and words.TIME.within(title):
+            return 0
+    return 0 if any(words.fold(name) in _PUBLISHED_IN_UTC for name in table.columns) else None
 
 
 def given_offset(text: str | None) -> int | None:
@@ -97,16 +117,26 @@ def with_closing_midnights(stamps: Stamps) -> Stamps:
     return replace(stamps, wall=wall, ends=True)
 
 
-def spans_days_as_ends(stamps: Stamps, zone: str | None) -> bool:
+def spans_days_as_ends(stamps: Stamps) -> bool:
     """Whether the stamps run from one step past midnight up to midnight, as whole days' ends do."""
     first, last = stamps.wall.min(), stamps.wall.max()
     if last % DAY or not 0 < first % DAY <= HOUR or last - first < DAY:
         return False
-    if first % DAY == HOUR:  # So do the starts of whole UTC days, on a clock an hour ahead.
-        if stamps.offsets is not None:
-            offset = stamps.offsets[stamps.wall.argmin()]
-        else:
-            offset = first - instants_of(np.array([first]), zone)[0] if zone else HOUR
-        if offset == HOUR:
-            return False
-    return bool(commonest(np.diff(in_order(stamps.wall)[:_FIRST_ROWS])) == first % DAY)
+    gaps = np.diff(in_order(stamps.wall))
+    return first % DAY in (commonest(gaps[:_FIRST_GAPS]), commonest(gaps[:_FIRST_ROWS]))
+
+
+def spans_days_as_starts(wall: Ints) -> bool:
+    """Whether the stamps run from midnight up to one step before it."""
+    times = in_order(wall)
+    return len(times) > 2 and not times[0] % DAY and not (2 * times[-1] - times[-2]) % DAY
+
+
+def may_be_utc_days(stamps: Stamps, zone: str | None) -> bool:
+    """Hours from 01:00 to midnight also start whole UTC days, on a clock that is an hour ahead."""
+    times = in_order(stamps.wall)
+    if times[0] % DAY != HOUR or commonest(np.diff(times[-_FIRST_GAPS:])) != HOUR:
+        return False
+    if stamps.offsets is not None:
+        return bool(stamps.offsets[stamps.wall.argmin()] == HOUR)
+    return zone is None or bool(times[0] - instants_of(times[:1], zone)[0] == HOUR)

@@ -85,8 +85,9 @@ def _number_kind(texts: list[str], column: pa.Array, name: str, named: bool) -> 
     if named or not (words.LOAD.within(name) or words.FORECAST.within(name)):
         if is_packed(texts[0]) or _is_epoch(middle):
             return "stamp" if middle > 1e8 else "date"
-        moves = np.abs(np.diff(floats_of(column[:100])))
-        serial = named or (_SERIAL_HEADER.within(name) and not (moves > 31).sum() > len(moves) / 4)
+        moves = np.diff(floats_of(column[:100]))
+        steady = not (np.abs(moves) > 31).sum() > len(moves) / 4 or abs(np.sign(moves).mean()) == 1
+        serial = named or (_SERIAL_HEADER.within(name) and steady)
         if serial and SERIAL_DAYS[0] < middle < SERIAL_DAYS[1]:
             return "date" if whole else "stamp"
     if is_clock_name(name) and is_packed_clock(texts):

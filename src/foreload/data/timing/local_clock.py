@@ -8,8 +8,13 @@ import pandas as pd
 from foreload.arrays import Floats, Ints
 from foreload.data.findings import Findings
 from foreload.data.options import ReadOptions
-from foreload.data.timing.clock_changes import likely_fixed_offset, shows_ends
-from foreload.data.timing.conventions import LOCAL, offset_text
+from foreload.data.timing.clock_changes import (
+    likely_fixed_offset,
+    shows_ends,
+    shows_local_clock,
+    sun_shows_utc,
+)
+from foreload.data.timing.conventions import LOCAL, offset_text, spans_days_as_starts
 from foreload.data.timing.instants import (
     DAY,
     HOUR,
@@ -30,13 +35,21 @@ from foreload.data.timing.zones import (
     zones_of,
 )
 
+_SUN_ROWS = 100_000  # So many readings show when the sun is highest.
+
 
 def settle_clock(
-    rows: StampedRows, sample: Ints, loads: Floats, options: ReadOptions, findings: Findings
+    rows: StampedRows,
+    sample: Ints,
+    loads: Floats,
+    radiation: Floats | None,
+    options: ReadOptions,
+    findings: Findings,
 ) -> tuple[StampedRows, str | None]:
     """The rows, with what clock changes show of their stamps, and the local zone.
 
     `sample` are the rows of one meter that hold a reading, and `loads` are those readings.
+    `radiation` is the table's column of sunshine, if it has one.
     """
     stamps, named = rows.stamps, options.timezone or rows.stamps.zone
     zone = named or home_zone(options.country)
@@ -49,8 +62,44 @@ def settle_clock(
             stamps = replace(stamps, offsets=np.full(len(stamps.wall), float(offset)))
         elif stamps.ends is None and not options.cumulative and shows_ends(wall, zone):
             stamps = replace(stamps, ends=True)
+            if spans_days_as_starts(wall):
+                findings.ask(
+                    "start-or-end",
+                    "The stamps fill whole days as starts do, but pass a clock change as ends do. "
+                    "Give `stamps='start'` or `stamps='end'`.",
+                    {"stamps": "start"},
+                )
         rows = replace(rows, stamps=stamps)
-    return rows, _choose_zone(rows, options.timezone, options.country, findings)
+    zone = _choose_zone(rows, options.timezone, options.country, findings)
+    if zone and stamps.offsets is None and not stamps.zone and not options.utc_offset:
+        wall = stamps.wall[sample]
+        if (wall[:_SUN_ROWS] % DAY).any() and (radiation is not None or not named):
+            sunshine = None if radiation is None else radiation[sample]
+            check_local(wall, sunshine, zone, findings, assumed=not named)
+    return rows, zone
+
+
+def check_local(
+    wall: Ints, radiation: Floats | None, zone: str, findings: Findings, assumed: bool = False
+) -> None:
+    """Stamps that were taken for local times, though no clock change shows that they are."""
+    sunny = radiation is not None and sun_shows_utc(wall[:_SUN_ROWS], radiation[:_SUN_ROWS], zone)
+    if not (sunny or assumed) or shows_local_clock(wall, zone):
+        return
+    if sunny:
+        findings.ask(
+            "which-utc-offset",
+            f"By its sunshine, the stamps are in UTC and not on the clock of {zone}. Give "
+            f"`utc_offset='0'` for UTC, or `utc_offset='{LOCAL}'` if they are local times.",
+            {"utc_offset": "0"},
+        )
+    else:
+        findings.note(
+            "assumed-local-time",
+            f"The data does not show its clock, so the stamps are read as local times of {zone}. "
+            "If they are in UTC, give `utc_offset='0'`.",
+            zone=zone,
+        )
 
 
 def _report_fixed_offset(guess: int, zone: str, named: bool, findings: Findings) -> bool:

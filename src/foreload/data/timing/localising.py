@@ -1,5 +1,6 @@
 """The UTC instant of each row, through the hours that a local clock doubles and skips."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from foreload.arrays import Bools, Ints
 from foreload.data.findings import Findings
 from foreload.data.sources.table import Table
-from foreload.data.timing.instants import DAY, NO_TIME, instants_of, shown
+from foreload.data.timing.instants import DAY, HOUR, NO_TIME, instants_of, shown
 from foreload.data.timing.stamps import Stamps
 from foreload.data.timing.zones import both_instants
 from foreload.wording import counted
@@ -47,7 +48,7 @@ def localise(rows: StampedRows, zone: str | None, findings: Findings) -> Ints:
         codes, days = pd.factorize(stamps.wall)
         instants = instants_of(days, zone)[codes]
     else:
-        instants = _ends(rows, zone) if stamps.ends else _by_the_clock(rows, stamps.wall, zone)
+        instants = _ends(rows, zone) if stamps.ends else _starts(rows, zone)
     if stamps.offsets is not None:
         fixed = stamps.wall - np.nan_to_num(stamps.offsets).astype(np.int64)
         instants = np.where(np.isnan(stamps.offsets), instants, fixed)
@@ -88,6 +89,28 @@ def _by_the_clock(rows: StampedRows, wall: Ints, zone: str) -> Ints:
     opens = once & (first == span[:, 0]) & (last < span[:, 1])
     second = np.where(copies > 1, repeat % 2 == 1, turned_back | opens)
     instants[rows.order[at[second]]] = later[rows.order[at[second]]]
+    return instants
+
+
+def _starts(rows: StampedRows, zone: str) -> Ints:
+    """Instants of interval starts. The one at a clock change may be labelled by the old clock."""
+    wall = rows.stamps.wall
+    instants = _by_the_clock(rows, wall, zone)
+    # In spring that label does not exist. In autumn it comes twice, first before an earlier one.
+    back = np.flatnonzero(wall[1:] < wall[:-1])
+    back = back[wall[back] - wall[back + 1] < HOUR] if 2 * len(back) < len(wall) else back[:0]
+    at = np.union1d(np.flatnonzero(instants == NO_TIME), back)
+    first, second = both_instants(wall[at] - 1, zone)
+    changing = (first != second) & (instants[at] == second + 1) | (instants[at] == NO_TIME)
+    changing &= (first != NO_TIME) & rows.valued[at]
+    at, old_clock = at[changing], first[changing] + 1
+    if len(at):
+        near = np.flatnonzero(np.isin(instants, np.append(old_clock, instants[at])) & rows.valued)
+        taken = Counter(zip(rows.runs[near], instants[near], strict=True))
+        for row, instant in zip(at, old_clock, strict=True):
+            spare = instants[row] == NO_TIME or taken[rows.runs[row], instants[row]] > 1
+            if spare and not taken[rows.runs[row], instant]:
+                instants[row] = instant
     return instants
 
 

@@ -7,25 +7,26 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from foreload.arrays import Floats
+from foreload.arrays import Floats, Ints
 from foreload.data import vocabulary as words
 from foreload.data.findings import Findings
 from foreload.data.grid import MINUTES_PER_DAY
 from foreload.data.options import ReadOptions
 from foreload.data.sources.table import TEXT, Table, cell_text, distinct, is_text, sample
 from foreload.data.timing import kinds, texts
-from foreload.data.timing.columns import TimeColumns, names_end
+from foreload.data.timing.columns import TimeColumns, names_end, names_start
 from foreload.data.timing.conventions import (
     given_offset,
     stated_offsets,
     titled_ends,
+    titled_offset,
     with_closing_midnights,
 )
 from foreload.data.timing.dates import settle_dates
 from foreload.data.timing.instants import DAY, MINUTE, NO_TIME, SECOND, as_micros
 from foreload.data.timing.stamps import Stamps, on_days, reaches_24
 from foreload.data.timing.time_of_day import with_time_of_day
-from foreload.data.timing.zones import local_zone, zone_named_in
+from foreload.data.timing.zones import home_zone, local_zone, zone_named_in
 
 _SERIAL_1970 = 25_569
 _MARKET_ENDS = ("settlementdate", "interval datetime")  # The Australian market's stamps are ends.
@@ -49,13 +50,32 @@ def read_stamps(
     if columns.within_day:
         stamps = with_time_of_day(stamps, table, columns.within_day, options, findings)
     stamps = with_closing_midnights(stamps)
-    zone = stamps.zone or zone_named_in(" ".join(columns.used + table.titles)) or table.zone
+    zone = stamps.zone or zone_named_in(" ".join(columns.used + table.titles))
+    if table.zone and not zone:  # A format's usual zone gives way to the user's region.
+        zone = home_zone(options.country) or table.zone
     if stamps.offsets is None:
-        stamps = replace(stamps, offsets=stated_offsets(table, columns.used))
-    offset = given_offset(options.utc_offset)
+        facts = replace(table, titles=()) if table.titles and _are_days(stamps) else table
+        stamps = replace(stamps, offsets=stated_offsets(facts, columns.used))
+    offset = given_offset(options.utc_offset) if options.utc_offset else titled_offset(table)
     if stamps.offsets is None and offset is not None and not _are_days(stamps):
         stamps = replace(stamps, offsets=np.full(len(table), float(offset)))
     return replace(stamps, zone=zone, ends=_ends(stamps, table, columns, options))
+
+
+def read_lengths(
+    table: Table, columns: TimeColumns, stamps: Stamps, options: ReadOptions
+) -> Ints | None:
+    """How long each row's interval lasts, if the table gives its end too. 0 where it does not."""
+    ends, cells = columns.end, table.columns[columns.date[0]]
+    if not ends and stamps.ends is False and is_text(cells) and not columns.within_day:
+        ends = columns.date
+        table = replace(table, columns={ends[0]: texts.range_ends(cells)})
+    if not ends or not len(sample(table.columns[ends[0]], 20)):
+        return None
+    options = replace(options, date_order=stamps.date_order or options.date_order)
+    until = read_stamps(table, TimeColumns(ends[:1], ends[1:]), options, Findings()).wall
+    known = (until != NO_TIME) & (stamps.wall != NO_TIME) & (until > stamps.wall)
+    return np.where(known, until - stamps.wall, 0) if known.any() else None
 
 
 def _are_days(stamps: Stamps) -> bool:
@@ -69,6 +89,8 @@ def _ends(stamps: Stamps, table: Table, columns: TimeColumns, options: ReadOptio
         return stamps.ends
     if options.stamps:
         return options.stamps == "end"
+    if columns.end or (not stamps.ends and any(map(names_start, columns.used))):
+        return stamps.ends or False
     clock = stamps.wall[:5000][stamps.wall[:5000] != NO_TIME] % DAY
     if not clock.any() and not columns.within_day and len(clock) > 1:
         return None  # "Week ending" and "end date" include the day that they name.
@@ -77,7 +99,7 @@ def _ends(stamps: Stamps, table: Table, columns: TimeColumns, options: ReadOptio
     said = (
         any(map(names_end, columns.used))
         or words.fold(" ".join(columns.used)) in _MARKET_ENDS
-        or (titled_ends(table) and not any(map(words.START.within, columns.used)))
+        or titled_ends(table)
     )
     return stamps.ends or said or bool(last_moment) or None
 

@@ -95,6 +95,13 @@ def place(
     )
 
 
+def keeps_no_beat(times: Ints, step: Step) -> bool:
+    """Whether most gaps are no whole steps. At a short step, any stamp is near some position."""
+    length = step.minutes * MINUTE
+    rest = np.diff(times) % length
+    return bool(np.mean(np.minimum(rest, length - rest) > 0.15 * length) > 0.5)
+
+
 def calendar_starts(times: Ints, step: Step, zone: str | None, ends: bool) -> Ints:
     """The starts of days, weeks or months stamped by their ends, or by a month's last day."""
     if step.unit == "month":

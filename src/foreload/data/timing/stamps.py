@@ -20,6 +20,7 @@ class Stamps:
     midnights: Ints | None = None  # With period numbers: the start of the day they count from.
     period: int | None = None  # The length of a numbered period.
     date_order: str | None = None
+    lengths: Ints | None = None  # Of each interval, where the source gives its end too; else 0.
 
     def take(self, rows: Ints) -> "Stamps":
         arrays: dict[str, Any] = {

@@ -75,6 +75,12 @@ def find_step(times: Ints) -> Step | None:
     return step_of(int(nearest) if abs(nearest - minutes) <= _JITTER * nearest else minutes)
 
 
+def is_uneven(times: Ints) -> bool:
+    """Whether no step accounts for a clear majority of the gaps between ascending instants."""
+    gaps = gaps_in_minutes(times)
+    return len(gaps) > 3 and bool(np.mean(gaps == commonest(gaps)) < 0.55 or not commonest(gaps))
+
+
 def lengths_in_minutes(times: Ints, step: Step) -> Ints | None:
     """The length of the interval that starts at each instant, if it is not `step` throughout."""
     if step.minutes > MINUTES_PER_DAY or len(times) < 2 or is_even(times, step.minutes * MINUTE):

@@ -15,10 +15,12 @@ _TO = r"(?:\s+-\s+|\s*[–—~]\s*|\s+(?:to|bis|a|à|tot)\s+)"
 _RANGE_ENDS = (
     rf"(:\d\d[^–—~]*?){_TO}\d.*$",
     rf"(\d){_TO}\d{{1,4}}[-/.]\w+[-/.]\d.*$",
+    rf"(\d{{4}}){_TO}(?:\d\d? \w{{3,9}}|\w{{3,9}}\.? \d\d?,?) \d{{4}}$",
     r"(:\d\d\S*)/\d{4}-\d\d-\d\d.*$",
     r"(:\d\d)-\d{1,4}[-/.]\d+[-/.]\d.*$",
     r"^(\d\d?[:.]\d\d(?::\d\d)?) ?- ?\d\d?[:.]\d\d.*$",
 )
+_DATED_END = rf"\d{_TO}(?P<end>(?:\d{{1,4}}[-/. ]\w+[-/. ]\d|\w{{3,9}}\.? \d\d?,? \d{{4}}).*)$"
 _TIGHT_RANGE = r"(\d:\d\d)-\d\d?:\d\d$"  # Or an offset west of Greenwich.
 _DATE_AND_CLOCK = (
     r"^(?P<date>\D{0,12}\d{1,4}[-/.]\pL*\d*[-/.]\d{1,4})\.?(?:[\sTt_:,-]|klo?\.?|at)+(?P<clock>\d.*)$",
@@ -66,6 +68,13 @@ def range_starts(cells: pa.Array) -> tuple[pa.Array, bool]:
     for form in forms:
         cells = pc.replace_substring_regex(cells, form, r"\1")
     return cells, bool(forms)
+
+
+def range_ends(cells: pa.Array) -> pa.Array:
+    """The second half of each "from - to" that has a date there; else null."""
+    if not any(re.search(_DATED_END, cell) for cell in sample(cells, 20).to_pylist()):
+        return pa.nulls(len(cells), TEXT)
+    return pc.struct_field(pc.extract_regex(cells, _DATED_END), "end")
 
 
 def split_stamps(cells: pa.Array) -> tuple[pa.Array, pa.Array]:

@@ -83,10 +83,9 @@ def zones_of(country: str | None) -> list[str]:
     """One zone for each different clock that the country keeps, the main one first."""
     if not country:
         return []
-    listing = resources.files("tzdata").joinpath("zoneinfo", "zone.tab").read_text(encoding="utf-8")
     code = country.upper().partition("-")[0].replace("UK", "GB")
     clocks: dict[tuple[object, ...], str] = {}
-    for row in (line.split("\t") for line in listing.splitlines()):
+    for row in _zone_table():
         if row[0] == code:
             clocks.setdefault(_seasonal_offsets(row[2]), row[2])
     return list(clocks.values())
@@ -107,6 +106,31 @@ def likely_zones(country: str | None, period: int | None = None) -> list[str]:
     own = sorted(zones_of(country), key=lambda zone: zone not in _CHANGING_ZONES)
     settled = _HALF_HOURLY_ZONES if period == 30 * MINUTE else []
     return list(filter(None, dict.fromkeys([home_zone(country), *own, *settled, *_CHANGING_ZONES])))
+
+
+def zone_with_offset(offset: int, changes: bool, country: str | None = None) -> str | None:
+    """A zone with this standard offset, and with or without summer time."""
+    hours, rest = divmod(offset, 60 * MINUTE)
+    fixed = [f"Etc/GMT{-hours:+}"] if not rest and -12 <= hours <= 14 else []
+    for zone in (*zones_of(country), *_CHANGING_ZONES, "America/Halifax", *fixed):
+        if standard_offset(zone) == offset and (len(set(_seasonal_offsets(zone))) > 1) == changes:
+            return local_zone(zone)
+    return None
+
+
+def longitude_of(zone: str) -> float | None:
+    """Degrees east of the zone's main city."""
+    for row in _zone_table():
+        if row[2] == zone and (place := re.search(r"([-+])(\d{3})(\d\d)(\d\d)?$", row[1])):
+            return float(place[1] + "1") * (int(place[2]) + int(place[3]) / 60)
+    return None
+
+
+@cache
+def _zone_table() -> list[list[str]]:
+    """The country, coordinates and name of each zone."""
+    listing = resources.files("tzdata").joinpath("zoneinfo", "zone.tab").read_text(encoding="utf-8")
+    return [line.split("\t") for line in listing.splitlines() if not line.startswith("#")]
 
 
 def standard_offset(zone: str) -> int:

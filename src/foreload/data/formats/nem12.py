@@ -12,17 +12,22 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from foreload.arrays import Floats
 from foreload.data.findings import Findings
 from foreload.data.grid import MINUTES_PER_DAY
+from foreload.data.options import ReadOptions
 from foreload.data.sources.table import Table, column_of, plain
-from foreload.data.units import unit_in_header
+from foreload.data.timing.conventions import LOCAL, given_offset, offset_text
+from foreload.data.timing.instants import HOUR
+from foreload.data.timing.zones import zone_with_offset
+from foreload.data.units import conversion, unit_in_header
 from foreload.errors import InputError
 
-MARKET_TIME = "time (UTC+10:00)"
+_MARKET_OFFSET = 10 * HOUR
 _MARKET_ZONE = "Australia/Brisbane"
-_SCALES = {"k": 1e3, "M": 1e6, "G": 1e9}
+_VERSION = " UpdateDateTime"  # After a channel's name, the column of its versions.
 
 
 @dataclass
@@ -42,8 +47,10 @@ def is_nem12(head: Sequence[Sequence[str]]) -> bool:
     return named or (kinds == ["200", "300"] and len(rows[1]) > 24)
 
 
-def read_nem12(rows: Iterable[Sequence[str]], origin: str, findings: Findings) -> Table:
-    """A column for each channel, with the estimated intervals flagged."""
+def read_nem12(
+    rows: Iterable[Sequence[str]], origin: str, options: ReadOptions, findings: Findings
+) -> Table:
+    """A column for each channel, with the estimated intervals flagged, for `latest_versions`."""
     channels, units = _channels(rows, origin)
     if not channels:
         raise InputError(
@@ -51,25 +58,42 @@ def read_nem12(rows: Iterable[Sequence[str]], origin: str, findings: Findings) -
             "ask for NEM12."
         )
     joined = pd.concat({name: _intervals(days) for name, days in channels.items()}, axis=1)
+    offset = given_offset(options.utc_offset)
+    offset = _MARKET_OFFSET if offset is None else offset
+    clock = LOCAL if options.utc_offset == LOCAL else f"UTC{offset_text(offset)}"
     columns = {
         "NMI": column_of(list(joined.index.get_level_values(0))),
-        MARKET_TIME: plain(pa.array(joined.index.get_level_values(1))),
+        f"time ({clock})": plain(pa.array(joined.index.get_level_values(1))),
     }
     for name in channels:
         columns[name] = pa.array(joined[name, "value"], from_pandas=True)
         columns[f"{name} estimated"] = pa.array(joined[name, "estimated"].to_numpy() == 1)
+        columns[name + _VERSION] = pa.array(joined[name, "version"], from_pandas=True)
     findings.note(
         "nem12",
-        "NEM12 file: its quality flags are used, and times are market time (UTC+10). Outside "
-        "Queensland, give `timezone` so that days follow the local clock.",
+        f"NEM12 file: its quality flags are used, and its times are {clock}. Outside Queensland, "
+        "give `timezone` so that days follow the local clock.",
     )
     return replace(
         Table.of(columns, list(columns.values()), origin),
         rows=joined.xs("row", axis=1, level=1).min(axis=1).to_numpy(int),
-        zone=_MARKET_ZONE,
+        zone=zone_with_offset(offset, changes=False, country="AU") or _MARKET_ZONE,
         units=units,
         estimated={name: f"{name} estimated" for name in channels},
     )
+
+
+def latest_versions(table: Table) -> Table:
+    """Of an interval that several files hold, the one with the latest UpdateDateTime counts."""
+    channels = [name for name in table.estimated if name + _VERSION in table.columns]
+    columns = dict(table.columns)
+    for name in channels if len(table.origins) > 1 else ():
+        time = next(column for column in columns if column.startswith("time ("))
+        frame = pa.table({key: columns[key] for key in ("NMI", time, name + _VERSION)}).to_pandas()
+        newest = frame.groupby(["NMI", time])[name + _VERSION].transform("max")
+        outdated = pa.array(frame[name + _VERSION] < newest)
+        columns[name] = pc.if_else(outdated, None, columns[name])
+    return replace(table, columns=columns).without(name + _VERSION for name in channels)
 
 
 def _channels(
@@ -89,7 +113,7 @@ def _channels(
                 scale = 1.0
                 if unit := unit_in_header(f"[{row[7]}]"):
                     first = units.setdefault(channel, unit)
-                    scale = _SCALES.get(unit[0], 1) / _SCALES.get(first[0], 1)
+                    scale = conversion(unit, first) or 1.0
             elif row[0] == "300":
                 if not (count and row[2 + count][:1].isalpha()):
                     raise ValueError
@@ -122,11 +146,21 @@ def _intervals(days: list[_Day]) -> pd.DataFrame:
     minutes = [np.arange(0, MINUTES_PER_DAY, MINUTES_PER_DAY // count) for count in counts]
     times = np.repeat([day.start for day in days], counts) + np.concatenate(minutes).astype("m8[m]")
     quality = np.concatenate([day.quality for day in days])
-    return pd.DataFrame(
+    frame = pd.DataFrame(
         {
             "value": np.where(quality == "N", np.nan, np.concatenate([d.values for d in days])),
             "estimated": np.isin(quality, ("E", "S", "F")).astype(float),
+            "version": np.repeat([_version(day.updated) for day in days], counts),
             "row": np.repeat([day.row for day in days], counts),
         },
         index=[np.repeat([day.meter for day in days], counts), times],
     )
+    # A forward estimate beyond a meter's last reading is a forecast, and no reading.
+    read_at = pd.Series(times, frame.index).where(~np.isin(quality, ("E", "N")))
+    ahead = ~(times <= read_at.groupby(level=0).transform("max").to_numpy())
+    frame.loc[ahead, ["value", "version"]] = np.nan
+    return frame[~ahead] if not ahead.all() else frame
+
+
+def _version(updated: str) -> float:
+    return float(updated.ljust(14, "0")) if updated.isdecimal() else np.nan

@@ -1,0 +1,1 @@
+"""Formats with a structure of their own, each read into a `Table`."""

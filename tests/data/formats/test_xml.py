@@ -1,0 +1,88 @@
+import numpy as np
+import pandas as pd
+import pytest
+from meter_files import assert_reads, delivered, file_of, frame_of, one, refusal
+from standard_files import entsoe, entsoe_series, espi, espi_blocks
+
+from foreload.data.reading import read
+
+FRAME = frame_of("2024-11-02", 73, tz="America/Chicago").round({"load": 0})
+WH = {"uom": 72, "flowDirection": 1}
+BLOCKS = espi_blocks(FRAME.time, FRAME.load)
+
+
+def test_green_button_gives_its_scale_unit_and_clock():
+    clock = "<e:LocalTimeParameters><e:dstOffset>3600</e:dstOffset><e:tzOffset>-21600</e:tzOffset>"
+    feed = espi(
+        (BLOCKS, WH | {"powerOfTenMultiplier": -3}), clock=clock + "</e:LocalTimeParameters>"
+    )
+    series = one(file_of(feed))
+    assert (series.name, series.unit, series.grid.zone) == ("7", "Wh", "America/Chicago")
+    assert_reads(series, FRAME.time, FRAME.load / 1000)
+
+
+def test_green_button_with_export_asks_and_gives_the_net_load():
+    feed = espi((espi_blocks(FRAME.time, [5] * 73), WH | {"flowDirection": 19}), (BLOCKS, WH))
+    assert refusal(file_of(feed)).suggested == {"target": ("electricity usage",)}
+    assert_reads(one(file_of(feed), sum="*usage,-*export"), FRAME.time, FRAME.load - 5)
+
+
+def test_green_button_daily_totals_are_not_hours():
+    days = espi_blocks(FRAME.time[:49:24], [9e4] * 3, pd.Timedelta(days=1))
+    assert_reads(one(file_of(espi((BLOCKS, WH), (days, WH)))), FRAME.time, FRAME.load)
+    with pytest.raises(ValueError, match="longer intervals"):
+        delivered(file_of(espi((BLOCKS, WH))), file_of(espi((days, WH))))
+
+
+def test_green_button_estimates_and_later_deliveries():
+    late = espi((espi_blocks(FRAME.time[72:], FRAME.load[72:], quality=8), WH))
+    first = espi((espi_blocks(FRAME.time[:72], FRAME.load[:72]), WH))
+    series = delivered(file_of(first), file_of(late))
+    assert_reads(series, FRAME.time, FRAME.load)
+    assert list(np.flatnonzero(series.estimated)) == [72]
+
+
+@pytest.mark.parametrize(
+    ("curve", "expected"), [("A01", [7, np.nan, 9, np.nan, 4]), ("A03", [7, 7, 9, 9, 4, 4])]
+)
+def test_an_omitted_position_is_a_gap_or_a_repeat(curve, expected):
+    points = {1: 7, 3: 9, 5: 4}
+    document = entsoe(entsoe_series("2024-01-01T00:00Z", "2024-01-01T06:00Z", points, curve=curve))
+    series = one(file_of(document), step="1h")
+    np.testing.assert_array_equal(series.readings, expected)
+    assert (series.name, series.unit) == ("ZONE", "MW")
+
+
+def test_time_series_are_joined_across_a_change_of_resolution():
+    hours = entsoe_series("2024-01-01T00:00Z", "2024-01-02T00:00Z", {1: 10, 9: 8}, curve="A03")
+    quarters = entsoe_series("2024-01-02T00:00Z", "2024-01-03T00:00Z", {1: 2, 3: 4}, "PT15M", "A03")
+    series = one(file_of(entsoe(hours, quarters)))
+    assert list(series.readings) == [10] * 8 + [8] * 16 + [3] + [4] * 23
+
+
+def test_local_months_and_production_types():
+    def of(kind):
+        extra = f"<MktPSRType><psrType>{kind}</psrType></MktPSRType>"
+        points = dict(enumerate([5, 3, 6, 2], 1))
+        return entsoe_series("2024-02-29T23:00Z", "2024-06-30T22:00Z", points, "P1M", extra=extra)
+
+    data = read(file_of(entsoe(of("B16"), of("B19"), kind="A75")), timezone="Europe/Paris")
+    assert [series.name for series in data] == ["ZONE B16", "ZONE B19"]
+    months = pd.date_range("2024-03", periods=4, freq="MS", tz="Europe/Paris")
+    assert_reads(data.series[0], months, [5, 3, 6, 2])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('<!DOCTYPE feed [<!ENTITY a "aaaa">]><feed>&a;</feed>', "entities"),
+        ("<feed>" + "<a>" * 100_000, "nesting"),
+        ("<?xml version='1.0'?><invoice/>", "neither Green Button"),
+        (espi((BLOCKS, WH))[:-200], "damaged"),
+        (espi((BLOCKS.replace("e:start", "e:begin"), WH)), "not a valid Green Button"),
+        (entsoe(entsoe_series("1900-01-01T00:00Z", "2100-01-01T00:00Z", {}, "PT1M")), "limit"),
+    ],
+    ids=["entities", "deep", "other", "cut", "no start", "endless"],
+)
+def test_xml_that_is_refused(text, cause):
+    assert cause in str(refusal(file_of(text)))
