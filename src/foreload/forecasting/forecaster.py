@@ -110,9 +110,11 @@ class Forecaster:
         seed: int = 0,
         keep_issued: Span | None = None,
         target: Names = (),
+        sum: Names = (),
         time: str | None = None,
         series: str | None = None,
         ignore: Names = (),
+        where: str | None = None,
         unit: str | None = None,
         timezone: str | None = None,
         utc_offset: str | None = None,
@@ -122,17 +124,19 @@ class Forecaster:
         estimated: str | None = None,
         step: Span | None = None,
         resample: Span | None = None,
+        hold: Span | None = None,
         date_order: str | None = None,
         decimal: str | None = None,
         sheet: str | None = None,
         query: str | None = None,
         weather_query: str | None = None,
         encoding: str | None = None,
+        weather_options: Names | Mapping[str, Any] = (),
     ) -> None:
         self._params = {name: value for name, value in locals().items() if name in _DEFAULTS}
         options: dict[str, Any] = self._params | {
             name: duration_text(value, name)
-            for name in ("step", "resample")
+            for name in ("step", "resample", "hold")
             if isinstance(value := self._params[name], timedelta)
         }
         options["country"] = options["country"] or (reading and reading.country)
