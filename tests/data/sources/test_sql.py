@@ -19,11 +19,14 @@ def postgres():
     return os.environ["FORELOAD_TEST_POSTGRES"]
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(params=["sqlite", "psycopg", "psycopg2"])
 def database(request, tmp_path):
     """A URL, and the name of a table of readings in it."""
     sqlite = request.param == "sqlite"
     url = f"sqlite:///{tmp_path}/meter.db" if sqlite else request.getfixturevalue("postgres")
+    if not sqlite:
+        pytest.importorskip(request.param)
+        url = f"postgresql+{request.param}://{url.partition('://')[2]}"
     engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
     table = f"readings_{uuid.uuid4().hex}"
     frame = FRAME.assign(time=FRAME.time.map(str)) if sqlite else FRAME
@@ -42,8 +45,25 @@ def test_a_query_or_a_table_is_read(database):
 
 def test_a_query_cannot_change_the_database(database):
     url, table = database
-    assert "Cannot read the database" in str(refusal(url, query=f"DELETE FROM {table} RETURNING *"))
+    for query in (
+        f"WITH gone AS (DELETE FROM {table} RETURNING *) SELECT * FROM gone",
+        f"WITH one AS (SELECT 1) DELETE FROM {table} RETURNING *",
+    ):
+        assert "Cannot read the database" in str(refusal(url, query=query))
+    for query in (
+        f"SELECT * FROM {table}; COMMIT; DELETE FROM {table}; COMMIT",
+        f"SELECT * FROM {table} DELETE FROM {table} COMMIT",
+        f"/* SELECT */ DROP TABLE {table}",
+        "PRAGMA journal_mode = WAL",
+    ):
+        assert refusal(url, query=query).code == "not-a-select"
     assert one(url, query=table).end == len(FRAME)
+
+
+def test_a_query_may_have_comments(database):
+    url, table = database
+    query = f"-- Hourly.\n/* North */ WITH a AS (SELECT * FROM {table}) SELECT * FROM a; -- All.\n"
+    assert one(url, query=query).end == len(FRAME)
 
 
 def test_a_wrong_query_is_explained(database):

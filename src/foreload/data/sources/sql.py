@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from foreload.data import limits
+from foreload.data.sources.statements import TABLE_NAME, check_only_reads
 from foreload.data.sources.table import Table, column_of
 from foreload.errors import InputError
 
@@ -33,8 +34,7 @@ def read_query(source: Any, query: str | None) -> Table:
         raise InputError("Reading a database needs: pip install 'foreload[sql]'") from None
     if not query:
         raise InputError("A database needs `query`, with a SELECT statement or a table's name.")
-    if _has_several_statements(query):
-        raise InputError("`query` must be one statement. Remove the semicolon within it.")
+    check_only_reads(query)
     url = None
     # Errors are raised after their handlers, so that none carries the driver's along.
     try:
@@ -53,16 +53,6 @@ def read_query(source: Any, query: str | None) -> Table:
     raise InputError(f"Cannot read the database. {reason}")
 
 
-def _has_several_statements(query: str) -> bool:
-    """A second statement could end the read-only transaction, and write.
-
-    A semicolon passes as quoted only in a query without the marks that dialects read differently.
-    """
-    if not re.search(r"[\\$#`\[]|--|/\*|(?i:q')", query):
-        query = re.sub(r"'[^']*'|\"[^\"]*\"", "''", query)
-    return ";" in query.rstrip("; \t\r\n")
-
-
 def _with_driver(url: Any) -> Any:
     """Hosting services write postgres://, and name no driver. Either psycopg will do."""
     url = url.set(drivername=re.sub(r"^postgres\b", "postgresql", url.drivername))
@@ -76,7 +66,7 @@ def _statement(query: str, connection: Any) -> str:
     """`query`, or all rows of the table that it names. A name as it is spelled comes first."""
     import sqlalchemy
 
-    if not re.fullmatch(r"\w+(\.\w+)?", query.strip()):
+    if not TABLE_NAME.fullmatch(query.strip()):
         return query
     *schema, table = query.strip().split(".")
     if sqlalchemy.inspect(connection).has_table(table, *schema):
