@@ -39,8 +39,9 @@ def test_the_examples_of_a_module_run(module, names, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     foreload.example("water").tail(500).to_csv("meter.csv", index=False)
     runner = doctest.DocTestRunner(ShownOutput(), verbose=False)
-    for docstring in doctest.DocTestFinder().find(importlib.import_module(module)):
-        if docstring.examples:
-            docstring.globs |= deepcopy(names) | {"foreload": foreload}
-            runner.run(docstring)
-    assert runner.tries and not runner.failures
+    found = doctest.DocTestFinder().find(importlib.import_module(module))
+    docstrings = [docstring for docstring in found if docstring.examples]
+    for docstring in docstrings:
+        docstring.globs |= deepcopy(names) | {"foreload": foreload}
+        runner.run(docstring)
+    assert docstrings and not runner.failures
