@@ -3,6 +3,7 @@
 import builtins
 import os
 import shutil
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,10 @@ import pytest
 # Test processes run side by side, and numerical threads would only fight over the cores.
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
+
+# No test touches the user's own cache, even from a worker process.
+_CACHE = tempfile.TemporaryDirectory()
+os.environ["FORELOAD_CACHE"] = _CACHE.name
 
 DESKTOP, PHONE = 1280, 390
 
@@ -63,6 +68,25 @@ def cli(capsys, tmp_path, monkeypatch):
         return outcome
 
     return run
+
+
+@pytest.fixture
+def weather_service(tmp_path, monkeypatch):
+    """A stand-in for Open-Meteo, also in place of its public hosts. Fetching follows its clock."""
+    from weather_service import WeatherService
+
+    from foreload.weather import clock, open_meteo, registry
+
+    secrets = open_meteo.KEY_VARIABLE, open_meteo.OWN_SERVER_KEY_VARIABLE
+    for variable in (*secrets, registry.URL_VARIABLE):
+        monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setenv("FORELOAD_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with WeatherService() as service:
+        monkeypatch.setattr(open_meteo, "PUBLIC_URL", service.url + "/{host}")
+        monkeypatch.setattr(clock, "now", lambda: service.now)
+        monkeypatch.setattr(clock, "sleep", lambda seconds: service.advance(f"{seconds:.3f}s"))
+        yield service
 
 
 @pytest.fixture(scope="module")
