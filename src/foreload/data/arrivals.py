@@ -6,19 +6,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from foreload.arrays import Ints
 from foreload.data import vocabulary as words
 from foreload.data.delivery_checks import identity_in
-from foreload.data.findings import collecting
+from foreload.data.findings import Findings, collecting
 from foreload.data.fleets import Errors, meter_names, meter_of, read_valid_series
 from foreload.data.layout.meters import meters_of
 from foreload.data.new_rows import add_new_weather, read_new_rows
 from foreload.data.options import ReadOptions
 from foreload.data.received import in_order_received
 from foreload.data.series import Dataset, LoadSeries
-from foreload.data.sources.loading import load, load_weather
+from foreload.data.sources.loading import Loaded, load, load_weather
 from foreload.errors import InputError
 from foreload.notes import Note
 from foreload.wording import quoted
@@ -104,7 +103,7 @@ class NewRows:
             return []
         found = {n: s for n, s in (self.given | self._columns).items() if n not in self.stored}
         if self.strangers and self.table is not None:
-            rows = pa.table(self.table.take(np.sort(np.concatenate(self.strangers))).columns)
+            rows = Loaded(self.table.take(np.sort(np.concatenate(self.strangers))), Findings())
             options = replace(self.options, cumulative=bool(self.options.cumulative))
             try:
                 data, errors = read_valid_series(rows, options)

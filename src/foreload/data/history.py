@@ -7,8 +7,9 @@ import numpy as np
 
 from foreload.data import vocabulary as words
 from foreload.data.findings import Findings
-from foreload.data.layout.channels import with_channel_columns, with_resolutions_apart
+from foreload.data.layout.channels import with_channel_columns
 from foreload.data.layout.drivers import is_constant, is_idle, radiation_among
+from foreload.data.layout.resolutions import with_resolutions_apart
 from foreload.data.layout.roles import Roles, assign_roles
 from foreload.data.layout.timed_table import TimedTable, timed_table
 from foreload.data.options import ReadOptions

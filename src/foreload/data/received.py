@@ -48,7 +48,9 @@ def in_order_received(
     findings.note(NOTE, f"Of a revised reading, the last by {quoted(name)} counts.", column=name)
     parts, kinds = pd.factorize(rounds * len(table.origins) + table.parts, sort=True)
     origins = tuple(table.origins[kind % len(table.origins)] for kind in kinds)
-    table = replace(table, parts=parts, origins=origins).take(np.argsort(parts, kind="stable"))
+    units = {n: tuple(u[kind % len(u)] for kind in kinds) for n, u in table.part_units.items()}
+    table = replace(table, parts=parts, origins=origins, part_units=units)
+    table = table.take(np.argsort(parts, kind="stable"))
     return table, replace(options, series=options.series or ",".join(keys) or None)
 
 

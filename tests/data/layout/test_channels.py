@@ -30,6 +30,10 @@ def test_daily_totals_among_hours_are_left_out(name, marks):
     assert_reads(one(rows, where=f"{name}={marks[1]}"), DAYS.time, DAYS.load)
 
 
+def test_daily_totals_that_nothing_marks_are_known_by_their_values():
+    assert_reads(one(pd.concat([FRAME, DAYS])), FRAME.time, FRAME.load)
+
+
 def test_another_channel_at_a_longer_step_is_a_series():
     rows = pd.concat([FRAME.assign(kind="power"), DAYS.assign(kind="gas", load=[3, 1, 2])])
     assert [(s.name, s.end) for s in read(rows)] == [("power", 72), ("gas", 3)]
@@ -80,3 +84,9 @@ def test_rows_in_different_units_are_converted():
     frame = FRAME.assign(unit=["m3", "L"] * 36, load=FRAME.load * ([1, 1000] * 36))
     assert_reads(one(frame), FRAME.time, FRAME.load)
     assert_reads(delivered(frame[:-1], frame[-1:]), FRAME.time, FRAME.load)
+
+
+def test_revisions_in_another_unit_are_converted():
+    first = FRAME.assign(received_at=FRAME.time).rename(columns={"load": "kWh"})
+    later = FRAME[:9].assign(received_at=FRAME.time.max(), load=500).rename(columns={"load": "Wh"})
+    assert_reads(one([first, later]), FRAME.time, [0.5] * 9 + [*FRAME.load[9:]])

@@ -9,7 +9,7 @@ import pandas as pd
 from foreload.arrays import Bools, Floats, Ints
 from foreload.data import vocabulary as words
 from foreload.data.findings import Findings
-from foreload.data.layout.targets import (
+from foreload.data.layout.meanings import (
     describes_surroundings,
     family_of,
     has_values,

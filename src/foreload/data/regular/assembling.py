@@ -11,6 +11,7 @@ from foreload.data.findings import Findings
 from foreload.data.grid import MINUTES_PER_DAY, Grid, Step
 from foreload.data.layout.drivers import Driver
 from foreload.data.layout.meter_rows import MeterRows, report_rows, without_strays
+from foreload.data.layout.resolutions import without_unmarked_totals
 from foreload.data.layout.sums import is_net
 from foreload.data.options import ReadOptions
 from foreload.data.regular.aligning import align_observed
@@ -134,7 +135,7 @@ class Assembler:
 
     def _readings_only(self, meter: MeterRows, like: Grid | None) -> MeterRows:
         """The rows without totals of longer intervals, and without an offline register's zeros."""
-        finest = without_covering_rows(meter)
+        finest = without_unmarked_totals(without_covering_rows(meter))
         if count := len(meter.rows) - len(finest.rows):
             text = f"{quoted(meter.name)}: left out {counted(count, 'total')} of longer intervals."
             self.findings.note("several-resolutions", text, series=[meter.name], count=count)
