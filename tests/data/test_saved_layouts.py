@@ -8,7 +8,7 @@ from standard_files import mscons, mscons_line
 
 import foreload
 
-QUICK = {"effort": "fast", "models": "regression"}
+QUICK = {"effort": "fast", "models": "tracker"}
 
 
 def bills():

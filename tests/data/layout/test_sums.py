@@ -79,6 +79,13 @@ def test_drivers_that_are_named_after_water_or_gas_raise_no_question(other):
     assert one(table({"demand": FRAME.load, other: loads(72, 1)})).name == "demand"
 
 
+@pytest.mark.parametrize(
+    "names", [("Consommation", "Gaz", "Nucléaire"), ("Water demand (m3)", "Pump (kW)")]
+)
+def test_a_fuel_or_a_pump_is_no_rival_of_the_load(names):
+    assert one(table({name: loads(72, at) for at, name in enumerate(names)})).name == names[0]
+
+
 def test_import_less_export_of_registers_is_the_net_load():
     use = {"Import T1": DAY, "Import T2": NIGHT, "Export T1": EXPORT}
     frame = table({name: 1000 + column.cumsum() for name, column in use.items()})

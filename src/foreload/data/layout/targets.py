@@ -16,7 +16,7 @@ from foreload.data.layout.meanings import (
 )
 from foreload.data.layout.sums import tariff_groups, total_among
 from foreload.data.sources.numbers import NumberReader
-from foreload.data.units import unit_in_header
+from foreload.data.units import quantity_named, unit_in_header
 from foreload.errors import InputError
 from foreload.wording import counted, listed, quoted
 
@@ -28,6 +28,7 @@ _USE = words.Words("load demand* consum* usage use")
 _PLANNED = words.Words("da day_ahead schedul* plan*")
 _IMPORT = re.compile(r"E[0-9A-Z]?")  # A NEM12 channel of energy drawn from the grid.
 _NIGHT = words.Words("night nacht nuit")
+_FUEL = words.Words("nuclea* kern* coal *kohle charbon carbon lignite hydro* hydraul* biomass*")
 _FEW_RIVALS = 3  # Among more columns than this, a load word within a longer name settles nothing.
 
 
@@ -216,11 +217,14 @@ def _find_target(
 
 def _is_rival(name: str, load: str, numbers: NumberReader) -> bool:
     """Whether a column meters another flow than the `load` does, and has some use."""
-    rest = words.fold(name)
+    if any(map(_FUEL.within, numbers.table.columns)):
+        return False  # In a power system's mix, gas and exports are no meters.
+    rest = quantity_named(name)[0]
     for meaning in (words.GAS, words.WATER, words.ELECTRICITY, words.TOTAL):
         rest = meaning.removed_from(rest)
     flows = (words.EXPORT, words.IMPORT, words.LOAD)
-    metered = not rest.strip() or _has_unit(name, numbers) or any(f.within(name) for f in flows)
+    metered = not rest.strip() or any(flow.within(name) for flow in flows)
+    metered |= _has_unit(name, numbers) and (_is_other_flow(name) or words.ELECTRICITY.within(name))
     differs = _flow_of(name) != _flow_of(load)
     return metered and differs and bool(np.nansum(np.abs(numbers[name].values)))
 
