@@ -44,7 +44,10 @@ def without_offline_zeros(times: Ints, register: Floats) -> Floats:
 def net_use(register: Floats) -> Floats:
     """The use of a register that runs both ways. A leap is a new meter, and no use."""
     use = _differences(register)
-    return np.where(np.abs(use) > _plausible_use(np.abs(use)), np.nan, use)
+    if np.count_nonzero(np.abs(use) > 0) < _FEWEST_READINGS:
+        return use
+    # Import and export may all but cancel for long, so the margin is wider than for one of them.
+    return np.where(np.abs(use) > _LARGEST_USE * _plausible_use(np.abs(use)), np.nan, use)
 
 
 def _differences(register: Floats) -> Floats:
