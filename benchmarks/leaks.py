@@ -64,7 +64,7 @@ def main() -> None:
     path = Path(os.environ["FORELOAD_DATA"], "load", "water.parquet")
     data = foreload.read(pd.read_parquet(path, columns=["time", "series", "load"]))
     models = [SeriesModel(series, Settings(country="IT")) for series in data]
-    alone = [rises_of(History(model)) for model in models]
+    alone = [rises_of(History(model, with_steps=True)) for model in models]
     tables = {}
     for title, districts in {"Alone": alone, "With the others": less_shared(alone)}.items():
         rows = {

@@ -26,7 +26,6 @@ def feeder():
 @pytest.fixture(scope="module")
 def model(feeder):
     frame = feeder.frame.assign(noise=np.random.default_rng(0).normal(size=len(feeder.frame)))
-    frame["load"] += 2.0 * during(frame, EXCESS, 10) - 1.5 * during(frame, SHORTFALL, 72)
     return foreload.Forecaster(**OPTIONS).fit(frame)
 
 
@@ -72,7 +71,10 @@ def test_a_noise_column_is_listed_as_dropped(model):
     assert kept == {"temperature": True, "sunshine": True, "noise": False}
 
 
-def test_planted_periods_rank_first_with_their_size(model):
+def test_planted_periods_rank_first_with_their_size(feeder):
+    frame = feeder.frame.copy()
+    frame["load"] += 2.0 * during(frame, EXCESS, 10) - 1.5 * during(frame, SHORTFALL, 72)
+    model = foreload.Forecaster(**OPTIONS).fit(frame)
     periods = explain.unusual_periods(model)
     excess, shortfall = periods[:2].sort_values("start").itertuples()
     assert abs(excess.start - EXCESS) <= pd.Timedelta(hours=1)

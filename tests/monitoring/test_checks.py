@@ -78,7 +78,10 @@ def test_larger_errors_without_a_shift_alarm(service):
 
 
 def test_losing_to_the_naive_forecast_alarms(service):
-    assert "naive" in raised(changed(service, 70, lambda load: load + 15))
+    def slowly_higher(load):
+        return load + np.minimum(np.arange(len(load)) / 24, 30) / 2
+
+    assert "naive" in raised(changed(service, 55, slowly_higher))
 
 
 def test_a_sentinel_or_an_ignored_period_is_not_scored(service):
@@ -118,9 +121,13 @@ def test_a_missing_weather_forecast_alarms(service):
     assert raised(changed(service, 100, lambda celsius: np.nan, "temperature")) == {"weather"}
 
 
-def test_a_surge_is_an_unusual_period(service):
-    health = check(changed(service, 99.5, lambda load: load + 12), now=NOW)
-    assert "unusual" in {finding.check for finding in health.alarms}
+def test_a_surge_has_one_alarm(service):
+    assert raised(changed(service, 99.5, lambda load: load + 12)) == {"event"}
+
+
+def test_a_departure_is_an_alarm_however_slowly_it_builds(service):
+    ramp = changed(service, 98, lambda load: load + np.linspace(0, 15, len(load)))
+    assert raised(ramp) & {"event", "step", "unusual"}
 
 
 def test_a_leak_alarms_in_its_district_alone():
@@ -133,7 +140,8 @@ def test_a_leak_alarms_in_its_district_alone():
             yield SeriesModel(series, Settings(effort="fast", models=("naive",))).fit()
 
     health = check(districts())
-    assert [(alarm.subject, alarm.check) for alarm in health.alarms] == [("d2", "leak")]
+    assert {(one.subject, one.check) for one in health.alarms} == {("d2", "step"), ("d2", "leak")}
+    assert "L/s" in health.alarms[-1].message
     assert health.table["name"].tolist() == ["d2", "d0", "d1"]
 
 

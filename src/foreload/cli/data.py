@@ -77,8 +77,10 @@ def _describe(found: "Inspection", cleaned: bool) -> None:
     repairs = found.repairs.drop(columns=["end"] + ["series"] * (len(found.data) == 1))
     output.result("", f"{counted(len(repairs), 'problem')} found.")
     if len(repairs):
-        # Gaps are plain to see and often many, so they must not crowd out the rest.
-        repairs = repairs.sort_values("kind", key=lambda kinds: kinds == "gap", kind="stable")
+        # Faults and gaps are often many, and must not crowd out what happened to the load.
+        ranks = {"under way": -2, "step": -1, "return": -1, "gap": 1}
+        order = repairs["kind"].map(ranks).fillna(0).sort_values(kind="stable").index
+        repairs = repairs.loc[order]
         formats = {"Start": "%Y-%m-%d %H:%M"}
         output.result_table(repairs.rename(columns=str.capitalize), formats, output.MOST_LINES)
     if max(len(repairs), len(coverage)) > output.MOST_LINES:

@@ -38,7 +38,9 @@ def scenarios(
     from foreload.jobs.outputs import write_table
 
     forecaster = load(model)
-    write_table(forecaster.predict().scenarios(paths, seed), out)
+    forecast = forecaster.predict()
+    output.note(*output.abridged(forecast.doubts))
+    write_table(forecast.scenarios(paths, seed), out)
     output.written([out])
     _exit_if_unissued(forecaster)
 
@@ -66,6 +68,7 @@ def totals(
 
     forecaster = load(model)
     forecast = forecaster.predict()
+    output.note(*output.abridged(forecast.doubts))
     names = [name.strip() for given in statistic or () for name in given.split(",")]
     table = forecast.summary(by or forecast.usual_period, names, unit=unit, n=paths, seed=seed)
     if not names and (table["unit"].isna()).any():
@@ -99,6 +102,7 @@ def whatif(
         done = run_what_if(
             model, case, out, weather=weather, by=by, unit=unit, report=not no_report
         )
+    output.note(*output.abridged(done.result.base.doubts))
     output.result(*output.abridged(sentences(done.result, done.overall)))
     output.written(done.written)
     exit_if_failed(done.result.failures)

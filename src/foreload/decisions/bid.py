@@ -124,6 +124,7 @@ def _bid(
         surplus_cost=imbalance.surplus,
         expected_cost=costs.mean(axis=0),
         extrapolated=np.maximum(levels, 1 - levels) > window.forecast.supported_level,
+        price_per=window.unit and unit.amount_name,
     )
     if settle:
         rows["actual"] = periods.measure(window.actual()[None], "total", unit.name)[0][0, chosen]
@@ -191,10 +192,14 @@ def _notes(window: Window, settings: BidSettings, profiles: Profiles) -> list[No
     amount = _unit(window).amount_name
     text = "The load has no unit, so hourly values are added as they are; `unit` names it."
     notes = [] if window.unit else [Note("no-unit", text)]
+    bought = profiles.get("bought", window.name, window.grid)
+    if window.unit and bought and bought.grid and not bought.unit:
+        text = f"`bought` states no unit, and is taken to be in {_unit(window).rate_name}."
+        notes.append(Note("bought-unit", text, unit=_unit(window).rate_name))
     if profile := profiles.get("shortfall_cost", window.name, window.grid):
         basis = price_basis(profile, settings.price_per, amount)[1]
         text = f"Costs are taken to be for each {basis}; see `price_per`."
-        return notes or [Note("price-basis", text, per=basis)]
+        return [*notes, Note("price-basis", text, per=basis)] if window.unit else notes
     ratio = float(settings.ratio or 1)
     text = (
         f"Each {amount if window.unit else 'unit'} short costs {phrases.setting(ratio)} and each "

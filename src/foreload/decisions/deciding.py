@@ -10,6 +10,7 @@ import numpy as np
 
 from foreload import wording
 from foreload.decisions import bid, peak, peak_replay, reserve, storage, storage_replay
+from foreload.decisions.doubts import Basis, basis_of
 from foreload.decisions.limits import Limits
 from foreload.decisions.outcome import Decision, SeriesDecision
 from foreload.decisions.profiles import Profiles
@@ -26,6 +27,7 @@ from foreload.forecasting.backtest import backtest_fleet
 from foreload.forecasting.evaluation.backtest import Day, SeriesBacktest, backtest_series
 from foreload.forecasting.forecaster import Forecaster
 from foreload.forecasting.model.series_model import SeriesModel
+from foreload.forecasting.results.doubts import doubts
 from foreload.forecasting.results.forecast import named
 from foreload.forecasting.results.series_forecast import SeriesForecast
 from foreload.notes import Note
@@ -96,6 +98,9 @@ def decide_storage(model: Subject, **options: Any) -> Decision:
 def decide(model: Subject, settings: DecisionSettings) -> Decision:
     """Take a decision on each series' latest forecast.
 
+    If readings that came later contradict it, the decision is marked as doubtful and rests on a
+    new forecast, which is not recorded.
+
     Args:
         model: A fitted `Forecaster`, a `Forecast`, or some of their series.
         settings: `ReserveSettings`, `BidSettings`, `PeakSettings` or `StorageSettings`.
@@ -136,13 +141,14 @@ def replay(model: Past, settings: DecisionSettings, start: Day = None, end: Day 
 
 
 def _decide_series(subject: Any, settings: DecisionSettings, inputs: Any) -> SeriesDecision:
-    forecast, history = subject, None
     if isinstance(subject, SeriesModel):
-        if (forecast := subject.latest) is None:
-            message = f"{subject.name} has no forecast yet. Update the model."
-            raise InputError(message, code="no-forecast")
-        history = readings_of(subject, forecast.first + len(forecast.mean))
+        basis = basis_of(subject, settings.now)
+        history = readings_of(subject, int(basis.forecast.positions[-1]) + 1)
+    else:
+        basis, history = Basis(subject, doubts(subject)), None
+    forecast = basis.forecast
     window, warnings = live_window(forecast, history, settings)
+    window = replace(window, doubtful=bool(basis.doubts))
     decision = _KINDS[settings.kind][0](window, settings, inputs)
     text = (
         f"Covers {window.covered} ({window.grid.zone or 'no time zone given'}), from the forecast "
@@ -151,14 +157,18 @@ def _decide_series(subject: Any, settings: DecisionSettings, inputs: Any) -> Ser
     text += " What has passed is left out." * bool(window.now and window.first > forecast.first)
     start, end = (time.isoformat() for time in window.grid.stamps([window.first, window.stop]))
     passed = any(warning.code == "period-passed" for warning in warnings)
-    # What makes the forecast doubtful makes the decision doubtful too.
-    notes = [note for note in forecast.notes if note.severity == "note"]
-    warnings += [note for note in forecast.notes if note.severity != "note"]
+    others = [note for note in forecast.notes if note not in basis.doubts]
+    notes = [note for note in others if note.severity == "note"]
+    warnings += [note for note in others if note.severity != "note"]
+    opening = ["This period has passed; for the record only."] * passed
+    opening += ["Doubtful.", *basis.doubts] * window.doubtful
     return replace(
         decision,
-        advice="This period has passed; for the record only. " * passed + decision.advice,
+        advice=" ".join([*opening, decision.advice]),
         notes=(Note("period", text, start=start, end=end), *decision.notes, *notes),
-        warnings=(*warnings, *decision.warnings),
+        warnings=(*basis.doubts, *basis.notes, *warnings, *decision.warnings),
+        doubts=basis.doubts,
+        expired=passed,
     )
 
 
@@ -207,7 +217,7 @@ def _each(
         note = Note("no-such-series", "It has a limit, but the model has no such series.", "error")
         unassessed |= dict.fromkeys(absent, note)
         unassessed |= getattr(source, "failures", {})
-    ranked = sorted(decisions, key=lambda decision: -decision.urgency)
+    ranked = sorted(decisions, key=lambda one: (-one.urgency, not one.doubts))
     return Decision(settings, tuple(ranked), unassessed, is_replay)
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from foreload.data.tables import read_table
 from foreload.data.units import parse_unit, unit_in_header
+from foreload.decisions.columns import unit_column
 from foreload.decisions.profiles import amount_factor
 from foreload.decisions.settings import PeakSettings
 from foreload.errors import InputError
@@ -24,8 +25,7 @@ class Limits:
 
     def __init__(self, settings: PeakSettings) -> None:
         self.settings = settings
-        self._units: dict[str, str | None] = {}
-        self._rows: dict[str | float, tuple[str, dict[str, float]]] = {}
+        self._rows: dict[str | float, tuple[str, dict[str, tuple[float, str | None]]]] = {}
         if settings.limits is not None:
             self._take_in(_table(settings.limits))
 
@@ -33,7 +33,7 @@ class Limits:
         """The limits of a series by side, in `unit`."""
         limits = {side: getattr(self.settings, side) for side in SIDES}
         _, row = self._rows.get(_key(series), ("", {}))
-        limits |= {side: value * self._factor(side, unit) for side, value in row.items()}
+        limits |= {side: value * _factor(stated, unit) for side, (value, stated) in row.items()}
         limits = {side: float(value) for side, value in limits.items() if value is not None}
         if not limits and self.settings.limits is not None:
             raise InputError(f"`limits` has no limit for {series}. Add a row, or give `upper`.")
@@ -48,9 +48,9 @@ class Limits:
 
     def _take_in(self, table: pd.DataFrame) -> None:
         key = next((n for n in table if str(n).strip().lower() == "series"), table.columns[0])
-        columns = {}
+        columns, values = {}, [n for n in table if n != key and "unit" not in _words(n).split()]
         for side, words in _COLUMNS.items():
-            found = [n for n in table if n != key and re.search(rf"\b({words})", _words(n))]
+            found = [n for n in values if re.search(rf"\b({words})", _words(n))]
             found = [n for n in found if side == "lower" or not re.search("lower|min", _words(n))]
             if len(found) > 1:
                 raise InputError(
@@ -63,23 +63,34 @@ class Limits:
                 "`limits` needs the columns series and upper or lower, but has "
                 f"{', '.join(map(str, table.columns[:10]))}."
             )
-        self._units = {side: unit_in_header(str(column)) for side, column in columns.items()}
+        units = {side: unit_in_header(str(column)) for side, column in columns.items()}
+        holders = {side: unit_column(table, str(column)) for side, column in columns.items()}
         for row in table.dropna(subset=key).to_dict("records"):
             name = f"{row[key]:.15g}" if isinstance(row[key], float) else str(row[key]).strip()
             if _key(name) in self._rows:
                 raise InputError(f"`limits` has two rows for {name}. Keep one.")
             given = {side: row[n] for side, n in columns.items() if not pd.isna(row[n])}
-            self._rows[_key(name)] = name, {s: _number(v, name) for s, v in given.items()}
+            self._rows[_key(name)] = (
+                name,
+                {
+                    side: (_number(value, name), units[side] or _unit(row.get(holders[side])))
+                    for side, value in given.items()
+                },
+            )
 
-    def _factor(self, side: str, unit: str | None) -> float:
-        stated = self._units[side]
-        if stated is None or unit is None or stated == unit:
-            return 1.0
-        own, wanted = parse_unit(stated), parse_unit(unit)
-        if own.is_rate != wanted.is_rate:
-            raise InputError(f"`limits` is in {stated}, but must be in {unit}.")
-        factor = amount_factor(own.amount_name, wanted.amount_name, "`limits`")
-        return factor * own.factor / wanted.factor
+
+def _unit(cell: Any) -> str | None:
+    return parse_unit(cell.strip()).name if isinstance(cell, str) and cell.strip() else None
+
+
+def _factor(stated: str | None, unit: str | None) -> float:
+    if stated is None or unit is None or stated == unit:
+        return 1.0
+    own, wanted = parse_unit(stated), parse_unit(unit)
+    if own.is_rate != wanted.is_rate:
+        raise InputError(f"`limits` is in {stated}, but must be in {unit}.")
+    factor = amount_factor(own.amount_name, wanted.amount_name, "`limits`")
+    return factor * own.factor / wanted.factor
 
 
 def _table(source: Any) -> pd.DataFrame:

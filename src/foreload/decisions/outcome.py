@@ -26,6 +26,8 @@ class SeriesDecision(Displayed):
     warnings: Sequence[Note] = ()  # What must be read before acting.
     details: dict[str, pd.DataFrame] = field(default_factory=dict)
     urgency: float = 0.0  # Series are listed from the most urgent down.
+    doubts: Sequence[Note] = ()  # Why it cannot be relied on. They also lead the warnings.
+    expired: bool = False  # Its whole period has passed.
 
     def _overview(self) -> tuple[str, pd.DataFrame]:
         return f"{self.name}. {self.advice}", self.summary
@@ -62,13 +64,18 @@ class Decision(Displayed):
     def warnings(self) -> list[str]:
         return by_series({one.name: one.warnings for one in self})
 
+    @property
+    def doubts(self) -> list[str]:
+        """Why some series' decisions cannot be relied on. Empty if all can."""
+        return by_series({one.name: one.doubts for one in self})
+
     def to_frame(self) -> pd.DataFrame:
         """A row for each series and period."""
-        return _stacked({one.name: one.rows for one in self})
+        return self._stacked({one: one.rows for one in self})
 
     def summary(self, with_unassessed: bool = False) -> pd.DataFrame:
         """The figures over all periods, the most urgent series first."""
-        table = _stacked({one.name: one.summary for one in self})
+        table = self._stacked({one: one.summary for one in self})
         if not (with_unassessed and self.unassessed):
             return table
         left_out = pd.DataFrame(self.unassessed.items(), columns=["series", "unassessed"])
@@ -78,15 +85,24 @@ class Decision(Displayed):
         """Further tables by name: `days` for a peak, `policy` for storage."""
         names = dict.fromkeys(name for one in self for name in one.details)
         return {
-            name: _stacked({one.name: one.details[name] for one in self if name in one.details})
+            name: self._stacked({one: one.details[name] for one in self if name in one.details})
             for name in names
         }
 
     def _overview(self) -> tuple[str, pd.DataFrame]:
         kind = self.settings.kind + " replay" * self.is_replay
         title = f"{kind} for {len(self.series):,} series, {counted(len(self.warnings), 'warning')}"
-        return title, self.summary(with_unassessed=True)
+        return title + ", doubtful" * bool(self.doubts), self.summary(with_unassessed=True)
+
+    def _stacked(self, frames: dict[SeriesDecision, pd.DataFrame]) -> pd.DataFrame:
+        """Every row of a live decision says whether it may be acted on."""
+        marked = {
+            one.name: frame if self.is_replay else frame.assign(**_marks(one))
+            for one, frame in frames.items()
+        }
+        return pd.concat(marked, names=["series"]).reset_index("series").reset_index(drop=True)
 
 
-def _stacked(frames: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(frames, names=["series"]).reset_index("series").reset_index(drop=True)
+def _marks(one: SeriesDecision) -> dict[str, object]:
+    codes = " ".join(note.code for note in one.doubts)
+    return {"expired": one.expired, "doubtful": bool(codes), "doubts": codes}

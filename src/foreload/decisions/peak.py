@@ -40,7 +40,7 @@ def decide(window: Window, settings: PeakSettings, limits: Limits) -> SeriesDeci
     risks.sort(key=lambda risk: -risk["chance"])
     days = by_day(window, all_paths, own)
     figures = risks or [_peak_figures(window, paths)]
-    sentences = _risk_sentences(risks) or [_peak_sentence(figures[0])]
+    sentences = _risk_sentences(risks, window.doubtful) or [_peak_sentence(figures[0])]
     sentences += _month_sentence(days, settings, unit, asked=not risks)
     text = f"Limits and peaks are means over {window.grid.step}; shorter peaks are higher."
     notes = [Note("peak-basis", text, step=str(window.grid.step))]
@@ -54,7 +54,9 @@ def decide(window: Window, settings: PeakSettings, limits: Limits) -> SeriesDeci
         summary = summary.assign(
             **{n: pd.DatetimeIndex(summary[n], dtype=window.times.dtype) for n in ("from", "to")}
         )
-    advice, urgency = " ".join(sentences), risks[0]["chance"] if risks else 0.0
+    # A doubtful series ranks above those that need no action.
+    urgency = max(risks[0]["chance"], settings.warn_at * window.doubtful) if risks else 0.0
+    advice = " ".join(sentences)
     return SeriesDecision(window.name, advice, rows, summary, notes, (), {"days": days}, urgency)
 
 
@@ -115,12 +117,13 @@ def by_day(window: Window, all_paths: Floats, limits: dict[str, float]) -> pd.Da
     return days
 
 
-def _risk_sentences(risks: list[dict[str, Any]]) -> list[str]:
+def _risk_sentences(risks: list[dict[str, Any]], doubtful: bool) -> list[str]:
     """A sentence for each limit, the likeliest first. A verdict is not repeated."""
     sentences = []
+    calm = "Keep watch: the unsure" if doubtful else "No action needed: the"
     for rank, risk in enumerate(risks):
         unit, side = risk["unit"], risk["side"]
-        opening = "Prepare to act: the" if risk["warning"] else "No action needed: the"
+        opening = "Prepare to act: the" if risk["warning"] else calm
         if rank and risk["warning"] == risks[0]["warning"]:
             opening = "The"
         text = (

@@ -18,9 +18,10 @@ from foreload.arrays import Floats, Ints
 from foreload.data.grid import MINUTES_PER_DAY, Grid, Step
 from foreload.data.reading import read
 from foreload.data.tables import read_table
-from foreload.data.units import parse_unit, unit_in_header
+from foreload.data.units import parse_unit
 from foreload.data.vocabulary import find_column
 from foreload.decisions import phrases
+from foreload.decisions.columns import stated_unit
 from foreload.decisions.settings import DecisionSettings
 from foreload.decisions.tariff import is_tariff, weekly_values
 from foreload.errors import InputError
@@ -135,11 +136,20 @@ def _profiles(given: Any, name: str, clock: Grid) -> dict[str, Profile]:
             f"{option} has times with a zone and the load has none, so they cannot be matched. "
             "Forecast with `timezone`, or write these times on the load's clock with no offset."
         )
-    unit = first.unit or unit_in_header(dataset.options.target[0])
-    return {
-        series.name * (len(dataset) > 1): Profile(option, series.readings, series.grid, unit)
-        for series in dataset
-    }
+    column, profiles = find_column(column, table.columns), {}
+    for series in dataset:
+        # The reader knows one column of units, and a decision's table has one for each quantity.
+        own = table if len(dataset) == 1 else _rows_of(table, series.name)
+        unit = stated_unit(own, column, option) or series.unit
+        profiles[series.name * (len(dataset) > 1)] = Profile(
+            option, series.readings, series.grid, unit
+        )
+    return profiles
+
+
+def _rows_of(table: pd.DataFrame, series: str) -> pd.DataFrame:
+    """A series' rows in a decision's own table; none in another."""
+    return table[table["series"].astype(str) == series] if "series" in table else table[:0]
 
 
 def _source(given: Any, name: str) -> tuple[Any, str | None]:
@@ -194,7 +204,7 @@ def _daily(table: pd.DataFrame, minutes: Ints, column: str, option: str) -> Prof
     if not np.isfinite(values).all():
         raise InputError(f"{option} needs a number in each row of {column}.")
     day = values[np.searchsorted(minutes, np.arange(MINUTES_PER_DAY), "right") - 1]
-    return Profile(option, np.tile(day, 7), unit=unit_in_header(column))
+    return Profile(option, np.tile(day, 7), unit=stated_unit(table, column, option))
 
 
 @contextmanager

@@ -29,11 +29,15 @@ def decide(window: Window, settings: StorageSettings, profiles: Profiles) -> Ser
     store, unit = site.store, site.rate.amount_name
     median = amounts(window, window.quantiles([0.5]))
     paths = sample_paths(window, site, settings.reliability)
-    if isinstance(store, Tank):
-        _check_supply(window, site, store, median)
+    shortage = _shortage(window, site, store, median) if isinstance(store, Tank) else None
+    # On an ordinary day it means a wrong setting. During a burst, the operator needs a plan.
+    if shortage and not window.doubtful:
+        raise shortage
     so_far, notes = _peak_so_far(window, site, settings)
     policy = best_policy(window, site, paths, so_far, settings.reliability)
     runs = policy.follow(np.vstack([median, paths]), site.level, store)
+    if shortage and isinstance(store, Tank):
+        runs = flat_out(store, site.level, np.vstack([median, paths]))
     flow, draw = site.rates(runs.flow[0]), runs.draw / store.hours
     low, high = np.quantile(runs.level[1:], [0.05, 0.95], axis=0)
     rows = pd.DataFrame(
@@ -41,6 +45,7 @@ def decide(window: Window, settings: StorageSettings, profiles: Profiles) -> Ser
         | {"flow": flow, "load": site.rates(median[0]), "unit": site.rate.name}
         | {"level": runs.level[0], "level_q0.05": low, "level_q0.95": high, "level_unit": unit}
         | {"draw": draw[0], "draw_unit": site.meter.name, "price": site.bill.prices}
+        | {"price_per": site.meter.amount_name}
     )
     idle = site.idle_draw(paths)
     cost, idle_cost = (_expected_cost(site, d, so_far) for d in (runs.draw[1:], idle))
@@ -54,7 +59,8 @@ def decide(window: Window, settings: StorageSettings, profiles: Profiles) -> Ser
         "end_level": runs.level[1:, -1].mean(),
         "level_unit": unit,
     }
-    advice, warnings = _advice(rows, site, summary["saving"]), []
+    advice, warnings = _advice(rows, site), []
+    advice += "" if shortage else _saving(site, summary["saving"])
     if site.level < store.min_level:
         text = "`level` is below `min_level`, so the plan begins by filling up."
         warnings.append(Note("below-min-level", text, "warning", level=site.level))
@@ -62,10 +68,15 @@ def decide(window: Window, settings: StorageSettings, profiles: Profiles) -> Ser
         held = float((runs.lack[1:].max(axis=1) == 0).mean())
         supported = min(window.forecast.supported_level, 1 - 3 / len(paths))
         summary |= {"reliability": held, "extrapolated": settings.reliability > supported}
-        advice += (
-            f" The chance of staying above {phrases.setting(store.min_level, unit)} is "
-            f"{phrases.chance(held)}{' (extrapolated)' * bool(summary['extrapolated'])}."
-        )
+        least, chance = phrases.setting(store.min_level, unit), phrases.chance(held)
+        if window.doubtful and held >= settings.reliability - 1e-9:
+            advice += f" Whether the tank stays above {least} is unsure: watch its level."
+        else:
+            advice += f" The chance of staying above {least} is {chance}"
+            advice += " (extrapolated)" * bool(summary["extrapolated"]) + "."
+        if shortage:
+            advice = f"{shortage} {advice}"
+            warnings.append(Note(shortage.code, str(shortage), "warning"))
         if held < settings.reliability - 1e-9:
             best = float((flat_out(store, site.level, paths).lack.max(axis=1) == 0).mean())
             text = (
@@ -80,6 +91,8 @@ def decide(window: Window, settings: StorageSettings, profiles: Profiles) -> Ser
     )
     notes = [*site.notes, Note("plan-basis", text, start=window.times[0].isoformat()), *notes]
     table, details = pd.DataFrame([summary]), {"policy": _policy_table(window, site, policy)}
+    if shortage:
+        details["policy"]["flow"] = store.rate / site.rate.factor
     return SeriesDecision(window.name, advice, rows, table, notes, warnings, details)
 
 
@@ -109,31 +122,37 @@ def _peak_so_far(window: Window, site: Site, settings: StorageSettings) -> tuple
     return so_far, [*notes, turn] if len(site.bill.turns) > 1 else notes
 
 
-def _check_supply(window: Window, site: Site, tank: Tank, median: Floats) -> None:
-    """Refuse a tank that fails on the median demand even with its pump at full rate."""
+def _shortage(window: Window, site: Site, tank: Tank, median: Floats) -> InputError | None:
+    """How a tank fails on the median demand even with its pump at full rate, if it does."""
     unit, least = site.rate, min(tank.min_level, site.level)
     run = flat_out(replace(tank, min_level=least), site.level, median)
     pump = f"`pump_rate` {phrases.setting(tank.rate / unit.factor, unit.name)}"
     demand = phrases.figure(median.sum() / tank.hours.sum() / unit.factor, unit.name)
     if run.lack.any():
         when = wording.moment(window.times[(run.lack[0] > 0).argmax()])
-        raise InputError(
+        remedy = f" Check `pump_rate`, `capacity`, `level` and `min_level` (in {unit.amount_name})."
+        return InputError(
             f"The tank cannot meet the demand: with {pump} running all the time it falls below "
             f"its minimum at {when}. The demand averages {demand} and peaks at "
-            f"{phrases.figure(site.rates(median).max(), unit.name)}. Check `pump_rate`, "
-            f"`capacity`, `level` and `min_level` (in {unit.amount_name})."
+            f"{phrases.figure(site.rates(median).max(), unit.name)}."
+            + remedy
+            * (not window.doubtful),
+            code="demand-not-met",
         )
     if run.level[0, -1] < tank.end_level * (1 - 1e-9):
         reached = float(np.floor(100 * run.level[0, -1]) / 100)
-        raise InputError(
+        return InputError(
             f"The tank cannot end at {phrases.setting(tank.end_level, unit.amount_name)}: with "
-            f"{pump} running all the time against a demand of {demand} it reaches {reached:g}. "
-            "Lower `end_level`, or check `pump_rate`.",
+            f"{pump} running all the time against a demand of {demand} it reaches {reached:g}."
+            + " Lower `end_level`, or check `pump_rate`."
+            * (not window.doubtful),
             {"end_level": reached},
+            code="end-level-not-met",
         )
+    return None
 
 
-def _advice(rows: pd.DataFrame, site: Site, saving: float) -> str:
+def _advice(rows: pd.DataFrame, site: Site) -> str:
     store, unit = site.store, site.rate
     moved = rows["flow"].to_numpy() * store.hours * unit.factor
     verbs = {"charge": 1, "discharge": -1} if isinstance(store, Battery) else {"pump": 1}
@@ -153,13 +172,15 @@ def _advice(rows: pd.DataFrame, site: Site, saving: float) -> str:
         )
         if own[0] > 1e-3 * store.rate * store.hours[0]:
             opening = f"{verb.capitalize()} at {phrases.figure(abs(rows['flow'][0]), unit.name)}"
-    without = "no battery" if isinstance(store, Battery) else "pumping as the water is used"
-    return (
-        f"{opening} from {wording.moment(rows['time'][0])}."
-        + f" In all, {', and '.join(parts)}." * bool(parts)
-        + f" Expect to {'save' if saving >= 0 else 'pay'} {phrases.figure(abs(saving))}"
-        + f"{' more' * bool(saving < 0)} against {without}."
-    )
+    in_all = f" In all, {', and '.join(parts)}." * bool(parts)
+    return f"{opening} from {wording.moment(rows['time'][0])}.{in_all}"
+
+
+def _saving(site: Site, saving: float) -> str:
+    without = "no battery" if isinstance(site.store, Battery) else "pumping as the water is used"
+    amount = phrases.figure(abs(saving))
+    outcome = f"save {amount}" if saving >= 0 else f"pay {amount} more"
+    return f" Expect to {outcome} against {without}."
 
 
 def _policy_table(window: Window, site: Site, policy: Policy) -> pd.DataFrame:
@@ -187,4 +208,7 @@ def _policy_table(window: Window, site: Site, policy: Policy) -> pd.DataFrame:
             "flow": site.rates(np.transpose(flows)).T.ravel(),
         }
     ).drop_duplicates(["time", "last_load", "level", "peak_so_far"], ignore_index=True)
-    return table if site.bill.peak_charge else table.drop(columns="peak_so_far")
+    table = table.assign(unit=site.rate.name, level_unit=site.rate.amount_name)
+    if site.bill.peak_charge:
+        return table.assign(draw_unit=site.meter.name)
+    return table.drop(columns="peak_so_far")

@@ -75,6 +75,7 @@ def replay(
         | {"median_level": runs[MEDIAN].level, "timer_level": runs[TIMER].level}
         | {"perfect_level": runs[PERFECT].level, "level_unit": site.rate.amount_name}
         | {"draw": runs[OURS].draw / site.store.hours, "draw_unit": site.meter.name}
+        | {"price_per": site.meter.amount_name}
     )
     advice = (
         f"The policy would have saved {phrases.figure(savings[OURS])}"
@@ -163,5 +164,6 @@ def _scores(site: Site, run: Run, load: Floats, so_far: float) -> dict[str, obje
         "peak": (run.draw / store.hours).max(),
         "draw_unit": site.meter.name,
         "lowest_level": run.level.min(),
+        "level_unit": site.rate.amount_name,
         "hours_below_min": store.hours[below].sum(),
     }

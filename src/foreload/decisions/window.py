@@ -37,6 +37,7 @@ class Window:
     history: Readings | None  # A bare forecast has none.
     seed: int
     now: pd.Timestamp | None = None  # When a decision on a period still running is taken.
+    doubtful: bool = False  # If so, a decision calls nothing safe.
 
     @property
     def name(self) -> str:
@@ -149,14 +150,14 @@ def live_window(
     first, stop = forecast.first, forecast.first + len(forecast.mean)
     covered = phrases.span(*grid.stamps([first, stop]))
     if settings.start is not None:
-        first = max(first, int(grid.locate_next(_instant(grid, settings.start))[0]))
+        first = max(first, int(grid.locate_next(instant(grid, settings.start))[0]))
     if settings.end is not None:
-        stop = min(stop, int(grid.locate(_instant(grid, settings.end))[0]))
+        stop = min(stop, int(grid.locate(instant(grid, settings.end))[0]))
     if first >= stop:
         raise InputError(
             f"`start` and `end` leave nothing of the forecast, which covers {covered}."
         )
-    now = pd.DatetimeIndex([issued]) if settings.now is None else _instant(grid, settings.now)
+    now = pd.DatetimeIndex([issued]) if settings.now is None else instant(grid, settings.now)
     current, code, running = int(grid.locate(now)[0]), None, None
     text = f"The forecast was issued {wording.moment(issued.tz_convert(grid.zone))}"
     if current >= stop:
@@ -176,7 +177,9 @@ def live_window(
 
 def replay_windows(backtest: SeriesBacktest, settings: DecisionSettings) -> list[Window]:
     """A window for each forecast that was the latest one for some part of the period."""
-    history, forecasts = readings_of(backtest.model, backtest.stop), backtest.forecasts
+    forecasts = backtest.forecasts
+    reach = max((forecast.first + len(forecast.mean) for forecast in forecasts), default=0)
+    history = readings_of(backtest.model, max(backtest.stop, reach))
     takeovers = [forecast.first for forecast in forecasts[1:]] + [backtest.stop]
     windows = []
     for forecast, takeover in zip(forecasts, takeovers, strict=True):
@@ -190,7 +193,8 @@ def replay_windows(backtest: SeriesBacktest, settings: DecisionSettings) -> list
     return windows
 
 
-def _instant(grid: Grid, time: str | datetime) -> pd.DatetimeIndex:
+def instant(grid: Grid, time: str | datetime) -> pd.DatetimeIndex:
+    """A time that the user gave, in UTC."""
     if grid.zone is None and isinstance(time, datetime):
         time = time.replace(tzinfo=None)  # Data with no time zone is on the caller's clock.
     return pd.DatetimeIndex([grid.instant(time)])

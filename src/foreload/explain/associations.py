@@ -97,6 +97,7 @@ def _replayed_errors(history: History) -> pd.Series:
         models=("adaptive",),
         known=tuple(name for name in history.model.known if name in series.drivers),
         events=(),
+        per=None,
     )
     first, stop = series.grid.locate(history.grid.times([first, history.end])).tolist()
     try:

@@ -1,5 +1,6 @@
 """The types of the days seen, and the past days that the coming ones are most like."""
 
+import numpy as np
 import pandas as pd
 
 from foreload.errors import UnsuitableError
@@ -28,13 +29,15 @@ def similar_days(model: Subject, count: int = 3, types: DayTypes | None = None) 
         types: The result of `day_types`, to spare mining them again.
 
     Returns:
-        Each past day's `date`, `type`, `mean` and `peak` hourly load, and RMS `distance`.
+        Each past day's `date`, `type`, `mean` and `peak` hourly reading, and RMS `distance`.
     """
     history = history_of(model)
     forecast, types = history.model.latest, types or day_types(history)
     if forecast is None:
         raise UnsuitableError("no forecast has been issued", code="no-forecast")
-    load = pd.Series(forecast.mean, history.grid.wall(forecast.positions))
+    counts = history.model.adjustments.counts
+    each = 1 if counts is None else counts.take(forecast.positions, mode="clip").clip(1e-9)
+    load = pd.Series(forecast.mean / each, history.grid.wall(forecast.positions))
     coming = [
         (day, part)
         for day, part in load.groupby(load.index.normalize())
@@ -44,4 +47,8 @@ def similar_days(model: Subject, count: int = 3, types: DayTypes | None = None) 
         raise UnsuitableError("the forecast covers less than half of any day", code="no-whole-day")
     found = {day: types.similar_days(part, count) for day, part in coming[:MOST_COMING_DAYS]}
     frame = pd.concat(found, names=["forecast_day"]).reset_index("forecast_day")
-    return frame.drop(columns="given").reset_index(drop=True)
+    frame = frame.drop(columns="given").reset_index(drop=True)
+    dates = pd.DatetimeIndex(frame["date"]).to_numpy().astype("M8[D]").astype(np.int64)
+    noons = history.clock.whole_days(dates - history.clock.first_day)[:, history.clock.slots // 2]
+    quoted = {name: history.as_metered(frame[name].to_numpy(), noons) for name in ("mean", "peak")}
+    return frame.assign(**quoted, distance=frame["distance"] * history.customers)

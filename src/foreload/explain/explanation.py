@@ -21,17 +21,23 @@ from foreload.explain.unusual import unusual_periods
 from foreload.forecasting.features.day_types import DayTypes
 from foreload.forecasting.forecaster import Forecaster
 from foreload.forecasting.model.series_model import SeriesModel
+from foreload.forecasting.results.doubts import doubts
 from foreload.notes import Note
 from foreload.threads import one_thread
 from foreload.wording import Displayed, counted
 
 # What a forecast's own report carries, and over how many days it lists unusual periods.
 BRIEF, BRIEF_DAYS = ("parts", "responses", "unusual"), 90
+# The topics that speak of the load as the model learns it, and not as it was metered.
+_AS_LEARNED = {"equation", "day_types", "peak_rules", "error_rules", "peaks"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation(Displayed):
-    """A topic is None if it was not asked for, or if `missing` gives the reason."""
+    """A topic is None if it was not asked for, or if `missing` gives the reason.
+
+    `doubts` say why the forecast cannot be relied on, and `notes` how to read the topics.
+    """
 
     name: str
     unit: str | None
@@ -48,6 +54,8 @@ class Explanation(Displayed):
     peak_rules: pd.DataFrame | None = None
     error_rules: pd.DataFrame | None = None
     peaks: PeakNetwork | None = None
+    doubts: tuple[Note, ...] = ()
+    notes: tuple[Note, ...] = ()
 
     def _overview(self) -> tuple[str, pd.DataFrame]:
         found = [topic for topic in TOPICS if getattr(self, topic) is not None]
@@ -105,7 +113,16 @@ def explain(
         except UnsuitableError as error:
             missing[topic] = error.note
     progress.report("Explaining", 1)
-    return Explanation(*heading, missing, **found)
+    doubted = doubts(model.latest) if model.latest else ()
+    notes = _basis(history) if found.keys() & _AS_LEARNED else ()
+    return Explanation(*heading, missing, **found, doubts=doubted, notes=notes)
+
+
+def _basis(history: History) -> tuple[Note, ...]:
+    terms = ["for one customer"] * bool(history.model.settings.per)
+    terms += ["at today's level, with the steps taken out"] * bool(history.series.steps)
+    text = f"Loads in the equation, the types of day and the rules are {' and '.join(terms)}."
+    return (Note("explained-load", text),) * bool(terms)
 
 
 def brief_explanation(model: SeriesModel) -> Explanation | None:

@@ -26,20 +26,22 @@ LEAST_BASELINE_DAYS = 14
 class History(Readings):
     """The last `days` of readings known at `now`, which defaults to the latest issue time.
 
-    They run from position `start` to `end`. Tables have a row for each of `self.days`.
+    They run from position `start` to `end`. Tables have a row for each of `self.days`. Loads are
+    those that the model learns from: without the user's events, for one customer if there is a
+    count, and at today's level unless they are wanted `with_steps`.
     """
 
     def __init__(
-        self, model: SeriesModel, days: int = MOST_DAYS, now: Time = None, as_metered: bool = False
+        self, model: SeriesModel, days: int = MOST_DAYS, now: Time = None, with_steps: bool = False
     ) -> None:
         grid, per_day = model.series.grid, model.series.grid.step.per_day
         if grid.step.minutes > MINUTES_PER_DAY:
             raise UnsuitableError("it needs daily or finer readings", code="step-too-long")
         times = None if now is None else pd.DatetimeIndex([grid.instant(now)])
         self.issue = model.latest_issue() if times is None else model.schedule.issues(times)
-        super().__init__(
-            model, int(self.issue.cutoff[0]), int(self.issue.stop[0]) + 2 * per_day, as_metered
-        )
+        super().__init__(model, int(self.issue.cutoff[0]), int(self.issue.stop[0]) + 2 * per_day)
+        if with_steps:
+            self.series = model.judged.with_real_load(self.cutoff)
         present = np.flatnonzero(~np.isnan(self.series.measured[: max(self.cutoff, 0)]))
         if not len(present):
             raise UnsuitableError("there are no readings before the issue time", code="no-readings")
@@ -86,6 +88,17 @@ class History(Readings):
     def batch(self) -> ForecastBatch:
         """The forecast issued at `now`."""
         return ForecastBatch(self.baseline, self.model.schedule, self.issue, self.issue.targets())
+
+    @cached_property
+    def customers(self) -> float:
+        """The latest count of the column `per`, or 1 without one."""
+        counts = self.model.adjustments.counts
+        return 1.0 if counts is None else float(counts[self.end - 1])
+
+    def as_metered(self, loads: Floats, positions: Ints) -> Floats:
+        """Loads at some positions, as the meter would have read them then."""
+        factor, addition, _ = self.model.adjustments.at(positions)
+        return self.series.as_it_was(loads, positions) * factor + addition
 
     def weighted(self, weights: dict[str, float], positions: Ints) -> Floats:
         """A weighted mean of drivers, such as weather stations."""

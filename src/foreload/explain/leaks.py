@@ -105,7 +105,7 @@ def find_leaks(
     watched, skipped = [], dict[str, str]()
     for model in [models] if isinstance(models, SeriesModel) else models:
         try:
-            history = History(model, days + YEAR_DAYS + SHARED_DAYS, now, as_metered=True)
+            history = History(model, days + YEAR_DAYS + SHARED_DAYS, now, with_steps=True)
             history.require_days(LEAST_DAYS)
             bare = LoadSeries(model.name, history.grid, np.empty(0), unit=model.series.unit)
             watched.append((bare, rises_of(history)))

@@ -93,7 +93,7 @@ def rises_of(history: History) -> Rises:
     clock, starts = history.clock, part_starts(history.clock.slots)
     ended = history.days < clock.day(np.array(history.cutoff))
     days, dates = history.days[ended], history.dates[ended]
-    load = part_means(history.load(history.positions[ended]), starts)
+    load = part_means(history.load(history.positions[ended]), starts) * history.customers
     closed = (history.asof.holidays[days] == 1) | history.asof.special_days[days]
     kinds, apart = np.where(closed, 6, weekdays(dates)), load - trailing(load, LEVEL_DAYS, 3)
     flow = load.copy()

@@ -17,7 +17,8 @@ def forecast_parts(model: Subject) -> pd.DataFrame:
 
     Returns:
         `time`; `usual`, the load at that time of day over the last four weeks; what `calendar`,
-        `weather`, the `recent` readings and the user's `events` add to it; and their sum, `mean`.
+        `weather`, the `recent` readings and `events` add to it; and their sum, `mean`. Events are
+        the user's own and, by their chance, one under way, a shut site or a habit.
     """
     history = history_of(model, USUAL_DAYS)
     forecast, clock = history.model.latest, history.clock
@@ -35,7 +36,9 @@ def forecast_parts(model: Subject) -> pd.DataFrame:
     count = min(USUAL_DAYS, seen // 7 * 7 or seen)
     past = clock.latest_days(np.array([history.end]), count)[1][0]
     modelled = baseline.calendar_effect(past) + baseline.weather[past]
-    residuals = pd.DataFrame(scale.forward(history.load(past)) - modelled).mean().fillna(0)
+    learned = history.model.judged.at_level_of(history.cutoff).learnable(history.cutoff)
+    load = np.where(np.isnan(learned.take(past, mode="clip")), np.nan, history.load(past))
+    residuals = pd.DataFrame(scale.forward(load) - modelled).mean().fillna(0)
     level = (modelled.mean(axis=0) + residuals.to_numpy())[slot]
 
     # The targets' own days under the weather of each past day: weather and calendar interact.
@@ -52,6 +55,11 @@ def forecast_parts(model: Subject) -> pd.DataFrame:
     by_weather = (with_weather - usual + both - with_calendar) / 2
     factor, added, _ = history.model.adjustments.at(targets)
     without_events = np.divide(forecast.mean - added, factor, out=both.copy(), where=factor != 0)
+    without_events -= (factor != 0) * sum(case.added for case in forecast.other_cases)
+    if (counts := history.model.adjustments.counts) is not None:
+        usual, by_weather, both, without_events = counts.take(targets, mode="clip") * np.array(
+            [usual, by_weather, both, without_events]
+        )
     return pd.DataFrame(
         {
             "time": forecast.times,

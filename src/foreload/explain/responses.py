@@ -55,7 +55,8 @@ def driver_responses(model: Subject) -> pd.DataFrame:
     if not frames:
         raise UnsuitableError("the drivers have no recent values", code="driver-missing")
     columns = ["driver", "value", "label", "effect", "credibility"]
-    return pd.concat(frames, ignore_index=True).reindex(columns=columns)
+    table = pd.concat(frames, ignore_index=True).reindex(columns=columns)
+    return table.assign(effect=table["effect"] * history.customers)
 
 
 def _groups(history: History, span: Ints) -> list[list[int]]:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from foreload.arrays import Floats, Ints
+from foreload.data.repairs import Change
 from foreload.data.series import LoadSeries
 from foreload.data.units import parse_unit
 from foreload.errors import InputError
@@ -49,7 +50,9 @@ def unusual_periods(model: Subject, *, days: int = MOST_DAYS, now: Time = None) 
     history.require_days(LEAST_DAYS)
     grid, reach = history.grid, (days + RUN_IN_DAYS) * history.clock.slots
     span = np.arange(max(history.start, history.end - reach), history.end)
-    actual, (expected, departures) = history.load(span), _expectation(history, span)
+    expected, departures = _expectation(history, span)
+    factor, addition, _ = history.model.adjustments.at(span)
+    actual, expected = history.as_metered(history.load(span), span), expected * factor + addition
     amounts, unit = amounts_of(history.series, actual - expected, grid.hours(span))
     columns = {"position": span, "actual": actual, "expected": expected, "departure": departures}
     rows = pd.DataFrame(columns | {"amount": amounts}).dropna(subset="departure")
@@ -95,15 +98,17 @@ def _expectation(history: History, span: Ints) -> tuple[Floats, Floats]:
     def modelled(positions: Ints) -> Floats:
         return baseline.calendar_effect(positions) + baseline.weather.take(positions, mode="clip")
 
-    table = history.load(cells)
+    table, actual = (history.series.as_it_was(history.load(at), at) for at in (cells, span))
     residuals = scale.forward(table) - modelled(cells)
     level = trailing(residuals, LEVEL_DAYS, 5)
     misses = np.abs(table - scale.inverse(modelled(cells) + level))
-    spread = _spread(misses)
+    growth = np.ones(cells.shape)  # Misses grow with the load, so they are compared at one level.
+    for step in history.series.steps:
+        growth[cells < step.start] *= (step.change or Change()).factor
+    spread = _spread(misses * growth) / growth
     expected = scale.inverse(modelled(span) + level[cell])
     if baseline.model.never_negative:
         expected = np.maximum(expected, 0)
-    actual = history.load(span)
     least = LEAST_SPREAD * np.maximum(np.abs(expected), np.abs(actual)) + 1e-9
     departures = (actual - expected) / np.maximum(spread[cell], least)
     # Bursts are normal for a load if one day in five has one. The spread of such a load varies,

@@ -19,6 +19,7 @@ from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.numerics.extrapolation import unfamiliarity
 from foreload.forecasting.results.discrete_levels import snapped
 from foreload.forecasting.results.distribution import mean_of
+from foreload.forecasting.results.doubts import cause_notes
 from foreload.forecasting.results.forecast import SHOWN_SERIES, Forecast
 from foreload.forecasting.results.series_forecast import DEFAULT_PATHS, SeriesForecast
 from foreload.notes import Note
@@ -206,7 +207,10 @@ def _with_credibility(
     low, high = np.nanquantile(model.series.measured[: forecast.cutoff], SEEN_LEVELS)
     outside = unfamiliarity(forecast.mean, low, high) - unfamiliarity(base.mean, low, high)
     outside = np.maximum(outside, 0)
-    return replace(forecast, credibility=np.round(forecast.credibility / (1 + outside), 3))
+    credibility = np.round(forecast.credibility / (1 + outside), 3)
+    text, kept = "The case leaves the range of the data.", credibility / base.credibility.clip(1e-3)
+    notes = (*forecast.notes, *cause_notes(kept, credibility, "unfamiliar-case", text))
+    return replace(forecast, credibility=credibility, notes=notes)
 
 
 def _both(base: pd.DataFrame, case: pd.DataFrame) -> pd.DataFrame:

@@ -33,8 +33,7 @@ class Accuracy:
     coverage80: float = nan
 
     @classmethod
-    def of(cls, window: MonitoringWindow) -> "Accuracy":
-        recent, reference = window.recent, window.reference
+    def of(cls, recent: pd.DataFrame, reference: pd.DataFrame) -> "Accuracy":
         actual = recent["actual"]
         return cls(
             recent["day"].nunique(),
@@ -46,11 +45,14 @@ class Accuracy:
         )
 
 
-def accuracy_findings(window: MonitoringWindow, scores: Accuracy) -> list[Finding]:
-    recent = window.recent
-    if not scores.days:
+def accuracy_findings(window: MonitoringWindow) -> list[Finding]:
+    if not (window.model.issued.time < window.grid.times([window.end]).asi8[0]).any():
+        return []  # It is too new to have been scored.
+    if window.recent.empty:
         message = f"No forecast that was issued has a reading in the last {window.days} days."
         return [window.finding("unscored", message, alarm=False, days=window.days)]
+    recent, reference = map(window.without_incidents, (window.recent, window.reference))
+    scores = Accuracy.of(recent, reference)
     least = LEAST_DAYS if window.steps_in(LEAST_DAYS) > 1 else WINDOW_STEPS
     if scores.days < least or scores.mae <= NEGLIGIBLE * recent["actual"].abs().mean():
         return []
@@ -58,7 +60,7 @@ def accuracy_findings(window: MonitoringWindow, scores: Accuracy) -> list[Findin
     daily, messages = errors.groupby(recent["day"]).mean(), {}
     since = f"Since {recent['day'].min():%Y-%m-%d}"
     error = f"{since} the mean error is {window.amount(scores.mae)}"
-    compared = window.reference["day"].nunique() >= least
+    compared = reference["day"].nunique() >= least
     if compared and _mostly_above(daily["mean"], BACKTEST_LIMIT * scores.backtest_mae):
         messages["error"] = f"{error}; in the backtest, {window.amount(scores.backtest_mae)}."
     # Where the naive forecast is as good as any, chance alone often puts it ahead.

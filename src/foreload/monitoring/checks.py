@@ -1,29 +1,24 @@
 """Every check on every series of a forecaster."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import asdict, fields
 from typing import Any
 
 import pandas as pd
 
-from foreload.errors import InputError, UnsuitableError
+from foreload.errors import InputError
 from foreload.explain.leaks import find_leaks, is_water
-from foreload.explain.unusual import unusual_periods
 from foreload.forecasting.model.series_model import SeriesModel, Time
 from foreload.monitoring.accuracy import Accuracy, accuracy_findings
 from foreload.monitoring.drift import drift_findings
 from foreload.monitoring.feed import feed_findings, hours_late
 from foreload.monitoring.health import Finding, Health
+from foreload.monitoring.incidents import incident_findings, unusual_findings
 from foreload.monitoring.shifts import shift_findings
 from foreload.monitoring.versions import refit_findings
-from foreload.monitoring.window import MINUTE, REFERENCE_DAYS, WINDOW_DAYS, MonitoringWindow
+from foreload.monitoring.window import NEWS_DAYS, REFERENCE_DAYS, WINDOW_DAYS, MonitoringWindow
 from foreload.threads import one_thread
-
-# An unusual period is a note, unless it has this score and reaches into the last day. A storm or
-# a holiday that the model does not know stays below it; an outage does not.
-ALARM_SCORE = 20.0
-MOST_PERIODS = 3
+from foreload.wording import number
 
 _COLUMNS = [
     *("name", "unit", "now", "last_issued", "hours_late"),
@@ -63,13 +58,13 @@ def check(
 
     # The search for leaks needs all districts, so it drives the only pass over the models.
     leaks = find_leaks(water_districts(), now=now).found
+    by_name = {row["name"]: row for row in rows}
     for leak in leaks.to_dict("records"):
-        message = (
-            f"Possible leak from {leak['start']:%Y-%m-%d} ({leak['status']}): the flow rose by "
-            f"{leak['rise']:.3g}, which is {leak['share']:.0%} of its mean."
-        )
-        facts = {"start": leak["start"].isoformat(), "status": leak["status"], "rise": leak["rise"]}
-        findings += [Finding(leak["series"], "leak", message, leak["status"] == "ongoing", **facts)]
+        row = by_name[leak["series"]]
+        ago = pd.Timestamp(row["now"]).date() - leak["end"].date() if row.get("now") else None
+        # A leak is seen to have ended only two days after it has.
+        if leak["status"] == "ongoing" or (ago is not None and ago.days <= NEWS_DAYS + 2):
+            findings.append(_leak_finding(leak, row["unit"]))
     return Health.of("forecaster", pd.DataFrame(rows, columns=_COLUMNS), findings)
 
 
@@ -78,35 +73,26 @@ def _series(model: SeriesModel, now: Time, days: int) -> tuple[dict[str, Any], l
     window = MonitoringWindow(model, now, days) if model.series.end else None
     if window is None or not window.end:
         return row, [Finding(model.name, "late", "There are no readings yet.")]
-    scores = Accuracy.of(window)
+    scores = Accuracy.of(window.recent, window.reference)
     for column, time in (("now", window.time), ("last_issued", window.last_issue)):
         row[column] = time and window.local(time).isoformat()
     return row | asdict(scores) | {"hours_late": hours_late(window)}, [
+        *incident_findings(window),
         *feed_findings(window),
         *shift_findings(window),
-        *accuracy_findings(window, scores),
+        *accuracy_findings(window),
         *drift_findings(window),
-        *_unusual(window),
+        *unusual_findings(window),
         *refit_findings(window),
     ]
 
 
-def _unusual(window: MonitoringWindow) -> list[Finding]:
-    findings, grid = [], window.grid
-    if window.end <= window.start:
-        return []
-    with suppress(UnsuitableError):
-        periods = unusual_periods(window.model, days=window.days, now=window.time)
-        yesterday = grid.stamps([window.end - grid.step.per_day])[0]
-        for rank, period in enumerate(periods.to_dict("records")):
-            alarm = period["score"] >= ALARM_SCORE and period["end"] > yesterday
-            start, end = period["start"], period["end"]
-            actual, expected = window.amount(period["actual"]), window.amount(period["expected"])
-            message = (
-                f"From {start:{MINUTE}} to {end:{MINUTE}} the load averaged {actual}, where "
-                f"{expected} was expected."
-            )
-            facts = {"start": start.isoformat(), "end": end.isoformat(), "score": period["score"]}
-            if alarm or rank < MOST_PERIODS:
-                findings.append(window.finding("unusual", message, alarm, **facts))
-    return findings
+def _leak_finding(leak: dict[str, Any], unit: str | None) -> Finding:
+    ongoing, start = leak["status"] == "ongoing", leak["start"]
+    outcome = {"ongoing": "", "ended": " It has ended.", "lasting": " It has run for four weeks."}
+    message = (
+        f"Possible leak from {start:%Y-%m-%d}: the flow rose by {number(leak['rise'], unit, 3)}, "
+        f"which is {leak['share']:.0%} of its mean.{outcome[leak['status']]}"
+    )
+    facts = {"start": start.isoformat(), "status": leak["status"], "rise": leak["rise"]}
+    return Finding(leak["series"], "leak", message, ongoing, **facts, unit=unit)

@@ -44,7 +44,9 @@ def feed_findings(window: MonitoringWindow) -> list[Finding]:
 
 
 def _faulty(window: MonitoringWindow) -> list[Finding]:
-    """A dead or stuck meter delivers on time, and cleaning keeps it out of the scores."""
+    """Codes and estimates arrive on time, and are kept out of the scores."""
+    if any(incident.is_open for incident in window.incidents):
+        return []
     span = np.arange(max(window.end - max(window.steps_in(FAULTY_DAYS), 2), 0), window.end)
     if (~np.isnan(window.readings(span))).any() or window.model.adjustments.at(span)[2].any():
         return []

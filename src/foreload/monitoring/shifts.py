@@ -20,7 +20,7 @@ SCALE_DAYS, LEAST_SCALE_DAYS = 365, 14
 def daily_errors(window: MonitoringWindow) -> pd.DataFrame:
     """For each day that has ended, of its latest forecasts: the mean `error` (reading less
     median), its `score` in standard deviations of the days before, and its `weight`."""
-    rows = window.rows.drop_duplicates("position", keep="last")
+    rows = window.without_incidents(window.rows).drop_duplicates("position", keep="last")
     rows = rows[rows["day"] < window.grid.wall([window.end])[0].normalize()]
     rows = rows.assign(error=rows["actual"] - rows["q0.5"], size=rows["actual"].abs())
     days = rows.groupby("day").agg(
@@ -48,7 +48,7 @@ def cumulative_sum(scores: Floats, weights: Floats) -> Floats:
 
 
 def shift_findings(window: MonitoringWindow) -> list[Finding]:
-    """An alarm for a shift that lasts, and a note for one that ended within the window."""
+    """An alarm for a shift that lasts, and a note for one that has just ended."""
     days, findings = daily_errors(window), []
     for sign, side in ((1, "above"), (-1, "below")):
         sums = cumulative_sum(sign * days["score"].to_numpy(), days["weight"].to_numpy())
@@ -58,6 +58,8 @@ def shift_findings(window: MonitoringWindow) -> list[Finding]:
             run = days.iloc[np.flatnonzero(sums[:last] == 0).max(initial=-1) + 1 : last + 1]
             start, end = (f"{day:%Y-%m-%d}" for day in run.index[[0, -1]])
             error, lasting = float(run["error"].mean()), bool(last == len(days) - 1)
+            if days["position"].iloc[last] < window.news_start - window.steps_in(1):
+                continue
             message = (
                 f"From {start} to {end} the load ran {window.amount(abs(error))} {side} the "
                 "forecasts on average."

@@ -60,7 +60,7 @@ def versions_of(model: SeriesModel) -> Versions:
 
 
 def refit_findings(window: MonitoringWindow) -> list[Finding]:
-    """A note while an earlier version serves because the last refit was worse."""
+    """A note if an earlier version serves because a refit within the window was worse."""
     history = versions_of(window.model).history
     last = history[max(history)] if history else None
     if last is None or not last.comparison.worse or last.status not in ("refused", "withdrawn"):
@@ -69,7 +69,7 @@ def refit_findings(window: MonitoringWindow) -> list[Finding]:
     error, previous = float(last.comparison.error), float(last.comparison.previous_error)
     message = (
         f"The refit of {window.local(fitted):{MINUTE}} was {last.status}: its error was "
-        f"{error:.4g} against {previous:.4g}."
+        f"{window.amount(error)} against {window.amount(previous)}."
     )
     note = window.finding("refit", message, alarm=False, error=error, previous_error=previous)
-    return [note] if fitted <= window.time else []
+    return [note] if window.grid.times([window.start])[0] <= fitted <= window.time else []

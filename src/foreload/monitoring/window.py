@@ -10,6 +10,7 @@ from foreload import wording
 from foreload.arrays import Floats, Ints
 from foreload.data.grid import MINUTES_PER_DAY
 from foreload.data.timing.instants import as_index
+from foreload.forecasting.evaluation.incidents import Incident, incidents
 from foreload.forecasting.evaluation.out_of_sample import out_of_sample
 from foreload.forecasting.evaluation.readings import Readings
 from foreload.forecasting.model.series_model import SeriesModel, Time
@@ -20,6 +21,8 @@ from foreload.monitoring.health import Finding
 WINDOW_DAYS, WINDOW_STEPS = 14, 6
 # They are compared with the forecasts of so many days before.
 REFERENCE_DAYS, REFERENCE_STEPS = 365, 36
+# What has ended, and a step, are news for so many days, or until the next update if that is later.
+NEWS_DAYS = 2
 
 _BAND = {"q0.1": 0.1, "q0.5": 0.5, "q0.9": 0.9}
 MINUTE = "%Y-%m-%d %H:%M"  # How findings give a time.
@@ -42,6 +45,8 @@ class MonitoringWindow(Readings):
         self.end = int(present[-1]) + 1 if len(present) else 0
         self.start = self.cutoff - max(self.steps_in(days), WINDOW_STEPS)
         self.reference_start = self.start - max(self.steps_in(REFERENCE_DAYS), REFERENCE_STEPS)
+        every = -(-model.schedule.every.minutes // self.grid.step.minutes)
+        self.news_start = self.cutoff - max(self.steps_in(NEWS_DAYS), every)
         # Read the year up to the last reading, and the drivers of the forecast that follows it.
         reach, delay = model.schedule.reach_days, self.cutoff - self.end
         stop = self.end + self.steps_in(reach + 2) + model.schedule.steps
@@ -68,6 +73,26 @@ class MonitoringWindow(Readings):
         micros = self.model.issued.issued
         micros = micros[micros <= self.time.value // 1000]
         return as_index(micros.max(keepdims=True))[0] if len(micros) else None
+
+    @cached_property
+    def incidents(self) -> list[Incident]:
+        return incidents(self.model, self.cutoff, self.reference_start)
+
+    def without_incidents(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Those of `rows` that show how good the model is now.
+
+        Forecasts that an event or a step overtook are left out, as it has its own finding. Those
+        from before a step are scaled by it, so that their errors compare with today's.
+        """
+        issued, which = np.unique(rows["issued"].to_numpy(np.int64), return_inverse=True)
+        cutoffs, positions = self.cutoffs(as_index(issued))[which], rows["position"].to_numpy()
+        kept, factor = np.ones(len(rows), bool), np.ones(len(rows))
+        for incident in self.incidents:
+            before = positions < incident.start
+            kept &= before | (cutoffs >= max(incident.stop, incident.known_at))
+            factor[before] *= incident.factor
+        loads = rows.filter(["mean", *_BAND, "actual", "naive"])
+        return rows.assign(**loads.mul(factor, axis=0))[kept]
 
     def readings(self, positions: Ints) -> Floats:
         """As they came; NaN where absent, faulty, estimated or to be ignored."""

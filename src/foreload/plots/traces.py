@@ -1,11 +1,15 @@
 """Lines and bands, and the chart over local time that most figures put them on."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from foreload.plots import theme
 from foreload.plots.theme import Chart, Trace
+
+_MARK_FONT = {"size": 11, "color": theme.ORANGE}
 
 
 def time_chart(traces: list[Trace], unit: str | None, height: int = 360) -> Chart:
@@ -28,6 +32,18 @@ def time_chart(traces: list[Trace], unit: str | None, height: int = 360) -> Char
         },
         yaxis=theme.titled(unit, hoverformat=",.5~r", fixedrange=True),
     )
+
+
+def marked(chart: Chart, spans: Sequence[tuple[pd.Timestamp, pd.Timestamp, str]]) -> Chart:
+    """A time chart with each span from a start to an end shaded, under its label."""
+    shapes = [
+        dict(zip(("x0", "x1"), theme.clock_times(pd.Series([start, end])), strict=True))
+        | {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
+        | {"fillcolor": theme.translucent(theme.ORANGE, 0.14), "line": {"width": 0}}
+        | {"label": {"text": theme.plain(label), "textposition": "top right", "font": _MARK_FONT}}
+        for start, end, label in spans
+    ]
+    return chart | {"layout": chart["layout"] | {"shapes": shapes}}
 
 
 def line(x: Any, y: Any, name: str, colour: str, width: float = 1.5, **style: str) -> Trace:

@@ -36,7 +36,7 @@ def tiles(digest: Digest, references: int) -> list[Tile]:
     """The error, its margin over the `references` that matter most, and the coverage."""
     if (accuracy := digest.accuracy) is None:
         return []
-    error = f"of the mean load, or {number(accuracy.mae, digest.unit, 3)}"
+    error = f"of the {accuracy.size_name}, or {number(accuracy.mae, digest.unit, 3)}"
     margins = [
         Tile("Error", findings.margin(accuracy.ratios[m]), f"than with {findings.IN_A_SENTENCE[m]}")
         for m in reversed(REFERENCES)

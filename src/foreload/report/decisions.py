@@ -6,10 +6,11 @@ import pandas as pd
 
 from foreload.decisions import StorageSettings
 from foreload.decisions.outcome import OURS, Decision, SeriesDecision
+from foreload.notes import as_labels
 from foreload.plots import decisions as plots
 from foreload.report import blocks
 from foreload.report.blocks import Block, figure
-from foreload.report.page import page
+from foreload.report.page import MOST_DOUBTS, page
 from foreload.wording import counted, day
 
 MOST_DRAWN = 12  # Series with figures of their own; the tables hold them all.
@@ -39,22 +40,28 @@ _SHARES = re.compile(r"share|short(_up|_down)?|(.*_)?chance|quantile|reliability
 
 def decision_page(decision: Decision) -> str:
     first, several = decision.series[0], len(decision.series) + len(decision.unassessed) > 1
+    # The doubts have their own place in the heading, and are not repeated under it.
+    doubts, advice = decision.doubts, first.advice.replace(" ".join([*first.doubts, ""]), "", 1)
+    warnings = [line for line in decision.warnings if line not in doubts[:MOST_DOUBTS]]
     title = _TITLES[decision.settings.kind]
     return page(
         counted(len(decision.series), "series", "series") if several else first.name,
-        *map(blocks.warning, decision.warnings[:MOST_DRAWN]),
+        *map(blocks.warning, warnings[:MOST_DRAWN]),
         blocks.aside("What it assumed", decision.notes[:MOST_NOTES]),
         blocks.failures(decision.unassessed, "Not assessed"),
         blocks.section("All series", _table(decision.summary())) if several else None,
         *(_series(decision, one, several) for one in decision.series[:MOST_DRAWN]),
         kind=f"{title}, replayed" if decision.is_replay else title,
-        summary=f"{first.name}: " * several + first.advice,
+        summary=f"{first.name}: " * several + advice,
+        doubts=doubts,
     )
 
 
 def presented(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
     """A table of a decision with headings for people, and the formats of its columns."""
-    frame = frame.drop(columns=["issued", "from", "to"], errors="ignore").dropna(axis=1, how="all")
+    unset = [name for name in ("expired", "doubtful") if name in frame and not frame[name].any()]
+    frame = frame.drop(columns=["issued", "from", "to", "doubts", *unset], errors="ignore")
+    frame = frame.dropna(axis=1, how="all")
     headings = {n: _HEADINGS.get(n, n.replace("_", " ").capitalize()) for n in frame}
     formats = {headings[name]: "z.1%" for name in frame if _SHARES.fullmatch(name)}
     if "reliability" in frame and frame["reliability"].between(0.999, 1, "neither").any():
@@ -74,7 +81,7 @@ def _series(decision: Decision, one: SeriesDecision, several: bool) -> Block:
     days = one.details.get("days")
     return blocks.section(
         one.name if several else "How it would have done" if decision.is_replay else "What to do",
-        blocks.paragraph(one.advice) if several else _table(one.summary),
+        blocks.paragraph(as_labels(one.advice)) if several else _table(one.summary),
         *_figures(decision, one.rows),
         None if days is None else blocks.join(blocks.heading("By day"), _table(days)),
         None if several or decision.is_replay else blocks.folded("Every period", _table(one.rows)),

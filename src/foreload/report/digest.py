@@ -9,18 +9,26 @@ from foreload import metrics
 from foreload.data.cleaning import repairs_frame
 from foreload.data.grid import MINUTES_PER_DAY, Grid
 from foreload.forecasting.evaluation.backtest import SeriesBacktest
+from foreload.forecasting.evaluation.incidents import Incident, incidents
 from foreload.forecasting.evaluation.out_of_sample import out_of_sample, sound_series
 from foreload.forecasting.evaluation.scores import BLEND, COMPARED, score_table
 from foreload.forecasting.leaderboard import leaderboard, ranking
 from foreload.forecasting.model.assumptions import assumptions
 from foreload.forecasting.model.series_model import SeriesModel
+from foreload.forecasting.results.doubts import doubts
 from foreload.forecasting.results.series_forecast import SeriesForecast, forecast_frame
+from foreload.notes import Note
 
 SHOWN_LEVELS = (0.025, 0.1, 0.25, 0.75, 0.9, 0.975)
+RANGE = "load’s range"
 REFERENCES = ("naive", "arima", COMPARED)
 _RANGES = {0.5: ("q0.25", "q0.75"), 0.8: ("q0.1", "q0.9"), 0.95: ("q0.025", "q0.975")}
 HISTORY_DAYS = 4  # Of readings before the forecast in its chart, and at least...
 HISTORY_STEPS = 36  # ...this many intervals.
+# Incidents are told for so many days, and the chart reaches back to those of the last so many.
+INCIDENT_DAYS, CHART_DAYS = 90, 16
+# A net load is judged by its range once it spends this share of the time on each side of zero.
+REVERSED_SHARE = 0.01
 PEAK_PATHS = 200  # More would steady the peak's last digit, and slow a fleet.
 PEAK_INTERVALS = 10_000  # Bounds the memory of those paths on horizons of years.
 
@@ -32,7 +40,8 @@ class Accuracy:
     issues: int
     first: pd.Timestamp
     last: pd.Timestamp
-    mean_load: float  # Of absolute values.
+    size: float  # What errors are a share of...
+    size_name: str  # ...the mean load, or the range of a load that goes both ways.
     scores: pd.DataFrame  # As in `scores.csv`.
     ratios: dict[str, float]  # Our MAE over each other model's, on the rows that both have.
     ranges: pd.DataFrame  # For each nominal share, the shares `inside`, `below` and `above`.
@@ -49,7 +58,7 @@ class Accuracy:
 
     @property
     def relative_error(self) -> float:
-        return self.mae / self.mean_load if self.mean_load else np.nan
+        return self.mae / self.size if self.size else np.nan
 
     @property
     def coverage(self) -> float:
@@ -79,13 +88,15 @@ class Digest:
     name: str
     unit: str | None
     grid: Grid
-    assumptions: list[str]
+    assumptions: list[Note]
     rows: pd.DataFrame
     history: pd.DataFrame | None  # The readings before a forecast.
     repairs: pd.DataFrame
     accuracy: Accuracy | None
     leaderboard: pd.DataFrame | None = None  # If the user chose the experts, or had them raced.
     peak: Peak | None = None  # Of a forecast.
+    doubts: tuple[Note, ...] = ()  # Why the forecast cannot be relied on.
+    incidents: tuple[Incident, ...] = ()  # Of the backtest, or of the days before the forecast.
 
     @property
     def is_forecast(self) -> bool:
@@ -107,22 +118,31 @@ def forecast_digest(model: SeriesModel, with_accuracy: bool = True) -> Digest:
     assert forecast is not None
     stop = min(forecast.cutoff, series.end)
     length = max(HISTORY_DAYS * MINUTES_PER_DAY // series.grid.step.minutes, HISTORY_STEPS)
-    past = np.arange(max(stop - max(length, len(forecast.mean)), 0), stop)
+    per_day, length = series.grid.step.per_day, max(length, len(forecast.mean))
+    happened = incidents(model, forecast.cutoff, stop - INCIDENT_DAYS * per_day)
+    starts = [one.start - per_day for one in happened if one.start > stop - CHART_DAYS * per_day]
+    past = np.arange(max(min([stop - length, *starts]), 0), stop)
     valid, accuracy = sound_series(model), None
+    shown = valid.measured.copy()
+    for incident in (one for one in happened if one.is_open):  # It may be no fault.
+        shown[incident.start : incident.stop] = series.readings[incident.start : incident.stop]
     if with_accuracy:
         rows = out_of_sample(model)
         accuracy = _accuracy(rows, score_table(rows, valid))
+    doubted = doubts(forecast)
     return Digest(
         series.name,
         series.unit,
         series.grid,
-        list(assumptions(model)),
+        [note for note in assumptions(model) if note not in doubted],
         forecast_frame([forecast], SHOWN_LEVELS),
-        pd.DataFrame({"time": series.grid.stamps(past), "actual": valid.measured[past]}),
+        pd.DataFrame({"time": series.grid.stamps(past), "actual": shown[past]}),
         repairs_frame(series, model.repairs()),
         accuracy,
         leaderboard(model).dropna(axis=1, how="all") if _raced(model) else None,
         Peak.of(forecast),
+        doubted,
+        tuple(happened),
     )
 
 
@@ -143,6 +163,7 @@ def backtest_digest(
         repairs_frame(series, replayed.model.repairs() if with_repairs else []),
         _accuracy(rows[rows["scored"]], scores),
         ranking(rows).dropna(axis=1, how="all") if _raced(replayed.model) else None,
+        incidents=tuple(incidents(replayed.model, replayed.stop, replayed.first)),
     )
 
 
@@ -163,6 +184,11 @@ def _contenders(forecast: SeriesForecast) -> SeriesForecast:
 
 def _raced(model: SeriesModel) -> bool:
     return model.settings.effort == "thorough" or bool(model.settings.models)
+
+
+def _size(actual: pd.Series) -> tuple[float, str]:
+    low, high = actual.quantile([REVERSED_SHARE, 1 - REVERSED_SHARE])
+    return (high - low, RANGE) if low < 0 < high else (actual.abs().mean(), "mean load")
 
 
 def _accuracy(rows: pd.DataFrame, scores: pd.DataFrame) -> Accuracy | None:
@@ -191,7 +217,7 @@ def _accuracy(rows: pd.DataFrame, scores: pd.DataFrame) -> Accuracy | None:
         rows["issued"].nunique(),
         wall.min(),
         wall.max(),
-        actual.abs().mean(),
+        *_size(actual),
         scores,
         ratios,
         pd.DataFrame.from_dict(ranges, orient="index"),

@@ -11,7 +11,7 @@ from foreload.plots.explanations import shares_chart
 from foreload.report import blocks, patterns, reasons
 from foreload.report.blocks import MAX_DETAILED, Block
 from foreload.report.page import page
-from foreload.wording import counted, day, joined, number, percent
+from foreload.wording import by_series, counted, day, joined, number, percent
 
 MOST_PERIODS, MOST_NETWORK_INPUTS = 12, 8
 
@@ -37,9 +37,8 @@ def explanation_page(
     if len(explanations) == 1 and not failures:
         [only] = explanations
         summary = reasons.parts_sentence(only) or reasons.unusual_sentence(only)
-        return page(
-            only.name, _body(only, leaks), kind="Explanation", origin=origin, summary=summary
-        )
+        heading = {"kind": "Explanation", "origin": origin, "summary": summary}
+        return page(only.name, _body(only, leaks), **heading, doubts=only.doubts)
     running = leaks.found.loc[leaks.found["status"] == "ongoing", "series"]
     ranked = sorted(explanations, key=lambda one: not running.eq(one.name).any())
     details = [
@@ -57,15 +56,18 @@ def explanation_page(
         kind="Explanation",
         origin=origin,
         summary=summary,
+        doubts=by_series({one.name: one.doubts for one in ranked}),
     )
 
 
 def finding_lines(explanation: Explanation, leaks: Leaks) -> list[str]:
     lines = [
+        " ".join(explanation.doubts),
         reasons.parts_sentence(explanation),
         patterns.leak_sentence(leaks, explanation.name),
         reasons.unusual_sentence(explanation),
         _network_sentence(explanation),
+        *explanation.notes,
         _equation_sentence(explanation),
         *patterns.rule_sentences(explanation),
     ]
@@ -85,6 +87,7 @@ def missing_lines(explanation: Explanation, leaks: Leaks) -> list[str]:
 def _body(explanation: Explanation, leaks: Leaks) -> Block:
     return blocks.join(
         blocks.aside("Not available", missing_lines(explanation, leaks)),
+        blocks.aside("How to read this", explanation.notes),
         reasons.parts_section(explanation, with_sentence=False),
         reasons.responses_section(explanation),
         patterns.leaks_section(explanation, leaks),

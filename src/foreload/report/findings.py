@@ -60,7 +60,7 @@ def accuracy_sentence(digest: Digest) -> str:
         f"{day(accuracy.last)}, the average error was {number(accuracy.mae, digest.unit, 3)}"
     )
     if math.isfinite(accuracy.relative_error):
-        text += f", or {percent(accuracy.relative_error, 1)} of the mean load"
+        text += f", or {percent(accuracy.relative_error, 1)} of the {accuracy.size_name}"
     margins = [
         f"{margin(accuracy.ratios[model])} than with {IN_A_SENTENCE[model]}"
         for model in REFERENCES
@@ -93,7 +93,7 @@ def coverage_sentence(accuracy: Accuracy) -> str:
 
 def sentences(digest: Digest) -> list[str]:
     """All that is said of one series in a terminal."""
-    lines = [forecast_sentence(digest)] if digest.is_forecast else []
+    lines = [*digest.doubts, forecast_sentence(digest)] if digest.is_forecast else []
     if digest.accuracy:
         return [*lines, accuracy_sentence(digest), coverage_sentence(digest.accuracy)]
     return lines or [accuracy_sentence(digest)]

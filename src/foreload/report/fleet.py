@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 
 from foreload.data.grid import MINUTES_PER_DAY
+from foreload.forecasting.evaluation.incidents import FLAT, SUSPECT, UNDER_WAY
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.report import findings
-from foreload.report.digest import Digest
-from foreload.wording import counted, number, percent
+from foreload.report.digest import RANGE, Digest
+from foreload.wording import by_series, counted, joined, number, percent
 
-LOW_CREDIBILITY = 0.5
 # Signs of trouble, set so that a healthy meter rarely shows one by chance.
 WORSE_THAN_NAIVE, LEAST_COVERAGE, LARGE_ERROR, MISSING_SHARE = 1.05, 0.65, 0.3, 0.2
+STEP_DAYS = 28  # For which a step needs attention.
 FORMATS = {"Error": ".1%", "Against naive": "+.0%", "In 80% range": ".0%", "Credibility": ".2f"}
 
 
@@ -27,12 +28,14 @@ class SeriesStatus:
     series: str
     concerns: tuple[str, ...]
     severity: float  # The weight of those concerns.
-    error: float  # Mean absolute error as a share of the mean load.
+    error: float  # Mean absolute error as a share of the mean load, or of a net load's range.
     against_naive: float  # As a change from seasonal naive's error.
     coverage80: float
     credibility: float
     peak: str = ""
     peak_time: str = ""
+    doubts: tuple[str, ...] = ()
+    by_range: bool = False  # Whether `error` is a share of the range.
 
     @classmethod
     def of(cls, model: SeriesModel, digest: Digest) -> Self:
@@ -47,7 +50,9 @@ class SeriesStatus:
             peak = number(digest.peak.mean, digest.unit)
             peak_time = findings.when(digest.grid, digest.peak_time)
         figures = error, against_naive, coverage, credibility
-        return cls(digest.name, tuple(concerns), sum(concerns.values()), *figures, peak, peak_time)
+        ranking = tuple(concerns), sum(concerns.values())
+        by_range = bool(accuracy and accuracy.size_name == RANGE)
+        return cls(digest.name, *ranking, *figures, peak, peak_time, digest.doubts, by_range)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +61,14 @@ class Run:
 
     standings: list[SeriesStatus]  # Of every series; those that most need attention come first.
     digests: list[Digest]  # Of the first few of them.
-    assumptions: list[str]  # The lines that hold for every series.
+    assumptions: Sequence[str]  # The lines that hold for every series.
     notes: Sequence[str]  # On how the data was read.
     failures: Mapping[str, str]  # Why each other series is missing.
+
+    @property
+    def doubts(self) -> list[str]:
+        """Why some series' forecasts cannot be relied on."""
+        return by_series({status.series: status.doubts for status in self.standings})
 
 
 def ranked(statuses: Sequence[SeriesStatus]) -> list[SeriesStatus]:
@@ -98,15 +108,18 @@ def status_table(statuses: Sequence[SeriesStatus], failures: Mapping[str, str]) 
 
 
 def fleet_sentence(statuses: Sequence[SeriesStatus], failed: int) -> str:
-    text = f"{len(statuses):,} series {'was' if len(statuses) == 1 else 'were'} forecast"
+    doubted = [status.series for status in statuses if status.doubts]
+    text = f"Credibility is low for {joined(doubted, 3)}. " if doubted else ""
+    text += f"{len(statuses):,} series {'was' if len(statuses) == 1 else 'were'} forecast"
     text += f", and {failed:,} failed." if failed else "."
     if troubled := sum(bool(status.concerns) for status in statuses):
         text += f" {troubled:,} need{'s' * (troubled == 1)} attention."
     if scored := [status for status in statuses if math.isfinite(status.error)]:
         median = float(np.median([status.error for status in scored]))
         better = sum(status.against_naive < 0 for status in scored)
+        basis = "mean load" + ", or of a net load’s range" * any(s.by_range for s in scored)
         text += (
-            f" The median error was {percent(median, 1)} of the mean load, and "
+            f" The median error was {percent(median, 1)} of the {basis}, and "
             f"{better:,} of {len(scored):,} did better than seasonal naive."
         )
     return text
@@ -122,8 +135,12 @@ def _concerns(model: SeriesModel, digest: Digest) -> Iterator[tuple[str, float]]
             yield f"{percent(missing)} of the latest readings missing or faulty", 3
         if any(note.code == "not-reconciled" for note in latest.notes):
             yield "not reconciled", 2
-        if latest.credibility.mean() < LOW_CREDIBILITY:
-            yield "low credibility", 1
+        yield from _incidents(digest, latest.cutoff)
+        if any(line.code == "constant-load" for line in digest.assumptions):
+            yield "every reading is the same", 4
+        if digest.doubts:
+            causes = ", ".join(dict.fromkeys(n.code.replace("-", " ") for n in digest.doubts[1:]))
+            yield "low credibility" + f" ({causes})" * bool(causes), 2
         if model.donor_data is not None:
             yield "new meter", 0.5
     if (accuracy := digest.accuracy) and accuracy.issues >= findings.MIN_ISSUES_TO_JUDGE:
@@ -133,3 +150,22 @@ def _concerns(model: SeriesModel, digest: Digest) -> Iterator[tuple[str, float]]
             yield "ranges too narrow", 1
         if accuracy.relative_error > LARGE_ERROR:
             yield "large errors", 1
+
+
+def _incidents(digest: Digest, cutoff: int) -> Iterator[tuple[str, float]]:
+    recent = cutoff - STEP_DAYS * digest.grid.step.per_day
+    # A step that the load has returned from needs no attention.
+    back = max((one.start for one in digest.incidents if one.kind == "return"), default=recent)
+    for incident in digest.incidents:
+        facts, start = incident.note.fields, digest.grid.stamps([incident.start])[0]
+        began = findings.when(digest.grid, start)
+        if incident.kind == UNDER_WAY:
+            yield f"event under way since {began}", 6
+        elif incident.kind == FLAT:
+            yield f"reads {number(facts['value'], digest.unit, 3)} since {began}", 5
+        elif incident.kind == SUSPECT:
+            yield "the latest reading is suspect", 1
+        elif incident.kind == "step" and incident.start > max(recent, back):
+            size = f"by {number(facts['offset'], digest.unit, 3)}"
+            size = size if incident.factor == 1 else f"to {incident.factor:.2g} times the load"
+            yield f"stepped {size} on {began}", 3

@@ -1,6 +1,6 @@
 """`report.html` of a forecast or a backtest, for one series or several."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -10,20 +10,23 @@ from markupsafe import Markup
 from foreload.data.units import parse_unit
 from foreload.errors import InputError
 from foreload.explain.explanation import brief_explanation
+from foreload.forecasting.evaluation.incidents import FLAT, SUSPECT, UNDER_WAY
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.plots.accuracy import replay
 from foreload.plots.forecast import fan
+from foreload.plots.theme import Chart
+from foreload.plots.traces import marked
 from foreload.report import accuracy_sections, blocks, findings, fleet, reasons
 from foreload.report.blocks import MAX_DETAILED, Block, Tile, with_unit
 from foreload.report.digest import Digest
-from foreload.report.fleet import LOW_CREDIBILITY, Run
+from foreload.report.fleet import Run
 from foreload.report.page import page
-from foreload.wording import counted, day, decimals_for, number, percent
+from foreload.wording import day, decimals_for, number
 
 MAX_TABULATED_DAYS = 31
 CLOSE_UP_DAYS = 10
-# Most forecasts have a doubtful interval or two, and a warning that is always there goes unread.
-DOUBTFUL_SHARE = 0.1
+MOST_INCIDENTS = 10
+_MARKS = {UNDER_WAY: "under way", FLAT: "flat", SUSPECT: "suspect"}
 
 
 def forecast_page(run: Run, model_of: Callable[[str], SeriesModel], origin: str = "") -> str:
@@ -32,7 +35,7 @@ def forecast_page(run: Run, model_of: Callable[[str], SeriesModel], origin: str 
     `model_of` is asked for each series whose forecast is explained. `origin` names the file.
     """
     digests, shared, failures = run.digests, run.assumptions, run.failures
-    body: Callable[[Digest, list[str]], Markup]
+    body: Callable[[Digest, Sequence[str]], Markup]
     kind, sentence, body = "Backtest", findings.accuracy_sentence, _backtest
     if digests[0].is_forecast:
         kind, sentence, body = "Forecast", findings.forecast_sentence, partial(_forecast, model_of)
@@ -40,10 +43,12 @@ def forecast_page(run: Run, model_of: Callable[[str], SeriesModel], origin: str 
     if len(digests) == 1 and not failures:
         [only] = digests
         content = body(only, only.assumptions)
-        return page(only.name, content, reading, kind=kind, origin=origin, summary=sentence(only))
+        heading = {"kind": kind, "origin": origin, "summary": sentence(only)}
+        return page(only.name, content, reading, **heading, doubts=only.doubts)
     details = [
         blocks.folded(
             digest.name,
+            blocks.warning(" ".join(digest.doubts)) if digest.doubts else None,
             blocks.paragraph(sentence(digest)),
             body(digest, [line for line in digest.assumptions if line not in shared]),
         )
@@ -57,9 +62,9 @@ def forecast_page(run: Run, model_of: Callable[[str], SeriesModel], origin: str 
             "All series, those that need attention first",
             blocks.table(fleet.overview(run.standings), fleet.FORMATS),
             blocks.remark(
-                "The error is the average miss of past forecasts, as a share of the mean load, "
-                "and as a change from that of seasonal naive. "
-                + blocks.detail_hint(len(run.standings))
+                "The error is the average miss of past forecasts, as a share of the mean load "
+                "(of its range, for a load that goes both ways), and as a change from that of "
+                f"seasonal naive. {blocks.detail_hint(len(run.standings))}"
             ),
         ),
         *details,
@@ -67,14 +72,15 @@ def forecast_page(run: Run, model_of: Callable[[str], SeriesModel], origin: str 
         kind=kind,
         origin=origin,
         summary=fleet.fleet_sentence(run.standings, len(failures)),
+        doubts=run.doubts,
     )
 
 
 def _forecast(
-    model_of: Callable[[str], SeriesModel], digest: Digest, assumptions: list[str]
+    model_of: Callable[[str], SeriesModel], digest: Digest, assumptions: Sequence[str]
 ) -> Markup:
-    peak = digest.peak
-    assert peak is not None
+    peak, history = digest.peak, digest.history
+    assert peak is not None and history is not None
     likely = f"{number(peak.low)} to {number(peak.high)}"
     tile = Tile("Expected peak", number(peak.mean, digest.unit), f"80% range: {likely}")
     return blocks.join(
@@ -82,13 +88,13 @@ def _forecast(
         blocks.aside("What this run assumed", assumptions),
         blocks.section(
             "The forecast",
-            _doubt(digest),
             blocks.figure(
-                fan(digest.rows, digest.history, digest.unit),
+                _marked(fan(digest.rows, history, digest.unit), digest, history["time"]),
                 "Eight readings in ten should fall inside the 80% range.",
             ),
             _days(digest),
         ),
+        _incidents(digest),
         accuracy_sections.accuracy_section(digest),
         accuracy_sections.ranges_section(digest.accuracy),
         reasons.brief_sections(brief_explanation(model_of(digest.name))),
@@ -96,12 +102,13 @@ def _forecast(
     )
 
 
-def _backtest(digest: Digest, assumptions: list[str]) -> Markup:
+def _backtest(digest: Digest, assumptions: Sequence[str]) -> Markup:
     tiles = accuracy_sections.tiles(digest, references=2)
     return blocks.join(
         blocks.tiles(tiles) if tiles else None,
         blocks.aside("What this run assumed", assumptions),
         blocks.section("Forecasts and readings", *_replays(digest)),
+        _incidents(digest),
         accuracy_sections.accuracy_section(digest, with_sentence=False),
         accuracy_sections.ranges_section(digest.accuracy),
         accuracy_sections.repairs_section(digest),
@@ -113,8 +120,12 @@ def _replays(digest: Digest) -> Iterator[Markup]:
     rows, unit = digest.rows.reset_index(drop=True), digest.unit
     span = CLOSE_UP_DAYS * digest.grid.step.per_day
     measured = rows.dropna(subset="actual")
+
+    def chart(part: pd.DataFrame) -> Chart:
+        return _marked(replay(part, unit), digest, part["time"])
+
     if not digest.sub_daily or len(rows) <= 2 * span or measured.empty:
-        yield blocks.figure(replay(rows, unit), "The last forecast issued for each interval.")
+        yield blocks.figure(chart(rows), "The last forecast issued for each interval.")
         return
     midnights = measured["time"].dt.tz_localize(None).dt.normalize()
     peaks = measured.groupby(midnights)[["actual", "mean"]].max().asfreq("D").reset_index()
@@ -123,23 +134,33 @@ def _replays(digest: Digest) -> Iterator[Markup]:
     yield blocks.heading("Each day’s peak")
     yield blocks.figure(replay(peaks, unit))
     yield blocks.heading(f"The last {CLOSE_UP_DAYS} days")
-    yield blocks.figure(replay(rows.loc[last - span + 1 : last], unit))
+    yield blocks.figure(chart(rows.loc[last - span + 1 : last]))
     yield blocks.folded(
         f"The worst {CLOSE_UP_DAYS} days, to {day(rows['time'][worst])}",
-        blocks.figure(replay(rows.loc[worst - span + 1 : worst], unit)),
+        blocks.figure(chart(rows.loc[worst - span + 1 : worst])),
     )
 
 
-def _doubt(digest: Digest) -> Block:
-    doubtful = digest.rows.loc[digest.rows["credibility"] < LOW_CREDIBILITY, "time"]
-    at_peak = digest.rows["credibility"][digest.rows["mean"].idxmax()] < LOW_CREDIBILITY
-    if len(doubtful) < DOUBTFUL_SHARE * len(digest.rows) and not at_peak:
-        return None
-    return blocks.warning(
-        f"Credibility is low for {counted(len(doubtful), 'interval')} "
-        f"({percent(len(doubtful) / len(digest.rows))} of the forecast), the first on "
-        f"{findings.when(digest.grid, doubtful.iloc[0])}. The models disagree there, conditions "
-        "are unlike any in the history, or the latest readings are missing."
+def _incidents(digest: Digest) -> Block:
+    """The latest first."""
+    lines = [incident.note for incident in reversed(digest.incidents)]
+    more = blocks.remark("Earlier ones are among the repairs below.")
+    return blocks.section(
+        "Events and steps",
+        blocks.notes(lines[:MOST_INCIDENTS]),
+        more if lines[MOST_INCIDENTS:] else None,
+    )
+
+
+def _marked(chart: Chart, digest: Digest, times: pd.Series) -> Chart:
+    """With the incidents that reach into the span of `times`."""
+    spans = [
+        (*digest.grid.stamps([one.start, one.stop]), _MARKS.get(one.kind, one.kind))
+        for one in digest.incidents
+    ]
+    first, last = times.min(), times.max()
+    return marked(
+        chart, [(max(a, first), b, text) for a, b, text in spans if b > first and a <= last]
     )
 
 

@@ -14,7 +14,7 @@ ADDED = {
     "calendar": "Calendar",
     "weather": "Weather",
     "recent": "Recent deviation",
-    "events": "Your events",
+    "events": "Events",
 }
 MOST_CURVES = 4
 PERIODS_IN_BRIEF = 5

@@ -73,6 +73,7 @@ def what_if_page(result: WhatIf, overall: pd.DataFrame, periods: pd.DataFrame) -
         result.description[0].upper() + result.description[1:],
         *sections,
         blocks.aside("What this run assumed", [*result.case.notes, *failures]),
+        doubts=result.base.doubts,
         kind="What if",
         summary=lines[0] if len(lines) == 1 else f"{len(lines):,} series beside their base cases.",
     )

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field, computed_field, model_validator
 
 from foreload.data.writing import csv_chunks
 from foreload.notes import Note, Severity
@@ -125,6 +125,10 @@ class Table(Noted):
 class Forecast(Table):
     expired: bool = Field(description="The period that it covers has ended.")
 
+    @computed_field(description="Some series has low credibility. The first notes say why.")
+    def doubtful(self) -> bool:
+        return any(message.code == "low-credibility" for message in self.messages)
+
 
 class Decision(Table):
     advice: str
@@ -132,6 +136,14 @@ class Decision(Table):
     unassessed: dict[str, str]
     summary: Rows
     details: dict[str, Rows]
+
+    @computed_field(description="Some series' decision cannot be relied on. Its advice says why.")
+    def doubtful(self) -> bool:
+        return any(row["doubtful"] for row in self.summary)
+
+    @computed_field(description="Some series' period has passed.")
+    def expired(self) -> bool:
+        return any(row["expired"] for row in self.summary)
 
 
 def records(frame: pd.DataFrame) -> Rows:

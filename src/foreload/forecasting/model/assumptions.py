@@ -13,6 +13,7 @@ from foreload.data.units import driver_kind
 from foreload.data.vocabulary import FORECAST
 from foreload.errors import InputError
 from foreload.forecasting.model.series_model import SeriesModel
+from foreload.forecasting.results.doubts import doubts
 from foreload.forecasting.results.series_forecast import SeriesForecast
 from foreload.notes import Note
 from foreload.wording import joined
@@ -24,7 +25,7 @@ STALE_DAYS = 30
 
 
 def assumptions(model: SeriesModel) -> list[Note]:
-    """What a model's latest forecast knew, assumed and had to do without."""
+    """What a model's latest forecast knew, assumed and had to do without. Doubts come first."""
     forecast, grid = model.latest, model.series.grid
     if forecast is None:
         raise InputError(f"{model.name} has no forecast yet. Give it more readings with update.")
@@ -39,13 +40,15 @@ def assumptions(model: SeriesModel) -> list[Note]:
     )
     period = f"Covers {first} to {end} in steps of {grid.step}."
     period += " This period is already past." * past
-    return [
+    notes = [
+        *doubts(forecast),
         Note("issued", timing, issued=issued, zone=grid.zone, readings_until=last),
         Note("period", period, start=first, end=end, past=past),
         *_departures(model, forecast, int(present[-1]) + 1),
         *model_assumptions(model, forecast),
         *forecast.notes,
     ]
+    return list(dict.fromkeys(notes))
 
 
 def model_assumptions(

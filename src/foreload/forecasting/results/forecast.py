@@ -10,6 +10,7 @@ from foreload.arrays import Floats
 from foreload.data.grid import MINUTES_PER_DAY
 from foreload.errors import InputError
 from foreload.forecasting.config.settings import DEFAULT_QUANTILES, checked_levels
+from foreload.forecasting.results.doubts import doubts
 from foreload.forecasting.results.mint import coherent_paths
 from foreload.forecasting.results.period_totals import PERIODS, Periods, usual_statistics
 from foreload.forecasting.results.series_forecast import (
@@ -19,10 +20,10 @@ from foreload.forecasting.results.series_forecast import (
     level_frame,
 )
 from foreload.notes import Note
-from foreload.wording import Displayed, counted, joined
+from foreload.wording import Displayed, by_series, counted, joined
 
 # A notebook shows the rows of so many series, however large the fleet.
-SHOWN_SERIES = 3
+SHOWN_SERIES, SHOWN_DOUBTS = 3, 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,8 +52,14 @@ class Forecast(Displayed):
 
     @property
     def notes(self) -> list[Note]:
-        """What the forecasts had to do without. A `warning` makes one doubtful."""
-        return list(dict.fromkeys(note for forecast in self.series for note in forecast.notes))
+        """What the forecasts had to do without, after any reasons to doubt them."""
+        groups = [*map(doubts, self.series), *(forecast.notes for forecast in self.series)]
+        return list(dict.fromkeys(note for notes in groups for note in notes))
+
+    @property
+    def doubts(self) -> list[str]:
+        """For each series whose credibility is low, a `Note` to say so and others to say why."""
+        return by_series({forecast.name: doubts(forecast) for forecast in self.series})
 
     @property
     def usual_period(self) -> str:
@@ -164,6 +171,8 @@ class Forecast(Displayed):
             return "no series", pd.DataFrame()
         rows = counted(sum(len(forecast.mean) for forecast in self), "row")
         title = f"{joined((forecast.name for forecast in self), SHOWN_SERIES)}, {rows}"
+        if doubted := self.doubts:
+            title += f". {' '.join(doubted[:SHOWN_DOUBTS])}"
         return title, Forecast(self.series[:SHOWN_SERIES], self.levels).to_frame()
 
     def _paths(self, n: int, seed: int) -> Iterator[tuple[SeriesForecast, Floats]]:

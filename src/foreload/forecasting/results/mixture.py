@@ -1,6 +1,6 @@
 """A forecast that covers two cases: the usual load, and another that has a known chance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -18,6 +18,7 @@ class OtherCase:
 
     chance: Floats
     hours: float | None = None
+    added: Floats = field(default_factory=lambda: np.zeros(1))  # To the mean of each interval.
 
     def sides(self, count: int, step_hours: float, rng: np.random.Generator) -> Floats:
         """Intervals × `count` paths: 1 in a case above the usual load, -1 in one below, else 0."""

@@ -20,6 +20,7 @@ from foreload.forecasting.methods.long_range.daily import daily_ensemble
 from foreload.forecasting.methods.long_range.weather import LoadPaths, weather_scenarios
 from foreload.forecasting.numerics.sampling import series_seed
 from foreload.forecasting.results.distribution import GRID_LEVELS, GRID_SCORES, HIGH, LOW, mean_of
+from foreload.forecasting.results.doubts import cause_notes
 from foreload.forecasting.results.series_forecast import SeriesForecast
 from foreload.notes import Note
 
@@ -117,17 +118,24 @@ class LongRange(Method):
         positions = first + np.arange(len(quantile_grid))
         days = (usable[-1] - usable[0] + 1) / self._steps(1) * YEAR_DAYS
         familiarity = ensemble.weather.familiarity[first - cutoff :]
+        credibility = _credibility(familiarity, positions, usable, days)
+        odd = "Some of the weather ahead is unlike any in the history."
+        far = f"A history of {days:,.0f} days is short for a forecast that reaches so far."
         return self._assemble(
             asof.series,
             issue,
             0,
             quantile_grid,
             bool(asof.readings[usable].min() >= 0) and (not model or model.never_negative),
-            credibility=_credibility(familiarity, positions, usable, days),
+            credibility=credibility,
             experts={"naive": _year_before(asof, usable, positions)},
             error_paths=errors,
             supported_level=SUPPORTED_LEVEL if days >= DAYS_FOR_SEASONS else SHORT_SUPPORTED_LEVEL,
-            notes=tuple(self._notes(ensemble, days, cutoff - int(usable[-1]) - 1)),
+            notes=(
+                *self._notes(ensemble, days, cutoff - int(usable[-1]) - 1),
+                *cause_notes(familiarity, credibility, "unfamiliar-weather", odd),
+                *cause_notes(credibility / familiarity, credibility, "far-ahead", far),
+            ),
         )
 
     def _notes(self, ensemble: LoadPaths, days: float, late: int) -> list[Note]:
