@@ -13,12 +13,18 @@ from foreload.data.calendars import holiday_shares, month_days
 from foreload.data.cleaning.closures import MARGIN_HOURS
 from foreload.data.cleaning.memory import MEMORY_DAYS
 from foreload.data.grid import Grid
-from foreload.data.repairs import Repair
+from foreload.data.repairs import Change, Repair
 
 # A driver explains an onset if, in the hours around it, it moves by so many times more than it did
 # in all but this share of the last weeks.
 DRIVER_HOURS, DRIVER_FACTOR, DRIVER_SHARE = 3, 1.5, 0.02
-YEAR_END = (1222, 102)  # Month and day of the first and last day on which sites close for it.
+# So does a heat wave or a cold snap, if the onset takes over so many hours to show: a temperature
+# beyond all but this share of the last weeks.
+SLOW_HOURS, EXTREME_SHARE = 4, 0.005
+WEATHER_FACTOR = 2.0  # No weather moves a load by more than this at once.
+HOLIDAY_SHARE = 0.5  # Of a country's regions, from which their holiday counts as the country's.
+# Month and day of the ends of the break for the new year, and the least of its load that it leaves.
+YEAR_END, LEAST_LEFT = (1222, 102), 0.4
 # An incident recurs if a like one began within so many days of a year before. Both are then
 # believed, but only once they are too old to disturb the forecast of the next days.
 YEAR_DAYS, ANNIVERSARY_DAYS, SETTLING_DAYS = 365, 7, 45
@@ -36,24 +42,21 @@ class Causes:
     temperature: Floats | None = None
 
     def is_holiday(self, days: Ints) -> Bools:
-        return (holiday_shares(self.country, days) == 1) | self._is_special(days)
+        return (holiday_shares(self.country, days) >= HOLIDAY_SHARE) | self._is_special(days)
 
-    def explain(self, grid: Grid, start: int, seen: int) -> bool:
+    def explain(self, grid: Grid, start: int, seen: int, change: Change) -> bool:
         """Whether they explain what began at position `start` and was evident at `seen`."""
         if any(first <= start < stop for first, stop in self.explained):
             return True
         if self._is_special(local_days(grid, np.array([start, seen]))).any():
             return True
-        reach = max(1, DRIVER_HOURS * grid.step.per_day // 24)
-        before, after = max(start - reach, 0), min(start + reach - 1, seen)
-        for values in self.drivers:
-            past = values[max(before - MEMORY_DAYS * grid.step.per_day, 0) : before + 1]
-            moves = np.abs(past[after - before :] - past[: before - after])
-            if (moves := moves[~np.isnan(moves)]).size:
-                usual = np.quantile(moves, 1 - DRIVER_SHARE)
-                if abs(values[after] - values[before]) > DRIVER_FACTOR * usual:
-                    return True
-        return False
+        if any(_jumps(values, grid, start, seen) for values in self.drivers):
+            return True
+        if self.temperature is None or not 1 / WEATHER_FACTOR < change.factor < WEATHER_FACTOR:
+            return False
+        slow = (seen - start) * grid.step.minutes > 60 * SLOW_HOURS
+        extreme = slow and _is_extreme(self.temperature, grid, start, seen)
+        return extreme or _jumps(self.temperature, grid, start, seen)
 
     def _is_special(self, days: Ints) -> Bools:
         return np.isin(days, np.array(self.special_days, "M8[D]").astype(np.int64))
@@ -65,13 +68,17 @@ class _Incident:
 
     repairs: list[Repair]
     start: int
-    lower: bool
+    change: Change  # As it first showed.
     stop: int | None = None
     over: int | None = None
 
     def is_like(self, earlier: "_Incident", per_day: int) -> bool:
         apart = abs(self.start - earlier.start - YEAR_DAYS * per_day)
         return self.lower == earlier.lower and apart <= ANNIVERSARY_DAYS * per_day
+
+    @property
+    def lower(self) -> bool:
+        return self.change.factor < 1 or self.change.offset < 0
 
     @property
     def length(self) -> float:
@@ -88,7 +95,7 @@ def without_calendar(repairs: list[Repair], grid: Grid, causes: Causes) -> Itera
     for at, incident in enumerate(incidents):
         known_at = min(repair.known_at for repair in incident.repairs)
         alike = [old for old in incidents[:at] if incident.is_like(old, per_day) and old.over]
-        waits: list[float] = [_days_off(grid, causes, incident.start) if incident.lower else 0]
+        waits: list[float] = [_days_off(grid, causes, incident) if incident.lower else 0]
         waits += [2 * old.length for old in alike if believed.get(old.start, np.inf) <= known_at]
         until = incident.start + int(max(waits))
         for old in alike:
@@ -116,6 +123,27 @@ def local_days(grid: Grid, positions: Ints) -> Ints:
     return grid.wall(positions).to_numpy().astype("M8[D]").astype(np.int64)
 
 
+def _jumps(values: Floats, grid: Grid, start: int, seen: int) -> bool:
+    reach = max(1, DRIVER_HOURS * grid.step.per_day // 24)
+    before, after = max(start - reach, 0), min(start + reach - 1, seen)
+    past = values[max(before - MEMORY_DAYS * grid.step.per_day, 0) : before + 1]
+    moves = np.abs(past[after - before :] - past[: before - after])
+    moves = moves[~np.isnan(moves)]
+    usual = np.quantile(moves, 1 - DRIVER_SHARE) if len(moves) else np.inf
+    return bool(abs(values[after] - values[before]) > DRIVER_FACTOR * usual)
+
+
+def _is_extreme(values: Floats, grid: Grid, start: int, seen: int) -> bool:
+    past, now = (
+        values[max(start - MEMORY_DAYS * grid.step.per_day, 0) : start],
+        values[start : seen + 1],
+    )
+    if np.isnan(past).all():
+        return False
+    low, high = np.nanquantile(past, [EXTREME_SHARE, 1 - EXTREME_SHARE])
+    return bool(((now < low) | (now > high)).any())
+
+
 def _incidents(repairs: list[Repair]) -> list[_Incident]:
     """A step and the return that follows it at once are one incident."""
     by_start: dict[int, list[Repair]] = {}
@@ -125,28 +153,28 @@ def _incidents(repairs: list[Repair]) -> list[_Incident]:
     for start, own in sorted(by_start.items()):
         kinds = {repair.kind: repair for repair in own}
         change = next(repair.change for repair in own if repair.change)
-        lower = change.factor < 1 or change.offset < 0
         if "return" in kinds and incidents and "step" in {r.kind for r in incidents[-1].repairs}:
             step = incidents.pop()
             over = kinds["return"].known_at
-            incidents.append(_Incident(step.repairs + own, step.start, step.lower, start, over))
+            incidents.append(_Incident(step.repairs + own, step.start, step.change, start, over))
         elif "event" in kinds and "step" not in kinds:
             incidents.append(
-                _Incident(own, start, lower, kinds["event"].stop, kinds["event"].known_at)
+                _Incident(own, start, change, kinds["event"].stop, kinds["event"].known_at)
             )
         else:
-            incidents.append(_Incident(own, start, lower))
+            incidents.append(_Incident(own, start, change))
     return incidents
 
 
-def _days_off(grid: Grid, causes: Causes, start: int) -> int:
-    """For how many positions from `start` on a site may be shut for holidays or the year's end."""
+def _days_off(grid: Grid, causes: Causes, incident: _Incident) -> int:
+    """For how many positions from an incident's start a site may be shut for holidays or the year's end."""
     margin = MARGIN_HOURS * grid.step.per_day // 24
-    days = local_days(grid, start + np.arange(MEMORY_DAYS * grid.step.per_day))
+    days = local_days(grid, incident.start + np.arange(MEMORY_DAYS * grid.step.per_day))
     dates = month_days(distinct := np.unique(days))
-    off = (causes.is_holiday(distinct) | (dates >= YEAR_END[0]) | (dates <= YEAR_END[1]))[
-        days - days[0]
-    ]
+    year_end = ((dates >= YEAR_END[0]) | (dates <= YEAR_END[1])) & (
+        incident.change.factor > LEAST_LEFT
+    )
+    off = (causes.is_holiday(distinct) | year_end)[days - days[0]]
     if not off[: margin + 1].any():
         return 0
     first = int(off.argmax())

@@ -7,14 +7,15 @@ is none of these, and is left to the forecasting models.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 import numpy as np
 
-from foreload.arrays import Bools, Floats
-from foreload.data.cleaning.onsets import LEAST_SHARE, find_onsets
+from foreload.arrays import Bools, Floats, Ints
+from foreload.data.cleaning.onsets import ABRUPT_HOURS, LEAST_SHARE, find_onsets
 from foreload.data.cleaning.readings import Readings
 from foreload.data.cleaning.usual import Context, UsualLoad
-from foreload.data.repairs import Change, Repair
+from foreload.data.repairs import STEPS, Change, Repair
 
 # Sizes are in tolerances: the error that the usual load passes about one day in ten.
 BACK = 4.0  # The evidence that ends an event. Lower breaks long events up; higher is slow.
@@ -27,6 +28,9 @@ SHARP_LASTING = 0.6  # The latter, if it began with a jump that no weather could
 # A share of the error in the hours before an event is expected to go on, and to fade.
 CARRY_FROM_HOURS, CARRY_SHARE, CARRY_HOURS = 3, 0.7, 24
 SAME_LEVEL = 0.3  # After a spell in another shape, a level within this share is the earlier one.
+# A step is withdrawn if, at these ages in days, the last days are this much nearer the old level.
+FADING_DAYS, FADING_SPAN, FADED = (5, 7, 10, 14), 3, 0.5
+GRADUAL = 0.25  # It is no step if its first or its last hours fall short of its size by this share.
 RETURNS_TO = 3  # So many earlier levels are remembered.
 SHIFT_MISFIT = 0.7  # Loads mostly change in proportion, so a shift must fit this much better.
 # The usual load rests on three spans of four weeks, and is worked out for so many days at once.
@@ -80,11 +84,12 @@ class _Verdict:
 
 
 def find_incidents(
-    readings: Readings, context: Context, explained: Callable[[int, int], bool]
+    readings: Readings, context: Context, explained: Callable[[int, int, Change], bool]
 ) -> Iterator[Repair]:
     """The verdicts, in the order that they become known.
 
-    `explained` says whether what begins at one position, and shows at another, has a known cause.
+    `explained` says whether a change that begins at one position, and shows at another, has a
+    known cause.
     """
     values, levels, at = readings.values.copy(), list[_Level](), 0
     while at < len(readings):
@@ -95,9 +100,12 @@ def find_incidents(
         window = replace(readings, values=values).part(rows, day)
         usual, since, at = UsualLoad(window, context.window(rows, day)), at - first, last
         for onset, seen, sharp in find_onsets(usual, since, last - first):
-            if onset < since or explained(*window.positions[[onset, seen]].tolist()):
+            if onset < since:
                 continue
             event = _Event(usual, onset, sharp)
+            start, shown = window.positions[[onset, seen]].tolist()
+            if explained(start, shown, event.change(seen - onset + 1)):
+                continue
             verdict = event.verdict(seen - onset, levels)
             yield from event.repairs(verdict, seen - onset)
             since, begins = onset + verdict.at + 1, first + onset
@@ -116,6 +124,24 @@ def find_incidents(
                 continue
             at = first + since  # The past has changed, and so has what is usual.
             break
+
+
+def without_faded(repairs: list[Repair], readings: Readings) -> list[Repair]:
+    """Withdraw each step that melts away in the days after it: it was a passing spell."""
+    day = readings.step.per_day
+    steps = [repair for repair in repairs if repair.kind in STEPS]
+    faded: dict[int, Repair] = {}
+    for step, later in zip_longest(steps, steps[1:]):
+        for days in FADING_DAYS if step.kind == "step" else ():
+            due = step.start + days * day
+            earlier = due - -(-days // 7) * 7 * day  # The same weekdays, before the step.
+            spans = np.array([readings.at(end - FADING_SPAN * day, end) for end in (earlier, due)])
+            both = ~np.isnan(spans).any(axis=0)
+            if both.mean() > 0.5 and step.known_at < due and (not later or later.known_at > due):
+                before, after = np.median(spans[:, both], axis=1)
+                if abs(after - before) < FADED * abs(after - step.change(before)):
+                    faded.setdefault(step.start, replace(step, withdrawn_at=due))
+    return [faded.get(r.start, r) if r.kind == "step" else r for r in repairs]
 
 
 def _after_step(
@@ -180,12 +206,21 @@ class _Event:
         settled = int(self.positions[verdict.at]) + 1
         usual = np.full(settled - start, np.nan)
         usual[self.positions[: verdict.at + 1] - start] = self.expected[: verdict.at + 1]
-        change = self._change(verdict.stop)
+        change = self.change(verdict.stop)
         detail = f"the load is {change}"
         if verdict.kind == "open" or known_at < settled:
             until = None if verdict.kind == "open" else settled
             yield Repair(
-                "under way", start, settled, known_at, None, until, True, detail, change, usual
+                "under way",
+                start,
+                settled,
+                known_at,
+                None,
+                until,
+                True,
+                detail,
+                self.change(seen + 1),
+                usual,
             )
         if verdict.kind == "event":
             stop = int(self.positions[verdict.stop - 1]) + 1
@@ -195,7 +230,8 @@ class _Event:
             detail, change = f"the load is {verdict.change} from here on", verdict.change
             yield Repair(verdict.kind, start, start + 1, settled, None, None, False, detail, change)
 
-    def _change(self, stop: int) -> Change:
+    def change(self, stop: int) -> Change:
+        """What the readings before number `stop` show."""
         judged = np.flatnonzero(self.judged[:stop])
         return fitted_change(self.load[judged], self.expected[judged]) if len(judged) else Change()
 
@@ -204,7 +240,7 @@ class _Event:
         judged, rows = np.flatnonzero(self.judged[: seen + 1]), slice(seen + 1, last + 1)
         load, usual = self.load[rows], self.expected[rows]
         shifted = usual + np.median(self.load[judged] - self.expected[judged])
-        apart = np.minimum(np.abs(load - shifted), np.abs(load - self._change(seen + 1)(usual)))
+        apart = np.minimum(np.abs(load - shifted), np.abs(load - self.change(seen + 1)(usual)))
         evidence = np.nan_to_num((apart - np.abs(load - usual)) / self.tolerance[rows])
         weight = min(1.0, self.readings.step.minutes / 60) ** 0.5
         sums = np.cumsum(np.r_[0, np.clip(weight * evidence, -BACK, BACK)])
@@ -219,7 +255,7 @@ class _Event:
         hour = 60 / self.readings.step.minutes
         age, evidence = (self.positions[at] - self.positions[0] + 1) / hour, len(rows) / hour
         load, usual, tolerance = self.load[rows], self.expected[rows], self.tolerance[rows]
-        change = self._change(at + 1)
+        change = self.change(at + 1)
         if not change.factor:  # No past can be moved to a level of nothing.
             return None
 
@@ -241,7 +277,9 @@ class _Event:
         if age < STEP_HOURS + RETURN_HOURS * self.with_the_day or evidence < STEP_HOURS / 2:
             return None
         moved = np.abs(change(usual) - usual)
-        size = float((moved / tolerance).mean()) * (moved.mean() >= LEAST_SHARE * self.level)
+        size = float((moved / tolerance).mean())
+        if moved.mean() < LEAST_SHARE * self.level or self._is_gradual(rows, change):
+            return _Verdict("ordinary", at, at + 1)
         if age >= RESHAPED_HOURS and size < self.lasting:
             return _Verdict("ordinary", at, at + 1)
         if np.count_nonzero(~self.holiday[rows]) < len(rows) / 2:  # They may explain it.
@@ -250,3 +288,15 @@ class _Event:
         if age >= RESHAPED_HOURS or (same_shape and size >= CLEAR):
             return _Verdict("step", at, at + 1, change, misfit(change) <= 2 * USUAL_SHAPE)
         return None
+
+    def _is_gradual(self, rows: Ints, change: Change) -> bool:
+        """Whether it took hours to build up or is wearing off, as an outage in a storm does."""
+        usual, tolerance = self.expected[rows], self.tolerance[rows].mean()
+        moved = change(usual) - usual
+        short = (change(usual) - self.load[rows]) * np.sign(moved)
+        hours = self.readings.count(ABRUPT_HOURS + 1)
+        return any(
+            short[part].mean()
+            > max(GRADUAL * np.abs(moved[part]).mean(), tolerance * max(change.factor, 1))
+            for part in (slice(hours), slice(-2 * hours, None))
+        )

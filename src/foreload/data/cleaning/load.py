@@ -10,7 +10,7 @@ import pandas as pd
 from foreload.data.cleaning.causes import Causes, local_days, without_calendar
 from foreload.data.cleaning.closures import MARGIN_HOURS, may_be_closed
 from foreload.data.cleaning.habits import Jump, largest, with_habits
-from foreload.data.cleaning.incidents import find_incidents
+from foreload.data.cleaning.incidents import find_incidents, without_faded
 from foreload.data.cleaning.readings import Readings
 from foreload.data.cleaning.runs import find_runs
 from foreload.data.cleaning.spikes import SPIKE_HOURS, find_spikes
@@ -43,7 +43,7 @@ def judge_load(readings: Readings, grid: Grid, causes: Causes) -> list[Repair]:
         found = find_incidents(live, _context(live, grid, causes), partial(causes.explain, grid))
         brief = live.count(SPIKE_HOURS)  # What is over so soon is for the search for spikes.
         kept = [each for each in found if each.kind != "event" or each.stop - each.start > brief]
-        incidents = list(without_calendar(kept, grid, causes))
+        incidents = list(without_calendar(without_faded(kept, live), grid, causes))
     spikes = list(_spikes(live, [each for each in incidents if each.kind in STEPS]))
     jumps = [jump for _, jump in spikes if jump]
     for event in incidents:

@@ -43,13 +43,18 @@ def _jumps(usual: UsualLoad, errors: Floats) -> Iterator[Onset]:
     if readings.step.per_day == 1 or len(readings) <= lag:
         return
     adjacent = readings.positions[lag:] - readings.positions[:-lag] == lag
-    jumps = np.r_[np.zeros(lag), np.where(adjacent, errors[lag:] - errors[:-lag], np.nan)]
+    plain = readings.values - usual.profile
+    jumps = np.r_[np.zeros(lag), np.where(adjacent, plain[lag:] - plain[:-lag], np.nan)]
+    # What is expected is renewed at midnight, so there the load itself must make the jump.
+    moves = np.r_[np.zeros(lag), readings.values[lag:] - readings.values[:-lag]]
+    new_day = np.r_[np.zeros(lag, bool), readings.day[lag:] != readings.day[:-lag]]
+    jumps[new_day & (moves * np.sign(jumps) < ABRUPT_SHARE * np.abs(jumps))] = 0
     (largest,) = recent(readings.daily(np.fmax, np.abs(jumps)), HIGH)
     size = np.minimum(usual.level, np.abs(usual.expected))
     limit = np.maximum(JUMP * largest[readings.day], LEAST_SHARE * size) + 0 * usual.tolerance
     for row in np.flatnonzero((np.abs(jumps) > limit)[: 1 - hold]).tolist():
         before = errors[row - lag]
-        held = (errors[row : row + hold] - before) / jumps[row] >= ABRUPT_SHARE
+        held = (plain[row : row + hold] - plain[row - lag]) / jumps[row] >= ABRUPT_SHARE
         # A jump toward the usual load is the end of something.
         if held.all() and abs(before) < abs(errors[row]) / 2:
             yield Onset(row, row + hold - 1, sharp=True)
@@ -70,11 +75,11 @@ def _departures(usual: UsualLoad, errors: Floats, since: int) -> Iterator[Onset]
             # A span that stays far out is looked at again once an hour.
             again = readings.positions[rows] % readings.count(1) == 0
             for row in rows[again | (np.diff(rows, prepend=-2) > 1)].tolist():
-                if (first := _abrupt_start(usual, away, row, count)) is not None:
+                if (first := _abrupt_start(usual, sign, away, row, count)) is not None:
                     yield Onset(first, row, sharp=False)
 
 
-def _abrupt_start(usual: UsualLoad, away: Floats, row: int, count: int) -> int | None:
+def _abrupt_start(usual: UsualLoad, sign: int, away: Floats, row: int, count: int) -> int | None:
     """The first reading of the departure that the `count` readings up to `row` show."""
     near = usual.readings.count(ABRUPT_HOURS)
     back = max(row + 1 - count - usual.readings.count(SEARCH_HOURS), 1)
@@ -82,7 +87,8 @@ def _abrupt_start(usual: UsualLoad, away: Floats, row: int, count: int) -> int |
     # It is the one that best divides the readings into usual ones and ones of that size.
     gain = np.cumsum((np.minimum(away[back : row + 1], 2 * size) - size / 2)[::-1])[::-1]
     first = back + int(gain[:-1].argmax())
-    before, after = away[max(first - near, 0) : first].mean(), away[first : row + 1]
-    return (
-        first if after[:near].mean() - max(before, 0) >= ABRUPT_SHARE * np.median(after) else None
-    )
+    around = slice(max(first - near, 0), min(first + near, row + 1))
+    plain = np.nan_to_num(sign * (usual.readings.values[around] - usual.profile[around]))
+    before, after = np.split(plain, [first - around.start])
+    rise = min(after.mean() - before.mean(), away[first : around.stop].mean())
+    return first if rise >= ABRUPT_SHARE * np.median(away[first : row + 1]) else None

@@ -1,6 +1,7 @@
 """Run the detectors over the load and each driver of a series."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from operator import attrgetter
 
@@ -77,9 +78,8 @@ def load_repairs(
             for name in known
             if name in series.drivers and not driver_kind(name)
         ]
-        drivers += [] if temperature is None else [temperature]
         causes = Causes(country, holidays, explained, drivers, temperature)
-        repairs += judge_load(readings, series.grid, causes)
+        repairs += _made_by(series.end, judge_load(readings, series.grid, causes))
     return sorted(repairs, key=_START)
 
 
@@ -149,6 +149,14 @@ def _temperature_name(series: LoadSeries) -> str | None:
     """The first such driver."""
     numbers = (name for name in series.drivers if name not in series.categories)
     return next((name for name in numbers if driver_kind(name) == "temperature"), None)
+
+
+def _made_by(end: int, repairs: list[Repair]) -> Iterator[Repair]:
+    """A verdict that falls due at a set time is made when a reading shows that time has come."""
+    for repair in repairs:
+        if repair.known_at <= end:
+            pending = repair.withdrawn_at is not None and repair.withdrawn_at > end
+            yield replace(repair, withdrawn_at=None) if pending else repair
 
 
 def _origin(column: Floats, since: int, per_day: int) -> int:

@@ -52,11 +52,11 @@ class UsualLoad:
         def on_like_days(values: Floats) -> Floats:
             return np.einsum("kds,kds->ds", weights, np.nan_to_num(values)[like.clip(0)])
 
-        self._profile = on_like_days(table)[cells]
+        self.profile = on_like_days(table)[cells]
         terms = [term - on_like_days(readings.table(term))[cells] for term in context.weather.T]
         self._terms = np.nan_to_num([*terms, np.ones(len(readings))]).T
-        self._slopes = self._regression(readings.values - self._profile)
-        self.expected = self._profile + (self._terms * self._slopes[readings.day]).sum(axis=1)
+        self._slopes = self._regression(readings.values - self.profile)
+        self.expected = self.profile + (self._terms * self._slopes[readings.day]).sum(axis=1)
 
         errors = readings.table(np.abs(readings.values - self.expected))
         (by_slot,), (low, high) = recent(errors, HIGH), recent(table, LOW, HIGH)
@@ -71,7 +71,7 @@ class UsualLoad:
 
     def foreseen(self, rows: slice) -> Floats:
         """The expectation over up to a week, as it stood on the day of the first row."""
-        return self._profile[rows] + self._terms[rows] @ self._slopes[self.readings.day[rows.start]]
+        return self.profile[rows] + self._terms[rows] @ self._slopes[self.readings.day[rows.start]]
 
     def _regression(self, change: Floats) -> Floats:
         """Days × terms: the response to the weather terms, and last the level."""

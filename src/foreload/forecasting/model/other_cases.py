@@ -18,6 +18,7 @@ from foreload.wording import number, percent
 # An event that has lasted a hours goes on for h more with the chance (a / (a + h)) to this power.
 # Lower expects events to last longer.
 ENDING = 0.4
+SIZE_HOURS = 12  # Of an event's latest readings, which give its size.
 SIZE_ERROR = 0.08  # The standard error of an event's size, as a share of it.
 # A flat reading is most likely a dead meter at first, and is a shut site for certain in the end.
 DEAD_HOURS, SHUT_HOURS = 12, 14 * 24
@@ -54,8 +55,9 @@ def _with_event(
     for fault in standing(series.repairs, forecast.cutoff):
         if fault.kind in ("sentinel", "dead", "stuck") and fault.stop > event.start:
             load[max(fault.start - event.start, 0) : fault.stop - event.start] = np.nan
-    known = ~np.isnan(load + usual)
-    if not known.any():
+    known = np.flatnonzero(~np.isnan(load + usual))
+    known = known[-max(forecast.grid.step.per_day * SIZE_HOURS // 24, 2) :]
+    if not len(known):
         return forecast
     change, since = fitted_change(load[known], usual[known]), _shown(forecast, event.start)
     chance = _lasting(forecast, event.start, end)
