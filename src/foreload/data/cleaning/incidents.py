@@ -12,7 +12,7 @@ from itertools import zip_longest
 import numpy as np
 
 from foreload.arrays import Bools, Floats, Ints
-from foreload.data.cleaning.onsets import ABRUPT_HOURS, LEAST_SHARE, find_onsets
+from foreload.data.cleaning.onsets import ABRUPT_HOURS, HOLD_HOURS, LEAST_SHARE, find_onsets
 from foreload.data.cleaning.readings import Readings
 from foreload.data.cleaning.usual import Context, UsualLoad
 from foreload.data.repairs import STEPS, Change, Repair
@@ -26,11 +26,15 @@ USUAL_SHAPE = 1.0  # The mean misfit up to which a step keeps the usual shape.
 CLEAR, LASTING = 2.0, 1.3  # The mean size of a step after one daily cycle, and after two.
 SHARP_LASTING = 0.6  # The latter, if it began with a jump that no weather could cause.
 # A share of the error in the hours before an event is expected to go on, and to fade.
-CARRY_FROM_HOURS, CARRY_SHARE, CARRY_HOURS = 3, 0.7, 24
+CARRY_FROM_HOURS, CARRY_SHARE, CARRY_HOURS = 2, 0.7, 24
+DAY_ERROR = 0.5  # Of a step's size, if that is taken from its first day.
 SAME_LEVEL = 0.3  # After a spell in another shape, a level within this share is the earlier one.
 # A step is withdrawn if, at these ages in days, the last days are this much nearer the old level.
 FADING_DAYS, FADING_SPAN, FADED = (5, 7, 10, 14), 3, 0.5
+MODERATE = 1.6  # The largest factor that a change of weather may undo.
 GRADUAL = 0.25  # It is no step if its first or its last hours fall short of its size by this share.
+RETURN_DAYS = 28  # For so long after a step, a return is expected.
+RETURN_MISFIT = 0.7  # A return fits this much better than no change, and the best no more than it.
 RETURNS_TO = 3  # So many earlier levels are remembered.
 SHIFT_MISFIT = 0.7  # Loads mostly change in proportion, so a shift must fit this much better.
 # The usual load rests on three spans of four weeks, and is worked out for so many days at once.
@@ -99,10 +103,11 @@ def find_incidents(
         rows = slice(first, stop)
         window = replace(readings, values=values).part(rows, day)
         usual, since, at = UsualLoad(window, context.window(rows, day)), at - first, last
-        for onset, seen, sharp in find_onsets(usual, since, last - first):
+        back = _way_back(levels, readings)[rows]
+        for onset, seen, jump_error in find_onsets(usual, since, last - first, back):
             if onset < since:
                 continue
-            event = _Event(usual, onset, sharp)
+            event = _Event(usual, onset, jump_error)
             start, shown = window.positions[[onset, seen]].tolist()
             if explained(start, shown, event.change(seen - onset + 1)):
                 continue
@@ -132,7 +137,15 @@ def without_faded(repairs: list[Repair], readings: Readings) -> list[Repair]:
     steps = [repair for repair in repairs if repair.kind in STEPS]
     faded: dict[int, Repair] = {}
     for step, later in zip_longest(steps, steps[1:]):
-        for days in FADING_DAYS if step.kind == "step" else ():
+        assert step.change is not None
+        shown = (
+            min(repair.known_at for repair in repairs if repair.start == step.start) - step.start
+        )
+        # Weather can hide a moderate step, so one that came with a jump is not doubted.
+        moderate = 1 / MODERATE < step.change.factor < MODERATE
+        if step.kind != "step" or (moderate and shown <= readings.count(HOLD_HOURS)):
+            continue
+        for days in FADING_DAYS:
             due = step.start + days * day
             earlier = due - -(-days // 7) * 7 * day  # The same weekdays, before the step.
             spans = np.array([readings.at(end - FADING_SPAN * day, end) for end in (earlier, due)])
@@ -142,6 +155,15 @@ def without_faded(repairs: list[Repair], readings: Readings) -> list[Repair]:
                 if abs(after - before) < FADED * abs(after - step.change(before)):
                     faded.setdefault(step.start, replace(step, withdrawn_at=due))
     return [faded.get(r.start, r) if r.kind == "step" else r for r in repairs]
+
+
+def _way_back(levels: list[_Level], readings: Readings) -> Floats:
+    """For each reading, the sign of the change that would undo a recent step; else 0."""
+    back = np.zeros(len(readings))
+    for level in levels[-1:]:
+        recent = slice(level.until, level.until + readings.count(24 * RETURN_DAYS))
+        back[recent] = -np.sign(level.change.factor - 1 or level.change.offset)
+    return back
 
 
 def _after_step(
@@ -165,7 +187,7 @@ def _after_step(
 class _Event:
     """The week from an onset on, beside what was expected when it began."""
 
-    def __init__(self, usual: UsualLoad, onset: int, sharp: bool) -> None:
+    def __init__(self, usual: UsualLoad, onset: int, jump_error: float | None) -> None:
         readings = self.readings = usual.readings
         end = readings.positions[onset] + readings.count(LAST_HOURS)
         rows = slice(onset, int(np.searchsorted(readings.positions, end)) + 1)
@@ -175,7 +197,7 @@ class _Event:
         hours = (self.positions - self.positions[0]) * readings.step.minutes / 60
         expected = usual.foreseen(rows) + CARRY_SHARE * error * np.exp(-hours / CARRY_HOURS)
         self.with_the_day = readings.step.per_day > 1 and readings.slot[onset] < readings.count(1)
-        self.lasting = SHARP_LASTING if sharp else LASTING
+        self.lasting = LASTING if jump_error is None else SHARP_LASTING
         self.judged = ~np.isnan(expected + self.load)
         self.expected, self.holiday = expected, usual.holiday[rows]
         self.level = float(np.nan_to_num(usual.level[onset]))
@@ -185,6 +207,11 @@ class _Event:
         by_slot[readings.slot[day]] = usual.tolerance[day]
         typical = np.nanmax([1e-300, *usual.tolerance[day]])
         self.tolerance = np.nan_to_num(by_slot, nan=typical)[readings.slot[rows]]
+        # A jump gives the size too: with all of the error before it carried on, for its first hours.
+        first = slice(readings.count(ABRUPT_HOURS))
+        self.at_jump = expected[first] + (1 - CARRY_SHARE) * error
+        day_error = DAY_ERROR * self.tolerance.mean()
+        self.jump_weight = 0.0 if jump_error is None else 1 / (1 + (jump_error / day_error) ** 2)
 
     def verdict(self, seen: int, levels: list[_Level]) -> _Verdict:
         """What becomes of the event, which was evident at its reading number `seen`."""
@@ -233,7 +260,20 @@ class _Event:
     def change(self, stop: int) -> Change:
         """What the readings before number `stop` show."""
         judged = np.flatnonzero(self.judged[:stop])
-        return fitted_change(self.load[judged], self.expected[judged]) if len(judged) else Change()
+        if not len(judged):
+            return Change()
+        change, first = (
+            fitted_change(self.load[judged], self.expected[judged]),
+            judged[judged < len(self.at_jump)],
+        )
+        if not (self.jump_weight and change.factor and len(first)):
+            return change
+        load, expected = self.load[first], change(self.at_jump[first])
+        if change.offset:
+            return Change(1, change.offset + self.jump_weight * float(np.median(load - expected)))
+        if (load * expected <= 0).any():
+            return change
+        return Change(change.factor * float(np.median(load / expected)) ** self.jump_weight)
 
     def _end(self, seen: int, last: int) -> _Verdict | None:
         """Page's cumulative sum for a load that is back, over the readings after `seen`."""
@@ -266,8 +306,8 @@ class _Event:
         for level in reversed(levels):
             back = level.change.inverse
             if level.same_shape:
-                returned = misfit(back) <= max(USUAL_SHAPE, 1.2 * misfit(change))
-                returned &= misfit(back) < misfit(Change()) / 2
+                returned = misfit(back) <= max(USUAL_SHAPE, misfit(change) / RETURN_MISFIT)
+                returned &= misfit(back) < RETURN_MISFIT * misfit(Change())
             else:
                 near = abs(load.mean() - level.mean) <= SAME_LEVEL * abs(level.mean)
                 returned = near and age >= STEP_HOURS

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from foreload.arrays import Floats
-from foreload.data.cleaning.memory import HIGH, recent
+from foreload.data.cleaning.memory import HIGH, LOW, recent
 from foreload.data.cleaning.usual import UsualLoad
 
 LEAST_SHARE = 0.15  # Of the level. The models follow a smaller change soon enough.
@@ -17,8 +17,10 @@ LARGEST_PART = 1.8  # Times its share, so that no few readings can carry a long 
 # This share of the departure must come within so many hours. Weather moves a load more slowly.
 ABRUPT_SHARE, ABRUPT_HOURS = 0.6, 2
 SEARCH_HOURS = 24  # How long before such a span it may have begun.
-# Or the error jumps within an hour by so many times what it does on one day in ten, and holds.
-JUMP, HOLD_HOURS = 2.0, 3
+# Or the load jumps within an hour, and holds. The jump passes the usual changes at its time of day
+# by so many times their range, and by so many times what any jump of one day in ten does.
+JUMP_RANGES, JUMP_OF_DAY, HOLD_HOURS = 0.8, 1.5, 3
+RETURNING = 0.6  # The factor on all these limits for a move back toward a level that was just left.
 
 
 class Onset(NamedTuple):
@@ -26,46 +28,58 @@ class Onset(NamedTuple):
 
     first: int
     seen: int
-    sharp: bool
+    jump_error: float | None = None  # If it began with a jump: how well that gives its size.
 
 
-def find_onsets(usual: UsualLoad, since: int, stop: int) -> list[Onset]:
-    """Those that are evident at the readings from `since` up to `stop`, in that order."""
+def find_onsets(usual: UsualLoad, since: int, stop: int, back: Floats) -> list[Onset]:
+    """Those that are evident at the readings from `since` up to `stop`, in that order.
+
+    `back` is, for each reading, the sign of the way to a level that was just left, or 0.
+    """
     errors = usual.readings.values - usual.expected
-    found = [*_jumps(usual, errors), *_departures(usual, errors, since)]
+    found = [*_jumps(usual, errors, back), *_departures(usual, errors, since, back)]
     found = [onset for onset in found if since <= onset.seen < stop]
-    return sorted(found, key=lambda onset: (onset.seen, not onset.sharp, onset.first))
+    return sorted(found, key=lambda onset: (onset.seen, onset.jump_error is None, onset.first))
 
 
-def _jumps(usual: UsualLoad, errors: Floats) -> Iterator[Onset]:
+def _jumps(usual: UsualLoad, errors: Floats, back: Floats) -> Iterator[Onset]:
     readings = usual.readings
     lag, hold = readings.count(1), readings.count(HOLD_HOURS, at_least=3)
     if readings.step.per_day == 1 or len(readings) <= lag:
         return
     adjacent = readings.positions[lag:] - readings.positions[:-lag] == lag
-    plain = readings.values - usual.profile
-    jumps = np.r_[np.zeros(lag), np.where(adjacent, plain[lag:] - plain[:-lag], np.nan)]
-    # What is expected is renewed at midnight, so there the load itself must make the jump.
-    moves = np.r_[np.zeros(lag), readings.values[lag:] - readings.values[:-lag]]
-    new_day = np.r_[np.zeros(lag, bool), readings.day[lag:] != readings.day[:-lag]]
-    jumps[new_day & (moves * np.sign(jumps) < ABRUPT_SHARE * np.abs(jumps))] = 0
-    (largest,) = recent(readings.daily(np.fmax, np.abs(jumps)), HIGH)
-    size = np.minimum(usual.level, np.abs(usual.expected))
-    limit = np.maximum(JUMP * largest[readings.day], LEAST_SHARE * size) + 0 * usual.tolerance
-    for row in np.flatnonzero((np.abs(jumps) > limit)[: 1 - hold]).tolist():
-        before = errors[row - lag]
+
+    def hourly_change(values: Floats) -> Floats:
+        return np.r_[np.full(lag, np.nan), np.where(adjacent, values[lag:] - values[:-lag], np.nan)]
+
+    plain, moves = readings.values - usual.profile, hourly_change(readings.values)
+    low, high = (
+        edge[readings.day, readings.slot] for edge in recent(readings.table(moves), LOW, HIGH)
+    )
+    beyond, jumps = moves - np.clip(moves, low, high), hourly_change(plain)
+    (largest,) = recent(readings.daily(np.fmax, np.abs(beyond)), HIGH)
+    ease = np.where(back * jumps > 0, RETURNING, 1)
+    limit = np.fmax(JUMP_RANGES * (high - low), JUMP_OF_DAY * largest[readings.day])
+    least = LEAST_SHARE * np.minimum(usual.level, np.abs(usual.expected))
+    limit = np.maximum(limit, ABRUPT_SHARE * least)
+    sharp = (beyond * np.sign(jumps) > ease * limit) & (np.abs(jumps) > ease * least)
+    for row in np.flatnonzero((sharp & ~np.isnan(usual.tolerance))[: 1 - hold]).tolist():
         held = (plain[row : row + hold] - plain[row - lag]) / jumps[row] >= ABRUPT_SHARE
-        # A jump toward the usual load is the end of something.
-        if held.all() and abs(before) < abs(errors[row]) / 2:
-            yield Onset(row, row + hold - 1, sharp=True)
+        # A jump back to the usual load is the end of something.
+        if held.all() and abs(errors[row - lag]) < abs(errors[row]) + usual.tolerance[row]:
+            yield Onset(row, row + hold - 1, float(high[row] - low[row]) / 2)
 
 
-def _departures(usual: UsualLoad, errors: Floats, since: int) -> Iterator[Onset]:
+def _departures(usual: UsualLoad, errors: Floats, since: int, back: Floats) -> Iterator[Onset]:
     readings, tolerance = usual.readings, usual.tolerance
     for sign, edge in ((1, usual.high), (-1, usual.low)):
         away = np.nan_to_num(sign * errors)
-        outside = np.minimum(sign * (readings.values - edge), away - tolerance) / tolerance
-        outside = np.where(away > LEAST_SHARE * usual.level, np.nan_to_num(outside), 0).clip(0)
+        ease = np.where(back == sign, RETURNING, 1)
+        beyond = np.where(back == sign, np.inf, sign * (readings.values - edge))
+        outside = np.minimum(beyond, away - ease * tolerance) / (ease * tolerance)
+        outside = np.where(away > ease * LEAST_SHARE * usual.level, np.nan_to_num(outside), 0).clip(
+            0
+        )
         for hours, size in DEPARTURES:
             count = readings.count(hours, at_least=2)
             sums = np.cumsum(np.minimum(outside, size * (LARGEST_PART if count > 3 else 1)))
@@ -76,7 +90,7 @@ def _departures(usual: UsualLoad, errors: Floats, since: int) -> Iterator[Onset]
             again = readings.positions[rows] % readings.count(1) == 0
             for row in rows[again | (np.diff(rows, prepend=-2) > 1)].tolist():
                 if (first := _abrupt_start(usual, sign, away, row, count)) is not None:
-                    yield Onset(first, row, sharp=False)
+                    yield Onset(first, row)
 
 
 def _abrupt_start(usual: UsualLoad, sign: int, away: Floats, row: int, count: int) -> int | None:
