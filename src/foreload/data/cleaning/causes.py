@@ -15,9 +15,9 @@ from foreload.data.cleaning.memory import MEMORY_DAYS
 from foreload.data.grid import Grid
 from foreload.data.repairs import Change, Repair
 
-# A driver explains an onset if, in the hours around it, it moves by so many times more than it did
+# A driver explains an onset if, in the hours around it, it moves more than it did
 # in all but this share of the last weeks.
-DRIVER_HOURS, DRIVER_FACTOR, DRIVER_SHARE = 3, 1.5, 0.02
+DRIVER_HOURS, DRIVER_SHARE = 3, 0.02
 # So does a heat wave or a cold snap, if the onset takes over so many hours to show: a temperature
 # beyond all but this share of the last weeks.
 SLOW_HOURS, EXTREME_SHARE = 4, 0.005
@@ -130,7 +130,7 @@ def _jumps(values: Floats, grid: Grid, start: int, seen: int) -> bool:
     moves = np.abs(past[after - before :] - past[: before - after])
     moves = moves[~np.isnan(moves)]
     usual = np.quantile(moves, 1 - DRIVER_SHARE) if len(moves) else np.inf
-    return bool(abs(values[after] - values[before]) > DRIVER_FACTOR * usual)
+    return bool(abs(values[after] - values[before]) > usual)
 
 
 def _is_extreme(values: Floats, grid: Grid, start: int, seen: int) -> bool:

@@ -313,12 +313,14 @@ class _Event:
                 returned = near and age >= STEP_HOURS
             if returned:
                 return _Verdict("return", at, at + 1, back, level=level)
+        moved = np.abs(change(usual) - usual)
+        if moved.mean() < LEAST_SHARE * min(self.level, np.abs(usual).mean()):
+            return _Verdict("ordinary", at, at + 1)
         # What began with a day may end with it, as a day off does.
         if age < STEP_HOURS + RETURN_HOURS * self.with_the_day or evidence < STEP_HOURS / 2:
             return None
-        moved = np.abs(change(usual) - usual)
         size = float((moved / tolerance).mean())
-        if moved.mean() < LEAST_SHARE * self.level or self._is_gradual(rows, change):
+        if self._is_gradual(rows):
             return _Verdict("ordinary", at, at + 1)
         if age >= RESHAPED_HOURS and size < self.lasting:
             return _Verdict("ordinary", at, at + 1)
@@ -329,9 +331,10 @@ class _Event:
             return _Verdict("step", at, at + 1, change, misfit(change) <= 2 * USUAL_SHAPE)
         return None
 
-    def _is_gradual(self, rows: Ints, change: Change) -> bool:
+    def _is_gradual(self, rows: Ints) -> bool:
         """Whether it took hours to build up or is wearing off, as an outage in a storm does."""
         usual, tolerance = self.expected[rows], self.tolerance[rows].mean()
+        change = fitted_change(self.load[rows], usual)
         moved = change(usual) - usual
         short = (change(usual) - self.load[rows]) * np.sign(moved)
         hours = self.readings.count(ABRUPT_HOURS + 1)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from foreload.arrays import Floats
-from foreload.data.cleaning.memory import HIGH, LOW, recent
+from foreload.data.cleaning.memory import HIGH, LOW, recent, recent_sum
+from foreload.data.cleaning.readings import Readings
 from foreload.data.cleaning.usual import UsualLoad
 
 LEAST_SHARE = 0.15  # Of the level. The models follow a smaller change soon enough.
@@ -19,7 +20,7 @@ ABRUPT_SHARE, ABRUPT_HOURS = 0.6, 2
 SEARCH_HOURS = 24  # How long before such a span it may have begun.
 # Or the load jumps within an hour, and holds. The jump passes the usual changes at its time of day
 # by so many times their range, and by so many times what any jump of one day in ten does.
-JUMP_RANGES, JUMP_OF_DAY, HOLD_HOURS = 0.8, 1.5, 3
+JUMP_RANGES, JUMP_OF_DAY, HOLD_HOURS = 1.0, 1.7, 3
 RETURNING = 0.6  # The factor on all these limits for a move back toward a level that was just left.
 
 
@@ -53,9 +54,7 @@ def _jumps(usual: UsualLoad, errors: Floats, back: Floats) -> Iterator[Onset]:
         return np.r_[np.full(lag, np.nan), np.where(adjacent, values[lag:] - values[:-lag], np.nan)]
 
     plain, moves = readings.values - usual.profile, hourly_change(readings.values)
-    low, high = (
-        edge[readings.day, readings.slot] for edge in recent(readings.table(moves), LOW, HIGH)
-    )
+    low, high = _usual_changes(readings, moves)
     beyond, jumps = moves - np.clip(moves, low, high), hourly_change(plain)
     (largest,) = recent(readings.daily(np.fmax, np.abs(beyond)), HIGH)
     ease = np.where(back * jumps > 0, RETURNING, 1)
@@ -68,6 +67,23 @@ def _jumps(usual: UsualLoad, errors: Floats, back: Floats) -> Iterator[Onset]:
         # A jump back to the usual load is the end of something.
         if held.all() and abs(errors[row - lag]) < abs(errors[row]) + usual.tolerance[row]:
             yield Onset(row, row + hold - 1, float(high[row] - low[row]) / 2)
+
+
+def _usual_changes(readings: Readings, moves: Floats) -> tuple[Floats, Floats]:
+    """The range of the `moves` at each reading's time of day.
+
+    After a clock change it takes in the hours beside it, as timers may keep the old time.
+    """
+    ahead = readings.day * readings.step.per_day + readings.slot - readings.positions
+    firsts = readings.day_starts
+    turned = np.zeros(readings.n_days, bool)
+    turned[readings.day[firsts[1:]]] = np.diff(ahead[firsts]) != 0
+    changed = turned | (recent_sum(turned) > 0)
+    edges = recent(readings.table(moves), LOW, HIGH)
+    for edge, widest in zip(edges, (np.fmin, np.fmax), strict=True):
+        beside = [np.roll(edge[changed], turn * readings.count(1), axis=1) for turn in (-1, 0, 1)]
+        edge[changed] = widest.reduce(beside)
+    return edges[0][readings.day, readings.slot], edges[1][readings.day, readings.slot]
 
 
 def _departures(usual: UsualLoad, errors: Floats, since: int, back: Floats) -> Iterator[Onset]:
