@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from foreload.data.cleaning import driver_repairs
+from foreload.data.cleaning import all_driver_repairs
 from foreload.data.deliveries import DeliveryLog
 from foreload.data.merging import merge
 from foreload.data.repairs import Change, Repair
@@ -251,8 +251,7 @@ class SeriesModel:
 
     def repairs(self) -> list[Repair]:
         """The verdicts on the load and on each driver, by start."""
-        drivers = self.series.drivers if self.settings.clean else ()
-        found = [repair for name in drivers for repair in driver_repairs(self.series, name)]
+        found = all_driver_repairs(self.judged) if self.settings.clean else []
         return sorted([*self.judged.repairs, *found], key=lambda repair: repair.start)
 
     def _apply_transfer(
