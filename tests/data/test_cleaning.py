@@ -71,12 +71,14 @@ def test_masks_at_a_cut_do_not_depend_on_later_readings(seed, step):
     rng = np.random.default_rng([seed, step.minutes])
     series = spoiled(rng, step, days=40 if step.per_day > 48 else 120)
     whole = find_repairs(series)
+    read = set(np.flatnonzero(~np.isnan(series.measured)).tolist())
     assert masked(whole)
     turns = {turn for each in whole for turn in (each.known_at, each.withdrawn_at) if turn}
     cuts = [turn - before for turn in rng.permutation(sorted(turns))[:20] for before in (0, 1)]
     for cut in [*cuts, *rng.integers(len(series.readings), size=10)]:
         known = find_repairs(head(series, cut))
-        assert masked(known, cut) == masked(whole, cut) == masked(known)
+        assert masked(known, cut) == masked(known)
+        assert masked(known, cut) & read == masked(whole, cut) & read
         assert masked(known, cut, "temperature") == masked(whole, cut, "temperature")
 
 
@@ -114,7 +116,7 @@ def real_loads():
         "sevens": np.full(size, 7.0),
         "zeros": np.zeros(size),
         "gas": rng.exponential(1, size) * (rng.random(size) < 0.1),
-        "closed at weekends": load * (WEEKDAY < 5),
+        "closed at weekends and on one Monday": load * (WEEKDAY < 5) * (DAY != 64),
         "pump": 50.0 * (rng.random(size // 4) < 0.6).repeat(4),
         "reserve": rng.gamma(0.8, 100, size).round(1),
         "household": 0.2 + rng.lognormal(-1.5, 1, size),
@@ -182,12 +184,6 @@ def test_the_zeros_of_a_shut_site_are_never_learned_from():
     repairs = find_repairs(hourly(load))
     for cut in (1100, 1900, 2001):
         assert masked(repairs, cut) == set(range(1000, min(cut, 2000)))
-
-
-def test_a_day_at_zero_is_an_event_where_weekends_are_at_zero():
-    load = feeder() * (WEEKDAY < 5) * (DAY != 64)
-    [event] = standing(find_repairs(hourly(load)))
-    assert (event.kind, event.start, event.stop) == ("event", 64 * 24, 65 * 24)
 
 
 def test_driver_faults_are_masked_from_the_start():

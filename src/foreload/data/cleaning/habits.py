@@ -60,8 +60,8 @@ def with_habits(repairs: list[Repair], jumps: list[Jump], readings: Readings) ->
             yield replace(repair, withdrawn_at=known_at)
             yield replace(repair, kind="habit", known_at=known_at, detail=detail, change=change)
         elif repair.kind == "under way" and repair.usual is not None:
-            past, seen = recent(repair.known_at), repair.known_at - repair.start
-            size = largest(readings.at(repair.start, repair.known_at) - repair.usual[:seen])
+            past, seen = recent(repair.known_at), min(repair.known_at, repair.stop) - repair.start
+            size = largest(readings.at(repair.start, repair.start + seen) - repair.usual[:seen])
             like = _within(sizes[past], size, LIKE_SIZE)
             like &= (since[past] > 0) & (since[past] <= repair.known_at)
             overdue = repair.start + 2 * int(lengths[past][like].max(initial=0)) + 1

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from foreload.arrays import Floats
-from foreload.data.cleaning.memory import HIGH, LOW, recent, recent_sum
+from foreload.data.cleaning.memory import HIGH, LOW, MEMORY_DAYS, recent
 from foreload.data.cleaning.readings import Readings
 from foreload.data.cleaning.usual import UsualLoad
 
@@ -75,15 +75,11 @@ def _usual_changes(readings: Readings, moves: Floats) -> tuple[Floats, Floats]:
     After a clock change it takes in the hours beside it, as timers may keep the old time.
     """
     ahead = readings.day * readings.step.per_day + readings.slot - readings.positions
-    firsts = readings.day_starts
-    turned = np.zeros(readings.n_days, bool)
-    turned[readings.day[firsts[1:]]] = np.diff(ahead[firsts]) != 0
-    changed = turned | (recent_sum(turned) > 0)
-    edges = recent(readings.table(moves), LOW, HIGH)
-    for edge, widest in zip(edges, (np.fmin, np.fmax), strict=True):
-        beside = [np.roll(edge[changed], turn * readings.count(1), axis=1) for turn in (-1, 0, 1)]
-        edge[changed] = widest.reduce(beside)
-    return edges[0][readings.day, readings.slot], edges[1][readings.day, readings.slot]
+    changed = ahead != ahead[np.searchsorted(readings.day, readings.day - MEMORY_DAYS)]
+    low, high = recent(readings.table(moves), LOW, HIGH)
+    hours = np.outer([-1, 0, 1], readings.count(1) * changed)
+    beside = readings.day, (readings.slot + hours) % low.shape[1]
+    return np.fmin.reduce(low[beside]), np.fmax.reduce(high[beside])
 
 
 def _departures(usual: UsualLoad, errors: Floats, since: int, back: Floats) -> Iterator[Onset]:

@@ -115,6 +115,18 @@ def _setting_notes(model: SeriesModel, forecast: SeriesForecast) -> Iterator[Not
         named = list(dict.fromkeys(str(event.series) for event in settings.events))
         text = f"No event applies here: they name the series {joined(named)}."
         yield Note("events-elsewhere", text, series=named)
+    if settings.per:
+        text = (
+            f"The load is forecast for each of {settings.per}, and multiplied by its latest value."
+        )
+        yield Note("per", text, column=settings.per)
+    if len(factors := model.revisions.factors(model.series)):
+        hours = len(factors) * model.series.grid.step.minutes / 60
+        text = (
+            f"The readings of the last {hours:g} hours are regularly revised, and were taken as "
+            f"{factors.mean():.3g} times what has arrived."
+        )
+        yield Note("provisional", text, hours=hours, factor=float(factors.mean()))
     if not settings.clean:
         yield Note("cleaning-off", "Cleaning is off: every reading was learned from.")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from foreload.arrays import Floats
-from foreload.forecasting.results.distribution import GRID_LEVELS
+from foreload.forecasting.results.distribution import GRID_LEVELS, GRID_SCORES, normal_scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +28,22 @@ class OtherCase:
         drawn_at = np.maximum.accumulate(np.where(kept, 0, np.arange(len(draws))[:, None]))
         inside = np.take_along_axis(draws, drawn_at, axis=0) < np.abs(self.chance)[:, None]
         return np.sign(self.chance, dtype=np.float32)[:, None] * inside
+
+    def kept_apart(self, scores: Floats, rows: slice) -> Floats:
+        """Normal `scores` (intervals × any) moved off the stretch of the quantile grid that spans
+        both cases, where interpolating would give loads that belong to neither."""
+        chance = self.chance[rows, None]
+        border = np.where(chance > 0, 1 - chance, -chance)
+        right = np.searchsorted(GRID_LEVELS, border).clip(1, len(GRID_LEVELS) - 1)
+        low, high = GRID_SCORES[right - 1], GRID_SCORES[right]
+        between = (
+            (scores > low)
+            & (scores < high)
+            & (border > GRID_LEVELS[0])
+            & (border < GRID_LEVELS[-1])
+        )
+        middle = normal_scores(border.clip(GRID_LEVELS[0], GRID_LEVELS[-1]).ravel())[:, None]
+        return np.where(between, np.where(scores < middle, low, high), scores)
 
 
 def mixed_quantiles(first: Floats, second: Floats, chance: Floats) -> Floats:

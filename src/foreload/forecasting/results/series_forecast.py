@@ -113,6 +113,8 @@ class SeriesForecast(Displayed):
     def _at_scores(self, scores: Floats, rows: slice) -> Floats:
         if self.support is not None and self.probabilities is not None:
             return on_support(self.support[rows], self.probabilities[rows], scores)
+        for case in self.other_cases:
+            scores = case.kept_apart(scores, rows)
         return self.bounded(at_scores(self.quantile_grid[rows], scores))
 
 
