@@ -22,7 +22,8 @@ class OtherCase:
 
     def sides(self, count: int, step_hours: float, rng: np.random.Generator) -> Floats:
         """Intervals × `count` paths: 1 in a case above the usual load, -1 in one below, else 0."""
-        draws = rng.random((len(self.chance), count), np.float32)
+        even = (np.arange(count, dtype=np.float32) + 0.5) / count  # So that the shares are exact.
+        draws = rng.permuted(np.tile(even, (len(self.chance), 1)), axis=1)
         kept = np.zeros(draws.shape, bool) if self.hours is None else rng.random(draws.shape)
         kept = kept < (1 if self.hours is None else 1 - step_hours / self.hours)
         drawn_at = np.maximum.accumulate(np.where(kept, 0, np.arange(len(draws))[:, None]))
