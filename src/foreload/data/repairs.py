@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from foreload.arrays import Floats
+from foreload.wording import number
 
 FAULTS = ("sentinel", "stuck", "dead", "spike")
 WRONG_FEEDS = ("unit", "implausible", "contradicted")  # Of a driver.
@@ -27,9 +28,14 @@ class Change:
         return Change(1 / self.factor, -self.offset / self.factor)
 
     def __str__(self) -> str:
+        return self.worded(None)
+
+    def worded(self, unit: str | None) -> str:
+        amount = number(abs(self.offset), unit, digits=3)
         if self.factor == 1:
-            return f"{abs(self.offset):.3g} {'higher' if self.offset > 0 else 'lower'} than usual"
-        return f"{self.factor:.3g} times the usual" + f", plus {self.offset:.3g}" * bool(
+            return f"{amount} {'higher' if self.offset > 0 else 'lower'} than usual"
+        side = "plus" if self.offset > 0 else "less"
+        return f"{number(self.factor, digits=3)} times the usual" + f", {side} {amount}" * bool(
             self.offset
         )
 

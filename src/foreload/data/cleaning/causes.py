@@ -167,7 +167,7 @@ def _incidents(repairs: list[Repair]) -> list[_Incident]:
 
 
 def _days_off(grid: Grid, causes: Causes, incident: _Incident) -> int:
-    """For how many positions from an incident's start a site may be shut for holidays or the year's end."""
+    """For how many positions from an incident's start holidays may keep a site shut."""
     margin = MARGIN_HOURS * grid.step.per_day // 24
     days = local_days(grid, incident.start + np.arange(MEMORY_DAYS * grid.step.per_day))
     dates = month_days(distinct := np.unique(days))

@@ -207,7 +207,7 @@ class _Event:
         by_slot[readings.slot[day]] = usual.tolerance[day]
         typical = np.nanmax([1e-300, *usual.tolerance[day]])
         self.tolerance = np.nan_to_num(by_slot, nan=typical)[readings.slot[rows]]
-        # A jump gives the size too: with all of the error before it carried on, for its first hours.
+        # A jump gives the size too, against the first hours with all of the last error carried on.
         first = slice(readings.count(ABRUPT_HOURS))
         self.at_jump = expected[first] + (1 - CARRY_SHARE) * error
         day_error = DAY_ERROR * self.tolerance.mean()

@@ -62,8 +62,8 @@ def _with_event(
     change, since = fitted_change(load[known], usual[known]), _shown(forecast, event.start)
     chance = _lasting(forecast, event.start, end)
     text = (
-        f"Since {since} the load has been {change}. The forecast covers both cases: that "
-        f"this goes on ({percent(chance.mean())} likely) and that it ends."
+        f"Since {since} the load has been {change.worded(forecast.unit)}. The forecast covers "
+        f"both cases: that this goes on ({percent(chance.mean())} likely) and that it ends."
     )
     note = Note("event-under-way", text, "warning", since=since, **vars(change))
     return _doubted(_mixed(forecast, change, chance), note, OPEN_CREDIBILITY)
@@ -96,8 +96,8 @@ def _after_step(forecast: SeriesForecast, step: Repair) -> SeriesForecast:
     since = _shown(forecast, step.start)
     what = "went back to an earlier level" if step.kind == "return" else "took a lasting step"
     text = (
-        f"At {since} the load {what}: it is {step.change}. The forecast follows the new level; "
-        "`events` overrule this."
+        f"At {since} the load {what}: it is {step.change.worded(forecast.unit)}. The forecast "
+        "follows the new level; `events` overrule this."
     )
     note = Note(step.kind, text, "note", since=since, **vars(step.change))
     trust = NEW_STEP_CREDIBILITY + (1 - NEW_STEP_CREDIBILITY) * days / NEW_STEP_DAYS
@@ -127,8 +127,9 @@ def _with_habit(forecast: SeriesForecast, repairs: list[Repair]) -> SeriesForeca
         chance = np.maximum(chance, np.clip(going.start + length - forecast.positions, 0, 1))
     size, run_hours = float(sizes.mean()), length * grid.step.minutes / 60
     text = (
-        f"About every {spacing / per_day:.2g} days the load is {Change(offset=size)} for some "
-        f"{run_hours:.2g} hours. The forecast has that as a chance, not at a fixed time."
+        f"About every {spacing / per_day:.2g} days the load is "
+        f"{Change(offset=size).worded(forecast.unit)} for some {run_hours:.2g} hours. The forecast "
+        "has that as a chance, not at a fixed time."
     )
     note = Note("habit", text, size=size, hours=run_hours, days=spacing / per_day)
     error = float(sizes.std() / abs(size))
