@@ -28,9 +28,9 @@ def model(fleet):
     return fitted(before(fleet, EVE), hierarchy=TREE)
 
 
-def assert_adds_up(values):
+def assert_adds_up(values, rtol=1e-9):
     for total, parts in TOTALS.items():
-        np.testing.assert_allclose(values[total], sum(values[part] for part in parts), rtol=1e-9)
+        np.testing.assert_allclose(values[total], sum(values[part] for part in parts), rtol=rtol)
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,7 @@ def test_a_saved_model_goes_on_reconciling_and_records_what_it_issued(model, fle
     for _ in range(2):
         forecast = loaded.update(new)
     assert_adds_up(by_series(forecast.to_frame()))
-    assert_adds_up(by_series(loaded.issued()))
+    assert_adds_up(by_series(loaded.issued()), rtol=1e-6)  # The record keeps seven digits.
     assert len(loaded.issued()) == 5 * 48
     assert_adds_up({m.name: m.series.readings[: 49 * 24] for m in loaded})
 
