@@ -23,7 +23,7 @@ QUICK = {"effort": "fast", "horizon": "24h"}
 def test_the_signature_names_every_option_with_its_default():
     declared = {f.name: f.default for kind in (Settings, ReadOptions) for f in fields(kind)}
     keywords = dict(inspect.signature(foreload.Forecaster).parameters)
-    for other in ("settings", "reading", "regressors"):
+    for other in ("settings", "reading", "regressors", "weather_url"):
         del keywords[other]
     assert {name: keyword.default for name, keyword in keywords.items()} == declared
     assert all(keyword.annotation is not keyword.empty for keyword in keywords.values())

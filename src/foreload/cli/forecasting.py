@@ -23,6 +23,13 @@ Jobs = Annotated[
     int | None,
     typer.Option(min=1, metavar="N", help="Series to work on at once. Default: up to the cores."),
 ]
+WeatherUrl = Annotated[
+    str | None,
+    typer.Option(
+        metavar="URL",
+        help="A self-hosted weather server. It is not saved. Default: $FORELOAD_WEATHER_URL.",
+    ),
+]
 Scheduler = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="Work on this Dask cluster, which must see the files."),
@@ -35,6 +42,7 @@ def forecast(
     reading: ReadOptions,
     settings: Settings,
     weather: Weather = None,
+    weather_url: WeatherUrl = None,
     now: Annotated[
         str | None,
         typer.Option(
@@ -66,7 +74,7 @@ def forecast(
         outcome = run_forecast(
             source_of(sources),
             out,
-            Forecaster(settings, reading),
+            Forecaster(settings, reading, weather_url=weather_url),
             weather=weather,
             now=now,
             start=start,
@@ -99,6 +107,7 @@ def backtest(
         ),
     ] = None,
     weather: Weather = None,
+    weather_url: WeatherUrl = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     no_report: NoReport = False,
@@ -114,7 +123,7 @@ def backtest(
         outcome = run_backtest(
             source_of(sources),
             out,
-            Forecaster(settings, reading),
+            Forecaster(settings, reading, weather_url=weather_url),
             weather=weather,
             first=from_,
             last=to,
@@ -136,6 +145,17 @@ def update(
         typer.Argument(metavar="FILE", help="New or revised readings and drivers."),
     ] = None,
     weather: Weather = None,
+    weather_url: WeatherUrl = None,
+    weather_from: Annotated[
+        str | None,
+        typer.Option(metavar="SERVICE", help="From now on, fetch weather from it; none stops."),
+    ] = None,
+    location: Annotated[
+        list[str] | None, typer.Option(metavar="LAT,LON", help="In place of the saved location.")
+    ] = None,
+    locations: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="Locations of new or moved series.")
+    ] = None,
     events: Annotated[
         list[str] | None, typer.Option(metavar="FILE", help="Events that replace the saved ones.")
     ] = None,
@@ -173,8 +193,16 @@ def update(
             source_of(sources),
             out,
             layout=layout,
-            changes=Changes(events or None, add_events or None, keep_issued),
+            changes=Changes(
+                events or None,
+                add_events or None,
+                keep_issued,
+                location or None,
+                locations or None,
+                weather_from,
+            ),
             only=only or (),
+            weather_url=weather_url,
             weather=weather,
             now=now,
             start=start,
@@ -210,7 +238,7 @@ def _present(outcome: "Outcome") -> None:
     if outcome.resumed:
         output.note(f"Resumed an interrupted run, which had done {outcome.resumed:,} series.")
     own = [f"{d.name}: {line}" for d in digests for line in d.assumptions if line not in shared]
-    output.note(*outcome.notes, *shared, *output.abridged(own), "")
+    output.note(*dict.fromkeys([*outcome.notes, *shared]), *output.abridged(own), "")
     if len(digests) == 1 and not outcome.failures:
         output.result(*findings.sentences(digests[0]))
         if (board := digests[0].leaderboard) is not None and len(board):

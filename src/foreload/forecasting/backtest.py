@@ -9,7 +9,8 @@ import pandas as pd
 from foreload.forecasting.evaluation.backtest import Day, SeriesBacktest
 from foreload.forecasting.evaluation.scores import BLEND
 from foreload.forecasting.fleet.intake import Intake, read_source
-from foreload.forecasting.fleet.runner import Replay, received_rows, run
+from foreload.forecasting.fleet.runner import Replay, default_time, received_rows, run
+from foreload.forecasting.fleet.weather import add_weather
 from foreload.forecasting.forecaster import Forecaster
 from foreload.forecasting.results.forecast import named
 from foreload.forecasting.storage.base import MemoryStorage
@@ -98,6 +99,7 @@ def backtest(
     forecaster = forecaster or Forecaster()
     storage = MemoryStorage(forecaster.header, forecaster.regressors)
     intake, reading = read_source(data, weather, forecaster.reading, lambda _: storage)
+    add_weather(intake, forecaster.weather_url, default_time(intake.infos.values()))
     replay = Replay(start, end, received=received_rows(data, reading, intake))
     return Backtest(*run(replay, intake), tuple(intake.notes))
 

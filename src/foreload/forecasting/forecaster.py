@@ -24,6 +24,7 @@ from foreload.forecasting.fleet.deliveries import Logs, changes, listing, set_st
 from foreload.forecasting.fleet.intake import Intake, read_source, sum_totals
 from foreload.forecasting.fleet.runner import Issue, default_time, run
 from foreload.forecasting.fleet.updating import Changes, source_name, take_in
+from foreload.forecasting.fleet.weather import add_weather
 from foreload.forecasting.model.assumptions import assumptions
 from foreload.forecasting.model.persistence import Header, to_document
 from foreload.forecasting.model.series_model import SeriesModel, Time
@@ -33,9 +34,11 @@ from foreload.forecasting.storage.base import MemoryStorage
 from foreload.forecasting.storage.copying import refuse_loss
 from foreload.forecasting.storage.places import existing, open_model, replace_model
 from foreload.notes import Note
+from foreload.weather.registry import server_url
 
 Span = str | timedelta
 Names = str | Sequence[str]
+_CHANGEABLE = ("events", "location", "locations", "weather_from")  # By an update.
 Init = TypeVar("Init", bound=Callable[..., None])
 
 
@@ -69,6 +72,9 @@ class Forecaster:
         regressors: Scikit-learn regressors or `Expert`s to add to the blend, by name.
         events: `Event`s, a frame of them, or a file.
         hierarchy: A dict of each total's parts, a frame, or a file.
+        locations: A dict of each series' location, a frame, or a file.
+        weather_url: A self-hosted server for `weather_from`. It is not saved with the model.
+            Default: `$FORELOAD_WEATHER_URL`.
 
     Attributes:
         models: After `fit`, the model of each series. Index the forecaster by name to get one.
@@ -109,6 +115,10 @@ class Forecaster:
         clean: bool = True,
         seed: int = 0,
         keep_issued: Span | None = None,
+        location: Any = (),
+        locations: Any = (),
+        weather_from: str | None = None,
+        weather_url: str | None = None,
         target: Names = (),
         sum: Names = (),
         time: str | None = None,
@@ -143,6 +153,9 @@ class Forecaster:
         self.settings = read_settings(**{f.name: self._params[f.name] for f in fields(Settings)})
         self.reading = ReadOptions(**{f.name: options[f.name] for f in fields(ReadOptions)})
         self.regressors = dict(regressors or {})
+        self.weather_url = weather_url and server_url(weather_url)
+        if weather_url and not self.settings.weather_from:
+            raise InputError("`weather_url` needs `weather_from`.", {"weather_from": "open-meteo"})
         registry.members(self.settings, self.regressors)
         self.models: dict[str, SeriesModel] = {}
         self.failures: dict[str, Note] = {}
@@ -183,6 +196,10 @@ class Forecaster:
         own = {"settings": self.settings, "reading": self.reading}
         return replace(self._counts, regressors=tuple(self.regressors), **own)  # type: ignore[arg-type]
 
+    def new_header(self) -> Header:
+        """That of a model with these options and no past."""
+        return Header(self.settings, self.reading, tuple(self.regressors))
+
     @property
     def updates(self) -> int:
         return self._counts.updates
@@ -199,11 +216,12 @@ class Forecaster:
         Returns:
             This forecaster.
         """
-        storage = MemoryStorage(self.header, self.regressors)
+        storage = MemoryStorage(self.new_header(), self.regressors)
         intake, reading = read_source(data, weather, self.reading, lambda _: storage)
+        add_weather(intake, self.weather_url, now or default_time(intake.infos.values()), start)
         self._issue(intake, now, start)
         self.models, self.reading = storage.models, reading
-        self._counts, self._origin, self._is_partial = Header(self.settings, reading), None, False
+        self._counts, self._origin, self._is_partial = storage.header, None, False
         return self
 
     def predict(self, *, weather: Any = None, now: Time = None, start: Time = None) -> Forecast:
@@ -211,7 +229,7 @@ class Forecaster:
         if weather is None and now is None and start is None:
             return Forecast(tuple(m.latest for m in self if m.latest), self.settings.quantiles)
         now = now or max(model.latest.issued for model in self if model.latest)
-        return copy(self).update(weather=weather, now=now, start=start)
+        return copy(self)._update(None, weather, Changes(), now, start, fetch=False)
 
     def update(
         self,
@@ -220,6 +238,9 @@ class Forecaster:
         weather: Any = None,
         events: Any = None,
         add_events: Any = None,
+        location: Any = None,
+        locations: Any = None,
+        weather_from: str | None = None,
         now: Time = None,
         start: Time = None,
     ) -> Forecast:
@@ -230,6 +251,9 @@ class Forecaster:
             weather: New drivers in a second source.
             events: Events that replace the saved ones.
             add_events: Events to keep beside the saved ones.
+            location: In place of the saved one.
+            locations: Those of series that are new or have moved.
+            weather_from: The service to fetch weather from, from now on; `none` stops it.
             now: The issue time. Default: the end of the last reading plus the latency.
             start: The first interval to forecast. Default: the issue time.
 
@@ -240,11 +264,20 @@ class Forecaster:
             HeldError: The rows look like a mistake, and wait for `confirm`. In a fleet, the series
                 is listed in `failures` instead.
         """
+        other = Changes(events, add_events, None, location, locations, weather_from)
+        return self._update(data, weather, other, now, start, fetch=True)
+
+    def _update(
+        self, data: Any, weather: Any, other: Changes, now: Time, start: Time, fetch: bool
+    ) -> Forecast:
         storage, rows = self._branched(), NewRows(data, self.reading, self.models, weather)
-        source, other = source_name(data, weather, otherwise="Python"), Changes(events, add_events)
+        source = source_name(data, weather, otherwise="Python")
         intake = take_in(rows, list(self.models), storage.read, storage, source, other)
         try:
             sum_totals(intake)
+            if fetch:
+                time = now or default_time(intake.infos.values())
+                add_weather(intake, self.weather_url, time, start)
             forecast = self._issue(intake, now, start)
         except HeldError:
             self._keep(storage)
@@ -306,7 +339,7 @@ class Forecaster:
     def _keep(self, storage: MemoryStorage) -> None:
         self.models, self.settings = storage.models, storage.header.settings
         self._counts = replace(storage.header, updates=self.updates + 1)
-        self._params = self._params | {"events": self.settings.events}
+        self._params = self._params | {n: getattr(self.settings, n) for n in _CHANGEABLE}
 
     def _logs(self) -> Logs:
         return [(model.name, model.deliveries) for model in self]
@@ -354,7 +387,11 @@ def _resolved(path: Any) -> Location:
 
 
 def load(
-    path: Any, *, regressors: Mapping[str, Any] | None = None, series: Sequence[str] = ()
+    path: Any,
+    *,
+    regressors: Mapping[str, Any] | None = None,
+    series: Sequence[str] = (),
+    weather_url: str | None = None,
 ) -> Forecaster:
     """Open a saved model.
 
@@ -362,6 +399,7 @@ def load(
         path: A `.foreload` file, or STORE#NAME.
         regressors: Those of your own that the model blends. They are not saved with it.
         series: Read only these series of a fleet.
+        weather_url: The self-hosted server from which `update` is to fetch weather.
 
     Returns:
         The forecaster as it was saved, with its readings and issued forecasts. A series that is
@@ -374,6 +412,7 @@ def load(
     with open_model(locate(path), regressors or {}) as saved:
         header, own = saved.header, saved.regressors or None
         forecaster = Forecaster(header.settings, header.reading, regressors=own)
+        forecaster.weather_url = weather_url and server_url(weather_url)
         forecaster.models = {model.name: model for model in saved.models(series)}
         forecaster._is_partial = len(forecaster.models) < len(saved.names)
     forecaster.failures, forecaster._counts = saved.damaged, header

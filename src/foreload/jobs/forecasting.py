@@ -25,6 +25,7 @@ from foreload.forecasting.fleet.runner import (
     run,
 )
 from foreload.forecasting.fleet.updating import Changes, source_name, take_in
+from foreload.forecasting.fleet.weather import add_weather
 from foreload.forecasting.forecaster import Forecaster
 from foreload.forecasting.model.persistence import Header
 from foreload.forecasting.model.series_model import Time
@@ -38,6 +39,7 @@ from foreload.jobs.results import BACKTEST, FORECAST, LEVELS, REPAIRS, SCORES
 from foreload.jobs.work_folder import STAGED, key_of, results_in, work_folder
 from foreload.notes import Note
 from foreload.report.fleet import Run, ranked, status_table
+from foreload.weather.registry import server_url
 from foreload.workers import Workers
 
 REPORT, STATUS = "report.html", "series.csv"
@@ -86,6 +88,7 @@ def run_forecast(
         storage_for = partial(job.storage, forecaster.header, forecaster.regressors)
         intake, reading = read_source(source, weather, forecaster.reading, storage_for, workers)
         now = now or default_time(intake.infos.values())
+        add_weather(intake, forecaster.weather_url, now, start)
         issue = Issue(now, start, partial(results.of_forecast, report=report))
         files = job.files(intake, *run(issue, intake, workers, job.earlier(intake, now, start)))
         if (out / BACKTEST).exists() and not (out / FORECAST).exists():
@@ -123,6 +126,7 @@ def run_backtest(
     with _job(out, "backtest", Workers(jobs, scheduler), report, source) as job:
         storage_for = partial(job.storage, forecaster.header, forecaster.regressors)
         intake, reading = read_source(source, weather, forecaster.reading, storage_for, job.workers)
+        add_weather(intake, forecaster.weather_url, default_time(intake.infos.values()))
         replay = Replay(
             first,
             last,
@@ -152,6 +156,7 @@ def run_update(
     changes: Changes | None = None,
     only: Sequence[str] = (),
     weather: Any = None,
+    weather_url: str | None = None,
     now: Time = None,
     start: Time = None,
     report: bool = True,
@@ -168,6 +173,7 @@ def run_update(
         Workers(jobs, scheduler, quick=True),
         None if isinstance(model, Path) else model,
     )
+    weather_url = weather_url and server_url(weather_url)
     places.kind_of(model)  # A mistyped path should not be given a work folder.
     with (
         _job(out, "update", workers, report, model, store) as job,
@@ -182,6 +188,7 @@ def run_update(
         if only:
             intake.narrow(chosen, edit.storage.infos() | intake.infos)
         sum_totals(intake)
+        add_weather(intake, weather_url, now, start)
         now = now or _resumed_time(intake, job.folder)
         issue = Issue(now, start, partial(results.of_forecast, report=report))
         earlier = job.earlier(intake, now, start, edit.version)

@@ -84,7 +84,15 @@ def bullets(items: Iterable[str]) -> Markup:
 
 def notes(lines: Iterable[str]) -> Markup:
     """A list of Foreload's own sentences, in which options are named as a page names them."""
-    return bullets(map(as_labels, lines))
+    return bullets(map(_linked, lines))
+
+
+def _linked(line: str) -> str:
+    """A note with the field `link` leads there, as a licence's credit must."""
+    link = str(getattr(line, "fields", {}).get("link"))
+    if not link.startswith("https://"):
+        return as_labels(line)
+    return Markup('<a href="{}" rel="noreferrer">{}</a>').format(link, as_labels(line))
 
 
 def folded(summary: str, *blocks: Block) -> Markup:

@@ -30,7 +30,7 @@ MAX_CELLS = 2_000_000  # Rows that each name other columns would make a huge, em
 
 _POINT_OR_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
-UPLOADED_SETTINGS = ("events", "hierarchy")
+UPLOADED_SETTINGS = ("events", "hierarchy", "locations")
 _FORMAT = ("date_order", "decimal", "sheet", "encoding")
 _READING = (
     *("target", "time", "series", "ignore", "unit", "timezone", "utc_offset", "stamps"),
@@ -39,6 +39,7 @@ _READING = (
 _FORECASTING = (
     *("horizon", "issue_at", "every", "latency", "known", "country", "holidays", "day_labels"),
     *("quantiles", "effort", "models", "min", "max", "clean", "seed", "keep_issued"),
+    *("location", "weather_from"),  # Never an address: only the server's own settings give one.
 )
 _LEARNING = (
     *("task", "categorical", "keep", "models", "metric", "effort", "descent", "least_squares"),
@@ -132,6 +133,7 @@ class _Training(_Files, _Replacing):
         default=None, description="Periods to ignore, add to or scale."
     )
     hierarchy: UploadFile | None = Field(default=None, description="Which series sum to which.")
+    locations: UploadFile | None = Field(default=None, description="Where each series is.")
     now: Time | None = Field(
         default=None, description="Default: the last reading's end plus the latency."
     )

@@ -10,6 +10,7 @@ from pathlib import Path
 from foreload.errors import InputError
 from foreload.notes import keyword
 from foreload.options import option
+from foreload.weather.registry import server_url
 
 TOKEN_VARIABLE = "FORELOAD_TOKEN"
 SHORTEST_TOKEN = 16
@@ -31,8 +32,13 @@ class ServerSettings:
     max_queued: int = option("Training jobs that may be waiting or running.", 8)
     trainers: int = option("Training jobs that run at once, each on one core.", 1)
     cache: int = option("Megabytes of model files to keep loaded.", 1000)
+    weather_url: str | None = option(
+        "A self-hosted weather server, for all models. Default: $FORELOAD_WEATHER_URL.",
+        metavar="URL",
+    )
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "weather_url", server_url(self.weather_url))
         if not 0 <= self.port <= 65535:
             raise InputError(f"`port` is a number from 0 to 65535, not {self.port}.")
         for name in ("max_upload", "max_queued", "trainers", "cache"):

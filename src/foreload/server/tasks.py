@@ -90,7 +90,7 @@ def train(
     tables: dict[str, Any],
     **options: Any,
 ) -> answers.Remarks:
-    """`tables` are the uploads for the settings that take a file."""
+    """`tables` are the forecaster's other keywords: uploads, and the server's `weather_url`."""
     progress.report("Reading the file", 0)
     forecaster = Forecaster(settings, reading, **tables)
     out, store = (place, None) if isinstance(place, Path) else (Path.cwd() / "out", place)
@@ -154,10 +154,22 @@ def forecast(path: Location, now: Time, series: str | None) -> Forecast:
     return load(path, series=alone).predict(now=now)
 
 
-def issue(path: Location, now: str | None, start: str | None, only: list[str]) -> answers.Remarks:
+def issue(
+    path: Location, now: str | None, start: str | None, only: list[str], weather_url: str | None
+) -> answers.Remarks:
     """Issue and record a forecast. A model with a folder of its own gets its CSV files renewed."""
     out = path.parent if isinstance(path, Path) and path.name == MODEL else Path.cwd()
-    outcome = run_update(path, None, out, now=now, start=start, only=only, report=False, jobs=1)
+    outcome = run_update(
+        path,
+        None,
+        out,
+        now=now,
+        start=start,
+        only=only,
+        weather_url=weather_url,
+        report=False,
+        jobs=1,
+    )
     return answers.Remarks(notes=list(outcome.notes), failures=dict(outcome.failures))
 
 

@@ -13,6 +13,7 @@ from foreload.forecasting.config.events import Event, read_events
 from foreload.forecasting.config.hierarchy import Link, read_hierarchy, totals_of
 from foreload.notes import keyword
 from foreload.options import option
+from foreload.weather.locations import SeriesLocation, places_of, read_locations
 
 Effort = Literal["fast", "standard", "thorough"]
 
@@ -51,6 +52,9 @@ class Settings:
         clean: Whether to judge odd readings: faults, habits, events and lasting steps.
         seed: The seed of every random choice.
         keep_issued: The duration for which issued forecasts are kept. Default: for good.
+        location: Where the series is: `LAT,LON` in degrees, or a name. Several make a region.
+        locations: `SeriesLocation`s for a fleet. A series that has none is at `location`.
+        weather_from: The service to fetch weather from, such as `open-meteo`; `none` stops it.
 
     Example:
         >>> Settings(horizon=timedelta(hours=36), country="ES").horizon
@@ -99,6 +103,17 @@ class Settings:
     keep_issued: str | None = option(
         "How long to keep issued forecasts, such as 90d. Default: for good.", metavar="DURATION"
     )
+    location: tuple[str, ...] = option(
+        "Where the series is: 52.09,5.12, or with `weather_from` a name. Repeat it for a region.",
+        (),
+        metavar="LAT,LON",
+    )
+    locations: tuple[SeriesLocation, ...] = option(
+        "A file that says where each series is (series, latitude, longitude).", ()
+    )
+    weather_from: str | None = option(
+        "Fetch weather for the location from this service: open-meteo.", metavar="SERVICE"
+    )
 
     def __post_init__(self) -> None:
         for name in ("known", "holidays", "day_labels", "models"):
@@ -110,6 +125,9 @@ class Settings:
                 object.__setattr__(self, name, duration_text(value, name))
         object.__setattr__(self, "events", _distinct(self.events, Event, "events"))
         object.__setattr__(self, "hierarchy", _distinct(self.hierarchy, Link, "hierarchy"))
+        object.__setattr__(self, "location", places_of(self.location))
+        locations = _distinct(self.locations, SeriesLocation, "locations")
+        object.__setattr__(self, "locations", locations)
         if len(self.events) > MAX_EVENTS:
             raise LimitError(f"`events` is past the limit of {MAX_EVENTS:,} events.")
         totals_of(self.hierarchy)
@@ -146,7 +164,11 @@ class Settings:
 
 
 def read_settings(base: Settings | None = None, /, **options: Any) -> Settings:
-    """`base` with other options, where `events`, `hierarchy` and `holidays` may name files."""
+    """`base` with other options, where some may name files. `locations` adds to those it has."""
+    if "locations" in options:
+        given = options["locations"]
+        given = given if isinstance(given, list | tuple) else [] if given is None else [given]
+        options["locations"] = read_locations([*(base.locations if base else ()), *given])
     if "events" in options:
         options["events"] = read_events(options["events"])
     if "hierarchy" in options:

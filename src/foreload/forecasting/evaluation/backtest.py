@@ -12,6 +12,7 @@ from foreload.data.series import LoadSeries
 from foreload.errors import InputError, ShortHistoryError
 from foreload.forecasting.evaluation.out_of_sample import scored_rows, sound_series
 from foreload.forecasting.evaluation.scores import COVERED, score_table
+from foreload.forecasting.evaluation.weather_archive import archive_gaps
 from foreload.forecasting.model.assumptions import model_assumptions
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.results.series_forecast import SeriesForecast, forecast_frame
@@ -76,6 +77,7 @@ class SeriesBacktest(Displayed):
         )
         notes = [Note("replayed", text, start=first, end=last, forecasts=len(self.forecasts))]
         notes += model_assumptions(self.model, self.forecasts[-1], replayed=True)
+        notes += archive_gaps(self.model.series, self.forecasts)
         said = dict.fromkeys(note for forecast in self.forecasts for note in forecast.notes)
         notes += [note for note in said if note.code in LASTING_NOTES]
         if schedule.is_long:

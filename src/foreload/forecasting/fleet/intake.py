@@ -141,6 +141,8 @@ def sum_totals(intake: Intake) -> None:
                 take_in(model, series)
                 if model.series.grid == series.grid:  # A part's reading may have been undone.
                     model.series = series
+                if model.weather:  # Its own, in place of the mean of its parts'.
+                    model.take_weather(model.weather)
             intake.put(model)
             present[name] = intake.infos[name]
         except WriteError:

@@ -17,6 +17,7 @@ from foreload.errors import ConflictError, DamagedSeriesError, HeldError, InputE
 from foreload.forecasting.config.settings import read_settings
 from foreload.forecasting.fleet.deliveries import deliver, with_events
 from foreload.forecasting.fleet.intake import BATCH, Intake
+from foreload.forecasting.fleet.weather import checked_provider
 from foreload.forecasting.model.persistence import EventChange, Header
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.storage.base import Storage, retrying
@@ -32,6 +33,9 @@ class Changes:
     events: Any = None  # In place of the saved ones.
     add_events: Any = None
     keep_issued: Any = None
+    location: Any = None
+    locations: Any = None  # Beside the saved ones.
+    weather_from: Any = None
 
 
 def source_name(*sources: Any, otherwise: str) -> str:
@@ -131,7 +135,10 @@ def _settings_change(
     before, events = set(old.events), dict.fromkeys((*new.events, *more))
     added = tuple(event for event in events if event not in before)
     removed = tuple(event for event in old.events if event not in events)
-    if not (added or removed or new.keep_issued != old.keep_issued):
+    others = {name: getattr(new, name) for name in given if name != "events"}
+    if others.keys() - {"keep_issued"}:
+        checked_provider(new, None)
+    if not (added or removed or others):
         return None
 
     def apply(intake: Intake, delivery: Callable[[], Delivery]) -> None:
@@ -139,7 +146,9 @@ def _settings_change(
 
         def change(header: Header) -> Header:
             header = with_events(header, added, removed)
-            settings = replace(header.settings, keep_issued=new.keep_issued)
+            settings = replace(header.settings, **others)
+            if "weather_from" in others:
+                header = replace(header, self_hosted_weather=False)
             return replace(header, settings=settings, event_changes=header.event_changes + logged)
 
         intake.storage.change_header(change)

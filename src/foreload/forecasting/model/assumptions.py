@@ -57,6 +57,7 @@ def model_assumptions(
     """The notes that hold for every forecast of the model."""
     return [
         *_driver_notes(model, replayed),
+        *(n for n in (model.weather.notes if model.weather else ()) if n.severity == "note"),
         *_setting_notes(model, forecast),
         *_unused_labels(model, forecast.cutoff),
         *_odd_columns(model, forecast.cutoff),
@@ -90,7 +91,7 @@ def _driver_notes(model: SeriesModel, replayed: bool) -> Iterator[Note]:
 
 def _weather_remedy(drivers: list[str], replayed: bool) -> str:
     if not drivers:
-        return "give `weather`, or add a column such as temperature."
+        return "give `weather`, or `location` and `weather_from`, or add a column of temperature."
     if not replayed:
         return "add rows with its values after the last reading, or give `weather`."
     names = shlex.quote(",".join(drivers)) if len(drivers) <= 4 else "with the drivers' names"

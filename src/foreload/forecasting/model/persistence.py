@@ -23,6 +23,8 @@ from foreload.forecasting.results.series_forecast import SeriesForecast
 from foreload.forecasting.transfer.cold_start import DonorData
 from foreload.serialization import Migration, build, dump, migrate, rename
 from foreload.store import FORMAT_VERSION, Document
+from foreload.weather.drivers import with_weather, without_weather
+from foreload.weather.records import FetchedWeather
 
 # Raise this whenever learned state changes its shape or meaning: it is then learned again.
 STATE_VERSION = 4
@@ -76,6 +78,7 @@ class Header:
     updates: int = 0  # Rises with every change since the fit.
     deliveries: int = FIRST  # The number of the last.
     event_changes: tuple[EventChange, ...] = ()
+    self_hosted_weather: bool = False  # The address is not saved: a file must not choose one.
 
     def to_document(self) -> Document:
         return {"format": FORMAT_VERSION, **dump(self)}
@@ -98,11 +101,14 @@ class SeriesRecord:
     deliveries: DeliveryLog = field(default_factory=DeliveryLog)
     past_versions: tuple[Version, ...] = ()
     revisions: Revisions = Revisions()
+    weather: FetchedWeather | None = None  # `series` is saved without the drivers that it gives.
 
 
 def to_document(model: SeriesModel) -> Document:
     """The model's record and schedule, and under `cache` what it has learned."""
     record = SeriesRecord(*(getattr(model, part.name) for part in fields(SeriesRecord)))
+    if model.weather:
+        record = replace(record, series=without_weather(model.series))
     routine = {"minute": model.schedule.minute, "gap": model.schedule.gap}
     cache = model.method and {
         "recipe": STATE_VERSION,
@@ -111,7 +117,8 @@ def to_document(model: SeriesModel) -> Document:
         "past": dump(model.learned_past),
     }
     parts = {"issued": model.issued.compact(), "routine": routine, "cache": cache}
-    return {"format": FORMAT_VERSION, **dump(record), **parts}
+    document = {"format": FORMAT_VERSION, **dump(record), **parts}
+    return {part: value for part, value in document.items() if part != "weather" or value}
 
 
 def part_of(document: Document, name: str) -> Any:
@@ -129,6 +136,8 @@ def from_document(
     document = migrate(document, SERIES_MIGRATIONS)
     routine, cache = document.pop("routine"), document.pop("cache", None)
     record = build(SeriesRecord, document)
+    if record.weather:
+        record = replace(record, series=with_weather(record.series, record.weather))
     model = SeriesModel(record.series, settings, regressors)
     vars(model).update(vars(record))
     model.schedule = replace(model.schedule, **routine)

@@ -34,12 +34,16 @@ from foreload.forecasting.results.discrete_levels import find_support, snapped
 from foreload.forecasting.results.series_forecast import SeriesForecast
 from foreload.forecasting.transfer.cold_start import DonorData, choose_donors, is_new, with_donors
 from foreload.threads import one_thread
+from foreload.weather.drivers import PREFIX, fetched_names, with_weather, without_weather
+from foreload.weather.records import FetchedWeather
 
 Time = str | datetime | None
 
 # Memory grows with the span from the readings to the forecast, so a mistyped year is refused.
 MAX_YEARS_LATE = 50
 MAX_REPLAYED_ROWS = 5_000_000
+# When so many more hours of past weather arrive, as after an outage, a model learns afresh.
+LATE_WEATHER_HOURS = 7 * 24
 
 
 class SeriesModel:
@@ -61,6 +65,7 @@ class SeriesModel:
         self.summed = False  # Whether the readings are the sum of other series'.
         self.donor_data: DonorData | None = None
         self.deliveries = DeliveryLog()
+        self.weather: FetchedWeather | None = None  # `series` has it among its drivers.
         self.past_versions: tuple[Version, ...] = ()  # As of the last forecast that was recorded.
         self.revisions = Revisions()
         self.learned_past: LearnedPast | None = None  # What `method` has learned from.
@@ -134,6 +139,19 @@ class SeriesModel:
         self.settings = replace(self.settings, events=events)
         self.schedule = replace(self.schedule, settings=self.settings)
 
+    def take_weather(self, weather: FetchedWeather | None) -> None:
+        """Use this fetched weather in place of any earlier. It is always known ahead."""
+        old, self.weather, series = self.weather, weather, self.series
+        self.series = with_weather(series, weather) if weather else without_weather(series)
+        known = (*(n for n in self.known if not n.startswith(PREFIX)), *fetched_names(self.series))
+        if set(known) != set(self.known):
+            self.known, self.method = known, None
+        elif weather and old and self.latest:
+            gained = weather.hours_before(self.latest.issued) - old.hours_before(self.latest.issued)
+            moved = [p.point for p in weather.points] != [p.point for p in old.points]
+            if moved or gained > LATE_WEATHER_HOURS:
+                self.method = None
+
     def issue(
         self,
         now: Time = None,
@@ -154,6 +172,8 @@ class SeriesModel:
         if self.latest is not None and time < self.latest.issued:
             self.method = None  # It has learned from readings that were not known then.
         [self.latest] = self.run(self.schedule.issues(pd.DatetimeIndex([time]), first), donors)
+        if self.weather:
+            self.latest = replace(self.latest, notes=(*self.latest.notes, *self.weather.warnings))
         if not is_new(self.series, self.schedule, self.latest.cutoff):
             self.donor_data = None
         if record:

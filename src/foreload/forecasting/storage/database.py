@@ -29,11 +29,12 @@ from foreload.forecasting.storage import blocks, connection, schema
 from foreload.forecasting.storage.address import StoreAddress
 from foreload.forecasting.storage.base import SeriesInfo, Storage
 from foreload.forecasting.storage.saved import SavedModel
+from foreload.forecasting.storage.shared_parts import SHARED_PARTS
 from foreload.serialization import build, dump, migrate
 from foreload.store import FORMAT_VERSION, Document
 from foreload.wording import quoted
 
-MODELS, SERIES, BLOCKS = schema.models, schema.series, schema.blocks
+MODELS, SERIES, BLOCKS, SHARED = schema.models, schema.series, schema.blocks, schema.shared_blocks
 # Listed among a series' parts. When it changes, all that was learned before is void.
 EPOCH = "epoch"
 UNREAD = ""  # In place of the key of a part that a model was read without.
@@ -158,6 +159,9 @@ class StoredModel(SavedModel, Storage):
             query = sa.select(BLOCKS.c.key, BLOCKS.c.content)
             found = db.execute(query.where(BLOCKS.c.series == row.id, BLOCKS.c.part.in_(parts)))
             packed = {block.key: block.content for block in found}
+            if shared := [keys[part] for part in parts if part in SHARED_PARTS]:
+                own = SHARED.c.model == self.id, SHARED.c.part.in_(shared)
+                packed |= {row.key: row.content for row in db.execute(SHARED.select().where(*own))}
         return {part: blocks.join(keys[part], packed) for part in parts}, keys
 
     def _put(self, model: SeriesModel, document: Document, seen: dict[str, str]) -> dict[str, str]:
@@ -194,6 +198,8 @@ class StoredModel(SavedModel, Storage):
                 except sa.exc.IntegrityError:
                     raise conflict from None
             written = {part: split[part][1] for part in changed if part != EPOCH}
+            for part in {*written, *obsolete}.intersection(SHARED_PARTS):
+                _put_shared(db, self.id, current.get(part), keys.get(part), written.pop(part, {}))
             _put_blocks(db, row.id, written | {part: {} for part in obsolete})
             if "latest" in changed:
                 _put_forecast(db, row.id, model.latest)
@@ -277,6 +283,21 @@ def _put_blocks(db: sa.Connection, series: int, parts: dict[str, dict[str, block
     ]
     if new:
         db.execute(BLOCKS.insert(), new)
+
+
+def _put_shared(
+    db: sa.Connection, model: int, old: str | None, new: str | None, parts: dict[str, blocks.Block]
+) -> None:
+    """Add the shared part `new` unless it is there, and drop `old` unless a series still has it."""
+    # One writer at a time, or one could drop what another is about to rely on.
+    db.execute(sa.select(MODELS.c.id).where(MODELS.c.id == model).with_for_update(key_share=True))
+    own = SHARED.c.model == model
+    if new and not db.scalar(sa.select(sa.exists().where(own, SHARED.c.part == new))):
+        rows = [{"key": key, "content": block.packed()} for key, block in parts.items()]
+        db.execute(SHARED.insert().values(model=model, part=new), rows)
+    if old:
+        in_use = sa.exists().where(SERIES.c.model == model, SERIES.c.parts.contains(old))
+        db.execute(SHARED.delete().where(own, SHARED.c.part == old, ~in_use))
 
 
 def _put_forecast(db: sa.Connection, series: int, forecast: SeriesForecast | None) -> None:

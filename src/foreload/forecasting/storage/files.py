@@ -17,6 +17,7 @@ from foreload.forecasting.model.persistence import Header, from_document, to_doc
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.storage.base import Staging, Storage
 from foreload.forecasting.storage.saved import SavedModel
+from foreload.forecasting.storage.shared_parts import with_copies, without_copies
 
 KIND, WORK = "forecaster", "work"
 HEADER, SERIES_PREFIX = "header", "series/"
@@ -68,14 +69,14 @@ class ModelFile(SavedModel):
     def _document(self, name: str, parts: Sequence[str] | None) -> store.Document:
         if SERIES_PREFIX + name not in self._archive:
             self.chosen([name])  # Says which series there are.
-        return self._archive.read(SERIES_PREFIX + name)
+        return with_copies(self._archive.read(SERIES_PREFIX + name), self._archive.read)
 
 
 def write_file(
     path: PathLike, header: Header, series: Iterable[tuple[str, store.Document]]
 ) -> None:
     """Write a model file from each series' name and document, holding one at a time."""
-    parts = ((SERIES_PREFIX + name, document) for name, document in series)
+    parts = without_copies((SERIES_PREFIX + name, document) for name, document in series)
     store.write(path, KIND, chain([(HEADER, header.to_document())], parts))
 
 

@@ -43,6 +43,15 @@ blocks = sa.Table(
     sa.Column("key", sa.Text, primary_key=True),
     sa.Column("content", sa.LargeBinary, nullable=False),
 )
+# The blocks of a part that series have alike. `part` is the key of its own block.
+shared_blocks = sa.Table(
+    "foreload_shared_blocks",
+    metadata,
+    sa.Column("model", sa.Integer, _owner(models.name), primary_key=True),
+    sa.Column("part", sa.Text, primary_key=True),
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("content", sa.LargeBinary, nullable=False),
+)
 # Other programs read these rows through the view foreload_latest_forecasts.
 forecast_rows = sa.Table(
     "foreload_forecast_rows",

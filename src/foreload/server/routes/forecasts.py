@@ -135,5 +135,6 @@ def _take_in(
 def _issue(
     service: Service, served: Served, scratch: Scratch, when: forms.Issue, only: list[str]
 ) -> answers.Remarks:
-    issuing = partial(tasks.issue, served.location, when.now, when.start, only)
+    url = service.settings.weather_url
+    issuing = partial(tasks.issue, served.location, when.now, when.start, only, url)
     return service.workers.run(issuing, scratch.path, writes=served.file)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, File
 from starlette.exceptions import HTTPException
@@ -38,9 +38,12 @@ def train(name: str, form: Annotated[forms.Training, File()], service: Shared) -
     settings, reading = settings_of(Settings, form), settings_of(ReadOptions, form)
     with _scratch_for_job(service) as scratch:
         file, uploaded = scratch.save(form.file), forms.UPLOADED_SETTINGS
-        tables = {name: scratch.keep(getattr(form, name)) or () for name in uploaded}
+        tables: dict[str, Any] = {
+            name: scratch.keep(getattr(form, name)) or () for name in uploaded
+        }
         options = form.model_dump(include={"now", "start", "overwrite"})
         options["weather"] = scratch.keep(form.weather)
+        tables["weather_url"] = settings.weather_from and service.settings.weather_url
         work = partial(tasks.train, file, out, settings, reading, tables, **options)
         return service.training.submit(name, work, scratch)
 

@@ -36,6 +36,12 @@ def upgrade() -> None:
         sa.Column("content", sa.LargeBinary, nullable=False),
     )
     op.create_table(
+        "foreload_shared_blocks",
+        sa.Column("model", sa.Integer, of("models"), primary_key=True),
+        *(sa.Column(name, sa.Text, primary_key=True) for name in ("part", "key")),
+        sa.Column("content", sa.LargeBinary, nullable=False),
+    )
+    op.create_table(
         "foreload_forecast_rows",
         sa.Column("series", sa.Integer, of("series"), primary_key=True),
         sa.Column("time", sa.DateTime(timezone=True), primary_key=True),
