@@ -230,3 +230,12 @@ def test_a_whole_file_is_not_called_damaged_for_want_of_openmp(tmp_path, lose_op
     lose_openmp()
     with pytest.raises(foreload.UnsuitableError, match="needs OpenMP"):
         foreload.tables.load(tmp_path / "model")
+
+
+@pytest.mark.parametrize("order", [slice(None), slice(None, None, -1)])
+def test_a_table_in_time_order_is_held_out_by_time(order):
+    walk = np.random.default_rng(0).normal(size=400).cumsum()
+    table = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=400), "level": walk})
+    model = learn(table[order], "level", effort="fast", models=["linear"])
+    np.testing.assert_allclose(np.sort(model.held_out.y), np.sort(walk[-80:]))
+    assert "time-split" in [note.code for note in model.notes]

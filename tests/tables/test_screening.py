@@ -59,7 +59,8 @@ def test_dates_become_numbers_on_the_local_clock(buildings):
     times = pd.date_range("2024-01-01", periods=200, freq="7h", tz="Asia/Tokyo")
     examples, _, notes = screened(buildings().assign(at=times))
     assert examples.to_frame()["at (hour)"].tolist() == times.hour.tolist()
-    assert "backtest" in notes
+    assert "the latest are held out" in notes
+    assert "at random" in screened(buildings().assign(at=times).sample(frac=1, random_state=0))[2]
 
 
 def test_a_copy_of_the_target_is_pointed_out(buildings):

@@ -7,10 +7,13 @@ import numpy as np
 import pandas as pd
 
 from foreload.arrays import Bools, Floats, Ints
-from foreload.tables.columns import Column
+from foreload.tables.columns import DATE_PARTS, Column
 
 # A sample keeps this many rows of every class that has them, however rare the class is.
 LEAST_PER_CLASS = 10
+# Rows are in time order if this share of the steps between dates go one way, as they also do for
+# several meters in turn. With fewer dates than the second number, they are labels.
+ORDERED_SHARE, LEAST_DATES = 0.8, 10
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,19 @@ class Examples:
     def outcomes(self) -> Floats:
         """The perfect answer, rows × outputs: the number, or a 0/1 column for each class."""
         return np.eye(len(self.classes))[self.labels] if self.classes else self.y[:, None]
+
+    @property
+    def time_column(self) -> int | None:
+        """The index of the first date by which the rows are in order, if there is one."""
+        for index, column in enumerate(self.columns):
+            if column.part == DATE_PARTS[0]:
+                times = self.X[~np.isnan(self.X[:, index]), index]
+                steps = np.sign(np.diff(times))
+                most = max((steps > 0).sum(), (steps < 0).sum())
+                dated = len(times) > len(self) / 2 and len(np.unique(times)) >= LEAST_DATES
+                if dated and most >= ORDERED_SHARE * np.count_nonzero(steps):
+                    return index
+        return None
 
     def typical(self, index: int) -> float:
         """A column's median, or its most common category."""
@@ -83,8 +99,11 @@ class Examples:
         """A fold for each row, from 0. Classes are spread evenly, and copies stay together.
 
         The last fold is the last to get a row of each class, so it has none of a class with
-        fewer than `count` rows.
+        fewer than `count` rows. Rows in time order are dealt in periods, the latest one last:
+        neighbours are too alike to test each other.
         """
+        if (index := self.time_column) is not None:
+            return self._periods(pd.Series(self.X[:, index]).ffill().bfill(), count)
         groups = self.originals()
         labels = self.labels[np.unique(groups, return_index=True)[1]]
         order = np.random.default_rng(seed).permutation(len(labels))
@@ -92,6 +111,16 @@ class Examples:
         folds = np.empty(len(labels), dtype=int)
         folds[order] = shuffled.groupby(shuffled).cumcount() % count
         return folds[groups]
+
+    def _periods(self, times: pd.Series, count: int) -> Ints:
+        """Rows of one time stay together. A class that one period holds whole is dealt apart."""
+
+        def periods(times: pd.Series) -> pd.Series:
+            shares = (times.rank(method="dense") - 1) / max(times.nunique(), count)
+            return (shares * count).astype(int)
+
+        whole, own = periods(times), times.groupby(self.labels).transform(periods)
+        return whole.where(whole.groupby(self.labels).transform("nunique") > 1, own).to_numpy()
 
     def to_frame(self) -> pd.DataFrame:
         """The rows with their categories spelled out, the target last."""

@@ -49,8 +49,8 @@ def learn(
 ) -> TableModel:
     """Race the model families on a table, and fit the winner.
 
-    A fifth of the rows is set aside first, and is used only to score the winner, which is then
-    fitted again to all rows.
+    A fifth of the rows is set aside first, the latest if they are in time order. It is used only to
+    score the winner, which is then fitted again to all rows.
 
     Args:
         table: A data frame, a path or a database URL.

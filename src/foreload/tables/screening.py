@@ -191,10 +191,17 @@ def _cautions(examples: Examples) -> list[Note]:
     if gaps := int(np.isnan(examples.X).any(axis=1).sum()):
         text = f"Missing inputs in {counted(gaps, 'row')} are filled in from the training rows."
         notes.append(Note("missing-inputs", text, rows=gaps))
-    if any(column.kind == "date" for column in examples.columns):
+    if (index := examples.time_column) is not None:
+        name = examples.columns[index].source
         text = (
-            "The table has dates, and test rows are drawn at random, so the scores do not show "
-            "how well the future is predicted. For that, run a backtest."
+            f"The rows are in order of {name!r}, so the latest are held out, and the race tests "
+            "on whole periods."
+        )
+        notes.append(Note("time-split", text, column=name))
+    elif any(column.kind == "date" for column in examples.columns):
+        text = (
+            "The table has dates in no order, so test rows are drawn at random, and the scores do "
+            "not show how well the future is predicted. For that, sort the rows by date."
         )
         notes.append(Note("random-split", text, "warning"))
     if len(examples.columns) > len(examples):
