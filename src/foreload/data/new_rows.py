@@ -8,6 +8,7 @@ import numpy as np
 from foreload.arrays import Ints
 from foreload.data import vocabulary as words
 from foreload.data.findings import Findings
+from foreload.data.future_readings import without_future
 from foreload.data.layout.channels import with_channel_columns
 from foreload.data.layout.day_rows import slot_columns
 from foreload.data.layout.meter_rows import MeterRows
@@ -93,7 +94,7 @@ def read_new_rows(
             f"Left out the rows of series that are not stored: {listed(unknown, 5)}.",
             series=unknown,
         )
-    return found
+    return {name: without_future(new, findings, padding_only=True) for name, new in found.items()}
 
 
 def add_new_weather(

@@ -7,6 +7,7 @@ from typing import Any
 from foreload.data import limits
 from foreload.data.delivery_checks import identity_in
 from foreload.data.findings import Findings, collecting
+from foreload.data.future_readings import without_future
 from foreload.data.history import read_history
 from foreload.data.layout.meters import USUAL_KEYS
 from foreload.data.new_rows import add_new_weather, read_new_rows
@@ -62,6 +63,7 @@ def read(
             findings.notes += source.notes
         else:
             found, options = _read_load(source, options, only, findings)
+            found = [without_future(series, findings) for series in found]
         names = {name for s in found for name in (s.name, s.name.rpartition("/")[0])}
         if absent := set(only or ()) - names:
             message = f"The source has no readings of {listed(sorted(absent))}."
