@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from foreload.arrays import Bools, Floats, Ints
-from foreload.data.calendars import day_number, holiday_shares
+from foreload.data.calendars import day_number, holiday_shares, optional_days, working_weekends
 from foreload.data.cleaning import driver_repairs, repaired, vintage_repairs
 from foreload.data.repairs import WRONG_FEEDS, Repair
 from foreload.data.series import LoadSeries
@@ -73,6 +73,14 @@ class AsOfData:
     def holidays(self) -> Floats:
         """For each day of the clock, 1 on a public holiday, else the share of regions with one."""
         return holiday_shares(self.settings.country, self.clock.days)
+
+    @cached_property
+    def optional_days(self) -> Floats:
+        return optional_days(self.settings.country, self.clock.days)
+
+    @cached_property
+    def working_weekends(self) -> Floats:
+        return working_weekends(self.settings.country, self.clock.days)
 
     @cached_property
     def special_days(self) -> Bools:

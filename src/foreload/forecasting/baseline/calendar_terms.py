@@ -17,9 +17,11 @@ from foreload.forecasting.baseline.recurring_days import RecurringDays
 YEAR_DAYS = 365.25
 # Yearly waves need the seasons seen about once, and a trend more than that.
 DAYS_FOR_SEASONS, DAYS_FOR_TREND = 340, 540
+NEW_SEASON_DAYS = 45  # The shortest gap in the readings after which the season has changed.
 # Until the year has been seen twice, finer waves would only copy last year's chance events.
 YEARLY_HARMONICS, FEW_HARMONICS, DAYS_FOR_DETAIL = 5, 1, 700
 WEEKDAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+MIDWEEK = 2  # A weekend day that is worked counts as this weekday.
 YEAR_END = {
     "christmas_eve": (1224,),
     "christmas": (1225,),
@@ -39,7 +41,16 @@ SEASON_TERMS = tuple(f"season_{wave}{order}" for order in _ORDERS for wave in _W
 REST_SEASON_TERMS = tuple(f"rest_day_{wave}{order}" for order in _ORDERS for wave in _WAVES)
 # Terms that move the level slowly, as opposed to setting one day apart from the next.
 SLOW_TERMS = ("level", "trend", "summer_time", *SEASON_TERMS)
-RARE_TERMS = ("holiday", "bridge_day", "regional_holiday", "special_day", "anniversary", *YEAR_END)
+RARE_TERMS = (
+    "holiday",
+    "bridge_day",
+    "regional_holiday",
+    "optional_day",
+    "working_weekend",
+    "special_day",
+    "anniversary",
+    *YEAR_END,
+)
 
 
 @dataclass(frozen=True)
@@ -61,10 +72,16 @@ class CalendarTerms:
     def workday_weight(self, days: Ints) -> Floats:
         return np.array(self.workday_weights, dtype=float)[weekdays(days)]
 
+    def working(self, asof: AsOfData) -> Floats:
+        """The workday weight of each day of `asof.clock`, whether a holiday or not."""
+        days, worked = asof.clock.days, asof.working_weekends == 1
+        return np.where(worked, self.workday_weights[MIDWEEK], self.workday_weight(days))
+
     def columns(self, asof: AsOfData) -> dict[str, Floats]:
         """Each term by name, with a value for each day of `asof.clock`."""
         days = asof.clock.days
-        weekday, dates, working = weekdays(days), month_days(days), self.workday_weight(days)
+        weekday, dates, working = weekdays(days), month_days(days), self.working(asof)
+        weekday = np.where(asof.working_weekends == 1, MIDWEEK, weekday)
         holiday = 1.0 * (asof.holidays == 1)
         if asof.settings.country is None:
             holiday = self.recurring_days.holidays(days)
@@ -84,6 +101,8 @@ class CalendarTerms:
             "bridge_day": ordinary * _yesterday(closed) * _tomorrow(closed),
             "regional_holiday": asof.holidays * ordinary,
             "after_regional_holiday": _yesterday(asof.holidays * ordinary),
+            "optional_day": asof.optional_days * ordinary,
+            "working_weekend": asof.working_weekends,
             "special_day": 1.0 * asof.special_days,
             "after_special_day": 1.0 * _yesterday(asof.special_days),
         }

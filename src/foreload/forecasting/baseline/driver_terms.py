@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from foreload.arrays import Bools, Floats, Ints
+from foreload.data.units import driver_kind
 from foreload.forecasting.asof.data import AsOfData
 from foreload.forecasting.config.schedule import IssueTimes
 
@@ -22,8 +23,15 @@ OTHER_AVERAGES = ((0.0, (0.3, 0.65, 0.9)), (3.0, (0.6,)), (20.0, ()), (96.0, ())
 MAIN_DRIVERS = 4
 # Rows with an imputed driver are left out of training only while this share of rows remains.
 LEAST_KEPT = 0.5
-# Effects go on in a straight line this many training ranges beyond the data, then stay flat.
+# Values count up to this many training ranges beyond the data.
 EXTRAPOLATION = 1.0
+# Past its range, a moving average's effect goes on with this share of its slope, and levels off
+# at the second number of ranges. Lower misses cold snaps, and higher overshoots.
+FLATTENING = (1.0, 0.4)
+# In record heat it levels off sooner: air conditioners already run flat out.
+HEAT_FLATTENING = (0.5, 0.1)
+# Weather becomes extreme over this stretch of its range, toward either end.
+EXTREME = (0.8, 0.9)
 
 
 def exponential_mean(paths: Floats, steps: float, before: Floats) -> Floats:
@@ -54,6 +62,7 @@ class DriverTerm:
     high: float = np.inf
     hours: tuple[float, ...] = (0.0,)
     knots: tuple[tuple[float, ...], ...] = ((),)
+    ranges: tuple[tuple[float, float], ...] = ()  # Of each moving average in training.
 
     @property
     def name(self) -> str:
@@ -73,7 +82,8 @@ class DriverTerm:
             tuple(knot for knot in np.unique(np.quantile(mean, levels[h])).tolist() if knot > low)
             for h, mean in zip(hours, smoothed, strict=True)
         )
-        return replace(scaled, knots=knots)
+        ranges = tuple((float(mean.min()), float(mean.max())) for mean in smoothed)
+        return replace(scaled, knots=knots, ranges=ranges)
 
     def observed(self, asof: AsOfData) -> tuple[Floats, Bools]:
         """Standardised values over all positions, and where they are real."""
@@ -107,10 +117,36 @@ class DriverTerm:
             dtype=np.float32,
         )
 
+    def held(self, smoothed: Floats) -> Floats:
+        """The moving averages, held to the ranges that training saw."""
+        if not self.ranges:
+            return smoothed
+        low, high = np.array(self.ranges, np.float32).T.reshape(2, -1, *[1] * (smoothed.ndim - 1))
+        return np.clip(smoothed, low, high)
+
+    def flattened(self, smoothed: Floats) -> Floats:
+        """The moving averages, drawn toward their ranges where they lie beyond them."""
+        held = self.held(smoothed)
+        if not (beyond := smoothed - held).any():
+            return smoothed
+        hot = (beyond > 0) & (driver_kind(self.name) == "temperature")
+        slope, reach = (
+            np.where(hot, *pair) for pair in zip(HEAT_FLATTENING, FLATTENING, strict=True)
+        )
+        reach = reach * (self.high - self.low) + 1e-9
+        return (held + reach * np.tanh(slope * beyond / reach)).astype(smoothed.dtype)
+
+    def extremes(self, smoothed: Floats) -> tuple[Floats, Floats]:
+        """From 0 to 1: how far any moving average is at the low end of its range, and the high."""
+        low, high = np.array(self.ranges, np.float32).T.reshape(2, -1, *[1] * (smoothed.ndim - 1))
+        shares = (smoothed - low) / (high - low + 1e-9)
+        cold, hot = 1 - shares.min(axis=0), shares.max(axis=0)
+        return np.interp(cold, EXTREME, (0, 1)), np.interp(hot, EXTREME, (0, 1))
+
     def terms(self, smoothed: Floats) -> list[Floats]:
         """Each moving average and its hinges, which point away from zero so as to stay small."""
         terms = []
-        for mean, knots in zip(smoothed, self.knots, strict=True):
+        for mean, knots in zip(self.flattened(smoothed), self.knots, strict=True):
             terms.append(mean)
             terms += [np.maximum(mean - k if k > 0 else k - mean, 0) for k in knots]
         return terms

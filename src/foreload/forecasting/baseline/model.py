@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from foreload.arrays import Floats, Ints
+from foreload.data.units import driver_kind
 from foreload.forecasting.asof.data import AsOfData
 from foreload.forecasting.baseline.calendar_terms import (
     RARE_TERMS,
@@ -18,6 +19,10 @@ from foreload.forecasting.baseline.calendar_terms import (
 from foreload.forecasting.baseline.driver_terms import MAIN_DRIVERS, DriverTerm
 from foreload.forecasting.baseline.interactions import Interactions
 from foreload.forecasting.numerics.target_transform import Scale
+
+# In heat the baseline levels off this share of its range above the record load, as air conditioners
+# run flat out. Lower misses real records.
+HEAT_HEADROOM = 0.06
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +42,18 @@ class BaselineModel:
     labels_seen: dict[str, int]  # For each text driver, how many of its labels training saw.
     interactions: Interactions | None = None
 
+    @property
+    def knows_extremes(self) -> bool:
+        """Whether it has seen a year of temperatures, and so what the load can reach."""
+        thermal = bool(self.inputs) and driver_kind(self.inputs[0].name) == "temperature"
+        return thermal and self.calendar.has_seasons
+
+
+def levelled_off(excess: Floats, headroom: Floats | float) -> Floats:
+    """What to take off an `excess` over the record, so that it stays within the `headroom`."""
+    excess = excess.clip(0)
+    return excess - headroom * np.tanh(excess / (headroom + 1e-30))
+
 
 class BaselineComponents:
     """A baseline model's parts at each position of `asof`, from the observed drivers."""
@@ -54,7 +71,7 @@ class BaselineComponents:
     @cached_property
     def working(self) -> Floats:
         """For each day, 1 for an ordinary working day down to 0 for a rest day or holiday."""
-        workday_weights = self.model.calendar.workday_weight(self.asof.clock.days)
+        workday_weights = self.model.calendar.working(self.asof)
         return (workday_weights * (1 - self.day_columns["holiday"])).astype(np.float32)
 
     @cached_property
@@ -124,6 +141,12 @@ class BaselineComponents:
             effect += term * coefficients[slot]
         if self.model.interactions is not None:
             effect += self.model.interactions.effect(self.network_inputs(smoothed, positions))
+        if self.model.knows_extremes:
+            excess = self.calendar_effect(positions) + effect - self.model.high
+            if (excess > 0).any():
+                hot = self.model.inputs[0].extremes(smoothed[0])[1]
+                headroom = HEAT_HEADROOM * (self.model.high - self.model.low)
+                effect -= (hot * levelled_off(excess, headroom)).astype(np.float32)
         return effect
 
     def response(self, smoothed: list[Floats]) -> Floats:

@@ -15,6 +15,7 @@ HOLIDAY_DEPTH = 0.45
 EFFECT_WEIGHT = 0.25
 # Days from Easter on which feasts move with it: Palm Sunday to the day after Corpus Christi.
 EASTER_FIRST, EASTER_LAST = -7, 61
+CARNIVAL = (-48, -47, -46)  # And its Monday to Ash Wednesday.
 
 
 def _keys(days: Ints) -> list[Ints]:
@@ -22,9 +23,10 @@ def _keys(days: Ints) -> list[Ints]:
     dates, weekday, easter = month_days(days), weekdays(days), days_from_easter(days)
     month, day = np.divmod(dates, 100)
     is_last = month_days(days + 7) // 100 != month
+    moving = ((easter >= EASTER_FIRST) & (easter <= EASTER_LAST)) | np.isin(easter, CARNIVAL)
     return [
         dates,
-        np.where((easter >= EASTER_FIRST) & (easter <= EASTER_LAST), easter + 100, -1),
+        np.where(moving, easter + 100, -1),
         (month * 7 + weekday) * 5 + (day - 1) // 7,
         np.where(is_last, month * 7 + weekday, -1),
     ]

@@ -6,6 +6,7 @@ import numpy as np
 
 from foreload.arrays import Bools, Floats
 from foreload.forecasting.asof.feed_notes import feed_notes
+from foreload.forecasting.ensemble.extremes import beyond_range, extrapolation_error, unseen_season
 from foreload.forecasting.features.batch import ForecastBatch
 from foreload.forecasting.numerics.extrapolation import unfamiliarity
 from foreload.notes import Note
@@ -24,6 +25,8 @@ VOLATILITY_FLOOR = 0.1
 DAY_AFTER_SHARE = 0.4
 # Credibility halves where the experts disagree so many times more than usual.
 HALVING_DISAGREEMENT = 3
+# A driver gets a warning this share of its range beyond it. Lower warns of every small record.
+NOTED_BEYOND = 0.02
 _STEP = 0.01  # For the slope of the target's transform.
 
 
@@ -35,7 +38,9 @@ class UncertaintyInputs:
     widening: Floats  # Factor for a stalled feed, and for times without a precedent.
     unseen: Bools  # Where a time that is forecast has no precedent.
     guessed: list[tuple[str, Bools]]  # Where each known driver had no value, the main one first.
-    weather_error: Floats  # The mean error that this adds, in the load's unit.
+    weather_error: Floats  # The mean error that this and unseen weather add, in the load's unit.
+    beyond: dict[str, Floats]  # The share of its range by which each driver lies beyond it.
+    new_season: Bools  # For each issue, whether its season is yet to be learned.
     familiarity: Floats  # 1 where the inputs are like those seen in training, falling toward 0.
 
     def notes(self, batch: ForecastBatch, issue: int) -> list[Note]:
@@ -55,6 +60,13 @@ class UncertaintyInputs:
             notes.append(Note("no-similar-day", text, "warning", intervals=count))
         used = [name for term in batch.drivers for name in term.weights]
         notes += feed_notes(batch.asof, batch.issues[issue : issue + 1], used)
+        for name, shares in self.beyond.items():
+            if count := int(((shares[issue] > NOTED_BEYOND) & batch.wanted[issue]).sum()):
+                text = (
+                    f"{name} is outside the range that was learned from for {count} of the "
+                    "intervals forecast. Its effect there is a guess, so the intervals are wider."
+                )
+                notes.append(Note("driver-extreme", text, "warning", driver=name, intervals=count))
         for name, absent in self.guessed:
             if count := int(absent[issue].sum()):
                 text = (
@@ -62,6 +74,12 @@ class UncertaintyInputs:
                     "forward from recent days, and the intervals there are wider."
                 )
                 notes.append(Note("driver-missing", text, "warning", driver=name, intervals=count))
+        if self.new_season[issue]:
+            text = (
+                "The readings have a long gap, and few or none are of this season, so the "
+                "intervals are much wider."
+            )
+            notes.append(Note("unseen-season", text, "warning"))
         if (days := _days_learned(batch)) < FULL_HISTORY_DAYS:
             text = f"Short history: a rough fallback learned from only {days} days."
             notes.append(Note("short-history", text, "warning", days=days))
@@ -100,9 +118,17 @@ def uncertainty_inputs(batch: ForecastBatch) -> UncertaintyInputs:
     weather_error = np.zeros(anchor.shape)
     for rank, (_, absent) in enumerate(guessed):
         weather_error = np.maximum(weather_error, absent * features.weather_swing / (1 + rank))
+    weather_error = np.hypot(weather_error * unit, extrapolation_error(batch, unit))
     unseen = features.unseen & batch.wanted
     return UncertaintyInputs(
-        predictors, widening, unseen, guessed, weather_error * unit, familiarity
+        predictors,
+        widening,
+        unseen,
+        guessed,
+        weather_error,
+        beyond_range(batch),
+        unseen_season(batch) > 0,
+        familiarity,
     )
 
 

@@ -11,6 +11,7 @@ from foreload import serialization
 from foreload.arrays import Bools, Floats
 from foreload.errors import UnsuitableError
 from foreload.forecasting.config.settings import Settings
+from foreload.forecasting.ensemble.extremes import flattened
 from foreload.forecasting.experts import registry
 from foreload.forecasting.experts.base import Expert
 from foreload.forecasting.features.batch import ForecastBatch
@@ -105,7 +106,7 @@ class ExpertSet:
                 forecasts[..., self.names.index(name)] = np.where(batch.wanted, load, np.nan)
             except Exception as error:
                 self._drop(name, error)
-        return forecasts
+        return flattened(batch, forecasts)
 
     def blend(self, forecasts: Floats, weights: Mapping[str, float]) -> Floats:
         """The mean of `predict`'s voting forecasts, with the `weights` of those still working."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from foreload.data.timing.instants import as_index
 from foreload.forecasting.asof.data import AsOfData
+from foreload.forecasting.baseline.calendar_terms import DAYS_FOR_SEASONS, NEW_SEASON_DAYS
 from foreload.forecasting.baseline.fit import fit_baseline
 from foreload.forecasting.baseline.model import BaselineComponents
 from foreload.forecasting.config.schedule import ROWS_PER_DAY, IssueSchedule, IssueTimes
@@ -77,7 +78,12 @@ class Fitter:
     def due(self, cutoff: int, warming_up: bool = False) -> int:
         """The cutoff from which a fit made at `cutoff` is to be renewed."""
         policy = WARM_UP_REFITS if warming_up else REFITS[self.schedule.settings.effort]
-        return policy.due(cutoff, len(usable_positions(self.asof, cutoff)), self.asof.per_day)
+        usable, per_day = usable_positions(self.asof, cutoff), self.asof.per_day
+        if len(usable) < DAYS_FOR_SEASONS * per_day:
+            # After a long gap the season is a new one, to be learned as quickly as a new series.
+            gaps = np.flatnonzero(np.diff(usable) > NEW_SEASON_DAYS * per_day)
+            usable = usable[gaps[-1] + 1 :] if len(gaps) else usable
+        return policy.due(cutoff, len(usable), per_day)
 
     def issue_at(self, micros: int) -> IssueTimes:
         return self.schedule.issues(as_index(np.array([micros])))
