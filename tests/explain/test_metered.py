@@ -30,6 +30,7 @@ def test_an_event_under_way_is_a_part_of_its_own():
     frame.loc[len(frame) - 12 :, "load"] += 75
     found = explain.explain(fitted(frame), ["parts"])
     assert found.parts["usual"].to_numpy() == pytest.approx(calm["usual"].to_numpy(), abs=0.5)
+    assert found.parts["events"].between(35, 80).all() and found.parts["recent"].abs().max() < 8
     assert found.doubts[1].code == "event-under-way"
 
 

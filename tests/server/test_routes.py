@@ -122,6 +122,12 @@ def test_the_queue_is_bounded_and_jobs_can_be_stopped(connect, folder, history):
     assert [model["name"] for model in client.get("/api/models").json()] == ["feeder", "pumps"]
 
 
+def test_doubt_leads_the_answers_of_a_model_whose_readings_stopped(client):
+    assert not client.get(f"{FEEDER}/forecast").json()["doubtful"]
+    answer = client.get(f"{FEEDER}/forecast?now=2026-03-01").json()
+    assert answer["doubtful"] and answer["messages"][0]["code"] == "low-credibility"
+
+
 def test_a_forecast_by_format_level_and_time(client, model_file):
     model, before = foreload.load(model_file), model_file.read_bytes()
     assert_same(served(client), model.predict().to_frame())

@@ -27,7 +27,14 @@ from foreload.forecasting.storage.files import KIND
 from foreload.forecasting.storage.places import open_model
 from foreload.jobs.decisions import decide_from
 from foreload.jobs.deliveries import list_deliveries, settle_delivery
-from foreload.jobs.forecasting import MOST_DIGESTS, REPORT, run_forecast, run_update, store_rows
+from foreload.jobs.forecasting import (
+    MOST_DIGESTS,
+    REPORT,
+    Outcome,
+    run_forecast,
+    run_update,
+    store_rows,
+)
 from foreload.jobs.inspection import inspect as inspect_source
 from foreload.jobs.monitoring import run_monitor
 from foreload.report.digest import forecast_digest
@@ -95,7 +102,7 @@ def train(
     forecaster = Forecaster(settings, reading, **tables)
     out, store = (place, None) if isinstance(place, Path) else (Path.cwd() / "out", place)
     outcome = run_forecast(file, out, forecaster, store=store, report=not store, jobs=1, **options)
-    return answers.Remarks(notes=list(outcome.notes), failures=dict(outcome.failures))
+    return _remarks(outcome)
 
 
 def learn(
@@ -170,7 +177,7 @@ def issue(
         report=False,
         jobs=1,
     )
-    return answers.Remarks(notes=list(outcome.notes), failures=dict(outcome.failures))
+    return _remarks(outcome)
 
 
 def decide(path: Location, settings: DecisionSettings, format: str) -> bytes | str:
@@ -242,3 +249,8 @@ def health(path: Location, file: Path | None = None, **options: Any) -> answers.
 def _updates(path: Path) -> int:
     with open_model(path) as saved:
         return saved.header.updates
+
+
+def _remarks(outcome: Outcome) -> answers.Remarks:
+    notes = [*outcome.doubts, *outcome.notes]
+    return answers.Remarks(notes=notes, failures=dict(outcome.failures))

@@ -156,13 +156,14 @@ def _mixed(
         sizes = np.minimum(np.abs(moved), np.abs(other[:, MEDIAN]))
         other = other + size_error * sizes[:, None] * GRID_SCORES
     other = forecast.bounded(other)
+    added = chance * (mean_of(other) - forecast.mean)
     return replace(
         forecast,
-        mean=(1 - chance) * forecast.mean + chance * mean_of(other),
+        mean=forecast.mean + added,
         quantile_grid=mixed_quantiles(usual, other, chance),
         support=None,
         probabilities=None,
-        other_cases=(*forecast.other_cases, OtherCase(chance * np.sign(moved), hours)),
+        other_cases=(*forecast.other_cases, OtherCase(chance * np.sign(moved), hours, added)),
     )
 
 
