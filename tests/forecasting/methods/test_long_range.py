@@ -225,3 +225,29 @@ def test_its_drivers_are_checked_for_drift(model):
     week = heated()[SPLIT : SPLIT + 7]
     assert "drift" not in alarms(week)
     assert "drift" in alarms(week.assign(temperature=week["temperature"] * 1.8 + 32))
+
+
+def cooled(years):
+    """Hourly load that rises with the heat, with scatter from hour to hour."""
+    rng, time = np.random.default_rng(0), pd.date_range("2018", periods=years * 8760, freq="h")
+    day = np.arange(len(time)) / 24
+    spells = pd.Series(rng.normal(size=len(time))).ewm(alpha=0.02).mean().to_numpy()
+    temperature = 15 - 9 * np.cos(2 * np.pi * day / 365.25) - 4 * np.cos(2 * np.pi * day)
+    temperature += np.clip(30 * spells, -4, 4)
+    load = (100 + 5 * np.maximum(temperature - 18, 0)) * rng.uniform(0.88, 1.12, len(time))
+    return pd.DataFrame({"time": time, "load": load, "temperature": temperature})
+
+
+def test_a_years_peak_is_like_those_of_earlier_years():
+    frame = cooled(4)
+    usual = frame.groupby(frame["time"].dt.year)["load"].max().mean()
+    [peak] = fitted(frame).predict().peaks("horizon", n=400).to_dict("records")
+    assert peak["q0.1"] < usual < peak["q0.9"]
+    assert peak["q0.5"] == pytest.approx(usual, rel=0.04)
+
+
+def test_series_in_the_same_weather_have_paths_that_move_together():
+    frame = heated()[:SPLIT].drop(columns="temperature")
+    both = pd.concat([frame.assign(series="a"), frame.assign(series="b", load=2 * frame["load"])])
+    first, second = (forecast.scenarios()[:, 20] for forecast in fitted(both, "2mo").predict())
+    assert np.corrcoef(first, second)[0, 1] > 0.5

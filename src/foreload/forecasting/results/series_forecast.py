@@ -46,6 +46,7 @@ class SeriesForecast(Displayed):
     """Past issues × leads of standardised out-of-sample errors, oldest first; NaN where unknown."""
     error_times: Ints | None = None  # When each of those paths began, in microseconds.
     supported_level: float = 0.5  # Tails beyond this level are extrapolated, not observed.
+    path_level: float | None = None  # If given, paths go no further into either tail.
     notes: tuple[Note, ...] = ()
     support: Floats | None = None
     """Intervals × the rising values that a target with discrete levels can take."""
@@ -81,6 +82,8 @@ class SeriesForecast(Displayed):
         scores = path_scores(
             self.error_paths, n, count, hours, seed, self.other_cases, self.error_times, name
         )
+        if self.path_level and not self.other_cases:
+            scores = np.clip(scores, *normal_scores([1 - self.path_level, self.path_level]))
         paths, block = np.empty((n, count)), max(1, BLOCK_VALUES // n)
         for start in range(0, count, block):
             rows = slice(start, start + block)

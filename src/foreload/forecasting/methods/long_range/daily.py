@@ -7,6 +7,7 @@ from foreload.arrays import Floats, Ints
 from foreload.forecasting.baseline.calendar_terms import YEAR_DAYS
 from foreload.forecasting.baseline.model import BaselineComponents
 from foreload.forecasting.methods.long_range.analogues import analogues
+from foreload.forecasting.methods.long_range.gaussian_process import mirrored
 from foreload.forecasting.methods.long_range.outlier_days import OutlierDays
 from foreload.forecasting.methods.long_range.trend import Level, whole_load
 from foreload.forecasting.methods.long_range.weather import LoadPaths, WeatherScenarios, in_turn
@@ -60,8 +61,11 @@ def daily_ensemble(
     anomaly = kept * detrended[-asof.per_day :].mean()
     expected = baseline.calendar_effect(window) + (anomaly - usual[days + today])[day]
     expected += _profile_change(baseline, usable[calm], residuals[calm], window)
-    paths = _past_residuals(baseline, usable, detrended, window, count)[rng.permutation(count)]
-    paths *= (unforeseen * _widening(past, days))[day]
+    paths, sizes = _past_residuals(baseline, usable, detrended, window, weather, count)
+    # What the fit has missed is a lasting error. More scatter in its place would lift the peaks.
+    missed = np.sqrt(_widening(past, days) ** 2 - 1)[day] * sizes
+    paths += mirrored(rng, count, 1).astype(np.float32) * missed.astype(np.float32)
+    paths *= unforeseen[day]
     stepped = rng.permutation(count) < round(outlier_days.chance * count)
     paths[stepped] += (outlier_days.latest * (1 - kept))[day]
     paths += level.paths(1.0 * days, count, rng, noisy=False).astype(np.float32)[:, day]
@@ -102,9 +106,18 @@ def _profile_change(
 
 
 def _past_residuals(
-    baseline: BaselineComponents, usable: Ints, residuals: Floats, window: Ints, count: int
-) -> Floats:
-    """Past residuals of the same season, rescaled between working and rest days."""
+    baseline: BaselineComponents,
+    usable: Ints,
+    residuals: Floats,
+    window: Ints,
+    weather: WeatherScenarios,
+    count: int,
+) -> tuple[Floats, Floats]:
+    """Past residuals of the same season, rescaled between working and rest days, and their size.
+
+    Where it can, a path takes those of the days that its weather comes from: the hottest day's
+    residual is not that of any other day.
+    """
     asof, clock = baseline.asof, baseline.asof.clock
 
     def kind(positions: Ints) -> Ints:
@@ -115,8 +128,13 @@ def _past_residuals(
     sizes = np.sqrt((squares + SIZE_PRIOR_DAYS * residuals.var()) / counts) + 1e-12
     standard, present = np.zeros(asof.stop, np.float32), np.zeros(asof.stop, bool)
     standard[usable], present[usable] = residuals / sizes[kind(usable)], True
-    paths = standard[analogues(asof, present, window, count, SHIFT_DAYS)[0]]
-    return (paths - np.median(paths, axis=0)) * sizes[kind(window)].astype(np.float32)
+    source = analogues(asof, present, window, count, SHIFT_DAYS)[0]
+    source = source[np.random.default_rng(0).permutation(count)]  # The same for all series.
+    if weather.source is not None:
+        own = in_turn(weather.source, count)
+        source = np.where(present[own], own, source)
+    paths, size = standard[source], sizes[kind(window)].astype(np.float32)
+    return (paths - np.median(paths, axis=0)) * size, size
 
 
 def _weather_effect(

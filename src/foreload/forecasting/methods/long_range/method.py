@@ -40,6 +40,9 @@ KEPT_PATHS = 120
 SUPPORTED_LEVEL, SHORT_SUPPORTED_LEVEL = 0.99, 0.9
 # Past the first, quantiles go on linearly in the normal score, but so much steeper.
 TAIL_STEEPNESS = 1.3
+# Sample paths stay within this level, about as far as the kept ones reach. Among thousands of
+# intervals, nearly every path would otherwise take its peak from the extrapolated tail.
+PATH_LEVEL = 0.993
 # A history shorter than so many years loses credibility, as its share of them to this power.
 CREDIBLE_YEARS, HISTORY_POWER = 2, 0.25
 
@@ -130,6 +133,7 @@ class LongRange(Method):
             credibility=credibility,
             experts={"naive": _year_before(asof, usable, positions)},
             error_paths=errors,
+            path_level=PATH_LEVEL,
             supported_level=SUPPORTED_LEVEL if days >= DAYS_FOR_SEASONS else SHORT_SUPPORTED_LEVEL,
             notes=(
                 *self._notes(ensemble, days, cutoff - int(usable[-1]) - 1),

@@ -38,6 +38,7 @@ class WeatherScenarios:
     paths: list[Floats]
     familiarity: Floats  # For each interval, 1 falling toward 0 as paths leave the range seen.
     notes: list[Note]
+    source: Ints | None  # The past positions that the paths come from.
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +99,7 @@ def weather_scenarios(
         if len(given) < len(window):
             ending.setdefault(cutoff + len(given), []).append(term.name)
     notes = [_note(asof, names, since, years) for since, names in ending.items()]
-    return WeatherScenarios(paths, 1 / (1 + outside), notes)
+    return WeatherScenarios(paths, 1 / (1 + outside), notes, source if paths else None)
 
 
 def _scenarios(
