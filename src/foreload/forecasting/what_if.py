@@ -152,7 +152,7 @@ def _with_weather(model: SeriesModel, given: LoadSeries | None) -> SeriesModel:
             family=latest.family,
             parts=latest.parts,
             error_paths=latest.error_paths,
-            error_times=latest.error_times,
+            error_keys=latest.error_keys,
         )
     return branched
 

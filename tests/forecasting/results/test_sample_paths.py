@@ -117,6 +117,6 @@ def test_summed_paths_of_several_series_have_the_spread_of_their_sum(shared, cli
 
 def test_past_paths_are_matched_by_their_time():
     errors, times = equicorrelated(0.5), np.arange(180)
-    one = normal_forecast(error_paths=errors[:170], error_times=times[:170])
-    other = replace(one, name="other", error_paths=errors[5:], error_times=times[5:])
+    one = normal_forecast(error_paths=errors[:170], error_keys=times[:170])
+    other = replace(one, name="other", error_paths=errors[5:], error_keys=times[5:])
     assert np.corrcoef(one.scenarios().sum(axis=1), other.scenarios().sum(axis=1))[0, 1] > 0.8

@@ -53,7 +53,7 @@ class Combined:
     weights: Floats  # Of each expert, averaged over the leads.
     calibration: Calibration
     error_paths: Floats | None
-    error_times: Ints | None
+    error_keys: Ints | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,7 @@ class Combiner:
     calibration: Calibration | None = None
     calibrated_at: int = 0  # An issue time in microseconds.
     error_paths: Floats | None = None
-    error_times: Ints | None = None
+    error_keys: Ints | None = None
     tail_shares: Floats | None = None  # As `recent_range.learned_shares` gives them.
     intermittent: IntermittentQuantiles = field(default_factory=IntermittentQuantiles)
 
@@ -144,7 +144,7 @@ class Combiner:
         familiarity = inputs.familiarity[issue, span]
         trust = credibility(familiarity, disagreement, usual_disagreement, widening)
         past.round(row)
-        paths = self.error_paths, self.error_times
+        paths = self.error_paths, self.error_keys
         return Combined(quantile_grid, trust, weights.mean(axis=0), calibration, *paths)
 
     def _within_limits(
@@ -228,7 +228,7 @@ class Combiner:
         scale = self.calibration.scale(latest.predictors) * latest.widening
         paths = np.clip((actual - latest.blended) / scale, -_MOST_HALF, _MOST_HALF)
         self.error_paths = paths.astype(np.float16)  # Only their ranks are used.
-        self.error_times = batch.schedule.grid.times(latest.first).asi8
+        self.error_keys = batch.schedule.grid.times(latest.first).asi8
         return self.calibration
 
     def _tail_shares(

@@ -187,7 +187,7 @@ def _reconciled(
                 forecast.quantile_grid + (mean - forecast.mean)[:, None]
             ),
             error_paths=forecast.error_paths if paths is None else paths[row],
-            error_times=forecast.error_times if paths is None else None,
+            error_keys=forecast.error_keys if paths is None else None,
             notes=(*forecast.notes, note),
             family=sums.names[0],
             parts=totals.get(forecast.name, ()),

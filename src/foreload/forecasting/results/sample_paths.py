@@ -11,7 +11,7 @@ import numpy as np
 
 from foreload.arrays import Floats, Ints
 from foreload.errors import InputError, LimitError
-from foreload.forecasting.numerics.sampling import series_seed
+from foreload.forecasting.numerics.sampling import name_hash
 from foreload.forecasting.results.distribution import normal_scores
 from foreload.forecasting.results.mixture import OtherCase
 
@@ -37,13 +37,13 @@ def path_scores(
     step_hours: float,
     seed: int = 0,
     other_cases: tuple[OtherCase, ...] = (),
-    error_times: Ints | None = None,
+    error_keys: Ints | None = None,
     name: str = "",
 ) -> Floats:
     """Intervals × `count` standard normal scores, spread evenly over each interval's levels.
 
-    `error_times` tell which past paths of different series belong together; without them, those in
-    the same place from the end do. All else that is drawn differs with the `name`.
+    `error_keys` tell which past paths of different series belong together. All else that is drawn
+    differs with the `name`.
     """
     if not isinstance(count, int | np.integer) or count < 1:
         raise InputError(f"The number of paths must be a whole number from 1, not {count!r}.")
@@ -51,13 +51,15 @@ def path_scores(
     if count > MOST_PATHS or drawn * intervals > MOST_VALUES:
         most = min(MOST_PATHS, MOST_VALUES // intervals)
         raise LimitError(f"{count:,} paths are past the limit of {most:,} for this horizon.")
-    rng = np.random.default_rng(series_seed(seed, name))
+    rng = np.random.default_rng((seed + name_hash(name)) % 2**32)
     past, rows = _past_scores(error_paths, intervals)
     default_share = DEFAULT_WEIGHT / (DEFAULT_WEIGHT + past.shape[1])
     latent = correlated_noise(rng, intervals, drawn, step_hours) * np.float32(default_share**0.5)
     if past.shape[1]:
-        keys = rows if error_times is None else error_times[rows]
-        chosen = _picks(seed % 2**32, tuple(keys.tolist()), drawn)
+        if error_keys is None:
+            chosen = [rng.permutation(max(drawn, len(rows)))[:drawn] % len(rows) for _ in _SHARES]
+        else:
+            chosen = list(_picks(seed % 2**32, tuple(error_keys[rows].tolist()), drawn))
         for share, picks in zip(_SHARES, chosen, strict=True):
             latent += past[:, picks] * np.float32((share * (1 - default_share)) ** 0.5)
     for case in other_cases:  # Its paths take the highest ranks, or the lowest.
@@ -106,10 +108,10 @@ def _picks(seed: int, keys: tuple[int, ...], count: int) -> Ints:
 
 def _past_scores(error_paths: Floats | None, intervals: int) -> tuple[Floats, Ints]:
     """Intervals × past paths that are nearly whole, each gap bridged from the lead before, and the
-    rows of those paths, counted from the end."""
+    rows of those paths."""
     paths = np.empty((0, intervals)) if error_paths is None else error_paths[:, :intervals]
     whole = np.isfinite(paths).sum(axis=1) >= LEAST_COVERAGE * intervals
-    paths, rows = paths[whole].astype(np.float32), np.flatnonzero(whole) - len(whole)
+    paths, rows = paths[whole].astype(np.float32), np.flatnonzero(whole)
     if len(paths) < LEAST_PAST_PATHS:
         return np.empty((intervals, 0), np.float32), rows[:0]
     known = np.isfinite(paths)

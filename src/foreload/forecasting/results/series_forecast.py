@@ -44,7 +44,8 @@ class SeriesForecast(Displayed):
     experts: dict[str, Floats] = field(default_factory=dict)
     error_paths: Floats | None = None
     """Past issues × leads of standardised out-of-sample errors, oldest first; NaN where unknown."""
-    error_times: Ints | None = None  # When each of those paths began, in microseconds.
+    error_keys: Ints | None = None
+    """What matches those paths with other series': their first time, or their scenario's number."""
     supported_level: float = 0.5  # Tails beyond this level are extrapolated, not observed.
     path_level: float | None = None  # If given, paths go no further into either tail.
     notes: tuple[Note, ...] = ()
@@ -80,7 +81,7 @@ class SeriesForecast(Displayed):
         count, hours = len(self.mean), self.grid.step.minutes / 60
         name = self.family or self.name
         scores = path_scores(
-            self.error_paths, n, count, hours, seed, self.other_cases, self.error_times, name
+            self.error_paths, n, count, hours, seed, self.other_cases, self.error_keys, name
         )
         if self.path_level and not self.other_cases:
             scores = np.clip(scores, *normal_scores([1 - self.path_level, self.path_level]))

@@ -133,6 +133,7 @@ class LongRange(Method):
             credibility=credibility,
             experts={"naive": _year_before(asof, usable, positions)},
             error_paths=errors,
+            error_keys=np.arange(KEPT_PATHS),
             path_level=PATH_LEVEL,
             supported_level=SUPPORTED_LEVEL if days >= DAYS_FOR_SEASONS else SHORT_SUPPORTED_LEVEL,
             notes=(

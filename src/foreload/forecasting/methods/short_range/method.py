@@ -237,7 +237,7 @@ class ShortRange(Method):
             credibility=result.credibility,
             experts={name: column for name, column in columns if name in self.experts},
             error_paths=result.error_paths,
-            error_times=result.error_times,
+            error_keys=result.error_keys,
             supported_level=result.calibration.supported_level,
             notes=(*self.expert_set.notes, *uncertainty.notes(batch, issue)),
         )
