@@ -50,7 +50,7 @@ class LoadPaths:
     growth: float  # The trend that was carried on, as a share of the load a year.
 
 
-def in_turn(effects: Floats, count: int) -> Floats:
+def in_turn(effects: np.ndarray, count: int) -> np.ndarray:
     """`count` rows that take the weather scenarios' effects equally often."""
     return effects[np.arange(count) * len(effects) // count]
 
