@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from meter_files import assert_reads, codes, file_of, frame_of, loads, one, refusal
 
+from foreload.data.options import ReadOptions
 from foreload.data.reading import read
 
 LOAD = frame_of(count=48)
@@ -158,6 +159,12 @@ def test_the_loads_encoding_serves_weather_that_is_not_unicode():
     assert_weather(
         io.BytesIO(data), "気温", weather_options={"encoding": "euc-jp", "utc_offset": 0}
     )
+
+
+def test_several_weather_options_may_share_one_text():
+    own = ReadOptions(weather_options="time=Date,Hour,utc_offset=0").for_weather()
+    assert (own.time, own.utc_offset) == ("Date,Hour", "0")
+    assert "NAME=VALUE" in str(refusal(LOAD, weather_options="target=x"))
 
 
 def test_what_is_suggested_for_the_weather_reaches_it():

@@ -1,5 +1,6 @@
 """How a source is to be read. The library, the command line and the server share these options."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
@@ -85,7 +86,10 @@ class ReadOptions:
     def for_weather(self) -> "ReadOptions":
         """The options of the weather file. It shares the load's decimal mark."""
         own: dict[str, Any] = {"decimal": self.decimal, "query": self.weather_query}
-        for given in self.weather_options:
+        before_name = rf", ?(?=(?:{'|'.join(WEATHER_OPTIONS)})=)"  # Several may share one text.
+        for given in (
+            part for text in self.weather_options for part in re.split(before_name, text)
+        ):
             name, _, value = given.partition("=")
             name = name.strip("- ").replace("-", "_")
             if name not in WEATHER_OPTIONS or not value:

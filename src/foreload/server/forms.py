@@ -35,6 +35,7 @@ _FORMAT = ("date_order", "decimal", "sheet", "encoding")
 _READING = (
     *("target", "time", "series", "ignore", "unit", "timezone", "utc_offset", "stamps"),
     *("cumulative", "compare", "estimated", "country", "step", "resample", *_FORMAT),
+    *("sum", "where", "hold", "weather_options"),
 )
 _FORECASTING = (
     *("horizon", "issue_at", "every", "latency", "known", "country", "holidays", "day_labels"),

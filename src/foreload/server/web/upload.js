@@ -9,7 +9,7 @@ const FORECAST = {
   shown: ["table", "name", "target", "horizon", "country", "unit", "timezone", "effort"],
   folded: [
     ...["weather", "known", "time", "series", "compare", "stamps", "cumulative", "step", "utc_offset"],
-    ...["resample", "estimated", ...FORMAT],
+    ...["resample", "estimated", "sum", "where", "hold", "weather_options", ...FORMAT],
   ],
 };
 const TABLE = { shown: ["table", "name", "target", "effort"], folded: FORMAT };
