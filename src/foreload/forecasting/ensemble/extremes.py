@@ -20,6 +20,8 @@ EXTRAPOLATION_ERROR = 0.5
 # In a season never seen, the mean error is this share of the load's range. It fades over so many
 # days of readings.
 SEASON_ERROR, SEASON_SEEN_DAYS = 0.15, 7
+# A season counts as another one over this stretch of departures, as shares of the ranges seen.
+SEASON_SHIFT = (0.07, 0.12)
 
 
 def flattened(batch: ForecastBatch, loads: Floats) -> Floats:
@@ -63,14 +65,22 @@ def extrapolation_error(batch: ForecastBatch, unit: Floats) -> Floats:
 
 def unseen_season(batch: ForecastBatch) -> Floats:
     """For each issue, 1 where a long gap has led into a season never seen, and 0 once it is."""
-    calendar, cutoffs = batch.baseline.model.calendar, batch.cutoffs[:, None]
-    if calendar.has_seasons:
+    model, cutoffs = batch.baseline.model, batch.cutoffs[:, None]
+    if model.calendar.has_seasons:
         return np.zeros(len(cutoffs))
-    hourly = np.arange(0, NEW_SEASON_DAYS * batch.per_day, -(-batch.per_day // 24))
-    read = ~np.isnan(batch.asof.load(cutoffs - 1 - hourly, cutoffs))
-    age = batch.clock.days[batch.clock.day(batch.cutoffs)] - calendar.first_day
-    unseen = 1 - read.mean(axis=1) * NEW_SEASON_DAYS / SEASON_SEEN_DAYS
-    return unseen.clip(0) * (age > NEW_SEASON_DAYS)
+    positions = cutoffs - 1 - np.arange(0, NEW_SEASON_DAYS * batch.per_day, -(-batch.per_day // 24))
+    departures = np.abs(batch.load(positions) - batch.baseline.calendar_effect(positions))
+    read = ~np.isnan(departures)
+    age = batch.clock.days[batch.clock.day(batch.cutoffs)] - model.calendar.first_day
+    unseen = (1 - read.mean(axis=1) * NEW_SEASON_DAYS / SEASON_SEEN_DAYS).clip(0)
+    # The season is no different if the readings since the gap, and the weather, are as before it.
+    shift = (
+        np.nansum(departures, axis=1) / read.sum(axis=1).clip(1) / (model.high - model.low + 1e-9)
+    )
+    for shares in beyond_range(batch).values():
+        shift = shift + shares.max(axis=1, where=batch.wanted, initial=0)
+    different = np.where(read.any(axis=1), np.interp(shift, SEASON_SHIFT, (0, 1)), 1)
+    return unseen * different * (age > NEW_SEASON_DAYS)
 
 
 def beyond_range(batch: ForecastBatch) -> dict[str, Floats]:
