@@ -82,6 +82,7 @@ nav:
       - benchmarks/accuracy.md
       - benchmarks/speed.md
       - benchmarks/cleaning.md
+      - benchmarks/incidents.md
       - benchmarks/decisions.md
       - benchmarks/families.md
       - benchmarks/fleet.md

@@ -16,11 +16,13 @@ from foreload.data.timing.dates import is_date, readings_of
 from foreload.data.timing.instants import NO_TIME
 from foreload.errors import InputError
 
-_COLUMNS = ("start", "end", "action", "value", "series", "note")
+_COLUMNS = ("start", "end", "action", "value", "series", "note", "receiver")
 _SYNONYMS = {"from": "start", "to": "end", "until": "end", "meter": "series", "comment": "note"}
 _SYNONYMS |= dict.fromkeys(("notes", "comments", "remark", "remarks", "description"), "note")
 _TIME = re.compile(r"(\w+\W+\w+\W+\d+)(?: (\d\S+))?")
-_LAYOUT = "It needs the columns start and action, and may have end, value, series and note."
+_LAYOUT = (
+    "It needs the columns start and action, and may have end, value, series, receiver and note."
+)
 
 
 def event_rows(source: Any) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -56,6 +58,7 @@ def event_rows(source: Any) -> Iterator[tuple[str, dict[str, Any]]]:
                 "value": None if np.isnan(value) else value,
                 "series": text["series"] or None,
                 "note": text["note"],
+                "receiver": text["receiver"] or None,
             }
             rows.append((f"Events, {table.where(row)}", fields))
     _make_times_iso([fields for _, fields in rows])

@@ -1,11 +1,12 @@
 """Read a source and find what is wrong with it, without fitting anything."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
-from foreload.data.cleaning import find_repairs, repairs_frame
+from foreload.data.cleaning import find_repairs, repairs_frame, standing
+from foreload.data.cleaning.transfers import find_transfers, steps_of
 from foreload.data.inspection import summary, tidy_frame
 from foreload.data.options import ReadOptions
 from foreload.data.reading import read
@@ -19,7 +20,7 @@ class Inspection(Displayed):
 
     Attributes:
         data: The series as they came, with notes on how they were understood.
-        repairs: A row for each gap or fault: its series, column, kind, period and what is done.
+        repairs: A row for each gap, fault, event or step: where it is, and what is done.
     """
 
     data: Dataset
@@ -66,7 +67,8 @@ def inspect(
     reading = (options or ReadOptions()).updated(**overrides)
     data = read(source, reading, weather=weather)
     found = [
-        repairs_frame(series, find_repairs(series, 0, reading.country) if clean else [])
-        for series in data
+        (one, standing(find_repairs(one, 0, reading.country)) if clean else []) for one in data
     ]
-    return Inspection(data, pd.concat(found, ignore_index=True))
+    transfers = find_transfers(step for series, own in found for step in steps_of(series, own))
+    table = pd.concat([repairs_frame(series, own) for series, own in found], ignore_index=True)
+    return Inspection(replace(data, notes=(*data.notes, *transfers)), table)

@@ -6,6 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from foreload.data.cleaning import standing
+from foreload.data.cleaning.transfers import Step, find_transfers, steps_of
 from foreload.errors import InputError
 from foreload.explain.leaks import find_leaks, is_water
 from foreload.forecasting.model.series_model import SeriesModel, Time
@@ -47,10 +49,11 @@ def check(
         raise InputError(f"`days` takes a number from 1 to {REFERENCE_DAYS}, not {days}.")
     rows: list[dict[str, Any]] = []
     findings: list[Finding] = []
+    steps: list[Step] = []
 
     def water_districts() -> Iterator[SeriesModel]:
         for model in [models] if isinstance(models, SeriesModel) else models:
-            row, found = _series(model, now, days)
+            row, found = _series(model, now, days, steps)
             rows.append(row)
             findings.extend(found)
             if is_water(model.series) and model.series.end:
@@ -65,14 +68,22 @@ def check(
         # A leak is seen to have ended only two days after it has.
         if leak["status"] == "ongoing" or (ago is not None and ago.days <= NEWS_DAYS + 2):
             findings.append(_leak_finding(leak, row["unit"]))
+    for note in find_transfers(steps):
+        names = note.fields["giver"], note.fields["receiver"]
+        findings += [Finding(name, note.code, note, False, **note.fields) for name in names]
     return Health.of("forecaster", pd.DataFrame(rows, columns=_COLUMNS), findings)
 
 
-def _series(model: SeriesModel, now: Time, days: int) -> tuple[dict[str, Any], list[Finding]]:
+def _series(
+    model: SeriesModel, now: Time, days: int, steps: list[Step]
+) -> tuple[dict[str, Any], list[Finding]]:
+    """Its row and its findings. Its new steps are added to `steps`."""
     row: dict[str, Any] = {"name": model.name, "unit": model.series.unit, **asdict(Accuracy())}
     window = MonitoringWindow(model, now, days) if model.series.end else None
     if window is None or not window.end:
         return row, [Finding(model.name, "late", "There are no readings yet.")]
+    new = (r for r in standing(model.judged.repairs, window.end) if r.start >= window.start)
+    steps += steps_of(model.judged, new)
     scores = Accuracy.of(window.recent, window.reference)
     for column, time in (("now", window.time), ("last_issued", window.last_issue)):
         row[column] = time and window.local(time).isoformat()

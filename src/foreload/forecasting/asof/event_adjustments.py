@@ -1,5 +1,6 @@
 """Events on a series' grid: taken out of the readings before learning, and put into forecasts."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
@@ -17,6 +18,7 @@ from foreload.forecasting.results.series_forecast import SeriesForecast
 
 # A reading scaled below this says too little of the usual load to be learned from.
 LEAST_FACTOR = 0.2
+PROFILE_WEEKS = 4  # A giver's coming load is the median of so many of its latest weeks.
 MARGIN_HOURS = 6  # By which the user may have mistaken the time of an event.
 
 
@@ -28,13 +30,18 @@ class Adjustments:
     events: tuple[Event, ...]
     spans: list[tuple[float, float]]  # Of each event, in positions with their fractions.
     settings: Settings
+    series: LoadSeries
+    giver_loads: Mapping[str, LoadSeries]  # The usual load of each series that gives it a share.
     counts: Floats | None = None  # At each position: the latest value of the column `per`.
 
     @classmethod
-    def of(cls, settings: Settings, series: LoadSeries) -> "Adjustments":
+    def of(
+        cls, settings: Settings, series: LoadSeries, giver_loads: Mapping[str, LoadSeries]
+    ) -> "Adjustments":
         own = tuple(event for event in settings.events if concerns(event, series.name))
         spans = [_span(event, series.grid) for event in own]
-        return cls(own, spans, settings, _counts(series, settings.per) if settings.per else None)
+        counts = _counts(series, settings.per) if settings.per else None
+        return cls(own, spans, settings, series, giver_loads, counts)
 
     def explained(self, grid: Grid) -> tuple[tuple[int, int], ...]:
         """The spans of positions in which the user's events overrule any judged event or step."""
@@ -42,14 +49,19 @@ class Adjustments:
         ends = ((start, end if np.isfinite(end) else start) for start, end in self.spans)
         return tuple((int(start) - margin, int(end) + 1 + margin) for start, end in ends)
 
-    def at(self, positions: Ints) -> tuple[Floats, Floats, Bools]:
-        """Factor, addition and whether to ignore. Part of an interval has part of the effect."""
-        factor, addition, ignored = self._of_events(positions)
+    def at(self, positions: Ints, cutoff: int | None = None) -> tuple[Floats, Floats, Bools]:
+        """Factor, addition and whether to ignore. Part of an interval has part of the effect.
+
+        Another series' readings are used up to `cutoff`.
+        """
+        factor, addition, ignored = self._of_events(positions, cutoff)
         if self.counts is not None:
             factor = factor * self.counts.take(positions, mode="clip")
         return factor, addition, ignored
 
-    def _of_events(self, positions: Ints) -> tuple[Floats, Floats, Bools]:
+    def _of_events(
+        self, positions: Ints, cutoff: int | None = None
+    ) -> tuple[Floats, Floats, Bools]:
         factor, addition = np.ones(len(positions)), np.zeros(len(positions))
         ignored = np.zeros(len(positions), bool)
         for event, (start, end) in zip(self.events, self.spans, strict=True):
@@ -59,9 +71,36 @@ class Adjustments:
                 ignored[inside] = True
             elif event.action == "add":
                 addition[inside] += event.value * share
-            else:
+            elif event.action == "scale":
                 factor[inside] *= 1 + (event.value - 1) * share
+            elif event.action == "transfer":
+                addition[inside] += event.value * share * (-1 if self._gives(event) else 1)
+            elif self._gives(event):
+                factor[inside] *= 1 - event.value * share
+            else:
+                addition[inside] += (
+                    event.value * share * self._given(event, positions[inside], cutoff)
+                )
         return factor, addition, ignored
+
+    def _gives(self, event: Event) -> bool:
+        return same_name(event.series or "", self.series.name)
+
+    def _given(self, event: Event, positions: Ints, cutoff: int | None) -> Floats:
+        """The giver's usual load; where that is not known, that of its last weeks."""
+        giver = next(
+            (s for n, s in self.giver_loads.items() if same_name(event.series or "", n)), None
+        )
+        if giver is None or not len(positions):
+            return np.zeros(len(positions))
+        first = int(self.series.grid.locate(giver.grid.times([0]))[0])
+        known = giver.readings[: None if cutoff is None else max(cutoff - first, 0)]
+        week, at = 7 * giver.grid.step.per_day, (positions - first).clip(0)
+        weeks = np.full((max(at.max(), len(known)) // week + 1, week), np.nan)
+        weeks.flat[: len(known)] = known
+        table = pd.DataFrame(weeks)
+        profile = table.rolling(PROFILE_WEEKS, min_periods=1).median().where(table.notna()).ffill()
+        return table.fillna(profile).fillna(0).to_numpy().ravel()[at]
 
     def removed(self, series: LoadSeries) -> LoadSeries:
         """The series as it would have been without the events."""
@@ -91,7 +130,7 @@ class Adjustments:
         if self.counts is not None:  # The user's bounds are for all customers together.
             low, high = self.settings.min, self.settings.max
             forecast = replace(forecast, floor=forecast.floor if low is None else low, ceiling=high)
-        factor, addition, _ = self.at(forecast.positions)
+        factor, addition, _ = self.at(forecast.positions, forecast.cutoff)
         return forecast.rescaled(factor, addition)
 
 
@@ -108,9 +147,14 @@ def _counts(series: LoadSeries, per: str) -> Floats:
 
 
 def concerns(event: Event, name: str) -> bool:
+    return event.series is None or any(
+        same_name(n, name) for n in (event.series, event.receiver) if n
+    )
+
+
+def same_name(typed: str, name: str) -> bool:
     """Case and leading zeros do not count, as a spreadsheet drops those of a meter's number."""
-    wanted = event.series
-    return wanted is None or wanted.casefold().lstrip("0") == name.casefold().lstrip("0")
+    return typed.casefold().lstrip("0") == name.casefold().lstrip("0")
 
 
 def _span(event: Event, grid: Grid) -> tuple[float, float]:

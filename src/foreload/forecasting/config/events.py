@@ -1,4 +1,4 @@
-"""What the user knows: periods whose load is to be ignored, added to or scaled."""
+"""What the user knows: periods whose load is to be ignored, added to, scaled or moved."""
 
 import math
 import os
@@ -9,7 +9,8 @@ from typing import Any
 
 from foreload.errors import InputError
 
-ACTIONS = ("ignore", "add", "scale")
+TRANSFERS = ("transfer", "transfer-share")
+ACTIONS = ("ignore", "add", "scale", *TRANSFERS)
 
 
 @dataclass(frozen=True)
@@ -21,11 +22,14 @@ class Event:
     Args:
         start: An ISO 8601 time, local unless it has an offset.
         end: The same. A bare date takes in that whole day; with None the event goes on.
-        action: `add` (the load is `value` higher), `scale` (it is `value` times the usual) or
-            `ignore` (it is not learned from).
-        value: In the load's unit for `add`, and a factor for `scale`.
+        action: `add` (the load is `value` higher), `scale` (it is `value` times the usual),
+            `ignore` (it is not learned from), or `transfer` and `transfer-share`, which move
+            `value` from `series` to `receiver`.
+        value: In the load's unit for `add` and `transfer`, a factor for `scale`, and from 0 to 1
+            for `transfer-share`.
         series: The series that it applies to. Default: all.
         note: Your own description, shown in reports.
+        receiver: The series that a transfer moves the load to.
 
     Example:
         >>> print(Event("2025-08-04", "2025-08-17", "scale", 0.4, note="shutdown"))
@@ -38,10 +42,11 @@ class Event:
     value: float | None = None
     series: str | None = None
     note: str = ""
+    receiver: str | None = None
 
     def __post_init__(self) -> None:
         if self.action not in ACTIONS:
-            raise InputError(f"The action {self.action!r} is not ignore, add or scale.")
+            raise InputError(f"The action {self.action!r} is none of {', '.join(ACTIONS)}.")
         try:
             start, end = (datetime.fromisoformat(t) for t in (self.start, self.end or self.start))
         except (ValueError, TypeError):
@@ -56,6 +61,14 @@ class Event:
             raise InputError(f"To {self.action} takes a value: a number, in the column value.")
         if self.action == "scale" and (self.value or 0) < 0:
             raise InputError("To scale takes a factor from 0, such as 0.8 for a fifth less.")
+        if (self.action in TRANSFERS) != bool(self.receiver) or (
+            self.receiver and self.series in (None, self.receiver)
+        ):
+            raise InputError(
+                "A transfer, and only that, names a series and another as its receiver."
+            )
+        if self.action == "transfer-share" and not 0 <= (self.value or 0) <= 1:
+            raise InputError("A share lies from 0 to 1, such as 0.25 for a quarter.")
 
     @property
     def ends_with_day(self) -> bool:
@@ -64,6 +77,11 @@ class Event:
     def __str__(self) -> str:
         value = self.value or 0
         what = {"ignore": "ignore", "add": f"add {value:g}", "scale": f"scale by {value:g}"}
+        way = f"of {self.series} to {self.receiver}"
+        what |= {
+            "transfer": f"move {value:g} {way}",
+            "transfer-share": f"move {100 * value:g}% {way}",
+        }
         period = f"{self.start} to {self.end}" if self.end else f"{self.start} on"
         return f"{what[self.action]} from {period}" + f" ({self.note})" * bool(self.note)
 

@@ -29,6 +29,7 @@ from foreload.forecasting.fleet.reconciliation import (
     reconcile,
     replayed_errors,
 )
+from foreload.forecasting.fleet.transfers import Givers
 from foreload.forecasting.model.series_model import SeriesModel, Time
 from foreload.forecasting.numerics.sampling import name_hash
 from foreload.forecasting.results.series_forecast import SeriesForecast
@@ -62,9 +63,9 @@ class Issue:
     def of(self, _: str) -> Self:
         return self
 
-    def work(self, storage: Storage, name: str, donors: "Donors", related: bool) -> Any:
+    def work(self, givers: Givers, name: str, donors: "Donors", related: bool) -> Any:
         """The series' result, or its `Draft` if it is `related` to others by the hierarchy."""
-        model = storage.read(name)
+        model, storage = givers.read(name), givers.storage
         before = model.latest
         issue = model.fit if before is None else model.issue
         issue(self.now, self.start, record=False, donors=donors)
@@ -96,8 +97,8 @@ class Replay:
         """The job with only what one series needs."""
         return replace(self, received=self.received and self.received.of_series(name))
 
-    def work(self, storage: Storage, name: str, donors: "Donors", related: bool) -> Any:
-        model = storage.read(name)
+    def work(self, givers: Givers, name: str, donors: "Donors", related: bool) -> Any:
+        model, storage = givers.read(name), givers.storage
         replay = partial(replay_as_received, self.received) if self.received else SeriesModel.replay
         made = backtest_series(model, self.first, self.last, donors=donors, replay=replay)
         errors = replayed_errors(model, made.forecasts) if related else None
@@ -159,6 +160,7 @@ def run(
         set(members(totals)),
         Donors(storage, _candidates((intake.others | intake.infos).values())),
     )
+    givers = Givers.of(storage, [*intake.infos, *intake.others])
     finished, drafts = results.finished, results.drafts
 
     def keep(name: str, outcome: Any, place: BySeries) -> None:
@@ -167,7 +169,7 @@ def run(
         (errors if isinstance(outcome, ForeloadError) else place)[name] = outcome
 
     def series_task(name: str) -> Callable[[], Any]:
-        return partial(retrying, partial(job.of(name).work, storage, name, donors, name in related))
+        return partial(retrying, partial(job.of(name).work, givers, name, donors, name in related))
 
     def family_task(number: int) -> Callable[[], dict[str, Any]]:
         family, names = groups[number]

@@ -102,6 +102,7 @@ class SeriesRecord:
     past_versions: tuple[Version, ...] = ()
     revisions: Revisions = Revisions()
     weather: FetchedWeather | None = None  # `series` is saved without the drivers that it gives.
+    giver_loads: dict[str, LoadSeries] = field(default_factory=dict)
 
 
 def to_document(model: SeriesModel) -> Document:

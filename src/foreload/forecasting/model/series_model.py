@@ -68,6 +68,7 @@ class SeriesModel:
         self.weather: FetchedWeather | None = None  # `series` has it among its drivers.
         self.past_versions: tuple[Version, ...] = ()  # As of the last forecast that was recorded.
         self.revisions = Revisions()
+        self.giver_loads: dict[str, LoadSeries] = {}  # Of the series that transfer a share to it.
         self.learned_past: LearnedPast | None = None  # What `method` has learned from.
         self._judged: tuple[LoadSeries, object, JudgedSeries] | None = None
 
@@ -83,18 +84,19 @@ class SeriesModel:
     @property
     def adjustments(self) -> Adjustments:
         """This series' events and its count of customers."""
-        return Adjustments.of(self.settings, self.series)
+        return Adjustments.of(self.settings, self.series, self.giver_loads)
 
     @property
     def judged(self) -> JudgedSeries:
         """The series without its adjustments, with provisional readings corrected, and with the
         verdicts on its odd readings. The method learns from `judged.at_level_of(cutoff)`."""
         series, options = self.series, (self.settings, self.known)
-        if self._judged is None or self._judged[0] is not series or self._judged[1] != options:
+        key = options, list(self.giver_loads.values())
+        if self._judged is None or self._judged[0] is not series or self._judged[1] != key:
             adjustments = self.adjustments
             usual = adjustments.removed(self.revisions.corrected(series))
             judged = JudgedSeries.of(usual, *options, adjustments.explained(series.grid))
-            self._judged = series, options, judged
+            self._judged = series, key, judged
         return self._judged[2]
 
     @property
