@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from foreload.arrays import Bools, Floats, Ints
-from foreload.data.calendars import holiday_shares, month_days
+from foreload.data.calendars import holiday_shares, month_days, optional_days, working_weekends
 from foreload.data.cleaning.closures import MARGIN_HOURS
 from foreload.data.cleaning.memory import MEMORY_DAYS
 from foreload.data.grid import Grid
@@ -42,13 +42,15 @@ class Causes:
     temperature: Floats | None = None
 
     def is_holiday(self, days: Ints) -> Bools:
-        return (holiday_shares(self.country, days) >= HOLIDAY_SHARE) | self._is_special(days)
+        shares = np.maximum(holiday_shares(self.country, days), optional_days(self.country, days))
+        return (shares >= HOLIDAY_SHARE) | self._is_special(days)
 
     def explain(self, grid: Grid, start: int, seen: int, change: Change) -> bool:
         """Whether they explain what began at position `start` and was evident at `seen`."""
         if any(first <= start < stop for first, stop in self.explained):
             return True
-        if self._is_special(local_days(grid, np.array([start, seen]))).any():
+        days = local_days(grid, np.array([start, seen]))
+        if self._is_special(days).any() or working_weekends(self.country, days).any():
             return True
         if any(_jumps(values, grid, start, seen) for values in self.drivers):
             return True
