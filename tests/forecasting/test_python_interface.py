@@ -107,5 +107,5 @@ def test_misplaced_arguments_are_refused():
 def test_what_is_indexed_by_series_says_which_it_has():
     fleet, model = meters("ab", 14), foreload.Forecaster(**QUICK)
     replayed = foreload.backtest(fleet, model, start="2025-06-01")
-    for result in (model.fit(fleet), replayed):
+    for result in (model.fit(fleet), model.predict(), replayed):
         assert "a" in result and "c" not in result

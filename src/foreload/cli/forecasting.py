@@ -244,7 +244,7 @@ def _present(outcome: "Outcome") -> None:
         if (board := digests[0].leaderboard) is not None and len(board):
             output.result_table(board, findings.LEADERBOARD_FORMATS)
     else:
-        output.result(fleet.fleet_sentence(outcome.standings, len(outcome.failures)))
-        output.result_table(fleet.overview(outcome.standings), fleet.FORMATS, output.MOST_LINES)
+        output.result(fleet.fleet_sentence(outcome.statuses, len(outcome.failures)))
+        output.result_table(fleet.overview(outcome.statuses), fleet.FORMATS, output.MOST_LINES)
     output.written(outcome.written)
     exit_if_failed(outcome.failures)

@@ -72,25 +72,69 @@ def _options_of(
 
 @_options_of(ReserveSettings)
 def decide_reserve(model: Subject, **options: Any) -> Decision:
-    """Upward and downward reserve: `decide` with the fields of `ReserveSettings`."""
+    """Upward and downward reserve: `decide` with the fields of `ReserveSettings`.
+
+    Args:
+        model: A fitted `Forecaster`, a `Forecast`, or some of their series.
+        **options: Fields of `ReserveSettings`.
+
+    Returns:
+        The advice and tables of each series.
+
+    Example:
+        >>> decide_reserve(model, reliability=0.99).advice
+    """
     return decide(model, ReserveSettings(**options))
 
 
 @_options_of(BidSettings)
 def decide_bid(model: Subject, **options: Any) -> Decision:
-    """What to buy for each market period: `decide` with the fields of `BidSettings`."""
+    """What to buy for each market period: `decide` with the fields of `BidSettings`.
+
+    Args:
+        model: A fitted `Forecaster`, a `Forecast`, or some of their series.
+        **options: Fields of `BidSettings`.
+
+    Returns:
+        The advice and tables of each series.
+
+    Example:
+        >>> decide_bid(model, ratio=3).advice
+    """
     return decide(model, BidSettings(**options))
 
 
 @_options_of(PeakSettings)
 def decide_peak(model: Subject, **options: Any) -> Decision:
-    """The chance of passing a limit: `decide` with the fields of `PeakSettings`."""
+    """The chance of passing a limit: `decide` with the fields of `PeakSettings`.
+
+    Args:
+        model: A fitted `Forecaster`, a `Forecast`, or some of their series.
+        **options: Fields of `PeakSettings`.
+
+    Returns:
+        The advice and tables of each series.
+
+    Example:
+        >>> decide_peak(model, upper=12).advice
+    """
     return decide(model, PeakSettings(**options))
 
 
 @_options_of(StorageSettings)
 def decide_storage(model: Subject, **options: Any) -> Decision:
-    """How to run a battery or a tank: `decide` with the fields of `StorageSettings`."""
+    """How to run a battery or a tank: `decide` with the fields of `StorageSettings`.
+
+    Args:
+        model: A fitted `Forecaster`, a `Forecast`, or some of their series.
+        **options: Fields of `StorageSettings`.
+
+    Returns:
+        The advice and tables of each series.
+
+    Example:
+        >>> decide_storage(model, capacity=8, level=4, power=2, prices="40,07:00-23:00=90")
+    """
     return decide(model, StorageSettings(**options))
 
 

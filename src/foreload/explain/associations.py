@@ -28,9 +28,15 @@ HOUR = Step(60)
 def peak_rules(model: Subject) -> pd.DataFrame:
     """Conditions that bring the tenth of days with the highest peaks.
 
+    Args:
+        model: A fitted `Forecaster` of one series, or one series of it.
+
     Returns:
         A row for each rule, the most certain first: its `conditions`, and on the later half of
         the days its `days`, `support`, `confidence`, `lift` and `p_value`.
+
+    Example:
+        >>> peak_rules(model).head()
     """
     history = history_of(model)
     history.require_days(LEAST_DAYS)
@@ -43,6 +49,15 @@ def error_rules(model: Subject) -> pd.DataFrame:
     """As `peak_rules`, for the tenth of days with the largest out-of-sample errors.
 
     Those are the model's own if it has 300 days of them, else day-ahead ones at fast effort.
+
+    Args:
+        model: A fitted `Forecaster` of one series, or one series of it.
+
+    Returns:
+        A row for each rule, with the columns of `peak_rules`.
+
+    Example:
+        >>> error_rules(model).head()
     """
     history = history_of(model)
     history.require_days(LEAST_DAYS + LEARNING_DAYS)

@@ -15,7 +15,17 @@ LEAST_COVERED = 0.5
 
 @one_thread()
 def day_types(model: Subject) -> DayTypes:
-    """The mined types, with their `calendar()`, their `shapes()` and `similar_days(day)`."""
+    """The mined types, with their `calendar()`, their `shapes()` and `similar_days(day)`.
+
+    Args:
+        model: A fitted `Forecaster` of one series, or one series of it.
+
+    Returns:
+        The type of each complete day of the history.
+
+    Example:
+        >>> day_types(model).calendar().tail()
+    """
     return DayTypes.mine(history_of(model).batch)
 
 
@@ -30,6 +40,9 @@ def similar_days(model: Subject, count: int = 3, types: DayTypes | None = None) 
 
     Returns:
         Each past day's `date`, `type`, `mean` and `peak` hourly reading, and RMS `distance`.
+
+    Example:
+        >>> similar_days(model, count=2)
     """
     history = history_of(model)
     forecast, types = history.model.latest, types or day_types(history)

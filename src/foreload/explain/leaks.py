@@ -79,7 +79,18 @@ class Leaks(Displayed):
 
 
 def is_water(series: LoadSeries) -> bool:
-    """Whether a series is a flow of water, by its unit if it has one and else by its name."""
+    """Whether a series is a flow of water, by its unit if it has one and else by its name.
+
+    Args:
+        series: One of those that `foreload.read` gives.
+
+    Returns:
+        False for gas and heat, though they are measured in volumes too.
+
+    Example:
+        >>> [is_water(series) for series in foreload.read(readings, unit="MW")]
+        [False]
+    """
     name = series.name.casefold()
     with suppress(InputError):
         volume = parse_unit(series.unit or "").amount_name in _VOLUMES
@@ -98,6 +109,9 @@ def find_leaks(
             models need not be fitted, and are held one at a time.
         days: How far back leaks are listed.
         now: No later reading is used. Default: the latest issue time.
+
+    Returns:
+        The leaks `found`, the smallest that each district would show, and the series `skipped`.
 
     Example:
         >>> find_leaks(model, days=90).found

@@ -15,10 +15,16 @@ USUAL_DAYS = 28
 def forecast_parts(model: Subject) -> pd.DataFrame:
     """The latest forecast as parts that add up to it.
 
+    Args:
+        model: A fitted `Forecaster` of one series, or one series of it.
+
     Returns:
         `time`; `usual`, the load at that time of day over the last four weeks; what `calendar`,
         `weather`, the `recent` readings and `events` add to it; and their sum, `mean`. Events are
         the user's own and, by their chance, one under way, a shut site or a habit.
+
+    Example:
+        >>> forecast_parts(model)[["time", "weather", "mean"]]
     """
     history = history_of(model, USUAL_DAYS)
     forecast, clock = history.model.latest, history.clock

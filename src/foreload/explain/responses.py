@@ -32,10 +32,16 @@ CREDIBLE = 0.5
 def driver_responses(model: Subject) -> pd.DataFrame:
     """How the load responds to each driver in use. A method without a baseline has one fitted.
 
+    Args:
+        model: A fitted `Forecaster` of one series, or one series of it.
+
     Returns:
         For each `driver` and `value`, the `effect` in the load's unit against the driver's median,
         and its `credibility`. A text driver has a row for each `label`, against its commonest.
         Drivers that move together share one curve, under the name of the strongest.
+
+    Example:
+        >>> driver_responses(model).query("driver == 'temperature'")
     """
     history = history_of(model)
     fitted, frames = history.baseline.model, []

@@ -45,6 +45,9 @@ def unusual_periods(model: Subject, *, days: int = MOST_DAYS, now: Time = None) 
     Returns:
         `start`, `end`, the mean `actual` and `expected` load, the `excess`, its sum as an `amount`
         in `amount_unit`, the `score` in standard deviations, and whether it is `ongoing`.
+
+    Example:
+        >>> unusual_periods(model, days=30)
     """
     history = history_of(model, days + RUN_IN_DAYS, now)
     history.require_days(LEAST_DAYS)

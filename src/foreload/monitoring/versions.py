@@ -18,9 +18,15 @@ _COLUMNS = ["series", "version", "fitted", "status", "error", "previous_error", 
 def list_versions(models: Iterable[SeriesModel] | SeriesModel) -> pd.DataFrame:
     """The fits of a forecaster's series, the latest first.
 
+    Args:
+        models: A fitted `Forecaster`, or some of its series.
+
     Returns:
         A row for each. `error` and `previous_error` are its mean absolute error and that of the
         version before, on the days of its trial if that is over, else on the week before the fit.
+
+    Example:
+        >>> list_versions(model)[["version", "fitted", "status"]]
     """
     rows = []
     for model in [models] if isinstance(models, SeriesModel) else models:
@@ -42,6 +48,11 @@ def restore_version(model: SeriesModel, number: int) -> None:
     Args:
         model: One series of a forecaster, such as `model["load"]`.
         number: A `version` that `list_versions` shows as restorable.
+
+    Example:
+        >>> versions = list_versions(model)
+        >>> for number in versions.query("restorable")["version"].head(1):
+        ...     restore_version(model["load"], number)
     """
     versions = versions_of(model)
     if versions.history and number == versions.serving:

@@ -59,7 +59,7 @@ class SeriesStatus:
 class Run:
     """What the report of a forecast or a backtest shows."""
 
-    standings: list[SeriesStatus]  # Of every series; those that most need attention come first.
+    statuses: list[SeriesStatus]  # Of every series; those that most need attention come first.
     digests: list[Digest]  # Of the first few of them.
     assumptions: Sequence[str]  # The lines that hold for every series.
     notes: Sequence[str]  # On how the data was read.
@@ -68,7 +68,7 @@ class Run:
     @property
     def doubts(self) -> list[str]:
         """Why some series' forecasts cannot be relied on."""
-        return by_series({status.series: status.doubts for status in self.standings})
+        return by_series({status.series: status.doubts for status in self.statuses})
 
 
 def ranked(statuses: Sequence[SeriesStatus]) -> list[SeriesStatus]:

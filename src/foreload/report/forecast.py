@@ -55,23 +55,23 @@ def forecast_page(run: Run, model_of: Callable[[str], SeriesModel], origin: str 
         for digest in digests[:MAX_DETAILED]
     ]
     return page(
-        f"{len(run.standings) + len(failures):,} series",
+        f"{len(run.statuses) + len(failures):,} series",
         blocks.aside("What this run assumed", shared),
         blocks.failures(failures),
         blocks.section(
             "All series, those that need attention first",
-            blocks.table(fleet.overview(run.standings), fleet.FORMATS),
+            blocks.table(fleet.overview(run.statuses), fleet.FORMATS),
             blocks.remark(
                 "The error is the average miss of past forecasts, as a share of the mean load "
                 "(of its range, for a load that goes both ways), and as a change from that of "
-                f"seasonal naive. {blocks.detail_hint(len(run.standings))}"
+                f"seasonal naive. {blocks.detail_hint(len(run.statuses))}"
             ),
         ),
         *details,
         reading,
         kind=kind,
         origin=origin,
-        summary=fleet.fleet_sentence(run.standings, len(failures)),
+        summary=fleet.fleet_sentence(run.statuses, len(failures)),
         doubts=run.doubts,
     )
 

@@ -8,6 +8,7 @@ from loads import fitted, hidden, hourly, quantiles, width
 import foreload
 from foreload import Event
 from foreload.data.cleaning import find_repairs, standing
+from foreload.data.examples import simulate_feeder
 
 DAY = pd.Timedelta(days=1)
 CALM = hourly(80)
@@ -237,3 +238,10 @@ def test_a_portfolio_is_forecast_for_each_customer():
         fitted(frame, per="clients")
     with pytest.raises(foreload.InputError, match="counts from 0"):
         fitted(frame.assign(customers=-customers), per="customers")
+
+
+def test_a_small_return_is_found_because_one_is_expected():
+    frame = simulate_feeder(days=400).frame
+    start = int(np.flatnonzero(frame["time"].dt.strftime("%Y-%m-%d") == "2024-01-16")[0])
+    found = verdicts(changed(frame, start, 72, offset=-1.5))
+    assert [each.kind for each in found if each.start >= start] in (["step", "return"], ["event"])

@@ -46,6 +46,9 @@ class Forecast(Displayed):
     def __iter__(self) -> Iterator[SeriesForecast]:
         return iter(self.series)
 
+    def __contains__(self, name: object) -> bool:
+        return any(forecast.name == name for forecast in self.series)
+
     def __getitem__(self, name: str | None) -> SeriesForecast:
         """The named series; `None` stands for the only one."""
         return named({forecast.name: forecast for forecast in self.series}, name)
