@@ -59,6 +59,8 @@ nav:
       - guides/decisions.md
   - Operate:
       - guides/fleets.md
+      - guides/deliveries.md
+      - guides/stores.md
       - guides/monitoring.md
       - guides/production.md
   - Tables:
@@ -93,3 +95,4 @@ nav:
       - benchmarks/monitoring.md
       - benchmarks/reading.md
       - benchmarks/serving.md
+      - benchmarks/store.md

@@ -59,6 +59,12 @@ def size(address) -> int:
         )
 
 
+def blocks(address) -> dict[tuple, int]:
+    query = "SELECT series, part, key, length(content) FROM foreload_blocks"
+    with connection.transaction(address) as db:
+        return {tuple(row[:3]): row[3] for row in db.execute(sa.text(query))}
+
+
 def used(process: psutil.Process, address) -> np.ndarray:
     """CPU seconds and bytes written so far. Of PostgreSQL, the bytes are those of its log."""
     family = [process, *process.children(recursive=True)]
@@ -126,7 +132,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--meters", type=int, nargs="+", default=[20, 2000])
-    parser.add_argument("--days", type=int, default=7, help="daily updates to measure")
+    parser.add_argument("--days", type=int, default=14, help="daily updates to measure")
     parser.add_argument("--postgres", help="the URL of an empty database; default: SQLite")
     given = parser.parse_args()
     rows = meters(given.data, given.days)
@@ -138,16 +144,17 @@ def main() -> None:
         model.save(folder / "model.foreload")
         print(f"File: {(folder / 'model.foreload').stat().st_size / FITTED / 1e6:.2f} MB a meter")
         print(f"Store: {size(address) / FITTED / 1e6:.2f} MB a meter")
+        days = {}
         for day in range(1, given.days + 1):
-            now, before = END + day * DAY, used(own, address)
+            now, old, before = END + day * DAY, blocks(address), used(own, address)
             new = known_at(rows, now, now - DAY)
             run_update(address, new, folder / "out", now=now, report=False, jobs=1)
             seconds, written = used(own, address) - before
-            print(
-                f"Update {day}: {seconds / FITTED:.2f} CPU s and {written / FITTED / 1e6:.2f} MB "
-                f"written a meter, {written / size(address):.2f} of the store's "
-                f"{size(address) / FITTED / 1e6:.2f} MB a meter"
-            )
+            fresh = sum(length for key, length in blocks(address).items() if key not in old)
+            days[day] = np.array([seconds, size(address) / 1e6, fresh / 1e6, written / 1e6])
+        columns = ["CPU s", "store, MB", "new records, MB", "written, MB"]
+        each = pd.DataFrame(days, columns).T / FITTED
+        print("Daily updates, for each meter:", each.describe().round(3).iloc[[1, 3, 7]], sep="\n")
         table = {}
         for count in given.meters:
             address = locate(f"{given.postgres or folder / f'{count}.db'}#copies")

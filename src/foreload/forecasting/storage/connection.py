@@ -16,6 +16,11 @@ from foreload.forecasting.storage.address import StoreAddress
 
 CONNECT_SECONDS = 10
 _MIGRATION_LOCK = 0x666F72656C6F6164  # Any number that other programs are unlikely to lock.
+_SQLITE_SETTINGS = (
+    "page_size=1024",  # A write touches a few rows in each of many pages, and logs each page whole.
+    *("journal_mode=WAL", "wal_autocheckpoint=4000", "synchronous=FULL"),
+    *("foreign_keys=ON", "secure_delete=FAST"),
+)
 
 
 @contextmanager
@@ -72,12 +77,7 @@ def _engine(store: str, process: int) -> sa.Engine:
 
 def _set_up_sqlite(connection: Any, _: object) -> None:
     connection.isolation_level = None  # Transactions are begun here, not by the driver.
-    for setting in (
-        "journal_mode=WAL",
-        "synchronous=FULL",
-        "foreign_keys=ON",
-        "secure_delete=FAST",
-    ):
+    for setting in _SQLITE_SETTINGS:
         connection.execute(f"PRAGMA {setting}")
 
 
