@@ -19,6 +19,7 @@ import foreload
 from foreload import progress
 from foreload.errors import ForeloadError, WriteError
 from foreload.forecasting.fleet import intake
+from foreload.forecasting.storage.address import locate
 from foreload.jobs.forecasting import run_forecast, run_update
 from foreload.workers import Workers
 
@@ -304,3 +305,39 @@ def test_a_meter_too_short_for_its_first_fit_is_forecast_once_it_has_grown(cli):
     cli("update", "out", "new.csv", "--out", "out", "--now", "2025-06-02", "--no-report")
     assert set(pd.read_csv("out/forecast.csv")["series"]) == {"a", "b"}
     assert foreload.load("out/model.foreload")["b"].series.grid.start.day == 28
+
+
+def test_an_interrupted_update_of_a_store_resumes_and_stores_its_rows_once(tmp_path):
+    fleet, store = meters("abc", 10, end=str(pd.Timestamp.now().date())), locate(tmp_path / "s#a")
+    forecast(fleet[fleet["time"] < fleet["time"].max()], tmp_path, store=store)
+    new = fleet.groupby("series").tail(1)
+    update = partial(run_update, store, new, tmp_path, report=False, jobs=1)
+    interrupted(update)
+    assert update().resumed == 2
+    model = foreload.load(store)
+    assert model.deliveries()["added"].tolist()[1:] == [3]
+    assert model.issued().groupby("series")["issued"].nunique().tolist() == [2, 2, 2]
+
+
+@pytest.mark.slow
+def test_workers_write_to_a_store_and_with_postgresql_to_no_folder(tmp_path, cluster, postgres_url):
+    fleet, seen = meters("abcd", 20), set()
+    old, new = before(fleet, EVE), before(fleet, DAY)[fleet["time"] >= EVE]
+    runs = {
+        "file": (None, {"jobs": 1}),
+        "sqlite": (locate(tmp_path / "ops.db#city"), {"jobs": 2}),
+        "postgres": (locate(f"{postgres_url}#dask"), {"scheduler": cluster[0]}),
+    }
+
+    def watch(*_):
+        for folder in (tmp_path / "postgres").glob(".*.unfinished"):
+            seen.update(path.parent.name for path in folder.rglob("*") if path.is_file())
+
+    for name, (store, how) in runs.items():
+        out = tmp_path / name
+        with progress.listening(watch):
+            forecast(old, out, store=store, overwrite=True, **how)
+            run_update(store or out / "model.foreload", new, out, now=DAY, report=False, **how)
+        assert written(out)["forecast.csv"] == written(tmp_path / "file")["forecast.csv"]
+        assert foreload.load(store or out).issued()["issued"].nunique() == 2
+    assert seen == {"outputs"}  # Which the command itself writes.

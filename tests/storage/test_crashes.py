@@ -1,6 +1,7 @@
 """Kills among rival writers, a restart and a full disk lose nothing that was acknowledged."""
 
 import itertools
+import math
 import multiprocessing
 import os
 import random
@@ -34,7 +35,7 @@ FIRST = FLEET["time"].max() + pd.Timedelta(hours=1)
 
 
 def reading(number):
-    return "ab"[number % 2], FIRST + pd.Timedelta(hours=number // 2), 45 + number * 37 % 101 / 10
+    return "ab"[number % 2], FIRST + pd.Timedelta(hours=number // 2), 50 + math.sin(number)
 
 
 def post(place, *numbers):

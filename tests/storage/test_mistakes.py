@@ -113,6 +113,7 @@ def test_error_codes_replace_nothing(place, update):
         ({"north": 1.0, "south": 2.0, "east": 3.0}, {"north": 1, "south": 2, "east": 3}),
         ({"north": 1.0, "south 2": 2.0}, {"north": 1, "south 2": 2}),
         ({"North": 1.0, "SOUTH": 2.0}, {"north": 1, "south": 2}),
+        ({"north": 1.0, "North": 3.0}, {"north": 1, "North": 3}),
         ({"east": 3.0}, {"east": 3}),
     ],
 )
@@ -163,7 +164,8 @@ def flip_a_bit(place):
 
 
 def test_a_damaged_series_is_named_and_the_others_go_on(cli, place, update):
-    fitted(meters("abc", 14)).save(place)
+    fitted(meters("abc", 14), now="2025-06-01").save(place)
+    cli("copy", place, "backup.foreload")
     flip_a_bit(place)
     for _ in range(2):
         assert "Failed: b: " in update(status=4).stderr
@@ -173,6 +175,11 @@ def test_a_damaged_series_is_named_and_the_others_go_on(cli, place, update):
     words = "--now", NOW, "--reliability", 0.9, "--out", "out", "--no-report"
     assert "Not assessed: b" in cli("decide", "reserve", place, *words, status=4).stderr
     assert "#" in place or Path(f"{place}.damaged").exists()
+    assert "holds 'b'" in cli("copy", place, "later.foreload", status=2).stderr
+    assert "would be lost" in cli("copy", "backup.foreload", place, "--only", "a", status=2).stderr
+    cli("copy", "backup.foreload", place, "--only", "b")
+    update()
+    assert set(pd.read_csv("out/forecast.csv")["series"]) == {"a", "b", "c"}
 
 
 def test_replaced_events_are_named_and_come_back_and_one_can_be_added(cli, place, update):

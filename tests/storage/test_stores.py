@@ -183,6 +183,25 @@ def test_no_password_reaches_a_message_or_a_file(cli, postgres_store, monkeypatc
     cli("versions", postgres_store.replace(f":{url.password}", "") + "#a")
 
 
+@pytest.mark.parametrize(
+    "url",
+    [
+        "u:se?cr#et@host/db",
+        "u:s@ecret@host/db",
+        "host/db?password=se@cret",
+        "u@host/db?password=secret",
+    ],
+)
+def test_an_address_shows_no_part_of_a_password(url):
+    assert str(locate(f"postgresql://{url}#a")) in ("postgresql://host/db#a", "postgresql://#a")
+
+
+def test_a_post_with_no_meters_rows_stores_nothing(place):
+    fitted(OLD).save(place)
+    intake = store_rows(locate(place), NEW.head(1).assign(series="Total"), None, {}, "test")
+    assert (intake.delivery, [note.code for note in intake.notes]) == (None, ["rows-without-meter"])
+
+
 def test_a_mistyped_store_is_not_made(cli):
     assert "no store" in cli("monitor", "typo.db#feeder", status=2).stderr
     Path("rows.csv").write_text("time,load\n" * 200)

@@ -42,6 +42,10 @@ def deliveries(
 def copy(
     source: Annotated[Any, model_argument("FROM")],
     target: Annotated[Any, model_argument("TO")],
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Put just this series into TO; may be repeated."),
+    ] = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace a model that holds what FROM lacks.")
     ] = False,
@@ -49,5 +53,5 @@ def copy(
     """Copy a model whole, between files and stores. Others may go on writing to it meanwhile."""
     from foreload.forecasting.storage.copying import copy_model
 
-    copy_model(source, target, overwrite=overwrite)
+    copy_model(source, target, only=only or (), overwrite=overwrite)
     output.written([target])

@@ -193,7 +193,15 @@ def _named_loads(
     if like and not wide:
         return dict(zip(columns, present, strict=False))
     stored = [s.name.rpartition("/")[2] if keyed else s.name for s in like]
-    return {column: words.match_column(column, stored) or column for column in columns}
+    # Of `north` and `North`, only one may take a stored name: the other is a meter of its own.
+    called, exact = {}, set(stored).intersection(columns)
+    free = [name for name in dict.fromkeys(stored) if name not in exact]
+    for column in columns:
+        name = None if column in exact else words.match_column(column, free)
+        called[column] = name or column
+        if name:
+            free.remove(name)
+    return called
 
 
 def _keys(

@@ -28,10 +28,8 @@ def read_query(source: Any, query: str | None) -> Table:
         raise InputError(
             "Foreload reads files and databases, not web addresses. Download it first."
         )
-    try:
-        import sqlalchemy
-    except ImportError:
-        raise InputError("Reading a database needs: pip install 'foreload[sql]'") from None
+    import sqlalchemy
+
     if not query:
         raise InputError("A database needs `query`, with a SELECT statement or a table's name.")
     check_only_reads(query)

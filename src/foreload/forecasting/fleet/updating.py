@@ -95,7 +95,8 @@ def take_in(
             text = f"{model.name} is a new series."
             intake.notes.append(Note("new-series", text, series=model.name))
     refused = [e for e in intake.errors.values() if not isinstance(e, DamagedSeriesError)]
-    if not intake.infos or (refused and not intake.delivery and not any(intake.stored.values())):
+    is_idle = not intake.delivery and not any(intake.stored.values())
+    if intake.errors and (not intake.infos or (refused and is_idle)):
         raise next(iter(refused or intake.errors.values()))
     if change_settings:
         change_settings(intake, delivery)

@@ -38,7 +38,8 @@ class StoreAddress:
 
     def __repr__(self) -> str:
         scheme, _, rest = self.store.partition("://")
-        public = f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}"
+        # A password stands before the last @ or after a ?, and may hold either.
+        public = f"{scheme}://{rest.partition('?')[0][rest.rfind('@') + 1 :]}"
         return (self.store if self.is_sqlite else public) + f"#{self.name}" * bool(self.name)
 
 

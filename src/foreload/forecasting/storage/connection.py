@@ -53,7 +53,10 @@ def _engine(store: str, process: int) -> sa.Engine:
     """One for each process, since a connection must not cross a fork."""
     options: dict[str, Any] = {"max_overflow": -1, "hide_parameters": True}
     if "://" in store:
-        url = sa.make_url(store)
+        try:
+            url = sa.make_url(store)
+        except (ValueError, sa.exc.ArgumentError):  # Their messages quote the URL.
+            raise InputError("Write a store as postgresql://user@host:port/database.") from None
         url = url.set(drivername=f"postgresql+{url.drivername.partition('+')[2] or 'psycopg'}")
         if "@" in f"{url.host}{url.database}":
             raise InputError("The store's URL has a second @. In a password, write it as %40.")

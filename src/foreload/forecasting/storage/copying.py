@@ -1,6 +1,8 @@
 """Copying a model whole, and the check that it replaces nothing that it lacks."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from shutil import copyfile
@@ -11,20 +13,25 @@ import numpy as np
 from foreload.atomic import atomic_path
 from foreload.data.deliveries import READINGS, differ
 from foreload.data.timing.instants import as_micros
-from foreload.errors import ConflictError, InputError
+from foreload.errors import ConflictError, DamagedSeriesError, InputError
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.storage import places
 from foreload.forecasting.storage.address import Location, locate
 from foreload.forecasting.storage.files import KIND
+from foreload.forecasting.storage.saved import SavedModel
+from foreload.store import Document
 from foreload.wording import quoted
 
 
-def copy_model(source: Any, target: Any, *, overwrite: bool = False) -> None:
+def copy_model(
+    source: Any, target: Any, *, only: Sequence[str] = (), overwrite: bool = False
+) -> None:
     """Copy a model between files and stores, as it is at one moment. Others may go on writing.
 
     Args:
         source: A `.foreload` file, or STORE#NAME.
         target: The same. A SQLite store is made if it is missing.
+        only: Put just these series into the model at `target`, as to restore a damaged one.
         overwrite: Replace a model that holds readings or issued forecasts that the source lacks.
 
     Example:
@@ -34,8 +41,10 @@ def copy_model(source: Any, target: Any, *, overwrite: bool = False) -> None:
     if places.kind_of(source) != KIND:
         return _copy_table_model(source, target, overwrite)
     with places.open_model(source, None) as saved:
+        if only:
+            return _copy_series(saved, saved.chosen(only), target, overwrite)
         check = partial(refuse_loss, target, saved.names, saved.durable)
-        documents = ((name, saved.document(name)) for name in saved.names)
+        documents = ((name, _sound(saved, name)) for name in saved.names)
         return places.replace_model(target, saved.header, documents, None if overwrite else check)
 
 
@@ -53,13 +62,16 @@ def refuse_loss(
     with places.open_model(target, None) as saved:
         for name in saved.names:
             if name not in own or _lacks(model_of(name), saved.durable(name)):
-                raise ConflictError(
-                    f"{target} holds readings or issued forecasts of {quoted(name)} that would be "
-                    "lost. Load it again and update that, choose another place, or replace it with "
-                    "`overwrite`.",
-                    {"overwrite": True},
-                    series=name,
-                )
+                raise _loss(target, name)
+
+
+def _loss(target: Location, name: str) -> ConflictError:
+    return ConflictError(
+        f"{target} holds readings or issued forecasts of {quoted(name)} that would be lost. "
+        "Load it again and update that, choose another place, or replace it with `overwrite`.",
+        {"overwrite": True},
+        series=name,
+    )
 
 
 def _lacks(model: SeriesModel, other: SeriesModel) -> bool:
@@ -80,6 +92,28 @@ def _lacks(model: SeriesModel, other: SeriesModel) -> bool:
     issues = np.setdiff1d(other.issued.issued, model.issued.issued)
     dropped_before = model.issued.issued[:1] if model.settings.keep_issued else issues[:1]
     return bool((issues >= dropped_before.min(initial=issues.max(initial=0))).any())
+
+
+def _sound(saved: SavedModel, name: str) -> Document:
+    """A file keeps an empty record in place of a damaged one, which must not pass for a backup."""
+    document = saved.document(name)
+    with saved.whole(name):
+        return document | {"series": document["series"]}
+
+
+def _copy_series(saved: SavedModel, names: list[str], target: Location, overwrite: bool) -> None:
+    with places.editing(target) as edit:
+        for name in set(names).intersection(edit.saved.names) if not overwrite else ():
+            with suppress(DamagedSeriesError):
+                if _lacks(saved.durable(name), edit.saved.durable(name)):
+                    raise _loss(target, name)
+        last = saved.header.deliveries  # No later delivery may take a number that is in their logs.
+        edit.storage.change_header(lambda old: replace(old, deliveries=max(old.deliveries, last)))
+        for name in names:
+            model = saved.read(name)
+            edit.storage.remove(name)
+            edit.storage.write(model)
+        edit.commit()
 
 
 def _copy_table_model(source: Location, target: Location, overwrite: bool) -> None:

@@ -86,8 +86,8 @@ class SavedModel(ABC):
             if isinstance(error, WriteError) or name not in self.names:
                 raise
             raise DamagedSeriesError(
-                f"{self.location} is damaged where it holds {quoted(name)}. Restore a backup, or "
-                "fit the model again.",
+                f"{self.location} is damaged where it holds {quoted(name)}. Copy that series "
+                "from a backup, or fit the model again.",
                 series=name,
             ) from error
 
