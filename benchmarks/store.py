@@ -24,9 +24,11 @@ import psutil
 import sqlalchemy as sa
 
 import foreload
+from foreload import store
 from foreload.forecasting.model.persistence import to_document
 from foreload.forecasting.storage import connection, places
 from foreload.forecasting.storage.address import locate
+from foreload.forecasting.storage.blocks import split
 from foreload.jobs.forecasting import run_update
 
 FITTED, HISTORY_DAYS, REQUESTS = 20, 425, 40
@@ -128,11 +130,25 @@ def requests(address, count: int, now: pd.Timestamp) -> dict[str, float]:
         return found | {"server, MB": server.memory_info().rss / 1e6}
 
 
+def issued_bytes(folder: Path) -> str:
+    """A year of hourly issues of 48 hours of 15-minute data, from the size of two days of them."""
+    rows = foreload.simulate_feeder(days=60).frame.set_index("time")[["load"]]
+    rows = rows.resample("15min").interpolate().dropna().reset_index()
+    model = foreload.Forecaster(effort="fast", every="1h").fit(rows[: -48 * 4])
+    for hour in range(47, 0, -1):
+        model.update(rows[-(hour + 1) * 4 : -hour * 4])
+    document = to_document(model[None])["issued"]
+    store.write(folder / "issued", "work", [("", document)])
+    packed = sum(len(block.packed()) for block in split(document)[1].values())
+    in_file, in_store = np.array([(folder / "issued").stat().st_size, packed]) * 365 / 2 / 1e6
+    return f"A year of hourly issues: {in_file:.0f} MB in a file, {in_store:.0f} MB in a store"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--meters", type=int, nargs="+", default=[20, 2000])
-    parser.add_argument("--days", type=int, default=14, help="daily updates to measure")
+    parser.add_argument("--days", type=int, default=35, help="daily updates to measure")
     parser.add_argument("--postgres", help="the URL of an empty database; default: SQLite")
     given = parser.parse_args()
     rows = meters(given.data, given.days)
@@ -155,6 +171,7 @@ def main() -> None:
         columns = ["CPU s", "store, MB", "new records, MB", "written, MB"]
         each = pd.DataFrame(days, columns).T / FITTED
         print("Daily updates, for each meter:", each.describe().round(3).iloc[[1, 3, 7]], sep="\n")
+        print(issued_bytes(folder))
         table = {}
         for count in given.meters:
             address = locate(f"{given.postgres or folder / f'{count}.db'}#copies")
