@@ -5,6 +5,7 @@ import subprocess
 import sys
 from dataclasses import fields
 
+import numpy as np
 import pandas as pd
 import pytest
 from fleets import meters
@@ -109,3 +110,11 @@ def test_what_is_indexed_by_series_says_which_it_has():
     replayed = foreload.backtest(fleet, model, start="2025-06-01")
     for result in (model.fit(fleet), model.predict(), replayed):
         assert "a" in result and "c" not in result
+
+
+@pytest.mark.parametrize(
+    "options", [{"seed": None}, {"min": "3"}, {"horizon": np.timedelta64(36, "h")}], ids=str
+)
+def test_an_option_of_the_wrong_type_is_refused_by_name(options):
+    with pytest.raises(foreload.InputError, match=f"`{next(iter(options))}`"):
+        foreload.Forecaster(**options)

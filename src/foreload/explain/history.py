@@ -8,7 +8,7 @@ import pandas as pd
 
 from foreload.arrays import Floats, Ints
 from foreload.data.grid import MINUTES_PER_DAY
-from foreload.errors import UnsuitableError
+from foreload.errors import InputError, UnsuitableError
 from foreload.forecasting.asof.data import AsOfData
 from foreload.forecasting.baseline.fit import fit_baseline
 from foreload.forecasting.baseline.model import BaselineComponents, BaselineModel
@@ -119,6 +119,8 @@ def history_of(subject: Subject, days: int = MOST_DAYS, now: Time = None) -> His
     """The history of one series' model, or of a forecaster's only series."""
     if isinstance(subject, History):
         return subject
+    if not isinstance(subject, Forecaster | SeriesModel):
+        raise InputError(f"Give the fitted Forecaster, not a {type(subject).__name__}.")
     return History(subject[None] if isinstance(subject, Forecaster) else subject, days, now)
 
 

@@ -30,7 +30,7 @@ def forecast_parts(model: Subject) -> pd.DataFrame:
     forecast, clock = history.model.latest, history.clock
     if forecast is None:
         raise UnsuitableError("no forecast has been issued", code="no-forecast")
-    if history.own_baseline is None or history.model.method_name != "short-range":
+    if history.own_baseline is None or not history.model.learned().experts:
         reason = "chooses among the load's few levels"
         if history.model.schedule.is_long:
             reason = "is drawn from the weather of many years"

@@ -54,6 +54,8 @@ def restore_version(model: SeriesModel, number: int) -> None:
         >>> for number in versions.query("restorable")["version"].head(1):
         ...     restore_version(model["load"], number)
     """
+    if not isinstance(model, SeriesModel):
+        raise InputError('Versions belong to one series: give it as model["name"].')
     versions = versions_of(model)
     if versions.history and number == versions.serving:
         return

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from math import inf, isnan
+from numbers import Integral, Real
 from typing import Any, Literal
 
 from foreload.errors import InputError, LimitError
@@ -121,8 +122,13 @@ class Settings:
                 object.__setattr__(self, name, _listed(value, str, name))
         object.__setattr__(self, "quantiles", checked_levels(self.quantiles))
         for name in ("horizon", "every", "latency", "keep_issued"):
-            if isinstance(value := getattr(self, name), timedelta):
+            value = getattr(self, name)
+            if isinstance(value, timedelta):
                 object.__setattr__(self, name, duration_text(value, name))
+            elif not isinstance(value, str | int | None):
+                raise InputError(
+                    f"`{name}` takes text, such as 36h, or a Timedelta; not {value!r}."
+                )
         object.__setattr__(self, "events", _distinct(self.events, Event, "events"))
         object.__setattr__(self, "hierarchy", _distinct(self.hierarchy, Link, "hierarchy"))
         object.__setattr__(self, "location", places_of(self.location))
@@ -134,8 +140,11 @@ class Settings:
         self._check_schedule()
         if self.effort not in ("fast", "standard", "thorough"):
             raise InputError(f"`effort` {self.effort!r} is not fast, standard or thorough.")
-        if any(bound is not None and isnan(bound) for bound in (self.min, self.max)):
-            raise InputError("`min` and `max` take numbers, not NaN.")
+        for bound in (self.min, self.max):
+            if bound is not None and (not isinstance(bound, Real) or isnan(bound)):
+                raise InputError(f"`min` and `max` take numbers, not {bound!r}.")
+        if not isinstance(self.seed, Integral):
+            raise InputError(f"`seed` takes a whole number, not {self.seed!r}.")
         if self.min is not None and self.max is not None and not self.min < self.max:
             raise InputError(f"`min` {self.min:g} must lie below `max` {self.max:g}.")
 

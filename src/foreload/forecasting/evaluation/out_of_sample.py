@@ -19,7 +19,7 @@ from foreload.forecasting.model.series_model import SeriesModel
 
 # For a method that keeps no past forecasts: the days to replay, and how many issues among them.
 # More issues give steadier scores, and each costs a fit.
-REPLAYS = {"long-range": (365, 4), "coarse": (1096, 12), "discrete": (42, 42)}
+SHORT_REPLAYS, LONG_REPLAYS, COARSE_REPLAYS = (42, 42), (365, 4), (1096, 12)
 _BAND = {"q0.1": 0.1, "q0.5": 0.5, "q0.9": 0.9}
 
 
@@ -75,9 +75,9 @@ def _replayed(model: SeriesModel) -> pd.DataFrame:
     """A few past issues forecast as if live, for a method that keeps no past forecasts."""
     latest, step = model.latest_issue(), model.series.grid.step
     read = np.flatnonzero(~np.isnan(model.series.measured[: int(latest.cutoff[0])]))
-    days, count = REPLAYS[model.method_name]
+    days, count = LONG_REPLAYS if model.schedule.is_long else SHORT_REPLAYS
     if step.minutes > MINUTES_PER_DAY:
-        days, count = REPLAYS["coarse"]
+        days, count = COARSE_REPLAYS
     back = min(days * MINUTES_PER_DAY // step.minutes, len(read) // 2)
     past = model.schedule.training_issues(int(read[-back]), model.schedule.arrival(int(read[-1])))
     chosen = np.unique(np.arange(count) * len(past) // count)[: len(past)]
