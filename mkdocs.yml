@@ -50,6 +50,7 @@ nav:
   - Data:
       - guides/reading.md
       - guides/cleaning.md
+      - guides/weather.md
   - Forecast:
       - guides/forecasting.md
       - guides/experts.md

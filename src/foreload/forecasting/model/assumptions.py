@@ -91,7 +91,9 @@ def _driver_notes(model: SeriesModel, replayed: bool) -> Iterator[Note]:
 
 def _weather_remedy(drivers: list[str], replayed: bool) -> str:
     if not drivers:
-        return "give `weather`, or `location` and `weather_from`, or add a column of temperature."
+        return (
+            "give `weather` or `location` with `weather_from`, or add a column such as temperature."
+        )
     if not replayed:
         return "add rows with its values after the last reading, or give `weather`."
     names = shlex.quote(",".join(drivers)) if len(drivers) <= 4 else "with the drivers' names"
