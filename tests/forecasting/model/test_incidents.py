@@ -245,3 +245,10 @@ def test_a_small_return_is_found_because_one_is_expected():
     start = int(np.flatnonzero(frame["time"].dt.strftime("%Y-%m-%d") == "2024-01-16")[0])
     found = verdicts(changed(frame, start, 72, offset=-1.5))
     assert [each.kind for each in found if each.start >= start] in (["step", "return"], ["event"])
+
+
+def test_weather_sent_again_in_another_unit_is_learned_afresh():
+    model = fitted(hidden(CALM[:-24], 24))
+    revised = hidden(CALM.assign(temperature=CALM["temperature"] * 1.8 + 32), 24)
+    updated, anew = model.update(revised).to_frame(), fitted(revised).predict().to_frame()
+    np.testing.assert_allclose(quantiles(updated), quantiles(anew), rtol=1e-6)

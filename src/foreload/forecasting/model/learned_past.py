@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from foreload.arrays import Floats, Ints
 from foreload.data.repairs import Change
@@ -13,6 +14,9 @@ from foreload.forecasting.asof.judged import LATE_DAYS, JudgedSeries
 MATERIAL_DAYS, MOST_OF_A_DAY = 0.5, 0.3
 # So are readings that appear or vanish on this many days, as when a long gap is filled.
 FILLED_DAYS = 14
+# So is a driver whose means over spans of so many days have moved, on average, by this share of its
+# standard deviation: it was sent again in another unit, or from another source.
+DRIVER_DAYS, DRIVER_SHIFT = 28, 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +29,7 @@ class LearnedPast:
     means: Floats
     steps: Ints
     change: Change
+    drivers: dict[str, Floats]  # Each one's standard deviation, then its mean in each span.
 
     @classmethod
     def of(cls, judged: JudgedSeries, cutoff: int) -> "LearnedPast":
@@ -34,12 +39,16 @@ class LearnedPast:
         counts, level = (~np.isnan(days)).sum(axis=1), judged.at_level_of(cutoff)
         means = (np.nansum(days, axis=1) / np.maximum(counts, 1)).astype(np.float32)
         steps = np.array([step.start for step in level.steps], np.int64)
-        return cls(cutoff, counts.astype(np.int32), means, steps, level.total_change)
+        span = DRIVER_DAYS * per_day
+        drivers = {name: _summary(values[:cutoff], span) for name, values in judged.drivers.items()}
+        return cls(cutoff, counts.astype(np.int32), means, steps, level.total_change, drivers)
 
     def carried_to(self, now: "LearnedPast", per_day: int) -> Change | None:
         """How the level has moved since, or None if what was learned no longer holds."""
         settled = self.cutoff - LATE_DAYS * per_day
         if not np.array_equal(self.steps[self.steps < settled], now.steps[now.steps < settled]):
+            return None
+        if any(_has_moved(old, now.drivers.get(name, old)) for name, old in self.drivers.items()):
             return None
         days = min(len(self.counts), len(now.counts))
         counts, means = now.counts[:days], now.means[:days]
@@ -52,3 +61,15 @@ class LearnedPast:
         if revised.sum() >= MATERIAL_DAYS:
             return None
         return Change() if now.change == self.change else self.change.inverse.then(now.change)
+
+
+def _summary(values: Floats, span: int) -> Floats:
+    spans = values[: len(values) // span * span].reshape(-1, span)
+    with np.errstate(invalid="ignore"):
+        means = np.nansum(spans, axis=1) / (~np.isnan(spans)).sum(axis=1)
+    return np.r_[pd.Series(values).std(), means].astype(np.float32)
+
+
+def _has_moved(old: Floats, new: Floats) -> bool:
+    count = min(len(old), len(new))
+    return bool(pd.Series(np.abs(new[1:count] - old[1:count])).mean() > DRIVER_SHIFT * old[0])
