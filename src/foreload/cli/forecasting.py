@@ -138,7 +138,15 @@ def update(
     model: ModelFile,
     out: OutFolder,
     layout: Annotated[
-        ReadOptions, "time", "date_order", "decimal", "sheet", "query", "encoding", "weather_query"
+        ReadOptions,
+        "time",
+        "date_order",
+        "decimal",
+        "sheet",
+        "query",
+        "encoding",
+        "weather_query",
+        "weather_options",
     ],
     sources: Annotated[
         list[str] | None,
