@@ -2,6 +2,7 @@
 
 import builtins
 import os
+import secrets
 import shutil
 import tempfile
 from dataclasses import dataclass
@@ -26,6 +27,18 @@ def postgres_url():
     if not os.environ.get("FORELOAD_TEST_POSTGRES"):
         pytest.skip("FORELOAD_TEST_POSTGRES does not name a PostgreSQL database")
     return os.environ["FORELOAD_TEST_POSTGRES"]
+
+
+@pytest.fixture
+def postgres_store(postgres_url):
+    """The URL of an empty database."""
+    import sqlalchemy as sa
+
+    url, name = sa.make_url(postgres_url), f"store_{secrets.token_hex(6)}"
+    with sa.create_engine(url, isolation_level="AUTOCOMMIT").connect() as server:
+        server.exec_driver_sql(f"CREATE DATABASE {name}")
+        yield url.set(drivername="postgresql", database=name).render_as_string(hide_password=False)
+        server.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @pytest.fixture
@@ -77,8 +90,8 @@ def weather_service(tmp_path, monkeypatch):
 
     from foreload.weather import clock, open_meteo, registry
 
-    secrets = open_meteo.KEY_VARIABLE, open_meteo.OWN_SERVER_KEY_VARIABLE
-    for variable in (*secrets, registry.URL_VARIABLE):
+    keys = open_meteo.KEY_VARIABLE, open_meteo.OWN_SERVER_KEY_VARIABLE
+    for variable in (*keys, registry.URL_VARIABLE):
         monkeypatch.delenv(variable, raising=False)
     monkeypatch.setenv("FORELOAD_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")

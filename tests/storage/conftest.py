@@ -1,19 +1,6 @@
 """The same tests run on a model file, on SQLite and on PostgreSQL."""
 
-import secrets
-
 import pytest
-import sqlalchemy as sa
-
-
-@pytest.fixture
-def postgres_store(postgres_url):
-    """The URL of an empty database."""
-    url, name = sa.make_url(postgres_url), f"store_{secrets.token_hex(6)}"
-    with sa.create_engine(url, isolation_level="AUTOCOMMIT").connect() as server:
-        server.exec_driver_sql(f"CREATE DATABASE {name}")
-        yield url.set(drivername="postgresql", database=name).render_as_string(hide_password=False)
-        server.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

@@ -27,6 +27,7 @@ COMMANDS = {
     "models": ("forecasting", "List the forecasting experts."),
     "learn": ("tables", "Find the best model for a table with no time axis."),
     "predict": ("tables", "Apply a model from learn to new rows."),
+    "run": ("running", "Keep models running from one file: feeds, decisions and alerts."),
     "serve": ("serving", "Run an HTTP API and a web page over a folder or a store."),
     "example": ("data", "Write a bundled example to a file."),
 }

@@ -7,19 +7,21 @@ from typing import Annotated
 import typer
 
 from foreload.cli import output
+from foreload.cli.running import logged
 from foreload.errors import InputError
 from foreload.forecasting.storage.address import StoreAddress, store_at
 from foreload.server.settings import ServerSettings
 
-_NEEDED = ("cachetools", "fastapi", "prometheus_client", "python_multipart", "uvicorn")
+_NEEDED = ("cachetools", "fastapi", "python_multipart", "uvicorn")
 
 
 def serve(
     folder: Annotated[
         str,
         typer.Argument(
-            metavar="DIR|STORE",
-            help="A folder of NAME/model.foreload or NAME.foreload files, or a store.",
+            metavar="DIR|STORE|CONFIG",
+            help="A folder of NAME/model.foreload or NAME.foreload files, a store, or a .toml "
+            "file of `foreload run`, whose models are then also run.",
         ),
     ],
     settings: ServerSettings,
@@ -27,8 +29,18 @@ def serve(
     """Run an HTTP API and a web page over a folder of models, or a store."""
     if not all(map(find_spec, _NEEDED)):
         raise InputError("The server needs: pip install 'foreload[serve]'")
+    from foreload.running.config import read_config
     from foreload.server.app import run
 
-    store = store_at(folder)
-    root = StoreAddress(store, "") if store else Path(folder)
-    run(root, settings, lambda url: output.result(f"Serving {root} at {url} (Ctrl-C stops)"))
+    if folder.endswith(".toml") and not Path(folder).is_dir():
+        config = read_config(Path(folder))
+        root = config.root
+    else:
+        store, config = store_at(folder), None
+        root = StoreAddress(store, "") if store else Path(folder)
+
+    def announce(url: str) -> None:
+        output.result(f"Serving {root} at {url} (Ctrl-C stops)")
+
+    with logged():
+        run(root, settings, announce, config)

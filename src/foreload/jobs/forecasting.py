@@ -68,7 +68,7 @@ def run_forecast(
     start: Time = None,
     report: bool = True,
     overwrite: bool = False,
-    store: StoreAddress | None = None,
+    store: Location | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> Outcome:
@@ -83,7 +83,9 @@ def run_forecast(
     if check:
         check()
     workers = Workers(jobs, scheduler, quick=forecaster.settings.effort == "fast")
-    direct = store if scheduler and store and not store.is_sqlite else None
+    direct = (
+        store if scheduler and isinstance(store, StoreAddress) and not store.is_sqlite else None
+    )
     with _job(out, "forecast", workers, report, source, direct) as job:
         storage_for = partial(job.storage, forecaster.header, forecaster.regressors)
         intake, reading = read_source(source, weather, forecaster.reading, storage_for, workers)
@@ -158,6 +160,7 @@ def run_update(
     weather: Any = None,
     weather_url: str | None = None,
     now: Time = None,
+    once: bool = False,
     start: Time = None,
     report: bool = True,
     jobs: int | None = None,
@@ -165,7 +168,8 @@ def run_update(
 ) -> Outcome:
     """Take in new rows, write the next forecast and rewrite the model. `now` defaults to the clock.
 
-    The options that are set in `layout` replace the saved ones for this source only.
+    The options that are set in `layout` replace the saved ones for this source only. With `once`,
+    a series that already has its forecast for `now` is not issued again.
     """
     _check(out, [FORECAST, REPAIRS, LEVELS, STATUS, REPORT], source, weather)
     given = {name: value for name, value in vars(layout or ReadOptions()).items() if value}
@@ -190,7 +194,7 @@ def run_update(
         sum_totals(intake)
         add_weather(intake, weather_url, now, start)
         now = now or _resumed_time(intake, job.folder)
-        issue = Issue(now, start, partial(results.of_forecast, report=report))
+        issue = Issue(now, start, partial(results.of_forecast, report=report), once)
         earlier = job.earlier(intake, now, start, edit.version)
         try:
             files = job.files(intake, *run(issue, intake, workers, earlier))
@@ -277,7 +281,7 @@ class _Job:
             files[self.out / REPORT] = forecast_page(self._told, intake.storage.read, self.origin)
         return files
 
-    def write(self, files: Mapping[Path, Content], store: StoreAddress | None = None) -> Outcome:
+    def write(self, files: Mapping[Path, Content], store: Location | None = None) -> Outcome:
         written: list[Location] = [*write_together(files), *filter(None, [store])]
         return Outcome(**vars(self._told), written=written, resumed=self.resumed)
 

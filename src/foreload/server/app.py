@@ -3,7 +3,7 @@
 import os
 import socket
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from pathlib import Path
 
 import uvicorn
@@ -16,6 +16,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from foreload import __version__
 from foreload.errors import InputError
 from foreload.forecasting.storage.address import Location
+from foreload.running.config import Config
+from foreload.running.loop import running
+from foreload.running.metrics import RunMetrics
 from foreload.server import metrics, uploads, workers
 from foreload.server.answers import Status
 from foreload.server.folder import ModelFolder, ModelStore
@@ -40,8 +43,11 @@ QUICK_THREADS = 32  # For requests that wait for no worker, however many others 
 SHUTDOWN_SECONDS = 30
 
 
-def create_app(root: Location, settings: ServerSettings) -> FastAPI:
-    """The ASGI application over the folder or store `root`, which is made if it is missing."""
+def create_app(root: Location, settings: ServerSettings, config: Config | None = None) -> FastAPI:
+    """The ASGI application over the folder or store `root`, which is made if it is missing.
+
+    The models of `config` run while it is up. No route reads or changes that.
+    """
     if isinstance(root, Path):
         root.mkdir(parents=True, exist_ok=True)
         folder = ModelFolder(root, settings.cache * 10**6)
@@ -49,13 +55,16 @@ def create_app(root: Location, settings: ServerSettings) -> FastAPI:
         folder = ModelStore(root, settings.cache * 10**6)
     service = Service(settings, folder, TrainingQueue(folder.root, settings), Workers())
     registry = metrics.registry_of(service)
+    if config:
+        registry.register(RunMetrics(config))
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         to_thread.current_default_thread_limiter().total_tokens = MAX_WAITING + QUICK_THREADS
         uploads.remove_abandoned(folder.root)
         preload(workers.PRELOADED)
-        yield
+        with running(config) if config else nullcontext():
+            yield
         service.training.close()
 
     app = FastAPI(
@@ -95,13 +104,18 @@ def create_app(root: Location, settings: ServerSettings) -> FastAPI:
     return app
 
 
-def run(root: Location, settings: ServerSettings, announce: Callable[[str], None]) -> None:
+def run(
+    root: Location,
+    settings: ServerSettings,
+    announce: Callable[[str], None],
+    config: Config | None = None,
+) -> None:
     """Serve until interrupted. `announce` gets the address once connections are accepted."""
     with _listening(settings) as listener:
-        app = create_app(root, settings)
+        app = create_app(root, settings, config)
         host, port = listener.getsockname()[:2]
         announce(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
-        config = uvicorn.Config(
+        options = uvicorn.Config(
             app,
             log_level="warning",
             ws="none",
@@ -110,7 +124,7 @@ def run(root: Location, settings: ServerSettings, announce: Callable[[str], None
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
         )
         with suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([listener])
+            uvicorn.Server(options).run([listener])
 
 
 def _listening(settings: ServerSettings) -> socket.socket:

@@ -21,8 +21,11 @@ def is_url(source: object) -> bool:
     return hasattr(source, "render_as_string")
 
 
-def read_query(source: Any, query: str | None) -> Table:
-    """The rows of `query`, or of the table that it names, in a transaction that is rolled back."""
+def read_query(source: Any, query: str | None, values: dict[str, Any] | None = None) -> Table:
+    """The rows of `query`, or of the table that it names, in a transaction that is rolled back.
+
+    `values` are bound to the names that it writes as `:name`.
+    """
     text = source.strip() if isinstance(source, str) else source.render_as_string(False)
     if re.match(r"(https?|s?ftp|file|s3|gs)://", text, re.IGNORECASE):
         raise InputError(
@@ -36,23 +39,26 @@ def read_query(source: Any, query: str | None) -> Table:
     url = None
     # Errors are raised after their handlers, so that none carries the driver's along.
     try:
-        url = _with_driver(sqlalchemy.make_url(text))
+        url = database_url(text)
         if "@" in f"{url.host}{url.database if url.host else ''}":
             reason = f"Its URL has a second @. {_FORM}"
         else:
-            return _fetch(url, query)
+            return _fetch(url, query, values or {})
     except InputError:
         raise
     except ImportError as error:
         reason = f"Its driver is missing. Install {error.name or 'it'} with pip."
     except (sqlalchemy.exc.SQLAlchemyError, ValueError, TypeError, OSError) as error:
         cause = str(getattr(error, "orig", None) or error).strip()
-        reason = f"Its URL is not valid. {_FORM}" if url is None else _masked(cause, url)
+        reason = f"Its URL is not valid. {_FORM}" if url is None else without_secrets(cause, url)
     raise InputError(f"Cannot read the database. {reason}")
 
 
-def _with_driver(url: Any) -> Any:
+def database_url(text: str) -> Any:
     """Hosting services write postgres://, and name no driver. Either psycopg will do."""
+    import sqlalchemy
+
+    url = sqlalchemy.make_url(text)
     url = url.set(drivername=re.sub(r"^postgres\b", "postgresql", url.drivername))
     if url.drivername == "postgresql":
         driver = next(filter(find_spec, ("psycopg2", "psycopg")), "psycopg")
@@ -72,7 +78,7 @@ def _statement(query: str, connection: Any) -> str:
     return f"SELECT * FROM {query}"
 
 
-def _fetch(url: Any, query: str) -> Table:
+def _fetch(url: Any, query: str, bound: dict[str, Any]) -> Table:
     import sqlalchemy
 
     sqlite = url.get_backend_name() == "sqlite"
@@ -81,13 +87,17 @@ def _fetch(url: Any, query: str) -> Table:
         raise InputError("There is no SQLite file at that URL. Write it as sqlite:///path/file.db.")
     engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
     with engine.connect() as connection:
-        connection.execution_options(no_parameters=True)
+        connection.execution_options(no_parameters=not bound)
         if sqlite:
             connection.exec_driver_sql("PRAGMA query_only = ON")
         elif url.get_backend_name() == "postgresql":
             connection.execution_options(postgresql_readonly=True)
         query = _statement(query, connection)
-        result = connection.execution_options(stream_results=True).exec_driver_sql(query)
+        connection.execution_options(stream_results=True)
+        if bound:
+            result = connection.execute(sqlalchemy.text(query).bindparams(**bound))
+        else:
+            result = connection.exec_driver_sql(query)
         names = list(result.keys())
         cells: list[list[object]] = [[] for _ in names]
         for batch in result.partitions(_ROWS_AT_ONCE):
@@ -97,7 +107,7 @@ def _fetch(url: Any, query: str) -> Table:
     return Table.of(names, [column_of(column) for column in cells], "the query")
 
 
-def _masked(message: str, url: Any) -> str:
+def without_secrets(message: str, url: Any) -> str:
     secrets = [url.password] if url.password else []
     for key, values in url.normalized_query.items():
         if re.search("pass|pwd|secret|token|key|connect", key, re.IGNORECASE):

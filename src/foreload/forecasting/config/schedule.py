@@ -204,6 +204,27 @@ class IssueSchedule:
         issues = self.issues(times)
         return issues[(issues.stop > first) & (issues.first < stop)]
 
+    def before_and_after(self, time: pd.Timestamp, anchor: pd.Timestamp) -> pd.DatetimeIndex:
+        """The last routine issue time up to `time`, and the next.
+
+        Issues that are more than a day apart count from the day of `anchor`.
+        """
+        if self.every.minutes < MINUTES_PER_DAY:
+            today = to_wall(pd.DatetimeIndex([time]), self.grid.zone).normalize()[0]
+            days = pd.date_range(today - pd.Timedelta(days=1), periods=3, unit="us")
+            times = self._within_days(days, self.every.minutes)
+        else:
+            day = to_wall(pd.DatetimeIndex([anchor]), self.grid.zone).normalize()
+            near = (time - anchor) // pd.Timedelta(minutes=self.every.minutes)
+            wall = day + pd.Timedelta(minutes=self.minute)
+            # On the wall clock, so that an hour that one day lacks does not move the others.
+            turns = [
+                shifted(wall.tz_localize("UTC"), self.every, None, near + n) for n in range(-2, 4)
+            ]
+            times = from_wall(turns[0].append(turns[1:]).tz_localize(None), self.grid.zone)
+        after = times.searchsorted(time, "right")
+        return times[after - 1 : after + 1]
+
     def training_issues(self, first_cutoff: int, before: pd.Timestamp) -> IssueTimes:
         """Issues to learn from, with cutoffs from `first_cutoff` on and times before `before`.
 

@@ -59,6 +59,7 @@ class Issue:
     now: Time = None
     start: Time = None
     present: Callable[[SeriesModel], Any] = attrgetter("latest")
+    once: bool = False  # A series that has its routine forecast for `now` keeps that one.
 
     def of(self, _: str) -> Self:
         return self
@@ -68,16 +69,30 @@ class Issue:
         model, storage = givers.read(name), givers.storage
         before = model.latest
         issue = model.fit if before is None else model.issue
-        issue(self.now, self.start, record=False, donors=donors)
+        if not self._is_done(model):
+            issue(self.now, self.start, record=False, donors=donors)
+        elif not related:
+            return self.present(model)
         assert model.latest is not None
         if not related:
-            return self.finish(storage, model, Draft([model.latest]))
+            return self._recorded(storage, model, Draft([model.latest]))
         # What was learned is kept, but no reader may see a forecast before it is reconciled.
         draft, model.latest = Draft([model.latest], errors=latest_errors(model)), before
         storage.write(model)
         return draft
 
     def finish(self, storage: Storage, model: SeriesModel, draft: Draft) -> Any:
+        return (
+            self.present(model) if self._is_done(model) else self._recorded(storage, model, draft)
+        )
+
+    def _is_done(self, model: SeriesModel) -> bool:
+        if not self.once or self.now is None or model.latest is None:
+            return False
+        later = model.latest.issued - model.series.grid.instant(self.now)
+        return 0 <= later.total_seconds() < 60 * model.schedule.every.minutes
+
+    def _recorded(self, storage: Storage, model: SeriesModel, draft: Draft) -> Any:
         model.record(*draft.forecasts)
         result = self.present(model)
         storage.write(model)

@@ -303,11 +303,15 @@ def _put_shared(
 def _put_forecast(db: sa.Connection, series: int, forecast: SeriesForecast | None) -> None:
     table = schema.forecast_rows
     db.execute(table.delete().where(table.c.series == series))
-    if forecast is None:
-        return
+    if forecast is not None:
+        db.execute(table.insert(), [row | {"series": series} for row in forecast_rows(forecast)])
+
+
+def forecast_rows(forecast: SeriesForecast) -> list[dict[str, Any]]:
+    """A forecast as other programs read it from a database. Times are in UTC."""
     names = "time", "mean", "credibility", *schema.QUANTILE_COLUMNS
     figures = forecast.mean, forecast.credibility, *forecast.quantiles(RECORDED_LEVELS).T
     times = forecast.grid.times(forecast.positions).to_pydatetime()
-    shared = {"series": series, "issued": forecast.issued.to_pydatetime(), "unit": forecast.unit}
+    shared = {"issued": forecast.issued.to_pydatetime(), "unit": forecast.unit}
     rows = zip(times, *(values.tolist() for values in figures), strict=True)
-    db.execute(table.insert(), [shared | dict(zip(names, row, strict=True)) for row in rows])
+    return [shared | dict(zip(names, row, strict=True)) for row in rows]

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISION = "0001"
+REVISION = "0002"
 VERSION_TABLE = "foreload_schema"
 QUANTILE_COLUMNS = ("q01", "q05", "q10", "q25", "q50", "q75", "q90", "q95", "q99")
 
@@ -62,4 +62,39 @@ forecast_rows = sa.Table(
     sa.Column("unit", sa.Text),
     *(sa.Column(name, sa.Double) for name in ("mean", *QUANTILE_COLUMNS, "credibility")),
     sqlite_with_rowid=False,
+)
+
+# The journal of `foreload run`. A model is known there by its name, so its runs outlast a new fit.
+runs = sa.Table(
+    "foreload_runs",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    *(sa.Column(name, sa.Text, nullable=False) for name in ("model", "state")),
+    *(sa.Column(name, sa.DateTime(timezone=True), nullable=False) for name in ("due", "started")),
+    sa.Column("ended", sa.DateTime(timezone=True)),
+    sa.Column("notes", sa.Text),  # JSON.
+    sa.Index("foreload_runs_due", "model", "due"),
+)
+alarms = sa.Table(
+    "foreload_alarms",
+    metadata,
+    *(sa.Column(name, sa.Text, primary_key=True) for name in ("model", "source", "key")),
+    sa.Column("alarm", sa.Text, nullable=False),  # JSON.
+)
+# Those that are still to be sent.
+alerts = sa.Table(
+    "foreload_alerts",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    *(sa.Column(name, sa.Text, nullable=False) for name in ("model", "channel", "body")),
+    *(sa.Column(n, sa.DateTime(timezone=True), nullable=False) for n in ("created", "next_try")),
+    sa.Column("attempts", sa.Integer, nullable=False),
+)
+feed_files = sa.Table(
+    "foreload_feed_files",
+    metadata,
+    *(sa.Column(name, sa.Text, primary_key=True) for name in ("model", "name")),
+    *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("size", "modified", "delivery")),
+    sa.Column("digest", sa.Text, nullable=False),
+    sa.Column("problem", sa.Text),  # Why it was refused.
 )

@@ -1,0 +1,1 @@
+"""Running unattended: feeds, each model's routine, outputs and alerts, as one file names them."""

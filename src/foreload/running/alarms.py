@@ -1,0 +1,94 @@
+"""The alarms of a run, from each of the things that it has done."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
+
+from foreload.data.deliveries import State
+from foreload.decisions.outcome import Decision
+from foreload.errors import DamagedSeriesError, HeldError
+from foreload.forecasting.model.persistence import Header
+from foreload.forecasting.storage.address import Location
+from foreload.forecasting.storage.places import open_model
+from foreload.jobs.monitoring import run_monitor
+from foreload.notes import Note, keyword
+from foreload.running.config import ModelConfig
+from foreload.running.journal import Alarm
+from foreload.weather.provider import WeatherError
+from foreload.wording import counted, listed
+
+# The options that a run brings a saved model up to date with. The others need a new fit.
+CHANGEABLE = ("events", "keep_issued", "location", "locations", "weather_from")
+
+
+def failure(code: str, subject: str, cause: Note) -> Alarm:
+    return Alarm(subject, Note(code, f"{subject}: {cause}", "alarm", cause=cause.code))
+
+
+def of_series(failures: Mapping[str, str]) -> list[Alarm]:
+    return [failure("series-failed", name, as_note(cause)) for name, cause in failures.items()]
+
+
+def of_weather(notes: Sequence[Note]) -> list[Alarm]:
+    outages = [note for note in notes if note.code == WeatherError.code]
+    return [Alarm("weather", Note(n.code, n, "alarm", **n.fields)) for n in outages[:1]]
+
+
+def of_monitoring(location: Location, now: datetime) -> list[Alarm]:
+    return [Alarm(found.subject, found) for found in run_monitor(location, now=now).alarms]
+
+
+def of_deliveries(location: Location) -> list[Alarm]:
+    """One for each delivery that is held, until it is confirmed or undone."""
+    held: dict[int, list[str]] = {}
+    with open_model(location, None) as saved:
+        for name in saved.names:
+            with suppress(DamagedSeriesError):
+                log = saved.part(name, "deliveries")
+                for number in map(int, log.held):
+                    if log.state(number) is State.HELD:
+                        held.setdefault(number, []).append(name)
+    found = []
+    for number, names in held.items():
+        text = (
+            f"Delivery {number} to {listed(names, 5)} looks like a mistake and is held. Forecasts "
+            "go on without it. Confirm it or undo it among the model's deliveries."
+        )
+        note = Note(HeldError.code, text, "alarm", delivery=number, series=names)
+        found.append(Alarm(f"delivery {number}", note))
+    return found
+
+
+def of_decision(decision: Decision) -> list[Alarm]:
+    kind = decision.settings.kind
+    found = [
+        failure("decision-failed", f"{kind} for {name}", as_note(cause))
+        for name, cause in decision.unassessed.items()
+    ]
+    for one in decision if kind == "peak" else ():
+        for risk in one.summary.to_dict("records"):
+            if risk.get("warning"):
+                facts = {name: risk[name] for name in ("side", "limit", "chance", "unit")}
+                facts |= {"series": one.name, "likeliest": risk["likeliest"].isoformat()}
+                text = f"{one.name}: {one.advice}"
+                note = Note("peak-warning", text, "alarm", **facts, doubtful=bool(one.doubts))
+                found.append(Alarm(f"{one.name} {risk['side']}", note))
+    return found
+
+
+def of_options(model: ModelConfig, header: Header) -> list[Alarm]:
+    """An option that was changed in the file after the fit would otherwise do nothing, unseen."""
+    wanted, saved = vars(model.forecaster().settings), vars(header.settings)
+    names = [n for n in model.options if n in saved and n not in CHANGEABLE]
+    if not (differing := [name for name in names if wanted[name] != saved[name]]):
+        return []
+    text = (
+        f"The file differs from the fitted model in {counted(len(differing), 'option')}: "
+        f"{', '.join(map(keyword, differing))}. The model keeps its own. To use the file's, fit it "
+        "under a new name."
+    )
+    return [Alarm("options", Note("options-differ", text, "alarm", options=differing))]
+
+
+def as_note(text: str) -> Note:
+    return text if isinstance(text, Note) else Note("note", text)

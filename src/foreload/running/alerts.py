@@ -1,0 +1,139 @@
+"""Sending alerts by webhook and by e-mail. One that could not be sent is tried again."""
+
+import json
+import logging
+import smtplib
+import ssl
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from datetime import datetime, timedelta
+from email.message import EmailMessage
+from email.utils import format_datetime
+from functools import partial
+from html import escape
+from typing import Any, TypeAlias
+
+import httpx
+
+from foreload.errors import ForeloadError
+from foreload.running.journal import Journal, utc
+from foreload.running.sections import Alerts, Email
+from foreload.wording import counted
+
+Channel: TypeAlias = Callable[[Mapping[str, Any]], None]
+
+SILENT_SECONDS = 20
+# The pause after a failure doubles from the first to the longest.
+FIRST_PAUSE, LONGEST_PAUSE = timedelta(minutes=1), timedelta(hours=1)
+GIVE_UP_AFTER = timedelta(days=7)  # Or an alert that is always refused would hold up all others.
+MOST_LINES = 50
+MOST_IN_TITLE = 4
+
+_PORTS = {"starttls": 587, "tls": 465, "none": 25}
+log = logging.getLogger(__name__)
+
+
+class AlertError(ForeloadError):
+    """An alert could not be sent. The message has neither the address nor the server's words."""
+
+    code = "alert-failed"
+
+
+def channels(alerts: Alerts) -> dict[str, Channel]:
+    """Each recipient is a channel, so that none gets an alert again because another did not."""
+    found: dict[str, Channel] = (
+        {"webhook": partial(_post, alerts.webhook)} if alerts.webhook else {}
+    )
+    if email := alerts.email:
+        found |= {to: partial(_mail, email, to) for to in email.to}
+    return found
+
+
+def pause_after(failures: int) -> timedelta:
+    return min(FIRST_PAUSE * (1 << min(max(failures - 1, 0), 20)), LONGEST_PAUSE)
+
+
+def send_unsent(journal: Journal, alerts: Alerts, now: datetime) -> datetime | None:
+    """Send what is due, in order for each channel. Returns when to try the rest, if any is left."""
+    known, blocked = channels(alerts), dict[str, datetime]()
+    for row in journal.unsent():
+        if row.channel not in known or (row.attempts and now - utc(row.created) > GIVE_UP_AFTER):
+            log.error("%s: gave up an alert to %s.", journal.model, row.channel)
+            journal.remove_alert(row.id)
+        elif row.channel in blocked:
+            continue
+        elif utc(row.next_try) > now:
+            blocked[row.channel] = utc(row.next_try)
+        else:
+            try:
+                known[row.channel](json.loads(row.body))
+                journal.remove_alert(row.id)
+            except AlertError as error:
+                blocked[row.channel] = now + pause_after(row.attempts + 1)
+                journal.postpone_alert(row.id, blocked[row.channel])
+                log.warning("%s: %s It will be tried again.", journal.model, error)
+    return min(blocked.values(), default=None)
+
+
+def title(alert: Mapping[str, Any]) -> str:
+    parts = []
+    for change in ("began", "ended"):
+        if codes := list(dict.fromkeys(alarm["code"] for alarm in alert[change])):
+            named = ", ".join(codes[:MOST_IN_TITLE]) + ", ..." * (len(codes) > MOST_IN_TITLE)
+            parts.append(f"{counted(len(alert[change]), 'alarm')} {change} ({named})")
+    return f"Foreload, {alert['model']}: {'; '.join(parts) or 'a test of this address'}"
+
+
+def lines(alert: Mapping[str, Any]) -> list[str]:
+    """A line for each alarm, whatever the names in it hold."""
+    found = [f"ALARM {alarm['message']}" for alarm in alert["began"]]
+    found += [f"Ended, since {alarm['since']}: {alarm['message']}" for alarm in alert["ended"]]
+    rest = [f"... and {len(found) - MOST_LINES:,} more."] * (len(found) > MOST_LINES)
+    return [" ".join(line.split()) for line in found[:MOST_LINES]] + rest
+
+
+def _post(url: str, alert: Mapping[str, Any]) -> None:
+    # Chat services show `text`, and would take <...> in a name for a link or a mention.
+    text = escape("\n".join([title(alert), *lines(alert)]), quote=False)
+    body, headers = json.dumps({**alert, "text": text}), {"Content-Type": "application/json"}
+    try:
+        with httpx.stream(
+            "POST", url, content=body, headers=headers, timeout=SILENT_SECONDS
+        ) as sent:
+            status = sent.status_code
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+        raise AlertError(f"The webhook could not be reached ({type(error).__name__}).") from None
+    if not 200 <= status < 300:
+        raise AlertError(f"The webhook answered {status}.", status=status)
+
+
+def _mail(email: Email, to: str, alert: Mapping[str, Any]) -> None:
+    message = EmailMessage()
+    message["From"], message["To"], message["Subject"] = email.sender, to, title(alert)
+    message["Date"] = format_datetime(datetime.fromisoformat(alert["time"]))
+    message["Message-ID"] = f"<{alert['id']}@{email.sender.rpartition('@')[2]}>"
+    message["Auto-Submitted"] = "auto-generated"
+    text = "\n\n".join(lines(alert) or [title(alert)]).encode(errors="replace").decode()
+    message.set_content(text, cte="quoted-printable")
+    with _connected(email, to) as server:
+        server.send_message(message, email.sender, [to])
+
+
+@contextmanager
+def _connected(email: Email, to: str) -> Iterator[smtplib.SMTP]:
+    port, trusted = email.port or _PORTS[email.security], ssl.create_default_context
+    connect = (
+        partial(smtplib.SMTP_SSL, context=trusted()) if email.security == "tls" else smtplib.SMTP
+    )
+    try:
+        with closing(connect(email.host, port, timeout=SILENT_SECONDS)) as server:
+            if email.security == "starttls":
+                server.starttls(context=trusted())
+            if email.user and email.password:
+                server.login(email.user, email.password)
+            yield server
+            with suppress(OSError):  # The mail has been accepted.
+                server.quit()
+    except (OSError, ValueError) as error:
+        cause = f"{type(error).__name__} {getattr(error, 'smtp_code', '')}".strip()
+        raise AlertError(f"The mail to {to} could not be sent ({cause}).") from None

@@ -1,0 +1,216 @@
+"""What the service must remember: runs, alarms, alerts to send, and feed files taken in.
+
+It is in the models' store. Beside model files it is a SQLite file with the same tables.
+"""
+
+import hashlib
+import json
+import threading
+import uuid
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+import sqlalchemy as sa
+from filelock import FileLock, Timeout
+
+from foreload.forecasting.storage import connection
+from foreload.forecasting.storage.address import StoreAddress
+from foreload.forecasting.storage.schema import alarms, alerts, feed_files, runs
+from foreload.notes import Note
+
+# A run that is `partial` lacks some series, and is not repeated.
+State: TypeAlias = Literal["running", "interrupted", "failed", "partial", "issued"]
+DONE = ("partial", "issued")
+
+_OPENING = threading.Lock()  # Alembic migrates through globals.
+
+
+@dataclass(frozen=True)
+class Alarm:
+    """It stays the same alarm while its code and `subject` do, however its text changes."""
+
+    subject: str
+    note: Note
+
+    @property
+    def key(self) -> str:
+        return hashlib.sha256(ascii((self.note.code, self.subject)).encode()).hexdigest()[:32]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"subject": self.subject, **Note.to_dict(self.note)}
+
+
+@dataclass(frozen=True)
+class Journal:
+    """One model's part of the journal. All text passes through `masked` on its way in."""
+
+    store: StoreAddress
+    model: str
+    masked: Callable[[str], str] = str
+
+    @contextmanager
+    def turn(self) -> Iterator[bool]:
+        """Whether this process may now run the model. The lock ends with its holder."""
+        open_journal(self.store)
+        digest = hashlib.sha256(self.model.encode()).digest()
+        if not self.store.is_sqlite:
+            lock = sa.func.pg_try_advisory_xact_lock(int.from_bytes(digest[:8], signed=True))
+            with self._writing() as db:
+                db.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+                yield bool(db.scalar(sa.select(lock)))
+            return
+        store = Path(self.store.store)
+        file_lock = FileLock(store.with_name(f".{store.name}.{digest[:8].hex()}.lock"))
+        with suppress(Timeout):
+            file_lock.acquire(timeout=0)
+        try:
+            yield file_lock.is_locked
+        finally:
+            file_lock.release()
+
+    def first_due(self) -> datetime | None:
+        query = sa.select(sa.func.min(runs.c.due)).where(self._own(runs), runs.c.state.in_(DONE))
+        due = self._rows(query)[0][0]
+        return due and utc(due)
+
+    def attempts(self, since: datetime) -> Sequence[sa.Row[Any]]:
+        """The runs that were due from `since` on."""
+        query = runs.select().where(self._own(runs), runs.c.due >= since)
+        return self._rows(query.order_by(runs.c.id))
+
+    def begin(self, due: datetime, now: datetime) -> int:
+        """Record the start of a run. Any that had not ended was killed."""
+        with self._writing() as db:
+            unended = runs.update().where(self._own(runs), runs.c.state == "running")
+            db.execute(unended.values(state="interrupted"))
+            new = {"model": self.model, "due": due, "started": now, "state": "running"}
+            number: int = db.execute(runs.insert().returning(runs.c.id), new).scalar_one()
+        return number
+
+    def end(
+        self,
+        run: int,
+        state: State,
+        now: datetime,
+        notes: Sequence[Note],
+        found: Mapping[str, Sequence[Alarm]],
+        channels: Collection[str],
+    ) -> dict[str, Any]:
+        """Record the outcome, the alarms and their alerts together, and return the alert.
+
+        `found` has the alarms of each check that was made. Those of other checks stay as they are.
+        """
+        current = {(check, one.key): one for check, some in found.items() for one in some}
+        with self._writing() as db:
+            said = json.dumps(self._safe([Note.to_dict(note) for note in notes]))
+            db.execute(
+                runs.update().where(runs.c.id == run).values(state=state, ended=now, notes=said)
+            )
+            query = alarms.select().where(self._own(alarms), alarms.c.source.in_(found))
+            known = {(row.source, row.key): row for row in db.execute(query)}
+            began, ended = [], []
+            for (check, key), row in known.items():
+                if (check, key) not in current:
+                    ended.append(json.loads(row.alarm))
+                    one = alarms.c.source == check, alarms.c.key == key
+                    db.execute(alarms.delete().where(self._own(alarms), *one))
+            for (check, key), alarm in current.items():
+                if (check, key) not in known:
+                    began.append(self._safe(alarm.to_dict() | {"since": now.isoformat()}))
+                    new = {"source": check, "key": key, "alarm": json.dumps(began[-1])}
+                    db.execute(alarms.insert().values(model=self.model, **new))
+            alert = new_alert(self.model, now, began, ended)
+            for channel in channels if began or ended else ():
+                new = {"model": self.model, "channel": channel, "body": json.dumps(alert)}
+                db.execute(alerts.insert().values(**new, created=now, next_try=now, attempts=0))
+        return alert
+
+    def alarms(self) -> list[dict[str, Any]]:
+        """Those that have begun and not ended."""
+        return [
+            json.loads(row.alarm) for row in self._rows(alarms.select().where(self._own(alarms)))
+        ]
+
+    def unsent(self) -> Sequence[sa.Row[Any]]:
+        return self._rows(alerts.select().where(self._own(alerts)).order_by(alerts.c.id))
+
+    def postpone_alert(self, number: int, until: datetime) -> None:
+        later = alerts.update().values(attempts=alerts.c.attempts + 1, next_try=until)
+        with self._writing() as db:
+            db.execute(later.where(alerts.c.id == number))
+
+    def remove_alert(self, number: int) -> None:
+        with self._writing() as db:
+            db.execute(alerts.delete().where(alerts.c.id == number))
+
+    def files(self, last_delivery: int) -> dict[str, sa.Row[Any]]:
+        """The feed files that were taken in or refused, by name.
+
+        Those after the model's `last_delivery` are forgotten: it has been restored or refitted.
+        """
+        own = self._own(feed_files)
+        rows = self._rows(feed_files.select().where(own))
+        if any(row.delivery > last_delivery for row in rows):
+            with self._writing() as db:
+                db.execute(feed_files.delete().where(own, feed_files.c.delivery > last_delivery))
+        return {row.name: row for row in rows if row.delivery <= last_delivery}
+
+    def keep_file(self, name: str, problem: str | None, **facts: Any) -> None:
+        with self._writing() as db:
+            db.execute(feed_files.delete().where(self._own(feed_files), feed_files.c.name == name))
+            new = {"model": self.model, "name": name, "problem": problem and self.masked(problem)}
+            db.execute(feed_files.insert(), new | facts)
+
+    def history(self, most: int) -> Sequence[sa.Row[Any]]:
+        """The latest runs, oldest first."""
+        query = runs.select().where(self._own(runs)).order_by(runs.c.id.desc()).limit(most)
+        return self._rows(query)[::-1]
+
+    def totals(self) -> Sequence[sa.Row[Any]]:
+        """For each state, the `number` of runs and when the `last` one ended."""
+        figures = sa.func.count().label("number"), sa.func.max(runs.c.ended).label("last")
+        query = sa.select(runs.c.state, *figures).where(self._own(runs))
+        return self._rows(query.group_by(runs.c.state))
+
+    def _safe(self, value: Any) -> Any:
+        """`value` as strict JSON values, with no secret."""
+        if isinstance(value, dict):
+            return {key: self._safe(inner) for key, inner in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._safe(inner) for inner in value]
+        if isinstance(value, str):
+            return self.masked(str(value))
+        return json.loads(json.dumps(value, default=str), parse_constant=lambda _: None)
+
+    def _own(self, table: sa.Table) -> sa.ColumnElement[bool]:
+        return table.c.model == self.model
+
+    def _rows(self, query: sa.Executable) -> Sequence[sa.Row[Any]]:
+        with connection.transaction(self.store) as db:
+            return db.execute(query).all()
+
+    def _writing(self) -> Any:
+        return connection.transaction(self.store, writes=True)
+
+
+def open_journal(store: StoreAddress) -> None:
+    """Make it if it is missing, and bring its tables up to date."""
+    with _OPENING:
+        connection.create(store)
+        with connection.transaction(store):
+            pass
+
+
+def new_alert(model: str, now: datetime, began: list[Any], ended: list[Any]) -> dict[str, Any]:
+    """One message for all the alarms that began or ended in a run."""
+    head = {"id": uuid.uuid4().hex, "model": model, "time": now.isoformat()}
+    return head | {"began": began, "ended": ended}
+
+
+def utc(time: datetime) -> datetime:
+    """SQLite returns a time without its zone."""
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)

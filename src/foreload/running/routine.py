@@ -1,0 +1,56 @@
+"""What a saved model says of when to run: its schedule, and how far its readings have come."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import pandas as pd
+
+from foreload.errors import DamagedSeriesError, InputError
+from foreload.forecasting.config.schedule import IssueSchedule
+from foreload.forecasting.model.series_model import SeriesModel
+from foreload.forecasting.storage.address import Location
+from foreload.forecasting.storage.places import open_model
+
+# A meter that is this far behind the rest of its fleet is neither waited for nor asked for.
+SILENT_AFTER = timedelta(days=7)
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Of the series that is furthest behind."""
+
+    end: datetime  # Of its last reading, on the local clock and without a zone.
+    next_due: datetime  # When the next reading should have arrived.
+
+
+def first_series(location: Location) -> SeriesModel:
+    """All the series of a model share its routine."""
+    with open_model(location, None) as saved:
+        for name in saved.names[:-1]:
+            with suppress(DamagedSeriesError):
+                return _on_a_clock(saved.durable(name))
+        return _on_a_clock(saved.durable(saved.names[-1]))
+
+
+def progress(location: Location) -> Progress:
+    found = []
+    with open_model(location, None) as saved:
+        for name in saved.names:
+            with suppress(DamagedSeriesError):
+                if not saved.part(name, "summed"):  # A total follows its parts only in a run.
+                    series = saved.part(name, "series")
+                    due = IssueSchedule(series.grid, saved.header.settings).arrival(series.end + 1)
+                    end: pd.Timestamp = series.grid.wall([series.end])[0]
+                    found.append(Progress(end.to_pydatetime(), due.to_pydatetime()))
+    newest = max(one.end for one in found)
+    return min((one for one in found if newest - one.end <= SILENT_AFTER), key=lambda one: one.end)
+
+
+def _on_a_clock(model: SeriesModel) -> SeriesModel:
+    if not model.series.grid.zone:
+        raise InputError(
+            "The model has no time zone, so its issue times are not known. Fit it with `timezone`.",
+            code="load-clock-needed",
+        )
+    return model
