@@ -79,6 +79,8 @@ def test_a_history_of_other_values_is_held_until_confirmed_and_can_be_undone(cli
         (2, "held"),
     ]
     assert_holds(place, OLD)
+    waiting = pd.DataFrame(deliveries(cli, place, "--show", 2)).dropna(subset="before")
+    np.testing.assert_allclose(waiting["after"], 3 * OLD["load"])
     last = deliveries(cli, place, "--confirm", 2)[-1]
     assert (last["source"], last["added"], last["revised"]) == ("new.csv", 48, len(OLD))
     assert_holds(place, other)

@@ -204,6 +204,7 @@ def test_a_post_with_no_meters_rows_stores_nothing(place):
 
 def test_a_mistyped_store_is_not_made(cli):
     assert "no store" in cli("monitor", "typo.db#feeder", status=2).stderr
+    assert "only forecasting" in cli("predict", "typo.db#pumps", "rows.csv", status=2).stderr
     Path("rows.csv").write_text("time,load\n" * 200)
     assert "not in a store" in cli("monitor", "rows.csv#feeder", status=2).stderr
     assert [path.name for path in Path().iterdir()] == ["rows.csv"]

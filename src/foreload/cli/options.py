@@ -5,13 +5,13 @@ from collections.abc import Callable
 from dataclasses import MISSING, Field, fields, is_dataclass
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Union, get_args, get_origin
 
 import typer
 
 from foreload.errors import ForeloadError, InputError
 from foreload.forecasting.config.settings import Settings, read_settings
-from foreload.forecasting.storage.address import locate
+from foreload.forecasting.storage.address import Location, locate
 from foreload.notes import as_flags, flag
 
 Sources = Annotated[
@@ -32,7 +32,12 @@ def _located(text: str) -> Any:
         raise ForeloadError(str(error)) from None
 
 
-ModelFile = Annotated[Any, model_argument("MODEL")]
+if TYPE_CHECKING:
+    Model = Location
+else:
+    Model = str  # What help calls it. Typer takes no union.
+
+ModelFile = Annotated[Model, model_argument("MODEL")]
 Series = Annotated[
     list[str] | None, typer.Option(metavar="NAME", help="Only this series; may be repeated.")
 ]

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from foreload.cli import output
-from foreload.cli.options import AsJson, ModelFile, Series, model_argument
+from foreload.cli.options import AsJson, Model, ModelFile, Series, model_argument
 from foreload.errors import InputError
 
 
@@ -40,8 +40,8 @@ def deliveries(
 
 
 def copy(
-    source: Annotated[Any, model_argument("FROM")],
-    target: Annotated[Any, model_argument("TO")],
+    source: Annotated[Model, model_argument("FROM")],
+    target: Annotated[Model, model_argument("TO")],
     only: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="Put just this series into TO; may be repeated."),

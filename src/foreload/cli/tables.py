@@ -68,6 +68,8 @@ def predict(
     from foreload.data.writing import csv_chunks, write_csv
     from foreload.jobs.tables import predict_table
 
+    if not isinstance(model, Path):
+        raise InputError("A store holds only forecasting models. Give the file that learn wrote.")
     if out is not None:
         out = out / "predictions.csv" if out.is_dir() or not out.suffix else out
         if out.exists() and any(Path(p).exists() and out.samefile(p) for p in (model, table)):

@@ -288,7 +288,9 @@ class Forecaster:
     def deliveries(self, number: int | None = None) -> pd.DataFrame:
         """What arrived when, and how much it changed; or each value that one delivery changed."""
         logs = self._logs()
-        return listing(self.header, logs) if number is None else changes(logs, number)
+        if number is None:
+            return listing(self.header, logs)
+        return changes(logs, number, lambda name: self[name].series)
 
     def undo(self, delivery: int) -> None:
         """Take a delivery back. Values that later ones changed stay, and so do issued forecasts."""

@@ -22,7 +22,7 @@ def list_deliveries(
         logs = _logs(saved, series)
         if number is None:
             return deliveries.listing(saved.header, logs)
-        return deliveries.changes(logs, number)
+        return deliveries.changes(logs, number, lambda name: saved.part(name, "series"))
 
 
 def settle_delivery(

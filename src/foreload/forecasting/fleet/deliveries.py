@@ -52,7 +52,8 @@ def deliver(model: SeriesModel, new: LoadSeries, delivery: Callable[[], Delivery
             model.deliveries, number = log.holding(delivery(), new), delivery().number
         raise HeldError(
             f"Delivery {number} to {quoted(old.name)} is held, as {reason}. If it is right, "
-            "confirm it among the model's deliveries.",
+            f"the deliveries command takes it in with `confirm={number}`, as confirm({number}) "
+            "does in Python.",
             delivery=number,
         )
     model.deliveries = log.listing(delivery())
@@ -94,9 +95,13 @@ def listing(header: Header, logs: Logs) -> pd.DataFrame:
     return frame[_COLUMNS]
 
 
-def changes(logs: Logs, number: int) -> pd.DataFrame:
-    """Each value that a delivery changed, beside the one that it replaced."""
-    frames = {name: log.to_frame().query(f"delivery == {int(number)}") for name, log in logs}
+def changes(logs: Logs, number: int, series_of: Callable[[str], LoadSeries]) -> pd.DataFrame:
+    """Each value that a delivery changed, or would change, beside the one that it replaces."""
+    frames = {}
+    for name, log in logs:
+        if (held := log.held.get(str(number))) is not None:
+            log = log.recording(number, old := series_of(name), merge(old, held)[0])
+        frames[name] = log.to_frame().query(f"delivery == {int(number)}")
     frame = pd.concat(frames, names=["series"]).reset_index("series").reset_index(drop=True)
     times = {name: as_index(frame[name].to_numpy()) for name in ("issued", "time")}
     return frame.assign(**times)[["series", "column", "time", "before", "after", "issued"]]
