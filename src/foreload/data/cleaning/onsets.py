@@ -21,6 +21,7 @@ SEARCH_HOURS = 24  # How long before such a span it may have begun.
 # Or the load jumps within an hour, and holds. The jump passes the usual changes at its time of day
 # by so many times their range, and by so many times what any jump of one day in ten does.
 JUMP_RANGES, JUMP_OF_DAY, HOLD_HOURS = 1.0, 1.7, 3
+JUMP_SHARE = 0.19  # Of the load before it. A thunderstorm can take a sixth within the hour.
 RETURNING = 0.6  # The factor on all these limits for a move back toward a level that was just left.
 
 
@@ -59,7 +60,7 @@ def _jumps(usual: UsualLoad, errors: Floats, back: Floats) -> Iterator[Onset]:
     (largest,) = recent(readings.daily(np.fmax, np.abs(beyond)), HIGH)
     ease = np.where(back * jumps > 0, RETURNING, 1)
     limit = np.fmax(JUMP_RANGES * (high - low), JUMP_OF_DAY * largest[readings.day])
-    least = LEAST_SHARE * np.minimum(usual.level, np.abs(usual.expected))
+    least = JUMP_SHARE * np.abs(readings.values - moves)
     limit = np.maximum(limit, ABRUPT_SHARE * least)
     sharp = (beyond * np.sign(jumps) > ease * limit) & (np.abs(jumps) > ease * least)
     for row in np.flatnonzero((sharp & ~np.isnan(usual.tolerance))[: 1 - hold]).tolist():
@@ -101,20 +102,26 @@ def _departures(usual: UsualLoad, errors: Floats, since: int, back: Floats) -> I
             # A span that stays far out is looked at again once an hour.
             again = readings.positions[rows] % readings.count(1) == 0
             for row in rows[again | (np.diff(rows, prepend=-2) > 1)].tolist():
-                if (first := _abrupt_start(usual, sign, away, row, count)) is not None:
+                first = _start(usual, away, row, count)
+                if back[row] == sign and row > since:  # A return may build up slowly.
+                    yield Onset(max(first, since), row)
+                elif _is_abrupt(usual, sign, away, first, row):
                     yield Onset(first, row)
 
 
-def _abrupt_start(usual: UsualLoad, sign: int, away: Floats, row: int, count: int) -> int | None:
+def _start(usual: UsualLoad, away: Floats, row: int, count: int) -> int:
     """The first reading of the departure that the `count` readings up to `row` show."""
-    near = usual.readings.count(ABRUPT_HOURS)
     back = max(row + 1 - count - usual.readings.count(SEARCH_HOURS), 1)
     size = away[max(row + 1 - count, 0) : row + 1].mean()
     # It is the one that best divides the readings into usual ones and ones of that size.
     gain = np.cumsum((np.minimum(away[back : row + 1], 2 * size) - size / 2)[::-1])[::-1]
-    first = back + int(gain[:-1].argmax())
+    return back + int(gain[:-1].argmax())
+
+
+def _is_abrupt(usual: UsualLoad, sign: int, away: Floats, first: int, row: int) -> bool:
+    near = usual.readings.count(ABRUPT_HOURS)
     around = slice(max(first - near, 0), min(first + near, row + 1))
     plain = np.nan_to_num(sign * (usual.readings.values[around] - usual.profile[around]))
     before, after = np.split(plain, [first - around.start])
     rise = min(after.mean() - before.mean(), away[first : around.stop].mean())
-    return first if rise >= ABRUPT_SHARE * np.median(away[first : row + 1]) else None
+    return bool(rise >= ABRUPT_SHARE * np.median(away[first : row + 1]))
