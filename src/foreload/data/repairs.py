@@ -62,5 +62,10 @@ class Repair:
     usual: Floats | None = field(default=None, compare=False, repr=False)
     """Of an event: the load that was expected at each of its positions."""
 
+    @property
+    def passed(self) -> bool:
+        """Whether it is an event that came and went, and not the readings between two levels."""
+        return self.kind == "event" and self.usual is not None
+
     def holds_at(self, cutoff: int) -> bool:
         return self.known_at <= cutoff and (self.withdrawn_at is None or cutoff < self.withdrawn_at)

@@ -9,6 +9,7 @@ import foreload
 from foreload import Event
 from foreload.data.cleaning import find_repairs, standing
 from foreload.data.examples import simulate_feeder
+from foreload.monitoring import check
 
 DAY = pd.Timedelta(days=1)
 CALM = hourly(80)
@@ -252,3 +253,109 @@ def test_weather_sent_again_in_another_unit_is_learned_afresh():
     revised = hidden(CALM.assign(temperature=CALM["temperature"] * 1.8 + 32), 24)
     updated, anew = model.update(revised).to_frame(), fitted(revised).predict().to_frame()
     np.testing.assert_allclose(quantiles(updated), quantiles(anew), rtol=1e-6)
+
+
+def at(row):
+    return f"{CALM['time'][row]:%Y-%m-%d %H:%M}"
+
+
+@pytest.mark.parametrize(("first", "second", "hours"), [(30, 60, 8), (40, 50, 14), (90, -60, 12)])
+def test_a_step_in_two_stages_is_followed_at_its_latest_size(first, second, hours):
+    frame = changed(changed(CALM, offset=first), START + hours, offset=second)
+    _, rows, load = after(frame, hours + 4)
+    assert np.abs(rows["q0.5"] / load - 1)[:4].max() < 0.1
+
+    _, rows, load = after(frame, 75)
+    assert error(rows, load) < 0.04
+    found = [(each.kind, each.start - START) for each in verdicts(frame)]
+    assert found == [("event", 0), ("step", hours)]
+    assert "lasting step" in " ".join(check(after(frame, 50)[0]).alarms)
+
+
+def test_a_burst_that_grows_for_hours_is_a_step_once_it_holds():
+    growth = np.clip(40 + 6 * (np.arange(len(CALM)) - START), None, 130)
+    frame = changed(CALM, offset=growth)
+    assert "event-under-way" in codes(after(frame, 30)[0])
+    model, rows, load = after(frame, 55)
+    assert "step" in codes(model) and error(rows, load) < 0.03
+
+
+@pytest.mark.parametrize("export", [0, 1], ids=["home", "net load"])
+def test_a_rough_load_whose_unit_changes_takes_one_step(export):
+    noise = np.random.default_rng(1).lognormal(0, 0.7, len(CALM))
+    rough = CALM.assign(load=(CALM["load"] / CALM["load"].mean()) * noise - export)
+    frame = changed(rough, factor=1000)
+    [step] = [each for each in verdicts(frame) if each.kind == "step"]
+    assert 500 < step.change.factor < 2000
+    _, rows, load = after(frame, 60)
+    assert ((rows["q0.05"] <= load) & (load <= rows["q0.95"])).mean() > 0.7
+
+
+def test_daily_readings_whose_unit_changes_are_scaled_not_shifted():
+    days = hourly(140).set_index("time")[["load"]].resample("D").mean().reset_index()
+    for start in range(120, 127):
+        steps = [
+            each for each in verdicts(changed(days, start, factor=1000)) if each.kind == "step"
+        ]
+        assert steps[0].change.factor == pytest.approx(1000, rel=0.15)
+
+
+def test_a_load_that_exports_for_the_first_time_is_not_held_at_zero():
+    frame = changed(CALM, offset=-2 * CALM["load"].max())
+    _, rows, load = after(frame, 6)
+    assert rows["q0.5"][0] == pytest.approx(load[0], rel=0.1)
+    assert after(frame, 6, min=0)[1]["q0.05"].min() == 0
+
+
+def test_only_the_latest_step_is_said_to_be_followed():
+    model, _, _ = after(changed(CALM, hours=72, factor=2), 90)
+    assert codes(model) & {"step", "return"} == {"return"}
+
+
+def test_monitoring_reports_a_return_from_a_spell_in_another_pattern():
+    standby = (
+        5 + np.random.default_rng(0).normal(0, 0.1, len(CALM)) + 3 * (CALM["time"].dt.hour < 6)
+    )
+    rows = np.arange(len(CALM))
+    frame = CALM.assign(load=CALM["load"].mask((rows >= START - 480) & (rows < START), standby))
+    assert "a spell in another pattern" in [each.detail for each in verdicts(frame)]
+    health = check(after(frame, 26)[0])
+    assert "went back to an earlier level" in str(health.findings)
+
+
+def test_a_long_event_hides_no_incident_inside_it():
+    planned = Event(at(START - 40 * 24), at(START + 200), "add", 1)
+    model, _, _ = after(changed(CALM, factor=2), 6, events=[planned])
+    assert "event-under-way" in codes(model)
+
+
+@pytest.mark.parametrize(
+    ("said", "came", "doubted"), [(1.5, 1, True), (0, 1, True), (1.1, 1.8, True), (1.5, 1.5, False)]
+)
+def test_an_event_that_the_readings_contradict_makes_the_forecast_doubtful(said, came, doubted):
+    events = [Event(at(START), None, "scale", said)]
+    model, _, _ = after(changed(CALM, factor=came), 8, events=events)
+    assert ("event-contradicted" in codes(model)) == doubted == bool(model.predict().doubts)
+
+
+def test_a_bound_that_the_readings_pass_makes_the_forecast_doubtful():
+    top = float(CALM["load"].max())
+    assert not after(CALM, 60, max=top)[0].predict().doubts
+    model, rows, _ = after(changed(CALM, factor=2), 60, max=top)
+    assert rows["q0.95"].max() <= top
+    assert "bound-contradicted" in [note.code for note in model.predict().doubts]
+
+
+def test_an_amount_for_each_customer_is_worded_so():
+    frame = changed(CALM, offset=80).assign(customers=40.0)
+    model, _, _ = after(frame, 30, per="customers")
+    [note] = [note for note in model.predict().notes if note.code == "step"]
+    assert note.fields["offset"] == pytest.approx(2, rel=0.1) and "for each of customers" in note
+
+
+@pytest.mark.parametrize("change", [{"offset": 150}, {"factor": 1.7}, {"factor": 0.55}])
+def test_a_cold_front_hides_no_large_incident(change):
+    front = -8.0 * (np.arange(len(CALM)) >= START)
+    frame = CALM.assign(temperature=CALM["temperature"] + front, load=CALM["load"] + 0.8 * front)
+    assert "event-under-way" not in codes(after(frame, 6)[0])
+    assert "event-under-way" in codes(after(changed(frame, **change), 6)[0])

@@ -4,7 +4,6 @@ Cleaning changes no value. It returns verdicts, and the forecaster fills what th
 """
 
 from foreload.data.cleaning.feeds import repaired
-from foreload.data.cleaning.incidents import fitted_change
 from foreload.data.cleaning.listing import repairs_frame, standing
 from foreload.data.cleaning.search import (
     all_driver_repairs,
@@ -20,7 +19,6 @@ __all__ = [
     "clean_vintages",
     "driver_repairs",
     "find_repairs",
-    "fitted_change",
     "load_repairs",
     "repaired",
     "repairs_frame",

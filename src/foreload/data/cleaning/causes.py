@@ -21,7 +21,8 @@ DRIVER_HOURS, DRIVER_SHARE = 3, 0.02
 # So does a heat wave or a cold snap, if the onset takes over so many hours to show: a temperature
 # beyond all but this share of the last weeks.
 SLOW_HOURS, EXTREME_SHARE = 4, 0.005
-WEATHER_FACTOR = 2.0  # No weather moves a load by more than this at once.
+# No such spell moves a load by more than the first factor, and no front by more than the second.
+WEATHER_FACTOR, FRONT_FACTOR = 2.0, 1.35
 HOLIDAY_SHARE = 0.5  # Of a country's regions, from which their holiday counts as the country's.
 # Month and day of the ends of the break for the new year, and the least of its load that it leaves.
 YEAR_END, LEAST_LEFT = (1222, 102), 0.4
@@ -45,8 +46,9 @@ class Causes:
         shares = np.maximum(holiday_shares(self.country, days), optional_days(self.country, days))
         return (shares >= HOLIDAY_SHARE) | self._is_special(days)
 
-    def explain(self, grid: Grid, start: int, seen: int, change: Change) -> bool:
-        """Whether they explain what began at position `start` and was evident at `seen`."""
+    def explain(self, grid: Grid, start: int, seen: int, ratio: float) -> bool:
+        """Whether they explain what began at position `start` and was evident at `seen`, as
+        this `ratio` to the usual load."""
         if any(first <= start < stop for first, stop in self.explained):
             return True
         days = local_days(grid, np.array([start, seen]))
@@ -54,11 +56,12 @@ class Causes:
             return True
         if any(_jumps(values, grid, start, seen) for values in self.drivers):
             return True
-        if self.temperature is None or not 1 / WEATHER_FACTOR < change.factor < WEATHER_FACTOR:
+        if self.temperature is None or not 1 / WEATHER_FACTOR < ratio < WEATHER_FACTOR:
             return False
         slow = (seen - start) * grid.step.minutes > 60 * SLOW_HOURS
         extreme = slow and _is_extreme(self.temperature, grid, start, seen)
-        return extreme or _jumps(self.temperature, grid, start, seen)
+        moderate = 1 / FRONT_FACTOR < ratio < FRONT_FACTOR
+        return extreme or (moderate and _jumps(self.temperature, grid, start, seen))
 
     def _is_special(self, days: Ints) -> Bools:
         return np.isin(days, np.array(self.special_days, "M8[D]").astype(np.int64))

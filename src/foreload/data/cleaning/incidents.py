@@ -11,14 +11,17 @@ from itertools import zip_longest
 
 import numpy as np
 
-from foreload.arrays import Bools, Floats, Ints
+from foreload.arrays import Floats, Ints
 from foreload.data.cleaning.onsets import ABRUPT_HOURS, HOLD_HOURS, LEAST_SHARE, find_onsets
 from foreload.data.cleaning.readings import Readings
+from foreload.data.cleaning.sizes import fitted_change, last_stage
 from foreload.data.cleaning.usual import Context, UsualLoad
 from foreload.data.repairs import STEPS, Change, Repair
 
 # Sizes are in tolerances: the error that the usual load passes about one day in ten.
 BACK = 4.0  # The evidence that ends an event. Lower breaks long events up; higher is slow.
+NEAR = 2.5  # A load farther from the usual one is not back, however much farther it has been.
+FAR = 5.0  # A change of this size is an incident even if it took hours to build up.
 # An event is weighed at these ages in hours: as a return, as a step in the usual shape, and then as
 # a step in any shape. One that nothing explains after the last age is taken as ordinary load.
 RETURN_HOURS, STEP_HOURS, RESHAPED_HOURS, LAST_HOURS = 6, 24, 48, 168
@@ -36,33 +39,8 @@ GRADUAL = 0.25  # It is no step if its first or its last hours fall short of its
 RETURN_DAYS = 28  # For so long after a step, a return is expected.
 RETURN_MISFIT = 0.7  # A return fits this much better than no change, and the best no more than it.
 RETURNS_TO = 3  # So many earlier levels are remembered.
-SHIFT_MISFIT = 0.7  # Loads mostly change in proportion, so a shift must fit this much better.
 # The usual load rests on three spans of four weeks, and is worked out for so many days at once.
 MEMORY_DAYS, WINDOW_DAYS = 92, 400
-
-
-def fitted_change(load: Floats, usual: Floats) -> Change:
-    """The factor or the offset, whichever fits better, that takes `usual` to `load`."""
-
-    def typical(values: Floats) -> Bools:
-        apart = np.abs(values - np.median(values))
-        return apart <= 5 * np.median(apart)
-
-    if not load.any():
-        return Change(0)
-    kept = typical(load - usual)
-    shift = Change(offset=float((load - usual)[kept].mean()))
-    if load @ usual <= 0:
-        return shift
-    kept = typical(load - usual * np.abs(load).sum() / np.abs(usual).sum())
-    sizes = np.abs(load[kept]).sum(), np.abs(usual[kept]).sum()
-    if not min(sizes) > 0:
-        return shift
-    scale = Change(float(sizes[0] / sizes[1]))
-    by_shift, by_scale = (np.abs(load - change(usual)).mean() for change in (shift, scale))
-    # A load that has never been negative cannot be lowered by more than there is.
-    possible = shift(usual).min() >= 0 or usual.min() < 0 or load.min() < 0
-    return shift if possible and by_shift < SHIFT_MISFIT * by_scale else scale
 
 
 @dataclass(frozen=True)
@@ -85,15 +63,16 @@ class _Verdict:
     change: Change = Change()
     same_shape: bool = True
     level: _Level | None = None  # The one returned to.
+    stage: int = 0  # The reading number from which a step has had its present size.
 
 
 def find_incidents(
-    readings: Readings, context: Context, explained: Callable[[int, int, Change], bool]
+    readings: Readings, context: Context, explained: Callable[[int, int, float], bool]
 ) -> Iterator[Repair]:
     """The verdicts, in the order that they become known.
 
-    `explained` says whether a change that begins at one position, and shows at another, has a
-    known cause.
+    `explained` says whether a change that begins at one position, and shows at another as a ratio
+    to the usual load, has a known cause.
     """
     values, levels, at = readings.values.copy(), list[_Level](), 0
     while at < len(readings):
@@ -109,7 +88,7 @@ def find_incidents(
                 continue
             event = _Event(usual, onset, jump_error)
             start, shown = window.positions[[onset, seen]].tolist()
-            if explained(start, shown, event.change(seen - onset + 1)):
+            if explained(start, shown, event.ratio(seen - onset + 1)):
                 continue
             verdict = event.verdict(seen - onset, levels)
             yield from event.repairs(verdict, seen - onset)
@@ -118,6 +97,8 @@ def find_incidents(
             if verdict.kind == "event" and verdict.stop > readings.count(STEP_HOURS / 2):
                 values[begins : begins + verdict.stop] = np.nan
             elif verdict.kind in ("step", "return"):
+                values[begins : begins + verdict.stage] = np.nan
+                begins += verdict.stage
                 if (level := verdict.level) and not level.same_shape:
                     values[level.until : begins] = np.nan
                     start, end = readings.positions[[level.until, begins]].tolist()
@@ -151,7 +132,9 @@ def without_faded(repairs: list[Repair], readings: Readings) -> list[Repair]:
             spans = np.array([readings.at(end - FADING_SPAN * day, end) for end in (earlier, due)])
             both = ~np.isnan(spans).any(axis=0)
             if both.mean() > 0.5 and step.known_at < due and (not later or later.known_at > due):
-                before, after = np.median(spans[:, both], axis=1)
+                # A net load may centre on zero at any scale, so a factor is seen in its size.
+                loads = spans if step.change.offset else np.abs(spans)
+                before, after = np.median(loads[:, both], axis=1)
                 if abs(after - before) < FADED * abs(after - step.change(before)):
                     faded.setdefault(step.start, replace(step, withdrawn_at=due))
     return [faded.get(r.start, r) if r.kind == "step" else r for r in repairs]
@@ -255,33 +238,48 @@ class _Event:
             yield Repair("event", start, stop, settled, detail=detail, change=change, usual=usual)
         elif verdict.kind in ("step", "return"):
             detail, change = f"the load is {verdict.change} from here on", verdict.change
-            yield Repair(verdict.kind, start, start + 1, settled, None, None, False, detail, change)
+            begins = int(self.positions[verdict.stage])
+            if verdict.stage:
+                stage = self.change(verdict.stage)
+                yield Repair(
+                    "event", start, begins, settled, detail=f"at first {stage}", change=stage
+                )
+            yield Repair(
+                verdict.kind, begins, begins + 1, settled, None, None, False, detail, change
+            )
 
-    def change(self, stop: int) -> Change:
-        """What the readings before number `stop` show."""
-        judged = np.flatnonzero(self.judged[:stop])
+    def change(self, stop: int, first: int = 0) -> Change:
+        """What the readings from number `first` up to `stop` show."""
+        judged = first + np.flatnonzero(self.judged[first:stop])
         if not len(judged):
             return Change()
-        change, first = (
-            fitted_change(self.load[judged], self.expected[judged]),
-            judged[judged < len(self.at_jump)],
-        )
-        if not (self.jump_weight and change.factor and len(first)):
+        change = fitted_change(self.load[judged], self.expected[judged])
+        early = judged[judged < len(self.at_jump)]
+        if first or not (self.jump_weight and change.factor and len(early)):
             return change
-        load, expected = self.load[first], change(self.at_jump[first])
+        load, expected = self.load[early], change(self.at_jump[early])
         if change.offset:
             return Change(1, change.offset + self.jump_weight * float(np.median(load - expected)))
         if (load * expected <= 0).any():
             return change
         return Change(change.factor * float(np.median(load / expected)) ** self.jump_weight)
 
+    def ratio(self, stop: int) -> float:
+        """The change up to number `stop` as a factor, even if it is an amount."""
+        load, usual = (each[:stop][self.judged[:stop]] for each in (self.load, self.expected))
+        size = max(np.abs(usual).sum(), self.level * len(usual) * bool((usual < 0).any()))
+        return 1 + float((load - usual).sum() / size) if size else np.inf
+
     def _end(self, seen: int, last: int) -> _Verdict | None:
         """Page's cumulative sum for a load that is back, over the readings after `seen`."""
         judged, rows = np.flatnonzero(self.judged[: seen + 1]), slice(seen + 1, last + 1)
         load, usual = self.load[rows], self.expected[rows]
-        shifted = usual + np.median(self.load[judged] - self.expected[judged])
-        apart = np.minimum(np.abs(load - shifted), np.abs(load - self.change(seen + 1)(usual)))
-        evidence = np.nan_to_num((apart - np.abs(load - usual)) / self.tolerance[rows])
+        stage = self._last_stage(judged)
+        shifted = usual + np.median((self.load - self.expected)[judged[judged >= stage]])
+        changed = self.change(seen + 1, stage)(usual)
+        apart = np.minimum(np.abs(load - shifted), np.abs(load - changed))
+        apart, away = apart / self.tolerance[rows], np.abs(load - usual) / self.tolerance[rows]
+        evidence = np.nan_to_num(np.minimum(apart - away, 2 * (NEAR - away)))
         weight = min(1.0, self.readings.step.minutes / 60) ** 0.5
         sums = np.cumsum(np.r_[0, np.clip(weight * evidence, -BACK, BACK)])
         passed = np.flatnonzero(sums - np.minimum.accumulate(sums) >= BACK - 1e-9)
@@ -289,19 +287,19 @@ class _Event:
             return None
         return _Verdict("event", seen + passed[0], seen + 1 + int(sums[: passed[0]].argmin()))
 
-    def _weighed(self, at: int, levels: list[_Level]) -> _Verdict | None:
-        """A step or a return, if the readings up to number `at` show one."""
-        rows = np.flatnonzero(self.judged[: at + 1])
+    def _weighed(self, at: int, levels: list[_Level], stage: int = 0) -> _Verdict | None:
+        """A step or a return, if the readings from number `stage` up to `at` show one."""
+        rows = stage + np.flatnonzero(self.judged[stage : at + 1])
         hour = 60 / self.readings.step.minutes
-        age, evidence = (self.positions[at] - self.positions[0] + 1) / hour, len(rows) / hour
+        age, evidence = (self.positions[at] - self.positions[stage] + 1) / hour, len(rows) / hour
         load, usual, tolerance = self.load[rows], self.expected[rows], self.tolerance[rows]
-        change = self.change(at + 1)
+        change = self.change(at + 1, stage)
         if not change.factor:  # No past can be moved to a level of nothing.
             return None
 
-        def misfit(change: Change) -> float:
+        def misfit(change: Change, first: int = 0) -> float:
             errors = np.abs(load - change(usual)) / (tolerance * change.factor)
-            return float(np.minimum(errors, 5 * USUAL_SHAPE).mean())
+            return float(np.minimum(errors[rows >= first], 5 * USUAL_SHAPE).mean())
 
         for level in reversed(levels):
             back = level.change.inverse
@@ -312,7 +310,7 @@ class _Event:
                 near = abs(load.mean() - level.mean) <= SAME_LEVEL * abs(level.mean)
                 returned = near and age >= STEP_HOURS
             if returned:
-                return _Verdict("return", at, at + 1, back, level=level)
+                return _Verdict("return", at, at + 1, back, level=level, stage=stage)
         moved = np.abs(change(usual) - usual)
         if moved.mean() < LEAST_SHARE * min(self.level, np.abs(usual).mean()):
             return _Verdict("ordinary", at, at + 1)
@@ -320,26 +318,46 @@ class _Event:
         if age < STEP_HOURS + RETURN_HOURS * self.with_the_day or evidence < STEP_HOURS / 2:
             return None
         size = float((moved / tolerance).mean())
-        if self._is_gradual(rows):
-            return _Verdict("ordinary", at, at + 1)
+        built_up, wearing_off = self._gradual_ends(rows)
+        if size >= CLEAR and (later := self._last_stage(rows)):
+            latest = self.change(at + 1, later)
+            fits = latest.factor and misfit(latest, later) <= USUAL_SHAPE < misfit(change)
+            if fits or built_up or wearing_off:
+                return self._weighed(at, levels, later)
+        if built_up or wearing_off:
+            if size < FAR or wearing_off:
+                return _Verdict("ordinary", at, at + 1)
+            # It is too large for the models to follow, and is a step once it has stopped growing.
+            held = (
+                self.positions[at] + 1 - self.readings.count(STEP_HOURS + RETURN_HOURS, at_least=2)
+            )
+            last = int(np.searchsorted(self.positions, held))
+            return self._weighed(at, levels, last) if last > stage else None
         if age >= RESHAPED_HOURS and size < self.lasting:
             return _Verdict("ordinary", at, at + 1)
         if np.count_nonzero(~self.holiday[rows]) < len(rows) / 2:  # They may explain it.
             return None
         same_shape = misfit(change) <= USUAL_SHAPE
         if age >= RESHAPED_HOURS or (same_shape and size >= CLEAR):
-            return _Verdict("step", at, at + 1, change, misfit(change) <= 2 * USUAL_SHAPE)
+            return _Verdict(
+                "step", at, at + 1, change, misfit(change) <= 2 * USUAL_SHAPE, stage=stage
+            )
         return None
 
-    def _is_gradual(self, rows: Ints) -> bool:
-        """Whether it took hours to build up or is wearing off, as an outage in a storm does."""
+    def _last_stage(self, rows: Ints) -> int:
+        """The number of the reading among `rows` at which the size last changed abruptly, or 0."""
+        stage = last_stage(self.load[rows], self.expected[rows], self.readings.count(ABRUPT_HOURS))
+        return int(rows[stage]) if stage else 0
+
+    def _gradual_ends(self, rows: Ints) -> list[bool]:
+        """Whether it took hours to build up, and whether it is wearing off, as a storm does."""
         usual, tolerance = self.expected[rows], self.tolerance[rows].mean()
         change = fitted_change(self.load[rows], usual)
         moved = change(usual) - usual
         short = (change(usual) - self.load[rows]) * np.sign(moved)
         hours = self.readings.count(ABRUPT_HOURS + 1)
-        return any(
+        return [
             short[part].mean()
             > max(GRADUAL * np.abs(moved[part]).mean(), tolerance * max(change.factor, 1))
             for part in (slice(hours), slice(-2 * hours, None))
-        )
+        ]

@@ -42,12 +42,12 @@ def judge_load(readings: Readings, grid: Grid, causes: Causes) -> list[Repair]:
     if grid.step.minutes <= MINUTES_PER_DAY:
         found = find_incidents(live, _context(live, grid, causes), partial(causes.explain, grid))
         brief = live.count(SPIKE_HOURS)  # What is over so soon is for the search for spikes.
-        kept = [each for each in found if each.kind != "event" or each.stop - each.start > brief]
+        kept = [each for each in found if not each.passed or each.stop - each.start > brief]
         incidents = list(without_calendar(without_faded(kept, live), grid, causes))
     spikes = list(_spikes(live, [each for each in incidents if each.kind in STEPS]))
     jumps = [jump for _, jump in spikes if jump]
     for event in incidents:
-        if event.kind == "event" and event.usual is not None:
+        if event.passed and event.usual is not None:
             departures = live.at(event.start, event.stop) - event.usual
             jumps.append(Jump(event, event.known_at, largest(departures)))
     return runs + with_habits([*(spike for spike, _ in spikes), *incidents], jumps, live)

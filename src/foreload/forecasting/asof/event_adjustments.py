@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from foreload.arrays import Bools, Floats, Ints
+from foreload.data.cleaning.memory import MEMORY_DAYS
 from foreload.data.grid import Grid
 from foreload.data.series import LoadSeries
 from foreload.data.vocabulary import find_column
@@ -44,10 +45,16 @@ class Adjustments:
         return cls(own, spans, settings, series, giver_loads, counts)
 
     def explained(self, grid: Grid) -> tuple[tuple[int, int], ...]:
-        """The spans of positions in which the user's events overrule any judged event or step."""
+        """The spans of positions in which the user's events overrule any judged event or step.
+
+        A long event becomes the usual load, so it accounts only for its own start and end.
+        """
         margin = grid.step.per_day * MARGIN_HOURS // 24
-        ends = ((start, end if np.isfinite(end) else start) for start, end in self.spans)
-        return tuple((int(start) - margin, int(end) + 1 + margin) for start, end in ends)
+        spans = []
+        for start, end in self.spans:
+            brief = end - start <= MEMORY_DAYS * grid.step.per_day
+            spans += [(start, end)] if brief else [(at, at) for at in (start, end) if at < np.inf]
+        return tuple((int(start) - margin, int(end) + 1 + margin) for start, end in spans)
 
     def at(self, positions: Ints, cutoff: int | None = None) -> tuple[Floats, Floats, Bools]:
         """Factor, addition and whether to ignore. Part of an interval has part of the effect.

@@ -70,7 +70,7 @@ class _Verdicts:
         for verdict in self.held:
             if verdict.known_at > since and verdict.kind in STEPS:
                 yield self._step(verdict)
-            elif verdict.known_at > since and verdict.kind == "event":
+            elif verdict.known_at > since and verdict.passed:
                 yield self._event(verdict, "event", verdict.stop)
 
     def open(self) -> Incident | None:

@@ -5,10 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from foreload.arrays import Floats
-from foreload.data.cleaning import fitted_change, standing
+from foreload.data.cleaning import standing
 from foreload.data.cleaning.habits import LEAST_JUMPS, MEMORY_DAYS
+from foreload.data.cleaning.onsets import ABRUPT_HOURS
+from foreload.data.cleaning.sizes import present_change
 from foreload.data.repairs import STEPS, Change, Repair
 from foreload.forecasting.asof.judged import JudgedSeries
+from foreload.forecasting.config.settings import Settings
 from foreload.forecasting.results.distribution import GRID_SCORES, MEDIAN, mean_of
 from foreload.forecasting.results.mixture import OtherCase, mixed_quantiles
 from foreload.forecasting.results.series_forecast import SeriesForecast
@@ -28,26 +31,29 @@ EVEN_RUNS = 6  # A habit's times of day are trusted against so many runs spread 
 FORGOTTEN_SPACINGS = 6  # A habit has ended after so many of its usual waits without a run.
 
 
-def with_other_cases(forecast: SeriesForecast, series: JudgedSeries) -> SeriesForecast:
+def with_other_cases(
+    forecast: SeriesForecast, series: JudgedSeries, settings: Settings
+) -> SeriesForecast:
     """The forecast of the usual load, mixed with what the verdicts at its cutoff leave open."""
-    repairs = standing(series.repairs, forecast.cutoff)
+    repairs, per = standing(series.repairs, forecast.cutoff), settings.per
     if forecast.support is None:  # A load on a few levels has its jumps among them.
-        forecast = _with_habit(forecast, repairs)
+        forecast = _with_habit(forecast, repairs, per)
     read = np.flatnonzero(~np.isnan(series.measured[: forecast.cutoff]))
-    for repair in repairs:
-        if repair.kind in STEPS:
-            forecast = _after_step(forecast, repair)
+    if steps := [r for r in repairs if r.kind in STEPS]:
+        forecast = _after_step(forecast, max(steps, key=lambda step: step.start), per)
     going = [r for r in repairs if r.kind == "under way"]
     flat = [r for r in repairs if r.kind in ("dead", "stuck") and r.change and len(read)]
     if flat and flat[-1].start <= read[-1] < flat[-1].stop:
         # A run that gaps have cut into pieces shares its verdict's time.
         start = min(r.start for r in flat if r.known_at == flat[-1].known_at)
         return _with_flat_run(forecast, replace(flat[-1], start=start), int(read[-1]) + 1)
-    return _with_event(forecast, going[-1], series, int(read[-1]) + 1) if going else forecast
+    if not going:
+        return forecast
+    return _with_event(forecast, going[-1], series, int(read[-1]) + 1, settings)
 
 
 def _with_event(
-    forecast: SeriesForecast, event: Repair, series: JudgedSeries, end: int
+    forecast: SeriesForecast, event: Repair, series: JudgedSeries, end: int, settings: Settings
 ) -> SeriesForecast:
     assert event.usual is not None
     usual = event.usual[: end - event.start]
@@ -59,11 +65,15 @@ def _with_event(
     known = known[-max(forecast.grid.step.per_day * SIZE_HOURS // 24, 2) :]
     if not len(known):
         return forecast
-    change, since = fitted_change(load[known], usual[known]), _shown(forecast, event.start)
+    near = max(forecast.grid.step.per_day * ABRUPT_HOURS // 24, 1)
+    change, since = present_change(load[known], usual[known], near), _shown(forecast, event.start)
     chance = _lasting(forecast, event.start, end)
+    if settings.min is None and load[known].min() < 0:  # It may be the first export ever.
+        forecast = replace(forecast, floor=None)
     text = (
-        f"Since {since} the load has been {change.worded(forecast.unit)}. The forecast covers "
-        f"both cases: that this goes on ({percent(chance.mean())} likely) and that it ends."
+        f"Since {since} the load has been {_worded(change, forecast, settings.per)}. The "
+        f"forecast covers both cases: that this goes on ({percent(chance.mean())} likely) and "
+        "that it ends."
     )
     note = Note("event-under-way", text, "warning", since=since, **vars(change))
     return _doubted(_mixed(forecast, change, chance), note, OPEN_CREDIBILITY)
@@ -88,7 +98,7 @@ def _with_flat_run(forecast: SeriesForecast, run: Repair, end: int) -> SeriesFor
     return _doubted(_mixed(forecast, run.change, chance), note, credibility)
 
 
-def _after_step(forecast: SeriesForecast, step: Repair) -> SeriesForecast:
+def _after_step(forecast: SeriesForecast, step: Repair, per: str | None) -> SeriesForecast:
     days = (forecast.cutoff - step.start) / forecast.grid.step.per_day
     if days >= NEW_STEP_DAYS:
         return forecast
@@ -96,7 +106,7 @@ def _after_step(forecast: SeriesForecast, step: Repair) -> SeriesForecast:
     since = _shown(forecast, step.start)
     what = "went back to an earlier level" if step.kind == "return" else "took a lasting step"
     text = (
-        f"At {since} the load {what}: it is {step.change.worded(forecast.unit)}. The forecast "
+        f"At {since} the load {what}: it is {_worded(step.change, forecast, per)}. The forecast "
         "follows the new level; `events` overrule this."
     )
     note = Note(step.kind, text, "note", since=since, **vars(step.change))
@@ -105,7 +115,7 @@ def _after_step(forecast: SeriesForecast, step: Repair) -> SeriesForecast:
     return replace(forecast, notes=(*forecast.notes, note), credibility=credibility)
 
 
-def _with_habit(forecast: SeriesForecast, repairs: list[Repair]) -> SeriesForecast:
+def _with_habit(forecast: SeriesForecast, repairs: list[Repair], per: str | None) -> SeriesForecast:
     grid, cutoff, per_day = forecast.grid, forecast.cutoff, forecast.grid.step.per_day
     since = cutoff - MEMORY_DAYS * per_day
     runs = [(r, r.change.offset) for r in repairs if r.kind == "habit" and r.change]
@@ -128,8 +138,8 @@ def _with_habit(forecast: SeriesForecast, repairs: list[Repair]) -> SeriesForeca
     size, run_hours = float(sizes.mean()), length * grid.step.minutes / 60
     text = (
         f"About every {spacing / per_day:.2g} days the load is "
-        f"{Change(offset=size).worded(forecast.unit)} for some {run_hours:.2g} hours. The forecast "
-        "has that as a chance, not at a fixed time."
+        f"{_worded(Change(offset=size), forecast, per)} for some {run_hours:.2g} hours. The "
+        "forecast has that as a chance, not at a fixed time."
     )
     note = Note("habit", text, size=size, hours=run_hours, days=spacing / per_day)
     error = float(sizes.std() / abs(size))
@@ -173,6 +183,10 @@ def _doubted(forecast: SeriesForecast, note: Note, credibility: float) -> Series
     return replace(
         forecast, notes=notes, credibility=np.round(forecast.credibility * credibility, 3)
     )
+
+
+def _worded(change: Change, forecast: SeriesForecast, per: str | None) -> str:
+    return change.worded(forecast.unit) + f" for each of {per}" * bool(per and change.offset)
 
 
 def _shown(forecast: SeriesForecast, position: int) -> str:

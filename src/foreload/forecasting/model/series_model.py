@@ -27,6 +27,7 @@ from foreload.forecasting.config.settings import Settings
 from foreload.forecasting.methods.base import Method
 from foreload.forecasting.methods.registry import METHODS, suited_method
 from foreload.forecasting.methods.versions import Version
+from foreload.forecasting.model.contradictions import with_contradictions
 from foreload.forecasting.model.learned_past import LearnedPast
 from foreload.forecasting.model.other_cases import with_other_cases
 from foreload.forecasting.results.archive import IssuedForecasts
@@ -225,7 +226,7 @@ class SeriesModel:
 
     def _run(self, issues: IssueTimes, donors: Iterable[LoadSeries]) -> Iterator[SeriesForecast]:
         """Forecast issues that all know of the same steps, with the method that suits each."""
-        series = self.judged.at_level_of(int(issues.cutoff[0]))
+        series, adjustments = self.judged.at_level_of(int(issues.cutoff[0])), self.adjustments
         supports = [find_support(series, cutoff) for cutoff in issues.cutoff.tolist()]
         own = bool(self.regressors)
         kinds = [suited_method(self.schedule, levels is not None, own) for levels in supports]
@@ -238,7 +239,8 @@ class SeriesModel:
                     forecast = self._apply_transfer(forecast, series, issues[row : row + 1], donors)
                     if (levels := supports[row]) is not None and forecast.support is None:
                         forecast = snapped(forecast, levels)
-                    yield with_other_cases(forecast, series)
+                    forecast = with_other_cases(forecast, series, self.settings)
+                    yield with_contradictions(forecast, series, adjustments)
             self.method = method
             self.learned_past = LearnedPast.of(self.judged, int(issues.cutoff[rows[-1]]))
 
