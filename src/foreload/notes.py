@@ -81,6 +81,10 @@ def as_labels(text: str) -> str:
     return with_options(text, spell)
 
 
+def names_options(text: str) -> bool:
+    return any(found[2] for found in _OPTION.finditer(text))
+
+
 def with_options(text: str, spell: Callable[[str, str | None], str]) -> str:
     """`text` with each option that it names replaced by `spell(name, value)`."""
     return _OPTION.sub(lambda m: spell(m[2], m[3] and m[3].strip("'\"")) if m[2] else m[0], text)

@@ -62,3 +62,18 @@ def test_a_price_file_is_refused_without_the_readers_options(normal, tmp_path):
         decisions.decide_storage(
             normal([5] * 24), capacity=8, level=4, power=2, prices=tmp_path / "prices.csv"
         )
+
+
+@pytest.mark.parametrize(
+    ("column", "code", "cause"),
+    [("", "no-time", "No column holds dates"), ("#cost", "no-such-column", "no column 'cost'")],
+)
+def test_a_price_file_is_refused_with_its_cause(normal, tmp_path, column, code, cause):
+    time = "time," * bool(column)
+    rows = (f"{f'2025-01-01 0{hour}:00,' * bool(column)}{hour + 5}" for hour in range(3))
+    (tmp_path / "prices.csv").write_text("\n".join([f"{time}price", *rows]))
+    with pytest.raises(InputError, match=rf"^`prices`: [^`]*{cause}[^`]*$") as raised:
+        decisions.decide_storage(
+            normal([5] * 24), capacity=8, level=4, power=2, prices=f"{tmp_path}/prices.csv{column}"
+        )
+    assert raised.value.code == code

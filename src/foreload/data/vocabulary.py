@@ -61,14 +61,16 @@ MINUTE = Words("minute minutes min minuto minuut minuta")
 TIME = Words(
     "time* *time date* *date ds dt ts *stamp epoch unix utc *datum *zeit zeit* fecha* data dato "
     "horodat* tijd* tid* aika* czas tarih start* begin* from von van debut inicio inizio "
-    f"week yyyymmdd* дата время *時* *时* *日* {_DAY} {_MONTH} {_HOUR} {_PERIOD}"
+    f"aaaamm* jjjjmm* week yyyymmdd* дата время *時* *时* *日* {_DAY} {_MONTH} {_HOUR} {_PERIOD}"
 )
 START = Words(
     "start* *start *starttime begin* from von ab van vanaf debut inicio desde inizio dal fra od hb "
-    "previous prior"
+    "previous prior fran alku* poczatek zacatek baslangic начало *開始* *开始*"
 )
 END = Words(
-    "end ending ended ends *endtime *enddate until to bis ende tot eind* fin hasta fine til he"
+    "end ending ended ends *endtime *enddate until to bis ende tot eind* fin hasta fine til he "
+    "endzeit* enddatum intervallende periodenende fim slut* loppu* paattym* koniec konec bitis "
+    "окончан* конец *終了* *结束*"
 )
 ISSUED = Words("issued issued_at issue_time issue_date reference_time init_time run_time vintage")
 LOGGED = Words(
@@ -100,15 +102,15 @@ FORECAST = Words(
     "voorspel* *ennuste tahmin*"
 )
 BAND = Words(
-    "day night dag nacht tag jour nuit off_peak on_peak peak shoulder ht nt hp hc piek dal"
+    "day night dag nacht tag jour nuit off_peak on_peak peak shoulder ht nt vt hp hc piek dal"
 )
 TARIFF = Words(
     "*tarif* tou rate band fascia franja heures creuses pleines hchc hchp mid_peak normaal laag "
-    "hoog normal low high punta llano valle ponta cheias vazio"
+    "hoog normal low high punta llano valle ponta cheias vazio strefa"
 )
 EXPORT = Words(
     "export* return* *einspeis* feed_in fed_in terug* inject* inyec* immess* immission* surplus* "
-    "excedent* vertid* oddan* utmat* ruckliefer* sold 2_8_\\d"
+    "excedent* vertid* oddan* utmat* ruckliefer* sold received 2_8_\\d"
 )
 IMPORT = Words("import* levering geleverd delivered soutirage pobran* bought 1_8_\\d")
 ELECTRICITY = Words("ele[ck]tr* elettr* *strom* stroom* luz sahko*")
@@ -203,6 +205,8 @@ def find_column(name: str, names: Iterable[str], option: str = "target") -> str:
             f"There is no column {quoted(name)} (`{option}`). The columns are {listed(names, 40)}.",
             code="no-such-column",
             option=option,
+            column=name,
+            columns=names[:40],
         )
     return found
 

@@ -25,7 +25,7 @@ from foreload.decisions.columns import stated_unit
 from foreload.decisions.settings import DecisionSettings
 from foreload.decisions.tariff import is_tariff, weekly_values
 from foreload.errors import InputError
-from foreload.notes import keyword
+from foreload.notes import Note, keyword, names_options
 
 _SIZES = (
     {"Wh": 1, "kWh": 1e3, "MWh": 1e6, "GWh": 1e9, "TWh": 1e12},
@@ -39,6 +39,23 @@ _COLUMN_WORDS = {
     "surplus_cost": "surplus|long",
     "bought": "bought|hedge|contract",
     "timer": "timer",
+}
+# Why a file was not read, by the code of the reader's error.
+_CAUSES = {
+    "no-time": "No column holds dates or times.",
+    "which-time": "Several columns may be the time.",
+    "unreadable-times": "Some of its times cannot be read.",
+    "unreadable-dates": "Some of its dates cannot be read.",
+    "which-date-order": "Its dates may have the day or the month first.",
+    "which-timezone": "Its times show a clock change, but no zone.",
+    "which-utc-offset": "Its times may be in UTC or on the local clock.",
+    "start-or-end": "Its times may be the starts or the ends of intervals.",
+    "uneven-stamps": "Its times are unevenly spaced.",
+    "doubled-stamps": "It has several rows for the same time.",
+    "which-decimal-mark": "Its decimal mark is unclear.",
+    "unreadable-numbers": "Some of its numbers cannot be read.",
+    "which-sheet": "It has several sheets.",
+    "wrong-encoding": "It is not text in UTF-8 or Windows-1252.",
 }
 
 
@@ -209,12 +226,26 @@ def _daily(table: pd.DataFrame, minutes: Ints, column: str, option: str) -> Prof
 
 @contextmanager
 def _as_option(option: str) -> Iterator[None]:
-    """Keep the reader's error, less its remedies: they name options that a decision lacks."""
+    """Keep the reader's error, unless its remedy is an option, which a decision lacks."""
     try:
         yield
     except InputError as error:
-        cause = re.sub(r" \(`\w+`\)|(?<=\.) [^.]*`.*", "", str(error))
-        raise InputError(
-            f"{option}: {cause} A table of evenly spaced times, such as 2025-03-30T10:00, and "
-            "values is always understood."
+        questions = error.fields.get("questions", [error.note.to_dict()])
+        causes = dict.fromkeys(_cause(Note.from_dict(question)) for question in questions)
+        raise type(error)(
+            f"{option}: {' '.join(causes)} A table of evenly spaced times, such as "
+            "2025-03-30T10:00, and values is always understood.",
+            code=error.code,
         ) from None
+
+
+def _cause(fault: Note) -> str:
+    if not names_options(fault):
+        return fault
+    if fault.code == "no-such-column" and "column" in fault.fields:
+        column, columns = fault.fields["column"], fault.fields["columns"]
+        return (
+            f"There is no column {wording.quoted(column)}. The columns are "
+            f"{wording.listed(columns, 40)}."
+        )
+    return _CAUSES.get(fault.code, "Its layout is unclear.")
