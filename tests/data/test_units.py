@@ -78,3 +78,20 @@ def test_units_in_headers():
 )
 def test_driver_kinds(kind, names):
     assert {name: driver_kind(name) for name in names} == dict.fromkeys(names, kind)
+
+
+@pytest.mark.parametrize(
+    ("header", "unit"),
+    [
+        ("Usage (1,000 gallons)", "kgal"),
+        ("Use (100 cubic feet)", "CCF"),
+        ("[kWh (thousand Watt-hours)]", "kWh"),
+        ("sales_million_kwh", "GWh"),
+        ("Flow (1000 m3/d)", "ML/d"),
+        ("Usage (100 gal)", None),
+        ("Site 100 kWh", "kWh"),
+        ("Thousand Oaks kWh", "kWh"),
+    ],
+)
+def test_a_multiplier_is_part_of_the_unit(header, unit):
+    assert unit_in_header(header) == unit

@@ -192,3 +192,26 @@ def test_the_sun_shows_stamps_in_utc(start):
     assert_reads(one(utc, country="DE", utc_offset="0"), frame.time, frame.load)
     error = refusal(local[["time", "load"]], country="DE", weather=utc[["time", "ghi"]])
     assert error.suggested == {"weather_options": ("utc_offset=0",)}
+
+
+@pytest.mark.parametrize(
+    ("time", "others"),
+    [
+        ("AAAAMMJJHH", {"NUM_POSTE": 75114001}),
+        ("reference_timestamp", {"station_abbr": "BER"}),
+        ("time", {"temp_source": "metar"}),
+    ],
+)
+def test_publishers_that_keep_utc_without_saying_so(time, others):
+    times = pd.date_range("2024-01-20", periods=72, freq="h")
+    stamps = times.strftime("%Y%m%d%H") if time.isupper() else times
+    text = pd.DataFrame(others | {time: stamps, "temp": loads(72)}).to_csv(index=False)
+    series = one(LOAD, timezone="America/Lima", weather=file_of(text))
+    np.testing.assert_array_equal(series.drivers["temp"], loads(72)[5:])
+
+
+def test_unmarked_weather_beside_a_load_with_offsets_says_which_clock_it_took():
+    load, weather = frame_of(count=48, tz="Europe/Rome"), weather_of(72, "h")
+    assert "assumed-local-time" in codes(load, weather=weather, timezone="Europe/Rome")
+    stated = {"timezone": "Europe/Rome", "weather_options": "utc_offset=0"}
+    assert "assumed-local-time" not in codes(load, weather=weather, **stated)

@@ -7,7 +7,7 @@ import numpy as np
 
 from foreload.data import vocabulary as words
 from foreload.data.findings import Findings
-from foreload.data.layout.channels import with_channel_columns
+from foreload.data.layout.channels import with_channel_columns, with_tariffs_summed
 from foreload.data.layout.drivers import is_constant, is_idle, radiation_among
 from foreload.data.layout.resolutions import with_resolutions_apart
 from foreload.data.layout.roles import Roles, assign_roles
@@ -80,6 +80,8 @@ def _laid_out(
     roles, own = _roles_or_guess(timed, options, findings), Findings()
     loads = next(iter(roles.targets.values()))
     apart = with_resolutions_apart(timed, roles.meters.keys, loads, options, own)
+    if apart == options:
+        apart = with_tariffs_summed(timed, roles, options, own)
     if apart == options:
         return timed, roles, options
     findings.notes[noted:], findings.questions[asked:] = own.notes, []

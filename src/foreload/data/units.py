@@ -1,5 +1,6 @@
 """Units of load: rates such as MW and L/s, the amounts they add up to, and what headers say."""
 
+import math
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -142,8 +143,18 @@ _SHORT_FORMS = {
     "cfs": "ft3/s",
     "maw": "mw",  # The code for megawatts in European market messages.
 }
+_MULTIPLES = {
+    1e2: r"hundreds?|100",
+    1e3: r"thousands?|tausend|tsd|milliers?|miles|1[,. ]?000s?|'?000s?|10\^3",
+    1e6: r"millions?|millionen|millones|mio|10\^6",
+}
 _AN_INTERVAL = r"hh|halfhour|(5|10|15|30)min(ute)?s?|intervall?|period"  # As in kWh/15min.
 _MONEY = "[€$£¢]|eur|euros?|usd|gbp|aud|nzd|cad|chf|dkk|nok|sek|pln|czk|ct|cents?|c|p"
+# Outside brackets a number may be a meter's, as in "Site 100 kWh", so there only words scale.
+_SCALED = re.compile(
+    rf"(?i)(?:(?<=[(\[])[x×]? ?(?:{'|'.join(_MULTIPLES.values())})(?!\d)"
+    r"|(?<![^\W_])(?:hundred|thousand|million)s?)[ _]?([^()\[\]]+)"
+)
 _CURRENTS = {"A": "a|amps?|amperes?", "kA": "ka"}
 
 
@@ -152,6 +163,9 @@ def _named(text: str, patterns: dict[str, str]) -> str | None:
 
 
 def _recognise(text: str) -> Unit | None:
+    for factor, form in _MULTIPLES.items():
+        if found := re.fullmatch(rf"(?:in )?[x×]? ?(?:{form}) ?(?:of |de )?(\D.*)", text, re.I):
+            return _multiple(_recognise(found[1]), factor)
     spelling = re.sub(r"[ _](per|pro|par|por)[ _]", "/", unaccented(text))
     spelling = re.sub(r"[\s.^*·_−-]", "", spelling)
     spelling = _SHORT_FORMS.get(spelling, spelling)
@@ -175,6 +189,16 @@ def _recognise(text: str) -> Unit | None:
     return Unit(
         amount[:-1] if amount in _ENERGIES and period == "h" else name, True, amount, per_hour
     )
+
+
+def _multiple(unit: Unit | None, factor: float) -> Unit | None:
+    """The unit that is `factor` times as large, if it has a name: kgal for a thousand gallons."""
+    if unit is None:
+        return None
+    per = "".join(unit.name.partition("/")[1:])
+    names = (amount + per for amount in (*reversed(_AMOUNTS), *(e[:-1] for e in _ENERGIES)))
+    alike = (n for n in names if math.isclose(conversion(n, unit.name) or 0, factor))
+    return _recognise(next(alike, ""))
 
 
 def conversion(source: str | None, wanted: str | None) -> float | None:
@@ -234,6 +258,10 @@ def unit_in_header(name: str) -> str | None:
         # "Feeder (A)" is a label far more often than a current.
         if unit and (unit.name != "A" or re.search("curr|strom|courant|corr", unaccented(name))):
             return unit.name
+    if scaled := _SCALED.search(name):  # The unit within, read alone, would be wrong.
+        unit = _recognise(scaled[0].replace("_", " ").strip())
+        if unit or _recognise(scaled[1]) or _recognise(re.split("[ _]", scaled[1])[0]):
+            return unit.name if unit else None
     spaced = re.sub(r"(?<=[a-z]{3})(?=[kKMG][Ww][Hh]?$)", " ", name)
     spaced = re.sub(r"(?i)(watts?|\b[kmg]w)[ _-](h|hrs?|hours?)\b(?! ?\d)", r"\1\2", spaced)
     words = re.split(r"[\s_,;:()\[\]-]+", re.sub(r"\s*/\s*", "/", spaced.strip()))
@@ -259,7 +287,7 @@ _NOT_WEATHER = (
 _DRIVER_WORDS: dict[DriverKind, str] = {
     "temperature": r"temperat|\btemps?\b(?! de\b)|\b(air|app|out|avg|min|max|mean)temp|°[cf]|teplot"
     r"|lampotil|homersek|気温|\b(t2m|tmk|tt tu|tavg|tmean|tmin|tmax|tair|tmp|degc|degf)\b"
-    r"|dry ?bulb|wind ?chill",
+    r"|\b(tt 10|tmp[cf])\b|dry ?bulb|wind ?chill",
     "sun": r"\bsun|solar|solaire|soleil|radia[tcz]|straling|strahlung|stralning|\bsonne|\bzon\b"
     r"|zonne|rayonnement|insola|soleggia|naslonecz|\b(sol|ghi|dni|dhi|ssrd|pv)\b|w ?/? ?m2",
     "wind": r"\bwind|\bvind|\bvent\b|\bvento|\bviento|\bwiatr|\btuul|\beoli|\bgusts?\b|\bws\b",

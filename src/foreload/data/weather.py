@@ -146,7 +146,9 @@ def read_weather(
     with about_weather(findings, options) as about:
         times = localise(rows, zone and (stamps.zone or zone), about)
         if zone and stamps.offsets is None and on_load_clock and not stamps.zone:
-            check_local(stamps.wall, radiation_among(drivers), zone, about)
+            # Weather services mostly keep UTC, so the run says which clock it took.
+            assumed = zone != "UTC" and not options.utc_offset and bool((stamps.wall % DAY).any())
+            check_local(stamps.wall, radiation_among(drivers), zone, about, assumed)
     _check_one_place(rows, times, findings)
     if stamps.ends and (step := find_step(in_order(times[times != NO_TIME]))):
         times = np.where(times == NO_TIME, NO_TIME, times - step.minutes * MINUTE)

@@ -1,5 +1,6 @@
 import json
 
+import pandas as pd
 import pytest
 from meter_files import assert_reads, delivered, file_of, frame_of, one, refusal
 
@@ -59,3 +60,30 @@ def test_a_unit_beside_the_rows_and_a_delivery_of_one_row():
 )
 def test_json_that_is_refused(text, cause):
     assert cause in str(refusal(file_of(text)))
+
+
+def test_pairs_with_the_time_last():
+    document = [{"target": "power", "datapoints": [[load, ms // 1000] for ms, load in PAIRS]}]
+    assert_reads(one(file_of(json.dumps(document))), FRAME.time, FRAME.load)
+
+
+def test_a_market_document_is_read_by_its_positions():
+    def point(day, hour):
+        quality = {(0, 1): "A02", (0, 2): "A03"}.get((day, hour), "A04")
+        value = {"quantity": str(LOADS[24 * day + hour]), "quality": quality}
+        return {"position": str(hour + 1)} | {f"out_Quantity.{k}": v for k, v in value.items()}
+
+    edges = pd.date_range(TIMES[0], periods=4).map(pd.Timestamp.isoformat)
+    periods = [
+        {
+            "resolution": "PT1H",
+            "timeInterval": {"start": edges[day], "end": edges[day + 1]},
+            "Point": [point(day, hour) for hour in range(24)],
+        }
+        for day in range(3)
+    ]
+    meter = {"MarketEvaluationPoint": {"mRID": {"name": "57"}}, "measurement_Unit.name": "KWH"}
+    document = {"result": [{"Data_MarketDocument": {"TimeSeries": [meter | {"Period": periods}]}}]}
+    series = one(file_of(json.dumps(document)))
+    assert_reads(series, FRAME.time.drop(1), FRAME.load.drop(1))
+    assert (series.name, series.unit, list(series.estimated[:4])) == ("57", "kWh", [0, 0, 1, 0])

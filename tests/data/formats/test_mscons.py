@@ -56,3 +56,10 @@ def test_register_readings():
 def test_other_messages_and_cut_files_are_refused():
     assert "not MSCONS" in str(refusal(file_of(mscons(LINE).replace("MSCONS", "INVOIC"))))
     assert "cut short" in str(refusal(file_of(mscons(LINE)[:-300])))
+
+
+def test_a_length_in_hours_and_the_energy_of_gas():
+    head = "DTM+163:202410260000?+02:303'DTM+672:1:805'LIN+1'PIA+5+7-20?:99.33.17:SRW'"
+    series = one(file_of(mscons(head, *(f"QTY+220:{value}'" for value in FRAME.load))))
+    assert_reads(series, FRAME.time, FRAME.load)
+    assert series.unit == "kWh"

@@ -86,3 +86,23 @@ def test_local_months_and_production_types():
 )
 def test_xml_that_is_refused(text, cause):
     assert cause in str(refusal(file_of(text)))
+
+
+def test_green_button_readings_may_leave_their_times_to_the_block():
+    readings = "".join(
+        f"<e:IntervalReading><e:value>{value:.0f}</e:value></e:IntervalReading>"
+        for value in FRAME.load
+    )
+    start = f"<e:interval><e:start>{FRAME.time[0].timestamp():.0f}</e:start></e:interval>"
+    feed = espi(
+        (f"<e:IntervalBlock>{start}{readings}</e:IntervalBlock>", WH | {"intervalLength": 3600})
+    )
+    assert_reads(one(file_of(feed)), FRAME.time, FRAME.load)
+
+
+def test_many_omitted_positions_are_gaps_and_no_change_log():
+    points = {at: 5 + at % 2 for at in range(1, 241) if at % 5 != 3}
+    document = entsoe(entsoe_series("2024-01-01T00:00Z", "2024-01-11T00:00Z", points))
+    series = one(file_of(document.replace("_Measure_", "_Measurement_")))
+    np.testing.assert_array_equal(series.readings, [points.get(at, np.nan) for at in range(1, 241)])
+    assert series.unit == "MW"

@@ -134,3 +134,10 @@ def test_the_newer_zone_rules_are_used(version, kept, tmp_path):
     assert subprocess.check_output([sys.executable, "-c", program], env=environment).split() == [
         str(kept).encode()
     ]
+
+
+@pytest.mark.parametrize("header", ["Sluttid", "Loppuaika", "Intervallende", "Koniec", "終了時刻"])
+def test_a_header_says_in_its_language_that_stamps_are_ends(header):
+    frame = frame_of()[5:-3]
+    ends = pd.DataFrame({header: frame.time + pd.Timedelta(hours=1), "load": frame.load})
+    assert_reads(one(ends), frame.time, frame.load)

@@ -20,12 +20,18 @@ from foreload.errors import InputError
 from foreload.wording import quoted
 
 _RESOLUTION = re.compile(r"P(?:(\d+)Y)?(?:(\d+)M)?(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:0S)?)?")
-_VALUES = ("quantity", "price.amount", "imbalance_Price.amount")
+_QUANTITIES = ("quantity", "out_Quantity.quantity", "in_Quantity.quantity")
+_VALUES = (*_QUANTITIES, "price.amount", "imbalance_Price.amount")
+_UNIT = re.compile(r"(quantity_Measure(ment)?|measure(ment)?)_Unit\.name")
+_NOT_AVAILABLE, _ESTIMATED = ("A02", "A05"), "A03"  # Qualities. A05 is an incomplete sum.
 _MARKET_ZONE = "Europe/Brussels"  # Days, weeks and months follow Europe's summer time.
 _LOAD = "A65"  # The document type of a system's total load.
 _FORECASTS = {"A01": "day-ahead", "A31": "week-ahead", "A32": "month-ahead", "A33": "year-ahead"}
 # Time series that differ in these are not parts of one series.
 _DISTINCTIONS = (
+    "MarketEvaluationPoint/mRID/name",
+    "MarketEvaluationPoint/mRID",
+    "marketEvaluationPoint.mRID",
     "MktPSRType/psrType",
     "MktPSRType/PowerSystemResources/mRID",
     "flowDirection.direction",
@@ -52,7 +58,8 @@ def _intervals(root: Element, origin: str) -> Iterator[Interval]:
         marks = [series.findtext(path, "").strip() for path in _DISTINCTIONS]
         marks.append(series.findtext("businessType", "") * (len(businesses) > 1))
         meter = " ".join(filter(None, dict.fromkeys([*domains, *marks])))
-        unit = unit_in_header(f"[{series.findtext('quantity_Measure_Unit.name', '')}]")
+        stated = next((e.text for e in series if _UNIT.fullmatch(e.tag)), "")
+        unit = unit_in_header(f"[{stated}]")
         channel = _channel(root, series)
         for period in series.iter("Period"):
             start, end = (_time(period, f"timeInterval/{edge}") for edge in ("start", "end"))
@@ -63,16 +70,17 @@ def _intervals(root: Element, origin: str) -> Iterator[Interval]:
             count += length
             limits.check("intervals", count, origin)
             points = {int(p.findtext("position", "")): _value(p) for p in period.iter("Point")}
-            value = None
+            value, estimated = None, False
             for at in range(length):
-                value = points.get(at + 1, value if curve == "A03" else None)
+                omitted = (value, estimated) if curve == "A03" else (None, False)
+                value, estimated = points.get(at + 1, omitted)
                 if value is not None:
                     edges = _after(start, step, at), _after(start, step, at + 1)
-                    yield Interval(meter, channel, *edges, value, unit)
+                    yield Interval(meter, channel, *edges, value, unit, estimated)
 
 
 def _channel(root: Element, series: Element) -> str:
-    if series.find("Period/Point/quantity") is None:
+    if all(series.find(f"Period/Point/{tag}") is None for tag in _QUANTITIES):
         return "price"
     name = "quantity"
     if root.findtext("type") == _LOAD:
@@ -85,8 +93,12 @@ def _channel(root: Element, series: Element) -> str:
     return f"{lead} {name} forecast" if lead else name
 
 
-def _value(point: Element) -> float:
-    return float(next(filter(None, map(point.findtext, _VALUES)), ""))
+def _value(point: Element) -> tuple[float | None, bool]:
+    """A point's value, unless its quality says that it has none, and whether it is an estimate."""
+    quality = next((e.text for e in point if e.tag.endswith("quality")), None)
+    if quality in _NOT_AVAILABLE:
+        return None, False
+    return float(next(filter(None, map(point.findtext, _VALUES)), "")), quality == _ESTIMATED
 
 
 def _time(period: Element, path: str) -> datetime:

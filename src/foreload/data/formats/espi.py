@@ -64,12 +64,9 @@ def _intervals(root: Element) -> Iterator[Interval]:
         unit, power = _UNITS.get(_number(kind, "uom")), _number(kind, "powerOfTenMultiplier")
         channel = _channel(kind, unit)
         is_register = _number(kind, "accumulationBehaviour") in _REGISTERS
-        for reading in entry.iter("IntervalReading"):
+        for reading, start, end in _timed_readings(entry, _number(kind, "intervalLength")):
             if not (value := reading.findtext("value", "").strip()):
                 continue
-            start = datetime.fromtimestamp(float(reading.findtext("timePeriod/start", "")), UTC)
-            length = _number(reading, "timePeriod/duration") or _number(kind, "intervalLength")
-            end = start + timedelta(seconds=length)
             qualities = {_number(mark, "quality") for mark in reading.iter("ReadingQuality")}
             yield Interval(
                 point[1] if point else "",
@@ -80,6 +77,19 @@ def _intervals(root: Element) -> Iterator[Interval]:
                 unit,
                 bool((qualities or {_number(kind, "defaultQuality")}) & _ESTIMATED),
             )
+
+
+def _timed_readings(entry: Element, usual: int) -> Iterator[tuple[Element, datetime, datetime]]:
+    """Readings without a period follow one another from their block's start, `usual` s apart."""
+    for block in entry.iter("IntervalBlock"):
+        following = block.findtext("interval/start", "") if usual else ""
+        for reading in block.iter("IntervalReading"):
+            start = datetime.fromtimestamp(
+                float(reading.findtext("timePeriod/start") or following), UTC
+            )
+            end = start + timedelta(seconds=_number(reading, "timePeriod/duration") or usual)
+            following = str(end.timestamp()) if end > start else ""
+            yield reading, start, end
 
 
 def _linked_types(entries: list[Element]) -> dict[str, Element]:

@@ -6,9 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
+from xml.etree.ElementTree import Element
 
 from foreload.data import limits
 from foreload.data.findings import Findings
+from foreload.data.formats.xml_documents import read_document
 from foreload.data.sources.header import with_titles
 from foreload.data.sources.table import Table, cell_text, column_of
 from foreload.errors import InputError
@@ -17,11 +19,19 @@ from foreload.wording import listed
 Path = tuple[str, ...]  # The keys that lead to a value.
 Row = dict[Path, Any]
 
+_EARLIEST_EPOCH = 1e8  # Unix seconds in 1973.
+
 
 def read_json(text: str, origin: str, findings: Findings) -> Table:
     """The largest table in the document. The values that stand beside it become its titles."""
-    reader = _Flattener(origin)
-    rows, facts = reader.table(_document(text, origin), 0)
+    document, reader = _document(text, origin), _Flattener(origin)
+    if 'MarketDocument"' in text:  # ENTSO-E's schema, as data hubs serve it.
+        root = _as_element("MarketDocument", document, 0, origin)
+        if root.find(".//TimeSeries/Period/Point") is not None:
+            documents = [e for e in root.iter() if e.find("TimeSeries") is not None]
+            root[:] = [child for one in documents for child in one]
+            return read_document(root, origin)
+    rows, facts = reader.table(document, 0)
     if not rows and facts:
         rows, facts = [facts], {}
     if reader.left_out:
@@ -32,6 +42,15 @@ def read_json(text: str, origin: str, findings: Findings) -> Table:
     limits.check("cells", len(paths) * len(rows), origin)
     uses = Counter(path[-1] for path in paths)
     names = [" ".join(path) if uses[path[-1]] > 1 else path[-1] for path in paths]
+    if "column 1" in names:  # Rows were lists. Their time comes first or, in some, last.
+        first, second = (rows[0].get((f"column {number}",)) for number in (1, 2))
+        names[
+            names.index(
+                "column 2"
+                if _is_epoch(second) > _is_epoch(first) and not isinstance(first, str)
+                else "column 1"
+            )
+        ] = "time"
     table = Table.of(names, [column_of([row.get(path) for row in rows]) for path in paths], origin)
     return with_titles(table, [f"{path[-1]}: {cell_text(value)}" for path, value in facts.items()])
 
@@ -45,6 +64,19 @@ def _document(text: str, origin: str) -> Any:
         return limits.check("nesting", float("inf"), origin)
     except ValueError as error:
         raise InputError(f"{origin} is damaged JSON ({error}). Export it again.") from None
+
+
+def _as_element(tag: str, node: Any, depth: int, origin: str) -> Element:
+    """The XML that `node` stands for: a list is a repeated element."""
+    limits.check("nesting", depth, origin)
+    element = Element(tag)
+    if not isinstance(node, dict | list):
+        element.text = None if node is None else str(node)
+        return element
+    for key, value in node.items() if isinstance(node, dict) else [("item", node)]:
+        items = value if isinstance(value, list) else [value]
+        element.extend([_as_element(key, item, depth + 1, origin) for item in items])
+    return element
 
 
 @dataclass
@@ -68,7 +100,7 @@ class _Flattener:
 
     def _rows(self, item: Any, depth: int) -> list[Row]:
         if isinstance(item, list) and _is_flat(item):
-            return [{(f"column {at + 1}" if at else "time",): v for at, v in enumerate(item)}]
+            return [{(f"column {at + 1}",): value for at, value in enumerate(item)}]
         rows, facts = self.table(item, depth)
         return [facts | row for row in rows] or [facts]
 
@@ -110,6 +142,10 @@ class _Flattener:
 def _is_flat(node: Any) -> bool:
     values = node.values() if isinstance(node, dict) else node
     return not any(isinstance(value, list | dict) for value in values)
+
+
+def _is_epoch(value: Any) -> bool:
+    return isinstance(value, int | float) and value >= _EARLIEST_EPOCH
 
 
 def _is_keyed_by_time(node: dict[str, Any]) -> bool:

@@ -20,6 +20,8 @@ _UNITS = {"KWT": "kW", "K3": "kVArh", "KVR": "kVAr", "MTQ": "m³", "MQH": "m³/h
 _ESTIMATED = ("67", "99", "187", "201")  # Substituted, estimated, forecast, proposed.
 _UNUSABLE = ("20", "Z30")
 _START, _END, _PERIOD, _LENGTH, _UTC_OFFSET = "163", "164", "324", "672", "ZZZ"
+_MINUTES = {"": 1, "806": 1, "805": 60, "804": 1440, "803": 10080}  # By a length's format.
+_GAS_UNITS = {"99.33": "kWh", "99.36": "kWh"}  # The energy of gas, by its OBIS code.
 _READ_AT = ("7", "9")
 _OBIS = re.compile(r"(\d+)-\d+:(\d+)\.(\d+)\.\d+")
 _QUANTITIES = {"1": "import", "2": "export"} | dict.fromkeys("345678", "reactive")
@@ -38,7 +40,7 @@ def read_mscons(text: str, origin: str) -> Table:
         return interval_table(_intervals(segments), origin)
     except InputError:
         raise
-    except (EDISyntaxError, ValueError, TypeError, IndexError, OverflowError):
+    except (EDISyntaxError, ValueError, TypeError, LookupError, OverflowError):
         raise InputError(
             f"{origin} is not valid MSCONS: it is cut short, or a value lacks its number or its "
             "time. Export it again."
@@ -98,7 +100,8 @@ def _dates(segments: list[Segment], at: int, skipping: tuple[str, ...] = ()) -> 
     while segments[at][0] in ("DTM", *skipping):
         tag, elements = segments[at]
         if tag == "DTM":
-            dates[_part(elements, 0)] = _part(elements, 0, 1)
+            qualifier, value, form = (_part(elements, 0, part) for part in range(3))
+            dates[qualifier] = str(int(value) * _MINUTES[form]) if qualifier == _LENGTH else value
         at += 1
     return dates
 
@@ -131,8 +134,10 @@ def _channel(code: str, stated: str) -> tuple[str, str | None]:
     """The channel's name and unit. An OBIS code of electricity implies both."""
     unit = _UNITS.get(stated) or unit_in_header(f"[{stated}]")
     obis = _OBIS.match(code)
+    if obis and obis[1] == "7":
+        return f"gas {code}", unit or _GAS_UNITS.get(f"{obis[2]}.{obis[3]}")
     if not obis or obis[1] != "1" or obis[2] not in _QUANTITIES:
-        return f"{'gas' if obis and obis[1] == '7' else 'quantity'} {code}".strip(), unit
+        return f"quantity {code}".strip(), unit
     quantity = _QUANTITIES[obis[2]]
     implied = ("kVAr" if quantity == "reactive" else "kW") + "h" * (obis[3] in ("8", "9", "29"))
     tariff = " tariff" * (obis[3] == "8" and not code.endswith(".0"))

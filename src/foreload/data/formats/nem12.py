@@ -71,8 +71,9 @@ def read_nem12(
         columns[name + _VERSION] = pa.array(joined[name, "version"], from_pandas=True)
     findings.note(
         "nem12",
-        f"NEM12 file: its quality flags are used, and its times are {clock}. Outside Queensland, "
-        "give `timezone` so that days follow the local clock.",
+        f"NEM12 file: its quality flags are used, and its times are {clock}."
+        + " Outside Queensland, give `timezone` so that days follow the local clock."
+        * (not options.timezone and "-" not in (options.country or "")),
     )
     return replace(
         Table.of(columns, list(columns.values()), origin),

@@ -11,7 +11,10 @@ from foreload.errors import InputError
 
 
 def read_xml(text: str, origin: str) -> Table:
-    root = _parsed(text, origin)
+    return read_document(_parsed(text, origin), origin)
+
+
+def read_document(root: Element, origin: str) -> Table:
     if root.tag.endswith("MarketDocument"):
         reader, schema = read_entsoe, "ENTSO-E"
     elif root.tag in ("feed", "entry") or next(root.iter("IntervalBlock"), None) is not None:

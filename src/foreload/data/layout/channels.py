@@ -8,15 +8,36 @@ import pyarrow as pa
 
 from foreload.data import vocabulary as words
 from foreload.data.findings import Findings
-from foreload.data.layout.meters import find_keys, meters_of
-from foreload.data.layout.sums import terms_among
+from foreload.data.layout.meters import USUAL_KEYS, find_keys, meters_of
+from foreload.data.layout.roles import Roles
+from foreload.data.layout.sums import tariffs_among_labels, terms_among
 from foreload.data.layout.targets import find_load
 from foreload.data.layout.timed_table import TimedTable
 from foreload.data.options import ReadOptions
 from foreload.data.sources.numbers import NumberReader
 from foreload.data.sources.table import labels_of, sample
+from foreload.data.units import parse_unit, unit_in_header
+from foreload.wording import listed
 
 _MOST_CHANNELS = 24
+
+
+def with_tariffs_summed(
+    timed: TimedTable, roles: Roles, options: ReadOptions, findings: Findings
+) -> ReadOptions:
+    """If what tells the series apart is a column of tariffs, the options that add them up."""
+    stated = [*roles.units.values(), *((roles.unit_column and roles.unit_column.labels) or ())]
+    units = [unit_in_header(f"[{unit}]") for unit in stated if unit]
+    rates = any(unit and not parse_unit(unit).is_amount for unit in units)
+    if options.sum or options.series or roles.several or rates:
+        return options
+    for key in roles.meters.keys:
+        labels = labels_of(timed.table.columns[key])[1]
+        if key not in USUAL_KEYS and tariffs_among_labels(labels):
+            text = f"The load adds up the tariffs {listed(labels)}; `series` keeps them apart."
+            findings.note("summed-tariffs", text, columns=labels)
+            return replace(options, sum=tuple(labels))
+    return options
 
 
 def with_channel_columns(

@@ -18,9 +18,16 @@ from foreload.data.layout.drivers import (
     known_drivers,
     note_quality_columns,
 )
+from foreload.data.layout.meanings import has_values
 from foreload.data.layout.meter_rows import MeterRows, in_unit_of_rows
 from foreload.data.layout.meters import Meters, find_keys, joined_spellings, meters_of
-from foreload.data.layout.sums import as_option, named_terms, summed, without_parts_of_totals
+from foreload.data.layout.sums import (
+    are_held,
+    as_option,
+    named_terms,
+    summed,
+    without_parts_of_totals,
+)
 from foreload.data.layout.targets import Choice, find_load, is_wildcard, named_targets
 from foreload.data.layout.timed_table import TimedTable
 from foreload.data.options import ReadOptions
@@ -28,7 +35,7 @@ from foreload.data.series import LoadSeries
 from foreload.data.sources.numbers import NumberReader
 from foreload.data.sources.table import Table
 from foreload.data.timing.instants import NO_TIME
-from foreload.data.units import parse_unit, unit_in_header
+from foreload.data.units import parse_unit, quantity_named, unit_in_header
 from foreload.wording import counted, listed, quoted
 
 
@@ -131,8 +138,10 @@ def assign_roles(
     if choice.sum:
         named = named_terms(choice.sum, names, numbers)
         terms = named if like else without_parts_of_totals(named, numbers, findings)
+        if not like and are_held(terms, numbers, times, options):
+            terms = {n: sign for n, sign in terms.items() if has_values(n, numbers)} or terms
         given = given[:1] or ("sum" if "load" in names and "load" not in named else "load",)
-        loads = {given[0]: summed(terms, numbers, asked, options.cumulative)}
+        loads = {given[0]: summed(terms, numbers, times, meters, options)}
         called, choice = dict.fromkeys(named, given[0]), replace(choice, sum=as_option(terms))
     else:
         called = _named_loads(given, names, bool(meters.keys), like, numbers)
@@ -143,6 +152,7 @@ def assign_roles(
     if like:
         drivers = known_drivers(names, like, numbers)
     else:
+        _check_one_header(list(called), others, numbers, findings)
         drivers = find_drivers(others, list(called), numbers, findings)
         if len(targets) > 1 and not wide:
             drivers = {name: Driver(values) for name, values in targets.items()} | drivers
@@ -177,6 +187,29 @@ def assign_roles(
         compare,
         timed.stamps.lengths,
     )
+
+
+def _check_one_header(
+    loads: list[str], others: list[str], numbers: NumberReader, findings: Findings
+) -> None:
+    """Joined files that give the load in units that do not convert would each keep a column."""
+    table = numbers.table
+    if len(table.origins) == 1:
+        return
+    stems = {quantity_named(name)[0]: name for name in loads}
+    for other in others:
+        load = stems.get(quantity_named(other)[0])
+        if load is None or not numbers.is_numeric(other):
+            continue
+        own, read = (set(table.parts[~np.isnan(numbers[n].values)]) for n in (other, load))
+        if own and not own & read:
+            findings.ask(
+                "mixed-units",
+                f"{table.origins[min(own)]} has {quoted(other)} in place of {quoted(load)}, and "
+                "one cannot be converted to the other. Give the files the same header and unit, "
+                "or leave a column out with `ignore`.",
+                columns=[load, other],
+            )
 
 
 def _named_loads(

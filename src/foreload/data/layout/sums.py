@@ -6,11 +6,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from foreload.arrays import Floats
+from foreload.arrays import Floats, Ints
 from foreload.data import vocabulary as words
 from foreload.data.findings import Findings
+from foreload.data.layout.meters import Meters
+from foreload.data.layout.sum_terms import with_offline_blank, with_values_held
+from foreload.data.options import ReadOptions
 from foreload.data.regular.registers import looks_cumulative
 from foreload.data.sources.numbers import NumberReader
+from foreload.data.timing.instants import MINUTE, in_order
+from foreload.data.timing.steps import is_uneven, parse_step
 from foreload.data.units import conversion, driver_kind, is_price, parse_unit
 from foreload.errors import InputError
 from foreload.wording import listed, quoted
@@ -18,8 +23,11 @@ from foreload.wording import listed, quoted
 Terms = dict[str, int]  # Each column with its sign.
 
 _BAND_NUMBER = re.compile(r"\b([tfp] \d|[12] 8 [1-9])\b")  # T1, F2, P3 and OBIS 1.8.1.
+_SUPPLIED = (words.IMPORT, words.EXPORT, words.ELECTRICITY)
 _RATE = words.Words("max* demand load power")
+_TOTAL_LABEL = words.Words("total totaal gesamt summe 1_8_0")
 _IN_TURN = 0.9  # In this share of the rows with any use, only one tariff has some.
+_FEWEST_ALIKE = 5  # Fewer readings may be equal by chance.
 _ROUNDING = 2e-3  # Rounded terms add up to their total within this share of it.
 
 
@@ -71,9 +79,14 @@ def is_net(given: Sequence[str]) -> bool:
 
 
 def summed(
-    terms: Terms, numbers: NumberReader, asked: str | None, cumulative: bool | None
+    terms: Terms, numbers: NumberReader, times: Ints, meters: Meters, options: ReadOptions
 ) -> tuple[Floats, str | None]:
-    """The terms' sum and its unit. A blank is zero where tariffs take turns, and else a gap."""
+    """The terms' sum and its unit.
+
+    Where most rows have a blank, it is an unchanged register or signal, or else a tariff that is
+    not in force. Elsewhere it is a gap.
+    """
+    asked, cumulative = options.unit and parse_unit(options.unit).name, options.cumulative
     loads = [numbers.load(name, asked) for name in terms]
     unit = next((own for _, own in loads if own), None)
     factors = [conversion(own or unit, unit) for _, own in loads]
@@ -91,9 +104,27 @@ def summed(
         )
     blank = np.isnan(values)
     used, read = ~blank.all(axis=1), ~blank.all(axis=0)
-    in_turn = not cumulative and blank[used][:, read].any(axis=0).sum() > read.sum() / 2
-    known = read if in_turn else read & ~blank[used].any(axis=0)
+    staggered = blank[used][:, read].any(axis=0).sum() > read.sum() / 2
+    held = are_held(terms, numbers, times, options)
+    if cumulative:
+        values = with_offline_blank(values, times, meters)
+    if held and (staggered or options.hold):
+        hold = parse_step(options.hold).minutes * MINUTE if options.hold else 0
+        values = with_values_held(values, times, meters, hold)
+    # A signal that has no row in a later delivery is unknown there, and not idle.
+    needed = np.ones_like(used) if held else used
+    known = read if staggered and not held else read & ~np.isnan(values[needed]).any(axis=0)
     return np.where(known, np.nansum(values, axis=0), np.nan), unit
+
+
+def are_held(terms: Terms, numbers: NumberReader, times: Ints, options: ReadOptions) -> bool:
+    """Whether a term's value lasts until its next: a register's, or a rate's logged on change."""
+    if options.cumulative:
+        return True
+    units = filter(None, (options.unit, *map(numbers.unit_of, terms)))
+    if any(parse_unit(unit).is_amount for unit in units) or all(map(_names_tariff, terms)):
+        return False
+    return bool(options.hold) or is_uneven(in_order(times))
 
 
 def total_among(names: Sequence[str], numbers: NumberReader) -> str | None:
@@ -131,25 +162,56 @@ def _without_tariff(name: str) -> str | None:
     """The rest of a name that holds a tariff."""
     folded = words.fold(name)
     rest = words.TARIFF.removed_from(words.BAND.removed_from(_BAND_NUMBER.sub("", folded)))
+    if any(flow.within(name) for flow in _SUPPLIED) and not words.METER.within(name):
+        rest = re.sub(r"\b[1-4]\b", "", rest)  # As in electricity_delivered_1.
     return None if rest == folded else " ".join(re.sub(r"\b\w\b", "", rest).split())
+
+
+def _names_tariff(name: str) -> bool:
+    return bool(re.search(r"tari|fascia|\b[12]\.8\.", name.casefold()) or words.BAND.within(name))
+
+
+def tariffs_among_labels(labels: Sequence[str]) -> bool:
+    """Whether the labels of a column name nothing but one meter's tariffs, and their total."""
+    bands = [label for label in labels if not _TOTAL_LABEL.spell(label)]
+    stems = {_without_tariff(label) for label in bands}
+    plain = all(map(_names_tariff, bands)) and not any(map(words.EXPORT.within, bands))
+    return plain and len(bands) > 1 and stems == {""}
 
 
 def _are_tariffs(group: list[str], numbers: NumberReader) -> bool:
     """They take turns. Over a day or more all have some use, so then the names must be plain."""
     columns = [numbers[name].values for name in group]
-    if any(map(_is_register, columns)):
-        columns = [np.diff(column) for column in columns]
-    in_use = np.count_nonzero(np.nan_to_num(columns), axis=0)
-    named = all(
-        re.search(r"tari|fascia|\b[12]\.8\.", name.casefold()) or words.BAND.within(name)
-        for name in group
-    )
+    if not any(map(_is_metered, columns)):
+        return False
+    in_use = _counts_in_use(columns)
+    named = all(map(_names_tariff, group))
     if (in_use == 1).sum() >= _IN_TURN * (in_use > 0).sum() > 0:
         return named or (in_use > 0).mean() > 0.5
     units = [numbers.unit_of(name) for name in group]
     amounts = all(parse_unit(unit).is_amount for unit in units if unit)
     amounts = amounts and (all(units) or not any(map(_RATE.within, group)))
-    return named and (amounts or len(columns[0]) < len(numbers.table))
+    return named and (amounts or len(in_use) < len(numbers.table))
+
+
+def take_turns(names: Sequence[str], numbers: NumberReader) -> bool:
+    """Whether, whatever their names, just one of the columns is in use in nearly every row."""
+    columns = [numbers[name].values for name in names]
+    several = len(names) > 1 and all(map(_is_metered, columns))
+    return several and bool(np.mean(_counts_in_use(columns) == 1) >= _IN_TURN)
+
+
+def _counts_in_use(columns: list[Floats]) -> Ints:
+    """How many of the columns show some use in each row. Registers show it between rows."""
+    if any(map(_is_register, columns)):
+        columns = [np.diff(column) for column in columns]
+    return np.asarray(np.count_nonzero(np.nan_to_num(columns), axis=0))
+
+
+def _is_metered(values: Floats) -> bool:
+    """A tariff's flag or price has one value whenever it is in force. Its use has many."""
+    used = values[np.abs(values) > 0]
+    return len(used) < _FEWEST_ALIKE or bool(np.ptp(used))
 
 
 def _is_register(values: Floats) -> bool:

@@ -14,7 +14,7 @@ from foreload.data.layout.meanings import (
     has_values,
     is_bookkeeping,
 )
-from foreload.data.layout.sums import tariff_groups, total_among
+from foreload.data.layout.sums import take_turns, tariff_groups, total_among
 from foreload.data.sources.numbers import NumberReader
 from foreload.data.units import quantity_named, unit_in_header
 from foreload.errors import InputError
@@ -200,6 +200,9 @@ def _find_target(
     alike = alike and best == plausible and not any(map(words.LOAD.within, plausible))
     alike = alike and not channels and not total_among(best, numbers)
     alike = alike and one_flow
+    suggested: dict[str, tuple[str, ...]] = {"target": (EVERY_METER if alike else guess,)}
+    if one_flow and take_turns(best, numbers):  # One alone would be zero for part of each day.
+        suggested = {"sum": tuple(best)}
     findings.ask(
         "which-load",
         f"The load may be {'any of ' * (len(choices) > 1)}{listed(choices, 40)}. "
@@ -209,7 +212,7 @@ def _find_target(
             if len(plausible) > 1
             else "."
         ),
-        {"target": (EVERY_METER if alike else guess,)},
+        suggested,
         columns=choices,
     )
     return guess

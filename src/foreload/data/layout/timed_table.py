@@ -12,6 +12,7 @@ from foreload.data import limits
 from foreload.data import vocabulary as words
 from foreload.data.findings import Findings
 from foreload.data.layout.day_rows import slot_columns, unstack_days
+from foreload.data.layout.meter_per_row import with_stamps_in_rows
 from foreload.data.layout.meters import Meters
 from foreload.data.options import ReadOptions
 from foreload.data.sources.numbers import NumberReader
@@ -67,6 +68,7 @@ def timed_table(
     """Find and read the time of each row. Rows without one, such as footers, are left out."""
     if not len(table):
         raise InputError(f"There are no rows of data in {table.origins[0]}. Export it again.")
+    table = with_stamps_in_rows(table)
     table = _rows_where(table, options) if options.where else table
     slots, shared = slot_columns(table, options.target)
     targets = filter(None, (words.match_column(name, table.columns) for name in options.target))

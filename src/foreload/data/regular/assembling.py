@@ -15,9 +15,14 @@ from foreload.data.layout.resolutions import without_unmarked_totals
 from foreload.data.layout.sums import is_net
 from foreload.data.options import ReadOptions
 from foreload.data.regular.aligning import align_observed
-from foreload.data.regular.checks import guess_unit, is_register
+from foreload.data.regular.checks import guess_unit, is_register, may_just_grow
 from foreload.data.regular.latest_rows import with_latest_rows
-from foreload.data.regular.periods import has_periods, is_longer_than, without_covering_rows
+from foreload.data.regular.periods import (
+    has_periods,
+    is_longer_than,
+    is_of_one_length,
+    without_covering_rows,
+)
 from foreload.data.regular.registers import (
     net_use,
     use_per_interval,
@@ -126,7 +131,8 @@ class Assembler:
         self.source_steps.add(latest_step(regular, step, self.table, self.findings))
         report_rows(regular, placement, self.table, self.findings)
         series = self._placed(regular, placement)
-        self._check_rising(meter, series.readings, sparse=step.minutes > MINUTES_PER_DAY)
+        grows = not self.options.sum and may_just_grow(meter, step)
+        self._check_rising(meter, series.readings, step.minutes > MINUTES_PER_DAY and not grows)
         if wanted and wanted.step != finest:
             series = with_latest_rows(self._resampled(series, meter, wanted), meter, self.ends)
         elif self._net:
@@ -163,6 +169,8 @@ class Assembler:
         """Whether rows on a grid leave out the values that did not change."""
         if self.options.step or len(meter.rows) > (1 - _OMITTED_SHARE) * placement.length:
             return False
+        if not self.options.cumulative and is_of_one_length(meter):
+            return False  # Each row says how long it holds.
         if not self.options.cumulative and meter.unit and parse_unit(meter.unit).is_amount:
             return False
         if self.options.resample and is_uneven(meter.reading_times()):

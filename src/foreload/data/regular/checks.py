@@ -7,13 +7,17 @@ import numpy as np
 from foreload.arrays import Floats
 from foreload.data import vocabulary as words
 from foreload.data.findings import Findings
+from foreload.data.grid import Step
 from foreload.data.layout.meter_rows import MeterRows
-from foreload.data.regular.registers import looks_cumulative
+from foreload.data.regular.registers import looks_cumulative, looks_restarted
 from foreload.data.series import LoadSeries
+from foreload.data.units import parse_unit
 from foreload.wording import counted, listed, quoted
 
 _FALLING_SHARE = 0.2  # A register that falls more often than this is no register.
 _FEWEST_NAMED, _FEWEST_SPARSE = 3, 9  # No season makes a load rise for nine months on end.
+_YEAR = Step(12, "month")
+_DEMAND = words.Words("load demand* peak")
 _VOLUME = words.Words("volum* menge")
 _ENERGY = words.Words("energ* usage consum* conso *verbrauch* *verbruik *forbruk *forbrug")
 
@@ -23,9 +27,18 @@ def is_register(meter: MeterRows, values: Floats, sparse: bool) -> bool:
 
     Few may rise by chance, so they need a name that says so, or to be `sparse`: days apart.
     """
+    rate = meter.unit is not None and parse_unit(meter.unit).is_rate
+    if not rate and looks_restarted(values):
+        return True
     if words.REGISTER.within(f"{meter.name} {meter.column}"):
         return looks_cumulative(values, _FEWEST_NAMED)
-    return looks_cumulative(values, _FEWEST_SPARSE) if sparse else looks_cumulative(values)
+    few = sparse and not rate
+    return looks_cumulative(values, _FEWEST_SPARSE) if few else looks_cumulative(values)
+
+
+def may_just_grow(meter: MeterRows, step: Step) -> bool:
+    """Whether a short run of rises on a regular calendar is likelier growth than a register."""
+    return step.minutes >= _YEAR.minutes or _DEMAND.within(meter.column)
 
 
 def guess_unit(meter: MeterRows) -> str:
@@ -39,7 +52,7 @@ def guess_unit(meter: MeterRows) -> str:
 
 def check_registers(found: Sequence[LoadSeries], rising: list[str], findings: Findings) -> None:
     """Series that are `rising` like registers, a load taken for a register, and resets."""
-    problem = f"{listed(rising, 3)} never or hardly ever falls, like a meter's register"
+    problem = f"{listed(rising, 3)} never falls, or only to start again, like a meter's register"
     if len(rising) * 2 >= len(found):
         findings.ask(
             "may-be-register",

@@ -28,6 +28,14 @@ def is_longer_than(meter: MeterRows, step: int) -> bool:
     return bool(lengths.min() >= 2 * step and (lengths != step + HOUR).any())
 
 
+def is_of_one_length(meter: MeterRows) -> bool:
+    """Whether the rows give their own ends, and nearly all last equally long."""
+    if meter.until is None or (meter.until == NO_TIME).any():
+        return False
+    lengths = meter.until - meter.times
+    return bool(np.mean(lengths == np.median(lengths)) > 0.99)
+
+
 def with_closing_rows(meter: MeterRows) -> MeterRows:
     """A blank row at the end of each period that no other follows at once.
 

@@ -7,6 +7,8 @@ from foreload.arrays import Floats, Ints
 
 _FEWEST_READINGS = 24  # Fewer may well rise throughout by chance.
 _RISES_PER_FALL = 50  # A register is reset seldom; a load falls about as often as it rises.
+_FEWEST_RESTARTS, _RISES_PER_RESTART = 3, 8
+_FIRST_READINGS = 20_000  # So many show whether a counter restarts.
 _LARGEST_USE = 3  # An interval's use is plausible up to this multiple of the usual high.
 
 
@@ -25,6 +27,19 @@ def looks_cumulative(values: Floats, fewest: int = _FEWEST_READINGS) -> bool:
     often = rises >= min(_FEWEST_READINGS, len(changes) / 2)
     enough = len(changes) + 1 >= fewest
     return bool(enough and often and falls * _RISES_PER_FALL <= rises)
+
+
+def looks_restarted(values: Floats) -> bool:
+    """Whether values count up from nothing again and again, as "energy today" does."""
+    values = values[:_FIRST_READINGS][~np.isnan(values[:_FIRST_READINGS])]
+    changes = np.diff(values)
+    falls, rises = np.flatnonzero(changes < 0), changes[changes > 0]
+    if len(falls) < _FEWEST_RESTARTS or len(rises) < _RISES_PER_RESTART * len(falls):
+        return False
+    highs, lows = values[falls], values[falls + 1]
+    restarts = (lows >= 0) & (lows <= _plausible_use(rises)) & (lows < highs / 4)
+    # A made-up ramp is the same each time; a day's use is not.
+    return bool(restarts.mean() > 0.9 and len(np.unique(highs)) > len(highs) / 2)
 
 
 def without_offline_zeros(times: Ints, register: Floats) -> Floats:

@@ -42,7 +42,9 @@ def combined(blocks: list[Table], origin: str, findings: Findings) -> list[Table
     if len(blocks) == 1:
         return blocks
     dated = [block for block in blocks if has_stamps(block)] or blocks
-    time = _columns_of(max(dated, key=len), "stamp")[:1]
+    largest = max(dated, key=len)
+    time = _columns_of(largest, "stamp")[:1]
+    dated = [_with_time_as_in(largest, block) for block in dated]
     kept = [block for block in dated if all(name in block.columns for name in time)]
     if others := len(blocks) - len(kept):
         findings.note(
@@ -63,6 +65,18 @@ def combined(blocks: list[Table], origin: str, findings: Findings) -> list[Table
     # What stands at the top of the file, such as its UTC offset, holds for all of it.
     top = blocks[0]
     return [replace(b, titles=top.titles + b.titles, units=top.units | b.units) for b in kept]
+
+
+def _with_time_as_in(largest: Table, block: Table) -> Table:
+    """A block of the same shape is another channel, though its time column is called otherwise."""
+    own, usual = (_columns_of(table, "stamp") for table in (block, largest))
+    if len(own) != 1 or len(usual) != 1 or len(block.columns) != len(largest.columns):
+        return block
+    firsts = (cell_text(t.columns[n[0]][0].as_py()) for t, n in ((block, own), (largest, usual)))
+    if usual[0] in block.columns or len({re.sub(r"\d+", "0", cell) for cell in firsts}) > 1:
+        return block
+    renamed = {usual[0] if name == own[0] else name: c for name, c in block.columns.items()}
+    return replace(block, columns=renamed)
 
 
 def _is_data(cells: list[str]) -> bool:

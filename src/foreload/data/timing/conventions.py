@@ -34,7 +34,15 @@ _OFFSET_FACT = re.compile(
     r"([-+]?\d+(?:\.\d+)?)(?::(\d\d))?"
 )
 _IN_UTC = re.compile(r"\b(in (UTC|GMT)(?! ?[-+] ?\d)|\d+ ?UT ?= ?\d)")
-_PUBLISHED_IN_UTC = ("mess datum",)  # The German weather service.
+# The columns by which to know weather files whose publishers keep UTC and do not say so in them.
+_PUBLISHED_IN_UTC = (
+    {"mess datum"},  # Deutscher Wetterdienst
+    {"num poste", "aaaammjjhh"},  # Météo-France
+    {"station abbr", "reference timestamp"},  # MeteoSwiss
+    {"temp", "temp source"},  # Meteostat
+    {"report type", "tmp", "dew"},  # NOAA's Integrated Surface Database
+    {"g i", "t 2 m"},  # PVGIS
+)
 _INTERVAL = "(interval|period|hour|half hour)"
 _ENDS_TITLE = re.compile(
     rf"\b(end of (the |each )?{_INTERVAL}|{_INTERVAL} ending|(intervall|perioden) ?ende)\b(?!.*\d)"
@@ -69,7 +77,8 @@ def titled_offset(table: Table) -> int | None:
             return round(size * unit) * (-1 if found[3][0] == "-" else 1)
         if _IN_UTC.search(title) and words.TIME.within(title):
             return 0
-    return 0 if any(words.fold(name) in _PUBLISHED_IN_UTC for name in table.columns) else None
+    names = set(map(words.fold, table.columns))
+    return 0 if any(known <= names for known in _PUBLISHED_IN_UTC) else None
 
 
 def given_offset(text: str | None) -> int | None:
