@@ -181,3 +181,9 @@ def test_a_few_hand_readings_are_a_register_and_are_shared_out_by_days():
 def test_the_suggested_unit_suits_the_name(name, unit):
     frame = frame_of().rename(columns={"load": name})
     assert refusal(frame, resample="1d").suggested == {"unit": unit}
+
+
+def test_bills_with_several_lines_each_are_asked_about():
+    edges = pd.Timestamp("2022-01-12") + pd.to_timedelta([0, 28, 61, 90, 124, 152, 183], unit="D")
+    lines = [pd.DataFrame({"from": edges[:-1], "to": edges[1:], "kWh": use}) for use in (200, 90)]
+    assert refusal(pd.concat(lines), resample="1mo").code == "doubled-stamps"

@@ -120,19 +120,22 @@ def report_doubled(
         findings.note("doubled-stamps", f"{problem}; the later row counts.", count=count, **fields)
 
 
+def _problem(meter: MeterRows, table: Table, text: str, noun: str, at: Ints) -> str:
+    example = "first: " * (len(at) > 1) + table.where(meter.rows[at.min()])
+    return f"{quoted(meter.name)}: {text.format(counted(len(at), noun))} ({example})"
+
+
 def report_rows(meter: MeterRows, placement: Placement, table: Table, findings: Findings) -> None:
     """Say, by meter and row, which readings do not have a position of their own."""
     if placement.verbatim:
         return
     valued, series = ~np.isnan(meter.readings), [meter.name]
 
-    def problem(text: str, noun: str, at: Ints) -> str:
-        example = "first: " * (len(at) > 1) + table.where(meter.rows[at.min()])
-        return f"{quoted(meter.name)}: {text.format(counted(len(at), noun))} ({example})"
-
     def note(code: str, text: str, noun: str, at: Ints) -> None:
         if len(at):
-            findings.note(code, problem(text, noun, at) + ".", series=series, count=len(at))
+            findings.note(
+                code, _problem(meter, table, text, noun, at) + ".", series=series, count=len(at)
+            )
 
     astray = placement.astray[valued[placement.astray]]
     note("off-grid", f"left out {{}} off the grid of {placement.grid.step}", "reading", astray)
@@ -141,17 +144,27 @@ def report_rows(meter: MeterRows, placement: Placement, table: Table, findings: 
     rows, positions = placement.rows[kept], placement.positions[kept]
     if (np.diff(positions) > 0).all():
         return
+    report_repeats(meter, rows, positions, table, findings)
+
+
+def report_repeats(
+    meter: MeterRows, rows: Ints, positions: Ints, table: Table, findings: Findings
+) -> None:
+    """Say which of the meter's `rows` have the position of an earlier one in the same file."""
     order = np.argsort(positions, kind="stable")
     again = np.flatnonzero(np.diff(positions[order]) == 0)
     earlier, later = rows[order[again]], rows[order[again + 1]]
     differs = meter.readings[earlier] != meter.readings[later]
     same_file = table.parts[meter.rows[earlier]] == table.parts[meter.rows[later]]
-    note("duplicate-rows", "left out {}", "duplicate row", later[same_file & ~differs])
+    series = [meter.name]
+    if len(alike := later[same_file & ~differs]):
+        text = _problem(meter, table, "left out {}", "duplicate row", alike)
+        findings.note("duplicate-rows", f"{text}.", series=series, count=len(alike))
     if len(doubled := later[same_file & differs]):
-        text = problem("{}", "doubled stamp", doubled)
+        text = _problem(meter, table, "{}", "doubled stamp", doubled)
         report_doubled(text, len(doubled), len(rows), _TELL_APART, findings, series=series)
     if len(revised := later[~same_file & differs]):
-        text = problem("a later file changes {}", "reading", revised)
+        text = _problem(meter, table, "a later file changes {}", "reading", revised)
         part, remedy, share = _SHEETS if table.from_sheets else _FILES
         if len(revised) > share * (len(rows) - len(again)):
             text += f", so each {part} seems to be another meter. {remedy}"

@@ -10,7 +10,7 @@ from foreload.data import vocabulary as words
 from foreload.data.findings import Findings
 from foreload.data.grid import MINUTES_PER_DAY, Grid, Step
 from foreload.data.layout.drivers import Driver
-from foreload.data.layout.meter_rows import MeterRows, report_rows, without_strays
+from foreload.data.layout.meter_rows import MeterRows, report_repeats, report_rows, without_strays
 from foreload.data.layout.resolutions import without_unmarked_totals
 from foreload.data.layout.sums import is_net
 from foreload.data.options import ReadOptions
@@ -282,6 +282,9 @@ class Assembler:
             step = rows.suggested_step
             self.findings.ask("uneven-stamps", text, {"resample": step}, series=[meter.name])
             wanted = grid_from(first, parse_step(step), self.zone)
+        if rows.sparse:  # Of a bill's several lines only the last would count.
+            valued = np.flatnonzero(~np.isnan(meter.readings))
+            report_repeats(meter, valued, meter.times[valued], self.table, self.findings)
         self.source_steps.add(None)
         self._check_rising(meter, rows.meter.readings, rows.sparse)
         grid = starting_at(wanted, first)
