@@ -63,6 +63,7 @@ nav:
       - guides/deliveries.md
       - guides/stores.md
       - guides/monitoring.md
+      - guides/service.md
       - guides/production.md
   - Tables:
       - guides/tables.md
@@ -76,6 +77,7 @@ nav:
       - reference/api/metrics.md
   - Reference:
       - reference/cli.md
+      - reference/service.md
       - reference/http.md
       - reference/model-file.md
       - reference/limits.md

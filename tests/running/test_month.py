@@ -11,8 +11,8 @@ import pytest
 from service_site import between
 from weather_service import meter
 
+from foreload.running import loop
 from foreload.running.config import read_config
-from foreload.running.loop import keep_running
 from foreload.weather import clock
 
 pytestmark = pytest.mark.slow
@@ -75,17 +75,19 @@ def test_a_month_runs_unattended(site, store, monkeypatch):
     def sleep(seconds):
         site.clock.now += pd.Timedelta(seconds=seconds).round("us")
         for name in [name for name, (time, _) in files.items() if time <= site.clock.now]:
-            site.drop(f"{name}.csv", files.pop(name)[1], age=0)
+            time, content = files.pop(name)
+            site.drop(f"{name}.csv", content, age=(site.clock.now - time).total_seconds())
         if site.clock.now >= until:
             stop.set()
 
     monkeypatch.setattr(clock, "sleep", sleep)
+    monkeypatch.setattr(loop, "POLL", pd.Timedelta(days=1))  # It may sleep in one stretch.
     site.at("2025-03-15 10:00")
     site.drop("history.csv", files.pop("03-15")[1])
     for day in [*kills, "04-15"]:
         until = local(f"{day} 10:00")
         stop.clear()
-        keep_running(read_config(site.file), site.runner(), stop)
+        loop.keep_running(read_config(site.file), site.runner(), stop)
         if day in kills:
             process = started(site, kills[day])
             process.communicate("")

@@ -5,10 +5,10 @@ import sqlite3
 import pandas as pd
 import pytest
 import sqlalchemy as sa
-from service_site import HOOK_SECRET, MODEL, between
+from service_site import HOOK_SECRET, MODEL, between, free_port
 from weather_service import meter
 
-from foreload.forecasting.fleet import runner as fleet_runner
+from foreload.forecasting.model.series_model import SeriesModel
 from foreload.running import runs
 
 ROWS = meter(days=40, end="2025-06-12")
@@ -182,28 +182,41 @@ def test_a_run_that_keeps_being_killed_becomes_an_alarm(site, begin, monkeypatch
     assert site.webhook.alerts[0]["began"][0]["fields"] == {"cause": "killed"}
 
 
-def test_a_fleet_that_was_stopped_midway_issues_each_series_once(site, once, monkeypatch):
+def test_a_model_that_another_instance_is_running_is_left_to_it(site, once, begin, store):
+    begin(store=store)
+    site.drop("3.csv", day(3))
+    with site.runner().journal.turn() as own:
+        assert own and once("2025-06-03 10:00").stdout == "feeder: elsewhere\n"
+    assert once("2025-06-03 10:00").stdout == "feeder: issued\n"
+
+
+@pytest.mark.parametrize("total", ["", "both"])
+def test_a_fleet_that_was_stopped_midway_issues_each_series_once(site, once, monkeypatch, total):
     def of_both(rows):
         return pd.concat([rows.assign(meter="a"), rows.assign(meter="b", load=rows.load * 2)])
 
-    def killed_at_b(self, storage, name, *more):
-        if name == "b":
+    def killed_at_b(model, *forecasts):
+        if model.name == "b":
             raise SystemExit
-        return work(self, storage, name, *more)
+        return record(model, *forecasts)
 
-    site.configure(store="ops.db")
+    (site.folder / "sums.csv").write_text("series,total\na,both\nb,both\n")
+    options = 'hierarchy = "sums.csv"\nunit =' if total else "unit ="
+    site.configure(store="ops.db", model=MODEL.replace("unit =", options))
     site.at("2025-06-02 10:00")
     site.drop("history.csv", of_both(HISTORY))
     once("2025-06-02 10:00")
     site.at("2025-06-03 11:00")
-    work = fleet_runner.Issue.work
+    record = SeriesModel.record
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(fleet_runner.Issue, "work", killed_at_b)
+        patch.setattr(SeriesModel, "record", killed_at_b)
         site.runner().step()
     site.drop("3.csv", of_both(day(3)))  # A second forecast of a would differ from its first.
     once("2025-06-03 11:05")
-    assert site.model().issued().groupby(["series", "issued"]).size().tolist() == [24] * 4
-    assert set(pd.read_csv(site.folder / "out/feeder/forecast.csv").series) == {"a", "b"}
+    names = {"a", "b", total} - {""}
+    rows = site.model().issued().groupby(["series", "issued"]).size()
+    assert rows.tolist() == [24, 24] * len(names)
+    assert set(pd.read_csv(site.folder / "out/feeder/forecast.csv").series) == names
 
 
 def test_a_peak_warning_is_sent_when_it_begins_and_ends(site, once, begin):
@@ -298,8 +311,6 @@ def test_a_table_that_was_down_gets_the_forecast_that_was_issued(site, once, beg
 
 
 def test_no_secret_reaches_a_message_a_log_or_a_file(site, cli, once, monkeypatch):
-    from service_site import free_port
-
     monkeypatch.setenv("PASSWORD", "S3CR@T/pass")
     url = f"postgresql://reader:${{{{PASSWORD}}}}@127.0.0.1:{free_port()}/meters"
     feed = f'url = "{url}"\nquery = "SELECT * FROM r WHERE t > :since"'

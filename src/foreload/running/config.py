@@ -8,16 +8,21 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 import cattrs
+import numpy as np
 from cattrs.errors import ForbiddenExtraKeysError
 
+from foreload.data.calendars import holiday_shares
 from foreload.data.options import ReadOptions
+from foreload.data.timing.zones import checked_zone
 from foreload.decisions import DecisionSettings
 from foreload.decisions.tariff import is_tariff
 from foreload.errors import ForeloadError, InputError
+from foreload.forecasting.config.durations import Duration
 from foreload.forecasting.config.settings import Settings, read_settings
+from foreload.forecasting.fleet.weather import checked_provider
 from foreload.forecasting.forecaster import Forecaster
 from foreload.forecasting.storage.address import (
     MODEL,
@@ -28,6 +33,7 @@ from foreload.forecasting.storage.address import (
     is_name,
     store_at,
 )
+from foreload.jobs.results import FORECAST
 from foreload.notes import with_options
 from foreload.running.environment import Address, Environment, Secret
 from foreload.running.sections import Alerts, Feed, ModelTable, Outputs, Weather, WholeFile
@@ -38,7 +44,13 @@ JOURNAL = "runs.db"  # In a folder of model files.
 DECISIONS = {kind.kind: kind for kind in DecisionSettings.__subclasses__()}
 _FILES = ("events", "hierarchy", "holidays")
 _IN_OTHER_TABLES = ("location", "locations", "weather_from", "query", "weather_query")
+_KEYS = {"weather_from": "service", "weather_url": "url"}
 _SET_BY_A_RUN = ("now", "start", "end")
+# What a fit would otherwise be the first to look at.
+_CHECKS: dict[str, Callable[[Any], object]] = {
+    "timezone": checked_zone,
+    "country": lambda country: holiday_shares(country, np.zeros(1, np.int64)),
+}
 _KINDS = {str: "text in quotes", int: "a whole number", float: "a number", bool: "true or false"}
 
 
@@ -100,7 +112,11 @@ def read_config(path: Path) -> Config:
 
 def worded(text: str) -> str:
     """`text` with the options that it names written as keys of the file."""
-    return with_options(text, lambda name, value: f"'{name}'" + f" = {value}" * bool(value))
+
+    def spell(name: str, value: str | None) -> str:
+        return f"'{_KEYS.get(name, name)}'" + f" = {value}" * bool(value)
+
+    return with_options(text, spell)
 
 
 @dataclass(eq=False)
@@ -143,8 +159,12 @@ class _Reader:
             self.mistakes.append(("models", "Name a model, as in [models.feeder.feed]."))
         folders: dict[Path, str] = {}
         for model in models:
+            key = f"models.{model.name}.outputs.folder"
             if (other := folders.setdefault(model.out.resolve(), model.name)) != model.name:
-                self.mistakes.append((f"models.{model.name}.outputs.folder", f"{other} has it."))
+                self.mistakes.append((key, f"{other} writes there too."))
+            files = model.feed.files
+            if files and (files == model.out or (model.out / FORECAST).match(str(files))):
+                self.mistakes.append((key, "The feed would take in the files written there."))
         return Config(root, models, whole.metrics_file, self.environment)
 
     def model(self, name: str, table: ModelTable, root: Location, whole: WholeFile) -> ModelConfig:
@@ -171,7 +191,7 @@ class _Reader:
             with self.under(f"{key}.options"):
                 Forecaster(**{k: v for k, v in model.options.items() if k in table.options})
                 with self.under(f"{key}.weather"):
-                    model.forecaster()
+                    checked_provider(model.forecaster().settings, table.weather.url)
         return model
 
     def options(self, table: ModelTable, key: str) -> dict[str, Any]:
@@ -179,6 +199,8 @@ class _Reader:
         known, options = [name for name in declared if name not in _IN_OTHER_TABLES], {}
         for name, value in table.options.items():
             with self.under(f"{key}.options.{name}"):
+                if name in _IN_OTHER_TABLES:
+                    raise InputError("The model's tables 'weather' and 'feed' set this.")
                 _check_known(name, known)
                 kind: Any = declared[name].type
                 if name in _FILES and isinstance(value, str):
@@ -187,6 +209,7 @@ class _Reader:
                     value = _exactly(value, (*get_args(kind), kind)[0])
                 if name not in ("min", "max"):  # Each is right or wrong only beside the other.
                     (read_settings if hasattr(Settings, name) else ReadOptions)(**{name: value})
+                _CHECKS.get(name, bool)(value)
                 options[name] = value
         return options | table.weather.options
 
@@ -196,6 +219,8 @@ class _Reader:
         for option in options:
             _check_known(option, [f.name for f in fields(kind) if f.name not in _SET_BY_A_RUN])
         settings = kind(**options)
+        if "period" in options:
+            Duration.parse(options["period"], "period")
         files = {n: str(self.path(options[n])) for n in settings.files if not is_tariff(options[n])}
         return replace(settings, **files)  # type: ignore[arg-type]
 
@@ -231,6 +256,10 @@ def _exactly(value: Any, kind: type) -> Any:
     return value
 
 
+def _is_table(kind: Any) -> bool:
+    return is_dataclass(kind) or get_origin(kind) is dict
+
+
 def _check_known(name: str, known: list[str]) -> None:
     if name not in known:
         raise InputError(_unknown(name, known))
@@ -247,7 +276,7 @@ def _mistakes(error: BaseException, key: str, kind: Any) -> Iterator[tuple[str, 
     below = partial("{}.{}".format, key) if key else str
     if isinstance(error, cattrs.ClassValidationError | cattrs.IterableValidationError):
         noted, others = error.group_exceptions()
-        if any(isinstance(inner, AttributeError | TypeError) for inner in error.exceptions):
+        if any(isinstance(inner, AttributeError | TypeError) for inner in others):
             yield key, "It must be a table."
             return
         for inner, note in noted:
@@ -267,5 +296,5 @@ def _mistakes(error: BaseException, key: str, kind: Any) -> Iterator[tuple[str, 
     else:
         yield (
             key,
-            "It must be a table." if is_dataclass(kind) else "Its value is of the wrong kind.",
+            "It must be a table." if _is_table(kind) else "Its value is of the wrong kind.",
         )

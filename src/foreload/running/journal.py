@@ -21,11 +21,13 @@ from foreload.forecasting.storage import connection
 from foreload.forecasting.storage.address import StoreAddress
 from foreload.forecasting.storage.schema import alarms, alerts, feed_files, runs
 from foreload.notes import Note
+from foreload.running.config import worded
 
 # A run that is `partial` lacks some series, and is not repeated.
 State: TypeAlias = Literal["running", "interrupted", "failed", "partial", "issued"]
 DONE = ("partial", "issued")
 
+_OWN_WORDS = ("code", "severity", "since")
 _OPENING = threading.Lock()  # Alembic migrates through globals.
 
 
@@ -179,7 +181,8 @@ class Journal:
     def _safe(self, value: Any) -> Any:
         """`value` as strict JSON values, with no secret."""
         if isinstance(value, dict):
-            return {key: self._safe(inner) for key, inner in value.items()}
+            safe = {k: v if k in _OWN_WORDS else self._safe(v) for k, v in value.items()}
+            return safe | ({"message": worded(safe["message"])} if "message" in safe else {})
         if isinstance(value, list | tuple):
             return [self._safe(inner) for inner in value]
         if isinstance(value, str):

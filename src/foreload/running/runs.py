@@ -72,7 +72,7 @@ class ModelRunner:
     def __init__(self, config: Config, model: ModelConfig) -> None:
         self.model, self._channels = model, alerts.channels(model.alerts)
         self._said = lambda text: worded(config.environment.masked(text))
-        self.journal = Journal(config.journal, model.name, self._said)
+        self.journal = Journal(config.journal, model.name, config.environment.masked)
         self.feed = ModelFeed(model, self.journal)
         self._run: _Run | None = None
         self._failures = 0  # In a row.
