@@ -15,6 +15,8 @@ from loads import fitted, hourly
 import foreload
 from foreload.forecasting.storage import connection, schema
 from foreload.forecasting.storage.address import locate
+from foreload.jobs.deliveries import settle_delivery
+from foreload.jobs.forecasting import store_rows
 
 ROWS, NOW = hourly(21), "2025-06-02"
 OLD, NEW = ROWS[:-48], ROWS[-48:]
@@ -219,3 +221,107 @@ def test_only_its_owner_can_read_a_new_model(cli):
     cli("copy", "out", "ops.db#feeder")
     for name in ("out/model.foreload", "saved", "ops.db", "ops.db-wal"):
         assert Path(name).stat().st_mode & 0o077 == 0
+
+
+def post(place, rows):
+    return store_rows(locate(place), rows, None, {}, "test")
+
+
+@pytest.mark.parametrize("kind", ["register", "summed", "averaged", "converted", "read already"])
+def test_error_codes_replace_nothing_in_a_series_that_is_worked_out_from_its_rows(kind):
+    rows, options = hourly(14, step="15min"), {}
+    if kind in ("register", "read already"):
+        rows, options = rows.assign(load=rows["load"].cumsum()), {"cumulative": True, "unit": "kWh"}
+    elif kind == "converted":
+        rows = rows.assign(unit="kW")
+    else:
+        options = {"resample": "1h", "unit": "kWh" if kind == "summed" else "kW"}
+    again = rows.tail(96).copy()
+    again.loc[again.index[10:50], ["load", "temperature"]] = -9999
+    if kind == "converted":
+        watts = again["load"].mask(again["load"] > 0, 1000 * again["load"])
+        again = again.assign(load=watts, unit="W")
+    elif kind == "read already":
+        again = foreload.read(again, target="load", **options)
+    model = fitted(rows, **options)
+    before = model[None].series
+    model.update(again)
+    np.testing.assert_allclose(model[None].series.readings, before.readings)
+    assert model[None].series.drivers["temperature"].min() > -50
+    assert "codes-ignored" in [note.code for note in model.notes]
+
+
+@pytest.mark.parametrize("change", ["weather", "held", "undo", "event"])
+def test_saving_from_python_keeps_what_came_without_a_reading(place, change):
+    fitted(OLD).save(place)
+    post(place, NEW[:3])
+    stale = foreload.load(place)
+    stale.update()
+    stale.save(place)
+    if change == "undo":
+        settle_delivery(locate(place), 2, undo=True)
+    elif change == "event":
+        other = foreload.load(place)
+        other.update(add_events=[foreload.Event("2025-05-20", "2025-05-20", "ignore")])
+        other.save(place)
+    else:
+        post(place, NEW.drop(columns="load") if change == "weather" else OLD.assign(load=500.0))
+    with pytest.raises(foreload.ConflictError, match="would be lost"):
+        stale.save(place)
+
+
+def test_two_objects_that_take_turns_do_not_save_over_one_another(place):
+    fitted(OLD).save(place)
+    first, second = foreload.load(place), foreload.load(place)
+    for model, rows in ((first, NEW[:1]), (second, NEW)):
+        model.update(rows, now=NOW)
+        model.save(place)
+    with pytest.raises(foreload.ConflictError):
+        first.save(place)
+    assert_holds(place, ROWS)
+
+
+def test_undoing_a_confirmed_file_of_another_meter_restores_the_meters_name(place):
+    fitted(OLD.assign(meter_id="A")).save(place)
+    post(place, NEW.assign(meter_id="B"))
+    for undo, own, other in ((False, "B", "A"), (True, "A", "B"), (False, "B", "A")):
+        settle_delivery(locate(place), 2, undo)
+        row = NEW.tail(1).assign(load=60.0 + undo)
+        assert post(place, row.assign(meter_id=other)).errors
+        assert not post(place, row.assign(meter_id=own)).errors
+
+
+def test_a_delivery_that_is_confirmed_late_gives_way_to_later_ones(place):
+    fitted(OLD).save(place)
+    tripled = OLD.assign(load=3 * OLD["load"])
+    post(place, tripled)
+    post(place, OLD.tail(1).assign(load=77.0))
+    settle_delivery(locate(place), 2, undo=False)
+    assert_holds(place, pd.concat([tripled[:-1], OLD.tail(1).assign(load=77.0)]))
+    settle_delivery(locate(place), 3, undo=True)
+    assert_holds(place, tripled)
+
+
+def test_a_backup_is_renewed_after_a_part_of_a_total_was_revised(tmp_path):
+    fleet, live, backup = meters("ab", 14), tmp_path / "live", tmp_path / "backup"
+    model = fitted(fleet, hierarchy={"total": ["a", "b"]})
+    for load in (100.0, 110.0):
+        model.update(fleet.tail(1).assign(load=load))
+        model.save(live)
+        foreload.copy_model(live, backup)
+    assert readings(foreload.load(backup), "b").iloc[-1] == 110
+
+
+def test_a_url_that_lost_a_slash_is_neither_shown_nor_made_a_file(cli, tmp_path):
+    for use in (foreload.load, fitted(OLD).save):
+        with pytest.raises(foreload.InputError) as refusal:
+            use(Path("postgresql://user:hunter2@127.0.0.1/db#feeder"))
+        assert "hunter2" not in str(refusal.value)
+    assert "hunter2" not in cli("update", "postgresql:/user:hunter2@host/db#a", status=2).stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_copy_to_a_folder_that_is_not_there_yet_goes_into_it(cli):
+    fitted(OLD).save("ops.db#feeder")
+    cli("copy", "ops.db#feeder", "backup/")
+    assert_holds("backup/model.foreload", OLD)

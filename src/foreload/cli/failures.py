@@ -93,8 +93,8 @@ def _for_shell(words: Sequence[str]) -> str:
 
 def hide_password(word: str) -> str:
     """`word` with stars for the password, if it is a URL."""
-    if "://" not in word:  # It may have been typed without its scheme.
-        return re.sub(r"^([^:/\\]+:)[^/\\]+@", r"\1***@", word)
+    if "://" not in word:  # It may have been typed without its scheme, or without a slash.
+        return re.sub(r"^((?:[\w+]{2,}:/)?[^:/\\]+:)[^/\\]+@", r"\1***@", word)
     word = re.sub(r"(://[^:/]*:).*@", r"\1***@", word, flags=re.DOTALL)
     return re.sub(r"(?i)((?:password|passwd|pwd|token|secret)(?:=|%3D))[^&]*", r"\1***", word)
 

@@ -18,6 +18,7 @@ from foreload.data.timing.instants import NO_TIME, as_index, as_micros
 READINGS, REGISTER, ESTIMATED, COMPARE = "readings", "register", "estimated", "compare"
 DRIVER, VINTAGE = "driver:", "vintage:"
 FIRST = 1  # The delivery that a model was fitted on. It is the ground that the log stands on.
+_CELL = ["column", "issued", "time"]  # What names one value of a series.
 
 
 class State(IntEnum):
@@ -70,6 +71,15 @@ class Changes(_Rows):
     after: Floats = _none(np.float64)
 
 
+@dataclass(frozen=True)
+class MeterChange:
+    """A confirmed delivery that named another meter: the series' `identity` before and after."""
+
+    delivery: int
+    before: tuple[str, ...]
+    after: tuple[str, ...]
+
+
 @dataclass(frozen=True, eq=False)
 class DeliveryLog:
     """The deliveries to one series since it was first read."""
@@ -81,6 +91,7 @@ class DeliveryLog:
     held: dict[str, LoadSeries] = field(default_factory=dict)  # Rows never taken in, by number.
     rows_before: SourceRows | None = None  # The series' `latest_rows` before the last one taken.
     reversals: int = 0  # How often a delivery has been undone or taken again.
+    meter_changes: tuple[MeterChange, ...] = ()
 
     def state(self, number: int) -> State | None:
         found = self.entries.state[self.entries.number == number]
@@ -120,18 +131,48 @@ class DeliveryLog:
 
         Each value that it changed becomes that of the last delivery in force, if there is one.
         """
-        frame, keys = self.to_frame(), ["column", "issued", "time"]
+        frame, keys = self.to_frame(), _CELL
         frame = frame.merge(frame.loc[frame["delivery"] == number, keys], on=keys)
         taken = self.entries.number[self.entries.state == State.TAKEN]
         ground = frame.drop_duplicates(keys).assign(after=lambda cells: cells["before"])
-        in_force = pd.concat([ground, frame[frame["delivery"].isin(taken)]])
+        # One that was held is logged when it is confirmed, and yet gives way to later ones.
+        by_arrival = frame[frame["delivery"].isin(taken)].sort_values("delivery", kind="stable")
+        in_force = pd.concat([ground, by_arrival])
         for column, cells in in_force.drop_duplicates(keys, keep="last").groupby("column"):
             values = (cells[name].to_numpy() for name in ("issued", "time", "after"))
             series = _with_values(series, column, *values)
         if series.latest_rows is not None and number > taken.max(initial=FIRST):
             is_last = number == self.entries.number[-1]
             series = replace(series, latest_rows=self.rows_before if is_last else None)
+        if self.meter_changes:
+            named = [change.after for change in self.meter_changes if change.delivery in taken]
+            series = replace(series, identity=[self.meter_changes[0].before, *named][-1])
         return series
+
+    def is_ahead_of(self, other: Self, series: LoadSeries) -> bool:
+        """Whether it has values, held rows or an undoing that `other` and its `series` lack."""
+        ours, theirs = self.entries, other.entries
+        shared = np.isin(ours.received, theirs.received)
+        if self.reversals > other.reversals and any(
+            other.state(number) is not self.state(number) for number in ours.number[shared]
+        ):
+            return True
+        waiting = (self.held[str(n)] for n in ours.number[~shared & (ours.state == State.HELD)])
+        if not all(any(are_alike(rows, r) for r in other.held.values()) for rows in waiting):
+            return True
+        own = ours.number[~shared & (ours.state == State.TAKEN)]
+        if not len(own):
+            return False
+        cells, logged = self.to_frame(), other.to_frame()
+        cells = cells[cells["delivery"].isin(own)].drop_duplicates(_CELL, keep="last")
+        blank = LoadSeries(series.name, series.grid, np.full(1, np.nan))
+        known = [logged, logged.assign(after=logged["before"])]
+        for column, (issued, time, _, after) in differences(blank, series).items():
+            values = {"column": column, "issued": issued, "time": time, "after": after}
+            known.append(pd.DataFrame(values))
+        pairs = cells.dropna(subset="after").merge(pd.concat(known), how="left", on=_CELL)
+        pairs["differs"] = differ(pairs["after_x"].to_numpy(), pairs["after_y"].to_numpy())
+        return bool(pairs.groupby(_CELL)["differs"].all().any())
 
 
 def differences(old: LoadSeries, new: LoadSeries) -> dict[str, tuple[np.ndarray, ...]]:
@@ -166,6 +207,11 @@ def differences(old: LoadSeries, new: LoadSeries) -> dict[str, tuple[np.ndarray,
 def differ(before: Floats, after: Floats) -> np.ndarray:
     """A value that went through text may come back with another last digit, and is the same."""
     return ~np.isclose(before, after, rtol=1e-12, atol=0, equal_nan=True)
+
+
+def are_alike(one: LoadSeries, other: LoadSeries) -> bool:
+    same_place = (one.grid, one.identity) == (other.grid, other.identity)
+    return same_place and np.array_equal(one.readings, other.readings, equal_nan=True)
 
 
 def same_rows(one: SourceRows | None, other: SourceRows | None) -> bool:

@@ -5,12 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from foreload.arrays import Floats
+from foreload.arrays import Bools, Floats, Ints
 from foreload.data import vocabulary as words
 from foreload.data.cleaning.sentinels import resembles_code
 from foreload.data.grid import MINUTES_PER_DAY
+from foreload.data.layout.meter_rows import MeterRows
 from foreload.data.series import LoadSeries
 from foreload.data.sources.table import Table, labels_of
+from foreload.data.timing.instants import as_index
 from foreload.notes import Note
 from foreload.wording import counted, quoted
 
@@ -39,18 +41,51 @@ def without_mistakes(old: LoadSeries, new: LoadSeries) -> tuple[LoadSeries, list
         nonlocal count
         if stored is None or fresh is None:
             return fresh
-        stored = _beside(stored, offset, len(fresh))
-        codes = resembles_code(fresh) & (np.abs(fresh - stored) > FAR_SHARE * np.abs(fresh))
+        codes = resembles_code(fresh) & _is_far(fresh, _beside(stored, offset, len(fresh)))
         count += int(codes.sum())
         return np.where(codes, np.nan, fresh)
 
     drivers = {name: without_codes(old.drivers.get(name), v) for name, v in new.drivers.items()}
-    own = {n: without_codes(getattr(old, n), getattr(new, n)) for n in ("readings", "register")}
+    readings = without_codes(old.readings, new.readings)
+    register = without_codes(old.register, new.register)
     if count:
-        text = f"{old.name}: {counted(count, 'error code')} replaced no stored value."
-        notes.append(Note("codes-ignored", text, series=old.name, values=count))
-        new = replace(new, drivers=drivers, **own)  # type: ignore[arg-type]
+        if register is not None and readings is not None:  # The use between two codes is no reading either.
+            readings = np.where(np.isnan(np.diff(register, append=np.nan)), np.nan, readings)
+        notes.append(_codes_ignored(old.name, count))
+        new = replace(new, drivers=drivers, readings=readings, register=register)  # type: ignore[arg-type]
     return new, notes
+
+
+def rows_without_codes(
+    old: LoadSeries, meter: MeterRows, ends: bool, factor: float
+) -> tuple[MeterRows, list[Note]]:
+    """The rows with a blank for each code that would replace a stored value.
+
+    Once converted by `factor`, resampled or differenced, a code would pass for a value.
+    """
+    positions, count = old.grid.locate(as_index(meter.times - ends)), 0
+
+    def blanked(stored: Floats | None, fresh: Floats) -> Floats:
+        nonlocal count
+        codes = resembles_code(fresh)
+        if stored is None or not codes.any():
+            return fresh
+        others = fresh[~codes & ~np.isnan(fresh)]
+        if len(others):  # A row of a summed series is far from the sum, yet like the other rows.
+            codes &= _is_far(fresh, float(np.median(others)))
+        codes &= _is_far(fresh, _at(stored, positions))
+        count += int(codes.sum())
+        return np.where(codes, np.nan, fresh)
+
+    own = old.readings if old.register is None else old.register
+    drivers = {
+        name: driver
+        if driver.labels
+        else replace(driver, values=blanked(old.drivers.get(name), driver.values))
+        for name, driver in meter.drivers.items()
+    }
+    meter = replace(meter, readings=blanked(own / factor, meter.readings), drivers=drivers)
+    return meter, [_codes_ignored(old.name, count)] if count else []
 
 
 def reason_to_hold(old: LoadSeries, new: LoadSeries) -> str | None:
@@ -96,13 +131,25 @@ def names_meters(column: str) -> bool:
     return bool(is_label and words.METER.within(column))
 
 
+def _is_far(code: Floats, value: Floats | float) -> Bools:
+    return np.abs(code - value) > FAR_SHARE * np.abs(code)
+
+
+def _codes_ignored(name: str, count: int) -> Note:
+    text = f"{name}: {counted(count, 'error code')} replaced no stored value."
+    return Note("codes-ignored", text, series=name, values=count)
+
+
 def _offset(old: LoadSeries, new: LoadSeries) -> int:
     return int(old.grid.locate(new.grid.times([0]))[0])
 
 
 def _beside(stored: Floats, offset: int, length: int) -> Floats:
     """The `length` stored values from position `offset` on; NaN outside them."""
-    at = offset + np.arange(length)
+    return _at(stored, offset + np.arange(length))
+
+
+def _at(stored: Floats, at: Ints) -> Floats:
     return np.where((at >= 0) & (at < len(stored)), stored[at.clip(0, len(stored) - 1)], np.nan)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from foreload.arrays import Ints
 from foreload.data import vocabulary as words
+from foreload.data.delivery_checks import rows_without_codes
 from foreload.data.findings import Findings
 from foreload.data.future_readings import without_future
 from foreload.data.layout.channels import with_channel_columns
@@ -80,6 +81,9 @@ def read_new_rows(
                 f"{quoted(old.name)} is stored in {old.unit}, but the new rows are in "
                 f"{meter.unit}. Convert them."
             )
+        meter, notes = rows_without_codes(old, meter, assembler.ends, factor)
+        for note in notes:
+            findings.note(note.code, str(note), **note.fields)
         drivers = {name: driver for name, driver in meter.drivers.items() if name in old.drivers}
         meter = replace(meter.in_unit(old.unit, factor), name=old.name, drivers=drivers)
         if zone and stamps.offsets is None and stamps.midnights is None:

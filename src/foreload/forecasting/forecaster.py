@@ -321,13 +321,19 @@ class Forecaster:
         """
         place, models = _resolved(path), self._fitted()
 
-        def check() -> None:
-            there = None
+        def others_model() -> Header | None:
             with suppress(InputError):  # What is no forecaster has no readings to lose.
-                there = existing(place)
-            if there and (place, there.updates) != self._origin:
-                refuse_loss(place, models, models.__getitem__, self._is_partial)
+                if (there := existing(place)) and (place, there.updates) != self._origin:
+                    return there
+            return None
 
+        def check() -> None:
+            if others_model():
+                refuse_loss(place, self.header, models, models.__getitem__, self._is_partial)
+
+        # The count must move on, or whoever wrote that model would take this one for their own.
+        if self.updates and (there := others_model()):
+            self._counts = replace(self._counts, updates=max(self.updates, there.updates + 1))
         documents = ((name, to_document(model)) for name, model in models.items())
         replace_model(place, self.header, documents, None if overwrite else check)
         self._origin = place, self.updates

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeAlias
 
-import numpy as np
 import pandas as pd
 
 from foreload.data.deliveries import (
@@ -15,7 +14,9 @@ from foreload.data.deliveries import (
     VINTAGE,
     Delivery,
     DeliveryLog,
+    MeterChange,
     State,
+    are_alike,
     differences,
     same_rows,
 )
@@ -46,7 +47,7 @@ def deliver(model: SeriesModel, new: LoadSeries, delivery: Callable[[], Delivery
     if not differences(old, merged) and same_rows(old.latest_rows, merged.latest_rows):
         return 0
     if reason := reason_to_hold(old, new):
-        alike = (int(n) for n, rows in log.held.items() if _are_alike(rows, new))
+        alike = (int(n) for n, rows in log.held.items() if are_alike(rows, new))
         number = next((n for n in alike if log.state(n) is State.HELD), None)
         if number is None:
             model.deliveries, number = log.holding(delivery(), new), delivery().number
@@ -125,7 +126,10 @@ def set_state(
         _set_state(model, number, state)
         if len(model.series.read_positions) or model.series.latest_rows:
             return storage.write(model)
-        text = f"{name} came with this delivery, and is no longer a series."
+        text = (
+            f"{name} came with this delivery, and is no longer a series. To have it back, send "
+            "its rows again."
+        )
         notes.append(Note("series-removed", text, series=name))
         return storage.remove(name)
 
@@ -150,7 +154,13 @@ def _set_state(model: SeriesModel, number: int, state: State) -> None:
     log = model.deliveries
     if (held := log.held.get(str(number))) is not None and state is State.TAKEN:
         _take(model, held, number)
-        model.series = replace(model.series, identity=held.identity or model.series.identity)
+        if held.identity and held.identity != model.series.identity:
+            changed = (
+                *log.meter_changes,
+                MeterChange(number, model.series.identity, held.identity),
+            )
+            model.deliveries = replace(model.deliveries, meter_changes=changed)
+        model.series = model.deliveries.settled(model.series, number)
         return
     model.deliveries = log = replace(log.marked(number, state), reversals=log.reversals + 1)
     if held is None:
@@ -166,11 +176,6 @@ def _events_in_state(number: int, state: State, header: Header) -> Header:
             change = EventChange(change.delivery, *both, undone)
         changed.append(change)
     return replace(header, event_changes=tuple(changed))
-
-
-def _are_alike(one: LoadSeries, other: LoadSeries) -> bool:
-    same_place = (one.grid, one.identity) == (other.grid, other.identity)
-    return same_place and np.array_equal(one.readings, other.readings, equal_nan=True)
 
 
 def _rows(log: DeliveryLog) -> Iterator[dict[str, Any]]:

@@ -50,10 +50,10 @@ def locate(model: Any) -> Location:
     """The place that a user means by a file, the folder of a model.foreload, or STORE#NAME."""
     if isinstance(model, StoreAddress):
         return model
-    text = os.fspath(model)
+    text = _intact(os.fspath(model))
     _, mark, name = text.rpartition("#")
     if "://" not in text:
-        if os.path.isdir(text):  # noqa: PTH112
+        if os.path.isdir(text) or text.endswith(("/", os.sep)):  # noqa: PTH112
             return Path(text) / MODEL
         is_file = os.path.exists(text) or text.endswith(SUFFIX) or re.search(r"[/\\]", name)  # noqa: PTH110
         if text.endswith(_SQLITE_SUFFIXES) and not mark:
@@ -72,7 +72,7 @@ def store_address(text: str) -> StoreAddress:
 
 def store_at(place: str) -> str | None:
     """The store that a server is given, or None for a folder of model files."""
-    is_store = "://" in place or Path(place).is_file() or place.endswith(_SQLITE_SUFFIXES)
+    is_store = "://" in _intact(place) or Path(place).is_file() or place.endswith(_SQLITE_SUFFIXES)
     return _store(place) if is_store and not Path(place[:255]).is_dir() else None
 
 
@@ -82,8 +82,15 @@ def is_name(text: str) -> bool:
     return bool(plain) and len(text.encode()) <= MAX_NAME_BYTES
 
 
+def _intact(text: str) -> str:
+    """A URL that lost a slash, as in a `Path`, must not become a file's name with its password."""
+    if re.match(r"postgres(ql)?(\+\w+)?:(?!//)", text):
+        raise InputError("Write a store as postgresql://user@host:port/database, and as text.")
+    return text
+
+
 def _store(text: str) -> str:
-    if "://" not in text:
+    if "://" not in _intact(text):
         return str(Path(text).absolute())
     if not re.match(r"postgres(ql)?(\+\w+)?://", text):
         raise InputError("A store is a SQLite file, such as ops.db, or a postgresql:// URL.")

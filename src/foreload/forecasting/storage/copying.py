@@ -14,6 +14,7 @@ from foreload.atomic import atomic_path
 from foreload.data.deliveries import READINGS, differ
 from foreload.data.timing.instants import as_micros
 from foreload.errors import ConflictError, DamagedSeriesError, InputError
+from foreload.forecasting.model.persistence import Header
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.storage import places
 from foreload.forecasting.storage.address import Location, locate
@@ -43,13 +44,14 @@ def copy_model(
     with places.open_model(source, None) as saved:
         if only:
             return _copy_series(saved, saved.chosen(only), target, overwrite)
-        check = partial(refuse_loss, target, saved.names, saved.durable)
+        check = partial(refuse_loss, target, saved.header, saved.names, saved.durable)
         documents = ((name, _sound(saved, name)) for name in saved.names)
         return places.replace_model(target, saved.header, documents, None if overwrite else check)
 
 
 def refuse_loss(
     target: Location,
+    own_header: Header,
     names: Collection[str],
     model_of: Callable[[str], SeriesModel],
     even_if_fresh: bool = False,
@@ -58,24 +60,42 @@ def refuse_loss(
     header = places.existing(target)
     if header is None or not (header.updates or even_if_fresh):
         return
-    own = set(names)
+    own, events = set(names), set(own_header.settings.events)
+    events.update(*(change.added + change.removed for change in own_header.event_changes))
+    added = {event for change in header.event_changes for event in change.added}
+    if added.intersection(header.settings.events) - events:
+        raise _loss(target, "events")
     with places.open_model(target, None) as saved:
         for name in saved.names:
             if name not in own or _lacks(model_of(name), saved.durable(name)):
-                raise _loss(target, name)
+                raise _series_loss(target, name)
 
 
-def _loss(target: Location, name: str) -> ConflictError:
+def _series_loss(target: Location, name: str) -> ConflictError:
+    return _loss(target, f"readings, deliveries or issued forecasts of {quoted(name)}", series=name)
+
+
+def _loss(target: Location, what: str, **fields: Any) -> ConflictError:
     return ConflictError(
-        f"{target} holds readings or issued forecasts of {quoted(name)} that would be lost. "
+        f"{target} holds {what} that would be lost. "
         "Load it again and update that, choose another place, or replace it with `overwrite`.",
         {"overwrite": True},
-        series=name,
+        **fields,
     )
 
 
 def _lacks(model: SeriesModel, other: SeriesModel) -> bool:
-    """Whether `other` has a reading or an issue of which `model` has no trace."""
+    """Whether `other` has a reading, a delivery or an issue of which `model` has no trace."""
+    if not (model.summed and other.summed) and _lacks_readings(model, other):
+        return True
+    if other.deliveries.is_ahead_of(model.deliveries, model.series):
+        return True
+    issues = np.setdiff1d(other.issued.issued, model.issued.issued)
+    dropped_before = model.issued.issued[:1] if model.settings.keep_issued else issues[:1]
+    return bool((issues >= dropped_before.min(initial=issues.max(initial=0))).any())
+
+
+def _lacks_readings(model: SeriesModel, other: SeriesModel) -> bool:
     series, at = model.series, np.flatnonzero(~np.isnan(other.series.readings))
     times, values = other.series.grid.times(at), other.series.readings[at]
     positions = series.grid.locate(times)
@@ -87,11 +107,7 @@ def _lacks(model: SeriesModel, other: SeriesModel) -> bool:
         for side in ("before", "after")
         for cell in zip(logged["time"], logged[side], strict=True)
     }
-    if not seen.issuperset(zip(as_micros(times)[absent], values[absent], strict=True)):
-        return True
-    issues = np.setdiff1d(other.issued.issued, model.issued.issued)
-    dropped_before = model.issued.issued[:1] if model.settings.keep_issued else issues[:1]
-    return bool((issues >= dropped_before.min(initial=issues.max(initial=0))).any())
+    return not seen.issuperset(zip(as_micros(times)[absent], values[absent], strict=True))
 
 
 def _sound(saved: SavedModel, name: str) -> Document:
@@ -106,7 +122,7 @@ def _copy_series(saved: SavedModel, names: list[str], target: Location, overwrit
         for name in set(names).intersection(edit.saved.names) if not overwrite else ():
             with suppress(DamagedSeriesError):
                 if _lacks(saved.durable(name), edit.saved.durable(name)):
-                    raise _loss(target, name)
+                    raise _series_loss(target, name)
         last = saved.header.deliveries  # No later delivery may take a number that is in their logs.
         edit.storage.change_header(lambda old: replace(old, deliveries=max(old.deliveries, last)))
         for name in names:
