@@ -325,3 +325,43 @@ def test_a_copy_to_a_folder_that_is_not_there_yet_goes_into_it(cli):
     fitted(OLD).save("ops.db#feeder")
     cli("copy", "ops.db#feeder", "backup/")
     assert_holds("backup/model.foreload", OLD)
+
+
+def test_undone_rows_complete_no_interval_of_a_resampled_series(place):
+    rows = hourly(14, step="15min")
+    fitted(rows[:-8], resample="1h", unit="kWh").save(place)
+    post(place, rows[-8:-7].assign(load=500.0))
+    post(place, rows[-7:-5])
+    settle_delivery(locate(place), 2, undo=True)
+    post(place, rows[-5:-3])
+    assert readings(foreload.load(place)).max() < 400
+    post(place, rows[-8:-7])
+    post(place, rows[-3:])
+    sums = rows["load"].to_numpy().reshape(-1, 4).sum(axis=1)
+    np.testing.assert_allclose(readings(foreload.load(place)), sums)
+
+
+def test_days_of_readings_from_a_clock_that_was_reset_are_held():
+    model = fitted(OLD)
+    with pytest.raises(foreload.HeldError, match="over a year before"):
+        model.update(NEW.assign(time=NEW["time"] - pd.DateOffset(years=3)))
+    assert len(model[None].series.readings) == len(OLD)
+    model.confirm(2)
+    assert len(readings(model)) == len(ROWS)
+
+
+def test_readings_of_a_summed_total_are_refused_and_not_dropped_later(place):
+    fleet = meters("ab", 14)
+    fitted(fleet, hierarchy={"total": ["a", "b"]}).save(place)
+    rows = fleet.tail(1).assign(load=90.0)
+    intake = post(place, pd.concat([rows, rows.assign(series="total")]))
+    assert (intake.stored, list(intake.errors)) == ({"b": 1}, ["total"])
+
+
+def test_a_renamed_column_of_meters_that_were_named_one_by_one_is_refused(place, update):
+    wide = ROWS.rename(columns={"load": "north"}).assign(south=2 * ROWS["load"])
+    fitted(wide[:-48], target=["north", "south"]).save(place)
+    renamed = wide[-48:].rename(columns={"south": "south 2"})
+    assert "no column 'south', but 'south 2'" in update(renamed, status=4).stderr
+    assert_holds(place, ROWS, "north")
+    update(renamed.drop(columns="south 2").assign(remark="none"))

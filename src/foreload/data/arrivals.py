@@ -13,7 +13,7 @@ from foreload.data.delivery_checks import identity_in
 from foreload.data.findings import Findings, collecting
 from foreload.data.fleets import Errors, meter_names, meter_of, read_valid_series
 from foreload.data.layout.meters import meters_of
-from foreload.data.new_rows import add_new_weather, read_new_rows
+from foreload.data.new_rows import add_new_weather, read_new_rows, renamed_meters
 from foreload.data.options import ReadOptions
 from foreload.data.received import in_order_received
 from foreload.data.series import Dataset, LoadSeries
@@ -90,7 +90,9 @@ class NewRows:
                     meters.setdefault(meter, []).append(series)
             found = self._of_meters(meters) if meters else {}
         elif self.table is not None:
-            found = self._read(self.table, like)
+            renamed = renamed_meters(self.table, like, self.options)
+            found = {n: s for n, s in self._read(self.table, like).items() if n not in renamed}
+            self.errors |= renamed
             for old in like:
                 if old.identity and old.name in found:
                     identity = identity_in(self.table, old.identity[0])

@@ -5,6 +5,7 @@ The series holds the values in force. The log is only ever added to, so any deli
 
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -71,6 +72,35 @@ class Changes(_Rows):
     after: Floats = _none(np.float64)
 
 
+@dataclass(frozen=True, eq=False)
+class BroughtRows(_Rows):
+    """Which delivery brought each of a resampled series' latest rows."""
+
+    delivery: Ints = _none(np.int32)
+    time: Ints = _none(np.int64)
+    value: Floats = _none(np.float64)
+
+    def after(self, number: int, old: SourceRows | None, new: SourceRows | None) -> "BroughtRows":
+        """With the rows that are `new`, and without those that neither still has."""
+        if new is None:
+            return self
+        known = set(zip(old.times, old.readings, strict=True)) if old else set()
+        fresh = np.array([row not in known for row in zip(new.times, new.readings, strict=True)])
+        kept = np.isin(self.time, np.r_[new.times, (old or new).times])
+        rows = BroughtRows(self.delivery[kept], self.time[kept], self.value[kept])
+        return rows.plus(fresh.sum(), number, new.times[fresh], new.readings[fresh])
+
+    def in_force(self, rows: SourceRows, taken: Ints) -> SourceRows:
+        """The `rows` with a blank for each that only undone deliveries brought."""
+        cells, is_taken = (
+            list(zip(self.time, self.value, strict=True)),
+            np.isin(self.delivery, taken),
+        )
+        undone = set(compress(cells, ~is_taken)) - set(compress(cells, is_taken))
+        gone = [row in undone for row in zip(rows.times, rows.readings, strict=True)]
+        return replace(rows, readings=np.where(gone, np.nan, rows.readings))
+
+
 @dataclass(frozen=True)
 class MeterChange:
     """A confirmed delivery that named another meter: the series' `identity` before and after."""
@@ -90,6 +120,7 @@ class DeliveryLog:
     columns: tuple[str, ...] = ()
     held: dict[str, LoadSeries] = field(default_factory=dict)  # Rows never taken in, by number.
     rows_before: SourceRows | None = None  # The series' `latest_rows` before the last one taken.
+    brought: BroughtRows = field(default_factory=BroughtRows)
     reversals: int = 0  # How often a delivery has been undone or taken again.
     meter_changes: tuple[MeterChange, ...] = ()
 
@@ -118,7 +149,8 @@ class DeliveryLog:
         for column, cells in found.items():
             changes = changes.plus(len(cells[0]), number, columns.index(column), *cells)
         held = {key: rows for key, rows in self.held.items() if key != str(number)}
-        log = replace(self, changes=changes, columns=columns, held=held)
+        brought = self.brought.after(number, old.latest_rows, new.latest_rows)
+        log = replace(self, changes=changes, columns=columns, held=held, brought=brought)
         return replace(log.marked(number, State.TAKEN), rows_before=old.latest_rows)
 
     def to_frame(self) -> pd.DataFrame:
@@ -144,6 +176,8 @@ class DeliveryLog:
         if series.latest_rows is not None and number > taken.max(initial=FIRST):
             is_last = number == self.entries.number[-1]
             series = replace(series, latest_rows=self.rows_before if is_last else None)
+        if series.latest_rows is not None:  # Or later rows would complete an interval with them.
+            series = replace(series, latest_rows=self.brought.in_force(series.latest_rows, taken))
         if self.meter_changes:
             named = [change.after for change in self.meter_changes if change.delivery in taken]
             series = replace(series, identity=[self.meter_changes[0].before, *named][-1])

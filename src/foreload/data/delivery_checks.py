@@ -49,7 +49,8 @@ def without_mistakes(old: LoadSeries, new: LoadSeries) -> tuple[LoadSeries, list
     readings = without_codes(old.readings, new.readings)
     register = without_codes(old.register, new.register)
     if count:
-        if register is not None and readings is not None:  # The use between two codes is no reading either.
+        # The use between two codes is no reading either.
+        if register is not None and readings is not None:
             readings = np.where(np.isnan(np.diff(register, append=np.nan)), np.nan, readings)
         notes.append(_codes_ignored(old.name, count))
         new = replace(new, drivers=drivers, readings=readings, register=register)  # type: ignore[arg-type]
@@ -93,6 +94,10 @@ def reason_to_hold(old: LoadSeries, new: LoadSeries) -> str | None:
     if old.identity and new.identity and old.identity != new.identity:
         (column, own), other = old.identity, new.identity[1]
         return f"its {quoted(column)} is {quoted(other)}, and the stored readings' is {quoted(own)}"
+    if _gaps_before(old, new)[1].size:
+        return (
+            f"it has readings from {new.grid.stamps([0])[0]:%Y-%m-%d}, over a year before the rest"
+        )
     sound = np.where(resembles_code(old.readings) | (old.readings == 0), np.nan, old.measured)
     stored = _beside(sound, _offset(old, new), len(new.readings))
     if np.isnan(stored + new.readings).all():
@@ -153,12 +158,18 @@ def _at(stored: Floats, at: Ints) -> Floats:
     return np.where((at >= 0) & (at < len(stored)), stored[at.clip(0, len(stored) - 1)], np.nan)
 
 
-def _after_strays(old: LoadSeries, new: LoadSeries) -> int:
-    """The position in `new` at which to begin: 0 unless it starts with strays."""
+def _gaps_before(old: LoadSeries, new: LoadSeries) -> tuple[Ints, Ints]:
+    """The positions in `new` of readings before `old` and of its start; and which precede a gap."""
     start = -_offset(old, new)
     early = new.read_positions[new.read_positions < start]
     marks = np.r_[early, start]
     gaps = np.flatnonzero(np.diff(marks) * old.grid.step.minutes > STRAY_DAYS * MINUTES_PER_DAY)
+    return marks, gaps
+
+
+def _after_strays(old: LoadSeries, new: LoadSeries) -> int:
+    """The position in `new` at which to begin: 0 unless it starts with strays."""
+    marks, gaps = _gaps_before(old, new)
     few = gaps[gaps < old.grid.step.per_day]
     return int(marks[few[-1] + 1]) if len(few) else 0
 

@@ -23,6 +23,7 @@ from foreload.data.options import ReadOptions
 from foreload.data.regular.assembling import Assembler
 from foreload.data.regular.latest_rows import after_latest_rows, without_partial_drivers
 from foreload.data.series import LoadSeries
+from foreload.data.sources.numbers import NumberReader
 from foreload.data.sources.table import Table
 from foreload.data.timing.instants import as_index
 from foreload.data.timing.localising import localise
@@ -88,7 +89,7 @@ def read_new_rows(
         meter = replace(meter.in_unit(old.unit, factor), name=old.name, drivers=drivers)
         if zone and stamps.offsets is None and stamps.midnights is None:
             meter = _in_its_pass(meter, stamps.wall[meter.rows], old, assembler.ends)
-        new = assembler.series(after_latest_rows(meter, old.latest_rows), old.grid)
+        new = assembler.series(after_latest_rows(meter, old, assembler.ends), old.grid)
         found[old.name] = without_partial_drivers(new, old)
     if unknown and not found:
         raise InputError(f"The new rows are of {listed(unknown, 5)}, not of {listed(stored, 5)}.")
@@ -99,6 +100,32 @@ def read_new_rows(
             series=unknown,
         )
     return {name: without_future(new, findings, padding_only=True) for name, new in found.items()}
+
+
+def renamed_meters(
+    table: Table, like: Sequence[LoadSeries], options: ReadOptions
+) -> dict[str, InputError]:
+    """Of meters that `target` names one by one, those whose column may have a new name."""
+    if len(options.target) < 2 or options.series or "*" in "".join(options.target):
+        return {}
+    table = as_named_before(table, options.target)
+    absent = [old.name for old in like if not words.match_column(old.name, table.columns)]
+    known = [*options.target, *options.ignore, options.compare or ""]
+    known += [*(n for old in like for n in old.drivers), (options.estimated or "").split("=")[0]]
+    known += words.split_names(options.time or "", table.columns)
+    numbers = NumberReader(table, options.decimal, Findings())
+    unknown = [
+        n for n in table.columns if not words.match_column(n, known) and numbers.is_numeric(n)
+    ]
+    unknown = [name for name in unknown if not np.isnan(numbers[name].values).all()]
+    return {
+        name: InputError(
+            f"The new rows have no column {quoted(name)}, but {listed(unknown, 3)}. Name the "
+            "columns as before, or give one that is no meter's to `ignore`."
+        )
+        for name in absent
+        if unknown and name in options.target
+    }
 
 
 def add_new_weather(

@@ -31,9 +31,13 @@ def with_latest_rows(
     return replace(series, latest_rows=rows)
 
 
-def after_latest_rows(meter: MeterRows, latest: SourceRows | None) -> MeterRows:
-    """The new rows, after those of `latest` that they do not replace."""
-    if latest is None or meter.times.max() < latest.times.min():
+def after_latest_rows(meter: MeterRows, old: LoadSeries, ends: bool) -> MeterRows:
+    """The new rows, after the latest ones of `old` that they do not replace."""
+    if (latest := old.latest_rows) is None:
+        return meter
+    # A row that comes late may be the first of an interval whose other rows are kept.
+    last, first = old.grid.locate(as_index(np.r_[meter.times.max(), latest.times.min()] - ends))
+    if last < first:
         return meter
     kept = ~np.isin(latest.times, meter.times[~np.isnan(meter.readings)])
 

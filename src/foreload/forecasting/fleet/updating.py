@@ -22,6 +22,7 @@ from foreload.forecasting.model.persistence import EventChange, Header
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.storage.base import Storage, retrying
 from foreload.notes import Note
+from foreload.wording import quoted
 
 MOST_SOURCE_LETTERS = 200
 
@@ -110,6 +111,11 @@ def _into(
     name, notes, count = model.name, list[Note](), None
     try:
         if new is not None:
+            if model.summed and len(new.read_positions):
+                raise InputError(
+                    f"{quoted(name)} is the sum of its parts, and takes no readings. Leave its "
+                    "rows out, or fit the model again with them."
+                )
             new, notes = without_mistakes(model.series, new)
             if revised := deliver(model, new, delivery):
                 text = f"{name}: {revised} stored reading(s) revised."

@@ -114,7 +114,7 @@ def worded(address: StoreAddress) -> Iterator[None]:
     """A database's errors, without its statements or any password."""
     try:
         yield
-    except ImportError:
+    except (ImportError, sa.exc.NoSuchModuleError):
         raise InputError("A PostgreSQL store needs: pip install 'foreload[postgres]'") from None
     except sa.exc.DBAPIError as error:
         cause = str(error.orig).strip().partition("\n")[0]
