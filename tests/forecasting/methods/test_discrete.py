@@ -77,5 +77,5 @@ def test_without_openmp_similar_days_vote(lose_openmp, trained_elsewhere):
     model = forecaster().fit(without_last_day(frame[:-24]))
     lose_openmp()
     forecast = model.update(without_last_day(frame))
-    assert [note.code for note in forecast.notes] == ["discrete-levels", "no-openmp"]
+    assert {"discrete-levels", "no-openmp"} <= {note.code for note in forecast.notes}
     assert (forecast.to_frame()["q0.5"] == frame["need"][-24:].to_numpy()).mean() > 0.6

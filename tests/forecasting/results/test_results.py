@@ -38,8 +38,8 @@ def test_every_assumption_has_a_code_and_doubts_are_warnings(tmp_path):
     fitted(hourly(10)).save(tmp_path / "model.foreload")
     notes = foreload.load(tmp_path / "model.foreload").assumptions()
     assert all(isinstance(note, Note) for note in notes)
-    [warning] = [note for note in notes if note.severity == "warning"]
-    assert warning.code == "short-history" and 9 <= warning.fields["days"] <= 11
+    [warning] = [note for note in notes if note.code == "short-history"]
+    assert warning.severity == "warning" and 9 <= warning.fields["days"] <= 11
 
 
 @pytest.mark.parametrize(

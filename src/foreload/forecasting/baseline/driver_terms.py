@@ -127,7 +127,8 @@ class DriverTerm:
     def flattened(self, smoothed: Floats) -> Floats:
         """The moving averages, drawn toward their ranges where they lie beyond them."""
         held = self.held(smoothed)
-        if not (beyond := smoothed - held).any():
+        # Panels give twice as much in twice the sun, though the history is all of dull months.
+        if driver_kind(self.name) == "sun" or not (beyond := smoothed - held).any():
             return smoothed
         hot = (beyond > 0) & (driver_kind(self.name) == "temperature")
         slope, reach = (

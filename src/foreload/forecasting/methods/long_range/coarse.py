@@ -41,7 +41,10 @@ class CoarseModel:
         chosen = sorted(kinds, key=lambda kind: kind != "temperature")[:MOST_INPUTS]
         inputs = (kinds[kind].fitted(asof, usable, main=False) for kind in chosen)
         # A week's or a month's mean needs no smoothing.
-        plain = (replace(term, hours=term.hours[:1], knots=term.knots[:1]) for term in inputs)
+        plain = (
+            replace(term, hours=term.hours[:1], knots=term.knots[:1], ranges=term.ranges[:1])
+            for term in inputs
+        )
         return cls(asof, usable, tuple(plain))
 
     def ensemble(
