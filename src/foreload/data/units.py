@@ -288,7 +288,7 @@ _DRIVER_WORDS: dict[DriverKind, str] = {
     "temperature": r"temperat|\btemps?\b(?! de\b)|\b(air|app|out|avg|min|max|mean)temp|°[cf]|teplot"
     r"|lampotil|homersek|気温|\b(t2m|tmk|tt tu|tavg|tmean|tmin|tmax|tair|tmp|degc|degf)\b"
     r"|\b(tt 10|tmp[cf])\b|dry ?bulb|wind ?chill",
-    "sun": r"\bsun|solar|solaire|soleil|radia[tcz]|straling|strahlung|stralning|\bsonne|\bzon\b"
+    "sun": r"\bsun|solar|solaire|soleil|radia[ntcz]|straling|strahlung|stralning|\bsonne|\bzon\b"
     r"|zonne|rayonnement|insola|soleggia|naslonecz|\b(sol|ghi|dni|dhi|ssrd|pv)\b|w ?/? ?m2",
     "wind": r"\bwind|\bvind|\bvent\b|\bvento|\bviento|\bwiatr|\btuul|\beoli|\bgusts?\b|\bws\b",
     "rain": r"\brain|precip|niederschlag|\bregen(?!era)|neerslag|pluie|pluvi|lluvia|pioggia|chuva"
