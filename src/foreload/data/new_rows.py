@@ -12,6 +12,7 @@ from foreload.data.findings import Findings
 from foreload.data.future_readings import without_future
 from foreload.data.layout.channels import with_channel_columns
 from foreload.data.layout.day_rows import slot_columns
+from foreload.data.layout.meter_per_row import with_stamps_in_rows
 from foreload.data.layout.meter_rows import MeterRows
 from foreload.data.layout.meters import without_band
 from foreload.data.layout.renamed_columns import as_named_before
@@ -45,6 +46,7 @@ def read_new_rows(
 
     Where each meter has a column, those of other meters go to `others`.
     """
+    table = with_stamps_in_rows(table)
     if not len(table):
         findings.note("no-rows", "The new data has no rows.")
         return {}

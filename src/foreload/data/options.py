@@ -3,10 +3,11 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from datetime import timedelta
 from typing import Any, Self
 
 from foreload.errors import InputError
-from foreload.options import check_choices, option
+from foreload.options import check_choices, duration_text, option
 
 WEATHER_OPTIONS = (
     *("time", "series", "ignore", "where", "timezone", "utc_offset", "stamps", "step"),
@@ -75,6 +76,9 @@ class ReadOptions:
                 given = [f"{key}={value}" for key, value in given.items()]
             names = (given,) if isinstance(given, str | int) else given or ()
             object.__setattr__(self, name, tuple(dict.fromkeys(map(str, names))))
+        for name in ("step", "resample", "hold"):
+            if isinstance(span := getattr(self, name), timedelta):
+                object.__setattr__(self, name, duration_text(span, name))
         check_choices(self)
 
     def __repr__(self) -> str:

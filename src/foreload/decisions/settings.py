@@ -14,9 +14,8 @@ from typing import Any, ClassVar, TypeAlias
 
 from foreload.decisions.tariff import is_tariff
 from foreload.errors import InputError
-from foreload.forecasting.config.durations import duration_text
 from foreload.notes import keyword
-from foreload.options import option
+from foreload.options import duration_text, option
 
 Varying: TypeAlias = str | float | os.PathLike[str] | Mapping[Any, float]
 """A number, a time-of-use tariff, a file, or values by time (a pandas Series or a mapping)."""

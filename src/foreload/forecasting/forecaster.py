@@ -17,7 +17,6 @@ from foreload.data.arrivals import NewRows
 from foreload.data.deliveries import State
 from foreload.data.options import ReadOptions
 from foreload.errors import HeldError, InputError
-from foreload.forecasting.config.durations import duration_text
 from foreload.forecasting.config.settings import DEFAULT_QUANTILES, Effort, Settings, read_settings
 from foreload.forecasting.experts import registry
 from foreload.forecasting.fleet.deliveries import Logs, changes, listing, set_state
@@ -144,11 +143,7 @@ class Forecaster:
         weather_options: Names | Mapping[str, Any] = (),
     ) -> None:
         self._params = {name: value for name, value in locals().items() if name in _DEFAULTS}
-        options: dict[str, Any] = self._params | {
-            name: duration_text(value, name)
-            for name in ("step", "resample", "hold")
-            if isinstance(value := self._params[name], timedelta)
-        }
+        options: dict[str, Any] = dict(self._params)
         options["country"] = options["country"] or (reading and reading.country)
         self.settings = read_settings(**{f.name: self._params[f.name] for f in fields(Settings)})
         self.reading = ReadOptions(**{f.name: options[f.name] for f in fields(ReadOptions)})

@@ -115,3 +115,9 @@ def test_a_register_resamples_without_a_unit_and_through_gaps():
     np.testing.assert_array_equal(
         one(frame, cumulative=True, resample="1h").readings[:-1], [8] * 24
     )
+
+
+def test_steps_may_be_timedeltas():
+    frame, hour = frame_of(), pd.Timedelta(hours=1)
+    series = one(frame, unit="kWh", step=hour, resample=24 * hour)
+    np.testing.assert_allclose(series.readings, frame.load.to_numpy().reshape(3, 24).sum(axis=1))

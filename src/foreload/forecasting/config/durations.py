@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import lru_cache
 
 from foreload.errors import InputError
@@ -51,11 +50,3 @@ class Duration:
     @property
     def is_elapsed(self) -> bool:
         return self.unit in ("min", "h")
-
-
-def duration_text(span: timedelta, option: str) -> str:
-    """`36h` or `90min`. A timedelta is elapsed time, so its days are 24 hours each."""
-    minutes = span / timedelta(minutes=1)
-    if not (minutes >= 0 and minutes.is_integer()):
-        raise InputError(f"`{option}` takes a whole number of minutes from zero, not {span}.")
-    return f"{minutes:.0f}min" if minutes % 60 else f"{minutes / 60:.0f}h"

@@ -9,11 +9,11 @@ from numbers import Integral, Real
 from typing import Any, Literal
 
 from foreload.errors import InputError, LimitError
-from foreload.forecasting.config.durations import CALENDAR_HORIZONS, Duration, duration_text
+from foreload.forecasting.config.durations import CALENDAR_HORIZONS, Duration
 from foreload.forecasting.config.events import Event, read_events
 from foreload.forecasting.config.hierarchy import Link, read_hierarchy, totals_of
 from foreload.notes import keyword
-from foreload.options import option
+from foreload.options import duration_text, option
 from foreload.weather.locations import SeriesLocation, places_of, read_locations
 
 Effort = Literal["fast", "standard", "thorough"]
