@@ -19,9 +19,11 @@ from foreload.monitoring.incidents import incident_findings, unusual_findings
 from foreload.monitoring.shifts import shift_findings
 from foreload.monitoring.versions import refit_findings
 from foreload.monitoring.window import NEWS_DAYS, REFERENCE_DAYS, WINDOW_DAYS, MonitoringWindow
+from foreload.notes import Note
 from foreload.threads import one_thread
 from foreload.wording import number
 
+TRANSFER_DAYS = 35  # For so long the flow that a district took over could pass for a leak.
 _COLUMNS = [
     *("name", "unit", "now", "last_issued", "hours_late"),
     *(column.name for column in fields(Accuracy)),
@@ -62,27 +64,32 @@ def check(
     # The search for leaks needs all districts, so it drives the only pass over the models.
     leaks = find_leaks(water_districts(), now=now).found
     by_name = {row["name"]: row for row in rows}
+    transfers = list(find_transfers(steps))
     for leak in leaks.to_dict("records"):
+        if any(_is_received(leak, transfer) for transfer in transfers):
+            continue
         row = by_name[leak["series"]]
         ago = pd.Timestamp(row["now"]).date() - leak["end"].date() if row.get("now") else None
         # A leak is seen to have ended only two days after it has.
         if leak["status"] == "ongoing" or (ago is not None and ago.days <= NEWS_DAYS + 2):
             findings.append(_leak_finding(leak, row["unit"]))
-    for note in find_transfers(steps):
+    for note in transfers:
         names = note.fields["giver"], note.fields["receiver"]
-        findings += [Finding(name, note.code, note, False, **note.fields) for name in names]
+        if (pd.Timestamp(by_name[names[0]]["now"]) - pd.Timestamp(note.fields["time"])).days < days:
+            findings += [Finding(name, note.code, note, False, **note.fields) for name in names]
     return Health.of("forecaster", pd.DataFrame(rows, columns=_COLUMNS), findings)
 
 
 def _series(
     model: SeriesModel, now: Time, days: int, steps: list[Step]
 ) -> tuple[dict[str, Any], list[Finding]]:
-    """Its row and its findings. Its new steps are added to `steps`."""
+    """Its row and its findings. Its recent steps are added to `steps`."""
     row: dict[str, Any] = {"name": model.name, "unit": model.series.unit, **asdict(Accuracy())}
     window = MonitoringWindow(model, now, days) if model.series.end else None
     if window is None or not window.end:
         return row, [Finding(model.name, "late", "There are no readings yet.")]
-    new = (r for r in standing(model.judged.repairs, window.end) if r.start >= window.start)
+    since = min(window.start, window.end - window.steps_in(TRANSFER_DAYS))
+    new = (r for r in standing(model.judged.repairs, window.end) if r.start >= since)
     steps += steps_of(model.judged, new)
     scores = Accuracy.of(window.recent, window.reference)
     for column, time in (("now", window.time), ("last_issued", window.last_issue)):
@@ -96,6 +103,12 @@ def _series(
         *unusual_findings(window),
         *refit_findings(window),
     ]
+
+
+def _is_received(leak: dict[str, Any], transfer: Note) -> bool:
+    """Whether the rise came on the day that another district fell by as much."""
+    apart = pd.Timestamp(transfer.fields["time"]).date() - leak["start"].date()
+    return bool(transfer.fields["receiver"] == leak["series"] and abs(apart.days) <= 1)
 
 
 def _leak_finding(leak: dict[str, Any], unit: str | None) -> Finding:

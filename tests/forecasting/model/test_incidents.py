@@ -359,3 +359,37 @@ def test_a_cold_front_hides_no_large_incident(change):
     frame = CALM.assign(temperature=CALM["temperature"] + front, load=CALM["load"] + 0.8 * front)
     assert "event-under-way" not in codes(after(frame, 6)[0])
     assert "event-under-way" in codes(after(changed(frame, **change), 6)[0])
+
+
+@pytest.mark.parametrize("factor", [1000, 0.001])
+@pytest.mark.parametrize(("since", "until"), [(-35 * 24, 0), (-24 * 24, 0), (2, 8 * 24)])
+def test_a_change_of_unit_is_found_beside_a_long_gap(factor, since, until):
+    calm = hourly(90)
+    rows = np.arange(len(calm)) - START
+    gapped = calm.assign(load=calm["load"].mask((rows >= since) & (rows < until)))
+    _, rows, load = after(changed(gapped, factor=factor), until + 55)
+    _, calm_rows, calm_load = after(gapped, until + 55)
+    assert error(rows, load) < 2 * error(calm_rows, calm_load) + 0.02
+    assert width(rows).mean() / factor == pytest.approx(width(calm_rows).mean(), rel=0.7)
+
+
+@pytest.mark.parametrize("days", [5, 18])
+def test_a_flow_that_another_district_gave_up_is_no_leak(days):
+    start = len(CALM) - days * 24
+
+    def leaks(given):
+        parts = {"east": -given, "west": 20}
+        frame = pd.concat(
+            changed(hourly(80, seed=seed), start, offset=offset).assign(series=name)
+            for seed, (name, offset) in enumerate(parts.items())
+        )
+        return [f.subject for f in check(fitted(frame, unit="L/s")).findings if f.check == "leak"]
+
+    assert leaks(given=0) == ["west"] and leaks(given=20) == []
+
+
+def test_the_size_of_a_step_does_not_depend_on_how_many_readings_follow():
+    noise = np.random.default_rng(0).normal(0, 0.2 + 2 * (CALM["time"].dt.hour > 12))
+    frame = changed(CALM.assign(load=CALM["load"] + noise), factor=2)
+    sizes = {verdicts(frame[: START + hours])[0].change for hours in (29, 40, 200)}
+    assert len(sizes) == 1

@@ -63,6 +63,7 @@ class _Verdict:
     change: Change = Change()
     same_shape: bool = True
     level: _Level | None = None  # The one returned to.
+    cut_off: bool = False  # By a gap. The reading after it may begin another event.
     stage: int = 0  # The reading number from which a step has had its present size.
 
 
@@ -92,9 +93,11 @@ def find_incidents(
                 continue
             verdict = event.verdict(seen - onset, levels)
             yield from event.repairs(verdict, seen - onset)
-            since, begins = onset + verdict.at + 1, first + onset
+            since, begins = onset + verdict.at + 1 - verdict.cut_off, first + onset
             at = max(at, first + since)
-            if verdict.kind == "event" and verdict.stop > readings.count(STEP_HOURS / 2):
+            if verdict.kind == "event" and (
+                verdict.cut_off or verdict.stop > readings.count(STEP_HOURS / 2)
+            ):
                 values[begins : begins + verdict.stop] = np.nan
             elif verdict.kind in ("step", "return"):
                 values[begins : begins + verdict.stage] = np.nan
@@ -176,7 +179,9 @@ class _Event:
         rows = slice(onset, int(np.searchsorted(readings.positions, end)) + 1)
         self.load, self.positions = readings.values[rows], readings.positions[rows]
         before = slice(max(onset - readings.count(CARRY_FROM_HOURS), 0), onset)
-        error = np.nan_to_num(readings.values[before] - usual.expected[before]).mean()
+        errors = np.nan_to_num(readings.values[before] - usual.expected[before])
+        recent = readings.positions[before] >= self.positions[0] - readings.count(CARRY_HOURS)
+        error = (errors * recent).mean()
         hours = (self.positions - self.positions[0]) * readings.step.minutes / 60
         expected = usual.foreseen(rows) + CARRY_SHARE * error * np.exp(-hours / CARRY_HOURS)
         self.with_the_day = readings.step.per_day > 1 and readings.slot[onset] < readings.count(1)
@@ -189,11 +194,12 @@ class _Event:
         by_slot = np.full(readings.step.per_day + 1, np.nan)
         by_slot[readings.slot[day]] = usual.tolerance[day]
         typical = np.nanmax([1e-300, *usual.tolerance[day]])
-        self.tolerance = np.nan_to_num(by_slot, nan=typical)[readings.slot[rows]]
+        by_slot = np.nan_to_num(by_slot, nan=typical)
+        self.tolerance = by_slot[readings.slot[rows]]
         # A jump gives the size too, against the first hours with all of the last error carried on.
         first = slice(readings.count(ABRUPT_HOURS))
         self.at_jump = expected[first] + (1 - CARRY_SHARE) * error
-        day_error = DAY_ERROR * self.tolerance.mean()
+        day_error = DAY_ERROR * by_slot[:-1].mean()
         self.jump_weight = 0.0 if jump_error is None else 1 / (1 + (jump_error / day_error) ** 2)
 
     def verdict(self, seen: int, levels: list[_Level]) -> _Verdict:
@@ -209,6 +215,8 @@ class _Event:
             if at <= last - overdue and (verdict := self._weighed(at, levels)):
                 return verdict
             seen = min(at, last - overdue)
+        if overdue and ages[last - 1] < self.readings.count(RESHAPED_HOURS):
+            return _Verdict("event", last, last, cut_off=True)
         return _Verdict("ordinary" if overdue else "open", last, last + 1 - overdue)
 
     def repairs(self, verdict: _Verdict, seen: int) -> Iterator[Repair]:
@@ -234,8 +242,8 @@ class _Event:
             )
         if verdict.kind == "event":
             stop = int(self.positions[verdict.stop - 1]) + 1
-            usual = usual[: stop - start]
-            yield Repair("event", start, stop, settled, detail=detail, change=change, usual=usual)
+            ended = None if verdict.cut_off else usual[: stop - start]
+            yield Repair("event", start, stop, settled, detail=detail, change=change, usual=ended)
         elif verdict.kind in ("step", "return"):
             detail, change = f"the load is {verdict.change} from here on", verdict.change
             begins = int(self.positions[verdict.stage])
