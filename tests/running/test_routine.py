@@ -1,6 +1,7 @@
 """Issue times by the local clock, the server that runs a file, and the manual's whole file."""
 
 import re
+import threading
 import time
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from weather_service import meter
 from foreload.data.grid import Grid, Step
 from foreload.forecasting.config.schedule import IssueSchedule
 from foreload.forecasting.config.settings import Settings
+from foreload.running import loop
 from foreload.running.config import read_config
 from foreload.server.app import create_app
 from foreload.server.settings import ServerSettings
@@ -53,6 +55,16 @@ def test_issue_times_follow_the_local_clock(issue_at, every, start, expected):
         assert last == times[-1]
         times.append(following)
     assert [f"{one.tz_convert(zone):%m-%d %H:%M%z}" for one in times] == expected
+
+
+def test_a_model_goes_ahead_when_others_never_give_up_their_turn(site, monkeypatch):
+    stop = threading.Event()
+    monkeypatch.setattr(loop, "WAIT_FOR_TURN_SECONDS", 0.01)
+    monkeypatch.setattr(clock, "sleep", lambda _: stop.set())
+    site.configure()
+    site.drop("history.csv", meter(days=21))
+    loop.keep_running(read_config(site.file), site.runner(), stop, threading.Semaphore(0))
+    assert site.issue_times() == ["06-02 02:00"]
 
 
 def figures(text):

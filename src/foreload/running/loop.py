@@ -4,7 +4,7 @@ import logging
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
 
@@ -14,6 +14,9 @@ from foreload.running.metrics import write_metrics
 from foreload.running.runs import POLL, ModelRunner, Status, Step, now
 from foreload.weather import clock
 from foreload.workers import attempt
+
+# Models take turns for the cores, but not for good behind one whose database does not answer.
+WAIT_FOR_TURN_SECONDS = 300
 
 log = logging.getLogger(__name__)
 
@@ -33,12 +36,14 @@ def keep_running(
     config: Config,
     runner: ModelRunner,
     stop: threading.Event,
-    turns: AbstractContextManager[object] | None = None,
+    turns: threading.Semaphore | None = None,
 ) -> None:
     """Run one model until `stop` is set."""
     while not stop.is_set():
-        with turns or nullcontext():
-            wake = _step(config, runner).wake
+        has_turn = turns and turns.acquire(timeout=WAIT_FOR_TURN_SECONDS)
+        wake = _step(config, runner).wake
+        if turns and has_turn:
+            turns.release()
         _sleep_until(wake, stop)
 
 
