@@ -88,6 +88,7 @@ def test_a_history_of_other_values_is_held_until_confirmed_and_can_be_undone(cli
     assert_holds(place, other)
     update()
     assert "undone" in cli("deliveries", place, "--undo", 2).stdout
+    assert "undone already" in cli("deliveries", place, "--undo", 2).stderr
     assert_holds(place, OLD)
     update(NEW)
     assert pd.read_csv("out/forecast.csv")["mean"].between(30, 70).all()

@@ -141,6 +141,8 @@ def set_state(
     text = f"Delivery {number} is {verb}, in {len(names):,} series"
     text += f" and {counted(events, 'event')}" * bool(events)
     text += ". The next forecast will show it."
+    if not names and not events:
+        text = f"Delivery {number} is {'undone' if state is State.UNDONE else 'taken'} already."
     return [Note(f"delivery-{verb}", text, delivery=number, series=names), *notes]
 
 
