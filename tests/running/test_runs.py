@@ -1,6 +1,9 @@
 """What a run does with its feed, and with failures."""
 
+import os
 import sqlite3
+import sys
+import threading
 
 import pandas as pd
 import pytest
@@ -9,7 +12,9 @@ from service_site import HOOK_SECRET, MODEL, between, free_port
 from weather_service import meter
 
 from foreload.forecasting.model.series_model import SeriesModel
-from foreload.running import runs
+from foreload.running import feeds, loop, runs
+from foreload.running.config import read_config
+from foreload.weather import clock
 
 ROWS = meter(days=40, end="2025-06-12")
 HISTORY = between(ROWS, None, "2025-06-02 10:00")
@@ -129,6 +134,130 @@ def test_an_old_file_that_is_copied_in_again_undoes_no_revision(site, once, begi
     site.drop("3.csv", day(3))
     once("2025-06-03 10:00")
     assert list(readings(site)[-48:-24]) == pytest.approx(list(day(2).load + 1))
+
+
+def test_a_file_that_is_overwritten_between_runs_loses_nothing(site, begin, monkeypatch):
+    def sleep(seconds):
+        site.clock.now += pd.Timedelta(seconds=seconds)
+        if due and site.clock.now >= due[0].time.max() + pd.Timedelta(minutes=65):
+            site.drop("latest.csv", due.pop(0), age=0)
+        if site.clock.now >= pd.Timestamp("2025-06-02 13:10+02:00"):
+            stop.set()
+
+    begin()
+    due, stop = [day(3)[hour : hour + 1] for hour in range(3)], threading.Event()
+    monkeypatch.setattr(clock, "sleep", sleep)
+    loop.keep_running(read_config(site.file), site.runner(), stop)
+    assert list(readings(site)[len(HISTORY) :]) == pytest.approx(list(day(3).load[:3]))
+    assert site.issue_times() == ["06-02 10:00"]
+
+
+def test_once_takes_in_files_when_no_forecast_is_due(site, once, begin):
+    begin()
+    site.at("2025-06-02 22:00")
+    site.drop("latest.csv", day(3)[:12])
+    assert once("2025-06-02 22:00").stdout == "feeder: idle\n"
+    site.drop("latest.csv", "time,load\nsoon,1\n")
+    assert "latest.csv was not taken in" in once("2025-06-02 23:00").stderr
+    site.drop("latest.csv", day(3)[12:])
+    once("2025-06-03 10:00")
+    assert len(readings(site)) == len(HISTORY) + 24
+
+
+def test_a_revision_waits_for_an_older_file_that_is_still_resting(site, once, begin):
+    begin()
+    site.at("2025-06-03 10:00")
+    site.drop("3.csv", day(3).to_csv(index=False).rstrip(), age=120)
+    site.drop("revised.csv", day(3).assign(load=day(3).load + 1))
+    once("2025-06-03 10:00")
+    assert list(readings(site)[-24:]) == pytest.approx(list(day(3).load + 1))
+
+
+def test_a_file_that_never_rests_is_named(site, begin):
+    begin()
+    runner = site.runner()
+    for time, status in (("10:00", "waiting"), ("10:15", "issued")):
+        site.at(f"2025-06-03 {time}")
+        site.drop("log.csv", day(3), age=1)
+        assert runner.step().status == status
+    assert "log.csv is still being written" in runner.journal.history(1)[0].notes
+
+
+def test_an_empty_file_does_not_stop_the_first_fit_and_stars_reach_subfolders(site, once):
+    site.configure(model=MODEL.replace('-in"', '-in/**"'))
+    site.at("2025-06-02 10:00")
+    (site.folder / "feeder-in/2025").mkdir()
+    site.drop("2025/history.csv", HISTORY)
+    site.drop("empty.csv", "", age=3600)
+    assert once("2025-06-02 10:00").stdout == "feeder: issued\n"
+
+
+def test_a_refused_file_is_tried_again_with_other_options(site, once, begin):
+    begin()
+    site.drop("3.csv", day(3).rename(columns={"time": "from"}).assign(time="soon"))
+    once("2025-06-03 10:00")
+    site.configure(model=MODEL.replace("unit =", 'time = "from"\nunit ='))
+    site.drop("4.csv", day(4).rename(columns={"time": "from"}))
+    once("2025-06-04 10:00")
+    assert len(readings(site)) == len(HISTORY) + 48
+    assert [c for c in site.webhook.changes() if "file" in c] == ["+file-refused", "-file-refused"]
+
+
+def test_a_file_that_brings_out_a_fault_holds_up_no_other(site, once, begin, monkeypatch):
+    def store_rows(model, source, *more):
+        if source.name == "odd.csv":
+            raise OverflowError("Too large")
+        return whole(model, source, *more)
+
+    begin()
+    whole = feeds.store_rows
+    monkeypatch.setattr(feeds, "store_rows", store_rows)
+    site.drop("odd.csv", day(2), age=90)
+    site.drop("3.csv", day(3))
+    once("2025-06-03 10:00")
+    assert site.webhook.changes() == ["+file-refused"]
+    assert len(readings(site)) == len(HISTORY) + 24
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such names")
+@pytest.mark.parametrize("store", ["folder", "sqlite"], indirect=True)
+def test_a_file_name_need_not_be_utf8(site, begin, store):
+    begin(store=store)
+    site.drop(os.fsdecode(b"S\xfcd.zip"), "PK\x03\x04", age=90)
+    site.drop(os.fsdecode(b"S\xfcd.csv"), day(3))
+    site.at("2025-06-03 10:00")
+    assert site.runner().step().status == "issued"
+    [alarm] = site.webhook.alerts[0]["began"]
+    assert "damaged" in alarm["message"] and len(site.mailbox.messages) == 1
+
+
+@pytest.mark.parametrize("shape", ["long", "wide"])
+def test_a_meter_that_comes_back_is_asked_for_all_that_it_missed(site, once, shape, monkeypatch):
+    def holds(end_of_a, end_of_b):
+        a, b = (between(ROWS, None, f"2025-06-{end:02} 10:00") for end in (end_of_a, end_of_b))
+        rows = pd.concat([a.assign(meter="a"), b.assign(meter="b", load=b.load * 2)])
+        rows["time"] = rows.time.dt.tz_convert("Europe/Amsterdam").dt.tz_localize(None)
+        if shape == "wide":
+            rows = rows.pivot(index="time", columns="meter", values="load").reset_index()
+        rows.to_sql("r", f"sqlite:///{site.folder}/m.db", if_exists="replace", index=False)
+
+    def read_query(url, query, values):
+        asked.append(f"{values['since']:%m-%d}")
+        return whole(url, query, values)
+
+    feed = 'url = "sqlite:///m.db"\nquery = "SELECT * FROM r WHERE time >= :since"\nwait = "0"'
+    option = 'series = "meter"' if shape == "long" else 'target = "*"'
+    model = MODEL.replace('files = "{name}-in"', feed).replace("unit =", f"{option}\nunit =")
+    site.configure(model=model)
+    asked, whole = [], feeds.read_query
+    monkeypatch.setattr(feeds, "read_query", read_query)
+    for today, end_of_b in ((1, 1), (9, 1), (10, 1), (11, 11)):
+        holds(today, end_of_b)
+        site.at(f"2025-06-{today:02} 10:00")
+        site.runner().step()
+    assert asked == ["01-01", "05-30", "06-07", "06-08", "05-30"]
+    stored = site.model()["b"].series.readings
+    assert pd.Series(stored).count() == len(between(ROWS, None, "2025-06-11 10:00"))
 
 
 def test_a_restored_model_file_takes_in_what_came_after_its_backup(site, once, begin):

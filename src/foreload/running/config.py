@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, is_dataclass, replace
+from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
 from typing import Any, get_args, get_origin
@@ -162,8 +163,7 @@ class _Reader:
             key = f"models.{model.name}.outputs.folder"
             if (other := folders.setdefault(model.out.resolve(), model.name)) != model.name:
                 self.mistakes.append((key, f"{other} writes there too."))
-            files = model.feed.files
-            if files and (files == model.out or (model.out / FORECAST).match(str(files))):
+            if _reaches(model.feed.files, model.out):
                 self.mistakes.append((key, "The feed would take in the files written there."))
         return Config(root, models, whole.metrics_file, self.environment)
 
@@ -243,6 +243,13 @@ def _place(root: Location, name: str) -> Location:
         return replace(root, name=name)
     single, usual = root / f"{name}{SUFFIX}", root / name / MODEL
     return single if is_name(name) and single.is_file() and not usual.exists() else usual
+
+
+def _reaches(files: Path | None, out: Path) -> bool:
+    """Whether a feed matches the forecast that is written in `out`."""
+    if files and "**" in files.parts:
+        return fnmatch(str(out / FORECAST), str(files).replace(f"**{os.sep}", "*"))
+    return bool(files) and (files == out or (out / FORECAST).match(str(files)))
 
 
 def _from_text(read: Callable[[str], object], value: Any, _: type) -> object:

@@ -9,15 +9,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+from foreload.data.arrivals import NewRows
 from foreload.data.deliveries import FIRST
 from foreload.data.findings import Findings
 from foreload.data.sources.loading import Loaded
 from foreload.data.sources.sql import read_query
 from foreload.errors import (
     ConflictError,
+    ForeloadError,
     HeldError,
     InputError,
     ModelFileError,
@@ -27,8 +30,10 @@ from foreload.forecasting.config.durations import Duration
 from foreload.forecasting.storage import places
 from foreload.jobs.forecasting import store_rows
 from foreload.notes import Note
+from foreload.running import routine
 from foreload.running.config import ModelConfig
 from foreload.running.journal import Alarm, Journal
+from foreload.workers import attempt
 
 # A text file that stops in mid-line must rest so many times longer: its writer may have stalled.
 MID_LINE_PATIENCE = 20
@@ -70,6 +75,7 @@ class ModelFeed:
     model: ModelConfig
     journal: Journal
     _noticed: dict[FeedFile, float] = field(default_factory=dict)
+    _listed: list[FeedFile] = field(default_factory=list)
 
     @property
     def longest_rest(self) -> timedelta:
@@ -79,6 +85,16 @@ class ModelFeed:
     @property
     def overlap(self) -> timedelta:
         return timedelta(minutes=Duration.parse(self.model.feed.overlap, "overlap").minutes)
+
+    @property
+    def layout(self) -> dict[str, Any]:
+        """The options that say how rows are to be read."""
+        return {name: value for name, value in self.model.options.items() if name in _LAYOUT}
+
+    def has_changed(self) -> bool:
+        """Whether a file has come or changed since the last look."""
+        files = attempt(self.files)
+        return isinstance(files, list) and not {*files} <= {*self._listed}
 
     def files(self) -> list[FeedFile]:
         """In the order in which they were written, so that a revision comes last."""
@@ -111,11 +127,11 @@ class ModelFeed:
     def history(self, files: Sequence[FeedFile]) -> Iterator[tuple[Any, Any]]:
         """The readings and the weather to fit on. If the block succeeds, they count as taken."""
         digests = {file: _digest(file.path) for file in files}
-        load = [file.path for file in files if not file.is_weather]
+        load = [file.path for file in files if file.size and not file.is_weather]
         if self.model.feed.files and not load:
             message = f"There is no finished file at {self.model.feed.files} to fit the model on."
             raise InputError(message, code="empty-feed")
-        weather = [file.path for file in files if file.is_weather]
+        weather = [file.path for file in files if file.size and file.is_weather]
         yield load or self.rows(BEFORE_ALL_READINGS), weather or None
         self.journal.files(FIRST - 1)
         for file, digest in digests.items():
@@ -124,28 +140,57 @@ class ModelFeed:
     def take_files(self, now: datetime, last_delivery: int) -> Taken:
         """Each new or changed file is a delivery of its own, so a bad one holds up no other."""
         known, files = self.journal.files(last_delivery), self.files()
-        as_kept = {(key, row.size, row.modified) for key, row in known.items()}
+        self._listed, layout = files, self._layout_digest()
+        as_kept = {
+            (key, row.size, row.modified)
+            for key, row in known.items()
+            if not row.problem or row.digest == layout
+        }
         new = [file for file in files if (file.key, file.size, file.modified) not in as_kept]
         taken = Taken(unfinished=self.unfinished(new, now))
         problems = {key: row.problem for key, row in known.items()}
-        for file in [file for file in new if file not in self._noticed]:
+        # A file waits for an older one, which would otherwise undo its revisions.
+        for file in takewhile(lambda file: file not in self._noticed, new):
             try:
-                problems[file.key] = self._take(file, known.get(file.key), taken)
+                problems[file.key] = problem = self._take(file, known.get(file.key), taken)
+                if problem:  # It may be overwritten before a run makes an alarm of it.
+                    taken.notes.append(_refusal(file, problem))
             except OSError as error:
                 problems[file.key] = f"Cannot read it: {error.strerror}."
+            except ForeloadError:  # The model or its store has failed, and would for every file.
+                raise
+            except Exception as error:
+                problems[file.key] = f"It failed unexpectedly ({type(error).__name__}: {error})."
         for file in files:
             if problem := problems.get(file.key):
-                text = f"{file.name} was not taken in whole. {problem} Correct it or remove it."
-                note = Note("file-refused", text, "alarm", file=file.name)
-                taken.refused.append(Alarm(file.name, note))
+                taken.refused.append(Alarm(file.name, _refusal(file, problem)))
         return taken
 
-    def take_rows(self, since: datetime) -> Taken:
+    def take_rows(self) -> Taken:
+        since = routine.progress(self.model.location).end - self.overlap
         taken, rows = Taken(), self.rows(since)
+        if len(rows.table) and (ends := self._ends_of_returned(rows, since)):
+            rows = self.rows(min(ends) - self.overlap)
         if len(rows.table) and (problem := self._store(rows, None, taken)):
             note = Note("rows-refused", f"Some rows were not taken in. {problem}", "alarm")
             taken.refused.append(Alarm("query", note))
         return taken
+
+    def _ends_of_returned(self, rows: Loaded, since: datetime) -> list[datetime]:
+        """Where the meters ended that fell silent before `since`, and now have rows again."""
+        ends = routine.ends(self.model.location)
+        if not (silent := [name for name, end in ends.items() if end < since]):
+            return []
+        # Rows that cannot be read are named when they are stored.
+        with places.open_model(self.model.location, None) as saved, suppress(InputError):
+            new = NewRows(rows, saved.header.reading.updated(**self.layout), saved.names)
+            found = new.of([saved.part(name, "series") for name in silent])
+            return [ends[series.name] for series in found if len(series.read_positions)]
+        return []
+
+    def _layout_digest(self) -> str:
+        """Kept in place of a refused file's digest, so that other options get it another try."""
+        return hashlib.sha256(ascii(sorted(self.layout.items())).encode()).hexdigest()
 
     def _take(self, file: FeedFile, row: Any, taken: Taken) -> str | None:
         with tempfile.TemporaryDirectory() as folder:
@@ -161,14 +206,14 @@ class ModelFeed:
                 source, weather = (None, copy) if file.is_weather else (copy, None)
                 problem = self._store(source, weather, taken)
         header = places.existing(self.model.location)
+        digest = self._layout_digest() if problem else digest
         self._keep(file, digest, header.deliveries if header else FIRST, problem)
         return problem
 
     def _store(self, source: Any, weather: Any, taken: Taken) -> str | None:
         """Returns why rows were refused, if any were."""
-        layout = {name: v for name, v in self.model.options.items() if name in _LAYOUT}
         try:
-            intake = store_rows(self.model.location, source, weather, layout, "query")
+            intake = store_rows(self.model.location, source, weather, self.layout, "query")
         except (WriteError, ConflictError, ModelFileError):
             raise
         except HeldError:
@@ -183,6 +228,8 @@ class ModelFeed:
 
     def _keep(self, file: FeedFile, digest: str, delivery: int, problem: str | None) -> None:
         facts = {"size": file.size, "modified": file.modified, "digest": digest}
+        # A file's name may hold bytes that are no text, which a database would refuse.
+        problem = problem and problem.encode(errors="replace").decode()
         self.journal.keep_file(file.key, problem, delivery=delivery, **facts)
 
 
@@ -191,6 +238,11 @@ def folder_of(place: Path) -> Path:
     plain = (p for p in (place, *place.parents) if p.is_dir() or not glob.has_magic(str(p)))
     found = next(plain)
     return found.parent if found == place and (place.is_file() or _is_file_name(place)) else found
+
+
+def _refusal(file: FeedFile, problem: str) -> Note:
+    text = f"{file.name} was not taken in whole. {problem} Correct it or remove it."
+    return Note("file-refused", text, "alarm", file=file.name)
 
 
 def _is_file_name(place: Path) -> bool:
@@ -202,6 +254,7 @@ def _matching(place: Path) -> Iterator[tuple[Path, str]]:
     if not folder.is_dir():
         raise InputError(f"There is no folder {folder}.", code="no-feed")
     pattern = "*" if folder == place else place.relative_to(folder).as_posix()
+    pattern += "/*" * pattern.endswith("**")  # Alone, it would match only folders.
     for path in [place] if place.is_file() else folder.glob(pattern):
         name = path.relative_to(folder)
         if path.is_file() and not any(map(_NOT_YET_DATA.search, name.parts)):

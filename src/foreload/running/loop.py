@@ -3,7 +3,7 @@
 import logging
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
@@ -44,7 +44,7 @@ def keep_running(
         wake = _step(config, runner).wake
         if turns and has_turn:
             turns.release()
-        _sleep_until(wake, stop)
+        _sleep_until(wake, stop, runner.feed.has_changed)
 
 
 @contextmanager
@@ -70,7 +70,9 @@ def _step(config: Config, runner: ModelRunner) -> Step:
     return step
 
 
-def _sleep_until(wake: datetime, stop: threading.Event) -> None:
+def _sleep_until(wake: datetime, stop: threading.Event, is_called: Callable[[], bool]) -> None:
     """In short stretches, as the clock may be set or the machine suspended meanwhile."""
     while not stop.is_set() and (left := wake - now()).total_seconds() > 0:
         clock.sleep(min(left, POLL).total_seconds())
+        if is_called():
+            return

@@ -12,7 +12,7 @@ from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.storage.address import Location
 from foreload.forecasting.storage.places import open_model
 
-# A meter that is this far behind the rest of its fleet is neither waited for nor asked for.
+# A meter that is this far behind the rest of its fleet is not waited for, nor does it set `:since`.
 SILENT_AFTER = timedelta(days=7)
 
 
@@ -34,7 +34,18 @@ def first_series(location: Location) -> SeriesModel:
 
 
 def progress(location: Location) -> Progress:
-    found = []
+    found = _progress_by_series(location).values()
+    newest = max(one.end for one in found)
+    return min((one for one in found if newest - one.end <= SILENT_AFTER), key=lambda one: one.end)
+
+
+def ends(location: Location) -> dict[str, datetime]:
+    """The `end` of each series that takes readings, silent ones too."""
+    return {name: one.end for name, one in _progress_by_series(location).items()}
+
+
+def _progress_by_series(location: Location) -> dict[str, Progress]:
+    found = {}
     with open_model(location, None) as saved:
         for name in saved.names:
             with suppress(DamagedSeriesError):
@@ -42,9 +53,8 @@ def progress(location: Location) -> Progress:
                     series = saved.part(name, "series")
                     due = IssueSchedule(series.grid, saved.header.settings).arrival(series.end + 1)
                     end: pd.Timestamp = series.grid.wall([series.end])[0]
-                    found.append(Progress(end.to_pydatetime(), due.to_pydatetime()))
-    newest = max(one.end for one in found)
-    return min((one for one in found if newest - one.end <= SILENT_AFTER), key=lambda one: one.end)
+                    found[name] = Progress(end.to_pydatetime(), due.to_pydatetime())
+    return found
 
 
 def _on_a_clock(model: SeriesModel) -> SeriesModel:

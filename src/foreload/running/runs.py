@@ -98,11 +98,12 @@ class ModelRunner:
         due, following = times if isinstance(times, tuple) else (None, time + LONGEST_IDLE)
         attempts = self.journal.attempts(due or time - LONGEST_IDLE)
         if due and any(row.state in DONE for row in attempts):
-            return Step("idle", following)
+            return Step("idle", self._between_runs(time, following))
         if self._run is None or (due and self._run.due != due):
             self._run = _Run(due or time, time)
         elif time < self._run.noticed:  # It has failed, and its pause is not over.
-            return Step("failed", min(self._run.noticed, following))
+            wake = min(self._run.noticed, following)
+            return Step("failed", self._between_runs(time, wake) if due else wake)
         run, issue = self._run, None
         run.due = due or time.replace(second=0, microsecond=0)
         if isinstance(times, ForeloadError):
@@ -125,6 +126,20 @@ class ModelRunner:
         self._failures += 1
         self._run = _Run(run.due, now() + alerts.pause_after(self._failures))
         return Step(state, min(self._run.noticed, following))
+
+    def _between_runs(self, time: datetime, wake: datetime) -> datetime:
+        """Take in files as they come, since one may be overwritten before the next run.
+
+        Returns when to look again. What goes wrong here becomes an alarm in that run.
+        """
+        if not (self.model.feed.files or self.model.weather.files):
+            return wake
+        if isinstance(taken := attempt(partial(self._take_files, time)), ForeloadError):
+            log.warning("%s: %s", self.model.name, self._said(str(taken)))
+            return wake
+        for note in taken.notes:
+            log.info("%s: %s", self.model.name, self._said(note))
+        return min(wake, time + POLL) if taken.unfinished else wake
 
     def _issue_times(self, time: datetime) -> tuple[datetime, datetime] | None:
         """The latest routine issue time and the next. None if there is no model yet."""
@@ -153,6 +168,9 @@ class ModelRunner:
         rested = min(run.noticed + self.feed.longest_rest + POLL, following - 2 * POLL)
         if unfinished and time < max(deadline, rested):
             return True
+        for file in unfinished:
+            text = f"{file.name} is still being written, and was not taken in."
+            run.notes.append(Note("file-unfinished", text, file=file.name))
         if time >= deadline:
             return False
         reached = attempt(partial(routine.progress, self.model.location))
@@ -162,10 +180,7 @@ class ModelRunner:
         return self.feed.take_files(time, self._header().deliveries)
 
     def _take_rows(self, _: datetime) -> Taken:
-        if self.model.feed.query is None:
-            return Taken()
-        end = routine.progress(self.model.location).end
-        return self.feed.take_rows(end - self.feed.overlap)
+        return Taken() if self.model.feed.query is None else self.feed.take_rows()
 
     def _first_files(self, run: _Run, time: datetime) -> list[FeedFile] | None:
         """The files to fit on. None while some are still being written."""

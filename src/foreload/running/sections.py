@@ -16,6 +16,11 @@ from foreload.weather.registry import server_url
 _MAILBOX = re.compile(r"[\w.!#$%&'*+/=?^{|}~-]+@[\w.-]+", re.ASCII)
 
 
+def _check_pattern(files: Path | None) -> None:
+    if files and any("**" in part and part != "**" for part in files.parts):
+        raise InputError("In `files`, ** stands alone between slashes, as in incoming/**/*.csv.")
+
+
 @dataclass(frozen=True)
 class Feed:
     """Where new readings appear: in `files`, or as the rows of `query` on the database at `url`."""
@@ -32,6 +37,7 @@ class Feed:
         Duration.parse(self.overlap, "overlap")
         if (self.files is None) == (self.url is None) or (self.url is None) != (self.query is None):
             raise InputError("Give either `files`, or `url` with `query`.")
+        _check_pattern(self.files)
         if self.settle_seconds < 0:
             raise InputError("`settle_seconds` is zero or more.")
         if self.query is not None:
@@ -52,6 +58,7 @@ class Weather:
     files: Path | None = None
 
     def __post_init__(self) -> None:
+        _check_pattern(self.files)
         if self.url is not None:
             server_url(self.url)
             if self.service is None:
