@@ -29,7 +29,7 @@ USUAL_SHAPE = 1.0  # The mean misfit up to which a step keeps the usual shape.
 CLEAR, LASTING = 2.0, 1.3  # The mean size of a step after one daily cycle, and after two.
 SHARP_LASTING = 0.6  # The latter, if it began with a jump that no weather could cause.
 # A share of the error in the hours before an event is expected to go on, and to fade.
-CARRY_FROM_HOURS, CARRY_SHARE, CARRY_HOURS = 2, 0.7, 24
+CARRY_FROM_HOURS, CARRY_SHARE, CARRY_HOURS, CARRY_MOST = 2, 0.7, 24, 1.5
 DAY_ERROR = 0.5  # Of a step's size, if that is taken from its first day.
 SAME_LEVEL = 0.3  # After a spell in another shape, a level within this share is the earlier one.
 # A step is withdrawn if, at these ages in days, the last days are this much nearer the old level.
@@ -38,7 +38,7 @@ MODERATE = 1.6  # The largest factor that a change of weather may undo.
 GRADUAL = 0.25  # It is no step if its first or its last hours fall short of its size by this share.
 RETURN_DAYS = 28  # For so long after a step, a return is expected.
 RETURN_MISFIT = 0.7  # A return fits this much better than no change, and the best no more than it.
-RETURNS_TO = 3  # So many earlier levels are remembered.
+RETURNS_TO, REMEMBERED_DAYS = 3, 300  # So many earlier levels are remembered, for so long.
 # The usual load rests on three spans of four weeks, and is worked out for so many days at once.
 MEMORY_DAYS, WINDOW_DAYS = 92, 400
 
@@ -91,7 +91,8 @@ def find_incidents(
             start, shown = window.positions[[onset, seen]].tolist()
             if explained(start, shown, event.ratio(seen - onset + 1)):
                 continue
-            verdict = event.verdict(seen - onset, levels)
+            oldest = first + onset - readings.count(24 * REMEMBERED_DAYS)
+            verdict = event.verdict(seen - onset, [one for one in levels if one.until >= oldest])
             yield from event.repairs(verdict, seen - onset)
             since, begins = onset + verdict.at + 1 - verdict.cut_off, first + onset
             at = max(at, first + since)
@@ -181,7 +182,8 @@ class _Event:
         before = slice(max(onset - readings.count(CARRY_FROM_HOURS), 0), onset)
         errors = np.nan_to_num(readings.values[before] - usual.expected[before])
         recent = readings.positions[before] >= self.positions[0] - readings.count(CARRY_HOURS)
-        error = (errors * recent).mean()
+        most = CARRY_MOST * np.nan_to_num(usual.tolerance[onset])  # More is the event's own start.
+        error = np.clip((errors * recent).mean(), -most, most)
         hours = (self.positions - self.positions[0]) * readings.step.minutes / 60
         expected = usual.foreseen(rows) + CARRY_SHARE * error * np.exp(-hours / CARRY_HOURS)
         self.with_the_day = readings.step.per_day > 1 and readings.slot[onset] < readings.count(1)
