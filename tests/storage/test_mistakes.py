@@ -17,6 +17,8 @@ from foreload.forecasting.storage import connection, schema
 from foreload.forecasting.storage.address import locate
 from foreload.jobs.deliveries import settle_delivery
 from foreload.jobs.forecasting import store_rows
+from foreload.jobs.monitoring import run_monitor
+from foreload.running.routine import progress
 
 ROWS, NOW = hourly(21), "2025-06-02"
 OLD, NEW = ROWS[:-48], ROWS[-48:]
@@ -132,13 +134,23 @@ def test_no_meters_column_is_dropped(place, update, columns, expected):
         np.testing.assert_allclose(readings(model, name).tail(48), size * NEW["load"])
 
 
-def test_undoing_the_delivery_that_brought_a_meter_removes_it(cli, place, update):
+def test_undoing_the_delivery_that_brought_a_meter_withdraws_it(cli, place, update):
     fleet = meters("ab", 14)
     fitted(fleet).save(place)
     update(fleet.tail(5).assign(series="typo"), status=4)
-    assert "no longer a series" in cli("deliveries", place, "--undo", 2).stderr
+    assert "no longer forecast" in cli("deliveries", place, "--undo", 2).stderr
     update()
-    assert list(foreload.load(place).models) == ["a", "b"]
+    saved = foreload.load(place)
+    assert [model.name for model in saved] == ["a", "b"]
+    assert set(saved.predict().to_frame()["series"]) == {"a", "b"}
+    assert set(saved.update().to_frame()["series"]) == {"a", "b"}
+    assert not saved.failures
+    saved.confirm(2)
+    assert len(saved["typo"].series.read_positions) == 5
+    assert "typo" not in str(run_monitor(locate(place)).findings)
+    assert progress(locate(place)).end == saved["a"].series.grid.wall([saved["a"].series.end])[0]
+    cli("deliveries", place, "--confirm", 2)
+    assert len(foreload.load(place)["typo"].series.read_positions) == 5
 
 
 @pytest.mark.parametrize("with_others", [0, 48])

@@ -176,7 +176,7 @@ class Forecaster:
         return f"<Forecaster({', '.join(shown)}){fitted}>"
 
     def __iter__(self) -> Iterator[SeriesModel]:
-        return iter(self._fitted().values())
+        return (model for model in self._fitted().values() if not model.is_withdrawn)
 
     def __contains__(self, name: object) -> bool:
         return name in self.models
@@ -301,7 +301,7 @@ class Forecaster:
 
     def issued(self) -> pd.DataFrame:
         """Every forecast that was issued, as it was."""
-        frames = {model.name: model.issued.to_frame(model.series.grid) for model in self}
+        frames = {name: m.issued.to_frame(m.series.grid) for name, m in self._fitted().items()}
         return pd.concat(frames, names=["series"]).reset_index("series").reset_index(drop=True)
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
@@ -335,9 +335,8 @@ class Forecaster:
 
     def _branched(self) -> MemoryStorage:
         """Copies of the models, since bad input must change nothing."""
-        return MemoryStorage(
-            self.header, self.regressors, models={m.name: m.branch() for m in self}
-        )
+        models = {name: model.branch() for name, model in self._fitted().items()}
+        return MemoryStorage(self.header, self.regressors, models=models)
 
     def _keep(self, storage: MemoryStorage) -> None:
         self.models, self.settings = storage.models, storage.header.settings
@@ -345,7 +344,7 @@ class Forecaster:
         self._params = self._params | {n: getattr(self.settings, n) for n in _CHANGEABLE}
 
     def _logs(self) -> Logs:
-        return [(model.name, model.deliveries) for model in self]
+        return [(name, model.deliveries) for name, model in self._fitted().items()]
 
     def _set_state(self, delivery: int, state: State) -> None:
         storage = self._branched()

@@ -42,7 +42,7 @@ def run_monitor(
             "new ones in with `foreload update`, then run `foreload monitor` without a file."
         )
     with open_model(model_file) as saved:
-        models = saved.models()
+        models = (model for model in saved.models() if not model.is_withdrawn)
         first = next(models)
         now = now or clock_time([first.series.grid])
         health = check(chain([first], models), now=now, days=days)

@@ -49,8 +49,9 @@ def _progress_by_series(location: Location) -> dict[str, Progress]:
     with open_model(location, None) as saved:
         for name in saved.names:
             with suppress(DamagedSeriesError):
-                if not saved.part(name, "summed"):  # A total follows its parts only in a run.
-                    series = saved.part(name, "series")
+                series = saved.part(name, "series")
+                # A total follows its parts only in a run.
+                if len(series.read_positions) and not saved.part(name, "summed"):
                     due = IssueSchedule(series.grid, saved.header.settings).arrival(series.end + 1)
                     end: pd.Timestamp = series.grid.wall([series.end])[0]
                     found[name] = Progress(end.to_pydatetime(), due.to_pydatetime())

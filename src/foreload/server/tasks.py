@@ -229,6 +229,8 @@ def _forecast_page(path: Location) -> str:
     statuses, waiting, shared = [], [], None
     with open_model(path) as saved:
         for model in saved.models():
+            if model.is_withdrawn:
+                continue
             if model.latest is None:
                 waiting.append(model.name)
                 continue

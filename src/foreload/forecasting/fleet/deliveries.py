@@ -124,14 +124,14 @@ def set_state(
     def change(name: str) -> None:
         model = read(name)
         _set_state(model, number, state)
-        if len(model.series.read_positions) or model.series.latest_rows:
-            return storage.write(model)
-        text = (
-            f"{name} came with this delivery, and is no longer a series. To have it back, send "
-            "its rows again."
-        )
-        notes.append(Note("series-removed", text, series=name))
-        return storage.remove(name)
+        if model.is_withdrawn:
+            model.latest = None
+            text = (
+                f"{name} came with this delivery, and is no longer forecast. Confirming the "
+                "delivery, or new rows, bring it back."
+            )
+            notes.append(Note("series-withdrawn", text, series=name))
+        storage.write(model)
 
     for name in names:
         retrying(partial(change, name))

@@ -108,6 +108,9 @@ def take_in(
 def _into(
     intake: Intake, model: SeriesModel, new: LoadSeries | None, delivery: Callable[[], Delivery]
 ) -> None:
+    if model.is_withdrawn and (new is None or not len(new.read_positions)):
+        intake.storage.write(model)
+        return
     name, notes, count = model.name, list[Note](), None
     try:
         if new is not None:

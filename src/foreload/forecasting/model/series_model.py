@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from foreload.data.cleaning import all_driver_repairs
-from foreload.data.deliveries import DeliveryLog
+from foreload.data.deliveries import DeliveryLog, State
 from foreload.data.merging import merge
 from foreload.data.repairs import Change, Repair
 from foreload.data.series import LoadSeries
@@ -81,6 +81,13 @@ class SeriesModel:
     @property
     def name(self) -> str:
         return self.series.name
+
+    @property
+    def is_withdrawn(self) -> bool:
+        """Whether all its readings came with deliveries that are undone. It is only kept."""
+        if State.UNDONE not in self.deliveries.entries.state:
+            return False
+        return not (len(self.series.read_positions) or self.series.latest_rows)
 
     @property
     def adjustments(self) -> Adjustments:
