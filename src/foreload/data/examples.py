@@ -75,7 +75,7 @@ def example(name: str) -> pd.DataFrame:
     Returns:
         About two years of hours. The last 48 have weather and no load, as in a live run.
 
-    Example:
+    Examples:
         >>> foreload.Forecaster(country="IT", unit="L/s").fit(foreload.example("water"))
     """
     if name not in EXAMPLES:

@@ -19,7 +19,7 @@ WEATHER_OPTIONS = (
 class ReadOptions:
     """What the reader cannot, or should not, find out for itself. Every value is plain JSON.
 
-    Example:
+    Examples:
         >>> ReadOptions(target="Flow", resample="1h")
         ReadOptions(target=('Flow',), resample='1h')
     """

@@ -50,7 +50,7 @@ def read(
     Raises:
         InputError: Lists all that the data leaves open. Its `suggested` options are guesses.
 
-    Example:
+    Examples:
         >>> (series,) = foreload.read("meter.csv", timezone="Europe/Rome", unit="L/s")
     """
     options = _checked((options or ReadOptions()).updated(**overrides))

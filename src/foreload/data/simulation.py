@@ -52,7 +52,7 @@ def simulate_feeder(
     Returns:
         The readings as `frame`, and the noise-free load and its parts as `truth`.
 
-    Example:
+    Examples:
         >>> readings = foreload.simulate_feeder(days=90, step_minutes=15).frame
     """
     first = pd.Timestamp(start)

@@ -81,7 +81,7 @@ def decide_reserve(model: Subject, **options: Any) -> Decision:
     Returns:
         The advice and tables of each series.
 
-    Example:
+    Examples:
         >>> decide_reserve(model, reliability=0.99).advice
     """
     return decide(model, ReserveSettings(**options))
@@ -98,7 +98,7 @@ def decide_bid(model: Subject, **options: Any) -> Decision:
     Returns:
         The advice and tables of each series.
 
-    Example:
+    Examples:
         >>> decide_bid(model, ratio=3).advice
     """
     return decide(model, BidSettings(**options))
@@ -115,7 +115,7 @@ def decide_peak(model: Subject, **options: Any) -> Decision:
     Returns:
         The advice and tables of each series.
 
-    Example:
+    Examples:
         >>> decide_peak(model, upper=12).advice
     """
     return decide(model, PeakSettings(**options))
@@ -132,7 +132,7 @@ def decide_storage(model: Subject, **options: Any) -> Decision:
     Returns:
         The advice and tables of each series.
 
-    Example:
+    Examples:
         >>> decide_storage(model, capacity=8, level=4, power=2, prices="40,07:00-23:00=90")
     """
     return decide(model, StorageSettings(**options))
@@ -152,7 +152,7 @@ def decide(model: Subject, settings: DecisionSettings) -> Decision:
     Returns:
         The advice and tables of each series. One that fails is listed as `unassessed`.
 
-    Example:
+    Examples:
         >>> decide(model, PeakSettings(upper=40)).summary()
     """
     return _each(model, settings, _decide_series, is_replay=False)
@@ -171,7 +171,7 @@ def replay(model: Past, settings: DecisionSettings, start: Day = None, end: Day 
     Returns:
         A decision whose summary compares Foreload with the usual rule and perfect foresight.
 
-    Example:
+    Examples:
         >>> replay(model, BidSettings(ratio=3), "2024-12-01", "2024-12-31").summary()
     """
     if settings.start is not None or settings.end is not None:

@@ -35,7 +35,7 @@ def peak_rules(model: Subject) -> pd.DataFrame:
         A row for each rule, the most certain first: its `conditions`, and on the later half of
         the days its `days`, `support`, `confidence`, `lift` and `p_value`.
 
-    Example:
+    Examples:
         >>> peak_rules(model).head()
     """
     history = history_of(model)
@@ -56,7 +56,7 @@ def error_rules(model: Subject) -> pd.DataFrame:
     Returns:
         A row for each rule, with the columns of `peak_rules`.
 
-    Example:
+    Examples:
         >>> error_rules(model).head()
     """
     history = history_of(model)

@@ -23,7 +23,7 @@ def day_types(model: Subject) -> DayTypes:
     Returns:
         The type of each complete day of the history.
 
-    Example:
+    Examples:
         >>> day_types(model).calendar().tail()
     """
     return DayTypes.mine(history_of(model).batch)
@@ -41,7 +41,7 @@ def similar_days(model: Subject, count: int = 3, types: DayTypes | None = None) 
     Returns:
         Each past day's `date`, `type`, `mean` and `peak` hourly reading, and RMS `distance`.
 
-    Example:
+    Examples:
         >>> similar_days(model, count=2)
     """
     history = history_of(model)

@@ -63,7 +63,7 @@ def load_equation(model: Subject) -> LoadEquation:
     Returns:
         The equations, what their inputs mean, and their answers on the held-out days.
 
-    Example:
+    Examples:
         >>> print(load_equation(model).equations)
     """
     from foreload.learners import GAMERegressor

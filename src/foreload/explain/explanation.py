@@ -81,7 +81,7 @@ def explain(
     Returns:
         The result of each topic, and under `missing` the reason for each that has none.
 
-    Example:
+    Examples:
         >>> explain(model, ["parts", "unusual"]).parts
     """
     topics = checked_topics(topics)

@@ -87,7 +87,7 @@ def is_water(series: LoadSeries) -> bool:
     Returns:
         False for gas and heat, though they are measured in volumes too.
 
-    Example:
+    Examples:
         >>> [is_water(series) for series in foreload.read(readings, unit="MW")]
         [False]
     """
@@ -113,7 +113,7 @@ def find_leaks(
     Returns:
         The leaks `found`, the smallest that each district would show, and the series `skipped`.
 
-    Example:
+    Examples:
         >>> find_leaks(model, days=90).found
     """
     watched, skipped = [], dict[str, str]()

@@ -23,7 +23,7 @@ def forecast_parts(model: Subject) -> pd.DataFrame:
         `weather`, the `recent` readings and `events` add to it; and their sum, `mean`. Events are
         the user's own and, by their chance, one under way, a shut site or a habit.
 
-    Example:
+    Examples:
         >>> forecast_parts(model)[["time", "weather", "mean"]]
     """
     history = history_of(model, USUAL_DAYS)

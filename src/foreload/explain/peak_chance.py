@@ -122,7 +122,7 @@ def peak_network(model: Subject) -> PeakNetwork:
     Returns:
         A Bayesian network, whose `chance` takes the conditions as keywords.
 
-    Example:
+    Examples:
         >>> peak_network(model).chance(temperature=-5, day="weekday")
     """
     history = history_of(model)

@@ -69,7 +69,7 @@ def kept_inputs(model: Subject) -> pd.DataFrame:
     Returns:
         Every `driver`, whether it was `kept`, and the `reason`; those kept come first.
 
-    Example:
+    Examples:
         >>> kept_inputs(model).query("kept")
     """
     history = history_of(model)
@@ -93,7 +93,7 @@ def network_reliance(model: Subject) -> Reliance:
         Its `inputs`, each with its share of how far shuffling moves the network's output, and how
         many of its weights the data determine.
 
-    Example:
+    Examples:
         >>> network_reliance(model).inputs.head()
     """
     history = history_of(model)

@@ -40,7 +40,7 @@ def driver_responses(model: Subject) -> pd.DataFrame:
         and its `credibility`. A text driver has a row for each `label`, against its commonest.
         Drivers that move together share one curve, under the name of the strongest.
 
-    Example:
+    Examples:
         >>> driver_responses(model).query("driver == 'temperature'")
     """
     history = history_of(model)

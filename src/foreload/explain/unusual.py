@@ -46,7 +46,7 @@ def unusual_periods(model: Subject, *, days: int = MOST_DAYS, now: Time = None) 
         `start`, `end`, the mean `actual` and `expected` load, the `excess`, its sum as an `amount`
         in `amount_unit`, the `score` in standard deviations, and whether it is `ongoing`.
 
-    Example:
+    Examples:
         >>> unusual_periods(model, days=30)
     """
     history = history_of(model, days + RUN_IN_DAYS, now)

@@ -27,7 +27,7 @@ class Backtest(Displayed):
         failures: Why each other series has none.
         notes: How the data was understood.
 
-    Example:
+    Examples:
         >>> backtest(readings, model, start="2024-12-25").scores().query("lead == 'all'")
     """
 
@@ -89,7 +89,7 @@ def backtest(
     Returns:
         The forecasts beside the readings, and their scores.
 
-    Example:
+    Examples:
         >>> from foreload import example
         >>> routine = Forecaster(horizon="24h", effort="fast")
         >>> result = backtest(example("power"), routine, start="2024-11-01", end="2024-11-07")

@@ -81,7 +81,7 @@ class Forecaster:
             series can be forecast.
         notes: How the data of the last `fit` or `update` was understood.
 
-    Example:
+    Examples:
         >>> from foreload import example
         >>> model = Forecaster(country="DE", horizon="24h", effort="fast").fit(example("power"))
         >>> len(model.predict().to_frame())
@@ -407,7 +407,7 @@ def load(
         The forecaster as it was saved, with its readings and issued forecasts. A series that is
         damaged is in its `failures`.
 
-    Example:
+    Examples:
         >>> model.save("model.foreload")
         >>> load("model.foreload").predict().to_frame()
     """

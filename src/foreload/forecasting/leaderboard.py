@@ -28,7 +28,7 @@ def leaderboard(model: Forecaster | SeriesModel) -> pd.DataFrame:
         the two (`dm`, `p_value`). `weight` is the share in the latest blend. `seconds` is the
         training time in this process, and is blank for a model that was only loaded.
 
-    Example:
+    Examples:
         >>> foreload.leaderboard(model)[["model", "mae", "weight"]]
     """
     model = model[None] if isinstance(model, Forecaster) else model

@@ -26,7 +26,7 @@ def sliding_window(
         The inputs (`lag_1`, …) and the targets (`lead_1`, …), indexed by the start of the first
         interval to forecast, whose own reading is `lead_1`.
 
-    Example:
+    Examples:
         >>> X, y = sliding_window(readings, lags=[1, 24, 168], horizon=24)
         >>> list(X)
         ['lag_1', 'lag_24', 'lag_168']

@@ -85,7 +85,7 @@ def what_if(
     Returns:
         The forecast as it was (`base`), and under those conditions (`case`).
 
-    Example:
+    Examples:
         >>> foreload.what_if(model, warmer=-3, growth=2).summary("day")
     """
     changes = {"warmer": warmer, "growth": growth}

@@ -60,7 +60,7 @@ def inspect(
     Returns:
         The series and their repairs.
 
-    Example:
+    Examples:
         >>> found = foreload.inspect(foreload.example("water"), country="IT")
         >>> faults = found.repairs.query("kind != 'gap'")
     """

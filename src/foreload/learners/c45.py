@@ -56,7 +56,7 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
     Attributes:
         nodes_: the tree, root first; `children` index this list.
 
-    Example:
+    Examples:
         `C45Classifier(categorical_features=[0]).fit(X, labels).predict(new)`
     """
 

@@ -36,7 +36,7 @@ class CRBMRegressor(RegressorMixin, BaseEstimator):
         decay: weight decay.
         random_state: seed.
 
-    Example:
+    Examples:
         `make_pipeline(StandardScaler(), CRBMRegressor()).fit(X, y).predict(new)`
     """
 

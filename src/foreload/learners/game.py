@@ -91,7 +91,7 @@ class GAMERegressor(_GAME, InductiveRegressor):
         ensemble_: the graphs, their weights and the scaling.
         member_errors_: each member's held-out mean squared error, on the scaled target.
 
-    Example:
+    Examples:
         `GAMERegressor(random_state=0).fit(X, y).equations()`
     """
 
@@ -99,7 +99,7 @@ class GAMERegressor(_GAME, InductiveRegressor):
 class GAMEClassifier(_GAME, InductiveClassifier):
     """GAME for classes, with the arguments of `GAMERegressor`.
 
-    Example:
+    Examples:
         `GAMEClassifier(random_state=0).fit(X, labels).predict_proba(new)`
     """
 

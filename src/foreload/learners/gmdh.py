@@ -73,7 +73,7 @@ class GMDHRegressor(_GMDH, InductiveRegressor):
         ensemble: "simple" averages them; "weighted" favours those with a low held-out error.
         random_state: seed.
 
-    Example:
+    Examples:
         `GMDHRegressor("combi", degree=2).fit(X, y).equations()`
     """
 
@@ -81,7 +81,7 @@ class GMDHRegressor(_GMDH, InductiveRegressor):
 class GMDHClassifier(_GMDH, InductiveClassifier):
     """GMDH for classes, with the arguments of `GMDHRegressor`.
 
-    Example:
+    Examples:
         `GMDHClassifier("combi").fit(X, labels).predict_proba(new)`
     """
 

@@ -42,7 +42,7 @@ class BayesianMLPRegressor(RegressorMixin, BaseEstimator):
         effective_parameters_: how many weights the data determine, averaged over the networks.
         noise_std_: the estimated noise, in the target's units.
 
-    Example:
+    Examples:
         `mean, std = BayesianMLPRegressor((8,)).fit(X, y).predict(new, return_std=True)`
     """
 

@@ -26,7 +26,7 @@ class RBFRegressor(RegressorMixin, BaseEstimator):
         penalty: ridge penalty of the output, per row.
         random_state: seed of k-means.
 
-    Example:
+    Examples:
         `make_pipeline(StandardScaler(), RBFRegressor(units=50)).fit(X, y).predict(new)`
     """
 

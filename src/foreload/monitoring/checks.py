@@ -44,7 +44,7 @@ def check(
     Returns:
         A row of scores for each series, and the alarms and notes.
 
-    Example:
+    Examples:
         >>> [alarm.code for alarm in check(model, now="2024-12-31").alarms]
     """
     if not 1 <= days <= REFERENCE_DAYS:

@@ -25,7 +25,7 @@ def list_versions(models: Iterable[SeriesModel] | SeriesModel) -> pd.DataFrame:
         A row for each. `error` and `previous_error` are its mean absolute error and that of the
         version before, on the days of its trial if that is over, else on the week before the fit.
 
-    Example:
+    Examples:
         >>> list_versions(model)[["version", "fitted", "status"]]
     """
     rows = []
@@ -49,7 +49,7 @@ def restore_version(model: SeriesModel, number: int) -> None:
         model: One series of a forecaster, such as `model["load"]`.
         number: A `version` that `list_versions` shows as restorable.
 
-    Example:
+    Examples:
         >>> versions = list_versions(model)
         >>> for number in versions.query("restorable")["version"].head(1):
         ...     restore_version(model["load"], number)

@@ -40,7 +40,7 @@ def check_rows(model: TableModel, table: Any, reading: ReadOptions | None = None
         rows have it. `outside` is the share of values beyond the training range or of an unseen
         category. The `error` is the mean absolute one, or the share of wrong classes.
 
-    Example:
+    Examples:
         >>> learned = foreload.learn(readings, "load", models="linear")
         >>> warmer = readings.assign(temperature=readings["temperature"] + 30)
         >>> "drift" in [alarm.code for alarm in check_rows(learned, warmer).alarms]

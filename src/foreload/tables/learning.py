@@ -73,7 +73,7 @@ def learn(
     Returns:
         The fitted winner, with the leaderboard and its held-out scores.
 
-    Example:
+    Examples:
         `learn("buildings.csv", "use", effort="fast").predict("new.csv")`
     """
     if jobs == 0:

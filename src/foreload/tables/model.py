@@ -47,7 +47,7 @@ class TableModel:
         examples: All training rows; `examples.to_frame()` spells them out.
         reference: Cross-validated rows, by whose errors the credibility of new rows is judged.
 
-    Example:
+    Examples:
         `model.predict(new)[["prediction", "low", "high"]]`
     """
 

@@ -82,7 +82,7 @@ def load(path: PathLike) -> TableModel:
     Returns:
         The model. Its `changed` is true if it no longer answers as it did when it was saved.
 
-    Example:
+    Examples:
         >>> foreload.learn(readings, "load", models="linear").save("table.foreload")
         >>> foreload.tables.load("table.foreload").winner
         'linear'

@@ -31,7 +31,7 @@ class Event:
         note: Your own description, shown in reports.
         receiver: The series that a transfer moves the load to.
 
-    Example:
+    Examples:
         >>> print(Event("2025-08-04", "2025-08-17", "scale", 0.4, note="shutdown"))
         scale by 0.4 from 2025-08-04 to 2025-08-17 (shutdown)
     """

@@ -57,7 +57,7 @@ class Settings:
         locations: `SeriesLocation`s for a fleet. A series that has none is at `location`.
         weather_from: The service to fetch weather from, such as `open-meteo`; `none` stops it.
 
-    Example:
+    Examples:
         >>> Settings(horizon=timedelta(hours=36), country="ES").horizon
         '36h'
     """

@@ -24,7 +24,7 @@ class Expert(ABC):
     hold plain values, arrays or text: they are the expert's state in a model file. Validation,
     blending and calibration happen outside.
 
-    Example:
+    Examples:
         ```python
         class Shifted(Expert):
             def fit(self, batch, rng):

@@ -31,7 +31,7 @@ class RowExpert(Expert):
         most_rows: A longer history is thinned to this many rows.
         least_days: With fewer days of outcomes, the expert sits out.
 
-    Example:
+    Examples:
         ```python
         class LeastSquares(RowExpert):
             def fit_rows(self, X, y, rng):

@@ -27,7 +27,7 @@ class ForecastBatch(IssueData):
         outcomes_as_of: In training, the cutoff as of which each target's outcome is read.
         new_outcomes: In forecasting, earlier issues whose outcomes have newly arrived.
 
-    Example:
+    Examples:
         The load a week before each target, as each issue knew it:
         `batch.load(batch.clock.days_before(batch.targets, 7))`.
     """

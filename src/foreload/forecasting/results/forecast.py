@@ -34,7 +34,7 @@ class Forecast(Displayed):
         series: A `SeriesForecast` for each series.
         levels: The quantile levels that its tables have by default.
 
-    Example:
+    Examples:
         >>> forecast = model.predict()
         >>> forecast.to_frame([0.1, 0.5, 0.9])
         >>> forecast.peaks("day")
@@ -147,7 +147,7 @@ class Forecast(Displayed):
             `series`, `start`, `end`, `complete` (false where the forecast covers only part of the
             period), `statistic`, `unit`, `mean` and the quantiles.
 
-        Example:
+        Examples:
             >>> forecast.summary("week", ["total", "low"], unit="MW")
         """
         frames = []

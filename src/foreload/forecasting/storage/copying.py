@@ -35,7 +35,7 @@ def copy_model(
         only: Put just these series into the model at `target`, as to restore a damaged one.
         overwrite: Replace a model that holds readings or issued forecasts that the source lacks.
 
-    Example:
+    Examples:
         >>> copy_model("out/model.foreload", "ops.db#feeder")  # doctest: +SKIP
     """
     source, target = locate(source), locate(target)
