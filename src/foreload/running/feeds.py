@@ -228,8 +228,7 @@ class ModelFeed:
 
     def _keep(self, file: FeedFile, digest: str, delivery: int, problem: str | None) -> None:
         facts = {"size": file.size, "modified": file.modified, "digest": digest}
-        # A file's name may hold bytes that are no text, which a database would refuse.
-        problem = problem and problem.encode(errors="replace").decode()
+        problem = problem and _as_text(problem)
         self.journal.keep_file(file.key, problem, delivery=delivery, **facts)
 
 
@@ -242,7 +241,12 @@ def folder_of(place: Path) -> Path:
 
 def _refusal(file: FeedFile, problem: str) -> Note:
     text = f"{file.name} was not taken in whole. {problem} Correct it or remove it."
-    return Note("file-refused", text, "alarm", file=file.name)
+    return Note("file-refused", _as_text(text), "alarm", file=_as_text(file.name))
+
+
+def _as_text(words: str) -> str:
+    """A file's name may hold bytes that are no text, which a database or a log would refuse."""
+    return words.encode(errors="replace").decode()
 
 
 def _is_file_name(place: Path) -> bool:
