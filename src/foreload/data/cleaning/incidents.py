@@ -182,8 +182,9 @@ class _Event:
         before = slice(max(onset - readings.count(CARRY_FROM_HOURS), 0), onset)
         errors = np.nan_to_num(readings.values[before] - usual.expected[before])
         recent = readings.positions[before] >= self.positions[0] - readings.count(CARRY_HOURS)
-        most = CARRY_MOST * np.nan_to_num(usual.tolerance[onset])  # More is the event's own start.
-        error = np.clip((errors * recent).mean(), -most, most)
+        error, most = (errors * recent).mean(), CARRY_MOST * np.nan_to_num(usual.tolerance[onset])
+        if error * (self.load[0] - usual.expected[onset] - error) > 0:
+            error = np.clip(error, -most, most)  # More, in the event's direction, is its own start.
         hours = (self.positions - self.positions[0]) * readings.step.minutes / 60
         expected = usual.foreseen(rows) + CARRY_SHARE * error * np.exp(-hours / CARRY_HOURS)
         self.with_the_day = readings.step.per_day > 1 and readings.slot[onset] < readings.count(1)
