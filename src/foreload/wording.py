@@ -117,3 +117,8 @@ def _cell(value: object, spec: str | None) -> str:
             return format(value, spec or ",")
         return number(float(value))
     return str(value)
+
+
+def encodable(text: str) -> str:
+    """A file's name may hold bytes that are no text, which a database, log or mail would refuse."""
+    return text.encode(errors="replace").decode()

@@ -18,7 +18,7 @@ import httpx
 from foreload.errors import ForeloadError
 from foreload.running.journal import Journal, utc
 from foreload.running.sections import Alerts, Email
-from foreload.wording import counted
+from foreload.wording import counted, encodable
 
 Channel: TypeAlias = Callable[[Mapping[str, Any]], None]
 
@@ -113,7 +113,7 @@ def _mail(email: Email, to: str, alert: Mapping[str, Any]) -> None:
     message["Date"] = format_datetime(datetime.fromisoformat(alert["time"]))
     message["Message-ID"] = f"<{alert['id']}@{email.sender.rpartition('@')[2]}>"
     message["Auto-Submitted"] = "auto-generated"
-    text = "\n\n".join(lines(alert) or [title(alert)]).encode(errors="replace").decode()
+    text = encodable("\n\n".join(lines(alert) or [title(alert)]))
     message.set_content(text, cte="quoted-printable")
     with _connected(email, to) as server:
         server.send_message(message, email.sender, [to])

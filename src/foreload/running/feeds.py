@@ -33,6 +33,7 @@ from foreload.notes import Note
 from foreload.running import routine
 from foreload.running.config import ModelConfig
 from foreload.running.journal import Alarm, Journal
+from foreload.wording import encodable
 from foreload.workers import attempt
 
 # A text file that stops in mid-line must rest so many times longer: its writer may have stalled.
@@ -167,25 +168,26 @@ class ModelFeed:
         return taken
 
     def take_rows(self) -> Taken:
-        since = routine.progress(self.model.location).end - self.overlap
+        reached = routine.progress_by_series(self.model.location)
+        since = routine.furthest_behind(reached.values()).end - self.overlap
+        silent = {name: one.end for name, one in reached.items() if one.end < since}
         taken, rows = Taken(), self.rows(since)
-        if len(rows.table) and (ends := self._ends_of_returned(rows, since)):
+        if len(rows.table) and (ends := self._ends_of_returned(rows, silent)):
             rows = self.rows(min(ends) - self.overlap)
         if len(rows.table) and (problem := self._store(rows, None, taken)):
             note = Note("rows-refused", f"Some rows were not taken in. {problem}", "alarm")
             taken.refused.append(Alarm("query", note))
         return taken
 
-    def _ends_of_returned(self, rows: Loaded, since: datetime) -> list[datetime]:
-        """Where the meters ended that fell silent before `since`, and now have rows again."""
-        ends = routine.ends(self.model.location)
-        if not (silent := [name for name, end in ends.items() if end < since]):
+    def _ends_of_returned(self, rows: Loaded, silent: dict[str, datetime]) -> list[datetime]:
+        """Where those of the `silent` meters ended that now have rows again."""
+        if not silent:
             return []
         # Rows that cannot be read are named when they are stored.
         with places.open_model(self.model.location, None) as saved, suppress(InputError):
             new = NewRows(rows, saved.header.reading.updated(**self.layout), saved.names)
             found = new.of([saved.part(name, "series") for name in silent])
-            return [ends[series.name] for series in found if len(series.read_positions)]
+            return [silent[series.name] for series in found if len(series.read_positions)]
         return []
 
     def _layout_digest(self) -> str:
@@ -228,7 +230,7 @@ class ModelFeed:
 
     def _keep(self, file: FeedFile, digest: str, delivery: int, problem: str | None) -> None:
         facts = {"size": file.size, "modified": file.modified, "digest": digest}
-        problem = problem and _as_text(problem)
+        problem = problem and encodable(problem)
         self.journal.keep_file(file.key, problem, delivery=delivery, **facts)
 
 
@@ -241,12 +243,7 @@ def folder_of(place: Path) -> Path:
 
 def _refusal(file: FeedFile, problem: str) -> Note:
     text = f"{file.name} was not taken in whole. {problem} Correct it or remove it."
-    return Note("file-refused", _as_text(text), "alarm", file=_as_text(file.name))
-
-
-def _as_text(words: str) -> str:
-    """A file's name may hold bytes that are no text, which a database or a log would refuse."""
-    return words.encode(errors="replace").decode()
+    return Note("file-refused", encodable(text), "alarm", file=encodable(file.name))
 
 
 def _is_file_name(place: Path) -> bool:

@@ -1,5 +1,6 @@
 """What a saved model says of when to run: its schedule, and how far its readings have come."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -18,7 +19,7 @@ SILENT_AFTER = timedelta(days=7)
 
 @dataclass(frozen=True)
 class Progress:
-    """Of the series that is furthest behind."""
+    """How far the readings of a series have come."""
 
     end: datetime  # Of its last reading, on the local clock and without a zone.
     next_due: datetime  # When the next reading should have arrived.
@@ -34,17 +35,16 @@ def first_series(location: Location) -> SeriesModel:
 
 
 def progress(location: Location) -> Progress:
-    found = _progress_by_series(location).values()
+    return furthest_behind(progress_by_series(location).values())
+
+
+def furthest_behind(found: Collection[Progress]) -> Progress:
     newest = max(one.end for one in found)
     return min((one for one in found if newest - one.end <= SILENT_AFTER), key=lambda one: one.end)
 
 
-def ends(location: Location) -> dict[str, datetime]:
-    """The `end` of each series that takes readings, silent ones too."""
-    return {name: one.end for name, one in _progress_by_series(location).items()}
-
-
-def _progress_by_series(location: Location) -> dict[str, Progress]:
+def progress_by_series(location: Location) -> dict[str, Progress]:
+    """Of each series that takes readings, silent ones too."""
     found = {}
     with open_model(location, None) as saved:
         for name in saved.names:
