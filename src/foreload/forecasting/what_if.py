@@ -79,8 +79,9 @@ def what_if(
         weather: Other values of the drivers over the horizon, as a file or a frame.
         warmer: Degrees warmer, in the temperature's own unit; negative for colder.
         growth: Percent more load throughout; negative for less.
-        cold_winter: A winter as cold as one in so many years.
-        hot_summer: A summer as hot as one in so many years.
+        cold_winter: A winter whose mean temperature is as low as one year in so many. The peak
+            of one year in so many is another figure, which `foreload.plan` gives.
+        hot_summer: The same for a summer's mean temperature.
 
     Returns:
         The forecast as it was (`base`), and under those conditions (`case`).
@@ -194,6 +195,7 @@ def _in_climate(model: SeriesModel, climate: Case) -> SeriesForecast:
         mean=mean_of(quantile_grid),
         quantile_grid=quantile_grid,
         credibility=latest.credibility * trust,
+        notes=(*latest.notes, *climate.notes),
     )
     if latest.support is None:
         return moved

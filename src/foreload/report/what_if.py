@@ -31,6 +31,7 @@ def sentences(result: WhatIf, overall: pd.DataFrame) -> list[str]:
                 f" The case leaves the range of the data in {doubtful:,} of {len(case.mean):,} "
                 f"intervals, where credibility falls as low as {case.credibility.min():.2f}."
             )
+        lines[-1] += "".join(f" {note}" for note in case.notes if note.code == "season-mean")
     return lines
 
 

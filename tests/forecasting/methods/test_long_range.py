@@ -177,6 +177,13 @@ def test_a_rarer_winter_is_colder_and_leaves_summer_alone(model):
         foreload.what_if(fitted(heated()[:SPLIT], "1mo"), hot_summer=10)
 
 
+def test_a_rare_winter_says_that_its_peak_is_not_the_rare_peak(model):
+    result = foreload.what_if(model, cold_winter=20)
+    assert "mean temperature" in result.description
+    assert [n.fields for n in result.case.notes if n.code == "season-mean"] == [{"years": 20}]
+    assert "season-mean" not in [note.code for note in result.base.notes]
+
+
 @pytest.mark.parametrize("horizon", ["7d", "2mo"])
 def test_the_users_own_weather_and_a_change_without_any(horizon):
     model = fitted(heated()[:SPLIT], horizon)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from foreload.errors import InputError
-from foreload.notes import keyword
+from foreload.notes import Note, keyword
 from foreload.options import option
 
 MOST_DEGREES, MOST_GROWTH, MOST_YEARS = 50, 1000, 1000
@@ -19,8 +19,12 @@ class Case:
     growth: float | None = option(
         "Percent more load throughout; negative for less.", metavar="PERCENT"
     )
-    cold_winter: float | None = option("A winter as cold as one in so many years.", metavar="YEARS")
-    hot_summer: float | None = option("A summer as hot as one in so many years.", metavar="YEARS")
+    cold_winter: float | None = option(
+        "A winter whose mean temperature is as low as one year in so many. For the peak of one "
+        "year in so many, use foreload plan.",
+        metavar="YEARS",
+    )
+    hot_summer: float | None = option("The same for a summer's mean temperature.", metavar="YEARS")
 
     def __post_init__(self) -> None:
         limits = {
@@ -46,5 +50,17 @@ class Case:
             phrases.append(f"{abs(self.growth):g}% {'more' if self.growth >= 0 else 'less'} load")
         for years, season in ((self.cold_winter, "winter"), (self.hot_summer, "summer")):
             if years is not None:
-                phrases.append(f"a one-in-{years:g}-years {season}")
+                phrases.append(f"a {season} with the mean temperature of one year in {years:g}")
         return phrases
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        """What a reader must not take the case for."""
+        years = self.cold_winter or self.hot_summer
+        if years is None:
+            return ()
+        text = (
+            f"This is not the 1-in-{years:g} peak: only the season's mean is rare here, and a "
+            "rare peak comes from a few extreme days. Get that from foreload plan."
+        )
+        return (Note("season-mean", text, years=years),)
