@@ -69,6 +69,7 @@ def test_every_loopback_name_and_the_own_origin_are_served(client):
 def test_names_stay_in_the_folder(client, folder, tmp_path):
     outside = shutil.copytree(folder / "feeder", tmp_path / "outside")
     (folder / "link").symlink_to(outside)
+    client.post("/api/models/absent/forecast")  # This makes the record of changes.
     before = sorted(tmp_path.rglob("*"))
     names = ["..", "../outside", "..\\outside", str(outside), ".uploads", "a\0b", "a\n", "C:x"]
     for name in [*names, "nul", "x.", "x.foreload", "é" * 101]:

@@ -21,10 +21,12 @@ from foreload.running.loop import running
 from foreload.running.metrics import RunMetrics
 from foreload.server import metrics, uploads, workers
 from foreload.server.answers import Status
+from foreload.server.changes import ChangeLog, Recorded, admit_change
 from foreload.server.folder import ModelFolder, ModelStore
 from foreload.server.guard import Guard
 from foreload.server.problems import Problem, answer_failures
 from foreload.server.routes import (
+    access,
     decisions,
     deliveries,
     forecasts,
@@ -73,16 +75,20 @@ def create_app(root: Location, settings: ServerSettings, config: Config | None =
         lifespan=lifespan,
         docs_url=None,  # Both viewers would run scripts from another site beside the models.
         redoc_url=None,
+        redirect_slashes=False,  # Behind a proxy with TLS, the redirect would lead to http://.
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.service = service
+    app.state.service, app.state.changes = service, ChangeLog(folder.journal)
     api = APIRouter(
         prefix="/api",
         responses={"4XX": {"model": Problem}, 507: {"model": Problem}},
-        # This only tells the schema. The guard checks the token, before any body is read.
-        dependencies=[Depends(HTTPBearer(auto_error=False))] if settings.token else [],
+        # The bearer only tells the schema. The guard checks the token, before any body is read.
+        dependencies=[
+            *[Depends(HTTPBearer(auto_error=False))] * settings.needs_token,
+            Depends(admit_change),
+        ],
     )
-    for subject in (forecasts, deliveries, models, training, decisions, predictions):
+    for subject in (forecasts, deliveries, models, training, decisions, predictions, access):
         api.include_router(subject.router)
     app.include_router(api)
     app.include_router(page.router)
@@ -90,7 +96,7 @@ def create_app(root: Location, settings: ServerSettings, config: Config | None =
     @app.get("/health", tags=["server"])
     async def status() -> Status:
         """The server is up. This needs no token."""
-        needed = settings.token is not None
+        needed = settings.needs_token
         return Status(version=__version__, token_required=needed, max_upload=settings.max_upload)
 
     @app.get("/metrics", tags=["server"], response_class=PlainTextResponse)
@@ -99,6 +105,7 @@ def create_app(root: Location, settings: ServerSettings, config: Config | None =
         return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
     answer_failures(app, folder.root)
+    app.add_middleware(Recorded, log=app.state.changes)
     app.add_middleware(Guard, settings=settings)
     app.add_middleware(metrics.Measured, registry=registry)
     return app

@@ -26,6 +26,7 @@ from foreload.forecasting.storage.address import (
 )
 from foreload.forecasting.storage.files import KIND as FORECASTER
 from foreload.forecasting.storage.places import kind_of
+from foreload.running.config import JOURNAL
 
 T = TypeVar("T")
 
@@ -79,6 +80,11 @@ class ModelFolder:
             cache_bytes, lambda served: min(served.weight, cache_bytes)
         )
         self._lock = threading.Lock()
+
+    @property
+    def journal(self) -> StoreAddress:
+        """The database of runs, alarms and changes. In a folder it is made on the first write."""
+        return StoreAddress(str(self.root / JOURNAL), "")
 
     def changed(self) -> dict[str, datetime]:
         """When each model was last written."""
@@ -155,6 +161,10 @@ class ModelStore(ModelFolder):
         self._listed()  # A store that cannot be reached is refused at the start.
         self._temporary = tempfile.TemporaryDirectory(prefix="foreload-")
         super().__init__(Path(self._temporary.name), cache_bytes)
+
+    @property
+    def journal(self) -> StoreAddress:
+        return StoreAddress(self._store, "")
 
     def changed(self) -> dict[str, datetime]:
         return self._listed()

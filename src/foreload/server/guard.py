@@ -1,12 +1,12 @@
 """What is checked before a request's body is read, and the headers that every answer gets."""
 
 import re
-import secrets
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from foreload.server.access import NO_TOKEN, Caller, holder_of
 from foreload.server.problems import busy, problem
 from foreload.server.settings import TOKEN_VARIABLE, ServerSettings, is_loopback
 
@@ -55,7 +55,7 @@ class Guard:
 
         headers, is_post = Headers(scope=scope), scope["method"] == "POST"
         try:
-            self._check_client(scope, headers)
+            scope.setdefault("state", {})["caller"] = self._caller(scope, headers)
             _check_site(scope, headers)
             receive = self._bounded(receive, headers)
             if is_post and self.posts >= MAX_POSTS:
@@ -69,14 +69,16 @@ class Guard:
         finally:
             self.posts -= is_post
 
-    def _check_client(self, scope: Scope, headers: Headers) -> None:
-        if token := self.settings.token:
-            scheme, _, given = headers.get("authorization", "").partition(" ")
-            right = secrets.compare_digest(given.strip().encode(), token.encode())
-            if not (right and scheme.lower() == "bearer") and not _OPEN.fullmatch(scope["path"]):
-                message = "Send the server's token in the header 'Authorization: Bearer TOKEN'."
-                raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
-            return
+    def _caller(self, scope: Scope, headers: Headers) -> Caller | None:
+        """None only on a path that is open to all."""
+        if self.settings.needs_token:
+            if _OPEN.fullmatch(scope["path"]):
+                return None
+            scheme, _, token = headers.get("authorization", "").partition(" ")
+            if scheme.lower() == "bearer" and (caller := holder_of(token.strip(), self.settings)):
+                return caller
+            message = "Send a token of this server in the header 'Authorization: Bearer TOKEN'."
+            raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
         # A site can point its own name at 127.0.0.1 (DNS rebinding); Host then still holds it.
         host = re.sub(r":\d+$", "", headers.get("host", "")).strip("[]")
         if not is_loopback(host) or any(name in headers for name in _PROXY_HEADERS):
@@ -85,6 +87,7 @@ class Guard:
                 "Without a token, this server answers only at localhost or its loopback address, "
                 f"and not through a proxy. Start it with {TOKEN_VARIABLE} set.",
             )
+        return Caller(NO_TOKEN)
 
     def _bounded(self, receive: Receive, headers: Headers) -> Receive:
         """Counts what arrives, since a body sent in chunks declares no length."""

@@ -10,6 +10,7 @@ from pathlib import Path
 from foreload.errors import InputError
 from foreload.notes import keyword
 from foreload.options import option
+from foreload.server.tokens import read_tokens
 from foreload.weather.registry import server_url
 
 TOKEN_VARIABLE = "FORELOAD_TOKEN"
@@ -28,6 +29,10 @@ class ServerSettings:
     token_file: str | None = option(
         f"A file with the token that clients must send. Default: ${TOKEN_VARIABLE}.", metavar="FILE"
     )
+    tokens: str | None = option(
+        "A file of named tokens, from `foreload tokens add`. They hold beside the single one.",
+        metavar="FILE",
+    )
     max_upload: int = option("Megabytes in one upload.", 200)
     max_queued: int = option("Training jobs that may be waiting or running.", 8)
     trainers: int = option("Training jobs that run at once, each on one core.", 1)
@@ -44,11 +49,18 @@ class ServerSettings:
         for name in ("max_upload", "max_queued", "trainers", "cache"):
             if getattr(self, name) < 1:
                 raise InputError(f"{keyword(name)} must be at least 1.")
-        if self.token is None and not is_loopback(self.host):
+        if self.tokens is not None:
+            read_tokens(Path(self.tokens))
+        if not self.needs_token and not is_loopback(self.host):
             raise InputError(
                 f"On {self.host!r} other computers could read and change the models, so a token "
-                f"is needed. Put it in {TOKEN_VARIABLE} or in a `token_file`. {_MAKE_ONE}"
+                f"is needed. Put it in {TOKEN_VARIABLE} or in a `token_file`, or give named "
+                f"`tokens`. {_MAKE_ONE}"
             )
+
+    @property
+    def needs_token(self) -> bool:
+        return self.token is not None or self.tokens is not None
 
     @cached_property
     def token(self) -> str | None:

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISION = "0002"
+REVISION = "0003"
 VERSION_TABLE = "foreload_schema"
 QUANTILE_COLUMNS = ("q01", "q05", "q10", "q25", "q50", "q75", "q90", "q95", "q99")
 
@@ -17,8 +17,9 @@ models = sa.Table(
     "foreload_models",
     metadata,
     sa.Column("id", sa.Integer, primary_key=True),
-    sa.Column("name", sa.Text, unique=True),  # Null while the model is being written.
+    sa.Column("name", sa.Text, unique=True),  # Null while it is a draft, or deleted.
     sa.Column("draft_of", sa.Text),
+    sa.Column("deleted_name", sa.Text),  # Of one that can be restored; `changed` says since when.
     sa.Column("header", sa.Text, nullable=False),
     sa.Column("updates", sa.BigInteger, nullable=False),
     sa.Column("deliveries", sa.BigInteger, nullable=False),
@@ -62,6 +63,18 @@ forecast_rows = sa.Table(
     sa.Column("unit", sa.Text),
     *(sa.Column(name, sa.Double) for name in ("mean", *QUANTILE_COLUMNS, "credibility")),
     sqlite_with_rowid=False,
+)
+
+# The requests to the server that asked for a change.
+changes = sa.Table(
+    "foreload_changes",
+    metadata,
+    sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    sa.Column("time", sa.DateTime(timezone=True), nullable=False),
+    *(sa.Column(name, sa.Text, nullable=False) for name in ("who", "route", "action")),
+    sa.Column("model", sa.Text),
+    sa.Column("status", sa.Integer),
+    sa.Index("foreload_changes_model", "model", "id"),
 )
 
 # The journal of `foreload run`. A model is known there by its name, so its runs outlast a new fit.

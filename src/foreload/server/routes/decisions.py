@@ -7,6 +7,7 @@ from fastapi import APIRouter, Response
 
 from foreload.decisions import BidSettings, PeakSettings, ReserveSettings, StorageSettings
 from foreload.server import answers, forms, tasks
+from foreload.server.access import changes_nothing
 from foreload.server.folder import FORECASTER
 from foreload.server.service import Shared, also, formatted
 
@@ -16,6 +17,7 @@ router = APIRouter(prefix="/models/{name}/decisions", tags=["decisions"])
 def _register(kind: Any) -> None:
     form_type: Any = forms.decision_form(kind)
 
+    @changes_nothing
     def decide(
         name: str, form: form_type, service: Shared, format: Literal["json", "csv", "html"] = "json"
     ) -> Response:

@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from foreload.data.options import ReadOptions
 from foreload.errors import ModelFileError
 from foreload.server import forms, tasks
+from foreload.server.access import changes_nothing
 from foreload.server.answers import Health, Listed
 from foreload.server.folder import TABLE
 from foreload.server.service import Service, Shared, formatted
@@ -37,6 +38,7 @@ def health(name: str, service: Shared, now: forms.Time | None = None) -> Health:
 
 
 @router.post("/{name}/health")
+@changes_nothing
 def table_health(name: str, form: Annotated[forms.TableFile, File()], service: Shared) -> Health:
     """Check a table model for drift on new rows."""
     served, reading = service.folder.open(name, TABLE), forms.settings_of(ReadOptions, form)

@@ -9,6 +9,7 @@ from fastapi import APIRouter, File, Response
 
 from foreload.data.options import ReadOptions
 from foreload.server import answers, forms, tasks
+from foreload.server.access import changes_nothing
 from foreload.server.folder import TABLE
 from foreload.server.service import Shared, also, formatted
 
@@ -18,6 +19,7 @@ NOTES_IN_HEADER, NOTE_LENGTH = 6, 200  # Proxies refuse long headers.
 
 
 @router.post("", response_model=answers.Table, responses=also("csv"))
+@changes_nothing
 def predict_rows(
     name: str, table: forms.TableRows, service: Shared, format: Format = "json"
 ) -> Response:
@@ -29,6 +31,7 @@ def predict_rows(
 
 
 @router.post("/upload", response_model=answers.Table, responses=also("csv"))
+@changes_nothing
 def predict_file(
     name: str, form: Annotated[forms.TableFile, File()], service: Shared, format: Format = "json"
 ) -> Response:

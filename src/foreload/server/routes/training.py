@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from foreload.data.options import ReadOptions
 from foreload.forecasting.config.settings import Settings
 from foreload.server import forms, tasks
+from foreload.server.access import changes_nothing
 from foreload.server.answers import Inspected, Job
 from foreload.server.forms import settings_of
 from foreload.server.service import Service, Shared
@@ -22,6 +23,7 @@ router = APIRouter(tags=["training"])
 
 
 @router.post("/inspect")
+@changes_nothing
 def inspect(form: Annotated[forms.Inspecting, File()], service: Shared) -> Inspected:
     """Say how a file is read, and what is unresolved. Nothing is kept."""
     reading = settings_of(ReadOptions, form)
