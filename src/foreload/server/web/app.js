@@ -1,50 +1,23 @@
-// Shows the view that the address names.
+// The console's screens, one line each, in the order in which they are offered.
 
-import { hasToken, keepToken, status } from "./api.js";
-import { el, fill, heading, warning } from "./elements.js";
-import { homeView } from "./home.js";
-import { jobView } from "./job.js";
-import { modelView } from "./model.js";
-import { field } from "./options.js";
-import { beginWith, uploadView } from "./upload.js";
+import { jobView } from "./screens/job.js";
+import { modelsView } from "./screens/models.js";
+import { reportView } from "./screens/report.js";
+import { signInView } from "./screens/signin.js";
+import { uploadView } from "./screens/upload.js";
+import { start } from "./shell/router.js";
 
-const VIEWS = new Map([["new", uploadView], ["job", jobView], ["model", modelView]]);
+// `#/ID/SUBJECT`. The first is the home page; one without a title is reached by links only.
+const pages = [
+  { id: "models", title: "Models", view: modelsView },
 
-async function show() {
-  const view = el("div");
-  fill(document.querySelector("main"), view);
-  scrollTo(0, 0);
-  if (status.token_required && !hasToken()) return tokenView(view);
-  const [, name, subject = ""] = location.hash.split("/");
-  try {
-    await (VIEWS.get(name) ?? homeView)(view, decodeURIComponent(subject));
-  } catch (error) {
-    if (error.needsToken) tokenView(view, error.message);
-    else fill(view, warning(error.message));
-  }
-}
+  { id: "new", under: "models", view: uploadView },
+  { id: "job", under: "models", view: jobView },
+];
 
-function tokenView(view, trouble) {
-  const values = { token: "" };
-  const form = el("form", el("div.fields", field("token", values)), el("button.primary", "Open"));
-  form.onsubmit = (event) => {
-    event.preventDefault();
-    keepToken(values.token.replace(/[^!-~]/g, "?")); // A header holds ASCII only.
-    show();
-  };
-  const title = heading("This server needs its token", "Whoever runs the server can give it to you.");
-  fill(view, title, trouble && warning(trouble), el("section", form));
-}
+// `#/model/NAME/ID?series=SERIES`. `kinds` of model have the tab: forecasters, unless given.
+const tabs = [
+  { id: "report", title: "Report", kinds: ["forecaster", "table"], view: reportView },
+];
 
-// A file dropped beside the mark would otherwise replace the page.
-for (const kind of ["dragover", "dragleave", "drop"]) {
-  addEventListener(kind, (event) => {
-    if (event.target.type === "file") return;
-    event.preventDefault();
-    document.body.classList.toggle("dragging", kind === "dragover");
-    const [file] = event.dataTransfer.files;
-    if (kind === "drop" && file && document.querySelector(".drop")) beginWith(file);
-  });
-}
-addEventListener("hashchange", show);
-show();
+start({ pages, tabs, signIn: signInView });

@@ -1,13 +1,12 @@
 // Step 2: watch the training.
 
-import { get, request } from "./api.js";
-import { el, fill, heading, steps, warning } from "./elements.js";
-import { inPageWords } from "./options.js";
-import { hasDraft } from "./upload.js";
+import { get, request } from "../shell/api.js";
+import { el, fill, heading, warning } from "../shell/elements.js";
+import { hasDraft, steps } from "./upload.js";
 
 const POLL_MILLISECONDS = 400;
 
-export async function jobView(view, id) {
+export async function jobView(view, { subject: id }) {
   const path = `api/jobs/${encodeURIComponent(id)}`;
   let job = await get(path);
   const [task, bar] = [el("h2", { role: "status" }), el("progress")];
@@ -28,7 +27,7 @@ export async function jobView(view, id) {
     view,
     steps(2),
     heading(`${job.model} was not trained`),
-    warning(inPageWords(job.error ?? "The training was stopped.")),
-    el("div.actions", back, el("a.button", { href: "#/" }, "All models")),
+    warning(job.error ?? "The training was stopped."),
+    el("div.actions", back, el("a.button", { href: "#/models" }, "All models")),
   );
 }

@@ -1,6 +1,7 @@
 // The server's options in a reader's words, and the controls for them.
 
-import { el } from "./elements.js";
+import { field } from "../shell/forms.js";
+import { labelOptions } from "../shell/wording.js";
 
 const FOUND = ["", "Find it for me"];
 const columnChoices = (columns) => [FOUND, ...columns.map((name) => [name, name])];
@@ -53,7 +54,7 @@ const OPTIONS = {
     label: "Effort",
     choices: () => [["", "Standard"], ["fast", "Fast"], ["thorough", "Thorough (slow)"]],
   },
-  weather: { label: "Weather file", remark: "If the weather is in a second file.", file: true },
+  weather: { label: "Weather file", remark: "If the weather is in a second file.", type: "file" },
   time: { label: "Time column", remark: "Two are written Date,Hour.", hints: plain },
   series: { label: "Column that names the meter", hints: plain },
   ignore: { label: "Columns to leave out", choices: plain, several: true },
@@ -83,49 +84,16 @@ const OPTIONS = {
   weather_options: { label: "How to read the weather file", remark: "Such as utc_offset=0." },
   sheet: { label: "Sheet of the workbook" },
   encoding: { label: "Text encoding", hints: () => plain(["utf-8", "cp1252", "cp1250", "utf-16"]) },
-  token: { label: "Token", type: "password" },
 };
 
 export const isOption = (name) => Object.hasOwn(OPTIONS, name);
 
-// A message names an option as `name` or `name=value`. Users' own text is quoted, and passed over.
-const NAMED = /(?<!\w)(['"]).*?\1(?!\w)|`([a-z][a-z0-9_]*)(?:=([^`]+))?`/g;
-
-/** The message with this page's label for each option, or for the choice that it names. */
-export function inPageWords(message) {
-  return message.replace(NAMED, (whole, _quote, name, given) => {
-    if (!name) return whole;
-    const { label, choices } = isOption(name) ? OPTIONS[name] : { label: name.replaceAll("_", " ") };
-    const value = given?.replace(/^(['"])(.*)\1$/, "$2");
-    const choice = choices?.([]).find(([known]) => known === value?.toLowerCase());
-    return value === undefined ? `“${label}”` : `“${label}: ${choice?.[1] ?? value}”`;
-  });
+function specOf(name, columns) {
+  const { choices, hints, ...spec } = OPTIONS[name];
+  return { ...spec, choices: choices?.(columns), hints: hints?.(columns) };
 }
 
-let made = 0;
+labelOptions(Object.fromEntries(Object.entries(OPTIONS).map(([name, { label, choices }]) => [name, { label, choices: choices?.([]) }])));
 
-/** A labelled control that shows `values[name]` and writes changes back to it. */
-export function field(name, values, columns = [], onChange = () => {}) {
-  const { label, remark, choices, hints, several, file, type } = OPTIONS[name];
-  const id = `field-${++made}`;
-  const chosen = [values[name] ?? []].flat().map(String);
-  const options = (pairs) => pairs.map(([value, text]) => new Option(text, value, false, chosen.includes(value)));
-  let control, list;
-  if (choices) {
-    const offered = choices(columns);
-    const others = chosen.filter((value) => !offered.some(([known]) => known === value));
-    control = el("select", { id, multiple: several === true }, options([...offered, ...plain(others)]));
-  } else if (file) {
-    control = el("input", { id, type: "file" });
-  } else {
-    control = el("input", { id, type: type ?? "text", value: chosen.join(","), autocomplete: "off" });
-    list = hints && el("datalist", { id: `${id}-hints` }, options(hints(columns)));
-    if (list) control.setAttribute("list", list.id);
-  }
-  control.onchange = () => {
-    const selected = several && [...control.selectedOptions].map((option) => option.value);
-    values[name] = file ? control.files[0] : selected || control.value.trim();
-    onChange(name);
-  };
-  return el("div.field", el("label", { htmlFor: id }, label), control, list, remark && el("small", remark));
-}
+/** The control for an option, given the file's columns. */
+export const optionField = (name, values, columns, onChange) => field(name, specOf(name, columns), values, onChange);

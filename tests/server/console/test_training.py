@@ -1,25 +1,15 @@
-"""The web page, used in Chromium as a person would."""
+"""From a dropped file to a model, in Chromium."""
 
 import pandas as pd
 import pytest
+from browsing import MARKUP, assert_usable
 from fastapi.responses import HTMLResponse
 from playwright.sync_api import expect
 
 import foreload
 from foreload.server.settings import TOKEN_VARIABLE
 
-PATIENCE = 120_000  # Milliseconds.
-MARKUP = "<img src=x onerror=alert(1)>"
-
 pytestmark = pytest.mark.slow
-expect.set_options(timeout=PATIENCE)
-
-
-@pytest.fixture
-def tab(listen, page):
-    """Made after the server and so closed before it, or a late request would be refused."""
-    page.set_default_timeout(PATIENCE)
-    return page
 
 
 def drop(tab, name, text):
@@ -39,34 +29,29 @@ def choose(tab, label, frame):
     tab.get_by_label(label).set_input_files(file)
 
 
-def assert_fits(tab, view):
-    for width in (390, 1280):
-        tab.set_viewport_size({"width": width, "height": 900})
-        assert tab.evaluate("document.documentElement.scrollWidth") <= width, view
-
-
 def test_from_a_dropped_file_to_the_downloaded_forecast(tab, listen, folder, history):
     address, requested = listen(), []
     tab.on("request", lambda request: requested.append(request.url))
-    tab.goto(address)
+    tab.goto(address + "/#/models")
     twins = history.rename(columns={"load": "north"}).assign(**{MARKUP: history["load"] * 2})
     drop(tab, "Süd export.csv", twins.to_csv(index=False))
 
     expect(tab.locator(".question")).to_contain_text(MARKUP)
     train = tab.get_by_role("button", name="train")
     expect(train).to_be_disabled()
-    assert_fits(tab, "question")
+    assert_usable(tab)
     tab.locator(".question").get_by_label("Column to predict").select_option(MARKUP)
     tab.get_by_role("button", name="Use these answers").click()
     expect(tab.locator(".facts")).to_contain_text(f"{len(history)}")
     tab.get_by_label("Effort").select_option("fast")
     tab.get_by_label("How far ahead").select_option("24h")
-    assert_fits(tab, "reading")
+    assert_usable(tab)
     train.click()
 
     expect(tab.get_by_role("heading", name="Training Süd-export")).to_be_visible()
+    tab.get_by_role("link", name="Report").click()
     expect(tab.frame_locator("iframe").locator(".chart svg").first).to_be_visible()
-    assert_fits(tab, "model")
+    assert_usable(tab)
     with tab.expect_download() as download:
         tab.get_by_role("button", name="Download CSV").click()
     wanted = foreload.load(folder / "Süd-export" / "model.foreload").predict().to_frame()
@@ -74,18 +59,15 @@ def test_from_a_dropped_file_to_the_downloaded_forecast(tab, listen, folder, his
     assert set(got["series"]) == {MARKUP} and len(got) == 24
     assert got["mean"].tolist() == pytest.approx(wanted["mean"].tolist())
 
-    tab.get_by_role("link", name="All models").click()
-    expect(tab.locator(".models .badge")).to_have_count(3)
-    expect(tab.locator(".badge.checking")).to_have_count(0)
-    # Its readings ended long before the clock's time.
-    expect(tab.get_by_role("link", name="feeder")).to_contain_text("Needs attention")
-    assert_fits(tab, "home")
+    tab.get_by_role("link", name="Models").click()
+    expect(tab.locator("tbody tr")).to_have_count(3)
+    assert_usable(tab)
     assert all(url.startswith((address, "blob:", "data:")) for url in requested)
 
 
 def test_a_table_is_learned_and_applied_behind_a_token(tab, listen, pumps, monkeypatch):
     monkeypatch.setenv(TOKEN_VARIABLE, "a-token-for-this-test")
-    tab.goto(listen())
+    tab.goto(listen() + "/#/models")
     tab.get_by_label("Token").fill("a-token-for-this-test")
     tab.keyboard.press("Enter")
     choose(tab, "Choose a file", pumps)
@@ -102,7 +84,7 @@ def test_a_table_is_learned_and_applied_behind_a_token(tab, listen, pumps, monke
 
 
 def test_new_readings_are_added(tab, listen, folder, history):
-    tab.goto(listen() + "/#/model/feeder")
+    tab.goto(listen() + "/#/model/feeder/report")
     choose(tab, "Add new readings", history[-48:])
     expect(tab.get_by_role("status")).to_contain_text("Stored 48 readings")
     assert foreload.load(folder / "feeder" / "model.foreload")[None].series.end == len(history)

@@ -1,8 +1,9 @@
 // Step 1: show how the dropped file was read, ask what is unresolved, and start the training.
 
-import { get, modelPath, post } from "./api.js";
-import { bullets, counted, el, fill, heading, outline, steps, table, warning } from "./elements.js";
-import { field, inPageWords, isOption } from "./options.js";
+import { get, modelPath, post } from "../shell/api.js";
+import { bullets, el, fill, heading, svg, table, warning } from "../shell/elements.js";
+import { counted, inPageWords } from "../shell/wording.js";
+import { isOption, optionField } from "./options.js";
 
 const FORMAT = ["ignore", "date_order", "decimal", "sheet", "encoding"];
 const FORECAST = {
@@ -26,7 +27,7 @@ export function beginWith(file) {
 }
 
 export async function uploadView(view) {
-  if (!draft) return location.replace("#/");
+  if (!draft) return location.replace("#/models");
   const { file, values } = draft;
   const reading = el("div", el("section", el("h2", "Reading the file…"), el("progress")));
   const [shown, folded, trouble] = [el("div.fields"), el("div.fields"), el("div")];
@@ -40,7 +41,7 @@ export async function uploadView(view) {
     reading,
     el("section", el("h2", "Your choices"), shown, more),
     trouble,
-    el("div.actions", start, el("a.button", { href: "#/" }, "Cancel")),
+    el("div.actions", start, el("a.button", { href: "#/models" }, "Cancel")),
   );
 
   function fields(leftOut) {
@@ -51,7 +52,7 @@ export async function uploadView(view) {
 
   function drawFields() {
     const kind = values.table ? TABLE : FORECAST;
-    const drawn = (names) => names.map((name) => field(name, values, columns, changed));
+    const drawn = (names) => names.map((name) => optionField(name, values, columns, changed));
     fill(shown, drawn(kind.shown));
     fill(folded, drawn(kind.folded));
   }
@@ -107,7 +108,7 @@ export async function uploadView(view) {
       const job = await (await post(path, { ...fields(["name", "table"]), overwrite })).json();
       location.hash = `#/job/${job.id}`;
     } catch (error) {
-      fill(trouble, warning(inPageWords(error.message)));
+      fill(trouble, warning(error.message));
     } finally {
       start.disabled = false;
     }
@@ -122,7 +123,7 @@ function question({ unresolved, suggested }, columns, settle) {
   const guesses = Object.entries(suggested).filter(([name]) => isOption(name));
   const answers = Object.fromEntries(guesses.map(([name, guess]) => [name, guess ?? ""]));
   const asked = guesses.length > 0 && [
-    el("div.fields", Object.keys(answers).map((name) => field(name, answers, columns))),
+    el("div.fields", Object.keys(answers).map((name) => optionField(name, answers, columns))),
     el("button.primary", { onclick: () => settle(answers) }, "Use these answers"),
   ];
   const title = asked ? "Your answer is needed" : "The file cannot be read like this";
@@ -160,4 +161,23 @@ function duration(minutes) {
   if (minutes >= 28 * 1440) return counted(Math.round(minutes / (30.4 * 1440)), "month");
   if (minutes % 1440 === 0) return counted(minutes / 1440, "day");
   return minutes % 60 === 0 ? counted(minutes / 60, "hour") : counted(minutes, "minute");
+}
+
+export function steps(reached) {
+  const names = ["1. Check", "2. Train", "3. Result"];
+  return el("ol.steps", names.map((name, at) => el(at < reached ? "li.reached" : "li", name)));
+}
+
+/** A line through the values, broken where they are null. */
+function outline(values) {
+  const present = values.filter((value) => value !== null);
+  const low = Math.min(...present);
+  const span = Math.max(...present) - low || 1;
+  const strokes = values.map((value, at) => {
+    const pen = (values[at - 1] ?? null) === null ? "M" : "L";
+    return value === null ? "" : `${pen}${at} ${97 - (94 * (value - low)) / span}`;
+  });
+  const box = { viewBox: `0 0 ${Math.max(values.length - 1, 1)} 100`, preserveAspectRatio: "none" };
+  const named = { role: "img", "aria-label": "The readings from first to last" };
+  return svg("svg.outline", { ...box, ...named }, svg("path", { d: strokes.join("") }));
 }
