@@ -10,13 +10,15 @@ from foreload import wording
 from foreload.arrays import Floats
 from foreload.data.units import Unit, parse_unit
 from foreload.decisions import phrases
+from foreload.decisions.imbalance_prices import MarketPrices, incurred
 from foreload.decisions.market import market_periods, period_columns, period_notes, settled_rows
 from foreload.decisions.newsvendor import Imbalance, cvar, quantiles, risk_adjusted
 from foreload.decisions.outcome import OURS, PERFECT, SeriesDecision
-from foreload.decisions.profiles import Profiles, amount_factor, price_basis
+from foreload.decisions.profiles import Profile, Profiles, amount_factor, price_basis
 from foreload.decisions.settings import BidSettings
 from foreload.decisions.window import Window, hours_between
 from foreload.errors import InputError
+from foreload.forecasting.config.durations import Duration
 from foreload.notes import Note
 
 MEDIAN = "buying the median"
@@ -24,7 +26,8 @@ MEDIAN = "buying the median"
 
 def decide(window: Window, settings: BidSettings, profiles: Profiles) -> SeriesDecision:
     notes = period_notes(window, settings.period) + _notes(window, settings, profiles)
-    rows, costs, median_costs = _bid(window, settings, profiles)
+    prices = _market_prices([window], settings, profiles)
+    rows, costs, median_costs = _bid(window, settings, profiles, prices)
     if rows.empty:
         raise InputError("The last period has begun. Update the model.", code="period-passed")
     unit, bought = rows["unit"][0], rows["bought"].sum()
@@ -56,18 +59,28 @@ def decide(window: Window, settings: BidSettings, profiles: Profiles) -> SeriesD
         f". Expect an imbalance cost of {expected}, and {phrases.figure(summary['cvar'])} in the "
         f"worst {phrases.level(1 - settings.cvar_level)} of cases."
     )
+    notes += _bounded(rows, settings)
     warnings = phrases.extrapolation(_furthest(rows), window.forecast.supported_level)
+    if prices and settings.estimates_costs:
+        notes.append(_estimate_note(prices, _decided_at(window)))
+        warnings += prices.warnings([_decided_at(window)])
     return SeriesDecision(window.name, advice, rows, pd.DataFrame([summary]), notes, warnings)
 
 
 def replay(windows: Sequence[Window], settings: BidSettings, profiles: Profiles) -> SeriesDecision:
-    tables = [_bid(window, settings, profiles, settle=True)[0] for window in windows]
-    rows = settled_rows(tables, settings.period)
-    imbalance = Imbalance(rows["shortfall_cost"].to_numpy(), rows["surplus_cost"].to_numpy())
+    """Each bid is decided on expected costs, and settled on the market's prices if given."""
+    prices = _market_prices(windows, settings, profiles)
+    tables = [_bid(window, settings, profiles, prices, settle=True)[0] for window in windows]
+    rows, notes = settled_rows(tables, settings.period), _notes(windows[0], settings, profiles)
+    if prices:
+        notes += _settlement_notes(rows, prices, settings)
+        imbalance = incurred({name: rows[name].to_numpy() for name in rows.filter(like="_price")})
+    else:
+        imbalance = Imbalance(rows["shortfall_cost"].to_numpy(), rows["surplus_cost"].to_numpy())
     actual, scores = rows["actual"].to_numpy(), []
     for rule, column in ((OURS, "position"), (MEDIAN, "median"), (PERFECT, "actual")):
         costs = pd.Series(imbalance.cost(actual, rows[column].to_numpy()))
-        short = (rows["actual"] - rows[column]).dropna()
+        short = (rows["actual"] - rows[column])[costs.notna()]
         bids = costs.dropna().groupby(rows["issued"]).sum().to_numpy()
         scores.append(
             {"rule": rule, "cost": costs.sum(), "cvar": cvar(bids, settings.cvar_level)}
@@ -77,24 +90,38 @@ def replay(windows: Sequence[Window], settings: BidSettings, profiles: Profiles)
         if rule != PERFECT:
             rows["cost" if rule == OURS else "median_cost"] = costs
     ours, median, _ = scores
-    change = ours["cost"] / median["cost"] - 1 if median["cost"] else 0.0
+    change = ours["cost"] - median["cost"]
+    # Under a single price a cost may be a gain, of which a share would mislead.
+    size = (
+        f"{abs(change) / median['cost']:.1%}" if median["cost"] > 0 else phrases.figure(abs(change))
+    )
     advice = (
         f"The bids would have had an imbalance cost of {phrases.figure(ours['cost'])}, "
-        f"{abs(change):.1%} {'more' if change > 0 else 'less'} than buying the median "
+        f"{size} {'more' if change > 0 else 'less'} than buying the median "
         f"({phrases.figure(median['cost'])}), and fallen short in {ours['short']:.0%} of the "
         "periods. Perfect foresight has no imbalance."
     )
-    notes = _notes(windows[0], settings, profiles)
-    if settings.shortfall_cost is not None:
-        text = "The costs given serve both to decide and to settle, as if known ahead."
+    notes += _bounded(rows, settings)
+    if settings.shortfall_cost is not None and not prices:
+        text = (
+            "The expected costs also settle the bids, as if they had come true. To settle on the "
+            "prices that came, give `spot_prices` and the imbalance prices."
+        )
         notes.append(Note("costs-known-ahead", text))
     supported = min(window.forecast.supported_level for window in windows)
     warnings = phrases.extrapolation(_furthest(rows), supported)
+    if prices and settings.estimates_costs:
+        notes.append(_estimate_note(prices))
+        warnings += prices.warnings([_decided_at(window) for window in windows])
     return SeriesDecision(windows[0].name, advice, rows, pd.DataFrame(scores), notes, warnings)
 
 
 def _bid(
-    window: Window, settings: BidSettings, profiles: Profiles, settle: bool = False
+    window: Window,
+    settings: BidSettings,
+    profiles: Profiles,
+    prices: MarketPrices | None,
+    settle: bool = False,
 ) -> tuple[pd.DataFrame, Floats, Floats]:
     """The table, and the cost on each sample path of this bid and of the median."""
     periods, chosen = market_periods(window, settings.period)
@@ -105,7 +132,11 @@ def _bid(
     unit = _unit(window)
     edges = periods.edges[np.r_[chosen, False] | np.r_[False, chosen]]
     need = periods.measure(window.paths(), "total", unit.name)[0][:, chosen]
-    imbalance, ordered = _imbalance(window, edges, settings, profiles), np.sort(need, axis=0)
+    if prices and settings.estimates_costs:
+        imbalance = prices.expected(edges, _decided_at(window))
+    else:
+        imbalance = _given_costs(window, edges, settings, profiles)
+    ordered = np.sort(need, axis=0)
     levels = risk_adjusted(need, ordered, imbalance, settings)
     position, median = quantiles(ordered, levels), quantiles(ordered, np.full(len(levels), 0.5))
     bought, costs = _bought(window, edges, profiles), imbalance.cost(need, position)
@@ -128,6 +159,7 @@ def _bid(
     )
     if settle:
         rows["actual"] = periods.measure(window.actual()[None], "total", unit.name)[0][0, chosen]
+        rows = rows.assign(**prices.over(edges)) if prices else rows
     return rows, costs.sum(axis=1), imbalance.cost(need, median).sum(axis=1)
 
 
@@ -138,7 +170,35 @@ def _unit(window: Window) -> Unit:
     return window.known_unit("A bid")
 
 
-def _imbalance(
+def _decided_at(window: Window) -> pd.Timestamp:
+    return window.forecast.issued if window.now is None else window.now
+
+
+def _per_amount(window: Window, profile: Profile, settings: BidSettings) -> Profile:
+    """Prices or costs for one of the load's own amount."""
+    if profile.unit or settings.price_per:
+        window.known_unit(f"Converting {profile.option}")
+    factor, _ = price_basis(profile, settings.price_per, _unit(window).amount_name)
+    return replace(profile, values=factor * profile.values)
+
+
+def _market_prices(
+    windows: Sequence[Window], settings: BidSettings, profiles: Profiles
+) -> MarketPrices | None:
+    if settings.spot_prices is None:
+        return None
+    window, single = windows[0], settings.imbalance_prices is not None
+    sides = ["imbalance_prices"] * 2 if single else ["shortfall_prices", "surplus_prices"]
+    given = (profiles.get(name, window.name, window.grid) for name in ("spot_prices", *sides))
+    spot, shortfall, surplus = (_per_amount(window, one, settings) for one in given if one)
+    latency = pd.Timedelta(minutes=Duration.parse(settings.price_latency, "price_latency").minutes)
+    first, last = _decided_at(window), _decided_at(windows[-1])
+    prices = MarketPrices(spot, shortfall, surplus, latency, window.grid, first, last)
+    prices.check()
+    return prices
+
+
+def _given_costs(
     window: Window, edges: pd.DatetimeIndex, settings: BidSettings, profiles: Profiles
 ) -> Imbalance:
     costs = []
@@ -147,15 +207,13 @@ def _imbalance(
         if profile is None:
             costs.append(np.full(len(edges) - 1, float(default)))
             continue
-        if profile.unit or settings.price_per:
-            window.known_unit(f"Converting {profile.option}")
-        factor, _ = price_basis(profile, settings.price_per, _unit(window).amount_name)
-        costs.append(factor * profile.over(edges, window.grid))
+        costs.append(_per_amount(window, profile, settings).over(edges, window.grid))
         if costs[-1].min() < -1e-9 * abs(costs[-1]).max():
             raise InputError(
                 f"{profile.option} is negative at "
                 f"{wording.moment(window.grid.shown(edges)[costs[-1].argmin()])}, which would "
-                "reward any imbalance. Give the expected loss against the price ahead, from 0 up."
+                "reward any imbalance. Give the expected loss against the price ahead, from 0 "
+                "up, or the market's own prices as `spot_prices` and `imbalance_prices`."
             )
     return Imbalance(*np.maximum(costs, 0))
 
@@ -188,6 +246,55 @@ def _furthest(rows: pd.DataFrame) -> float:
     return float(max(rows["quantile"].max(), 1 - rows["quantile"].min()))
 
 
+def _bounded(rows: pd.DataFrame, settings: BidSettings) -> list[Note]:
+    most = settings.furthest_quantile
+    costs = rows[["shortfall_cost", "surplus_cost"]]
+    count = int((costs.max(axis=1) > (most + 1e-9) * costs.sum(axis=1)).sum())
+    text = (
+        f"In {wording.counted(count, 'period')} one cost is near zero. The position stays between "
+        f"the {phrases.level(1 - most)} and {phrases.level(most)} quantiles; see `max_quantile`."
+    )
+    return [Note("position-bounded", text, periods=count, quantile=most)] if count else []
+
+
+def _estimate_note(prices: MarketPrices, now: pd.Timestamp | None = None) -> Note:
+    """For one bid at `now`, or for all those of a replay."""
+    until = None if now is None else prices.published_until(now)
+    which = f"up to {wording.moment(until)}" if until else "published before each bid"
+    text = (
+        f"The expected costs are the mean losses at each hour of the day, at the prices {which}; "
+        "see `price_latency`. No gain from an imbalance is counted on."
+    )
+    return Note("costs-estimated", text, until=until and until.isoformat())
+
+
+def _settlement_notes(
+    rows: pd.DataFrame, prices: MarketPrices, settings: BidSettings
+) -> list[Note]:
+    """Refuses prices that settle no period."""
+    read = rows.dropna(subset="actual")
+    count = int(read.filter(like="_price").isna().any(axis=1).sum())
+    if count == len(read):
+        raise InputError(
+            f"No period from {phrases.span(rows['time'].iloc[0], rows['end'].iloc[-1])} has both "
+            "a spot and an imbalance price. Give the prices of the days to replay.",
+            code="no-prices",
+        )
+    system = "dual" if settings.imbalance_prices is None else "single"
+    text = f"Settled on the {system} imbalance prices that came, against the spot price."
+    notes = [Note("settled-on-prices", text, system=system)]
+    if count:
+        text = f"{wording.counted(count, 'period')} without prices left unsettled."
+        notes.append(Note("missing-prices", text, periods=count))
+    if (rows["end"] - rows["time"]).median() > prices.settlement_period:
+        text = (
+            "Each period's imbalance is netted and settled at its mean prices. The market settles "
+            "shorter periods, which usually costs more; see `period`."
+        )
+        notes.append(Note("prices-averaged", text))
+    return notes
+
+
 def _notes(window: Window, settings: BidSettings, profiles: Profiles) -> list[Note]:
     amount = _unit(window).amount_name
     text = "The load has no unit, so hourly values are added as they are; `unit` names it."
@@ -196,9 +303,10 @@ def _notes(window: Window, settings: BidSettings, profiles: Profiles) -> list[No
     if window.unit and bought and bought.grid and not bought.unit:
         text = f"`bought` states no unit, and is taken to be in {_unit(window).rate_name}."
         notes.append(Note("bought-unit", text, unit=_unit(window).rate_name))
-    if profile := profiles.get("shortfall_cost", window.name, window.grid):
+    priced = "shortfall_cost" if settings.spot_prices is None else "spot_prices"
+    if profile := profiles.get(priced, window.name, window.grid):
         basis = price_basis(profile, settings.price_per, amount)[1]
-        text = f"Costs are taken to be for each {basis}; see `price_per`."
+        text = f"Costs and prices are taken to be for each {basis}; see `price_per`."
         return [*notes, Note("price-basis", text, per=basis)] if window.unit else notes
     ratio = float(settings.ratio or 1)
     text = (

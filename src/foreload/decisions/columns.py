@@ -12,7 +12,7 @@ _UNIT_COLUMNS = {
     r".*_rate": "rate_unit",
     r"(.*_)?level(_q.*)?": "level_unit",
     r"draw|peak(_without|_so_far)?": "draw_unit",
-    r"price|(shortfall|surplus)_cost": "price_per",
+    r"(.*_)?price|(shortfall|surplus)_cost": "price_per",
 }
 
 

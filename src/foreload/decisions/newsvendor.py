@@ -3,6 +3,9 @@
 With a shortfall costing s and a surplus o for each unit, the expected cost is least at the
 s / (s + o) quantile. A risk-averse bid moves all those quantiles by one step in normal score,
 chosen to minimise (1 − aversion) · expected cost + aversion · CVaR of the cost of the whole bid.
+
+The expected cost is nearly flat far from the median, so a cost near zero would move the position a
+long way for almost no gain. The quantile is therefore bounded.
 """
 
 from dataclasses import dataclass
@@ -14,8 +17,6 @@ from foreload.arrays import Floats
 from foreload.decisions.settings import BidSettings
 from foreload.forecasting.results.distribution import normal_scores
 
-# A cost of zero on one side would ask for an endless bid; it stops at this quantile.
-MOST_LEVEL = 0.999
 SHIFTS = np.linspace(-1.5, 1.5, 61)
 
 
@@ -26,11 +27,17 @@ class Imbalance:
     shortfall: Floats
     surplus: Floats
 
-    @property
-    def levels(self) -> Floats:
-        both = self.shortfall + self.surplus
-        levels = np.divide(self.shortfall, both, out=np.full(len(both), 0.5), where=both > 0)
-        return np.clip(levels, 1 - MOST_LEVEL, MOST_LEVEL)
+    def levels(self, most: float) -> Floats:
+        """The quantiles of least expected cost, from 1 − `most` to `most`.
+
+        No cost counts for less than 1 − `most` of the usual sum of the two. So a period in which
+        both are near zero gets the median, whatever their ratio.
+        """
+        least = (1 - most) * np.median(self.shortfall + self.surplus)
+        shortfall, surplus = np.maximum([self.shortfall, self.surplus], least)
+        both = shortfall + surplus
+        levels = np.divide(shortfall, both, out=np.full(len(both), 0.5), where=both > 0)
+        return np.clip(levels, 1 - most, most)
 
     def cost(self, need: Floats, held: Floats) -> Floats:
         return np.where(need > held, self.shortfall, -self.surplus) * (need - held)
@@ -45,16 +52,18 @@ def risk_adjusted(
     need: Floats, ordered: Floats, imbalance: Imbalance, settings: BidSettings
 ) -> Floats:
     """Each period's level, from paths × periods of `need` and the same sorted along the paths."""
+    most = settings.furthest_quantile
+    neutral = imbalance.levels(most)
     if not settings.risk_aversion:
-        return imbalance.levels
+        return neutral
 
     def objective(levels: Floats) -> float:
         costs = imbalance.cost(need, quantiles(ordered, levels)).sum(axis=1)
         tail = cvar(costs, settings.cvar_level)
         return (1 - settings.risk_aversion) * costs.mean() + settings.risk_aversion * tail
 
-    shifted = np.vectorize(NormalDist().cdf)(normal_scores(imbalance.levels) + SHIFTS[:, None])
-    return min(np.clip(shifted, 1 - MOST_LEVEL, MOST_LEVEL), key=objective)
+    shifted = np.vectorize(NormalDist().cdf)(normal_scores(neutral) + SHIFTS[:, None])
+    return min(np.clip(shifted, 1 - most, most), key=objective)
 
 
 def quantiles(ordered: Floats, levels: Floats) -> Floats:

@@ -35,8 +35,13 @@ _SIZES = (
 _COLUMN_WORDS = {
     "prices": "^(?!.*(export|feed)).*(price|tariff|preis|prix|precio|prezzo|prijs)",
     "export_prices": "export|feed",
-    "shortfall_cost": "short",
-    "surplus_cost": "surplus|long",
+    "shortfall_cost": "^(?!.*price).*short",
+    "surplus_cost": "^(?!.*price).*(surplus|long)",
+    "spot_prices": "spot|day.?ahead",
+    "imbalance_prices": "imbalance.*price|system.*price|rebap",
+    # Never "up" or "down", which markets use in opposite senses.
+    "shortfall_prices": r"^(?!.*cost).*(short|deficit|system.?buy|(^|\s)- ?imbalance price)",
+    "surplus_prices": r"^(?!.*cost).*(surplus|long|excess|system.?sell|\+ ?imbalance price)",
     "bought": "bought|hedge|contract",
     "timer": "timer",
 }
@@ -70,21 +75,28 @@ class Profile:
 
     def over(self, edges: pd.DatetimeIndex, clock: Grid) -> Floats:
         """The mean value between consecutive UTC `edges`, on the local clock of `clock`."""
-        grid, values = self._laid_out(edges, clock)
-        span = np.arange(grid.locate(edges[:1])[0], grid.locate_next(edges[-1:])[0] + 1)
-        inside = (span >= 0) & (span < len(values))
-        values = np.where(inside, values.take(span, mode="clip"), np.nan)[:-1]
-        own, asked = ((t - edges[0]).total_seconds().to_numpy() for t in (grid.times(span), edges))
+        starts, values = self._covering(edges, clock)
         if np.isnan(values).any():
-            gap = max(grid.times(span[:-1][np.isnan(values)])[0], edges[0])
+            gap = max(starts[:-1][np.isnan(values)][0], edges[0])
             lacking, first, last = clock.shown(pd.DatetimeIndex([gap, edges[0], edges[-1]]))
             raise InputError(
                 f"{self.option} has no value for {wording.moment(lacking)}, but must cover "
                 f"{phrases.span(first, last)}. Add the missing rows, or shorten the period."
             )
-        # Taken about the first value, so that a constant comes back exactly.
-        area = np.r_[0, np.cumsum((values - values[0]) * np.diff(own))]
-        return values[0] + np.diff(np.interp(asked, own, area)) / np.diff(asked)
+        return _means(values, starts, edges)
+
+    def known_over(self, edges: pd.DatetimeIndex, clock: Grid) -> Floats:
+        """Like `over`, but NaN for a period in any part of which there is no value."""
+        starts, values = self._covering(edges, clock)
+        lacking = _means(np.isnan(values).astype(float), starts, edges) > 1e-9
+        return np.where(lacking, np.nan, _means(np.nan_to_num(values), starts, edges))
+
+    def _covering(self, edges: pd.DatetimeIndex, clock: Grid) -> tuple[pd.DatetimeIndex, Floats]:
+        """The edges and values of its own intervals that cover `edges`."""
+        grid, values = self._laid_out(edges, clock)
+        span = np.arange(grid.locate(edges[:1])[0], grid.locate_next(edges[-1:])[0] + 1)
+        inside = (span >= 0) & (span < len(values))
+        return grid.times(span), np.where(inside, values.take(span, mode="clip"), np.nan)[:-1]
 
     def _laid_out(self, edges: pd.DatetimeIndex, clock: Grid) -> tuple[Grid, Floats]:
         if self.grid is not None:
@@ -131,6 +143,13 @@ def amount_factor(unit: str, other: str, option: str) -> float:
         if unit in sizes and other in sizes:
             return sizes[unit] / sizes[other]
     raise InputError(f"{option}: {unit} cannot be converted to {other}. Check the units.")
+
+
+def _means(values: Floats, own_edges: pd.DatetimeIndex, edges: pd.DatetimeIndex) -> Floats:
+    own, asked = ((times - edges[0]).total_seconds().to_numpy() for times in (own_edges, edges))
+    # Taken about the first value, so that a constant comes back exactly.
+    area = np.r_[0, np.cumsum((values - values[0]) * np.diff(own))]
+    return values[0] + np.diff(np.interp(asked, own, area)) / np.diff(asked)
 
 
 def _profiles(given: Any, name: str, clock: Grid) -> dict[str, Profile]:
@@ -194,6 +213,11 @@ def _likely_column(table: pd.DataFrame, name: str) -> str:
     numeric = list(table.select_dtypes("number"))
     likely = [column for column in numeric if re.search(_COLUMN_WORDS[name], column.lower())]
     likely = likely or [column for column in numeric if column.lower() == "value"]
+    if name == "imbalance_prices" and len(likely) == 2:
+        raise InputError(
+            f"`imbalance_prices` is for a single price, and has {' and '.join(likely)}. Give dual "
+            "prices as `shortfall_prices` and `surplus_prices`, or name one as FILE#COLUMN."
+        )
     if len(likely or numeric) != 1:
         raise InputError(
             f"{keyword(name)} needs one column of numbers, and has the columns "

@@ -14,6 +14,7 @@ from typing import Any, ClassVar, TypeAlias
 
 from foreload.decisions.tariff import is_tariff
 from foreload.errors import InputError
+from foreload.forecasting.config.durations import Duration
 from foreload.notes import keyword
 from foreload.options import duration_text, option
 
@@ -22,6 +23,9 @@ Varying: TypeAlias = str | float | os.PathLike[str] | Mapping[Any, float]
 
 DEFAULT_RELIABILITY = 0.99
 MOST_RELIABILITY = 0.999999
+# With one cost at zero, a bid that stops at the default has 95% of the gain of an endless one, if
+# errors are normal. Sample paths reach no further than the most.
+DEFAULT_MAX_QUANTILE, MOST_QUANTILE = 0.95, 0.999
 
 _VARYING = "A number, a tariff such as '40,mon-fri 07:00-23:00=90', or FILE or FILE#COLUMN."
 _RANGES = {
@@ -30,6 +34,7 @@ _RANGES = {
     "not negative": (lambda value: value >= 0, "zero or more"),
     "share": (lambda value: 0 <= value <= 1, "from 0 to 1"),
     "positive share": (lambda value: 0 < value <= 1, "above 0 and at most 1, such as 0.9"),
+    "quantile": (lambda value: 0.5 <= value <= MOST_QUANTILE, f"from 0.5 to {MOST_QUANTILE}"),
     "reliability": (
         lambda value: 0.5 <= value <= MOST_RELIABILITY,
         f"from 0.5 to {MOST_RELIABILITY}, such as 0.99 for 99%",
@@ -37,12 +42,16 @@ _RANGES = {
 }
 
 
-def _number(help: str, allowed: str, default: float | None = None) -> Any:
-    return option(help, default, range=allowed)
+def _number(help: str, allowed: str, default: float | None = None, **metadata: Any) -> Any:
+    return option(help, default, range=allowed, **metadata)
 
 
-def _varying(help: str) -> Any:
-    return option(f"{help} {_VARYING}", metavar="VALUES")
+def _varying(help: str, **metadata: Any) -> Any:
+    return option(f"{help} {_VARYING}", metavar="VALUES", **metadata)
+
+
+def _published(help: str, **metadata: Any) -> Any:
+    return option(f"{help} FILE or FILE#COLUMN.", metavar="VALUES", **metadata)
 
 
 def _period(subject: str) -> Any:
@@ -81,11 +90,11 @@ class DecisionSettings:
     def __post_init__(self) -> None:
         names = (self.series,) if isinstance(self.series, str | int) else self.series
         object.__setattr__(self, "series", tuple(dict.fromkeys(map(str, names))))
-        if isinstance(period := getattr(self, "period", None), timedelta):
-            object.__setattr__(self, "period", duration_text(period, "period"))
         problems = []
         for declared in fields(self):
             value, allowed = getattr(self, declared.name), declared.metadata.get("range")
+            if declared.metadata.get("metavar") == "LENGTH" and isinstance(value, timedelta):
+                object.__setattr__(self, declared.name, duration_text(value, declared.name))
             if allowed is None or value is declared.default:
                 continue
             holds, wanted = _RANGES[allowed]
@@ -181,15 +190,48 @@ class BidSettings(DecisionSettings):
     kind = "bid"
 
     ratio: float | None = _number(
-        "How many times dearer a shortfall is than a surplus. Default: 1.", "positive"
+        "How many times dearer a shortfall is than a surplus. Default: estimated from the "
+        "market's prices, or 1 without them.",
+        "positive",
+        main=True,
     )
     shortfall_cost: Varying | None = _varying("Expected extra cost of each MWh (or kWh…) short.")
     surplus_cost: Varying | None = _varying("Expected loss on each MWh (or kWh…) left over.")
+    spot_prices: Varying | None = _published(
+        "Past prices of energy bought ahead. With imbalance prices, they give the expected costs "
+        "and settle a replay.",
+        main=True,
+    )
+    imbalance_prices: Varying | None = _published(
+        "Past imbalance prices, where one price settles a shortfall and a surplus alike.",
+        label="Single imbalance price",
+        main=True,
+    )
+    shortfall_prices: Varying | None = _published(
+        "Past imbalance prices paid for a shortfall, where a surplus has a price of its own.",
+        label="Imbalance price when short",
+        main=True,
+    )
+    surplus_prices: Varying | None = _published(
+        "Past imbalance prices received for a surplus.",
+        label="Imbalance price when long",
+        main=True,
+    )
+    price_latency: str = option(
+        "How long after a period ends its imbalance prices are published. No bid uses them sooner.",
+        "2d",
+        metavar="LENGTH",
+    )
     price_per: str | None = _price_per()
     bought: Varying | None = _varying(
         "What is already bought, as a rate unless a file's header names an amount."
     )
     period: str | None = _period("the market's periods")
+    max_quantile: float | None = _number(
+        "The position stays between this quantile of the load and its opposite, however small a "
+        f"cost is. Default: {DEFAULT_MAX_QUANTILE}, or {MOST_QUANTILE} with `ratio`.",
+        "quantile",
+    )
     risk_aversion: float = _number(
         "From 0 (least expected cost) to 1 (least CVaR of the whole bid).", "share", 0.0
     )
@@ -197,7 +239,28 @@ class BidSettings(DecisionSettings):
         "CVaR is the mean cost beyond this quantile of the cost.", "reliability", 0.95
     )
 
+    @property
+    def furthest_quantile(self) -> float:
+        """`max_quantile` or its default. A `ratio` names its quantile, and is taken at its word."""
+        return self.max_quantile or (MOST_QUANTILE if self.ratio else DEFAULT_MAX_QUANTILE)
+
+    @property
+    def estimates_costs(self) -> bool:
+        """Whether the expected costs come from past prices."""
+        return self.spot_prices is not None and not self._given("ratio", "shortfall_cost")
+
     def _conflicts(self) -> Iterator[str]:
+        Duration.parse(self.price_latency, "price_latency")
+        dual = self._given("shortfall_prices", "surplus_prices")
+        if dual and self.imbalance_prices is not None:
+            yield f"Give `imbalance_prices` for a single price or {dual[0]} for dual, not both."
+        elif len(dual) == 1:
+            yield from self._paired("shortfall_prices", "surplus_prices")
+        elif bool(dual or self._given("imbalance_prices")) != (self.spot_prices is not None):
+            yield (
+                "An imbalance costs what its price loses against the spot price. Give "
+                "`spot_prices`, with `imbalance_prices` or `shortfall_prices` and `surplus_prices`."
+            )
         if self.ratio is not None and self._given("shortfall_cost", "surplus_cost"):
             yield "Give `ratio` or `shortfall_cost` with `surplus_cost`, not both."
         else:
