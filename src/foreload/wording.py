@@ -91,9 +91,30 @@ def day(time: datetime, with_year: bool = True) -> str:
     return f"{time:%a} {time.day} {time:%b}" + f" {time.year}" * with_year
 
 
+def dates(first: datetime, last: datetime) -> str:
+    """`3 to 9 Mar 2025`, or the one day."""
+    if first.date() == last.date():
+        return day(first)
+    start = f" {first:%b}" * ((first.year, first.month) != (last.year, last.month))
+    start += f" {first.year}" * (first.year != last.year)
+    return f"{first.day}{start} to {last.day} {last:%b %Y}"
+
+
+def time_of_day(time: datetime) -> str:
+    """`18:00`. One that comes twice, as the clocks go back, has its offset: `02:00+01:00`."""
+
+    def offset(later: float) -> float:
+        there = datetime.fromtimestamp(time.timestamp() + later, time.tzinfo).utcoffset()
+        return there.total_seconds() if there else 0
+
+    back = offset(-10_800) - offset(10_800) if time.tzinfo else 0
+    twice = back > 0 and offset(-back) != offset(back)
+    return f"{time:%H:%M}" + (f"{time:%z}"[:3] + ":" + f"{time:%z}"[3:5] if twice else "")
+
+
 def moment(time: datetime) -> str:
     """`Mon 3 Mar 2025, 18:00`."""
-    return f"{day(time)}, {time:%H:%M}"
+    return f"{day(time)}, {time_of_day(time)}"
 
 
 def cells(column: "pd.Series", spec: str | None = None) -> list[str]:

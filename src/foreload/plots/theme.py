@@ -25,7 +25,22 @@ BLUE = "#1763b8"
 ORANGE = "#d9730d"
 GREEN = "#1a8a6a"
 RED = "#c2403a"
+PAPER = "#ffffff"
 PALETTE = (BLUE, ORANGE, GREEN, "#8a5cc2", RED, "#2aa3c4", "#9a7b2f", MUTED)
+# What each colour becomes in a dark page, also where it is `translucent`.
+DARK = {
+    INK: "#e4eaf0",
+    MUTED: "#a3b0bd",
+    FAINT: "#5d6b79",
+    GRID: "#2b3540",
+    PAPER: "#1a222b",
+    BLUE: "#6cb0f7",
+    ORANGE: "#f2a04d",
+    GREEN: "#4cc7a3",
+    RED: "#f2837d",
+    PALETTE[3]: "#b896e8",
+    PALETTE[6]: "#cfb061",
+}
 
 _FONT = "system-ui, -apple-system, Segoe UI, Roboto, Liberation Sans, sans-serif"
 _AXIS = {
@@ -37,15 +52,15 @@ _AXIS = {
     "separatethousands": True,
     "exponentformat": "none",
 }
-_TEMPLATE = {
+TEMPLATE = {
     "layout": {
         "font": {"family": _FONT, "size": 12, "color": MUTED},
         "colorway": PALETTE,
-        "paper_bgcolor": "white",
-        "plot_bgcolor": "white",
+        "paper_bgcolor": PAPER,
+        "plot_bgcolor": PAPER,
         "margin": {"l": 8, "r": 12, "t": 16, "b": 8},
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
-        "hoverlabel": {"bgcolor": "white", "bordercolor": FAINT, "font": {"color": INK}},
+        "hoverlabel": {"bgcolor": PAPER, "bordercolor": FAINT, "font": {"color": INK}},
         "xaxis": _AXIS | {"showgrid": False, "showline": True, "ticks": "outside"},
         "yaxis": _AXIS | {"ticklabelstandoff": 6},
     }
@@ -54,7 +69,7 @@ _TEMPLATE = {
 
 def chart(traces: Sequence[Trace], height: int = 360, **layout: Any) -> Chart:
     """A themed figure. Spell nested settings out: `yaxis={"title": {"text": "MW"}}`."""
-    return {"data": list(traces), "layout": {"template": _TEMPLATE, "height": height, **layout}}
+    return {"data": list(traces), "layout": {"template": TEMPLATE, "height": height, **layout}}
 
 
 def to_plotly(figure: Chart) -> "Figure":

@@ -5,7 +5,7 @@ A block that is `None` or empty is left out, so a page can list its optional par
 
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -13,16 +13,14 @@ from markupsafe import Markup
 
 from foreload import wording
 from foreload.notes import as_labels
+from foreload.plots.encoding import encoded
 from foreload.plots.theme import Chart
-
-if TYPE_CHECKING:
-    from plotly.graph_objects import Figure
 
 Block: TypeAlias = Markup | None
 
 MAX_TABLE_ROWS = 500  # A longer table is for a spreadsheet, and makes a page slow.
 MAX_DETAILED = 20  # Series with sections of their own; more would make a page slow.
-FIGURE_MARK = '<div class="chart">'
+FIGURE_MARK = '<div class="chart" role="img" aria-label="Chart">'
 
 
 class Tile(NamedTuple):
@@ -46,6 +44,18 @@ def section(title: str, *blocks: Block) -> Markup:
     """A box under a heading; nothing if it has no content."""
     body = join(*blocks)
     return body and Markup("<section><h2>{}</h2>{}</section>").format(title, body)
+
+
+def first_screen(figures: Iterable[Tile], *chart: Block) -> Markup:
+    """What follows the headline: up to four tiles (the answer with its range, then how far to
+    trust it), and the main chart with what must be read beside it."""
+    body = join(*chart)
+    return join(tiles(figures), body and Markup('<section class="lead">{}</section>').format(body))
+
+
+def assumptions(lines: Iterable[str]) -> Markup:
+    """The section that ends a page."""
+    return section("What was assumed", notes(lines))
 
 
 def aside(title: str, lines: Iterable[str]) -> Markup:
@@ -108,7 +118,9 @@ def columns(*blocks: Block) -> Markup:
 
 
 def tiles(figures: Iterable[Tile]) -> Markup:
-    return render("tiles.html", tiles=list(figures))
+    form = Markup('<div><dt>{}</dt><dd class="value">{}</dd><dd>{}</dd></div>')
+    body = Markup("").join(form.format(*tile) for tile in figures)
+    return body and Markup('<dl class="tiles">{}</dl>').format(body)
 
 
 def table(
@@ -147,15 +159,16 @@ def with_unit(heading: str, unit: object) -> str:
     return f"{heading}, {unit}" if isinstance(unit, str) else heading
 
 
-def figure(chart: "Chart | Figure", caption: str | None = None) -> Markup:
+def figure(chart: Chart, caption: str | None = None) -> Markup:
     """An interactive figure. Users' text inside it must have gone through `theme.plain`."""
-    from plotly.io.json import to_json_plotly
+    return encoded_figure(encoded(chart), caption)
 
-    # The encoder writes "<" and "/" as escapes, so the data cannot end its script element.
-    data = Markup(to_json_plotly(chart))
+
+def encoded_figure(chart: str, caption: str | None = None) -> Markup:
+    """A figure from what `encoding.encoded` gave."""
     below = Markup("<figcaption>{}</figcaption>").format(caption) if caption else ""
-    form = Markup('<figure>{}</div><script type="application/json">{}</script>{}</figure>')
-    return form.format(Markup(FIGURE_MARK), data, below)
+    script = f'<script type="application/json">{chart}</script>'
+    return Markup(f"<figure>{FIGURE_MARK}</div>{script}{below}</figure>")
 
 
 def _cells(column: pd.Series, spec: str | None) -> list[str]:
