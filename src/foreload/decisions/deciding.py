@@ -205,6 +205,7 @@ def _decide_series(subject: Any, settings: DecisionSettings, inputs: Any) -> Ser
     notes = [note for note in others if note.severity == "note"]
     warnings += [note for note in others if note.severity != "note"]
     opening = ["This period has passed; for the record only."] * passed
+    opening += ["On a forecast adjusted by hand."] * (forecast.unadjusted is not None)
     opening += ["Doubtful.", *basis.doubts] * window.doubtful
     return replace(
         decision,

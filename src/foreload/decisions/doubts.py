@@ -13,6 +13,7 @@ from foreload.forecasting.config.schedule import IssueTimes
 from foreload.forecasting.evaluation.incidents import incidents
 from foreload.forecasting.model.series_model import SeriesModel, Time
 from foreload.forecasting.results.doubts import doubts
+from foreload.forecasting.results.manual_adjustments import adjusted
 from foreload.forecasting.results.series_forecast import SeriesForecast
 from foreload.notes import Note
 
@@ -85,5 +86,6 @@ def _anew(model: SeriesModel, forecast: SeriesForecast, cutoff: int) -> SeriesFo
     first = max(forecast.first, int(forecast.grid.locate(pd.DatetimeIndex([time]))[0]))
     if cutoff > forecast.cutoff and first < stop:
         with suppress(InputError):
-            return model.branch().run(IssueTimes.of(time, cutoff, first, stop))[0]
+            [own] = model.branch().run(IssueTimes.of(time, cutoff, first, stop))
+            return adjusted(own, model.manual_adjustments)
     return None

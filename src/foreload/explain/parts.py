@@ -21,7 +21,8 @@ def forecast_parts(model: Subject) -> pd.DataFrame:
     Returns:
         `time`; `usual`, the load at that time of day over the last four weeks; what `calendar`,
         `weather`, the `recent` readings and `events` add to it; and their sum, `mean`. Events are
-        the user's own and, by their chance, one under way, a shut site or a habit.
+        the user's own, adjustments by hand and, by their chance, one under way, a shut site or
+        a habit.
 
     Examples:
         >>> forecast_parts(model)[["time", "weather", "mean"]]
@@ -60,7 +61,8 @@ def forecast_parts(model: Subject) -> pd.DataFrame:
     )
     by_weather = (with_weather - usual + both - with_calendar) / 2
     factor, added, _ = history.model.adjustments.at(targets)
-    without_events = np.divide(forecast.mean - added, factor, out=both.copy(), where=factor != 0)
+    own = forecast.without_adjustments().mean
+    without_events = np.divide(own - added, factor, out=both.copy(), where=factor != 0)
     without_events -= (factor != 0) * sum(case.added for case in forecast.other_cases)
     if (counts := history.model.adjustments.counts) is not None:
         usual, by_weather, both, without_events = counts.take(targets, mode="clip") * np.array(

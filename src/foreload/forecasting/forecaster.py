@@ -17,8 +17,11 @@ from foreload.data.arrivals import NewRows
 from foreload.data.deliveries import State
 from foreload.data.options import ReadOptions
 from foreload.errors import HeldError, InputError
+from foreload.forecasting.config.adjustment import Adjustment
 from foreload.forecasting.config.settings import DEFAULT_QUANTILES, Effort, Settings, read_settings
+from foreload.forecasting.evaluation.value_added import ValueAdded, value_added
 from foreload.forecasting.experts import registry
+from foreload.forecasting.fleet import adjusting
 from foreload.forecasting.fleet.deliveries import Logs, changes, listing, set_state
 from foreload.forecasting.fleet.intake import Intake, read_source, sum_totals
 from foreload.forecasting.fleet.runner import Issue, default_time, run
@@ -233,6 +236,7 @@ class Forecaster:
         weather: Any = None,
         events: Any = None,
         add_events: Any = None,
+        remove_events: Any = None,
         location: Any = None,
         locations: Any = None,
         weather_from: str | None = None,
@@ -246,6 +250,7 @@ class Forecaster:
             weather: New drivers in a second source.
             events: Events that replace the saved ones.
             add_events: Events to keep beside the saved ones.
+            remove_events: Those of the saved events that are to go.
             location: In place of the saved one.
             locations: Those of series that are new or have moved.
             weather_from: The service to fetch weather from, from now on; `none` stops it.
@@ -259,7 +264,7 @@ class Forecaster:
             HeldError: The rows look like a mistake, and wait for `confirm`. In a fleet, the series
                 is listed in `failures` instead.
         """
-        other = Changes(events, add_events, None, location, locations, weather_from)
+        other = Changes(events, add_events, None, location, locations, weather_from, remove_events)
         return self._update(data, weather, other, now, start, fetch=True)
 
     def _update(
@@ -295,12 +300,63 @@ class Forecaster:
         """Take in a delivery that is held, or was undone."""
         self._set_state(delivery, State.TAKEN)
 
+    def adjust(
+        self,
+        *,
+        reason: str,
+        add: float | None = None,
+        percent: float | None = None,
+        series: str | None = None,
+        start: Time = None,
+        end: Time = None,
+        by: str = "",
+        now: Time = None,
+    ) -> int:
+        """Move the latest forecast by hand. Forecasts and decisions then have the change in them.
+
+        It stays in later forecasts of the same intervals. The model does not learn from it.
+
+        Args:
+            reason: Why. It is shown with the forecast.
+            add: So much more load, in its own unit; negative for less.
+            percent: Or so many percent more.
+            series: Which, if there are several. Its totals and parts move with it.
+            start: From this time. Default: the forecast's start.
+            end: Up to this time; a bare date takes in that day. Default: the forecast's end.
+            by: Who made it.
+            now: When. Only later intervals are scored. Default: the last reading's arrival.
+
+        Returns:
+            Its number.
+
+        Examples:
+            >>> number = model.adjust(percent=5, reason="cup final")
+            >>> model.withdraw(number)
+        """
+        asked = Adjustment(
+            add=add, percent=percent, reason=reason, series=series, start=start, end=end
+        )
+        storage = self._branched()
+        number = adjusting.adjust(asked, by, now, list(self.models), storage.read, storage)
+        self._keep(storage)
+        return number
+
+    def withdraw(self, adjustment: int, *, by: str = "", now: Time = None) -> None:
+        """Take an adjustment out of the forecast. What it did until `now` is still scored."""
+        storage = self._branched()
+        adjusting.withdraw(adjustment, by, now, list(self.models), storage.read, storage)
+        self._keep(storage)
+
+    def adjustments(self) -> ValueAdded:
+        """The adjustments by hand, both versions of each, and whether they have helped."""
+        return value_added(self._fitted().values())
+
     def assumptions(self, series: str | None = None) -> list[Note]:
         """What the latest forecast of a series assumed and had to do without."""
         return assumptions(self[series])
 
     def issued(self) -> pd.DataFrame:
-        """Every forecast that was issued, as it was."""
+        """Every forecast that was issued, as the model made it: without adjustments by hand."""
         frames = {name: m.issued.to_frame(m.series.grid) for name, m in self._fitted().items()}
         return pd.concat(frames, names=["series"]).reset_index("series").reset_index(drop=True)
 

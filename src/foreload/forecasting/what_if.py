@@ -21,6 +21,7 @@ from foreload.forecasting.results.discrete_levels import snapped
 from foreload.forecasting.results.distribution import mean_of
 from foreload.forecasting.results.doubts import cause_notes
 from foreload.forecasting.results.forecast import SHOWN_SERIES, Forecast
+from foreload.forecasting.results.manual_adjustments import adjusted
 from foreload.forecasting.results.series_forecast import DEFAULT_PATHS, SeriesForecast
 from foreload.notes import Note
 from foreload.threads import one_thread
@@ -146,6 +147,7 @@ def _with_weather(model: SeriesModel, given: LoadSeries | None) -> SeriesModel:
     issued = {name: values[coming] for name, values in drivers.items() if name not in labels}
     branched.take_in(replace(new, vintages=Vintages(np.full(len(coming), now), coming, issued)))
     [branched.latest] = branched.run(model.latest_issue())
+    branched.latest = adjusted(branched.latest, model.manual_adjustments)
     if latest.shift is not None:  # Or the case would differ from the base by the reconciling too.
         moved = branched.latest.rescaled(1.0, latest.shift)
         branched.latest = replace(

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from foreload.data.grid import Grid
 from foreload.data.series import LoadSeries
 from foreload.data.vocabulary import find_column
 from foreload.errors import InputError
-from foreload.forecasting.config.events import Event
+from foreload.forecasting.config.events import NO_STEP, Event, is_bare_date
 from foreload.forecasting.config.settings import Settings
 from foreload.forecasting.results.series_forecast import SeriesForecast
 
@@ -40,7 +40,7 @@ class Adjustments:
         cls, settings: Settings, series: LoadSeries, giver_loads: Mapping[str, LoadSeries]
     ) -> "Adjustments":
         own = tuple(event for event in settings.events if concerns(event, series.name))
-        spans = [_span(event, series.grid) for event in own]
+        spans = [span_of(event.start, event.end, series.grid) for event in own]
         counts = _counts(series, settings.per) if settings.per else None
         return cls(own, spans, settings, series, giver_loads, counts)
 
@@ -49,12 +49,19 @@ class Adjustments:
 
         A long event becomes the usual load, so it accounts only for its own start and end.
         """
-        margin = grid.step.per_day * MARGIN_HOURS // 24
         spans = []
-        for start, end in self.spans:
+        for event, (start, end) in zip(self.events, self.spans, strict=True):
+            if event.action == NO_STEP:
+                continue
             brief = end - start <= MEMORY_DAYS * grid.step.per_day
             spans += [(start, end)] if brief else [(at, at) for at in (start, end) if at < np.inf]
-        return tuple((int(start) - margin, int(end) + 1 + margin) for start, end in spans)
+        return _widened(spans, grid)
+
+    def overruled(self, grid: Grid) -> tuple[tuple[int, int], ...]:
+        """The spans of positions in which the user says that no step began."""
+        own = zip(self.events, self.spans, strict=True)
+        spans = [(a, b if event.end else a) for event, (a, b) in own if event.action == NO_STEP]
+        return _widened(spans, grid)
 
     def at(self, positions: Ints, cutoff: int | None = None) -> tuple[Floats, Floats, Bools]:
         """Factor, addition and whether to ignore. Part of an interval has part of the effect.
@@ -72,6 +79,8 @@ class Adjustments:
         factor, addition = np.ones(len(positions)), np.zeros(len(positions))
         ignored = np.zeros(len(positions), bool)
         for event, (start, end) in zip(self.events, self.spans, strict=True):
+            if event.action == NO_STEP:
+                continue
             inside = np.flatnonzero((positions > start - 1) & (positions < end))
             share = np.minimum(positions[inside] + 1, end) - np.maximum(positions[inside], start)
             if event.action == "ignore" or event.value is None:
@@ -141,6 +150,11 @@ class Adjustments:
         return forecast.rescaled(factor, addition)
 
 
+def _widened(spans: list[tuple[float, float]], grid: Grid) -> tuple[tuple[int, int], ...]:
+    margin = grid.step.per_day * MARGIN_HOURS // 24
+    return tuple((int(start) - margin, int(end) + 1 + margin) for start, end in spans)
+
+
 def _counts(series: LoadSeries, per: str) -> Floats:
     """A count holds until the next one, and the first also for the time before it."""
     column = find_column(per, series.drivers, "per")
@@ -164,14 +178,18 @@ def same_name(typed: str, name: str) -> bool:
     return typed.casefold().lstrip("0") == name.casefold().lstrip("0")
 
 
-def _span(event: Event, grid: Grid) -> tuple[float, float]:
-    end = event.end
-    if end is not None and event.ends_with_day:
+def span_of(
+    start: str | datetime | None, end: str | datetime | None, grid: Grid
+) -> tuple[float, float]:
+    """A period in positions, with fractions. An `end` that is a bare date takes in its day."""
+    if isinstance(end, str) and is_bare_date(end):
+        grid.instant(end)  # Refuses what is no date.
         end = (min(date.fromisoformat(end), date(9998, 1, 1)) + timedelta(days=1)).isoformat()
-    return _position(grid, event.start), np.inf if end is None else _position(grid, end)
+    first = -np.inf if start is None else _position(grid, start)
+    return first, np.inf if end is None else _position(grid, end)
 
 
-def _position(grid: Grid, time: str) -> float:
+def _position(grid: Grid, time: str | datetime) -> float:
     instant = pd.DatetimeIndex([grid.instant(time)])
     whole = grid.locate(instant)
     into = (instant - grid.times(whole)).total_seconds().to_numpy() / 3600

@@ -1,7 +1,8 @@
 """A series with the verdicts on its odd readings, as the methods learn from it."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import astuple, dataclass, fields, replace
 from functools import cached_property, reduce
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -32,12 +33,14 @@ class JudgedSeries(LoadSeries):
         settings: Settings,
         known: tuple[str, ...],
         explained: tuple[tuple[int, int], ...] = (),
+        overruled: tuple[tuple[int, int], ...] = (),
     ) -> Self:
-        """With no step taken out yet. The user's events have `explained` some spans."""
+        """With no step taken out yet. The user's events have `explained` some spans, and
+        `overruled` the steps that begin in others."""
         calendar = settings.country, (*settings.holidays, *_labelled_days(settings))
         repairs = load_repairs(series, *calendar, known, explained) if settings.clean else []
         parts = {part.name: getattr(series, part.name) for part in fields(LoadSeries)}
-        return cls(**parts, repairs=tuple(repairs))
+        return cls(**parts, repairs=tuple(_without_steps(repairs, overruled)))
 
     @cached_property
     def turning_points(self) -> Ints:
@@ -88,6 +91,17 @@ class JudgedSeries(LoadSeries):
     def total_change(self) -> Change:
         """From the first level to the present one."""
         return reduce(Change.then, (step.change or Change() for step in self.steps), Change())
+
+
+def _without_steps(repairs: list[Repair], spans: tuple[tuple[int, int], ...]) -> list[Repair]:
+    """Without the steps that begin in `spans`, nor a return that only undoes one of them."""
+    steps = [repair for repair in repairs if repair.kind in STEPS]
+    gone = {s.start for s in steps if any(first <= s.start < stop for first, stop in spans)}
+    for step, later in pairwise(steps):
+        both = (step.change or Change()).then(later.change or Change())
+        if step.start in gone and later.kind == "return" and np.allclose(astuple(both), (1, 0)):
+            gone.add(later.start)
+    return [repair for repair in repairs if repair.kind not in STEPS or repair.start not in gone]
 
 
 def _labelled_days(settings: Settings) -> list[str]:

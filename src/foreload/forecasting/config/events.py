@@ -3,14 +3,17 @@
 import math
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 from datetime import datetime, time
+from hashlib import sha256
 from typing import Any
 
 from foreload.errors import InputError
 
 TRANSFERS = ("transfer", "transfer-share")
-ACTIONS = ("ignore", "add", "scale", *TRANSFERS)
+NO_STEP = "no-step"
+WITHOUT_VALUE = ("ignore", NO_STEP)
+ACTIONS = ("ignore", "add", "scale", *TRANSFERS, NO_STEP)
 
 
 @dataclass(frozen=True)
@@ -23,8 +26,9 @@ class Event:
         start: An ISO 8601 time, local unless it has an offset.
         end: The same. A bare date takes in that whole day; with None the event goes on.
         action: `add` (the load is `value` higher), `scale` (it is `value` times the usual),
-            `ignore` (it is not learned from), or `transfer` and `transfer-share`, which move
-            `value` from `series` to `receiver`.
+            `ignore` (it is not learned from), `transfer` and `transfer-share`, which move
+            `value` from `series` to `receiver`, or `no-step`, which overrules any step that was
+            judged to begin in the period, or without an `end` at its start.
         value: In the load's unit for `add` and `transfer`, a factor for `scale`, and from 0 to 1
             for `transfer-share`.
         series: The series that it applies to. Default: all.
@@ -57,7 +61,9 @@ class Event:
         last = datetime.combine(end, time.max) if self.ends_with_day else end
         if self.end and last.replace(tzinfo=None) <= start.replace(tzinfo=None):
             raise InputError(f"The end, {self.end}, is not after the start, {self.start}.")
-        if self.action != "ignore" and (self.value is None or not math.isfinite(self.value)):
+        if self.action not in WITHOUT_VALUE and (
+            self.value is None or not math.isfinite(self.value)
+        ):
             raise InputError(f"To {self.action} takes a value: a number, in the column value.")
         if self.action == "scale" and (self.value or 0) < 0:
             raise InputError("To scale takes a factor from 0, such as 0.8 for a fifth less.")
@@ -72,7 +78,13 @@ class Event:
 
     @property
     def ends_with_day(self) -> bool:
-        return self.end is not None and len(self.end) <= len("2025-03-30")
+        return self.end is not None and is_bare_date(self.end)
+
+    @property
+    def id(self) -> str:
+        """The same for equal events, and so a name by which to remove one."""
+        value = None if self.value is None else float(self.value)
+        return sha256(ascii(astuple(replace(self, value=value))).encode()).hexdigest()[:16]
 
     def __str__(self) -> str:
         value = self.value or 0
@@ -82,8 +94,15 @@ class Event:
             "transfer": f"move {value:g} {way}",
             "transfer-share": f"move {100 * value:g}% {way}",
         }
-        period = f"{self.start} to {self.end}" if self.end else f"{self.start} on"
-        return f"{what[self.action]} from {period}" + f" ({self.note})" * bool(self.note)
+        what[NO_STEP] = "no step"
+        period = f"from {self.start} to {self.end}" if self.end else f"from {self.start} on"
+        if self.action == NO_STEP and not self.end:
+            period = f"at {self.start}"
+        return f"{what[self.action]} {period}" + f" ({self.note})" * bool(self.note)
+
+
+def is_bare_date(time: str) -> bool:
+    return len(time) <= len("2025-03-30")
 
 
 def read_events(given: Any) -> tuple[Event, ...]:

@@ -43,7 +43,8 @@ class ErrorHistory:
 
 def latest_errors(model: SeriesModel) -> ErrorHistory:
     assert model.latest is not None
-    return _error_history([model.latest], out_of_sample(model, hindsight=False))
+    own = model.latest.without_adjustments()
+    return _error_history([own], out_of_sample(model, hindsight=False))
 
 
 def replayed_errors(model: SeriesModel, forecasts: list[SeriesForecast]) -> ErrorHistory:

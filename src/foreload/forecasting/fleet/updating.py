@@ -14,6 +14,7 @@ from foreload.data.delivery_checks import without_mistakes
 from foreload.data.series import LoadSeries
 from foreload.data.sources.loading import is_on_disk
 from foreload.errors import ConflictError, DamagedSeriesError, HeldError, InputError, WriteError
+from foreload.forecasting.config.events import read_events
 from foreload.forecasting.config.settings import read_settings
 from foreload.forecasting.fleet.deliveries import deliver, with_events
 from foreload.forecasting.fleet.intake import BATCH, Intake
@@ -37,6 +38,7 @@ class Changes:
     location: Any = None
     locations: Any = None  # Beside the saved ones.
     weather_from: Any = None
+    remove_events: Any = None
 
 
 def source_name(*sources: Any, otherwise: str) -> str:
@@ -141,8 +143,10 @@ def _settings_change(
     """The files are read now, so that a bad one is refused before anything is stored."""
     old, given = header.settings, {n: v for n, v in vars(changes).items() if v is not None}
     more = read_settings(old, events=given.pop("add_events", ())).events if given else ()
+    gone = set(read_events(given.pop("remove_events", ())))
     new = read_settings(old, **given) if given else old
-    before, events = set(old.events), dict.fromkeys((*new.events, *more))
+    before = set(old.events)
+    events = dict.fromkeys(event for event in (*new.events, *more) if event not in gone)
     added = tuple(event for event in events if event not in before)
     removed = tuple(event for event in old.events if event not in events)
     others = {name: getattr(new, name) for name in given if name != "events"}

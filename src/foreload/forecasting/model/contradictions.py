@@ -11,6 +11,7 @@ from foreload.data.cleaning.onsets import HOLD_HOURS, LEAST_SHARE
 from foreload.data.repairs import FAULTS
 from foreload.forecasting.asof.event_adjustments import PROFILE_WEEKS, Adjustments
 from foreload.forecasting.asof.judged import JudgedSeries
+from foreload.forecasting.config.events import WITHOUT_VALUE
 from foreload.forecasting.model.other_cases import OPEN_CREDIBILITY
 from foreload.forecasting.results.series_forecast import SeriesForecast
 from foreload.notes import Note
@@ -66,7 +67,7 @@ def _events(
     per_day, unit = series.grid.step.per_day, series.unit
     week = 7 * per_day
     for event, (start, end) in zip(adjustments.events, adjustments.spans, strict=True):
-        if event.action == "ignore" or not start <= last[-1] < min(end - 1, start + week):
+        if event.action in WITHOUT_VALUE or not start <= last[-1] < min(end - 1, start + week):
             continue
         rows = last[last >= start]
         if len(rows) < per_day * HOLD_HOURS / 24 or rows[0] < PROFILE_WEEKS * week:

@@ -19,6 +19,7 @@ from foreload.forecasting.methods.versions import Version
 from foreload.forecasting.model.learned_past import LearnedPast
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.results.archive import IssuedForecasts
+from foreload.forecasting.results.manual_adjustments import ManualAdjustment
 from foreload.forecasting.results.series_forecast import SeriesForecast
 from foreload.forecasting.transfer.cold_start import DonorData
 from foreload.serialization import Migration, build, dump, migrate, rename
@@ -79,6 +80,7 @@ class Header:
     deliveries: int = FIRST  # The number of the last.
     event_changes: tuple[EventChange, ...] = ()
     self_hosted_weather: bool = False  # The address is not saved: a file must not choose one.
+    adjusted: tuple[str, ...] = ()  # The series of each adjustment by hand, from number 1.
 
     def to_document(self) -> Document:
         return {"format": FORMAT_VERSION, **dump(self)}
@@ -103,6 +105,7 @@ class SeriesRecord:
     revisions: Revisions = Revisions()
     weather: FetchedWeather | None = None  # `series` is saved without the drivers that it gives.
     giver_loads: dict[str, LoadSeries] = field(default_factory=dict)
+    manual_adjustments: tuple[ManualAdjustment, ...] = ()
 
 
 def to_document(model: SeriesModel) -> Document:

@@ -32,6 +32,7 @@ from foreload.forecasting.model.learned_past import LearnedPast
 from foreload.forecasting.model.other_cases import with_other_cases
 from foreload.forecasting.results.archive import IssuedForecasts
 from foreload.forecasting.results.discrete_levels import find_support, snapped
+from foreload.forecasting.results.manual_adjustments import ManualAdjustment, adjusted
 from foreload.forecasting.results.series_forecast import SeriesForecast
 from foreload.forecasting.transfer.cold_start import DonorData, choose_donors, is_new, with_donors
 from foreload.threads import one_thread
@@ -59,8 +60,9 @@ class SeriesModel:
         self.series, self.settings, self.regressors = series, settings, regressors or {}
         self.known = known_ahead(series, settings)
         self.schedule = IssueSchedule.around(series.grid, settings)
-        self.issued = IssuedForecasts()
-        self.latest: SeriesForecast | None = None
+        self.issued = IssuedForecasts()  # As the model made them.
+        self.manual_adjustments: tuple[ManualAdjustment, ...] = ()
+        self.latest: SeriesForecast | None = None  # With those adjustments.
         self.method: Method | None = None
         self.method_name = ""
         self.summed = False  # Whether the readings are the sum of other series'.
@@ -103,7 +105,8 @@ class SeriesModel:
         if self._judged is None or self._judged[0] is not series or self._judged[1] != key:
             adjustments = self.adjustments
             usual = adjustments.removed(self.revisions.corrected(series))
-            judged = JudgedSeries.of(usual, *options, adjustments.explained(series.grid))
+            spans = adjustments.explained(series.grid), adjustments.overruled(series.grid)
+            judged = JudgedSeries.of(usual, *options, *spans)
             self._judged = series, key, judged
         return self._judged[2]
 
@@ -149,6 +152,11 @@ class SeriesModel:
         self.settings = replace(self.settings, events=events)
         self.schedule = replace(self.schedule, settings=self.settings)
 
+    def set_manual_adjustments(self, adjustments: tuple[ManualAdjustment, ...]) -> None:
+        """Replace the adjustments by hand, also in the latest forecast. Nothing learns of them."""
+        self.manual_adjustments = adjustments
+        self.latest = self.latest and adjusted(self.latest, adjustments)
+
     def take_weather(self, weather: FetchedWeather | None) -> None:
         """Use this fetched weather in place of any earlier. It is always known ahead."""
         old, self.weather, series = self.weather, weather, self.series
@@ -192,12 +200,14 @@ class SeriesModel:
 
     def record(self, reconciled: SeriesForecast | None = None) -> None:
         """Record the latest forecast as issued, or the one that takes its place."""
-        self.latest = reconciled or self.latest
-        assert self.latest is not None
-        self.issued, self.past_versions = self.issued.including(self.latest), self.versions
+        forecast = reconciled or self.latest
+        assert forecast is not None
+        self.latest = own = forecast.without_adjustments()
+        self.issued, self.past_versions = self.issued.including(own), self.versions
+        self.set_manual_adjustments(tuple(one.after(own) for one in self.manual_adjustments))
         if keep := self.settings.keep_issued:
             span = pd.Timedelta(minutes=Duration.parse(keep, "keep_issued").minutes)
-            self.issued = self.issued.since(self.latest.issued - span)
+            self.issued = self.issued.since(own.issued - span)
 
     def branch(self) -> Self:
         """A copy that can take in data and issue forecasts without changing this model."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,17 @@ from foreload.wording import Displayed, counted
 DEFAULT_PATHS = 1000
 # Values worked out at once when paths are read off, which bounds memory.
 BLOCK_VALUES = 250_000
+
+
+@dataclass(frozen=True, eq=False)
+class Unadjusted:
+    """The model's own figures, under a forecast that was adjusted by hand."""
+
+    NOTE: ClassVar[str] = "adjusted"  # The code of the notes that say so.
+
+    mean: Floats
+    quantile_grid: Floats
+    support: Floats | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,6 +68,7 @@ class SeriesForecast(Displayed):
     parts: tuple[str, ...] = ()  # Of a reconciled total, the series at the bottom that sum to it.
     shift: Floats | None = None  # What reconciling added.
     other_cases: tuple[OtherCase, ...] = ()  # Those that the distribution is mixed with.
+    unadjusted: Unadjusted | None = None
 
     @property
     def positions(self) -> Ints:
@@ -93,6 +106,13 @@ class SeriesForecast(Displayed):
 
     def bounded(self, values: Floats) -> Floats:
         return np.clip(values, -np.inf if self.floor is None else self.floor, self.ceiling)
+
+    def without_adjustments(self) -> "SeriesForecast":
+        """The forecast as the model made it, before any adjustment by hand."""
+        if self.unadjusted is None:
+            return self
+        notes = tuple(note for note in self.notes if note.code != Unadjusted.NOTE)
+        return replace(self, **vars(self.unadjusted), notes=notes, unadjusted=None)
 
     def rescaled(self, factor: Floats | float, addition: Floats | float) -> "SeriesForecast":
         """The forecast of the load times `factor` (from 0) plus `addition`, within its bounds."""

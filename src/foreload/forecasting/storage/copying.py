@@ -72,7 +72,11 @@ def refuse_loss(
 
 
 def _series_loss(target: Location, name: str) -> ConflictError:
-    return _loss(target, f"readings, deliveries or issued forecasts of {quoted(name)}", series=name)
+    return _loss(
+        target,
+        f"readings, deliveries, adjustments or issued forecasts of {quoted(name)}",
+        series=name,
+    )
 
 
 def _loss(target: Location, what: str, **fields: Any) -> ConflictError:
@@ -90,9 +94,19 @@ def _lacks(model: SeriesModel, other: SeriesModel) -> bool:
         return True
     if other.deliveries.is_ahead_of(model.deliveries, model.series):
         return True
+    if _signatures(other) - _signatures(model):
+        return True
     issues = np.setdiff1d(other.issued.issued, model.issued.issued)
     dropped_before = model.issued.issued[:1] if model.settings.keep_issued else issues[:1]
     return bool((issues >= dropped_before.min(initial=issues.max(initial=0))).any())
+
+
+def _signatures(model: SeriesModel) -> set[object]:
+    """Of each adjustment by hand, and of each withdrawal."""
+    both = ((one, side) for one in model.manual_adjustments for side in (one.made, one.withdrawn))
+    return {
+        (one.number, one.change, one.reason, side, side is one.made) for one, side in both if side
+    }
 
 
 def _lacks_readings(model: SeriesModel, other: SeriesModel) -> bool:
@@ -125,6 +139,9 @@ def _copy_series(saved: SavedModel, names: list[str], target: Location, overwrit
                     raise _series_loss(target, name)
         last = saved.header.deliveries  # No later delivery may take a number that is in their logs.
         edit.storage.change_header(lambda old: replace(old, deliveries=max(old.deliveries, last)))
+        edit.storage.change_header(
+            lambda old: replace(old, adjusted=max(old.adjusted, saved.header.adjusted, key=len))
+        )
         for name in names:
             model = saved.read(name)
             edit.storage.remove(name)
