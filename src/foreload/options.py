@@ -9,7 +9,10 @@ from foreload.notes import keyword
 
 
 def option(help: str, default: Any = None, **metadata: Any) -> Any:
-    """A field with its line of help. `choices` limits its values; `metavar` names them in help."""
+    """A field with its line of help. `choices` limits its values; `metavar` names them in help.
+
+    A form shows it under its `label`, and among the first fields if it is `main`.
+    """
     return field(default=default, metadata={"help": help, **metadata})
 
 

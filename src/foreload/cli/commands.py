@@ -16,6 +16,8 @@ COMMANDS = {
     "update": ("forecasting", "Take in new readings, and issue a saved model's next forecast."),
     "monitor": ("monitoring", "Score the forecasts that were issued, and raise alarms."),
     "versions": ("monitoring", "List a model's fits, or go back to an earlier one."),
+    "adjust": ("adjustments", "Move the latest forecast by hand, with a reason."),
+    "adjustments": ("adjustments", "List adjustments by hand and their worth, or withdraw one."),
     "deliveries": ("storage", "List what arrived in a model, or take a delivery back."),
     "copy": ("storage", "Copy a model between files and stores; also the backup."),
     "explain": ("explanations", "Say why a forecast is as it is, and what the history shows."),

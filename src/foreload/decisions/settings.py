@@ -54,9 +54,11 @@ def _published(help: str, **metadata: Any) -> Any:
     return option(f"{help} FILE or FILE#COLUMN.", metavar="VALUES", **metadata)
 
 
-def _period(subject: str) -> Any:
+def _period(subject: str, **metadata: Any) -> Any:
     return option(
-        f"Length of {subject}: 15min, 1h, 4h, 1d, 1w or 1mo. Default: the step.", metavar="LENGTH"
+        f"Length of {subject}: 15min, 1h, 4h, 1d, 1w or 1mo. Default: the step.",
+        metavar="LENGTH",
+        **metadata,
     )
 
 
@@ -82,9 +84,14 @@ class DecisionSettings:
         "When the decision is taken; what has passed by then is left out. "
         "Default: the clock (in Python, the issue time).",
         metavar="TIME",
+        label="Decided at",
     )
-    start: str | datetime | None = option("Decide only from this time on.", metavar="TIME")
-    end: str | datetime | None = option("Decide only up to this time.", metavar="TIME")
+    start: str | datetime | None = option(
+        "Decide only from this time on.", metavar="TIME", label="From"
+    )
+    end: str | datetime | None = option(
+        "Decide only up to this time.", metavar="TIME", label="Until"
+    )
     seed: int = option("Seed of the sample paths.", 0, metavar="NUMBER")
 
     def __post_init__(self) -> None:
@@ -135,17 +142,23 @@ class ReserveSettings(DecisionSettings):
         "Share of the time that the reserve must suffice, in each direction. "
         f"Default: {DEFAULT_RELIABILITY}.",
         "reliability",
+        main=True,
     )
     holding_cost: float | None = _number("Cost of holding one MW (or kW…) for an hour.", "positive")
     shortfall_cost: float | None = _number("Cost of each MWh (or kWh…) not covered.", "positive")
-    down_holding_cost: float | None = _number("`holding_cost` downward, if it differs.", "positive")
-    down_shortfall_cost: float | None = _number(
-        "`shortfall_cost` downward, if it differs.", "positive"
+    down_holding_cost: float | None = _number(
+        "`holding_cost` downward, if it differs.", "positive", label="Holding cost, downward"
     )
-    period: str | None = _period("the blocks in which reserve is bought")
+    down_shortfall_cost: float | None = _number(
+        "`shortfall_cost` downward, if it differs.", "positive", label="Shortfall cost, downward"
+    )
+    period: str | None = _period(
+        "the blocks in which reserve is bought", label="Block length", main=True
+    )
     margin: float | None = _number(
         "For `replay`: your fixed margin, as a rate. Default: the best one in hindsight.",
         "not negative",
+        label="Your fixed margin",
     )
 
     @property
@@ -194,6 +207,7 @@ class BidSettings(DecisionSettings):
         "market's prices, or 1 without them.",
         "positive",
         main=True,
+        label="Cost ratio",
     )
     shortfall_cost: Varying | None = _varying("Expected extra cost of each MWh (or kWh…) short.")
     surplus_cost: Varying | None = _varying("Expected loss on each MWh (or kWh…) left over.")
@@ -224,19 +238,24 @@ class BidSettings(DecisionSettings):
     )
     price_per: str | None = _price_per()
     bought: Varying | None = _varying(
-        "What is already bought, as a rate unless a file's header names an amount."
+        "What is already bought, as a rate unless a file's header names an amount.",
+        label="Already bought",
     )
-    period: str | None = _period("the market's periods")
+    period: str | None = _period("the market's periods", label="Market period", main=True)
     max_quantile: float | None = _number(
         "The position stays between this quantile of the load and its opposite, however small a "
         f"cost is. Default: {DEFAULT_MAX_QUANTILE}, or {MOST_QUANTILE} with `ratio`.",
         "quantile",
+        label="Furthest quantile",
     )
     risk_aversion: float = _number(
         "From 0 (least expected cost) to 1 (least CVaR of the whole bid).", "share", 0.0
     )
     cvar_level: float = _number(
-        "CVaR is the mean cost beyond this quantile of the cost.", "reliability", 0.95
+        "CVaR is the mean cost beyond this quantile of the cost.",
+        "reliability",
+        0.95,
+        label="CVaR level",
     )
 
     @property
@@ -276,18 +295,27 @@ class PeakSettings(DecisionSettings):
     kind = "peak"
 
     upper: float | None = _number(
-        "Upper limit, as a rate (kW for kWh); for daily or coarser data, in the load's unit.", "any"
+        "Upper limit, as a rate (kW for kWh); for daily or coarser data, in the load's unit.",
+        "any",
+        label="Upper limit",
+        main=True,
     )
-    lower: float | None = _number("Lower limit; negative for backfeed.", "any")
+    lower: float | None = _number(
+        "Lower limit; negative for backfeed.", "any", label="Lower limit", main=True
+    )
     limits: str | os.PathLike[str] | Mapping[str, Mapping[str, float]] | None = option(
         "A table with the columns series, upper and lower. `upper` and `lower` fill its gaps.",
         metavar="FILE",
+        label="Limits by series",
     )
-    warn_at: float = _number("Warn from this chance on.", "positive share", 0.2)
+    warn_at: float = _number(
+        "Warn from this chance on.", "positive share", 0.2, label="Warn from", main=True
+    )
     margin: float = _number(
         "For `replay`: the usual rule warns when the median comes this near a limit.",
         "not negative",
         0.0,
+        label="Margin of the usual rule",
     )
 
     def _conflicts(self) -> Iterator[str]:
@@ -302,27 +330,41 @@ class StorageSettings(DecisionSettings):
     kind = "storage"
 
     capacity: float | None = _number(
-        "What it holds when full: MWh for a load in MW, kWh for kW, m³ for L/s.", "positive"
+        "What it holds when full: MWh for a load in MW, kWh for kW, m³ for L/s.",
+        "positive",
+        main=True,
     )
-    level: float | None = _number("What it holds when the plan starts.", "not negative")
+    level: float | None = _number(
+        "What it holds when the plan starts.", "not negative", label="Level at the start", main=True
+    )
     end_level: float | None = _number(
-        "The least it must hold at the end. Default: `level`.", "not negative"
+        "The least it must hold at the end. Default: `level`.",
+        "not negative",
+        label="Level at the end",
     )
-    min_level: float = _number("The least it must hold at any time.", "not negative", 0.0)
-    power: float | None = _number("A battery's maximum power in or out, as a rate.", "positive")
+    min_level: float = _number(
+        "The least it must hold at any time.", "not negative", 0.0, label="Minimum level"
+    )
+    power: float | None = _number(
+        "A battery's maximum power in or out, as a rate.",
+        "positive",
+        label="Battery power",
+        main=True,
+    )
     efficiency: float = _number("A battery's round-trip efficiency.", "positive share", 0.9)
-    pump_rate: float | None = _number("A tank's maximum inflow, as a rate.", "positive")
+    pump_rate: float | None = _number("A tank's maximum inflow, as a rate.", "positive", main=True)
     pump_energy: float | None = _number("kWh that the pump uses for each m³ (or gal…).", "positive")
     reliability: float = _number(
         "Chance that a tank stays above `min_level` throughout.", "reliability", DEFAULT_RELIABILITY
     )
-    prices: Varying | None = _varying("The price of electricity.")
+    prices: Varying | None = _varying("The price of electricity.", main=True)
     export_prices: Varying | None = _varying("What feeding in earns. Default: `prices`.")
     price_per: str | None = _price_per()
     peak_charge: float = _number(
         "Charge on the month's highest draw, for each MW (or kW…; kW for a pump).",
         "not negative",
         0.0,
+        main=True,
     )
     peak_so_far: float | None = _number(
         "The month's highest draw so far. Default: the highest reading; 0 for a pump.",

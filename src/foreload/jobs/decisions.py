@@ -6,6 +6,7 @@ from pathlib import Path
 
 from foreload.decisions import DecisionSettings, decide, replay
 from foreload.decisions.outcome import Decision
+from foreload.forecasting.evaluation.backtest import Day
 from foreload.forecasting.forecaster import load
 from foreload.forecasting.storage.address import Location
 from foreload.forecasting.storage.places import open_model
@@ -13,7 +14,7 @@ from foreload.jobs.outputs import Content, check_writable, write_together
 
 
 def decide_from(
-    model: Location, settings: DecisionSettings, days: tuple[str, str] | None = None
+    model: Location, settings: DecisionSettings, days: tuple[Day, Day] | None = None
 ) -> Decision:
     """The decision now (by default, the clock's now), or its replay over the first and last day."""
     with open_model(model) as saved:
@@ -32,7 +33,7 @@ def run_decision(
     settings: DecisionSettings,
     out: Path | None = None,
     *,
-    days: tuple[str, str] | None = None,
+    days: tuple[Day, Day] | None = None,
     report: bool = True,
 ) -> tuple[Decision, list[Path]]:
     """Write files named after the decision into `out`, by default the model's folder."""

@@ -1,26 +1,47 @@
-"""`whatif`: from a model file to the files in a folder."""
+"""A what-if case, and a backtest, from a saved model to the files in a folder."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from foreload.errors import InputError
+from foreload.forecasting.backtest import backtest_fleet
+from foreload.forecasting.config.events import TRANSFERS
+from foreload.forecasting.evaluation.backtest import Day
 from foreload.forecasting.forecaster import load
 from foreload.forecasting.storage.address import Location
+from foreload.forecasting.storage.places import open_model
 from foreload.forecasting.what_if import Case, WhatIf, what_if
+from foreload.jobs.forecasting import MOST_DIGESTS
 from foreload.jobs.outputs import Content, check_writable, write_together
+from foreload.jobs.results import BACKTEST, SCORES
+from foreload.notes import Note
+from foreload.report.digest import Digest, backtest_digest
+from foreload.report.fleet import Run, SeriesStatus, ranked
 
 CASES, TOTALS, REPORT = "whatif.csv", "whatif_totals.csv", "whatif.html"
+BACKTEST_REPORT = "backtest.html"
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """`overall` is the summary of both cases over the whole horizon."""
+    """`overall` is the summary of both cases over the whole horizon, `periods` by period."""
 
     result: WhatIf
     overall: pd.DataFrame
+    periods: pd.DataFrame
     written: list[Path]
+
+
+@dataclass(frozen=True, eq=False)
+class Replayed:
+    """Each series' digest and scores; those that most need attention come first."""
+
+    series: list[tuple[Digest, pd.DataFrame]]
+    failures: dict[str, Note]
 
 
 def run_what_if(
@@ -28,6 +49,7 @@ def run_what_if(
     case: Case,
     out: Path,
     *,
+    series: Sequence[str] = (),
     weather: Any = None,
     by: str | None = None,
     unit: str | None = None,
@@ -35,7 +57,7 @@ def run_what_if(
 ) -> Comparison:
     """Write both cases by interval, their totals and peaks `by` period, and the page."""
     check_writable([out / name for name in (CASES, TOTALS, REPORT)], [model_file, weather])
-    forecaster = load(model_file)
+    forecaster = load(model_file, series=series)
     result = what_if(forecaster, case, weather=weather)
     result.failures.update(forecaster.failures)
     periods = result.summary(by or result.base.usual_period, unit=unit)
@@ -45,4 +67,34 @@ def run_what_if(
         from foreload.report.what_if import what_if_page
 
         files[out / REPORT] = what_if_page(result, overall, periods)
-    return Comparison(result, overall, write_together(files))
+    return Comparison(result, overall, periods, write_together(files))
+
+
+def run_saved_backtest(
+    model: Location, out: Path, first: Day = None, last: Day = None, series: Sequence[str] = ()
+) -> Replayed:
+    """Write the files of a backtest on the readings and under the options that a model holds."""
+    from foreload.report.forecast import forecast_page
+
+    with open_model(model, None) as saved:
+        settings, wanted = saved.header.settings, set(saved.chosen(series))
+    linked = settings.hierarchy or any(event.action in TRANSFERS for event in settings.events)
+    forecaster = load(model, series=() if linked else series)
+    made = backtest_fleet(forecaster, first, last)
+    failures = {n: why for n, why in (forecaster.failures | made.failures).items() if n in wanted}
+    replays = {name: one for name, one in made.series.items() if name in wanted}
+    if not replays:
+        raise InputError(next(iter(failures.values())))
+    scores = {name: one.scores() for name, one in replays.items()}
+    digests = {name: backtest_digest(one, scores[name]) for name, one in replays.items()}
+    statuses = ranked([SeriesStatus.of(one.model, digests[n]) for n, one in replays.items()])
+    ordered = [digests[status.series] for status in statuses]
+    run = Run(statuses, ordered[:MOST_DIGESTS], [], (), failures)
+    write_together(
+        {
+            out / BACKTEST: pd.concat([one.to_frame() for one in replays.values()]),
+            out / SCORES: pd.concat(scores.values()),
+            out / BACKTEST_REPORT: forecast_page(run, forecaster.__getitem__),
+        }
+    )
+    return Replayed([(digest, scores[digest.name]) for digest in ordered], failures)

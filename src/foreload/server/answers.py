@@ -122,12 +122,28 @@ class Table(Noted):
     rows: Rows = Field(description="The rows of the CSV file of the same command.")
 
 
+class Numbered(BaseModel):
+    number: int
+
+
+class Adjusted(BaseModel):
+    """An interval is scored if it began while the adjustment held, and has a sound reading."""
+
+    listing: Rows = Field(description="Each adjustment, with who made it, why, and its scores.")
+    scores: Rows = Field(description="By series: the mean absolute errors of both versions.")
+    rows: Rows = Field(description="Both versions beside the reading, by adjustment and interval.")
+
+
 class Forecast(Table):
     expired: bool = Field(description="The period that it covers has ended.")
 
     @computed_field(description="Some series has low credibility. The first notes say why.")
     def doubtful(self) -> bool:
         return any(message.code == "low-credibility" for message in self.messages)
+
+    @computed_field(description="Some series is adjusted by hand. A note says how and why.")
+    def adjusted(self) -> bool:
+        return any(message.code == "adjusted" for message in self.messages)
 
 
 class Decision(Table):

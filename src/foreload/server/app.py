@@ -20,6 +20,7 @@ from foreload.running.config import Config
 from foreload.running.loop import running
 from foreload.running.metrics import RunMetrics
 from foreload.server import metrics, uploads, workers
+from foreload.server.analyses.queue import Analyses
 from foreload.server.answers import Status
 from foreload.server.changes import ChangeLog, Recorded, admit_change
 from foreload.server.folder import ModelFolder, ModelStore
@@ -27,9 +28,11 @@ from foreload.server.guard import Guard
 from foreload.server.problems import Problem, answer_failures
 from foreload.server.routes import (
     access,
+    analyses,
     decisions,
     deliveries,
     forecasts,
+    knowledge,
     models,
     page,
     predictions,
@@ -68,6 +71,7 @@ def create_app(root: Location, settings: ServerSettings, config: Config | None =
         with running(config) if config else nullcontext():
             yield
         service.training.close()
+        app.state.analyses.close()
 
     app = FastAPI(
         title="Foreload",
@@ -79,6 +83,7 @@ def create_app(root: Location, settings: ServerSettings, config: Config | None =
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service, app.state.changes = service, ChangeLog(folder.journal)
+    app.state.analyses = Analyses(folder.root, settings)
     api = APIRouter(
         prefix="/api",
         responses={"4XX": {"model": Problem}, 507: {"model": Problem}},
@@ -89,6 +94,8 @@ def create_app(root: Location, settings: ServerSettings, config: Config | None =
         ],
     )
     for subject in (forecasts, deliveries, models, training, decisions, predictions, access):
+        api.include_router(subject.router)
+    for subject in (knowledge, analyses):
         api.include_router(subject.router)
     app.include_router(api)
     app.include_router(page.router)

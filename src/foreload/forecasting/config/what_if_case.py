@@ -14,17 +14,26 @@ class Case:
     """What differs from the base case. The changes combine."""
 
     warmer: float | None = option(
-        "Degrees warmer, in the temperature's own unit; negative for colder.", metavar="DEGREES"
+        "Degrees warmer, in the temperature's own unit; negative for colder.",
+        metavar="DEGREES",
+        label="Degrees warmer",
+        main=True,
     )
     growth: float | None = option(
-        "Percent more load throughout; negative for less.", metavar="PERCENT"
+        "Percent more load throughout; negative for less.",
+        metavar="PERCENT",
+        label="Growth (%)",
+        main=True,
     )
     cold_winter: float | None = option(
         "A winter whose mean temperature is as low as one year in so many. For the peak of one "
         "year in so many, use foreload plan.",
         metavar="YEARS",
+        label="Cold winter, 1 year in",
     )
-    hot_summer: float | None = option("The same for a summer's mean temperature.", metavar="YEARS")
+    hot_summer: float | None = option(
+        "The same for a summer's mean temperature.", metavar="YEARS", label="Hot summer, 1 year in"
+    )
 
     def __post_init__(self) -> None:
         limits = {
