@@ -138,9 +138,8 @@ def open_report(page):
         page.on("request", lambda request: requests.append(request.url))
         page.goto(Path(path).resolve().as_uri())
         page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
-        page.wait_for_function(
-            "() => [...document.querySelectorAll('.chart')].every(c => c.querySelector('svg'))"
-        )
+        drawn = "c => c.querySelector('svg') || c.closest('[hidden]')"
+        page.wait_for_function(f"() => [...document.querySelectorAll('.chart')].every({drawn})")
         for width in (PHONE, DESKTOP):
             page.set_viewport_size({"width": width, "height": 900})
             assert page.evaluate("document.documentElement.scrollWidth") <= width

@@ -54,7 +54,12 @@ def test_forecast_writes_what_the_library_gives(cli, source):
     model = foreload.Forecaster(effort="fast", timezone="Europe/Berlin").fit(source)
     assert list(written) == ["series", "issued", "time", "mean", "q0.2", "q0.937", "credibility"]
     assert written["mean"].to_numpy() == pytest.approx(model.predict().to_frame()["mean"])
-    assert set(contents("out")) == {"forecast.csv", "repairs.csv", "model.foreload"}
+    assert set(contents("out")) == {
+        "forecast.csv",
+        "forecast_peaks.csv",
+        "repairs.csv",
+        "model.foreload",
+    }
     peak = float(run.stdout.split("peak at ")[1].split()[0].rstrip(","))
     assert written["mean"].max() < peak < written["q0.937"].max()
     assert "latency" in run.stderr and "latency" not in run.stdout

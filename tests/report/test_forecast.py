@@ -41,10 +41,10 @@ def test_names_stay_text_in_a_report_of_several_series(cli, feeder, open_report)
     fleet.to_parquet("fleet.parquet")
     cli("backtest", "fleet.parquet", "--from", "2023-01-22", "--jobs", "1", *QUICK, status=4)
     page = open_report("out/report.html")
-    assert page.locator("main img, main a, aside b").count() == 0
-    assert MARKUP in page.locator("main > details > summary").all_inner_texts()
-    assert f"new {MARKUP}" in page.inner_text("section")
-    assert "<b>temperature</b>" in page.inner_text("aside")
+    assert page.locator("main img, main a, main li b").count() == 0
+    assert MARKUP in page.locator("td button").all_inner_texts()
+    assert f"new {MARKUP}" in page.inner_text("section:has-text('Series that failed')")
+    assert "<b>temperature</b>" in page.inner_text("main")
 
 
 @pytest.mark.slow

@@ -65,7 +65,7 @@ def forecast(
 ) -> None:
     """Learn from a file of readings, and forecast what comes next.
 
-    Writes forecast.csv, report.html, repairs.csv and model.foreload.
+    Writes forecast.csv, forecast_peaks.csv, report.html, repairs.csv and model.foreload.
     """
     from foreload.forecasting.forecaster import Forecaster
     from foreload.jobs.forecasting import run_forecast
@@ -190,7 +190,7 @@ def update(
 ) -> None:
     """The daily run: take in new rows under the saved options, and issue the next forecast.
 
-    Writes forecast.csv, report.html and repairs.csv, and rewrites MODEL.
+    Writes forecast.csv, forecast_peaks.csv, report.html and repairs.csv, and rewrites MODEL.
     """
     from foreload.forecasting.fleet.updating import Changes
     from foreload.jobs.forecasting import run_update
@@ -253,6 +253,7 @@ def _present(outcome: "Outcome") -> None:
             output.result_table(board, findings.LEADERBOARD_FORMATS)
     else:
         output.result(fleet.fleet_sentence(outcome.statuses, len(outcome.failures)))
+        output.result(*output.abridged(outcome.transfers))
         output.result_table(fleet.overview(outcome.statuses), fleet.FORMATS, output.MOST_LINES)
     output.written(outcome.written)
     exit_if_failed(outcome.failures)

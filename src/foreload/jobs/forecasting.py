@@ -35,16 +35,33 @@ from foreload.forecasting.storage.base import MemoryStorage, Storage
 from foreload.forecasting.storage.files import FolderStorage, write_file
 from foreload.jobs import results
 from foreload.jobs.outputs import Content, check_writable, write_together
-from foreload.jobs.results import BACKTEST, FORECAST, LEVELS, REPAIRS, SCORES
+from foreload.jobs.results import (
+    BACKTEST,
+    BACKTEST_ACCURACY,
+    FORECAST,
+    FORECAST_ACCURACY,
+    LEVELS,
+    REPAIRS,
+    SCORES,
+)
 from foreload.jobs.work_folder import STAGED, key_of, results_in, work_folder
 from foreload.notes import Note
-from foreload.report.fleet import Run, ranked, status_table
+from foreload.report.fleet import Run, accuracy_table, ranked, status_table
 from foreload.weather.registry import server_url
 from foreload.workers import Workers
 
 REPORT, STATUS = "report.html", "series.csv"
 # What a backtest calls them in a folder that also holds a forecast.
 OF_BACKTEST = {REPORT: "backtest.html", STATUS: "backtest_series.csv"}
+_FORECAST_FILES = [
+    FORECAST,
+    results.PEAKS,
+    FORECAST_ACCURACY,
+    REPAIRS,
+    LEVELS,
+    STATUS,
+    REPORT,
+]
 MOST_DIGESTS = 30
 # An update that is run again this soon after an interrupted one keeps its issue time, and resumes.
 RESUME_WITHIN = timedelta(hours=1)
@@ -77,7 +94,7 @@ def run_forecast(
     The series are shared among up to `jobs` processes, or the workers of a Dask `scheduler`. With
     a `store`, the model goes there and not into `out`.
     """
-    _check(out, [FORECAST, REPAIRS, LEVELS, STATUS, REPORT, MODEL], source, weather)
+    _check(out, [*_FORECAST_FILES, MODEL], source, weather)
     place = store or out / MODEL
     check = None if overwrite else partial(places.protect, place)
     if check:
@@ -124,7 +141,7 @@ def run_backtest(
     scheduler: str | None = None,
 ) -> Outcome:
     """Write the replayed forecasts of the local days `first` to `last`, their scores and report."""
-    _check(out, [BACKTEST, SCORES, STATUS, REPORT], source, weather)
+    _check(out, [BACKTEST, SCORES, BACKTEST_ACCURACY, STATUS, REPORT], source, weather)
     with _job(out, "backtest", Workers(jobs, scheduler), report, source) as job:
         storage_for = partial(job.storage, forecaster.header, forecaster.regressors)
         intake, reading = read_source(source, weather, forecaster.reading, storage_for, job.workers)
@@ -171,7 +188,7 @@ def run_update(
     The options that are set in `layout` replace the saved ones for this source only. With `once`,
     a series that already has its forecast for `now` is not issued again.
     """
-    _check(out, [FORECAST, REPAIRS, LEVELS, STATUS, REPORT], source, weather)
+    _check(out, _FORECAST_FILES, source, weather)
     given = {name: value for name, value in vars(layout or ReadOptions()).items() if value}
     workers, store = (
         Workers(jobs, scheduler, quick=True),
@@ -278,7 +295,11 @@ class _Job:
         if self.report:
             from foreload.report.forecast import forecast_page
 
-            files[self.out / REPORT] = forecast_page(self._told, intake.storage.read, self.origin)
+            name = FORECAST_ACCURACY if FORECAST in holders else BACKTEST_ACCURACY
+            files[self.out / name] = accuracy_table(statuses)
+            tables = [path.name for path in files if path.name != STATUS]
+            page = forecast_page(self._told, intake.storage.read, self.origin, tables)
+            files[self.out / REPORT] = page
         return files
 
     def write(self, files: Mapping[Path, Content], store: Location | None = None) -> Outcome:

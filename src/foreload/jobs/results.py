@@ -13,7 +13,9 @@ from foreload.report.digest import Digest, backtest_digest, forecast_digest
 from foreload.report.fleet import SeriesStatus
 
 FORECAST, REPAIRS, LEVELS = "forecast.csv", "repairs.csv", "levels.csv"
-BACKTEST, SCORES = "backtest.csv", "scores.csv"
+BACKTEST, SCORES, PEAKS = "backtest.csv", "scores.csv", "forecast_peaks.csv"
+# What the report of a forecast, and of a backtest, says of past accuracy.
+FORECAST_ACCURACY, BACKTEST_ACCURACY = "forecast_accuracy.csv", "backtest_accuracy.csv"
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,23 +38,25 @@ class SeriesOutput:
 
 
 def of_forecast(model: SeriesModel, report: bool) -> SeriesOutput:
-    assert model.latest is not None
     digest = forecast_digest(model, with_accuracy=report)
+    assert model.latest is not None and digest.peaks is not None
     rows = forecast_frame([model.latest], model.settings.quantiles)
-    tables = {FORECAST: rows, REPAIRS: digest.repairs}
+    tables = {FORECAST: rows, PEAKS: digest.peaks, REPAIRS: digest.repairs}
     if model.latest.support is not None:
         tables[LEVELS] = level_frame(model.latest)
-    return _output(model, digest, tables)
+    return _output(model, digest, tables, report)
 
 
 def of_backtest(replayed: SeriesBacktest, report: bool) -> SeriesOutput:
     tables = {BACKTEST: replayed.to_frame(), SCORES: replayed.scores()}
     digest = backtest_digest(replayed, tables[SCORES], with_repairs=report)
-    return _output(replayed.model, digest, tables)
+    return _output(replayed.model, digest, tables, report)
 
 
-def _output(model: SeriesModel, digest: Digest, tables: dict[str, pd.DataFrame]) -> SeriesOutput:
-    summary = Summary(SeriesStatus.of(model, digest), digest.assumptions, list(tables))
+def _output(
+    model: SeriesModel, digest: Digest, tables: dict[str, pd.DataFrame], report: bool
+) -> SeriesOutput:
+    summary = Summary(SeriesStatus.of(model, digest, report), digest.assumptions, list(tables))
     return SeriesOutput(summary, digest, {n: b"".join(csv_chunks(t)) for n, t in tables.items()})
 
 

@@ -7,7 +7,7 @@ from foreload.plots import theme
 from foreload.plots.theme import Chart
 from foreload.plots.traces import band, line, time_chart
 
-_COLOURS = (theme.BLUE, theme.FAINT, theme.ORANGE, theme.GREEN)
+_COLOURS = (theme.BLUE, theme.ORANGE, theme.MUTED, theme.GREEN)
 MAX_POINTS = 2000
 
 

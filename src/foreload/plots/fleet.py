@@ -21,7 +21,7 @@ def series_bars(
     shown as percentages.
     """
     values = values.head(MOST_BARS)
-    rows, colours = list(range(len(values))), (theme.BLUE, theme.FAINT, theme.ORANGE)
+    rows, colours = list(range(len(values))), (theme.BLUE, theme.ORANGE, theme.FAINT)
     traces: list[Trace] = [
         {"type": "bar", "orientation": "h", "x": column.to_numpy(float), "y": rows}
         | {"name": theme.plain(name), "marker": {"color": colour}}

@@ -24,6 +24,7 @@ _HEADINGS = {
     "bias": "Bias",
     "peak_error": "Peak error",
     "peak_hour_error": "Peak timing, h",
+    "rows": "Scored",
 }
 _FORMATS = {"MAPE %": ".2f", "MASE": ".2f", "R²": ".3f", "Peak timing, h": ".1f"}
 _AS_GIVEN = (
@@ -32,20 +33,20 @@ _AS_GIVEN = (
 )
 
 
-def tiles(digest: Digest, references: int) -> list[Tile]:
-    """The error, its margin over the `references` that matter most, and the coverage."""
+def tiles(digest: Digest) -> list[Tile]:
+    """The error, its margins over the two references that matter most, and the coverage."""
     if (accuracy := digest.accuracy) is None:
         return []
     error = f"of the {accuracy.size_name}, or {number(accuracy.mae, digest.unit, 3)}"
     margins = [
         Tile("Error", findings.margin(accuracy.ratios[m]), f"than with {findings.IN_A_SENTENCE[m]}")
-        for m in reversed(REFERENCES)
+        for m in REFERENCES
         if m in accuracy.ratios
     ]
     verdict = findings.coverage_verdict(accuracy)
     return [
         Tile("Average error", percent(accuracy.relative_error, 1), error),
-        *margins[:references],
+        *margins[:2],
         Tile("Inside the 80% range", percent(accuracy.coverage), verdict),
     ]
 

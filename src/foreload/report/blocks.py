@@ -79,7 +79,7 @@ def remark(text: str) -> Markup:
 
 
 def warning(text: str) -> Markup:
-    return Markup('<p class="warning">{}</p>').format(as_labels(text))
+    return Markup('<p class="warning">{}</p>').format(as_labels(text)) if text else Markup()
 
 
 def code(text: str) -> Markup:

@@ -1,6 +1,6 @@
 """What a report shows of one series, as small frames, so that its model can be dropped."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -11,17 +11,18 @@ from foreload.data.grid import MINUTES_PER_DAY, Grid
 from foreload.forecasting.evaluation.backtest import SeriesBacktest
 from foreload.forecasting.evaluation.incidents import Incident, incidents
 from foreload.forecasting.evaluation.out_of_sample import out_of_sample, sound_series
-from foreload.forecasting.evaluation.scores import BLEND, COMPARED, score_table
+from foreload.forecasting.evaluation.scores import BLEND, COMPARED, comparable, score_table
 from foreload.forecasting.leaderboard import leaderboard, ranking
 from foreload.forecasting.model.assumptions import assumptions
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.results.doubts import doubts
-from foreload.forecasting.results.series_forecast import SeriesForecast, forecast_frame
+from foreload.forecasting.results.series_forecast import forecast_frame
 from foreload.notes import Note
+from foreload.report.peaks import Peak, peak_table
 
 SHOWN_LEVELS = (0.025, 0.1, 0.25, 0.75, 0.9, 0.975)
 RANGE = "load’s range"
-REFERENCES = ("naive", "arima", COMPARED)
+REFERENCES = (COMPARED, "naive", "arima")  # In the order in which they are told.
 _RANGES = {0.5: ("q0.25", "q0.75"), 0.8: ("q0.1", "q0.9"), 0.95: ("q0.025", "q0.975")}
 HISTORY_DAYS = 4  # Of readings before the forecast in its chart, and at least...
 HISTORY_STEPS = 36  # ...this many intervals.
@@ -29,8 +30,6 @@ HISTORY_STEPS = 36  # ...this many intervals.
 INCIDENT_DAYS, CHART_DAYS = 90, 16
 # A net load is judged by its range once it spends this share of the time on each side of zero.
 REVERSED_SHARE = 0.01
-PEAK_PATHS = 200  # More would steady the peak's last digit, and slow a fleet.
-PEAK_INTERVALS = 10_000  # Bounds the memory of those paths on horizons of years.
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +45,7 @@ class Accuracy:
     ratios: dict[str, float]  # Our MAE over each other model's, on the rows that both have.
     ranges: pd.DataFrame  # For each nominal share, the shares `inside`, `below` and `above`.
     over_time: pd.DataFrame  # MAE of the blend and the references in each week or month.
+    covered: float  # The share of the readings that is scored, as a compared forecast has gaps.
 
     @property
     def overall(self) -> pd.DataFrame:
@@ -66,21 +66,6 @@ class Accuracy:
         return float(self.ranges.loc[0.8, "inside"])
 
 
-@dataclass(frozen=True)
-class Peak:
-    """The highest load of a forecast, and its 80% range. It comes from sample paths: with many
-    intervals that might hold it, it lies above the highest mean."""
-
-    mean: float
-    low: float
-    high: float
-
-    @classmethod
-    def of(cls, forecast: SeriesForecast) -> "Peak":
-        peaks = _contenders(forecast).scenarios(PEAK_PATHS).max(axis=1)
-        return cls(float(peaks.mean()), *np.quantile(peaks, [0.1, 0.9]).tolist())
-
-
 @dataclass(frozen=True, eq=False)
 class Digest:
     """`rows` holds the forecast, or a backtest's last forecast of each interval."""
@@ -94,7 +79,7 @@ class Digest:
     repairs: pd.DataFrame
     accuracy: Accuracy | None
     leaderboard: pd.DataFrame | None = None  # If the user chose the experts, or had them raced.
-    peak: Peak | None = None  # Of a forecast.
+    peaks: pd.DataFrame | None = None  # The `peak_table` of a forecast.
     doubts: tuple[Note, ...] = ()  # Why the forecast cannot be relied on.
     incidents: tuple[Incident, ...] = ()  # Of the backtest, or of the days before the forecast.
 
@@ -105,6 +90,15 @@ class Digest:
     @property
     def sub_daily(self) -> bool:
         return self.grid.step.minutes < MINUTES_PER_DAY
+
+    @property
+    def peak(self) -> Peak | None:
+        return None if self.peaks is None else Peak.of(self.peaks)
+
+    @property
+    def span(self) -> tuple[pd.Timestamp, pd.Timestamp]:
+        """The starts of the first and the last interval."""
+        return self.rows["time"].iloc[0], self.rows["time"].iloc[-1]
 
     @property
     def peak_time(self) -> pd.Timestamp:
@@ -140,7 +134,7 @@ def forecast_digest(model: SeriesModel, with_accuracy: bool = True) -> Digest:
         repairs_frame(series, model.repairs()),
         accuracy,
         leaderboard(model).dropna(axis=1, how="all") if _raced(model) else None,
-        Peak.of(forecast),
+        peak_table(forecast),
         doubted,
         tuple(happened),
     )
@@ -167,21 +161,6 @@ def backtest_digest(
     )
 
 
-def _contenders(forecast: SeriesForecast) -> SeriesForecast:
-    """Only the intervals that are likeliest to hold the peak."""
-    if len(forecast.mean) <= PEAK_INTERVALS:
-        return forecast
-    rows = np.sort(np.argsort(forecast.quantiles([0.99])[:, 0])[-PEAK_INTERVALS:])
-    errors = forecast.error_paths
-    return replace(
-        forecast,
-        mean=forecast.mean[rows],
-        quantile_grid=forecast.quantile_grid[rows],
-        error_paths=None if errors is None else errors.take(rows, axis=1, mode="clip"),
-        support=None,
-    )
-
-
 def _raced(model: SeriesModel) -> bool:
     return model.settings.effort == "thorough" or bool(model.settings.models)
 
@@ -194,6 +173,7 @@ def _size(actual: pd.Series) -> tuple[float, str]:
 def _accuracy(rows: pd.DataFrame, scores: pd.DataFrame) -> Accuracy | None:
     if rows.empty:
         return None
+    count, rows = len(rows), comparable(rows)
     actual = rows["actual"]
     forecasts = rows.assign(**{BLEND: rows["mean"]})[scores["model"].unique()]
     errors = forecasts.sub(actual, axis=0).abs()
@@ -222,4 +202,5 @@ def _accuracy(rows: pd.DataFrame, scores: pd.DataFrame) -> Accuracy | None:
         ratios,
         pd.DataFrame.from_dict(ranges, orient="index"),
         errors.filter([BLEND, *REFERENCES]).groupby(periods).mean(),
+        len(rows) / count,
     )

@@ -7,7 +7,8 @@ import pandas as pd
 from foreload.data.grid import MINUTES_PER_DAY, Grid
 from foreload.forecasting.evaluation.scores import BLEND, COMPARED
 from foreload.report.digest import REFERENCES, Accuracy, Digest
-from foreload.wording import counted, day, moment, number, percent
+from foreload.report.peaks import Peak
+from foreload.wording import counted, day, moment, number, percent, time_of_day
 
 LABELS = {BLEND: "Foreload", "naive": "Seasonal naive", "arima": "ARIMA", COMPARED: "Your forecast"}
 IN_A_SENTENCE = {"naive": "seasonal naive", "arima": "ARIMA", COMPARED: "your forecast"}
@@ -32,7 +33,7 @@ def when(grid: Grid, time: pd.Timestamp) -> str:
 def forecast_sentence(digest: Digest) -> str:
     peak, unit = digest.peak, digest.unit
     assert peak is not None
-    first, last = digest.rows["time"].iloc[[0, -1]]
+    first, last = digest.span
     one_day, one_year = first.date() == last.date(), first.year == last.year
     period = f"On {day(first)}" if one_day else f"From {day(first, not one_year)} to {day(last)}"
     monthly = digest.grid.step.unit == "month"
@@ -41,14 +42,18 @@ def forecast_sentence(digest: Digest) -> str:
     mean = number(digest.rows["mean"].mean(), unit)
     if digest.rows["mean"].nunique() == 1:
         return f"{period}, the load is expected to be {mean}."
-    time = f" around {digest.peak_time:%H:%M}" * digest.sub_daily
+    time = f" around {time_of_day(digest.peak_time)}" * digest.sub_daily
     time += f" on {day(digest.peak_time, not one_year)}" * (not one_day)
     if monthly:
         time = f" in {when(digest.grid, digest.peak_time)}"
     return (
         f"{period}, the load is expected to average {mean} and to peak at "
-        f"{number(peak.mean, unit)}, most likely{time}."
+        f"{number(peak.mean, unit)} ({likely(peak)}), most likely{time}."
     )
+
+
+def likely(peak: Peak) -> str:
+    return f"80% range {number(peak.low)} to {number(peak.high)}"
 
 
 def accuracy_sentence(digest: Digest) -> str:
@@ -69,7 +74,11 @@ def accuracy_sentence(digest: Digest) -> str:
     if not margins:
         return f"{text}."
     listed = " and ".join(filter(None, [", ".join(margins[:-1]), margins[-1]]))
-    return f"{text}. That is {listed}."
+    text += f". That is {listed}."
+    if accuracy.covered < 1:
+        share = percent(min(max(accuracy.covered, 0.01), 0.99))
+        text += f" All are scored on the {share} of the readings that your forecast covers."
+    return text
 
 
 def margin(ratio: float) -> str:

@@ -2,23 +2,32 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from foreload.data.grid import MINUTES_PER_DAY
+from foreload.data.cleaning import standing
+from foreload.data.cleaning.transfers import Step, find_transfers, steps_of
+from foreload.data.grid import MINUTES_PER_DAY, Grid
+from foreload.data.repairs import STEPS
 from foreload.forecasting.evaluation.incidents import FLAT, SUSPECT, UNDER_WAY
+from foreload.forecasting.evaluation.scores import COMPARED
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.report import findings
-from foreload.report.digest import RANGE, Digest
+from foreload.report.brief import Brief
+from foreload.report.digest import RANGE, REFERENCES, Accuracy, Digest
+from foreload.report.peaks import Peak
 from foreload.wording import by_series, counted, joined, number, percent
 
 # Signs of trouble, set so that a healthy meter rarely shows one by chance.
 WORSE_THAN_NAIVE, LEAST_COVERAGE, LARGE_ERROR, MISSING_SHARE = 1.05, 0.65, 0.3, 0.2
 STEP_DAYS = 28  # For which a step needs attention.
-FORMATS = {"Error": ".1%", "Against naive": "+.0%", "In 80% range": ".0%", "Credibility": ".2f"}
+FORMATS = {"Error": ".1%", "In 80% range": ".0%", "Credibility": ".2f"}
+FORMATS |= dict.fromkeys(["Against yours", "Against naive"], "+.0%")
+_CHANGES = [f"against_{model}" for model in REFERENCES]
+SCORES = ("forecasts", "mae", "error", *_CHANGES, "coverage80", "share_scored")
 
 
 @dataclass(frozen=True)
@@ -26,33 +35,42 @@ class SeriesStatus:
     """How one series is doing. Figures that are not known are NaN."""
 
     series: str
+    unit: str | None
+    grid: Grid
     concerns: tuple[str, ...]
     severity: float  # The weight of those concerns.
-    error: float  # Mean absolute error as a share of the mean load, or of a net load's range.
-    against_naive: float  # As a change from seasonal naive's error.
-    coverage80: float
+    scores: dict[str, float]  # By the names in `SCORES`; empty if no forecast could be checked.
+    by_range: bool  # Whether `error` is a share of the range.
     credibility: float
-    peak: str = ""
-    peak_time: str = ""
-    doubts: tuple[str, ...] = ()
-    by_range: bool = False  # Whether `error` is a share of the range.
+    peak: Peak | None
+    peak_time: str
+    doubts: tuple[str, ...]
+    steps: tuple[Step, ...]  # The recent ones, in which transfers are sought.
+    brief: Brief | None
 
     @classmethod
-    def of(cls, model: SeriesModel, digest: Digest) -> Self:
-        concerns, accuracy = dict(_concerns(model, digest)), digest.accuracy
-        error = against_naive = coverage = credibility = math.nan
-        peak = peak_time = ""
-        if accuracy:
-            error, coverage = accuracy.relative_error, accuracy.coverage
-            against_naive = accuracy.ratios.get("naive", math.nan) - 1
-        if digest.peak:
-            credibility = digest.rows["credibility"].mean()
-            peak = number(digest.peak.mean, digest.unit)
-            peak_time = findings.when(digest.grid, digest.peak_time)
-        figures = error, against_naive, coverage, credibility
-        ranking = tuple(concerns), sum(concerns.values())
-        by_range = bool(accuracy and accuracy.size_name == RANGE)
-        return cls(digest.name, *ranking, *figures, peak, peak_time, digest.doubts, by_range)
+    def of(cls, model: SeriesModel, digest: Digest, with_brief: bool = True) -> Self:
+        concerns, accuracy, peak = dict(_concerns(model, digest)), digest.accuracy, digest.peak
+        return cls(
+            digest.name,
+            digest.unit,
+            digest.grid,
+            tuple(concerns),
+            sum(concerns.values()),
+            _scores(accuracy) if accuracy else {},
+            bool(accuracy and accuracy.size_name == RANGE),
+            float(digest.rows["credibility"].mean()) if peak else math.nan,
+            peak,
+            findings.when(digest.grid, digest.peak_time) if peak else "",
+            digest.doubts,
+            _steps(model, digest),
+            Brief.of(digest) if with_brief else None,
+        )
+
+    @property
+    def error(self) -> float:
+        """Mean absolute error as a share of the mean load, or of a net load's range."""
+        return self.scores.get("error", math.nan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +88,16 @@ class Run:
         """Why some series' forecasts cannot be relied on."""
         return by_series({status.series: status.doubts for status in self.statuses})
 
+    @property
+    def transfers(self) -> list[str]:
+        """Load that moved from one series to another, unannounced."""
+        steps = (  # A time comes back from the work folder in UTC.
+            replace(step, time=status.grid.shown(pd.to_datetime([step.time], utc=True))[0])
+            for status in self.statuses
+            for step in status.steps
+        )
+        return list(find_transfers(steps))
+
 
 def ranked(statuses: Sequence[SeriesStatus]) -> list[SeriesStatus]:
     """The gravest concerns first, then the largest errors."""
@@ -82,11 +110,12 @@ def overview(statuses: Sequence[SeriesStatus]) -> pd.DataFrame:
         {
             "Series": s.series,
             "Needs attention": "; ".join(s.concerns) or None,
-            "Peak": s.peak or None,
+            "Expected peak": s.peak and number(s.peak.mean, s.unit),
             "At": s.peak_time or None,
             "Error": s.error,
-            "Against naive": s.against_naive,
-            "In 80% range": s.coverage80,
+            "Against yours": s.scores.get(f"against_{COMPARED}", math.nan),
+            "Against naive": s.scores.get("against_naive", math.nan),
+            "In 80% range": s.scores.get("coverage80", math.nan),
             "Credibility": s.credibility,
         }
         for s in statuses
@@ -96,33 +125,89 @@ def overview(statuses: Sequence[SeriesStatus]) -> pd.DataFrame:
 
 def status_table(statuses: Sequence[SeriesStatus], failures: Mapping[str, str]) -> pd.DataFrame:
     """The rows of `series.csv`."""
-    figures = ["error", "against_naive", "coverage80", "credibility"]
+    rows: list[dict[str, object]]
     rows = [{"series": n, "status": "failed", "cause": cause} for n, cause in failures.items()]
     rows += [
         {"series": s.series, "status": "attention" if s.concerns else "ok"}
-        | {"cause": "; ".join(s.concerns)}
-        | {name: getattr(s, name) for name in figures}
+        | {"cause": "; ".join(s.concerns), "credibility": s.credibility}
+        | s.scores
         for s in statuses
     ]
+    figures = ["error", "against_naive", "coverage80", "credibility"]
     return pd.DataFrame(rows, columns=["series", "status", "cause", *figures])
 
 
+def accuracy_rows(statuses: Sequence[SeriesStatus]) -> pd.DataFrame:
+    """A row of `SCORES` for each series whose forecasts could be checked."""
+    rows = [{"series": s.series, "unit": s.unit} | s.scores for s in statuses if s.scores]
+    return pd.DataFrame(rows, columns=["series", "unit", *SCORES])
+
+
+def medians(scores: pd.DataFrame) -> dict[str, float]:
+    """Over `accuracy_rows`, of the scores that have no unit."""
+    known = {name: scores[name].dropna() for name in SCORES if name != "mae"}
+    return {name: values.median() if len(values) else math.nan for name, values in known.items()}
+
+
+def accuracy_table(statuses: Sequence[SeriesStatus]) -> pd.DataFrame:
+    """The accuracy that a report states: each series', and last the median of several."""
+    scores = accuracy_rows(statuses)
+    rows = [{"of": "series"} | row for row in scores.to_dict("records")]
+    rows += [{"of": "median"} | medians(scores)] * (len(rows) > 1)
+    return pd.DataFrame(rows, columns=["of", *scores])
+
+
+def rivals(scores: pd.DataFrame) -> list[str]:
+    """The references that `accuracy_rows` compares with, the user's own forecast first."""
+    return [model for model in REFERENCES if scores[f"against_{model}"].notna().any()]
+
+
 def fleet_sentence(statuses: Sequence[SeriesStatus], failed: int) -> str:
+    """After any doubt, a comparison with the user's own forecast leads."""
     doubted = [status.series for status in statuses if status.doubts]
     text = f"Credibility is low for {joined(doubted, 3)}. " if doubted else ""
+    scores = accuracy_rows(statuses)
+    if len(changes := scores[f"against_{COMPARED}"].dropna()):
+        won, lost = (changes < 0).sum(), (changes > 0).sum()
+        verdict = f"Foreload did better than your forecast for {won:,}"
+        if lost > won:
+            verdict = f"Your forecast did better than Foreload for {lost:,}"
+        text += (
+            f"{verdict} of {len(changes):,} series: in the median, Foreload’s error was "
+            f"{findings.margin(1 + changes.median())}. "
+        )
     text += f"{len(statuses):,} series {'was' if len(statuses) == 1 else 'were'} forecast"
     text += f", and {failed:,} failed." if failed else "."
     if troubled := sum(bool(status.concerns) for status in statuses):
         text += f" {troubled:,} need{'s' * (troubled == 1)} attention."
-    if scored := [status for status in statuses if math.isfinite(status.error)]:
-        median = float(np.median([status.error for status in scored]))
-        better = sum(status.against_naive < 0 for status in scored)
-        basis = "mean load" + ", or of a net load’s range" * any(s.by_range for s in scored)
+    if len(errors := scores["error"].dropna()):
+        better = (scores["against_naive"] < 0).sum()
+        basis = "mean load" + ", or of a net load’s range" * any(s.by_range for s in statuses)
         text += (
-            f" The median error was {percent(median, 1)} of the {basis}, and "
-            f"{better:,} of {len(scored):,} did better than seasonal naive."
+            f" The median error was {percent(errors.median(), 1)} of the {basis}, and "
+            f"{better:,} of {len(errors):,} did better than seasonal naive."
         )
     return text
+
+
+def _scores(accuracy: Accuracy) -> dict[str, float]:
+    changes = [accuracy.ratios.get(model, math.nan) - 1 for model in REFERENCES]
+    values = accuracy.issues, accuracy.mae, accuracy.relative_error, *changes
+    return dict(
+        zip(SCORES, map(float, (*values, accuracy.coverage, accuracy.covered)), strict=True)
+    )
+
+
+def _steps(model: SeriesModel, digest: Digest) -> tuple[Step, ...]:
+    """Those of a backtest's period, or of the days before a forecast."""
+    starts = {one.start for one in digest.incidents if one.kind in STEPS}
+    if digest.is_forecast and model.latest:
+        since = model.latest.cutoff - STEP_DAYS * digest.grid.step.per_day
+        starts = {start for start in starts if start > since}
+    if not starts:
+        return ()
+    repairs = (repair for repair in standing(model.judged.repairs) if repair.start in starts)
+    return tuple(steps_of(model.judged, repairs))
 
 
 def _concerns(model: SeriesModel, digest: Digest) -> Iterator[tuple[str, float]]:

@@ -1,118 +1,118 @@
 """`report.html` of a forecast or a backtest, for one series or several."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 
 import pandas as pd
 from markupsafe import Markup
 
-from foreload.data.units import parse_unit
-from foreload.errors import InputError
 from foreload.explain.explanation import brief_explanation
 from foreload.forecasting.evaluation.incidents import FLAT, SUSPECT, UNDER_WAY
 from foreload.forecasting.model.series_model import SeriesModel
+from foreload.notes import Note
 from foreload.plots.accuracy import replay
 from foreload.plots.forecast import fan
 from foreload.plots.theme import Chart
 from foreload.plots.traces import marked
 from foreload.report import accuracy_sections, blocks, findings, fleet, reasons
-from foreload.report.blocks import MAX_DETAILED, Block, Tile, with_unit
+from foreload.report.blocks import Block, Tile, with_unit
 from foreload.report.digest import Digest
 from foreload.report.fleet import Run
-from foreload.report.page import page
-from foreload.wording import day, decimals_for, number
+from foreload.report.fleet_page import fleet_blocks
+from foreload.report.page import page, title_of
+from foreload.wording import day, decimals_for, number, time_of_day
 
 MAX_TABULATED_DAYS = 31
 CLOSE_UP_DAYS = 10
-MOST_INCIDENTS = 10
+MOST_INCIDENTS, MOST_WARNINGS = 10, 3
 _MARKS = {UNDER_WAY: "under way", FLAT: "flat", SUSPECT: "suspect"}
 
 
-def forecast_page(run: Run, model_of: Callable[[str], SeriesModel], origin: str = "") -> str:
+def forecast_page(
+    run: Run, model_of: Callable[[str], SeriesModel], origin: str = "", files: Sequence[str] = ()
+) -> str:
     """The page of a forecast or of a backtest, whichever `run` is.
 
-    `model_of` is asked for each series whose forecast is explained. `origin` names the file.
+    `model_of` is asked for each series whose forecast is explained. `origin` names the source, and
+    `files` the tables beside the page.
     """
-    digests, shared, failures = run.digests, run.assumptions, run.failures
+    first = run.digests[0]
     body: Callable[[Digest, Sequence[str]], Markup]
     kind, sentence, body = "Backtest", findings.accuracy_sentence, _backtest
-    if digests[0].is_forecast:
+    if first.is_forecast:
         kind, sentence, body = "Forecast", findings.forecast_sentence, partial(_forecast, model_of)
-    reading = blocks.section("How the data was read", blocks.notes(run.notes))
-    if len(digests) == 1 and not failures:
-        [only] = digests
-        content = body(only, only.assumptions)
-        heading = {"kind": kind, "origin": origin, "summary": sentence(only)}
-        return page(only.name, content, reading, **heading, doubts=only.doubts)
-    details = [
-        blocks.folded(
-            digest.name,
-            blocks.warning(" ".join(digest.doubts)) if digest.doubts else None,
-            blocks.paragraph(sentence(digest)),
-            body(digest, [line for line in digest.assumptions if line not in shared]),
-        )
-        for digest in digests[:MAX_DETAILED]
-    ]
+
+    def panel(digest: Digest) -> Markup:
+        own = [line for line in digest.assumptions if line not in run.assumptions]
+        return blocks.join(blocks.paragraph(sentence(digest)), body(digest, own))
+
+    names = [*(status.series for status in run.statuses), *run.failures]
+    content: list[Block]
+    doubts: Sequence[str]
+    if len(names) == 1:
+        content, summary, doubts = [body(first, first.assumptions)], sentence(first), first.doubts
+    else:
+        content, doubts = fleet_blocks(run, panel), run.doubts
+        summary = fleet.fleet_sentence(run.statuses, len(run.failures))
+    starts, ends = zip(*(digest.span for digest in run.digests), strict=True)
+    span = min(t.tz_localize(None) for t in starts), max(t.tz_localize(None) for t in ends)
     return page(
-        f"{len(run.statuses) + len(failures):,} series",
-        blocks.aside("What this run assumed", shared),
-        blocks.failures(failures),
-        blocks.section(
-            "All series, those that need attention first",
-            blocks.table(fleet.overview(run.statuses), fleet.FORMATS),
-            blocks.remark(
-                "The error is the average miss of past forecasts, as a share of the mean load "
-                "(of its range, for a load that goes both ways), and as a change from that of "
-                f"seasonal naive. {blocks.detail_hint(len(run.statuses))}"
-            ),
-        ),
-        *details,
-        reading,
+        title_of(kind.lower(), names, span),
+        *content,
+        blocks.section("How the data was read", blocks.notes(run.notes)),
         kind=kind,
         origin=origin,
-        summary=fleet.fleet_sentence(run.statuses, len(failures)),
-        doubts=run.doubts,
+        summary=summary,
+        doubts=doubts,
+        files=files,
     )
 
 
 def _forecast(
     model_of: Callable[[str], SeriesModel], digest: Digest, assumptions: Sequence[str]
 ) -> Markup:
-    peak, history = digest.peak, digest.history
+    peak, history, unit = digest.peak, digest.history, digest.unit
     assert peak is not None and history is not None
-    likely = f"{number(peak.low)} to {number(peak.high)}"
-    tile = Tile("Expected peak", number(peak.mean, digest.unit), f"80% range: {likely}")
+    highest = number(digest.rows["mean"].max(), unit)
+    trust = accuracy_sections.tiles(digest) or [Tile("Average error", "Not known", "no check yet")]
+    top = f"top of the line, {findings.when(digest.grid, digest.peak_time)}"
+    tiles = [
+        Tile("Expected peak", number(peak.mean, unit), f"at any time; {findings.likely(peak)}"),
+        Tile("Highest mean", highest, top),
+        trust[0],
+        *trust[1:][-1:],
+    ]
+    chart = _marked(fan(digest.rows, history, unit), digest, history["time"])
+    caption = "Eight readings in ten should fall inside the 80% range."
     return blocks.join(
-        blocks.tiles([tile, *accuracy_sections.tiles(digest, references=1)]),
-        blocks.aside("What this run assumed", assumptions),
-        blocks.section(
-            "The forecast",
-            blocks.figure(
-                _marked(fan(digest.rows, history, digest.unit), digest, history["time"]),
-                "Eight readings in ten should fall inside the 80% range.",
-            ),
-            _days(digest),
-        ),
+        blocks.first_screen(tiles, blocks.figure(chart, caption), *_warnings(assumptions)),
+        blocks.section("Day by day", _days(digest)),
         _incidents(digest),
         accuracy_sections.accuracy_section(digest),
         accuracy_sections.ranges_section(digest.accuracy),
         reasons.brief_sections(brief_explanation(model_of(digest.name))),
         accuracy_sections.repairs_section(digest),
+        blocks.assumptions(assumptions),
     )
 
 
 def _backtest(digest: Digest, assumptions: Sequence[str]) -> Markup:
-    tiles = accuracy_sections.tiles(digest, references=2)
+    main, *close_ups = _replays(digest)
     return blocks.join(
-        blocks.tiles(tiles) if tiles else None,
-        blocks.aside("What this run assumed", assumptions),
-        blocks.section("Forecasts and readings", *_replays(digest)),
-        _incidents(digest),
+        blocks.first_screen(accuracy_sections.tiles(digest), main, *_warnings(assumptions)),
         accuracy_sections.accuracy_section(digest, with_sentence=False),
         accuracy_sections.ranges_section(digest.accuracy),
+        blocks.section(f"The last {CLOSE_UP_DAYS} days", *close_ups),
+        _incidents(digest),
         accuracy_sections.repairs_section(digest),
+        blocks.assumptions(assumptions),
     )
+
+
+def _warnings(assumptions: Sequence[str]) -> list[Markup]:
+    """Those that must not wait for the end of the page."""
+    grave = [line for line in assumptions if isinstance(line, Note) and line.severity != "note"]
+    return [blocks.warning(line) for line in grave[:MOST_WARNINGS]]
 
 
 def _replays(digest: Digest) -> Iterator[Markup]:
@@ -131,9 +131,7 @@ def _replays(digest: Digest) -> Iterator[Markup]:
     peaks = measured.groupby(midnights)[["actual", "mean"]].max().asfreq("D").reset_index()
     worst = (rows["mean"] - rows["actual"]).abs().fillna(0).rolling(span).sum().idxmax()
     last = measured.index[-1]
-    yield blocks.heading("Each day’s peak")
-    yield blocks.figure(replay(peaks, unit))
-    yield blocks.heading(f"The last {CLOSE_UP_DAYS} days")
+    yield blocks.figure(replay(peaks, unit), "Each day’s highest reading, and its highest mean.")
     yield blocks.figure(chart(rows.loc[last - span + 1 : last]))
     yield blocks.folded(
         f"The worst {CLOSE_UP_DAYS} days, to {day(rows['time'][worst])}",
@@ -165,34 +163,35 @@ def _marked(chart: Chart, digest: Digest, times: pd.Series) -> Chart:
 
 
 def _days(digest: Digest) -> Block:
-    """Each local day's highest and lowest mean forecast, and its total."""
-    rows, grid = digest.rows, digest.grid
-    days = rows.groupby(rows["time"].dt.date)
-    if not digest.sub_daily or len(days) > MAX_TABULATED_DAYS:
+    """Each local day's two kinds of peak, its lowest mean and its total."""
+    assert digest.peaks is not None
+    days = digest.peaks[1:]
+    if days.empty:
         return None
-    peaks = rows.loc[days["mean"].idxmax()].set_axis(days.size().index)
-    step = pd.Timedelta(minutes=grid.step.minutes)
-    first, last = days["time"].first(), days["time"].last()
-    whole = ((first - step).dt.date < first.index) & ((last + step).dt.date > last.index)
-    hours = ", " + first.dt.strftime("%H:%M") + "–" + (last + step).dt.strftime("%H:%M")
-    highest, lowest = (with_unit(heading, digest.unit) for heading in ("Highest", "Lowest"))
+    places = f"z,.{decimals_for(digest.peaks['peak_q0.9'].abs().max())}f"
+    expected, highest, lowest = (
+        with_unit(heading, digest.unit)
+        for heading in ("Expected peak", "Highest mean", "Lowest mean")
+    )
     table = pd.DataFrame(
         {
-            "Day": first.map(day) + hours.where(~whole, ""),
-            "Highest at": peaks["time"].dt.strftime("%H:%M"),
-            highest: peaks["mean"],
-            lowest: days["mean"].min(),
+            "Day": day(row["start"], with_year=False)
+            + f", {time_of_day(row['start'])}–{time_of_day(row['end'])}" * (not row["complete"]),
+            expected: row["expected_peak"],
+            "Its 80% range": f"{row['peak_q0.1']:{places}} to {row['peak_q0.9']:{places}}",
+            highest: row["highest_mean"],
+            "At": time_of_day(row["highest_at"]),
+            lowest: row["lowest_mean"],
+            with_unit("Total", row["total_unit"]): row["total"],
         }
-    )
-    with suppress(InputError):  # A price has no total, nor has a load whose unit is not known.
-        known = parse_unit(digest.unit or "")
-        totals = known.to_amount(days["mean"].sum(), grid.step.minutes / 60)
-        table[f"Total, {known.amount_name}"] = totals
-    places = decimals_for(rows["mean"].abs().max())
+        for row in days.to_dict("records")
+    ).dropna(axis=1, how="all")
+    shown = blocks.table(table, dict.fromkeys([expected, highest, lowest], places))
     return blocks.join(
-        blocks.table(table, dict.fromkeys([highest, lowest], f"z,.{places}f")),
+        blocks.folded(f"{len(days):,} days", shown) if len(days) > MAX_TABULATED_DAYS else shown,
         blocks.remark(
-            "Highest and lowest of the forecast line. The expected peak is higher, since any "
-            "interval may turn out high."
+            "The highest mean is the top of the forecast line. The expected peak is the highest "
+            "load whenever it comes: plan with that one. It is higher, since any interval may "
+            "turn out high."
         ),
     )

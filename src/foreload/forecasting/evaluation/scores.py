@@ -46,6 +46,16 @@ def with_readings(rows: pd.DataFrame, series: LoadSeries) -> pd.DataFrame:
     return rows if series.compare is None else rows.assign(**{COMPARED: at(series.compare)})
 
 
+def comparable(rows: pd.DataFrame) -> pd.DataFrame:
+    """The scored rows that the user's own forecast covers, if it covers any.
+
+    Scores on different rows cannot be set side by side.
+    """
+    rows = rows[rows["scored"]]
+    covered = rows[rows[COMPARED].notna()] if COMPARED in rows else rows
+    return covered if len(covered) else rows
+
+
 def score_table(
     rows: pd.DataFrame, series: LoadSeries, levels: Sequence[float] = (0.1, 0.5, 0.9)
 ) -> pd.DataFrame:
@@ -53,9 +63,9 @@ def score_table(
 
     `rows` has `issued`, `time`, `mean`, quantile columns, what `with_readings` adds, and a column
     for each other model. MASE is relative to the same time a week before, over the whole series.
-    Pinball loss is over `levels`.
+    Pinball loss is over `levels`. All are scored on the `comparable` rows.
     """
-    rows = rows[rows["scored"]]
+    rows = comparable(rows)
     models = [name for name in rows if name not in _NOT_MODELS and not name.startswith("q0.")]
     step = series.grid.step
     season = 7 * step.per_day if step.minutes <= MINUTES_PER_DAY else 1

@@ -5,7 +5,7 @@ import pytest
 from foreload.data.grid import Grid, Step
 from foreload.forecasting.results.distribution import GRID_SCORES
 from foreload.forecasting.results.series_forecast import SeriesForecast
-from foreload.report.digest import PEAK_INTERVALS, Peak
+from foreload.report.peaks import PEAK_INTERVALS, Peak, peak_table
 
 
 @pytest.mark.parametrize("length", [500, 2 * PEAK_INTERVALS])
@@ -18,4 +18,4 @@ def test_the_peak_allows_for_every_interval_that_may_hold_it(length):
         "a", grid, None, start, 0, 0, mean, quantile_grid, mean, error_paths=errors
     )
     # The highest of 100 independent standard normals has a mean of 2.51.
-    assert Peak.of(forecast).mean == pytest.approx(12.51, abs=0.15)
+    assert Peak.of(peak_table(forecast)).mean == pytest.approx(12.51, abs=0.15)
