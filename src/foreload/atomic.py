@@ -72,6 +72,15 @@ def restored_on_failure(path: PathLike) -> Iterator[None]:
     _discard(copy)
 
 
+def link_or_copy(source: Path, target: Path) -> None:
+    """Give `target` the content of `source`, which must then be removed or replaced, not edited."""
+    with atomic_path(target) as draft:
+        draft.unlink()
+        _duplicate(source.resolve(), draft)
+        if target.exists():
+            draft.chmod(stat.S_IMODE(target.stat().st_mode) | stat.S_IWUSR)
+
+
 def _identity(path: Path) -> tuple[int, int] | None:
     if not path.is_file():
         return None

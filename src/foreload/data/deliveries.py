@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from foreload.arrays import Floats, Ints
+from foreload.data.grid import Grid
 from foreload.data.regular.registers import use_per_interval
 from foreload.data.series import LoadSeries, SourceRows, Vintages
 from foreload.data.timing.instants import NO_TIME, as_index, as_micros
@@ -33,6 +34,16 @@ class Delivery:
     number: int
     received: int  # Microseconds since 1970, UTC.
     source: str
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What a delivery did to some columns of a series. Times are on the series' clock."""
+
+    added: int
+    revised: int
+    first: pd.Timestamp
+    last: pd.Timestamp
 
 
 def _none(dtype: type) -> Any:
@@ -152,6 +163,17 @@ class DeliveryLog:
         brought = self.brought.after(number, old.latest_rows, new.latest_rows)
         log = replace(self, changes=changes, columns=columns, held=held, brought=brought)
         return replace(log.marked(number, State.TAKEN), rows_before=old.latest_rows)
+
+    def effects(self, number: int, grid: Grid) -> dict[str, Effect]:
+        """On the `readings` and on the `weather`, of which any that it left alone is missing."""
+        own, found = np.flatnonzero(self.changes.delivery == number), {}
+        for kind, prefixes in ((READINGS, READINGS), ("weather", (DRIVER, VINTAGE))):
+            columns = [at for at, name in enumerate(self.columns) if name.startswith(prefixes)]
+            if len(rows := own[np.isin(self.changes.column[own], columns)]):
+                added = int(np.isnan(self.changes.before[rows]).sum())
+                span = grid.shown(as_index(np.sort(self.changes.time[rows])[[0, -1]]))
+                found[kind] = Effect(added, len(rows) - added, *span)
+        return found
 
     def to_frame(self) -> pd.DataFrame:
         """The changes, with the name of each one's column."""

@@ -7,7 +7,7 @@ new one is closed to readers, and recorded, without a word from its author.
 import logging
 import secrets
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -32,11 +32,11 @@ class Caller:
 
     name: str
     may_write: bool = True
-    action: str | None = None
+    record: dict[str, str] = field(default_factory=dict)
 
-    def did(self, action: str) -> None:
-        """Word this request in the list of changes. The default is the route's description."""
-        self.action = action
+    def did(self, action: str, model: str | None = None) -> None:
+        """Word this request in the list of changes, and name its model if the path does not."""
+        self.record = {"action": action} | ({"model": model} if model else {})
 
 
 def holder_of(token: str, settings: ServerSettings) -> Caller | None:

@@ -1,7 +1,7 @@
 """What the routes answer with, as the OpenAPI schema describes it."""
 
 import math
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from pydantic import BaseModel, Field, computed_field, model_validator
 
 from foreload.data.writing import csv_chunks
+from foreload.jobs.routine import Suggestion
 from foreload.notes import Note, Severity
 
 Rows: TypeAlias = list[dict[str, Any]]
@@ -65,6 +66,7 @@ class Remarks(Noted):
 class Job(Remarks):
     id: str
     model: str
+    submitted: datetime = Field(default_factory=lambda: datetime.now(UTC))
     state: Literal["queued", "running", "done", "failed", "cancelled"] = "queued"
     task: str = Field(default="", description="The step in hand.")
     share_done: float = Field(default=0, description="Of that step, from 0 to 1.")
@@ -89,6 +91,28 @@ class Inspected(Noted):
     )
     columns: list[str] = []
     first_rows: list[list[str]] = []
+    upload: Literal["file", "weather"] = Field(
+        default="file", description="The one that `unresolved` is about."
+    )
+    routine: Suggestion = Suggestion()
+
+
+class Routine(BaseModel):
+    settings: dict[str, Any] = Field(description="As they can be set. Null is the default.")
+    in_force: dict[str, str] = Field(description="The routine, with its defaults filled in.")
+    suggested: Suggestion
+    timezone: str | None
+    configured: list[str] = Field(default=[], description="Those that foreload.toml sets.")
+
+
+class Changed(BaseModel):
+    """What a delivery changed of one kind, in all series together."""
+
+    series: int = 0
+    added: int = 0
+    revised: int = 0
+    first: datetime | None = None
+    last: datetime | None = None
 
 
 class Receipt(Remarks):
@@ -96,9 +120,15 @@ class Receipt(Remarks):
         default={}, description="Readings now on disk from this request."
     )
     refused: dict[str, str] = Field(default={}, description="Why a series' rows were not stored.")
+    readings: Changed = Changed()
+    weather: Changed = Changed()
     delivery: int | None = Field(default=None, description="Its number; null if nothing was new.")
     issued: bool = Field(default=False, description="Whether a new forecast was issued.")
     problem: str | None = Field(default=None, description="Why not, if one was asked for.")
+
+
+class Preview(Receipt):
+    revisions: Rows = Field(default=[], description="The readings that would change the most.")
 
 
 class Finding(Message):

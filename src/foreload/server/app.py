@@ -32,10 +32,12 @@ from foreload.server.routes import (
     decisions,
     deliveries,
     forecasts,
+    inventory,
     knowledge,
     models,
     page,
     predictions,
+    routine,
     training,
 )
 from foreload.server.service import Service
@@ -58,7 +60,7 @@ def create_app(root: Location, settings: ServerSettings, config: Config | None =
         folder = ModelFolder(root, settings.cache * 10**6)
     else:
         folder = ModelStore(root, settings.cache * 10**6)
-    service = Service(settings, folder, TrainingQueue(folder.root, settings), Workers())
+    service = Service(settings, folder, TrainingQueue(folder.root, settings), Workers(), config)
     registry = metrics.registry_of(service)
     if config:
         registry.register(RunMetrics(config))
@@ -95,7 +97,7 @@ def create_app(root: Location, settings: ServerSettings, config: Config | None =
     )
     for subject in (forecasts, deliveries, models, training, decisions, predictions, access):
         api.include_router(subject.router)
-    for subject in (knowledge, analyses):
+    for subject in (inventory, routine, knowledge, analyses):
         api.include_router(subject.router)
     app.include_router(api)
     app.include_router(page.router)

@@ -49,8 +49,8 @@ class ChangeLog:
             number: int = db.execute(inserted, row | {"action": action}).scalar_one()
         return number
 
-    def end(self, number: int, status: int, action: str | None) -> None:
-        values = {"status": status} | ({"action": _storable(action)} if action else {})
+    def end(self, number: int, status: int, texts: dict[str, str]) -> None:
+        values = {"status": status} | {name: _storable(text) for name, text in texts.items()}
         try:
             with connection.transaction(self.journal, writes=True) as db:
                 db.execute(changes.update().where(changes.c.id == number), values)
@@ -94,7 +94,7 @@ class Recorded:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_recorded(message: Message) -> None:
             if message["type"] == "http.response.start" and "change" in (state := scope["state"]):
-                outcome = state["change"], message["status"], state["caller"].action
+                outcome = state["change"], message["status"], state["caller"].record
                 await to_thread.run_sync(self.log.end, *outcome)
             await send(message)
 

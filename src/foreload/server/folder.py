@@ -15,6 +15,7 @@ from cachetools import LRUCache, cached
 from starlette.exceptions import HTTPException
 
 from foreload import tables
+from foreload.errors import ConflictError
 from foreload.forecasting.forecaster import load
 from foreload.forecasting.storage.address import (
     MODEL,
@@ -27,6 +28,9 @@ from foreload.forecasting.storage.address import (
 from foreload.forecasting.storage.files import KIND as FORECASTER
 from foreload.forecasting.storage.places import kind_of
 from foreload.running.config import JOURNAL
+from foreload.server.folder_inventory import FolderInventory
+from foreload.server.inventory import Inventory, name_taken
+from foreload.server.store_inventory import StoreInventory
 
 T = TypeVar("T")
 
@@ -75,6 +79,7 @@ class ModelFolder:
 
     def __init__(self, root: Path, cache_bytes: int) -> None:
         self.root = root.resolve()
+        self.inventory: Inventory = FolderInventory(self.root)
         # A model that is larger than the whole cache has it to itself.
         self._cache: LRUCache[str, Served] = LRUCache(
             cache_bytes, lambda served: min(served.weight, cache_bytes)
@@ -100,25 +105,22 @@ class ModelFolder:
                     return path
         return None
 
-    def place_for(self, name: str, overwrite: bool) -> Location:
-        """The folder or the store into which a new model of this name is to be written."""
+    def has(self, name: str) -> bool:
+        return self.file(name) is not None
+
+    def check_name(self, name: str, overwrite: bool) -> None:
+        """Refuse, before any work is done, a name that a new model cannot have."""
         if not is_name(name):
             raise HTTPException(422, f"{NAME_RULE} Choose another.")
-        place, is_taken = self._place(name)
-        if is_taken and not overwrite:
-            raise HTTPException(
-                409,
-                f"There is already a model named {name!r}. Choose another name, or send "
-                "overwrite=true to replace it along with the readings that it holds.",
-            )
-        return place
-
-    def _place(self, name: str) -> tuple[Location, bool]:
-        place, existing = self.root / name, self.file(name)
-        is_other = place.exists() and not place.is_dir()
-        if is_other or not self._holds(place / MODEL) or existing not in (None, place / MODEL):
+        if self.has(name):
+            if overwrite:
+                return
+            text = f"{name_taken(name)} To replace that model, give `overwrite`."
+            raise ConflictError(text, {"overwrite": True}, code="model-exists")
+        folder, single = self.root / name, self.root / f"{name}{SUFFIX}"
+        is_other = (folder.exists() and not folder.is_dir()) or os.path.lexists(single)
+        if is_other or not self._holds(folder / MODEL):
             raise HTTPException(409, f"The name {name!r} is taken by a file. Choose another.")
-        return place, existing is not None
 
     def open(self, name: str, kind: str | None = None) -> Served:
         """The model as its file is now, whoever wrote that. `kind` is the one that is needed."""
@@ -161,6 +163,7 @@ class ModelStore(ModelFolder):
         self._listed()  # A store that cannot be reached is refused at the start.
         self._temporary = tempfile.TemporaryDirectory(prefix="foreload-")
         super().__init__(Path(self._temporary.name), cache_bytes)
+        self.inventory = StoreInventory(self.journal)
 
     @property
     def journal(self) -> StoreAddress:
@@ -169,8 +172,8 @@ class ModelStore(ModelFolder):
     def changed(self) -> dict[str, datetime]:
         return self._listed()
 
-    def _place(self, name: str) -> tuple[Location, bool]:
-        return StoreAddress(self._store, name), bool(self._listed(name))
+    def has(self, name: str) -> bool:
+        return is_name(name) and bool(self._listed(name))
 
     def _current(self, name: str) -> Served | None:
         changed = self._listed(name).get(name) if is_name(name) else None

@@ -21,6 +21,7 @@ from foreload.data.options import ReadOptions
 from foreload.decisions import DecisionSettings
 from foreload.errors import InputError
 from foreload.forecasting.config.settings import Settings
+from foreload.jobs.routine import PLACE, ROUTINE
 from foreload.tables.settings import LearnSettings
 
 T = TypeVar("T")
@@ -125,7 +126,7 @@ class _Inspecting(_Files):
 
 class _Replacing(Strict):
     overwrite: bool = Field(
-        default=False, description="Replace a model of this name, and its readings."
+        default=False, description="Replace a model of this name. That one can be restored."
     )
 
 
@@ -172,7 +173,8 @@ def _field(option: Declared[Any]) -> tuple[Any, Any]:
     return _PLAIN.get(kind, kind) | None, Field(None, description=text)
 
 
-Inspecting = _form("Inspecting", _Inspecting, {ReadOptions: _READING})
+Inspecting = _form("Inspecting", _Inspecting, {ReadOptions: _READING, Settings: ROUTINE})
+Routine = _form("NewRoutine", Strict, {Settings: (*ROUTINE, *PLACE)})
 Training = _form("Training", _Training, {ReadOptions: _READING, Settings: _FORECASTING})
 NewFiles = _form("NewFiles", _NewFiles, {ReadOptions: ("time", *_FORMAT)})
 Learning = _form(
@@ -207,6 +209,13 @@ def settings_of(kind: type[T], form: BaseModel) -> T:
             'values by time such as {"2025-03-30T10:00": 40}. A request cannot name a file.'
         )
     return settings
+
+
+def routine_of(form: BaseModel) -> dict[str, Any]:
+    """The settings that a `Routine` names. One that is null or empty gets its default."""
+    if not (values := form.model_dump(exclude_unset=True)):
+        raise InputError("There is nothing to change. Send at least one field.")
+    return {name: value or getattr(Settings, name) for name, value in values.items()}
 
 
 def frame_of(rows: Rows) -> pd.DataFrame | None:

@@ -53,7 +53,7 @@ class Guard:
                     answer.setdefault(name, value)
             await send(message)
 
-        headers, is_post = Headers(scope=scope), scope["method"] == "POST"
+        headers, is_post = Headers(scope=scope), scope["method"] in ("POST", "PATCH")
         try:
             scope.setdefault("state", {})["caller"] = self._caller(scope, headers)
             _check_site(scope, headers)

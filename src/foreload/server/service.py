@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Request, Response
 
+from foreload.running.config import Config, ModelConfig
 from foreload.server.answers import MEDIA_TYPES
 from foreload.server.folder import ModelFolder
 from foreload.server.guard import report_policy
@@ -20,6 +21,13 @@ class Service:
     folder: ModelFolder
     training: TrainingQueue
     workers: Workers
+    config: Config | None = None
+
+    def scheduled(self, name: str) -> ModelConfig | None:
+        """The model's part of the configuration that this server runs, if it has one."""
+        return (
+            next((m for m in self.config.models if m.name == name), None) if self.config else None
+        )
 
     def scratch(self) -> Scratch:
         return Scratch(self.folder.root)

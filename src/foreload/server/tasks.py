@@ -1,24 +1,16 @@
 """The work that runs in a worker process. Files are named from the worker's scratch folder."""
 
-from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from foreload import progress, store
-from foreload.data.findings import Findings
+from foreload import store
 from foreload.data.options import ReadOptions
-from foreload.data.sources import loading
-from foreload.data.sources.table import Table, cell_text
-from foreload.data.tables import read_table
 from foreload.decisions import DecisionSettings
 from foreload.errors import InputError
-from foreload.forecasting.config.settings import Settings
-from foreload.forecasting.forecaster import Forecaster, load
+from foreload.forecasting.forecaster import load
 from foreload.forecasting.model.series_model import Time
 from foreload.forecasting.results.forecast import Forecast
 from foreload.forecasting.results.series_forecast import SeriesForecast
@@ -31,107 +23,15 @@ from foreload.jobs.forecasting import (
     MOST_DIGESTS,
     REPORT,
     Outcome,
-    run_forecast,
     run_update,
-    store_rows,
 )
-from foreload.jobs.inspection import inspect as inspect_source
 from foreload.jobs.monitoring import run_monitor
+from foreload.jobs.routine import PLACE, ROUTINE, change_routine, suggest_for_model, typical_series
 from foreload.report.digest import forecast_digest
 from foreload.report.fleet import Run, SeriesStatus, ranked
 from foreload.server import answers
 from foreload.server.answers import csv_bytes, records
-from foreload.server.forms import check_numbers
-from foreload.tables.settings import LearnSettings
 from foreload.workers import attempt
-
-PREVIEW_ROWS, PREVIEW_COLUMNS, OUTLINE_POINTS = 4, 200, 360
-
-
-def inspect(
-    file: Path, weather: Path | None, reading: ReadOptions, is_table: bool
-) -> answers.Inspected:
-    """How a file is read. What is unresolved is part of the answer, beside the first rows."""
-    found: dict[str, Any] = {}
-    source: Path | loading.Loaded = file
-    with suppress(InputError):  # The full reading says more about what is wrong.
-        table = loading.load(file, reading, findings := Findings())
-        found["columns"], found["first_rows"] = _preview(table)
-        source = loading.Loaded(table, findings)
-    try:
-        if is_table:
-            return answers.Inspected(**found, notes=read_table(source, reading).attrs["notes"])
-        inspection = inspect_source(source, reading, weather)
-    except InputError as error:
-        return answers.Inspected(**found, unresolved=error.note, suggested=error.suggested)
-    first = inspection.data.series[0]
-    parts = np.arange(first.end) * OUTLINE_POINTS // max(first.end, 1)
-    return answers.Inspected(
-        **found,
-        series=inspection.to_json()["series"],
-        notes=list(inspection.data.notes),
-        repairs=len(inspection.repairs),
-        outline=pd.Series(first.readings[: first.end]).groupby(parts).mean().tolist(),
-    )
-
-
-def _preview(table: Table) -> tuple[list[str], list[list[str]]]:
-    """The names of the columns, and the first rows as they are written."""
-    columns = table.columns
-    names = list(columns)[:PREVIEW_COLUMNS]
-    cells = [map(_cell, columns[name][:PREVIEW_ROWS].to_pylist()) for name in names]
-    return names, [list(row) for row in zip(*cells, strict=True)]
-
-
-def _cell(value: object) -> str:
-    return (
-        f"{value:.8g}" if isinstance(value, float) and np.isfinite(value) else cell_text(value)[:80]
-    )
-
-
-def train(
-    file: Path,
-    place: Location,
-    settings: Settings,
-    reading: ReadOptions,
-    tables: dict[str, Any],
-    **options: Any,
-) -> answers.Remarks:
-    """`tables` are the forecaster's other keywords: uploads, and the server's `weather_url`."""
-    progress.report("Reading the file", 0)
-    forecaster = Forecaster(settings, reading, **tables)
-    out, store = (place, None) if isinstance(place, Path) else (Path.cwd() / "out", place)
-    outcome = run_forecast(file, out, forecaster, store=store, report=not store, jobs=1, **options)
-    return _remarks(outcome)
-
-
-def learn(
-    file: Path, out: Path, target: str, settings: LearnSettings, reading: ReadOptions
-) -> answers.Remarks:
-    from foreload.jobs.tables import check_folder, write_results
-    from foreload.tables.learning import learn
-
-    progress.report("Reading the file", 0)
-    check_folder(out)
-    model = learn(file, target, settings, replace(reading, target=()))
-    list(write_results(model, out, report=True))
-    return answers.Remarks(notes=list(model.notes))
-
-
-def take_in(path: Location, source: Any, weather: Any, layout: dict[str, Any]) -> answers.Receipt:
-    """Add rows to a model, which is synced to disk when this returns.
-
-    `layout` holds reading options that replace the saved ones for these rows only.
-    """
-    with open_model(path) as saved:
-        for posted in (source, weather):
-            if isinstance(posted, pd.DataFrame) and saved.header.reading.decimal == ",":
-                check_numbers(posted, saved.header.reading)
-    intake = store_rows(path, source, weather, layout, "HTTP")
-    refused: dict[str, str] = {name: error.note for name, error in intake.errors.items()}
-    return answers.Receipt(
-        stored=intake.stored, delivery=intake.delivery, refused=refused, notes=list(intake.notes)
-    )
 
 
 def deliveries(path: Location, series: str | None, number: int | None = None) -> answers.Table:
@@ -141,6 +41,23 @@ def deliveries(path: Location, series: str | None, number: int | None = None) ->
 
 def settle(path: Location, number: int, undo: bool) -> answers.Remarks:
     return answers.Remarks(notes=list(settle_delivery(path, number, undo)))
+
+
+def routine(path: Location) -> answers.Routine:
+    with open_model(path, None) as saved:
+        model, settings = typical_series(saved), saved.header.settings
+    schedule = model.schedule
+    return answers.Routine(
+        settings={name: getattr(settings, name) for name in (*ROUTINE, *PLACE)},
+        in_force={name: str(getattr(schedule, name)) for name in ROUTINE},
+        suggested=suggest_for_model(model),
+        timezone=model.series.grid.zone,
+    )
+
+
+def set_routine(path: Location, values: dict[str, Any]) -> answers.Routine:
+    change_routine(path, **values)
+    return routine(path)
 
 
 def latest(path: Location, series: str | None) -> Forecast:
@@ -177,7 +94,7 @@ def issue(
         report=False,
         jobs=1,
     )
-    return _remarks(outcome)
+    return remarks(outcome)
 
 
 def decide(path: Location, settings: DecisionSettings, format: str) -> bytes | str:
@@ -253,6 +170,6 @@ def _updates(path: Path) -> int:
         return saved.header.updates
 
 
-def _remarks(outcome: Outcome) -> answers.Remarks:
+def remarks(outcome: Outcome) -> answers.Remarks:
     notes = [*outcome.doubts, *outcome.notes]
     return answers.Remarks(notes=notes, failures=dict(outcome.failures))

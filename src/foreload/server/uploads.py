@@ -4,13 +4,17 @@ import re
 import shutil
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from fastapi import UploadFile
 
 from foreload.data.writing import safe_file_name
+from foreload.errors import InputError
+
+T = TypeVar("T")
 
 FOLDER = ".uploads"
 ABANDONED_SECONDS = 86_400  # Another server on the same folder may still need younger ones.
@@ -46,6 +50,17 @@ class Scratch:
 
     def __exit__(self, *_: object) -> None:
         self.remove()
+
+
+def blaming(read: Callable[[Path | None], T], weather: Path | None) -> T:
+    """`read(weather)`. An error that goes with the weather file gets the field `upload`."""
+    try:
+        return read(weather)
+    except InputError as error:
+        if weather is not None:
+            read(None)
+            error.fields["upload"] = "weather"
+        raise
 
 
 def remove_abandoned(root: Path) -> None:

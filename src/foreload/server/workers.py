@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 PRELOADED = [
     *("foreload.server.tasks", "foreload.cli"),  # Each worker imports the main script again.
+    *("foreload.server.intake_tasks", "foreload.server.training_tasks"),
     *("foreload.report.forecast", "foreload.report.decisions", "foreload.jobs.tables"),
     *(
         "foreload.tables.drift",

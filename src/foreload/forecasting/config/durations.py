@@ -42,6 +42,9 @@ class Duration:
             f"Write a whole number and a unit, such as 15min, 36h, 7d, 2w, 3mo or 1y{periods}."
         )
 
+    def __str__(self) -> str:
+        return f"{self.count}{self.unit}"
+
     @property
     def minutes(self) -> int:
         """Nominal length."""

@@ -56,6 +56,7 @@ def deliver(model: SeriesModel, new: LoadSeries, delivery: Callable[[], Delivery
             f"the deliveries command takes it in with `confirm={number}`, as confirm({number}) "
             "does in Python.",
             delivery=number,
+            reason=reason,
         )
     model.deliveries = log.listing(delivery())
     return _take(model, new, delivery().number)

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from foreload.data.deliveries import Effect
 from foreload.data.fleets import (
     Errors,
     common_options,
@@ -41,10 +42,13 @@ class Intake:
     others: dict[str, SeriesInfo] = field(default_factory=dict)  # There, and not to be forecast.
     stored: dict[str, int] = field(default_factory=dict)  # Of an update, its readings by series.
     delivery: int | None = None  # Its number, if it kept anything.
+    effects: dict[str, dict[str, Effect]] = field(default_factory=dict)  # Of it, by series.
 
     def put(self, model: SeriesModel) -> None:
         self.storage.write(model)
         self.infos[model.name] = SeriesInfo.of(model)
+        if self.delivery:
+            self.effects[model.name] = model.deliveries.effects(self.delivery, model.series.grid)
 
     def narrow(self, names: Collection[str], stored: dict[str, SeriesInfo]) -> None:
         """Forecast only the named series. All the `stored` ones may still be donors and parts."""

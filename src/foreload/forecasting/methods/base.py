@@ -46,6 +46,9 @@ class Method(ABC):
     Callers use only what is declared here. The defaults suit a method without experts.
     """
 
+    # The days and the readings that it needs, and in words the history that a good forecast needs.
+    least_history = 0, 0, ""
+
     def __init__(
         self,
         name: str,
@@ -104,12 +107,9 @@ class Method(ABC):
         """One issue in the usual climate and in another; none if it cannot vary the weather."""
         return []
 
-    def _require_history(
-        self, issue: IssueTimes, usable: int, days: int, readings: int, good: str
-    ) -> int:
-        """Refuse fewer `usable` readings than `days` hold, or than `readings`. Returns that least
-        count. `good` words the history that a good forecast needs."""
-        grid = self.schedule.grid
+    def require_history(self, issue: IssueTimes, usable: int) -> int:
+        """Refuse fewer `usable` readings than `least_history` asks for, and return that count."""
+        grid, (days, readings, good) = self.schedule.grid, self.least_history
         needed = max(days * MINUTES_PER_DAY // grid.step.minutes, readings)
         if usable < needed:
             raise ShortHistoryError(

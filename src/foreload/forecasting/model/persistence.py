@@ -116,6 +116,7 @@ def to_document(model: SeriesModel) -> Document:
     routine = {"minute": model.schedule.minute, "gap": model.schedule.gap}
     cache = model.method and {
         "recipe": STATE_VERSION,
+        "routine": _routine_of(model),
         "method": model.method_name,
         "state": model.method.state(),
         "past": dump(model.learned_past),
@@ -123,6 +124,12 @@ def to_document(model: SeriesModel) -> Document:
     parts = {"issued": model.issued.compact(), "routine": routine, "cache": cache}
     document = {"format": FORMAT_VERSION, **dump(record), **parts}
     return {part: value for part, value in document.items() if part != "weather" or value}
+
+
+def _routine_of(model: SeriesModel) -> str:
+    """What was learned holds only for this. So a change of routine need only reach the header."""
+    schedule = model.schedule
+    return f"{schedule.horizon} {schedule.issue_at} {schedule.every} {schedule.latency}"
 
 
 def part_of(document: Document, name: str) -> Any:
@@ -144,9 +151,11 @@ def from_document(
         record = replace(record, series=with_weather(record.series, record.weather))
     model = SeriesModel(record.series, settings, regressors)
     vars(model).update(vars(record))
+    if settings.issue_at is not None:  # It may have been set since the series was written.
+        routine["minute"] = model.schedule.minute
     model.schedule = replace(model.schedule, **routine)
     with suppress(Exception):  # Whatever is wrong with learned state, the readings teach it again.
-        if cache is not None and cache["recipe"] == STATE_VERSION:
+        if cache and (cache["recipe"], cache["routine"]) == (STATE_VERSION, _routine_of(model)):
             model.method_name = cache["method"]
             method = model.new_method()
             method.restore(cache["state"])

@@ -227,8 +227,10 @@ class StoredModel(SavedModel, Storage):
 
     @contextmanager
     def _writing(self) -> Iterator[sa.Connection]:
-        """The model cannot be replaced meanwhile, and its count of updates protects it after."""
+        """The model keeps its name meanwhile, and its count of updates protects it after."""
         own = MODELS.c.id == self.id
+        if not self.is_draft:
+            own &= MODELS.c.name == self.location.name
         with connection.transaction(self.location, writes=True) as db:
             shared = sa.select(MODELS.c.id).where(own).with_for_update(read=True, key_share=True)
             if db.scalar(shared) is None:
@@ -240,7 +242,8 @@ class StoredModel(SavedModel, Storage):
             db.execute(counted.where(own))
 
     def _replaced(self) -> InputError:
-        return WriteError(f"{self.location} was replaced meanwhile. Try again.", code="replaced")
+        text = f"{self.location} was replaced, renamed or deleted meanwhile. Try again."
+        return WriteError(text, code="replaced")
 
 
 def models_in(store: str, only: str | None = None) -> dict[str, datetime]:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Path
 
 from foreload.server import answers, forms, tasks
+from foreload.server.access import Calling
 from foreload.server.folder import FORECASTER
 from foreload.server.service import Shared
 
@@ -31,10 +32,11 @@ def delivery(
 
 @router.post("/{number}/{action}")
 def settle(
-    name: str, number: Number, action: Literal["undo", "confirm"], service: Shared
+    name: str, number: Number, action: Literal["undo", "confirm"], service: Shared, caller: Calling
 ) -> answers.Remarks:
     """Take a delivery back, or take in one that is held or was undone."""
     served = service.folder.open(name, FORECASTER)
     service.training.check_idle(name)
+    caller.did(f"{'Undid' if action == 'undo' else 'Confirmed'} delivery {number}")
     work = partial(tasks.settle, served.location, number, action == "undo")
     return service.workers.run(work, writes=served.file)

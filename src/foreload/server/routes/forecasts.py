@@ -14,11 +14,13 @@ from foreload.errors import InputError
 from foreload.forecasting.config.settings import checked_levels
 from foreload.forecasting.results.forecast import Forecast
 from foreload.jobs.forecasting import clock_time
-from foreload.server import answers, forms, tasks
+from foreload.server import answers, forms, intake_tasks, tasks
+from foreload.server.access import Caller, Calling, changes_nothing
 from foreload.server.folder import FORECASTER, Served
 from foreload.server.problems import note_of
 from foreload.server.service import Service, Shared, also, formatted
 from foreload.server.uploads import Scratch
+from foreload.wording import counted
 
 # A forecast for an earlier time, or a much later one, is slow or large, and goes to a worker.
 NEAR = timedelta(days=31)
@@ -71,32 +73,49 @@ def _anew(service: Service, served: Served, now: str | datetime, series: str | N
 
 @router.post("/forecast")
 def issue(name: str, service: Shared, when: forms.Issue | None = None) -> answers.Remarks:
-    """Issue and record a forecast from what the model holds."""
+    """Issue a forecast. It rests on what the model holds, and is recorded."""
     served, when = service.folder.open(name, FORECASTER), when or forms.Issue()
     with service.scratch() as scratch:
         return _issue(service, served, scratch, when, [])
 
 
 @router.post("/readings", response_model=answers.Receipt, responses=_PARTLY)
-def post_rows(name: str, new: forms.NewRows, service: Shared) -> Response:
+def post_rows(name: str, new: forms.NewRows, service: Shared, caller: Calling) -> Response:
     """Store readings and weather, then issue a forecast. Status 200 means they are on disk."""
     served = service.folder.open(name, FORECASTER)
     readings, weather = forms.frame_of(new.readings), forms.frame_of(new.weather)
     with service.scratch() as scratch:
-        return _acknowledged(_take_in(service, served, scratch, new, readings, weather))
+        return _acknowledged(caller, _take_in(service, served, scratch, new, readings, weather))
 
 
 @router.post("/readings/upload", response_model=answers.Receipt, responses=_PARTLY)
-def post_files(name: str, new: Annotated[forms.NewFiles, File()], service: Shared) -> Response:
-    """The same for files, as `foreload update` takes them."""
+def post_files(
+    name: str, new: Annotated[forms.NewFiles, File()], service: Shared, caller: Calling
+) -> Response:
+    """Store files of readings and weather. They are read as `foreload update` reads them."""
     served = service.folder.open(name, FORECASTER)
     with service.scratch() as scratch:
         readings, weather = scratch.keep(new.file), scratch.keep(new.weather)
-        return _acknowledged(_take_in(service, served, scratch, new, readings, weather))
+        return _acknowledged(caller, _take_in(service, served, scratch, new, readings, weather))
 
 
-def _acknowledged(receipt: answers.Receipt) -> Response:
-    return JSONResponse(receipt.model_dump(), 207 if receipt.refused else 200)
+@router.post("/readings/preview")
+@changes_nothing
+def preview(name: str, new: Annotated[forms.NewFiles, File()], service: Shared) -> answers.Preview:
+    """The receipt that these files would get now. Nothing is stored."""
+    served, layout = service.folder.open(name, FORECASTER), forms.given(ReadOptions, new)
+    with service.scratch() as scratch:
+        files = scratch.keep(new.file), scratch.keep(new.weather)
+        work = partial(intake_tasks.preview, served.location, *files, layout)
+        return service.workers.run(work, scratch.path)
+
+
+def _acknowledged(caller: Caller, receipt: answers.Receipt) -> Response:
+    kinds = {"reading": receipt.readings, "weather value": receipt.weather}
+    counts = " and ".join(counted(kind.added + kind.revised, noun) for noun, kind in kinds.items())
+    stored = f"Delivery {receipt.delivery}: {counts}" if receipt.delivery else "Sent nothing new"
+    caller.did(stored + "; issued a forecast" * receipt.issued)
+    return JSONResponse(receipt.model_dump(mode="json"), 207 if receipt.refused else 200)
 
 
 def _take_in(
@@ -106,7 +125,7 @@ def _take_in(
         raise InputError("There is nothing to store. Send readings, weather or both.")
     service.training.check_idle(served.name)
     layout = forms.given(ReadOptions, new)
-    storing = partial(tasks.take_in, served.location, readings, weather, layout)
+    storing = partial(intake_tasks.take_in, served.location, readings, weather, layout)
     if (
         served.file
         or not isinstance(readings, pd.DataFrame)

@@ -50,6 +50,8 @@ CREDIBLE_YEARS, HISTORY_POWER = 2, 0.25
 class LongRange(Method):
     """Each issue depends only on what it knows and on the latest baseline model."""
 
+    least_history = LEAST_DAYS, LEAST_READINGS, "two years"
+
     refit_cutoff = 0  # The cutoff from which the baseline model is due to be fitted again.
 
     def issue(
@@ -105,7 +107,7 @@ class LongRange(Method):
         step, cutoff = self.schedule.grid.step, int(issue.cutoff[0])
         span = np.arange(asof.origin, cutoff)
         usable = span[~np.isnan(asof.load(span, cutoff))]
-        self._require_history(issue, len(usable), LEAST_DAYS, LEAST_READINGS, "two years")
+        self.require_history(issue, len(usable))
         years = COARSE_YEARS if step.minutes > MINUTES_PER_DAY else LOAD_YEARS
         return usable[usable > usable[-1] - self._steps(years)]
 

@@ -54,6 +54,8 @@ BATCH_ROWS = 60_000
 class ShortRange(Method):
     """Issues forecasts in time order. A batch gives the same as its issues one by one."""
 
+    least_history = LEAST_DAYS, LEAST_READINGS, "several weeks"
+
     def __init__(
         self,
         name: str,
@@ -150,7 +152,7 @@ class ShortRange(Method):
         asof, cutoff, effort = fitter.asof, int(issues.cutoff[0]), self.schedule.settings.effort
         usable = usable_positions(asof, cutoff)
         count = len(usable)
-        needed = self._require_history(issues, count, LEAST_DAYS, LEAST_READINGS, "several weeks")
+        needed = self.require_history(issues, count)
         days = WARM_UP_DAYS[effort] + self.schedule.reach_days
         begin = max(count - days * asof.per_day, int(FIRST_FIT_SHARE * count), needed // 2)
         before = min(issues.time[0], self.schedule.arrival(int(usable[-1]) + 1))
