@@ -35,9 +35,11 @@ def settings_from(kind: type, form: BaseModel, scratch: Scratch) -> Any:
     given = forms.given(kind, form)
     for name in (option.name for option in fields(kind) if _takes_file(option)):
         file = scratch.keep(getattr(form, f"{name}_file"))
-        if name in given and (file or not is_tariff(given[name])):
+        if name in given and file:
+            raise InputError(f"Give {keyword(name)} as a value or as a file, not both.")
+        if isinstance(given.get(name), str) and not is_tariff(given[name]):
             raise InputError(
-                f"{keyword(name)} takes one of these: a number, a tariff such as '{_TARIFF}', or "
+                f"{keyword(name)} takes a number, a tariff such as '{_TARIFF}', or "
                 "an uploaded file."
             )
         if file:
@@ -64,8 +66,10 @@ def _fields(option: Declared[Any]) -> Iterator[tuple[str, tuple[Any, Any]]]:
         yield name, described(kind, field.description.replace(" May be repeated.", ""))
         return
     plain = _HOW_GIVEN.sub("", text)
-    if about["metavar"] == "VALUES" and "tariff" in text:
+    if "tariff" in text:
         yield name, described(forms.Text | None, plain, examples=[_TARIFF])
+    elif about["metavar"] == "VALUES" and plain == text:
+        yield name, described(forms.Number | None, plain)
     yield f"{name}_file", described(UploadFile | None, plain)
-    if about["metavar"] == "VALUES":
+    if "#COLUMN" in text:
         yield f"{name}_column", described(forms.Text | None, "The column, if the file has several.")

@@ -1,6 +1,8 @@
 // The console's screens, one line each, in the order in which they are offered.
 
+import { backtestView, decisionsView, whatIfView } from "./screens/analyses.js";
 import { jobView } from "./screens/job.js";
+import { knowledgeView } from "./screens/knowledge.js";
 import { modelsView } from "./screens/models.js";
 import { reportView } from "./screens/report.js";
 import { signInView } from "./screens/signin.js";
@@ -17,6 +19,10 @@ const pages = [
 
 // `#/model/NAME/ID?series=SERIES`. `kinds` of model have the tab: forecasters, unless given.
 const tabs = [
+  { id: "knowledge", title: "Your knowledge", view: knowledgeView },
+  { id: "decisions", title: "Decisions", view: decisionsView },
+  { id: "what-if", title: "What if", view: whatIfView },
+  { id: "backtest", title: "Backtest", view: backtestView },
   { id: "report", title: "Report", kinds: ["forecaster", "table"], view: reportView },
 ];
 

@@ -14,7 +14,8 @@ const KEYS = "Arrow keys read the values, and with Shift select a period. Plus a
  *
  * - `label`, `unit`, `timezone`, `height`, and the `view` to begin with as `[start, end]`;
  * - `lines`: `{name, times, values, colour, dashed}`. One that is `lower` is drawn in a strip
- *   below, in `lowerUnit`. One that is `unscaled` does not stretch the axis;
+ *   below, in `lowerUnit`. One that is `unscaled` does not stretch the axis, and one that is
+ *   `stepped` holds each value until the next;
  * - `bands`: `{name, times, low, high, colour, faint}`;
  * - `levels`: `{name, value}`; `moments`: `{name, time}`;
  * - `periods`: `{name, start, end, colour, text}`;

@@ -93,7 +93,8 @@ function outline(trace, view, x, y) {
   }
   const point = (column, side) => `${column.x.toFixed(1)} ${y(column[side]).toFixed(1)}`;
   const band = (run) => `M${[...run.map((one) => point(one, "high")), ...run.toReversed().map((one) => point(one, "low"))].join("L")}Z`;
-  const stroke = (one) => point(one, "low") + (one.low === one.high ? "" : `L${point(one, "high")}`);
+  const across = (one, at, run) => (trace.stepped && at > 0 ? `${point({ ...run[at - 1], x: one.x }, "high")}L` : "");
+  const stroke = (one, at, run) => across(one, at, run) + point(one, "low") + (one.low === one.high ? "" : `L${point(one, "high")}`);
   const line = (run) => `M${run.map(stroke).join("L")}${run.length === 1 ? "m-1 0h2" : ""}`;
   return runs.filter((run) => run.length > 0).map(trace.low ? band : line).join("");
 }
