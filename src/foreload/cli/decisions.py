@@ -28,18 +28,20 @@ _HELP = {
     BidSettings: """How much energy to buy for each market period.
 
         \b
-        foreload decide bid MODEL --ratio 3 --period 1h --bought 20""",
+        foreload decide bid MODEL --ratio 3 --period 1h --bought 20
+        foreload decide bid MODEL --spot-prices spot.csv --imbalance-prices imbalance.csv""",
     PeakSettings: """The chance of passing a limit, and of the month's peak.
 
         \b
         foreload decide peak MODEL --upper 40 --lower -12
         foreload decide peak MODEL --limits limits.csv""",
-    StorageSettings: """When to charge a battery or fill a tank.
+    StorageSettings: """When to charge a battery, or to run the pumps that fill a tank.
 
         \b
         foreload decide storage MODEL --capacity 8 --level 4 --power 2 --prices prices.csv
         foreload decide storage MODEL --capacity 4000 --level 2500 --min-level 1000 \\
-          --pump-rate 150 --pump-energy 0.4 --prices '0.12,07:00-23:00=0.30'""",
+          --pumps 'North: flow=90, power=130' --pumps 'South: flow=60, power=90' \\
+          --min-run 2h --max-starts 3 --prices '0.12,07:00-23:00=0.30'""",
 }
 
 decide = typer.Typer(help="Turn a model's latest forecast into a decision.", rich_markup_mode=None)

@@ -14,6 +14,8 @@ from foreload.decisions.doubts import Basis, basis_of
 from foreload.decisions.limits import Limits
 from foreload.decisions.outcome import Decision, SeriesDecision
 from foreload.decisions.profiles import Profiles
+from foreload.decisions.pumps import plan as pump_plan
+from foreload.decisions.pumps import replay as pump_replay
 from foreload.decisions.settings import (
     BidSettings,
     DecisionSettings,
@@ -184,6 +186,12 @@ def replay(model: Past, settings: DecisionSettings, start: Day = None, end: Day 
     return _each(model, settings, partial(_replay_series, start=start, end=end), is_replay=True)
 
 
+def _functions(settings: DecisionSettings) -> tuple[Callable[..., SeriesDecision], ...]:
+    if isinstance(settings, StorageSettings) and settings.pumps:
+        return pump_plan.decide, pump_replay.replay
+    return _KINDS[settings.kind]
+
+
 def _decide_series(subject: Any, settings: DecisionSettings, inputs: Any) -> SeriesDecision:
     if isinstance(subject, SeriesModel):
         basis = basis_of(subject, settings.now)
@@ -193,7 +201,7 @@ def _decide_series(subject: Any, settings: DecisionSettings, inputs: Any) -> Ser
     forecast = basis.forecast
     window, warnings = live_window(forecast, history, settings)
     window = replace(window, doubtful=bool(basis.doubts))
-    decision = _KINDS[settings.kind][0](window, settings, inputs)
+    decision = _functions(settings)[0](window, settings, inputs)
     text = (
         f"Covers {window.covered} ({window.grid.zone or 'no time zone given'}), from the forecast "
         f"issued {wording.moment(window.issued)}."
@@ -230,7 +238,7 @@ def _replay_series(
     if missing.all():
         message = f"{subject.model.name} has no readings on the days to replay."
         raise InputError(message, code="no-readings")
-    decision = _KINDS[settings.kind][1](windows, settings, inputs)
+    decision = _functions(settings)[1](windows, settings, inputs)
     basis = Note("replay-basis", "Each period is decided on the latest forecast that covers it.")
     notes = [*subject.assumptions(), basis]
     if count := int(missing.sum()):

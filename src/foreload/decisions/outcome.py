@@ -82,7 +82,7 @@ class Decision(Displayed):
         return pd.concat([table, left_out], ignore_index=True)
 
     def details(self) -> dict[str, pd.DataFrame]:
-        """Further tables by name: `days` for a peak, `policy` for storage."""
+        """Further tables by name: `days` for a peak, `policy` for storage, `runs` for pumps."""
         names = dict.fromkeys(name for one in self for name in one.details)
         return {
             name: self._stacked({one: one.details[name] for one in self if name in one.details})

@@ -113,16 +113,16 @@ class Profiles:
 
     def __init__(self, settings: DecisionSettings) -> None:
         self.settings = settings
-        self._read: dict[tuple[str, str | None], dict[str, Profile]] = {}
+        self._read: dict[tuple[str, str | None, str | None], dict[str, Profile]] = {}
 
-    def get(self, name: str, series: str, clock: Grid) -> Profile | None:
-        """The option `name` for one series; None if it is not set."""
-        given = getattr(self.settings, name)
+    def get(self, name: str, series: str, clock: Grid, column: str | None = None) -> Profile | None:
+        """The option `name`, or a `column` of its table, for one series; None if it is not set."""
+        given, key = getattr(self.settings, name), (name, column, clock.zone)
         if given is None:
             return None
-        if (name, clock.zone) not in self._read:
-            self._read[name, clock.zone] = _profiles(given, name, clock)
-        found = self._read[name, clock.zone]
+        if key not in self._read:
+            self._read[key] = _profiles(given, name, clock, column)
+        found = self._read[key]
         if series not in found and "" not in found:
             raise InputError(f"{keyword(name)} has rows for other series, but not {series}.")
         return found.get(series) or found[""]
@@ -152,7 +152,7 @@ def _means(values: Floats, own_edges: pd.DatetimeIndex, edges: pd.DatetimeIndex)
     return values[0] + np.diff(np.interp(asked, own, area)) / np.diff(asked)
 
 
-def _profiles(given: Any, name: str, clock: Grid) -> dict[str, Profile]:
+def _profiles(given: Any, name: str, clock: Grid, wanted: str | None) -> dict[str, Profile]:
     """Profiles by series, where "" stands for any."""
     option = keyword(name)
     if isinstance(given, Real) or (isinstance(given, str) and is_tariff(given)):
@@ -161,7 +161,9 @@ def _profiles(given: Any, name: str, clock: Grid) -> dict[str, Profile]:
     with _as_option(option):
         table = read_table(source)
     minutes = _times_of_day(table.iloc[:, 0])
-    column = column or _likely_column(table if minutes is None else table.iloc[:, 1:], name)
+    column = (
+        wanted or column or _likely_column(table if minutes is None else table.iloc[:, 1:], name)
+    )
     if minutes is not None:
         return {"": _daily(table, minutes, column, option)}
     with _as_option(option):

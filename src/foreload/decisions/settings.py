@@ -6,12 +6,14 @@ it adds up to (MWh for MW, m³ for L/s).
 
 import math
 import os
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
 from numbers import Real
 from typing import Any, ClassVar, TypeAlias
 
+from foreload.decisions.pumps.pump import EXAMPLE, Pump, parse_pump
 from foreload.decisions.tariff import is_tariff
 from foreload.errors import InputError
 from foreload.forecasting.config.durations import Duration
@@ -26,6 +28,7 @@ MOST_RELIABILITY = 0.999999
 # With one cost at zero, a bid that stops at the default has 95% of the gain of an endless one, if
 # errors are normal. Sample paths reach no further than the most.
 DEFAULT_MAX_QUANTILE, MOST_QUANTILE = 0.95, 0.999
+PUMP_PERIOD, MOST_PUMPS = "30min", 6
 
 _VARYING = "A number, a tariff such as '40,mon-fri 07:00-23:00=90', or FILE or FILE#COLUMN."
 _RANGES = {
@@ -34,6 +37,7 @@ _RANGES = {
     "not negative": (lambda value: value >= 0, "zero or more"),
     "share": (lambda value: 0 <= value <= 1, "from 0 to 1"),
     "positive share": (lambda value: 0 < value <= 1, "above 0 and at most 1, such as 0.9"),
+    "count": (lambda value: value >= 1 and value % 1 == 0, "a whole number from 1"),
     "quantile": (lambda value: 0.5 <= value <= MOST_QUANTILE, f"from 0.5 to {MOST_QUANTILE}"),
     "reliability": (
         lambda value: 0.5 <= value <= MOST_RELIABILITY,
@@ -325,7 +329,10 @@ class PeakSettings(DecisionSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class StorageSettings(DecisionSettings):
-    """A battery behind the load's meter (`power`), or a tank that supplies it (`pump_rate`)."""
+    """A battery behind the load's meter (`power`), or a tank that supplies it.
+
+    A tank is filled by fixed-speed `pumps`, or at any rate up to `pump_rate`.
+    """
 
     kind = "storage"
 
@@ -336,6 +343,11 @@ class StorageSettings(DecisionSettings):
     )
     level: float | None = _number(
         "What it holds when the plan starts.", "not negative", label="Level at the start", main=True
+    )
+    telemetry: str | os.PathLike[str] | None = option(
+        "The site's log, in place of `level`: a table by time with the column level and, for each "
+        "of the `pumps`, a column of its name that is 0 when it is off.",
+        metavar="FILE",
     )
     end_level: float | None = _number(
         "The least it must hold at the end. Default: `level`.",
@@ -352,7 +364,36 @@ class StorageSettings(DecisionSettings):
         main=True,
     )
     efficiency: float = _number("A battery's round-trip efficiency.", "positive share", 0.9)
-    pump_rate: float | None = _number("A tank's maximum inflow, as a rate.", "positive", main=True)
+    pumps: tuple[str, ...] = option(
+        f"A tank's fixed-speed pump, such as '{EXAMPLE}', with its flow as a rate and its power in "
+        "kW. Add its own min_run=2h or max_starts=4, on_for=40min if it is running, and starts=1 "
+        "for those it has made today. Repeat it, or put ; between pumps.",
+        (),
+        metavar="PUMP",
+        main=True,
+    )
+    min_run: str = option(
+        "The least time that each of the `pumps` runs once it has started.",
+        "1h",
+        metavar="LENGTH",
+        label="Least run time",
+    )
+    max_starts: int = _number(
+        "The most starts of each of the `pumps` in a calendar day.",
+        "count",
+        6,
+        label="Starts a day",
+    )
+    period: str | None = option(
+        f"The `pumps` switch at multiples of this, such as 15min or 1h. Default: {PUMP_PERIOD}.",
+        metavar="LENGTH",
+        label="Switching step",
+    )
+    pump_rate: float | None = _number(
+        "A tank's maximum inflow, as a rate, if its pump can run at any speed.",
+        "positive",
+        main=True,
+    )
     pump_energy: float | None = _number("kWh that the pump uses for each m³ (or gal…).", "positive")
     reliability: float = _number(
         "Chance that a tank stays above `min_level` throughout.", "reliability", DEFAULT_RELIABILITY
@@ -375,13 +416,39 @@ class StorageSettings(DecisionSettings):
         "Default: set to the cheapest and dearest times of day."
     )
 
+    def __post_init__(self) -> None:
+        texts = [self.pumps] if isinstance(self.pumps, str) else self.pumps
+        pumps = (part.strip() for text in texts for part in re.split("[;\n]", str(text)))
+        object.__setattr__(self, "pumps", tuple(filter(None, pumps)))
+        super().__post_init__()
+
+    @property
+    def station(self) -> tuple[Pump, ...]:
+        """The `pumps`, each with its limits."""
+        limits = self.min_run, int(self.max_starts)
+        return tuple(parse_pump(text, at, *limits) for at, text in enumerate(self.pumps, 1))
+
+    def _pump_conflicts(self) -> Iterator[str]:
+        Duration.parse(self.min_run, "min_run")
+        if not self.pumps:
+            usual = type(self).min_run, type(self).max_starts, None
+            if (self.min_run, self.max_starts, self.period) != usual:
+                yield "`min_run`, `max_starts` and `period` are for fixed-speed `pumps`."
+        elif len(self.pumps) > MOST_PUMPS:
+            yield f"`pumps` takes at most {MOST_PUMPS}, not {len(self.pumps)}."
+        elif len({pump.name.casefold() for pump in self.station}) < len(self.pumps):
+            yield "Two of the `pumps` have the same name."
+        elif others := self._given("pump_energy", "timer"):
+            yield f"{others[0]} goes with `pump_rate`, not with `pumps`."
+
     def _conflicts(self) -> Iterator[str]:
+        yield from self._pump_conflicts()
         if self.capacity is None:
             yield "Give `capacity`: what the store holds when full."
-        if self.level is None:
-            yield "Give `level`: what it holds when the plan starts."
-        if len(self._given("power", "pump_rate")) != 1:
-            yield "Give either `power` for a battery or `pump_rate` for a tank."
+        if len(self._given("level", "telemetry")) != 1:
+            yield "Give `level`, what it holds when the plan starts, or else `telemetry`."
+        if len(self._given("power", "pump_rate")) + bool(self.pumps) != 1:
+            yield "Give either `power` for a battery, or `pumps` or `pump_rate` for a tank."
         if self.prices is None and not self.peak_charge:
             yield "Give `prices` or `peak_charge`: without them nothing can be saved."
         if self.power is not None and self.pump_energy is not None:

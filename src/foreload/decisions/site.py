@@ -11,6 +11,7 @@ from foreload.decisions import phrases
 from foreload.decisions.profiles import Profiles, price_basis
 from foreload.decisions.settings import StorageSettings
 from foreload.decisions.stores import Battery, Bill, Store, Tank
+from foreload.decisions.telemetry import logged_level
 from foreload.decisions.window import Window, hours_between
 from foreload.errors import InputError
 from foreload.notes import Note
@@ -35,9 +36,12 @@ class Site:
     ) -> "Site":
         rate = parse_unit(window.known_unit("Storage").rate_name)
         hours = hours_between(edges)
-        store = _store(settings, rate, hours)
+        level = settings.level
+        if level is None:
+            level = logged_level(window, edges[0], settings, profiles)
+        store = _store(settings, level, rate, hours)
         meter = rate if isinstance(store, Battery) else PUMP_UNIT
-        prices, notes = [], [_description(settings, store, rate)]
+        prices, notes = [], [_description(settings, store, level, rate)]
         for name in ("prices", "export_prices"):
             if profile := profiles.get(name, window.name, window.grid):
                 factor, basis = price_basis(profile, settings.price_per, meter.amount_name)
@@ -49,13 +53,12 @@ class Site:
         if isinstance(store, Battery) and settings.export_prices is None and prices[0].any():
             text = "Feeding in earns the same as drawing costs; see `export_prices`."
             notes.append(Note("no-export-price", text))
-        if isinstance(store, Tank) and settings.pump_energy is None:
+        if settings.pump_rate is not None and settings.pump_energy is None:
             text = f"The pump is taken to use 1 kWh a {rate.amount_name}; see `pump_energy`."
             notes.append(Note("no-pump-energy", text))
         months = pd.factorize(window.grid.shown(edges[:-1]).tz_localize(None).to_period("M"))[0]
         bill = Bill(prices[0], prices[1], months, settings.peak_charge)
-        assert settings.level is not None
-        return cls(store, bill, settings.level, rate, meter, tuple(dict.fromkeys(notes)))
+        return cls(store, bill, level, rate, meter, tuple(dict.fromkeys(notes)))
 
     def part(self, intervals: slice) -> "Site":
         store = replace(self.store, hours=self.store.hours[intervals])
@@ -70,10 +73,9 @@ class Site:
         return load if isinstance(self.store, Battery) else self.store.energy * np.maximum(load, 0)
 
 
-def _store(settings: StorageSettings, rate: Unit, hours: Floats) -> Store:
+def _store(settings: StorageSettings, level: float, rate: Unit, hours: Floats) -> Store:
     assert settings.capacity is not None
-    assert settings.level is not None
-    default_end = max(settings.level, settings.min_level)
+    default_end = max(level, settings.min_level)
     end = default_end if settings.end_level is None else settings.end_level
     electric = rate.amount_name.endswith(("Wh", "VAh"))
     if settings.power is not None:
@@ -84,13 +86,19 @@ def _store(settings: StorageSettings, rate: Unit, hours: Floats) -> Store:
                 {"power": None, "pump_rate": settings.power},
             )
         power, gain = settings.power * rate.factor, settings.efficiency**0.5
-        if settings.level + gain * power * hours.sum() < end * (1 - 1e-12):
+        if level + gain * power * hours.sum() < end * (1 - 1e-12):
             raise InputError(
                 f"At `power` {settings.power:g}, the battery cannot go from `level` "
-                f"{settings.level:g} to an end level of {end:g} in {hours.sum():g} hours. "
+                f"{level:g} to an end level of {end:g} in {hours.sum():g} hours. "
                 "Lower `end_level` or `min_level`."
             )
         return Battery(settings.capacity, settings.min_level, end, power, gain, hours)
+    if pumps := settings.station:
+        if electric:
+            raise InputError(f"`pumps` fill a tank, but the load is in {rate.name}.")
+        inflow = sum(pump.flow for pump in pumps) * rate.factor
+        energy = sum(pump.power for pump in pumps) / inflow
+        return Tank(settings.capacity, settings.min_level, end, inflow, energy, hours)
     assert settings.pump_rate is not None
     if electric:
         raise InputError(
@@ -102,16 +110,16 @@ def _store(settings: StorageSettings, rate: Unit, hours: Floats) -> Store:
     return Tank(settings.capacity, settings.min_level, end, inflow, energy, hours)
 
 
-def _description(settings: StorageSettings, store: Store, rate: Unit) -> Note:
+def _description(settings: StorageSettings, store: Store, opening: float, rate: Unit) -> Note:
     capacity, level, least, end = (
-        phrases.setting(value or 0, rate.amount_name)
-        for value in (store.capacity, settings.level, store.min_level, store.end_level)
+        phrases.setting(value, rate.amount_name)
+        for value in (store.capacity, opening, store.min_level, store.end_level)
     )
     most = phrases.setting(store.rate / rate.factor, rate.name)
     device = (
         f"battery of {capacity} and {most}, {phrases.level(settings.efficiency)} efficient,"
         if isinstance(store, Battery)
-        else f"tank of {capacity} with a pump of {most}"
+        else f"tank of {capacity} with {'pumps' if len(settings.pumps) > 1 else 'a pump'} of {most}"
     )
     text = f"A {device} starts at {level}, keeps at least {least} and is to end at {end} or more."
     return Note("storage-limits", text, end_level=store.end_level, unit=rate.amount_name)

@@ -1,6 +1,6 @@
 """When to charge a battery or fill a tank: the plan that the best policy implies."""
 
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,9 @@ from foreload.decisions.profiles import Profiles
 from foreload.decisions.settings import StorageSettings
 from foreload.decisions.site import Site
 from foreload.decisions.storage_policy import amounts, best_policy, flat_out, sample_paths
-from foreload.decisions.stores import Battery, Tank
+from foreload.decisions.stores import Battery, Run, Tank
+from foreload.decisions.tank_checks import assurance, below_minimum, shortage_of
 from foreload.decisions.window import Window
-from foreload.errors import InputError
 from foreload.notes import Note
 
 # The points of the policy that are written out.
@@ -25,66 +25,31 @@ TABLE_LEVELS, TABLE_PEAKS, TABLE_STATES = 11, 5, (0, 2, 4, 6, 8)
 
 
 def decide(window: Window, settings: StorageSettings, profiles: Profiles) -> SeriesDecision:
-    site = Site.over(window, window.edges, settings, profiles)
-    store, unit = site.store, site.rate.amount_name
-    median = amounts(window, window.quantiles([0.5]))
-    paths = sample_paths(window, site, settings.reliability)
-    shortage = _shortage(window, site, store, median) if isinstance(store, Tank) else None
+    site, edges = (
+        Site.over(window, window.edges, settings, profiles),
+        window.grid.shown(window.edges),
+    )
+    store, median = site.store, amounts(window, window.quantiles([0.5]))
+    paths = amounts(window, sample_paths(window, site, settings.reliability))
+    shortage = shortage_of(window, site, edges, median, "pump_rate")
     # On an ordinary day it means a wrong setting. During a burst, the operator needs a plan.
     if shortage and not window.doubtful:
         raise shortage
-    so_far, notes = _peak_so_far(window, site, settings)
+    so_far, notes = peak_so_far(window, site, settings)
     policy = best_policy(window, site, paths, so_far, settings.reliability)
     runs = policy.follow(np.vstack([median, paths]), site.level, store)
     if shortage and isinstance(store, Tank):
         runs = flat_out(store, site.level, np.vstack([median, paths]))
-    flow, draw = site.rates(runs.flow[0]), runs.draw / store.hours
-    low, high = np.quantile(runs.level[1:], [0.05, 0.95], axis=0)
-    rows = pd.DataFrame(
-        {"issued": window.issued, "time": window.times, "end": window.grid.shown(window.edges[1:])}
-        | {"flow": flow, "load": site.rates(median[0]), "unit": site.rate.name}
-        | {"level": runs.level[0], "level_q0.05": low, "level_q0.95": high, "level_unit": unit}
-        | {"draw": draw[0], "draw_unit": site.meter.name, "price": site.bill.prices}
-        | {"price_per": site.meter.amount_name}
+    rows, summary = (
+        plan_rows(window, site, edges, runs, median),
+        costs_of(site, runs, paths, so_far),
     )
-    idle = site.idle_draw(paths)
-    cost, idle_cost = (_expected_cost(site, d, so_far) for d in (runs.draw[1:], idle))
-    summary = {
-        "expected_cost": cost,
-        "cost_without": idle_cost,
-        "saving": idle_cost - cost,
-        "peak": draw[1:].max(axis=1).mean(),
-        "peak_without": (idle / store.hours).max(axis=1).mean(),
-        "draw_unit": site.meter.name,
-        "end_level": runs.level[1:, -1].mean(),
-        "level_unit": unit,
-    }
-    advice, warnings = _advice(rows, site), []
-    advice += "" if shortage else _saving(site, summary["saving"])
-    if site.level < store.min_level:
-        text = "`level` is below `min_level`, so the plan begins by filling up."
-        warnings.append(Note("below-min-level", text, "warning", level=site.level))
+    advice, warnings = _advice(rows, site), below_minimum(site)
+    advice += "" if shortage else saving_phrase(site, summary["saving"])
     if isinstance(store, Tank):
-        held = float((runs.lack[1:].max(axis=1) == 0).mean())
-        supported = min(window.forecast.supported_level, 1 - 3 / len(paths))
-        summary |= {"reliability": held, "extrapolated": settings.reliability > supported}
-        least, chance = phrases.setting(store.min_level, unit), phrases.chance(held)
-        if window.doubtful and held >= settings.reliability - 1e-9:
-            advice += f" Whether the tank stays above {least} is unsure: watch its level."
-        else:
-            advice += f" The chance of staying above {least} is {chance}"
-            advice += " (extrapolated)" * bool(summary["extrapolated"]) + "."
-        if shortage:
-            advice = f"{shortage} {advice}"
-            warnings.append(Note(shortage.code, str(shortage), "warning"))
-        if held < settings.reliability - 1e-9:
-            best = float((flat_out(store, site.level, paths).lack.max(axis=1) == 0).mean())
-            text = (
-                f"`reliability` {settings.reliability:g} is not met: the plan keeps `min_level` on "
-                f"{held:.1%} of the sample paths, and the pump at full rate on {best:.1%}."
-            )
-            warnings.append(Note("reliability-not-met", text, "warning", reached=held, best=best))
-        warnings += phrases.extrapolation(settings.reliability, supported)
+        figures, sentence, warnings = assurance(window, site, settings, runs, paths, shortage)
+        summary |= figures
+        advice = f"{shortage} " * bool(shortage) + f"{advice} {sentence}"
     text = (
         f"The plan starts {wording.moment(window.times[0])} and shows the policy on the median "
         "load. The expected cost assumes that the policy is followed as the load turns out."
@@ -96,13 +61,44 @@ def decide(window: Window, settings: StorageSettings, profiles: Profiles) -> Ser
     return SeriesDecision(window.name, advice, rows, table, notes, warnings, details)
 
 
+def plan_rows(
+    window: Window, site: Site, edges: pd.DatetimeIndex, runs: Run, median: Floats
+) -> pd.DataFrame:
+    """A plan's table, from its `runs` on the median and then on sample paths."""
+    low, high = np.quantile(runs.level[1:], [0.05, 0.95], axis=0)
+    return pd.DataFrame(
+        {"issued": window.issued, "time": edges[:-1], "end": edges[1:]}
+        | {"flow": site.rates(runs.flow[0]), "load": site.rates(median[0]), "unit": site.rate.name}
+        | {"level": runs.level[0], "level_q0.05": low, "level_q0.95": high}
+        | {"level_unit": site.rate.amount_name}
+        | {"draw": runs.draw[0] / site.store.hours, "draw_unit": site.meter.name}
+        | {"price": site.bill.prices, "price_per": site.meter.amount_name}
+    )
+
+
+def costs_of(site: Site, runs: Run, paths: Floats, so_far: float) -> dict[str, Any]:
+    """A plan's expected figures, from its `runs` on the median and then on the `paths`."""
+    idle, hours = site.idle_draw(paths), site.store.hours
+    cost, idle_cost = (_expected_cost(site, draw, so_far) for draw in (runs.draw[1:], idle))
+    return {
+        "expected_cost": cost,
+        "cost_without": idle_cost,
+        "saving": idle_cost - cost,
+        "peak": (runs.draw[1:] / hours).max(axis=1).mean(),
+        "peak_without": (idle / hours).max(axis=1).mean(),
+        "draw_unit": site.meter.name,
+        "end_level": runs.level[1:, -1].mean(),
+        "level_unit": site.rate.amount_name,
+    }
+
+
 def _expected_cost(site: Site, draw: Floats, so_far: float) -> float:
     rise = site.bill.peaks(draw / site.store.hours, so_far).sum(axis=1) - so_far
     energy = site.bill.energy_cost(slice(None), draw).sum(axis=1)
     return float((energy + site.bill.peak_charge * rise).mean())
 
 
-def _peak_so_far(window: Window, site: Site, settings: StorageSettings) -> tuple[float, list[Note]]:
+def peak_so_far(window: Window, site: Site, settings: StorageSettings) -> tuple[float, list[Note]]:
     if not settings.peak_charge:
         return 0.0, []
     so_far = settings.peak_so_far
@@ -120,36 +116,6 @@ def _peak_so_far(window: Window, site: Site, settings: StorageSettings) -> tuple
     turn = Note("new-month", "The plan runs into another month, whose peak is charged anew from 0.")
     notes = [Note("peak-so-far", text, peak=so_far, unit=unit)]
     return so_far, [*notes, turn] if len(site.bill.turns) > 1 else notes
-
-
-def _shortage(window: Window, site: Site, tank: Tank, median: Floats) -> InputError | None:
-    """How a tank fails on the median demand even with its pump at full rate, if it does."""
-    unit, least = site.rate, min(tank.min_level, site.level)
-    run = flat_out(replace(tank, min_level=least), site.level, median)
-    pump = f"`pump_rate` {phrases.setting(tank.rate / unit.factor, unit.name)}"
-    demand = phrases.figure(median.sum() / tank.hours.sum() / unit.factor, unit.name)
-    if run.lack.any():
-        when = wording.moment(window.times[(run.lack[0] > 0).argmax()])
-        remedy = f" Check `pump_rate`, `capacity`, `level` and `min_level` (in {unit.amount_name})."
-        return InputError(
-            f"The tank cannot meet the demand: with {pump} running all the time it falls below "
-            f"its minimum at {when}. The demand averages {demand} and peaks at "
-            f"{phrases.figure(site.rates(median).max(), unit.name)}."
-            + remedy
-            * (not window.doubtful),
-            code="demand-not-met",
-        )
-    if run.level[0, -1] < tank.end_level * (1 - 1e-9):
-        reached = float(np.floor(100 * run.level[0, -1]) / 100)
-        return InputError(
-            f"The tank cannot end at {phrases.setting(tank.end_level, unit.amount_name)}: with "
-            f"{pump} running all the time against a demand of {demand} it reaches {reached:g}."
-            + " Lower `end_level`, or check `pump_rate`."
-            * (not window.doubtful),
-            {"end_level": reached},
-            code="end-level-not-met",
-        )
-    return None
 
 
 def _advice(rows: pd.DataFrame, site: Site) -> str:
@@ -176,7 +142,7 @@ def _advice(rows: pd.DataFrame, site: Site) -> str:
     return f"{opening} from {wording.moment(rows['time'][0])}.{in_all}"
 
 
-def _saving(site: Site, saving: float) -> str:
+def saving_phrase(site: Site, saving: float) -> str:
     without = "no battery" if isinstance(site.store, Battery) else "pumping as the water is used"
     amount = phrases.figure(abs(saving))
     outcome = f"save {amount}" if saving >= 0 else f"pay {amount} more"

@@ -25,14 +25,14 @@ def amounts(window: Window, values: Floats) -> Floats:
 
 
 def sample_paths(window: Window, site: Site, reliability: float) -> Floats:
-    """Enough paths that about ten of them may fail."""
+    """Enough paths of the load that about ten of them may fail."""
     if len(window.hours) > MOST_INTERVALS:
         raise LimitError(
             f"Storage plans at most {MOST_INTERVALS:,} intervals at once. Shorten the period.",
             {"end": window.times[MOST_INTERVALS].isoformat()},
         )
     wanted = 10 / (1 - reliability) if isinstance(site.store, Tank) else PATHS
-    return amounts(window, window.paths(int(np.clip(round(wanted), PATHS, MOST_PATHS))))
+    return window.paths(int(np.clip(round(wanted), PATHS, MOST_PATHS)))
 
 
 def best_policy(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -37,12 +38,8 @@ def replay(
 ) -> SeriesDecision:
     """Every rule carries its own level and monthly peak from one plan to the next."""
     first, grid = windows[0], windows[0].grid
-    positions = np.concatenate([np.arange(w.first, w.superseded) for w in windows])
-    if (np.diff(positions) > 1).any():
-        raise InputError(
-            "The forecasts leave gaps in which the store would have no plan. Forecast with a "
-            "`horizon` at least as long as `every`."
-        )
+    check_gapless(windows)
+    positions = np.arange(first.first, windows[-1].superseded)
     edges, wall = grid.times(np.r_[positions, positions[-1] + 1]), grid.wall(positions)
     site = Site.over(first, edges, settings, profiles)
     median, load = np.hstack([_median_and_actual(window) for window in windows])
@@ -56,42 +53,65 @@ def replay(
     # A tank's float switch starts the pump one interval's peak demand above the minimum.
     switch = site.store.min_level + median.max() if isinstance(site.store, Tank) else -np.inf
     runs[TIMER] = Run(*np.vstack(_scheduled(site.store, site.level, setting, load[None], switch)))
-    idle = np.zeros(len(load))
-    runs[IDLE] = Run(idle + site.level, idle, site.idle_draw(load), idle)
     runs[PERFECT] = perfect_run(site.store, site.level, load, site.bill, so_far)
+    summary, advice = compared(site, runs, load, so_far, "The policy", TIMER)
+    rows = replay_rows(site, grid.shown(edges), runs, load, timer_level=runs[TIMER].level)
+    notes = list(site.notes)
+    if settings.peak_charge:
+        text = f"The first month starts from a peak of {phrases.setting(so_far, site.meter.name)}."
+        notes.append(Note("peak-so-far", text, peak=so_far, unit=site.meter.name))
+    return SeriesDecision(first.name, advice, rows, summary, [*notes, _BASIS])
 
+
+def check_gapless(windows: Sequence[Window]) -> None:
+    if any(one.superseded < later.first for one, later in pairwise(windows)):
+        raise InputError(
+            "The forecasts leave gaps in which the store would have no plan. Forecast with a "
+            "`horizon` at least as long as `every`."
+        )
+
+
+def compared(
+    site: Site, runs: dict[str, Run], load: Floats, so_far: float, subject: str, usual: str
+) -> tuple[pd.DataFrame, str]:
+    """The scores of each rule and of no storage, and a sentence on ours, which is the `subject`."""
+    idle = np.zeros(len(load))
+    flow = np.maximum(load, 0) if isinstance(site.store, Tank) else idle
+    runs = runs | {IDLE: Run(idle + site.level, flow, site.idle_draw(load), idle)}
     summary = pd.DataFrame(
-        {"rule": r} | _scores(site, run, load, so_far) for r, run in runs.items()
+        {"rule": rule} | _scores(site, runs[rule], load, so_far)
+        for rule in (OURS, MEDIAN, usual, IDLE, PERFECT)
     )
     costs = summary.set_index("rule")["cost"]
     savings, best = costs[IDLE] - costs, costs[IDLE] - costs[PERFECT]
     summary.insert(2, "saving", savings.to_numpy())
     worthwhile = best > 1e-9 * abs(costs[IDLE])
     summary.insert(3, "share", summary["saving"] / best if worthwhile else np.nan)
-    rows = pd.DataFrame(
-        {"time": grid.shown(edges[:-1]), "end": grid.shown(edges[1:])}
-        | {"price": site.bill.prices, "load": site.rates(load)}
+    advice = (
+        f"{subject} would have saved {phrases.figure(savings[OURS])}"
+        + (f", {savings[OURS] / best:.0%} of the" if worthwhile else ", against")
+        + f" {phrases.figure(best)} that perfect foresight saves; a plan on the median "
+        f"{phrases.figure(savings[MEDIAN])}, and {'a ' * (usual == TIMER)}{usual} "
+        f"{phrases.figure(savings[usual])}."
+    )
+    if isinstance(site.store, Tank):
+        hours = summary.set_index("rule")["hours_below_min"]
+        below = [phrases.figure(hours[rule], "h") for rule in (OURS, MEDIAN, usual)]
+        advice += " They were below the minimum level for {}, {} and {}.".format(*below)
+    return summary, advice
+
+
+def replay_rows(
+    site: Site, edges: pd.DatetimeIndex, runs: dict[str, Run], load: Floats, **usual_level: Floats
+) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"time": edges[:-1], "end": edges[1:], "price": site.bill.prices, "load": site.rates(load)}
         | {"flow": site.rates(runs[OURS].flow), "unit": site.rate.name, "level": runs[OURS].level}
-        | {"median_level": runs[MEDIAN].level, "timer_level": runs[TIMER].level}
+        | {"median_level": runs[MEDIAN].level, **usual_level}
         | {"perfect_level": runs[PERFECT].level, "level_unit": site.rate.amount_name}
         | {"draw": runs[OURS].draw / site.store.hours, "draw_unit": site.meter.name}
         | {"price_per": site.meter.amount_name}
     )
-    advice = (
-        f"The policy would have saved {phrases.figure(savings[OURS])}"
-        + (f", {savings[OURS] / best:.0%} of the" if worthwhile else ", against")
-        + f" {phrases.figure(best)} that perfect foresight saves; a plan on the median "
-        f"{phrases.figure(savings[MEDIAN])}, and a timer {phrases.figure(savings[TIMER])}."
-    )
-    if isinstance(site.store, Tank):
-        hours = summary.set_index("rule")["hours_below_min"]
-        below = [phrases.figure(hours[rule], "h") for rule in (OURS, MEDIAN, TIMER)]
-        advice += " They were below the minimum level for {}, {} and {}.".format(*below)
-    notes = list(site.notes)
-    if settings.peak_charge:
-        text = f"The first month starts from a peak of {phrases.setting(so_far, site.meter.name)}."
-        notes.append(Note("peak-so-far", text, peak=so_far, unit=site.meter.name))
-    return SeriesDecision(first.name, advice, rows, summary, [*notes, _BASIS])
 
 
 def _median_and_actual(window: Window) -> Floats:
@@ -114,7 +134,7 @@ def _planned(
         so_far = earlier.max(initial=(settings.peak_so_far or 0.0) * (months[begin] == 0))
         actual = load[None, begin:end]
         if rule == OURS:
-            paths = sample_paths(window, part, settings.reliability)
+            paths = amounts(window, sample_paths(window, part, settings.reliability))
             policy = best_policy(window, part, paths, so_far, settings.reliability)
             outcome = policy.follow(actual, level, part.store)
         else:
@@ -155,7 +175,8 @@ def _scores(site: Site, run: Run, load: Floats, so_far: float) -> dict[str, obje
     # Otherwise a rule would gain by leaving the store empty, or the tank's demand unmet.
     owed = (site.level - run.level[-1]) * store.energy
     if isinstance(store, Tank):
-        owed = site.idle_draw(load).sum() - run.draw.sum()
+        # Pumps differ in efficiency, so it is the water that is owed.
+        owed = site.idle_draw(load).sum() - store.energy * run.flow.sum()
     cost = bill.energy_cost(slice(None), run.draw).sum() + bill.peak_charge * billed.sum()
     rounding = 1e-9 * store.capacity
     below = (run.lack > rounding) | (run.level < store.min_level - rounding)
