@@ -41,6 +41,7 @@ def test_a_replay_costs_what_the_invoices_add_to_the_load_at_spot(past, dual, ex
         lacking = rows["actual"] - rows[held]
         invoices = rows[held] * spot + lacking.clip(lower=0) * short + lacking.clip(upper=0) * long
         assert cost == pytest.approx(invoices.sum() - (rows["actual"] * spot).sum(), abs=1e-6)
+    assert result.summary()["saving"][0] == pytest.approx(costs[1] - costs[0])
     assert len(rows) == 95 and (rows["quantile"] == 0.75).all() == bool(expected)
     assert (rows["cost"] < -1e-6).any() != dual
 

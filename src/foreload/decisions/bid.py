@@ -90,15 +90,15 @@ def replay(windows: Sequence[Window], settings: BidSettings, profiles: Profiles)
         if rule != PERFECT:
             rows["cost" if rule == OURS else "median_cost"] = costs
     ours, median, _ = scores
-    change = ours["cost"] - median["cost"]
+    summary = pd.DataFrame(scores)
+    summary.insert(2, "saving", median["cost"] - summary["cost"])
+    saving = summary["saving"][0]
     # Under a single price a cost may be a gain, of which a share would mislead.
-    size = (
-        f"{abs(change) / median['cost']:.1%}" if median["cost"] > 0 else phrases.figure(abs(change))
-    )
+    share = f" ({abs(saving) / median['cost']:.1%})" if median["cost"] > 0 else ""
     advice = (
-        f"The bids would have had an imbalance cost of {phrases.figure(ours['cost'])}, "
-        f"{size} {'more' if change > 0 else 'less'} than buying the median "
-        f"({phrases.figure(median['cost'])}), and fallen short in {ours['short']:.0%} of the "
+        f"The bids would have {'saved' if saving >= 0 else 'lost'} {phrases.figure(abs(saving))}"
+        f"{share} against buying the median: an imbalance cost of {phrases.figure(ours['cost'])} "
+        f"against {phrases.figure(median['cost'])}. They fell short in {ours['short']:.0%} of the "
         "periods. Perfect foresight has no imbalance."
     )
     notes += _bounded(rows, settings)
@@ -113,7 +113,7 @@ def replay(windows: Sequence[Window], settings: BidSettings, profiles: Profiles)
     if prices and settings.estimates_costs:
         notes.append(_estimate_note(prices))
         warnings += prices.warnings([_decided_at(window) for window in windows])
-    return SeriesDecision(windows[0].name, advice, rows, pd.DataFrame(scores), notes, warnings)
+    return SeriesDecision(windows[0].name, advice, rows, summary, notes, warnings)
 
 
 def _bid(

@@ -184,7 +184,8 @@ TableFile = _form("TableFile", _File, {ReadOptions: _FORMAT})
 
 
 def decision_form(kind: type[DecisionSettings]) -> Any:
-    return _form(kind.kind.title(), Strict, {kind: [option.name for option in fields(kind)]})
+    names = [option.name for option in fields(kind) if option.name != "telemetry"]  # Only a file.
+    return _form(kind.kind.title(), Strict, {kind: names})
 
 
 def given(kind: Any, form: BaseModel) -> dict[str, Any]:

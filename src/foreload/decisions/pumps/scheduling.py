@@ -23,7 +23,7 @@ def reliable_schedule(station: Station, paths: Floats, reliability: float) -> Bo
     allowed = int((1 - reliability) * len(paths) + 1e-9)
     least = _envelope(used, allowed) + tank.min_level - level
     most = tank.capacity - level - _envelope(-used, allowed)
-    end = np.median(used[:, -1]) + tank.end_level - level
+    end = float(np.median(used[:, -1])) + tank.end_level - level
     everything = np.ones((len(station.pumps), len(tank.hours)), bool)
     allowed = max(allowed, int(station.run(everything, paths).lack.any(axis=1).sum()))
     schedule = cheapest_schedule(station, *_reachable(station, least, most, end))

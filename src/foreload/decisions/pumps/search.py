@@ -151,7 +151,7 @@ class _Problem:
         cost = old.cost[parent] + self.powers[choice] * (hours * bill.prices[at])
         cost += self.start_costs[started] + self._penalty(at, volume, MISS_HOURS)
         cost += bill.peak_charge * (self.peaks[peak] - self.peaks[before])
-        kept = np.arange(len(cost))
+        kept: Ints = np.arange(len(cost))
         if len(cost) > BEAM:
             promise = cost + self._rest(at + 1, peak, volume)
             share = (volume - volume.min()) / (np.ptp(volume) or 1)
