@@ -6,20 +6,18 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from foreload.arrays import Floats
 from foreload.data.day_labels import parse_labels
 from foreload.data.grid import MINUTES_PER_DAY
 from foreload.data.units import driver_kind
 from foreload.data.vocabulary import FORECAST
 from foreload.errors import InputError
+from foreload.forecasting.model.lookalikes import lookalike
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.results.doubts import doubts
 from foreload.forecasting.results.series_forecast import SeriesForecast
 from foreload.notes import Note
 from foreload.wording import joined
 
-# A driver this close to the load is more likely a forecast of it than a cause.
-LOOKALIKE_CORRELATION, LOOKALIKE_ERROR = 0.95, 0.1
 # After this long without a reading, the past accuracy says little about the forecast.
 STALE_DAYS = 30
 
@@ -175,27 +173,14 @@ def _odd_columns(model: SeriesModel, cutoff: int) -> Iterator[Note]:
         text = f"Every reading is {lowest:g}, so that is the forecast."
         yield Note("constant-load", text, "warning", value=lowest)
         return
-    for name, values in model.series.drivers.items():
-        both = ~np.isnan(load + values[:cutoff])
-        own, other = load[both], values[:cutoff][both]
-        if len(own) > 1 and np.ptp(other) == 0:
+    series = model.series
+    for name in dict.fromkeys([*series.drivers, *model.known]):
+        own = series.drivers[name][:cutoff][~np.isnan(load)] if name in series.drivers else load[:0]
+        own = own[~np.isnan(own)]
+        if len(own) > 1 and np.ptp(own) == 0:
             yield Note("constant-driver", f"{name} never changes, so it was left out.", driver=name)
-        elif name in model.known and _looks_alike(own, other):
-            text = (
-                f"{name} nearly equals the load and is used as an input. If it is another "
-                "forecast, score it with `compare` or leave it out with `ignore`."
-            )
-            yield Note("driver-equals-load", text, "warning", driver=name)
-        elif FORECAST.within(name) and _looks_alike(own, other):
-            text = f"{name} looks like another forecast of the load; `compare` scores it."
-            yield Note("other-forecast", text, driver=name)
-
-
-def _looks_alike(load: Floats, driver: Floats) -> bool:
-    if len(load) < 2 or not np.ptp(load):
-        return False
-    close = np.abs(driver - load).mean() < LOOKALIKE_ERROR * np.abs(load).mean()
-    return bool(close and np.corrcoef(load, driver)[0, 1] > LOOKALIKE_CORRELATION)
+        elif note := lookalike(series, name, cutoff, name in model.known):
+            yield note
 
 
 def _shown(time: pd.Timestamp) -> str:
