@@ -1,16 +1,21 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PORT ?= 8000
 OLDEST ?= $(VENV)/oldest
 PYTEST ?= pytest -n auto --maxprocesses 8 --dist worksteal
 
-.PHONY: demo test test-slow test-oldest lint pins accuracy docs
+.PHONY: demo console test test-slow test-oldest lint pins accuracy docs
 
 demo: $(VENV)/.installed  ## Forecast a real water district
 	$(BIN)/foreload example water --out demo/water.csv
 	$(BIN)/foreload forecast demo/water.csv --timezone Europe/Rome --country IT --unit L/s \
 		--out demo --overwrite
 	@echo; echo "Open the report: $(CURDIR)/demo/report.html"
+
+console: $(VENV)/.installed-serve  ## The console, on a small demonstration fleet
+	$(BIN)/python examples/demo_fleet.py demo/console
+	$(BIN)/foreload serve demo/console/foreload.toml --port $(PORT)
 
 test: $(VENV)/.installed-test  ## The quick suite
 	$(BIN)/python -m $(PYTEST)

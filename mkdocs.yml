@@ -64,6 +64,7 @@ nav:
       - guides/stores.md
       - guides/monitoring.md
       - guides/service.md
+      - guides/console.md
       - guides/production.md
   - Tables:
       - guides/tables.md

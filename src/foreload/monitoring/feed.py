@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from foreload.forecasting.model.series_model import SeriesModel
 from foreload.monitoring.health import Finding
 from foreload.monitoring.window import MINUTE, MonitoringWindow
 
@@ -22,7 +23,7 @@ def hours_late(window: MonitoringWindow) -> float:
 
 def feed_findings(window: MonitoringWindow) -> list[Finding]:
     model, issued = window.model, window.last_issue
-    every = pd.Timedelta(minutes=max(model.schedule.every.minutes, window.grid.step.minutes))
+    every = _between_updates(model)
     due = model.schedule.arrival(window.end + 1)
     # Readings reach a model only with an update, so between two updates they are not yet late.
     expected_by = max(window.time - every, issued) if issued else window.time - every
@@ -41,6 +42,17 @@ def feed_findings(window: MonitoringWindow) -> list[Finding]:
         message = f"No forecast has been issued since {window.local(issued):{MINUTE}}."
         findings.append(window.finding("stale", message, last_issued=issued.isoformat()))
     return findings
+
+
+def overdue_times(model: SeriesModel) -> list[pd.Timestamp]:
+    """After when its readings would be late and its forecast stale, if nothing came meanwhile."""
+    every = _between_updates(model)
+    times = [model.schedule.arrival(model.series.end + 1) + every + GRACE]
+    return times + ([model.latest.issued + MISSED * every + GRACE] if model.latest else [])
+
+
+def _between_updates(model: SeriesModel) -> pd.Timedelta:
+    return pd.Timedelta(minutes=max(model.schedule.every.minutes, model.series.grid.step.minutes))
 
 
 def _faulty(window: MonitoringWindow) -> list[Finding]:

@@ -101,16 +101,20 @@ class MonitoringWindow(Readings):
 
     @cached_property
     def rows(self) -> pd.DataFrame:
+        """The `past_rows`; none unless some forecast was really issued for the window."""
+        is_scored = (self._live["position"] >= self.start).any()
+        return self.past_rows if is_scored else self._live.iloc[:0]
+
+    @cached_property
+    def past_rows(self) -> pd.DataFrame:
         """Out-of-sample forecasts with their reading, in order of issue.
 
         Those that are `live` were really issued. Before the window, the model's own replays of
         the past fill in where nothing was issued.
         """
-        live = self._recorded()
-        if not (live["position"] >= self.start).any():
-            return live.iloc[:0]
-        replayed = self._replayed()
-        opening = live["position"][live["position"] >= self.start].min()
+        live, replayed = self._live, self._replayed()
+        positions = live["position"].to_numpy()
+        opening = positions[positions >= self.start].min(initial=self.cutoff)
         before = (replayed["position"] < opening) & ~replayed["position"].isin(live["position"])
         rows = pd.concat([replayed[before], live], ignore_index=True)
         return rows.sort_values("issued", kind="stable", ignore_index=True)
@@ -119,14 +123,15 @@ class MonitoringWindow(Readings):
     def recent(self) -> pd.DataFrame:
         """The live rows of the window, with the `naive` forecast."""
         rows = self.rows[self.rows["live"] & (self.rows["position"] >= self.start)]
-        return rows.assign(naive=self._naive(rows) if len(rows) else np.nan)
+        return rows.assign(naive=self.naive(rows) if len(rows) else np.nan)
 
     @property
     def reference(self) -> pd.DataFrame:
         """The rows before those: what a backtest of that time gives."""
         return self.rows.drop(self.recent.index)
 
-    def _recorded(self) -> pd.DataFrame:
+    @cached_property
+    def _live(self) -> pd.DataFrame:
         record = self.model.issued
         since, until = self.grid.times([self.reference_start, self.end]).asi8
         kept = (record.time >= since) & (record.time < until)
@@ -155,7 +160,7 @@ class MonitoringWindow(Readings):
         day = self.grid.wall(positions).normalize()
         return rows.assign(day=day, actual=self.readings(positions), live=live).dropna()
 
-    def _naive(self, rows: pd.DataFrame) -> Floats:
+    def naive(self, rows: pd.DataFrame) -> Floats:
         """The same local time in the last week that each issue knew; if coarser, its last step."""
         issued, which = np.unique(rows["issued"], return_inverse=True)
         last, positions = self.cutoffs(as_index(issued))[which] - 1, rows["position"].to_numpy()

@@ -21,12 +21,12 @@ from foreload.wording import counted, listed
 CHANGEABLE = ("events", "keep_issued", "location", "locations", "weather_from")
 
 
-def failure(code: str, subject: str, cause: Note) -> Alarm:
-    return Alarm(subject, Note(code, f"{subject}: {cause}", "alarm", cause=cause.code))
+def failure(code: str, subject: str, cause: Note, series: str | None = None) -> Alarm:
+    return Alarm(subject, Note(code, f"{subject}: {cause}", "alarm", cause=cause.code), series)
 
 
 def of_series(failures: Mapping[str, str]) -> list[Alarm]:
-    return [failure("series-failed", name, as_note(cause)) for name, cause in failures.items()]
+    return [failure("series-failed", n, as_note(cause), n) for n, cause in failures.items()]
 
 
 def of_weather(notes: Sequence[Note]) -> list[Alarm]:
@@ -62,7 +62,7 @@ def of_deliveries(location: Location) -> list[Alarm]:
 def of_decision(decision: Decision) -> list[Alarm]:
     kind = decision.settings.kind
     found = [
-        failure("decision-failed", f"{kind} for {name}", as_note(cause))
+        failure("decision-failed", f"{kind} for {name}", as_note(cause), name)
         for name, cause in decision.unassessed.items()
     ]
     for one in decision if kind == "peak" else ():
@@ -72,7 +72,7 @@ def of_decision(decision: Decision) -> list[Alarm]:
                 facts |= {"series": one.name, "likeliest": risk["likeliest"].isoformat()}
                 text = f"{one.name}: {one.advice}"
                 note = Note("peak-warning", text, "alarm", **facts, doubtful=bool(one.doubts))
-                found.append(Alarm(f"{one.name} {risk['side']}", note))
+                found.append(Alarm(f"{one.name} {risk['side']}", note, one.name))
     return found
 
 

@@ -26,6 +26,8 @@ from foreload.running.config import worded
 # A run that is `partial` lacks some series, and is not repeated.
 State: TypeAlias = Literal["running", "interrupted", "failed", "partial", "issued"]
 DONE = ("partial", "issued")
+# Two sources of alarms with the same findings. Only those of a run lead to alerts.
+RUN_CHECK, SERVER_CHECK = "monitoring", "server"
 
 _OWN_WORDS = ("code", "severity", "since")
 _OPENING = threading.Lock()  # Alembic migrates through globals.
@@ -37,6 +39,7 @@ class Alarm:
 
     subject: str
     note: Note
+    series: str | None = None  # Unless it concerns the whole model.
 
     @property
     def key(self) -> str:
@@ -108,7 +111,7 @@ class Journal:
         """
         current = {(check, one.key): one for check, some in found.items() for one in some}
         with self._writing() as db:
-            said = json.dumps(self._safe([Note.to_dict(note) for note in notes]))
+            said = json.dumps(self.safe([Note.to_dict(note) for note in notes]))
             db.execute(
                 runs.update().where(runs.c.id == run).values(state=state, ended=now, notes=said)
             )
@@ -116,15 +119,20 @@ class Journal:
             known = {(row.source, row.key): row for row in db.execute(query)}
             began, ended = [], []
             for (check, key), row in known.items():
-                if (check, key) not in current:
-                    ended.append(json.loads(row.alarm))
-                    one = alarms.c.source == check, alarms.c.key == key
-                    db.execute(alarms.delete().where(self._own(alarms), *one))
+                one = self._own(alarms), alarms.c.source == check, alarms.c.key == key
+                before = json.loads(row.alarm)
+                if alarm := current.get((check, key)):
+                    renewed = self.safe(alarm.to_dict() | {"since": before["since"]})
+                    new = alarm_row(self.model, self.safe(alarm.series), renewed)
+                    db.execute(alarms.update().where(*one), new)
+                else:
+                    ended.append(before)
+                    db.execute(alarms.delete().where(*one))
             for (check, key), alarm in current.items():
                 if (check, key) not in known:
-                    began.append(self._safe(alarm.to_dict() | {"since": now.isoformat()}))
-                    new = {"source": check, "key": key, "alarm": json.dumps(began[-1])}
-                    db.execute(alarms.insert().values(model=self.model, **new))
+                    began.append(self.safe(alarm.to_dict() | {"since": now.isoformat()}))
+                    new = alarm_row(self.model, self.safe(alarm.series), began[-1])
+                    db.execute(alarms.insert().values(**new, source=check, key=key, since=utc(now)))
             alert = new_alert(self.model, now, began, ended)
             for channel in channels if began or ended else ():
                 new = {"model": self.model, "channel": channel, "body": json.dumps(alert)}
@@ -132,10 +140,9 @@ class Journal:
         return alert
 
     def alarms(self) -> list[dict[str, Any]]:
-        """Those that have begun and not ended."""
-        return [
-            json.loads(row.alarm) for row in self._rows(alarms.select().where(self._own(alarms)))
-        ]
+        """Those of its runs that have begun and not ended."""
+        query = alarms.select().where(self._own(alarms), alarms.c.source != SERVER_CHECK)
+        return [json.loads(row.alarm) for row in self._rows(query)]
 
     def unsent(self) -> Sequence[sa.Row[Any]]:
         return self._rows(alerts.select().where(self._own(alerts)).order_by(alerts.c.id))
@@ -178,13 +185,13 @@ class Journal:
         query = sa.select(runs.c.state, *figures).where(self._own(runs))
         return self._rows(query.group_by(runs.c.state))
 
-    def _safe(self, value: Any) -> Any:
+    def safe(self, value: Any) -> Any:
         """`value` as strict JSON values, with no secret."""
         if isinstance(value, dict):
-            safe = {k: v if k in _OWN_WORDS else self._safe(v) for k, v in value.items()}
+            safe = {k: v if k in _OWN_WORDS else self.safe(v) for k, v in value.items()}
             return safe | ({"message": worded(safe["message"])} if "message" in safe else {})
         if isinstance(value, list | tuple):
-            return [self._safe(inner) for inner in value]
+            return [self.safe(inner) for inner in value]
         if isinstance(value, str):
             return self.masked(str(value))
         return json.loads(json.dumps(value, default=str), parse_constant=lambda _: None)
@@ -206,6 +213,18 @@ def open_journal(store: StoreAddress) -> None:
         connection.create(store)
         with connection.transaction(store):
             pass
+
+
+def alarm_row(model: str, series: str | None, alarm: dict[str, Any]) -> dict[str, Any]:
+    """The columns that hold an alarm, and those by which it is found."""
+    words = storable(f"{model} {series or ''} {alarm['code']} {alarm['message']}".casefold())
+    row = {"model": model, "series": series, "code": alarm["code"], "words": words}
+    return row | {"alarm": json.dumps(alarm)}
+
+
+def storable(text: str) -> str:
+    """A database takes neither NUL nor half of a surrogate pair."""
+    return text.replace("\0", " ").encode(errors="replace").decode()
 
 
 def new_alert(model: str, now: datetime, began: list[Any], ended: list[Any]) -> dict[str, Any]:

@@ -25,6 +25,23 @@ class Progress:
     next_due: datetime  # When the next reading should have arrived.
 
 
+@dataclass(frozen=True)
+class Routine:
+    schedule: IssueSchedule
+    last_issued: datetime | None
+
+    def around(self, time: datetime, first_run: datetime | None) -> tuple[datetime, datetime]:
+        """The latest issue time up to `time`, and the next."""
+        anchor = pd.Timestamp(first_run or self.last_issued or time)
+        last, following = self.schedule.before_and_after(pd.Timestamp(time), anchor)
+        return last.to_pydatetime(), following.to_pydatetime()
+
+
+def routine_of(location: Location) -> Routine:
+    series = first_series(location)
+    return Routine(series.schedule, series.latest.issued if series.latest else None)
+
+
 def first_series(location: Location) -> SeriesModel:
     """All the series of a model share its routine."""
     with open_model(location, None) as saved:

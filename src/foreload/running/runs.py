@@ -8,8 +8,6 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import Any, Literal, TypeAlias, TypeVar
 
-import pandas as pd
-
 from foreload.decisions import DecisionSettings
 from foreload.errors import ForeloadError
 from foreload.forecasting.config.durations import Duration
@@ -23,7 +21,7 @@ from foreload.running import alarms, alerts, routine
 from foreload.running.config import DECISIONS, Config, ModelConfig, worded
 from foreload.running.feeds import FeedFile, ModelFeed, Taken
 from foreload.running.forecast_table import write_forecasts
-from foreload.running.journal import DONE, Alarm, Journal, new_alert
+from foreload.running.journal import DONE, RUN_CHECK, Alarm, Journal, new_alert
 from foreload.weather import clock
 from foreload.workers import attempt
 
@@ -145,10 +143,7 @@ class ModelRunner:
         """The latest routine issue time and the next. None if there is no model yet."""
         if places.existing(self.model.location) is None:
             return None
-        series = routine.first_series(self.model.location)
-        anchor = self.journal.first_due() or (series.latest.issued if series.latest else time)
-        last, following = series.schedule.before_and_after(pd.Timestamp(time), pd.Timestamp(anchor))
-        return last.to_pydatetime(), following.to_pydatetime()
+        return routine.routine_of(self.model.location).around(time, self.journal.first_due())
 
     def _is_waiting(self, run: _Run, time: datetime, following: datetime) -> bool:
         """Take in what is new, and say whether to wait for more."""
@@ -232,7 +227,7 @@ class ModelRunner:
         }
         run.found |= {kind: [] for kind in DECISIONS if kind not in checks}
         checks["deliveries"] = partial(alarms.of_deliveries, model.location)
-        checks["monitoring"] = partial(alarms.of_monitoring, model.location, now())
+        checks[RUN_CHECK] = partial(alarms.of_monitoring, model.location, now())
         for name, check in checks.items():
             if (found := run.tried(check)) is not None:
                 run.found[name] = found

@@ -38,16 +38,24 @@ from foreload.server.routes import (
     page,
     predictions,
     routine,
+    series,
+    today,
     training,
 )
 from foreload.server.service import Service
 from foreload.server.settings import ServerSettings
+from foreload.server.status.checker import Checker
 from foreload.server.training import TrainingQueue
 from foreload.server.workers import MAX_WAITING, Workers
 from foreload.workers import preload
 
 QUICK_THREADS = 32  # For requests that wait for no worker, however many others do.
 SHUTDOWN_SECONDS = 30
+
+_SUBJECTS = (
+    *(today, series, forecasts, deliveries, models, inventory, routine, training),
+    *(knowledge, decisions, analyses, predictions, access),
+)
 
 
 def create_app(root: Location, settings: ServerSettings, config: Config | None = None) -> FastAPI:
@@ -60,7 +68,8 @@ def create_app(root: Location, settings: ServerSettings, config: Config | None =
         folder = ModelFolder(root, settings.cache * 10**6)
     else:
         folder = ModelStore(root, settings.cache * 10**6)
-    service = Service(settings, folder, TrainingQueue(folder.root, settings), Workers(), config)
+    queue = TrainingQueue(folder.root, settings)
+    service = Service(settings, folder, queue, Workers(), Checker(folder), config)
     registry = metrics.registry_of(service)
     if config:
         registry.register(RunMetrics(config))
@@ -70,8 +79,10 @@ def create_app(root: Location, settings: ServerSettings, config: Config | None =
         to_thread.current_default_thread_limiter().total_tokens = MAX_WAITING + QUICK_THREADS
         uploads.remove_abandoned(folder.root)
         preload(workers.PRELOADED)
+        service.checker.resume()
         with running(config) if config else nullcontext():
             yield
+        service.checker.close()
         service.training.close()
         app.state.analyses.close()
 
@@ -95,9 +106,7 @@ def create_app(root: Location, settings: ServerSettings, config: Config | None =
             Depends(admit_change),
         ],
     )
-    for subject in (forecasts, deliveries, models, training, decisions, predictions, access):
-        api.include_router(subject.router)
-    for subject in (inventory, routine, knowledge, analyses):
+    for subject in _SUBJECTS:
         api.include_router(subject.router)
     app.include_router(api)
     app.include_router(page.router)

@@ -10,6 +10,7 @@ from foreload.server.answers import MEDIA_TYPES
 from foreload.server.folder import ModelFolder
 from foreload.server.guard import report_policy
 from foreload.server.settings import ServerSettings
+from foreload.server.status.checker import Checker
 from foreload.server.training import TrainingQueue
 from foreload.server.uploads import Scratch
 from foreload.server.workers import Workers
@@ -21,6 +22,7 @@ class Service:
     folder: ModelFolder
     training: TrainingQueue
     workers: Workers
+    checker: Checker
     config: Config | None = None
 
     def scheduled(self, name: str) -> ModelConfig | None:

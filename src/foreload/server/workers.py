@@ -15,6 +15,7 @@ T = TypeVar("T")
 PRELOADED = [
     *("foreload.server.tasks", "foreload.cli"),  # Each worker imports the main script again.
     *("foreload.server.intake_tasks", "foreload.server.training_tasks"),
+    *("foreload.server.series_views", "foreload.server.status.checks"),
     *("foreload.report.forecast", "foreload.report.decisions", "foreload.jobs.tables"),
     *(
         "foreload.tables.drift",

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISION = "0003"
+REVISION = "0004"
 VERSION_TABLE = "foreload_schema"
 QUANTILE_COLUMNS = ("q01", "q05", "q10", "q25", "q50", "q75", "q90", "q95", "q99")
 
@@ -93,6 +93,21 @@ alarms = sa.Table(
     metadata,
     *(sa.Column(name, sa.Text, primary_key=True) for name in ("model", "source", "key")),
     sa.Column("alarm", sa.Text, nullable=False),  # JSON.
+    # `words` is what a search looks through.
+    *(sa.Column(n, sa.Text) for n in ("series", "code", "words", "acknowledged_by", "remark")),
+    *(sa.Column(name, sa.DateTime(timezone=True)) for name in ("since", "acknowledged")),
+    sa.Index("foreload_alarms_series", "model", "series"),
+)
+# What the server's last check of each series found. It is `due` for the next when it changes.
+status = sa.Table(
+    "foreload_status",
+    metadata,
+    *(sa.Column(name, sa.Text, primary_key=True) for name in ("model", "series")),
+    *(sa.Column(name, sa.Text, nullable=False) for name in ("revision", "words")),
+    sa.Column("due", sa.DateTime(timezone=True), nullable=False),
+    *(sa.Column(n, sa.DateTime(timezone=True)) for n in ("checked", "readings_end", "issued")),
+    *(sa.Column(name, sa.Text) for name in ("unit", "peak_time")),
+    *(sa.Column(name, sa.Double) for name in ("peak", "mae", "against_naive")),
 )
 # Those that are still to be sent.
 alerts = sa.Table(

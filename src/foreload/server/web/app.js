@@ -5,12 +5,15 @@ import { jobView } from "./screens/job.js";
 import { knowledgeView } from "./screens/knowledge.js";
 import { modelsView } from "./screens/models.js";
 import { reportView } from "./screens/report.js";
+import { seriesView } from "./screens/series.js";
 import { signInView } from "./screens/signin.js";
+import { todayView } from "./screens/today.js";
 import { uploadView } from "./screens/upload.js";
 import { start } from "./shell/router.js";
 
 // `#/ID/SUBJECT`. The first is the home page; one without a title is reached by links only.
 const pages = [
+  { id: "today", title: "Today", view: todayView },
   { id: "models", title: "Models", view: modelsView },
 
   { id: "new", under: "models", view: uploadView },
@@ -19,6 +22,7 @@ const pages = [
 
 // `#/model/NAME/ID?series=SERIES`. `kinds` of model have the tab: forecasters, unless given.
 const tabs = [
+  { id: "series", title: "Overview", view: seriesView },
   { id: "knowledge", title: "Your knowledge", view: knowledgeView },
   { id: "decisions", title: "Decisions", view: decisionsView },
   { id: "what-if", title: "What if", view: whatIfView },

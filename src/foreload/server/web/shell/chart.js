@@ -12,10 +12,11 @@ const KEYS = "Arrow keys read the values, and with Shift select a period. Plus a
 /**
  * Times are ISO text or milliseconds, rising; a missing value is null. `spec` has
  *
- * - `label`, `unit`, `timezone`, `height`, and the `view` to begin with as `[start, end]`;
- * - `lines`: `{name, times, values, colour, dashed}`. One that is `lower` is drawn in a strip
- *   below, in `lowerUnit`. One that is `unscaled` does not stretch the axis, and one that is
- *   `stepped` holds each value until the next;
+ * - `label`, `unit`, `timezone`, `height`, the `view` to begin with as `[start, end]`, and any
+ *   `controls` to stand above it;
+ * - `lines`: `{name, times, values, colour, dashed}`, the first on top. One that is `lower` is
+ *   drawn in a strip below, in `lowerUnit`. One that is `unscaled` does not stretch the axis,
+ *   and one that is `stepped` holds each value until the next;
  * - `bands`: `{name, times, low, high, colour, faint}`;
  * - `levels`: `{name, value}`; `moments`: `{name, time}`;
  * - `periods`: `{name, start, end, colour, text}`;
@@ -33,7 +34,7 @@ export function chart(spec) {
 
   function update(changes) {
     data = prepared(Object.assign(spec, changes));
-    const named = new Map([...data.traces.toSorted((a, b) => Boolean(a.low) - Boolean(b.low)), ...data.periods].map((one) => [one.name, one]));
+    const named = new Map([...data.traces, ...data.periods].map((one) => [one.name, one]));
     fill(legend, [...named.values()].map(legendEntry));
     show(...(view ?? home()));
   }
@@ -180,12 +181,12 @@ export function chart(spec) {
   );
   update({});
   new ResizeObserver(() => area.clientWidth !== drawn?.picture.width.baseVal.value && requestAnimationFrame(draw)).observe(area);
-  return Object.assign(el("figure.chart", area, chosen, el("div.under", legend, tools), spoken), { update, show });
+  return Object.assign(el("figure.chart", el("div.above", spec.controls, tools), area, chosen, legend, spoken), { update, show });
 }
 
 /** The spec with its times in milliseconds, all of them in `times`, and the shortest `step`. */
 function prepared({ lines = [], bands = [], levels = [], periods = [], moments = [], timezone, unit, lowerUnit }) {
-  const given = [...bands, ...lines].filter((trace) => trace && trace.times.length > 0);
+  const given = [...lines, ...bands].filter((trace) => trace && trace.times.length > 0);
   const traces = given.map((trace) => ({ ...trace, times: trace.times.map(instant) }));
   const times = Float64Array.from(new Set(traces.flatMap((trace) => trace.times))).sort();
   const step = times.reduce((least, time, at) => (at ? Math.min(least, time - times[at - 1]) : least), 366 * DAY);
@@ -206,7 +207,7 @@ function swatch(one) {
 
 /** A line for each trace that has a value at `time`, and for each period that holds it. */
 function readout(traces, periods, time, unit) {
-  const values = traces.toReversed().map((trace) => {
+  const values = traces.map((trace) => {
     const at = indexFrom(trace.times, time);
     const figures = (trace.low ? [trace.low, trace.high] : [trace.values]).map((column) => column[at]);
     if (trace.times[at] !== time || figures.includes(null)) return null;

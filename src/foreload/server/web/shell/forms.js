@@ -4,6 +4,8 @@ import { el, fill, notify, warning } from "./elements.js";
 import { writing } from "./session.js";
 import { labelOptions } from "./wording.js";
 
+const TYPING_MILLISECONDS = 120;
+
 /** Values that outlast a reload: whatever is set on the result is stored under `key`, but files. */
 export function remembered(key, defaults = {}) {
   const values = { ...defaults, ...JSON.parse(localStorage.getItem(`form:${key}`)) };
@@ -71,18 +73,24 @@ function valueOf(control) {
 export const fields = (specs, values, onChange) =>
   el("div.fields", Object.entries(specs).map(([name, spec]) => field(name, spec, values, onChange)));
 
-/** `action`, ignored while it is still running. `control` shows that; `onError` gets the message. */
-export function guarded(control, action, onError = (message) => notify(message, { failed: true })) {
+/** `action`, whose failure goes to `onError` as a message. One that a change of screen ended is none. */
+export function reporting(action, onError = (message) => notify(message, { failed: true })) {
   return async (...given) => {
-    if (control.ariaBusy === "true") return;
-    control.ariaBusy = "true";
     try {
       await action(...given);
     } catch (error) {
       if (error.name !== "AbortError") onError(error.message);
-    } finally {
-      control.ariaBusy = null;
     }
+  };
+}
+
+/** The same, and ignored while it is still running. `control` shows that. */
+export function guarded(control, action, onError) {
+  return async (...given) => {
+    if (control.ariaBusy === "true") return;
+    control.ariaBusy = "true";
+    await reporting(action, onError)(...given);
+    control.ariaBusy = null;
   };
 }
 
@@ -135,4 +143,15 @@ export function switcher(label, choices, chosen, onChoice) {
     return control;
   });
   return el("div.switcher", { role: "group", ariaLabel: label }, buttons);
+}
+
+/** A box whose text goes to `onText` whenever typing pauses. */
+export function searchBox(label, value, onText) {
+  const box = el("input", { type: "search", ariaLabel: label, placeholder: label, value, maxLength: 200 });
+  let timer;
+  box.oninput = () => {
+    clearTimeout(timer);
+    timer = setTimeout(() => box.isConnected && reporting(onText)(box.value.trim()), TYPING_MILLISECONDS);
+  };
+  return box;
 }

@@ -1,25 +1,42 @@
 // What every tab of a model has around it: its name, the choice of a series, and the tabs.
 
 import { get, modelPath } from "./api.js";
-import { el, fill, heading, waiting, warning } from "./elements.js";
+import { dialog, el, fill, heading, waiting, warning } from "./elements.js";
+import { button, searchBox } from "./forms.js";
 import { modelLink } from "./links.js";
+import { counted } from "./wording.js";
 
 export async function modelFrame(view, { subject: model, query, signal }, tabs, wanted) {
-  const listed = (await get("api/models")).find(({ name }) => name === model);
-  if (!listed) throw new Error(`There is no model named “${model}”.`);
-  const { kind } = listed;
-  const series = query.series;
+  const path = modelPath(model);
+  const { kind, count, names } = await get(`${path}/series`, { search: query.series, limit: 1 });
+  const [series, several] = [query.series ?? names[0], count > 1];
   const offered = tabs.filter(({ kinds = ["forecaster"] }) => kinds.includes(kind));
-  if (offered.length === 0) throw new Error(`The file of “${model}” cannot be read.`);
   const current = offered.find(({ id }) => id === wanted) ?? offered[0];
   const link = ({ id, title }) =>
-    el("a", { href: modelLink(model, id, { series }), ariaCurrent: id === current.id ? "page" : null }, title);
-  const body = el("div", waiting());
-  fill(view, heading(model), el("nav.tabs", { ariaLabel: "This model" }, offered.map(link)), body);
+    el("a", { href: modelLink(model, id, { series: query.series }), ariaCurrent: id === current.id ? "page" : null }, title);
+  const change = several && button("Change series", () => chooseSeries(model, current.id, count));
+  const title = several ? heading(series, `One of ${counted(count, "series", "series")} in ${model}`, change) : heading(model);
+  const [bar, body] = [el("nav.tabs", { ariaLabel: "This model" }, offered.map(link)), el("div", waiting())];
+  fill(view, title, bar, body);
+  bar.querySelector("[aria-current]").scrollIntoView({ block: "nearest", inline: "center" });
   try {
-    const place = { model, kind, series, several: Boolean(series), path: modelPath(model), query, signal };
-    await current.view(body, place);
+    if (count > 0 && series !== names[0]) throw new Error(`“${model}” has no series named “${series}”.`);
+    await current.view(body, { model, kind, series, several, path, query, signal });
   } catch (error) {
     fill(body, warning(error.message));
   }
+}
+
+async function chooseSeries(model, tab, count) {
+  const found = el("div");
+  let latest = 0;
+  async function list(search) {
+    const turn = ++latest;
+    const { names } = await get(`${modelPath(model)}/series`, { search });
+    if (turn !== latest) return;
+    const links = names.map((series) => el("li", el("a", { href: modelLink(model, tab, { series }), onclick: () => box.close() }, series)));
+    fill(found, el("ul.choices", links), el("p.remark", { role: "status" }, `${names.length} of ${counted(count, "series", "series")}`));
+  }
+  const box = dialog("Choose a series", searchBox("Search the series", "", list), found);
+  await list("");
 }

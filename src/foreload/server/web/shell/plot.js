@@ -41,10 +41,10 @@ export function plot({ traces, levels, periods, moments, unit, lowerUnit, clock 
     const [from, to] = [Math.max(x(start), 0), Math.min(x(end), width)];
     return from <= to && svg(`rect.period.${colour}`, { x: from, y: TOP, width: Math.max(to - from, 3), height: height - TOP });
   });
-  const drawn = panels.map(({ traces, y }) => traces.map((trace) => svg(`path${classesOf(trace)}`, { d: outline(trace, view, x, y) })));
+  const drawn = panels.map(({ traces, y }) => traces.toReversed().map((trace) => svg(`path${classesOf(trace)}`, { d: outline(trace, view, x, y) })));
   const limits = levels.map(({ name, value, colour = "red" }) => {
     const y = panels[0].y(value);
-    return [level(`line.line.dashed.${colour}`, y), label(`${name} ${number(value, unit)}`, left + 6, y + (y < TOP + 16 ? 14 : -5))];
+    return [level(`line.line.dashed.${colour}`, y), svg(`g.level.${colour}`, {}, label(`${name} ${number(value, unit)}`, left + 6, y + (y < TOP + 16 ? 15 : -6)))];
   });
   const marked = moments.filter(({ time }) => time >= view[0] && time <= view[1]).map(({ name, time }) => [
     upright("line.moment", time),
@@ -52,7 +52,7 @@ export function plot({ traces, levels, periods, moments, unit, lowerUnit, clock 
   ]);
   const box = { x: left, y: 0, width: inner, height: bottom + 1 };
   const clipped = svg("svg", { ...box, viewBox: Object.values(box).join(" ") }, shaded, drawn);
-  const picture = svg("svg", { width, height: bottom + BOTTOM, "aria-hidden": true }, axes, clipped, limits, marked);
+  const picture = svg("svg", { width, height: bottom + BOTTOM, viewBox: `0 0 ${width} ${bottom + BOTTOM}`, "aria-hidden": true }, axes, clipped, limits, marked);
   return { picture, x, timeAt: (at) => view[0] + (span * (at - left)) / inner, top: TOP, bottom };
 }
 

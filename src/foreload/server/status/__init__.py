@@ -1,0 +1,1 @@
+"""What needs attention. Series are checked in the background, so that asking costs no check."""
