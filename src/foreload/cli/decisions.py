@@ -66,7 +66,7 @@ def _register(kind: Any, text: str) -> None:
         output.note(*output.abridged(warnings), "")
         output.result(*output.abridged(decision.advice.splitlines()))
         if decision.is_replay and len(decision.series) == 1:
-            from foreload.report.decisions import presented
+            from foreload.report.decision_tables import presented
 
             output.result_table(*presented(decision.series[0].summary))
         output.written(paths)

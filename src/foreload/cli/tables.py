@@ -63,6 +63,10 @@ def predict(
             metavar="FILE", help="A CSV file, or a folder for predictions.csv. Default: print."
         ),
     ] = None,
+    family: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Answer with this family, such as game, not the winner."),
+    ] = None,
 ) -> None:
     """Apply a model from `learn` to new rows, with credibility and intervals or probabilities."""
     from foreload.data.writing import csv_chunks, write_csv
@@ -74,7 +78,7 @@ def predict(
         out = out / "predictions.csv" if out.is_dir() or not out.suffix else out
         if out.exists() and any(Path(p).exists() and out.samefile(p) for p in (model, table)):
             raise InputError(f"--out would replace {out}, which is an input. Name another file.")
-    frame, notes = predict_table(model, table, reading)
+    frame, notes = predict_table(model, table, reading, family)
     output.note(*notes)
     if out is not None:
         write_csv(frame, out)

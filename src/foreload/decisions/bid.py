@@ -43,7 +43,7 @@ def decide(window: Window, settings: BidSettings, profiles: Profiles) -> SeriesD
         "median_expected_cost": median_costs.mean(),
         "median_cvar": cvar(median_costs, settings.cvar_level),
     }
-    lean = rows["position"].sum() - summary["median"]
+    lean = summary["above_median"] = rows["position"].sum() - summary["median"]
     trades = [f"buy {phrases.figure(buy, unit)}"] * bool(buy or not sell)
     trades += [f"sell {phrases.figure(sell, unit)}"] * bool(sell)
     trade = " and ".join(trades)

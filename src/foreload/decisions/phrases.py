@@ -29,6 +29,11 @@ def chance(share: float) -> str:
     return "under 1%" if share < 0.01 else "over 99%" if share > 0.99 else f"{share:.0%}"
 
 
+def saving(amount: float) -> str:
+    """`a saving of 1,200`, or `a loss of 30`."""
+    return f"a {'loss' if amount < 0 else 'saving'} of {figure(abs(amount))}"
+
+
 def span(start: datetime, end: datetime) -> str:
     return f"{moment(start)} to {moment(end)}"
 

@@ -76,6 +76,9 @@ def replay(windows: Sequence[Window], settings: ReserveSettings, _: object) -> S
         for rule in summary.set_index("rule").loc[[OURS, FIXED]].itertuples()
     )
     advice = f"Foreload would have held on average {ours}; the fixed margin {fixed}."
+    if settings.costs:
+        summary.insert(1, "saving", summary["cost"][1] - summary["cost"])
+        advice += f" That is {phrases.saving(summary['saving'][0])}."
     notes = _notes(windows[0])
     if settings.margin is None:
         text = "The fixed margin is sized in hindsight, which favours it; `margin` sets yours."

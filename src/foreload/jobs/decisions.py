@@ -47,6 +47,6 @@ def run_decision(
     if report:
         from foreload.report.decisions import decision_page
 
-        files[out / f"{stem}.html"] = decision_page(decision)
+        files[out / f"{stem}.html"] = decision_page(decision, [path.name for path in files])
     check_writable(files, inputs)
     return decision, write_together(files)

@@ -86,7 +86,11 @@ def run_explanation(
     if report:
         from foreload.report.explanation import explanation_page
 
-        files[out / PAGE] = explanation_page(explanations, watched, failures, model.name)
+        latest = {one.name: one.latest for one in models if one.latest and one.name in found}
+        tables = [path.name for path in files]
+        files[out / PAGE] = explanation_page(
+            explanations, latest, watched, failures, model.name, tables
+        )
     return Explained(explanations, watched, failures, write_together(files))
 
 

@@ -17,13 +17,13 @@ from foreload.forecasting.storage.places import open_model
 from foreload.forecasting.what_if import Case, WhatIf, what_if
 from foreload.jobs.forecasting import MOST_DIGESTS
 from foreload.jobs.outputs import Content, check_writable, write_together
-from foreload.jobs.results import BACKTEST, SCORES
+from foreload.jobs.results import BACKTEST, BACKTEST_ACCURACY, SCORES
 from foreload.notes import Note
 from foreload.report.digest import Digest, backtest_digest
-from foreload.report.fleet import Run, SeriesStatus, ranked
+from foreload.report.fleet import Run, SeriesStatus, accuracy_table, ranked
 
 CASES, TOTALS, REPORT = "whatif.csv", "whatif_totals.csv", "whatif.html"
-BACKTEST_REPORT = "backtest.html"
+SUMMARY, BACKTEST_REPORT = "whatif_summary.csv", "backtest.html"
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ def run_what_if(
     report: bool = True,
 ) -> Comparison:
     """Write both cases by interval, their totals and peaks `by` period, and the page."""
-    check_writable([out / name for name in (CASES, TOTALS, REPORT)], [model_file, weather])
+    check_writable([out / name for name in (CASES, TOTALS, SUMMARY, REPORT)], [model_file, weather])
     forecaster = load(model_file, series=series)
     result = what_if(forecaster, case, weather=weather)
     result.failures.update(forecaster.failures)
@@ -64,9 +64,10 @@ def run_what_if(
     overall = result.summary("horizon", unit=unit)
     files: dict[Path, Content] = {out / CASES: result.to_frame(), out / TOTALS: periods}
     if report:
-        from foreload.report.what_if import what_if_page
+        from foreload.report.what_if import changes_table, what_if_page
 
-        files[out / REPORT] = what_if_page(result, overall, periods)
+        files[out / SUMMARY] = changes_table(result, overall)
+        files[out / REPORT] = what_if_page(result, overall, periods, [CASES, TOTALS, SUMMARY])
     return Comparison(result, overall, periods, write_together(files))
 
 
@@ -94,6 +95,7 @@ def run_saved_backtest(
         {
             out / BACKTEST: pd.concat([one.to_frame() for one in replays.values()]),
             out / SCORES: pd.concat(scores.values()),
+            out / BACKTEST_ACCURACY: accuracy_table(statuses),
             out / BACKTEST_REPORT: forecast_page(run, forecaster.__getitem__),
         }
     )

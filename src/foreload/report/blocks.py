@@ -58,12 +58,6 @@ def assumptions(lines: Iterable[str]) -> Markup:
     return section("What was assumed", notes(lines))
 
 
-def aside(title: str, lines: Iterable[str]) -> Markup:
-    """Notes in small print, outside any section."""
-    body = notes(lines)
-    return body and Markup("<aside><h2>{}</h2>{}</aside>").format(title, body)
-
-
 def heading(text: str) -> Markup:
     """A heading within a section."""
     return Markup("<h3>{}</h3>").format(text)
@@ -147,11 +141,6 @@ def table(
 def failures(causes: Mapping[str, str], title: str = "Series that failed") -> Markup:
     rows = [(series, as_labels(cause)) for series, cause in causes.items()]
     return section(title, table(pd.DataFrame(rows, columns=["Series", "Cause"])))
-
-
-def detail_hint(count: int) -> str:
-    limit = f"; only the first {MAX_DETAILED} have any" * (count > MAX_DETAILED)
-    return f"Open a series below for its detail{limit}."
 
 
 def with_unit(heading: str, unit: object) -> str:

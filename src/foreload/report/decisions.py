@@ -1,114 +1,179 @@
 """The page of a decision or of its replay."""
 
-import re
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
+from markupsafe import Markup
 
 from foreload.decisions import StorageSettings
 from foreload.decisions.outcome import OURS, Decision, SeriesDecision
 from foreload.notes import as_labels
 from foreload.plots import decisions as plots
+from foreload.plots.fleet import MOST_BARS, series_bars
 from foreload.report import blocks
-from foreload.report.blocks import Block, figure
-from foreload.report.page import MOST_DOUBTS, page
-from foreload.wording import counted, day
+from foreload.report.blocks import MAX_DETAILED, Block, Tile, figure
+from foreload.report.decision_headlines import Headline, fleet_sentence, headlines, trust
+from foreload.report.decision_tables import presented
+from foreload.report.page import page, title_of
+from foreload.report.picker import MOST_CHARTED, MOST_LISTED, series_picker
 
-MOST_DRAWN = 12  # Series with figures of their own; the tables hold them all.
-MOST_NOTES = 20
+BRIEF_ROWS = 200  # In the chart of a series past the first `MAX_DETAILED`.
 
 _TITLES = {"reserve": "Reserve", "bid": "Bid", "peak": "Peak risk", "storage": "Storage plan"}
-_HEADINGS = {
-    "cvar": "CVaR",
-    "median_cvar": "CVaR on the median",
-    "median_expected_cost": "Expected cost on the median",
-    "cost_without": "Without storage",
-    "peak_without": "Peak without",
-    "share": "Share of perfect",
-    "short": "Periods short",
-    "hours": "Hours if passed",
-    "excess": "Excess if passed",
-    "excess_q0.9": "Excess, 1 in 10",
-    "peak_q0.95": "Peak, 1 in 20",
-    "level_q0.05": "Low level",
-    "level_q0.95": "High level",
-    "q0.05": "Low (5%)",
-    "q0.5": "Median",
-    "q0.95": "High (95%)",
-}
-_SHARES = re.compile(r"share|short(_up|_down)?|(.*_)?chance|quantile|reliability")
+_DETAILS = {"runs": "When to run each pump", "days": "By day"}
 
 
-def decision_page(decision: Decision) -> str:
-    first, several = decision.series[0], len(decision.series) + len(decision.unassessed) > 1
-    # The doubts have their own place in the heading, and are not repeated under it.
-    doubts, advice = decision.doubts, first.advice.replace(" ".join([*first.doubts, ""]), "", 1)
-    warnings = [line for line in decision.warnings if line not in doubts[:MOST_DOUBTS]]
-    title = _TITLES[decision.settings.kind]
+def decision_page(decision: Decision, files: Sequence[str] = ()) -> str:
+    """`files` names the tables beside the page."""
+    first, names = decision.series[0], [*(one.name for one in decision), *decision.unassessed]
+    kind = _TITLES[decision.settings.kind] + " replay" * decision.is_replay
+    content: list[Block]
+    if len(names) == 1:
+        summary, content = _advice(first), [_whole(decision, first, ())]
+    else:
+        summary, content = _fleet(decision)
+    times = first.rows["time"]
     return page(
-        counted(len(decision.series), "series", "series") if several else first.name,
-        *map(blocks.warning, warnings[:MOST_DRAWN]),
-        blocks.aside("What it assumed", decision.notes[:MOST_NOTES]),
+        title_of(kind.lower(), names, (times.min(), times.max())),
+        *content,
+        kind=kind,
+        summary=summary,
+        doubts=decision.doubts,
+        files=files,
+    )
+
+
+def _advice(one: SeriesDecision) -> str:
+    """The doubts have their own place above it."""
+    return as_labels(one.advice.replace(" ".join([*one.doubts, ""]), "", 1))
+
+
+def _fleet(decision: Decision) -> tuple[str, list[Block]]:
+    """The sentence on all series, and the page's blocks."""
+    first = decision.series[0]
+    shared = [
+        n
+        for n in (*first.warnings, *first.notes)
+        if all(n in (*o.warnings, *o.notes) for o in decision)
+    ]
+    figures = {one.name: headlines(decision, one) for one in decision}
+    label = next((own[0].label for own in figures.values() if own), "")
+    answers = {name: own[0] for name, own in figures.items() if own and own[0].label == label}
+    trusts = {one.name: trust(decision, one) for one in decision}
+    overview = pd.DataFrame(
+        {"Series": name}
+        | {one.label: one.text for one in own}
+        | {trusts[name].label: trusts[name].value}
+        for name, own in figures.items()
+    )
+    panels = {
+        one.name: blocks.join(
+            blocks.warning(" ".join(one.doubts)),
+            blocks.paragraph(_advice(one)),
+            _whole(decision, one, shared)
+            if place < MAX_DETAILED
+            else _brief(decision, one, shared, place),
+        )
+        for place, one in enumerate(decision.series[:MOST_LISTED])
+    }
+    tiles = [
+        Tile(
+            "Series",
+            f"{len(figures):,}",
+            f"{len(decision.unassessed):,} more not assessed" * bool(decision.unassessed),
+        )
+    ]
+    if answers and len({one.unit for one in answers.values()}) == 1:
+        ordered = sorted(answers, key=lambda name: answers[name].value)
+        ends = (("highest", ordered[-1]), ("lowest", ordered[0]))
+        tiles += [Tile(f"{label}, {end}", answers[name].text, name) for end, name in ends]
+    warned = sum(bool(one.warnings) for one in decision)
+    tiles.append(
+        Tile(
+            "With a warning",
+            f"{warned:,}",
+            f"{sum(bool(one.doubts) for one in decision):,} doubtful",
+        )
+    )
+    warnings = [blocks.warning(n) for n in shared if n in first.warnings and n not in first.doubts]
+    return fleet_sentence(decision, answers), [
+        blocks.first_screen(tiles, *warnings, _bars(answers)),
         blocks.failures(decision.unassessed, "Not assessed"),
-        blocks.section("All series", _table(decision.summary())) if several else None,
-        *(_series(decision, one, several) for one in decision.series[:MOST_DRAWN]),
-        kind=f"{title}, replayed" if decision.is_replay else title,
-        summary=f"{first.name}: " * several + advice,
-        doubts=doubts,
+        series_picker(
+            overview,
+            panels,
+            remark="The most urgent come first. Choose a name to open that series below.",
+        ),
+        blocks.assumptions(note for note in shared if note in first.notes),
+    ]
+
+
+def _bars(answers: dict[str, Headline]) -> Block:
+    if not answers:
+        return None
+    first = next(iter(answers.values()))
+    values = {name: one.value for name, one in answers.items() if one.unit == first.unit}
+    title = first.label if first.unit == "%" else blocks.with_unit(first.label, first.unit)
+    chart = series_bars(pd.DataFrame({first.label: values}), title, shares=first.unit == "%")
+    return figure(chart, f"The first {MOST_BARS} series of the table." * (len(values) > MOST_BARS))
+
+
+def _whole(decision: Decision, one: SeriesDecision, shared: Sequence[str]) -> Markup:
+    tiles = [Tile(own.label, own.text, own.remark) for own in headlines(decision, one)]
+    figures = _figures(decision, one.rows)
+    summary = "Beside the other rules" if decision.is_replay else "In all"
+    periods = None if decision.is_replay else blocks.folded("Every period", _table(one.rows))
+    return blocks.join(
+        blocks.first_screen(
+            [*tiles, trust(decision, one)], *_warnings(one, shared), next(figures, None)
+        ),
+        *(
+            blocks.section(title, _table(one.details[n]))
+            for n, title in _DETAILS.items()
+            if n in one.details
+        ),
+        blocks.section(summary, _table(one.summary)),
+        blocks.section("Period by period", *figures, periods),
+        blocks.assumptions(note for note in one.notes if note not in shared),
     )
 
 
-def presented(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
-    """A table of a decision with headings for people, and the formats of its columns."""
-    unset = [name for name in ("expired", "doubtful") if name in frame and not frame[name].any()]
-    frame = frame.drop(columns=["issued", "from", "to", "doubts", *unset], errors="ignore")
-    frame = frame.dropna(axis=1, how="all")
-    headings = {n: _HEADINGS.get(n, n.replace("_", " ").capitalize()) for n in frame}
-    formats = {headings[name]: "z.1%" for name in frame if _SHARES.fullmatch(name)}
-    if "reliability" in frame and frame["reliability"].between(0.999, 1, "neither").any():
-        formats["Reliability"] = ".4%"
-    times = [name for name in frame if frame[name].dtype.kind == "M"]
-    frame = frame.assign(**{name: frame[name].map(_time, na_action="ignore") for name in times})
-    floats = frame.select_dtypes(float)
-    frame = frame.assign(**floats.mask(floats.abs() < 1e-9, 0))  # Rounding noise is no figure.
-    return frame.rename(columns=headings), formats
+def _brief(decision: Decision, one: SeriesDecision, shared: Sequence[str], place: int) -> Markup:
+    rows, chart = one.rows, None
+    if place < MOST_CHARTED:
+        chart = next(_figures(decision, rows.head(BRIEF_ROWS)), None)
+    part = chart and len(rows) > BRIEF_ROWS
+    remark = blocks.remark(f"The first {BRIEF_ROWS} of {len(rows):,} periods.") if part else None
+    return blocks.first_screen([], *_warnings(one, shared), chart, remark)
 
 
-def _time(time: pd.Timestamp) -> str:
-    return f"{day(time, with_year=False)} {time:%H:%M}".replace(" ", "\N{NO-BREAK SPACE}")
+def _warnings(one: SeriesDecision, shared: Sequence[str]) -> list[Markup]:
+    return [blocks.warning(line) for line in one.warnings if line not in (*one.doubts, *shared)]
 
 
-def _series(decision: Decision, one: SeriesDecision, several: bool) -> Block:
-    days = one.details.get("days")
-    return blocks.section(
-        one.name if several else "How it would have done" if decision.is_replay else "What to do",
-        blocks.paragraph(as_labels(one.advice)) if several else _table(one.summary),
-        *_figures(decision, one.rows),
-        None if days is None else blocks.join(blocks.heading("By day"), _table(days)),
-        None if several or decision.is_replay else blocks.folded("Every period", _table(one.rows)),
-    )
-
-
-def _figures(decision: Decision, rows: pd.DataFrame) -> list[Block]:
+def _figures(decision: Decision, rows: pd.DataFrame) -> Iterator[Markup]:
+    """The main one first."""
     settings, replayed = decision.settings, decision.is_replay
     if isinstance(settings, StorageSettings):
         level = plots.level_chart(rows, settings.min_level, settings.capacity or 0)
-        return [
-            figure(level, "The level at the end of each interval."),
-            figure(plots.flow_chart(rows)),
-            figure(plots.price_chart(rows)) if rows["price"].any() else None,
-        ]
-    if settings.kind == "reserve":
-        return [figure(plots.reserve_chart(rows), "Reserve on either side of the mean forecast.")]
-    if settings.kind == "bid" and replayed:
-        return [figure(plots.running_cost_chart(rows))]
-    if settings.kind == "bid":
+        yield figure(level, "The level at the end of each interval.")
+        yield figure(plots.flow_chart(rows))
+        if rows["price"].any():
+            yield figure(plots.price_chart(rows))
+    elif settings.kind == "reserve":
+        yield figure(plots.reserve_chart(rows), "Reserve on either side of the mean forecast.")
+    elif settings.kind == "bid" and replayed:
+        yield figure(plots.running_cost_chart(rows))
+    elif settings.kind == "bid":
         caption = "In each market period, trade what is to be held less what is already bought."
-        return [figure(plots.bid_chart(rows), caption)]
-    if replayed:
-        events = rows.dropna(subset=["happened", "chance"]).groupby("event", sort=False)
-        return [figure(plots.warnings_chart(days), f"Daily warning: {e}.") for e, days in events]
-    chances = figure(plots.chance_chart(rows), "The chance in each interval by itself.")
-    return [figure(plots.limits_chart(rows)), chances if {"upper", "lower"} & {*rows} else None]
+        yield figure(plots.bid_chart(rows), caption)
+    elif replayed:
+        for event, days in rows.dropna(subset=["happened", "chance"]).groupby("event", sort=False):
+            yield figure(plots.warnings_chart(days), f"Daily warning: {event}.")
+    else:
+        yield figure(plots.limits_chart(rows))
+        if {"upper", "lower"} & {*rows}:
+            yield figure(plots.chance_chart(rows), "The chance in each interval by itself.")
 
 
 def _table(frame: pd.DataFrame) -> Block:

@@ -4,16 +4,21 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 import pandas as pd
+from markupsafe import Markup
 
 from foreload.explain.explanation import Explanation
 from foreload.explain.leaks import Leaks
+from foreload.forecasting.results.series_forecast import SeriesForecast
 from foreload.plots.explanations import shares_chart
+from foreload.plots.fleet import series_bars
 from foreload.report import blocks, patterns, reasons
-from foreload.report.blocks import MAX_DETAILED, Block
-from foreload.report.page import page
+from foreload.report.blocks import MAX_DETAILED, Block, Tile
+from foreload.report.page import page, title_of
+from foreload.report.picker import MOST_CHARTED, MOST_LISTED, series_picker
 from foreload.wording import by_series, counted, day, joined, number, percent
 
 MOST_PERIODS, MOST_NETWORK_INPUTS = 12, 8
+_PARTS = ("calendar", "weather", "recent")
 
 TITLES = {
     "parts": "the forecast's parts",
@@ -32,31 +37,34 @@ TITLES = {
 
 
 def explanation_page(
-    explanations: Sequence[Explanation], leaks: Leaks, failures: Mapping[str, str], origin: str = ""
+    explanations: Sequence[Explanation],
+    forecasts: Mapping[str, SeriesForecast],
+    leaks: Leaks,
+    failures: Mapping[str, str],
+    origin: str = "",
+    files: Sequence[str] = (),
 ) -> str:
-    if len(explanations) == 1 and not failures:
+    """`forecasts` are the ones explained, by series, and `files` the tables beside the page."""
+    names = [*(one.name for one in explanations), *failures]
+    content: list[Block]
+    if len(names) == 1:
         [only] = explanations
-        summary = reasons.parts_sentence(only) or reasons.unusual_sentence(only)
-        heading = {"kind": "Explanation", "origin": origin, "summary": summary}
-        return page(only.name, _body(only, leaks), **heading, doubts=only.doubts)
-    running = leaks.found.loc[leaks.found["status"] == "ongoing", "series"]
-    ranked = sorted(explanations, key=lambda one: not running.eq(one.name).any())
-    details = [
-        blocks.folded(one.name, blocks.paragraph(reasons.parts_sentence(one)), _body(one, leaks))
-        for one in ranked[:MAX_DETAILED]
-    ]
-    summary = blocks.detail_hint(len(ranked))
-    if len(running):
-        summary = f"Possible leak now in {joined(running.unique(), most=3)}. {summary}"
+        summary, content = _sentence(only, leaks), [_whole(only, forecasts.get(only.name), leaks)]
+    else:
+        summary, content = _fleet(explanations, forecasts, leaks, failures)
+    times = next((forecast.times for forecast in forecasts.values()), None)
+    credits = (n for f in forecasts.values() for n in f.notes if n.code == "weather-credit")
     return page(
-        f"{len(explanations) + len(failures):,} series",
-        blocks.failures(failures),
-        _districts(leaks),
-        *details,
+        title_of("the load explained", names)
+        if times is None
+        else title_of("reasons behind the forecast", names, (times[0], times[-1])),
+        *content,
+        blocks.section("Credits", blocks.notes(dict.fromkeys(credits))),
         kind="Explanation",
         origin=origin,
         summary=summary,
-        doubts=by_series({one.name: one.doubts for one in ranked}),
+        doubts=by_series({one.name: one.doubts for one in explanations}),
+        files=files,
     )
 
 
@@ -84,11 +92,89 @@ def missing_lines(explanation: Explanation, leaks: Leaks) -> list[str]:
     return [f"Nothing on {', '.join(topics)}: {why}." for why, topics in by_reason.items()]
 
 
-def _body(explanation: Explanation, leaks: Leaks) -> Block:
+def _sentence(explanation: Explanation, leaks: Leaks) -> str:
+    return (
+        reasons.parts_sentence(explanation)
+        or patterns.leak_sentence(leaks, explanation.name)
+        or reasons.unusual_sentence(explanation)
+    )
+
+
+def _fleet(
+    explanations: Sequence[Explanation],
+    forecasts: Mapping[str, SeriesForecast],
+    leaks: Leaks,
+    failures: Mapping[str, str],
+) -> tuple[str, list[Block]]:
+    """The sentence on all series, and the page's blocks. Leaking districts come first."""
+    running = dict.fromkeys(leaks.found.loc[leaks.found["status"] == "ongoing", "series"])
+    ranked = sorted(explanations, key=lambda one: one.name not in running)
+    panels, rows, shares = {}, [], {}
+    for place, one in enumerate(ranked[:MOST_LISTED]):
+        if place < MAX_DETAILED:
+            body = _whole(one, forecasts.get(one.name), leaks)
+        else:
+            body = blocks.join(
+                blocks.first_screen(
+                    [], reasons.parts_figure(one) if place < MOST_CHARTED else None
+                ),
+                blocks.section("Findings", blocks.notes(finding_lines(one, leaks))),
+            )
+        warning = blocks.warning(" ".join(one.doubts))
+        panels[one.name] = blocks.join(warning, blocks.paragraph(_sentence(one, leaks)), body)
+        row: dict[str, object] = {"Series": one.name}
+        if one.parts is not None:
+            top = one.parts.loc[one.parts["mean"].idxmax()]
+            row["Highest mean"] = number(top["mean"], one.unit)
+            row |= {reasons.ADDED[n]: number(top[n], one.unit, 3) for n in _PARTS}
+            shares[one.name] = {reasons.ADDED[n]: top[n] / (abs(top["mean"]) or 1) for n in _PARTS}
+        rows.append(row | {"Unusual periods": None if one.unusual is None else len(one.unusual)})
+    unusual = sum(one.unusual is not None and len(one.unusual) > 0 for one in ranked)
+    summary = f"Possible leak now in {joined(running, most=3)}. " * bool(running)
+    summary += f"{counted(len(ranked), 'series is', 'series are')} explained"
+    summary += f", of which {unusual:,} had unusual periods." if unusual else "."
+    doubted = sum(bool(one.doubts) for one in ranked)
+    tiles = [Tile("Series", f"{len(ranked):,}"), Tile("With low credibility", f"{doubted:,}")]
+    tiles += [Tile("With a possible leak", f"{len(running):,}")] * bool(len(leaks.districts))
+    chart = None
+    if shares:
+        bars = series_bars(pd.DataFrame.from_dict(shares, orient="index"), "Share", shares=True)
+        caption = "What each cause adds to a series’ highest mean, for the first of the table."
+        chart = blocks.figure(bars, caption)
+    overview = pd.DataFrame(rows).dropna(axis=1, how="all")
+    remark = "What each cause adds at the highest mean. Choose a name to open that series below."
+    return summary, [
+        blocks.first_screen(tiles, chart),
+        blocks.failures(failures),
+        _districts(leaks),
+        series_picker(overview, panels, {"Unusual periods": ",.0f"}, remark=remark),
+    ]
+
+
+def _tiles(explanation: Explanation, forecast: SeriesForecast | None) -> list[Tile]:
+    """The forecast's highest mean, what it is made of, and how far to trust it."""
+    if forecast is None or explanation.parts is None:
+        return []
+    at, unit = int(forecast.mean.argmax()), explanation.unit
+    top, (low, high) = explanation.parts.iloc[at], forecast.quantiles([0.1, 0.9])[at]
+    main = max(reasons.ADDED, key=lambda name: abs(top[name]))
+    return [
+        Tile(
+            "Highest mean", number(top["mean"], unit), f"80% range {number(low)} to {number(high)}"
+        ),
+        Tile("Usual level", number(top["usual"], unit), "at that time of day"),
+        Tile(
+            "Largest cause",
+            "+" * bool(top[main] > 0) + number(top[main], unit, 2),
+            reasons.ADDED[main].lower(),
+        ),
+        Tile("Credibility", f"{forecast.credibility[at]:.2f}", "at that time; 1 is the best"),
+    ]
+
+
+def _whole(explanation: Explanation, forecast: SeriesForecast | None, leaks: Leaks) -> Markup:
     return blocks.join(
-        blocks.aside("Not available", missing_lines(explanation, leaks)),
-        blocks.aside("How to read this", explanation.notes),
-        reasons.parts_section(explanation, with_sentence=False),
+        blocks.first_screen(_tiles(explanation, forecast), reasons.parts_figure(explanation)),
         reasons.responses_section(explanation),
         patterns.leaks_section(explanation, leaks),
         reasons.unusual_section(explanation, "Unusual periods", MOST_PERIODS),
@@ -98,6 +184,7 @@ def _body(explanation: Explanation, leaks: Leaks) -> Block:
         patterns.rules_section(explanation),
         _inputs(explanation),
         _equation(explanation),
+        blocks.assumptions([*explanation.notes, *missing_lines(explanation, leaks)]),
     )
 
 

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from foreload.explain.explanation import brief_explanation
 from foreload.forecasting.evaluation.incidents import FLAT, SUSPECT, UNDER_WAY
 from foreload.forecasting.model.series_model import SeriesModel
-from foreload.notes import Note
+from foreload.forecasting.results.series_forecast import Unadjusted
 from foreload.plots.accuracy import replay
 from foreload.plots.forecast import fan
 from foreload.plots.theme import Chart
@@ -85,7 +85,7 @@ def _forecast(
     chart = _marked(fan(digest.rows, history, unit), digest, history["time"])
     caption = "Eight readings in ten should fall inside the 80% range."
     return blocks.join(
-        blocks.first_screen(tiles, blocks.figure(chart, caption), *_warnings(assumptions)),
+        blocks.first_screen(tiles, *_warnings(digest), blocks.figure(chart, caption)),
         blocks.section("Day by day", _days(digest)),
         _incidents(digest),
         accuracy_sections.accuracy_section(digest),
@@ -99,7 +99,7 @@ def _forecast(
 def _backtest(digest: Digest, assumptions: Sequence[str]) -> Markup:
     main, *close_ups = _replays(digest)
     return blocks.join(
-        blocks.first_screen(accuracy_sections.tiles(digest), main, *_warnings(assumptions)),
+        blocks.first_screen(accuracy_sections.tiles(digest), *_warnings(digest), main),
         accuracy_sections.accuracy_section(digest, with_sentence=False),
         accuracy_sections.ranges_section(digest.accuracy),
         blocks.section(f"The last {CLOSE_UP_DAYS} days", *close_ups),
@@ -109,9 +109,10 @@ def _backtest(digest: Digest, assumptions: Sequence[str]) -> Markup:
     )
 
 
-def _warnings(assumptions: Sequence[str]) -> list[Markup]:
+def _warnings(digest: Digest) -> list[Markup]:
     """Those that must not wait for the end of the page."""
-    grave = [line for line in assumptions if isinstance(line, Note) and line.severity != "note"]
+    notes = digest.assumptions
+    grave = [note for note in notes if note.severity != "note" or note.code == Unadjusted.NOTE]
     return [blocks.warning(line) for line in grave[:MOST_WARNINGS]]
 
 

@@ -26,7 +26,11 @@ def brief_sections(explanation: Explanation | None) -> Block:
         return None
     title = f"Unusual periods in the last {BRIEF_DAYS} days"
     return blocks.join(
-        parts_section(explanation),
+        blocks.section(
+            "Why this forecast",
+            blocks.paragraph(parts_sentence(explanation)),
+            parts_figure(explanation),
+        ),
         responses_section(explanation),
         unusual_section(explanation, title, PERIODS_IN_BRIEF),
     )
@@ -46,25 +50,21 @@ def parts_sentence(explanation: Explanation) -> str:
     ]
     total = f"{sums.iloc[-1]:z,.{places}f} {unit}".rstrip()
     return (
-        f"The forecast's highest point, {total} on {when(explanation.grid, peak['time'])}, "
+        f"The forecast's highest mean, {total} on {when(explanation.grid, peak['time'])}, "
         f"is a usual {sums[0]:z,.{places}f}, with {', '.join(terms[:-1])} and {terms[-1]}."
     )
 
 
-def parts_section(explanation: Explanation, with_sentence: bool = True) -> Block:
+def parts_figure(explanation: Explanation) -> Block:
     if (parts := explanation.parts) is None:
         return None
     chart = plots.parts_chart(
         parts["time"], parts["usual"], parts["mean"], _added(parts), explanation.unit
     )
-    return blocks.section(
-        "Why this forecast",
-        blocks.paragraph(parts_sentence(explanation)) if with_sentence else None,
-        blocks.figure(
-            chart,
-            "The usual level is the load at that time of day over the last four weeks. The bars "
-            "add up to the gap between it and the forecast.",
-        ),
+    return blocks.figure(
+        chart,
+        "The usual level is the load at that time of day over the last four weeks. The bars add "
+        "up to the gap between it and the forecast.",
     )
 
 

@@ -1,5 +1,6 @@
 """The report of `learn`."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 
 import numpy as np
@@ -32,31 +33,48 @@ _STEPS = {
 }
 
 
-def table_page(model: TableModel) -> str:
-    """The whole page. Families other than the winner are fitted for it, if they raced."""
+def table_page(model: TableModel, files: Sequence[str] = ()) -> str:
+    """The whole page. Families other than the winner are fitted for it, if they raced.
+
+    `files` names the tables beside it.
+    """
     progress.report(_TASK, 0)
     with progress.listening(None):
-        ensembles, assumed = ensemble_sections(model), [table_scores.task(model), *model.notes]
+        ensembles = ensemble_sections(model)
+        grave = [blocks.warning(note) for note in model.notes if note.severity != "note"]
         html = page(
             f"Predicting {model.examples.target.name}",
-            EQUATIONS_LINK if ensembles else None,
-            blocks.tiles(
-                Tile(METRICS[name], table_scores.shown(name, value), "held-out rows")
-                for name, value in model.scores.items()
+            blocks.first_screen(
+                _tiles(model), *grave, _held_out(model), EQUATIONS_LINK if ensembles else None
             ),
-            blocks.section("What was assumed", blocks.notes(assumed)),
             _leaderboard(model),
-            _held_out(model),
             *ensembles,
             _rules(model),
             blocks.section(
                 "Coefficients", *(_coefficients(model, c) for c in model.coefficients())
             ),
+            blocks.assumptions([table_scores.task(model), *model.notes]),
             kind="Table model",
             summary=table_scores.verdict(model),
+            files=files,
         )
     progress.report(_TASK, 1)
     return html
+
+
+def _tiles(model: TableModel) -> list[Tile]:
+    """The held-out scores, first the one that decided the race."""
+    low, high = (table_scores.shown(model.metric, end) for end in model.score_range)
+    remarks = {model.metric: f"90% range {low} to {high}"}
+    names = [model.metric, *(name for name in model.scores if name != model.metric)]
+    return [
+        Tile(
+            METRICS[name],
+            table_scores.shown(name, model.scores[name]),
+            remarks.get(name, "on held-out rows"),
+        )
+        for name in names
+    ]
 
 
 def _leaderboard(model: TableModel) -> Block:
@@ -80,14 +98,13 @@ def _held_out(model: TableModel) -> Block:
     if classes:
         counts = pd.DataFrame(confusion(y, answers), columns=[f"Called {c}" for c in classes])
         counts.insert(0, "Actual", classes)
-        fit = blocks.table(counts)
+        fit = blocks.join(blocks.table(counts), blocks.remark("The held-out rows, by class."))
     else:
         fit = blocks.figure(
-            against_actual(y, answers[:, 0]), "A perfect prediction lies on the line."
+            against_actual(y, answers[:, 0]),
+            "The held-out rows. A perfect prediction lies on the line.",
         )
-    return blocks.section(
-        f"{model.title} on the held-out rows", blocks.columns(fit, _importance(model))
-    )
+    return blocks.columns(fit, _importance(model))
 
 
 def _importance(model: TableModel) -> Block:

@@ -76,11 +76,16 @@ def _sliders(model: TableModel, fitted: Fitted, equations: Equations) -> Block:
         },
     )
     lead = (
-        f"Set the inputs to see the answer of the GAME ensemble. {_placing(model, 'game')} "
+        f"Set the inputs to see the answer of the GAME ensemble. "
         f"The band runs from the lowest to the highest of its {len(members)} members: where they "
         "disagree, the data say little."
     )
-    return blocks.section("Try it", blocks.paragraph(lead), widget)
+    other = (
+        f"These are not the saved model's answers. {_placing(model, 'game')} To predict with this "
+        'ensemble instead, give `family="game"`.'
+    )
+    warning = blocks.warning(other * (model.winner != "game"))
+    return blocks.section("Try the GAME ensemble", warning, blocks.paragraph(lead), widget)
 
 
 def _control(fitted: Fitted, index: int) -> dict[str, Any]:

@@ -43,6 +43,16 @@ def held_out_line(model: TableModel) -> str:
     return f"Held out: {', '.join(scores)}"
 
 
+def held_out_table(model: TableModel) -> pd.DataFrame:
+    """The rows of `held_out.csv`. The score that decided the race has its 90% range."""
+    ends = {model.metric: model.score_range}
+    rows = [
+        (model.winner, name, value, *ends.get(name, (math.nan, math.nan)), len(model.held_out.y))
+        for name, value in model.scores.items()
+    ]
+    return pd.DataFrame(rows, columns=["model", "metric", "value", "low", "high", "rows"])
+
+
 def leaderboard(model: TableModel) -> tuple[pd.DataFrame, dict[str, str]]:
     """The leaderboard under readable headings, and the formats of its columns."""
     board = model.leaderboard.copy()

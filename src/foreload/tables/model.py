@@ -103,11 +103,13 @@ class TableModel:
         names = [column.name for column in self.examples.columns]
         return pd.Series(self.shares, names).sort_values(ascending=False, kind="stable")
 
-    def predict(self, table: Any, **reading: Any) -> pd.DataFrame:
+    def predict(self, table: Any, *, family: str | None = None, **reading: Any) -> pd.DataFrame:
         """Predict the target for new rows.
 
         Args:
             table: A data frame, a path or a database URL, with the columns of training.
+            family: Another family of the leaderboard to answer, such as "game", which the
+                report's sliders show. It is fitted first, and has no interval or credibility.
             **reading: Fields of `ReadOptions`.
 
         Returns:
@@ -115,7 +117,7 @@ class TableModel:
             `p(CLASS)` for each class; and `credibility`, from 0 to 1. `attrs["notes"]` says what
             was amiss.
         """
-        answers = self.answer(self.read(table, ReadOptions().updated(**reading)))
+        answers = self.answer(self.read(table, ReadOptions().updated(**reading)), family)
         return answers.set_axis(table.index) if isinstance(table, pd.DataFrame) else answers
 
     def read(self, table: Any, reading: ReadOptions) -> pd.DataFrame:
@@ -124,12 +126,14 @@ class TableModel:
         order = reading.date_order or self.date_order
         return read_table(table, reading, text=categories, date_order=order)
 
-    def answer(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def answer(self, frame: pd.DataFrame, family: str | None = None) -> pd.DataFrame:
         """`predict` for a frame that `read` returned."""
+        if family is not None and family not in (raced := list(self.leaderboard["model"])):
+            raise InputError(f"`family` must be one that raced: {listed(raced, 20)}.")
         X, differences = self.inputs(frame)
         notes = [*frame.attrs.get("notes", ()), *differences]
         with one_thread():
-            answers = self.fitted.answers(X)
+            answers = self.rival(family or self.winner).answers(X)
             trust = self._credibility(X, answers)
         columns: dict[str, Any]
         if trust.half_width is None:
@@ -142,6 +146,10 @@ class TableModel:
             columns = {"prediction": value, "low": low, "high": high}
         result = pd.DataFrame(columns, index=frame.index)
         result["credibility"] = trust.credibility
+        if family not in (None, self.winner):  # Those rest on the errors of the winner.
+            result = result.drop(columns=["low", "high", "credibility"], errors="ignore")
+            text = f"The answers are {family}'s. Only the winner has intervals and credibility."
+            notes.append(Note("other-family", text, family=family))
         if self.changed:
             text = (
                 "The model was fitted again under other library versions, and its answers have "

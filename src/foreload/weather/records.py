@@ -56,10 +56,6 @@ class FetchedWeather:
     points: tuple[PointWeather, ...]
     notes: tuple[Note, ...] = ()  # The credit, and warnings on what the last fetch lacked.
 
-    @property
-    def warnings(self) -> tuple[Note, ...]:
-        return tuple(note for note in self.notes if note.severity == "warning")
-
     def after(self, old: Self) -> Self:
         """With what `old` holds of the same points, if it is of the same provider."""
         kept = {place.point: place for place in old.points if old.provider == self.provider}

@@ -191,7 +191,7 @@ class SeriesModel:
             self.method = None  # It has learned from readings that were not known then.
         [self.latest] = self.run(self.schedule.issues(pd.DatetimeIndex([time]), first), donors)
         if self.weather:
-            self.latest = replace(self.latest, notes=(*self.latest.notes, *self.weather.warnings))
+            self.latest = replace(self.latest, notes=(*self.latest.notes, *self.weather.notes))
         if not is_new(self.series, self.schedule, self.latest.cutoff):
             self.donor_data = None
         if record:

@@ -24,7 +24,7 @@ from foreload.forecasting.storage.address import Location
 from foreload.jobs.decisions import run_decision
 from foreload.jobs.scenarios import run_saved_backtest, run_what_if
 from foreload.options import option
-from foreload.report.decisions import presented
+from foreload.report.decision_tables import presented
 from foreload.report.findings import accuracy_sentence
 from foreload.report.what_if import sentences, side_by_side
 from foreload.server.analyses.results import Findings, SeriesResult, ShownTable, shown
