@@ -20,7 +20,7 @@ Now = Annotated[
 def adjust(model: ModelFile, asked: Adjustment, by: By = None, now: Now = None) -> None:
     """Move the latest forecast by hand, with a reason. The model does not learn from it.
 
-    Rewrites MODEL, and a forecast.csv beside it.
+    Rewrites MODEL, and the forecast's files beside it.
     """
     from foreload.jobs import adjustments as job
 

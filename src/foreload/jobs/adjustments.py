@@ -1,24 +1,18 @@
 """`adjust`: changing a saved model's latest forecast by hand, and what came of that."""
 
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import pandas as pd
-
-from foreload.errors import DamagedSeriesError
 from foreload.forecasting.config.adjustment import Adjustment
 from foreload.forecasting.evaluation.value_added import ValueAdded, value_added
 from foreload.forecasting.fleet import adjusting
 from foreload.forecasting.model.series_model import Time
-from foreload.forecasting.results.series_forecast import SeriesForecast, forecast_frame, level_frame
 from foreload.forecasting.storage.address import MODEL, Location
-from foreload.forecasting.storage.places import Edit, editing, open_model
-from foreload.jobs.forecasting import clock_time
-from foreload.jobs.outputs import Content, write_together
-from foreload.jobs.results import FORECAST, LEVELS
+from foreload.forecasting.storage.places import editing, open_model
+from foreload.jobs.forecasting import REPORT, clock_time, rewrite_files
+from foreload.jobs.results import FORECAST
 
 T = TypeVar("T")
 
@@ -41,33 +35,11 @@ def list_adjustments(model: Location, series: str | None = None) -> ValueAdded:
 
 
 def _change(model: Location, change: Callable[..., T], now: Time) -> T:
-    """The forecast's files beside a model are rewritten with it, so that none is left outdated."""
+    """A forecast's files in the model's own folder are renewed, so that none is left outdated."""
     with editing(model) as edit:
         now = now or clock_time([edit.saved.part(edit.saved.names[0], "series").grid])
         result = change(now, edit.saved.names, edit.read, edit.storage)
-        files = dict(_forecast_files(model, edit))
-        write_together(files | edit.pending())
+        edit.commit()
+    if isinstance(model, Path) and model.name == MODEL and (model.parent / FORECAST).is_file():
+        rewrite_files(model, report=(model.parent / REPORT).is_file())
     return result
-
-
-def _forecast_files(model: Location, edit: Edit) -> Iterator[tuple[Path, Content]]:
-    if (
-        not isinstance(model, Path)
-        or model.name != MODEL
-        or not (model.parent / FORECAST).is_file()
-    ):
-        return
-    changed: dict[str, Any] = getattr(edit.storage, "models", {})
-    latest: list[SeriesForecast] = []
-    for name in edit.saved.names:
-        with suppress(DamagedSeriesError):  # Every forecast names it.
-            own = changed[name].latest if name in changed else edit.saved.part(name, "latest")
-            latest += [own] if own else []
-    levels = edit.saved.header.settings.quantiles
-    tables = {
-        FORECAST: [forecast_frame([one], levels) for one in latest],
-        LEVELS: [level_frame(one) for one in latest if one.support is not None],
-    }
-    for name, frames in tables.items():
-        if frames:
-            yield model.parent / name, pd.concat(frames, ignore_index=True)

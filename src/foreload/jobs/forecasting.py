@@ -1,6 +1,6 @@
 """`forecast`, `backtest` and `update`: from a source to the files in a folder."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -28,7 +28,7 @@ from foreload.forecasting.fleet.updating import Changes, source_name, take_in
 from foreload.forecasting.fleet.weather import add_weather
 from foreload.forecasting.forecaster import Forecaster
 from foreload.forecasting.model.persistence import Header
-from foreload.forecasting.model.series_model import Time
+from foreload.forecasting.model.series_model import SeriesModel, Time
 from foreload.forecasting.storage import places
 from foreload.forecasting.storage.address import MODEL, Location, StoreAddress
 from foreload.forecasting.storage.base import MemoryStorage, Storage
@@ -222,6 +222,17 @@ def run_update(
         return job.write(files | edit.pending(), store)
 
 
+def rewrite_files(model: Path, report: bool) -> None:
+    """Write the files of the latest forecast beside a model, without issuing another."""
+    with (
+        _job(model.parent, "update", Workers(1), report, model) as job,
+        places.open_model(model) as saved,
+    ):
+        issued = (one for one in saved.models() if one.latest)
+        outputs = {one.name: results.of_forecast(one, report) for one in issued}
+        job.write(job.files_of(saved.read, (), outputs, saved.damaged))
+
+
 def store_rows(
     model: Location, source: Any, weather: Any, layout: Mapping[str, Any], sender: str
 ) -> Intake:
@@ -275,6 +286,15 @@ class _Job:
     def files(
         self, intake: Intake, outputs: Mapping[str, results.SeriesOutput], failures: dict[str, Note]
     ) -> dict[Path, Content]:
+        return self.files_of(intake.storage.read, intake.notes, outputs, failures)
+
+    def files_of(
+        self,
+        read: Callable[[str], SeriesModel],
+        notes: Sequence[Note],
+        outputs: Mapping[str, results.SeriesOutput],
+        failures: dict[str, Note],
+    ) -> dict[Path, Content]:
         """The large ones are put together only as they are written."""
         statuses, shared = [], None
         holders: dict[str, list[results.SeriesOutput]] = {}
@@ -286,7 +306,7 @@ class _Job:
                 holders.setdefault(table, []).append(output)
         statuses = ranked(statuses)
         digests = [outputs[status.series].digest for status in statuses[:MOST_DIGESTS]]
-        self._told = Run(statuses, digests, shared or [], intake.notes, failures)
+        self._told = Run(statuses, digests, shared or [], notes, failures)
         files: dict[Path, Content] = {
             self.out / table: results.joined(parts, table) for table, parts in holders.items()
         }
@@ -298,7 +318,7 @@ class _Job:
             name = FORECAST_ACCURACY if FORECAST in holders else BACKTEST_ACCURACY
             files[self.out / name] = accuracy_table(statuses)
             tables = [path.name for path in files if path.name != STATUS]
-            page = forecast_page(self._told, intake.storage.read, self.origin, tables)
+            page = forecast_page(self._told, read, self.origin, tables)
             files[self.out / REPORT] = page
         return files
 

@@ -148,13 +148,13 @@ class _Learning(_File, _Replacing):
     target: Text = Field(description="The column to predict.")
 
 
-def _form(name: str, base: type[BaseModel], offered: dict[Any, Collection[str]]) -> Any:
+def form_of(name: str, base: type[BaseModel], offered: dict[Any, Collection[str]]) -> Any:
     declared = [f for kind, names in offered.items() for f in fields(kind) if f.name in names]
-    options: dict[str, Any] = {option.name: _field(option) for option in declared}
+    options: dict[str, Any] = {option.name: field_of(option) for option in declared}
     return create_model(name, __base__=base, **options)
 
 
-def _field(option: Declared[Any]) -> tuple[Any, Any]:
+def field_of(option: Declared[Any]) -> tuple[Any, Any]:
     """A field that is None unless it is given, so that the dataclass supplies the default."""
     kind: Any = option.type
     text, metavar = option.metadata["help"], option.metadata.get("metavar")
@@ -173,19 +173,19 @@ def _field(option: Declared[Any]) -> tuple[Any, Any]:
     return _PLAIN.get(kind, kind) | None, Field(None, description=text)
 
 
-Inspecting = _form("Inspecting", _Inspecting, {ReadOptions: _READING, Settings: ROUTINE})
-Routine = _form("NewRoutine", Strict, {Settings: (*ROUTINE, *PLACE)})
-Training = _form("Training", _Training, {ReadOptions: _READING, Settings: _FORECASTING})
-NewFiles = _form("NewFiles", _NewFiles, {ReadOptions: ("time", *_FORMAT)})
-Learning = _form(
+Inspecting = form_of("Inspecting", _Inspecting, {ReadOptions: _READING, Settings: ROUTINE})
+Routine = form_of("NewRoutine", Strict, {Settings: (*ROUTINE, *PLACE)})
+Training = form_of("Training", _Training, {ReadOptions: _READING, Settings: _FORECASTING})
+NewFiles = form_of("NewFiles", _NewFiles, {ReadOptions: ("time", *_FORMAT)})
+Learning = form_of(
     "Learning", _Learning, {ReadOptions: ("ignore", *_FORMAT), LearnSettings: _LEARNING}
 )
-TableFile = _form("TableFile", _File, {ReadOptions: _FORMAT})
+TableFile = form_of("TableFile", _File, {ReadOptions: _FORMAT})
 
 
 def decision_form(kind: type[DecisionSettings]) -> Any:
     names = [option.name for option in fields(kind) if option.name != "telemetry"]  # Only a file.
-    return _form(kind.kind.title(), Strict, {kind: names})
+    return form_of(kind.kind.title(), Strict, {kind: names})
 
 
 def given(kind: Any, form: BaseModel) -> dict[str, Any]:

@@ -22,6 +22,7 @@ from foreload.server.uploads import Scratch
 _TARIFF = "40,mon-fri 07:00-23:00=90"
 # What the command line's help says of how a value or a file is given. A form shows that itself.
 _HOW_GIVEN = re.compile(r" (A number, a tariff .*?)?FILE or FILE#COLUMN\.")
+_ELSEWHERE = re.compile(r" May be repeated\.| \(in Python[^)]*\)")
 
 
 def form_of(name: str, kinds: tuple[type, ...]) -> Any:
@@ -62,8 +63,8 @@ def _fields(option: Declared[Any]) -> Iterator[tuple[str, tuple[Any, Any]]]:
         return kind, Field(None, title=title, description=text, json_schema_extra=extra, **more)
 
     if not _takes_file(option):
-        kind, field = forms._field(option)
-        yield name, described(kind, field.description.replace(" May be repeated.", ""))
+        kind, field = forms.field_of(option)
+        yield name, described(kind, _ELSEWHERE.sub("", field.description))
         return
     plain = _HOW_GIVEN.sub("", text)
     if "tariff" in text:

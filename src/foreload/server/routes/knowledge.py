@@ -40,7 +40,7 @@ class _Dated(forms.Strict):
     )
 
 
-NewAdjustment = forms._form(
+NewAdjustment = forms.form_of(
     "NewAdjustment", _Dated, {Adjustment: [option.name for option in fields(Adjustment)]}
 )
 

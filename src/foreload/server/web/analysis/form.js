@@ -74,7 +74,8 @@ function optionField(name, option, values) {
   }
 
   show();
-  return el("div.with-file", typed, upload, about, column);
+  upload.append(about);
+  return el("div.with-file", typed, upload, column);
 }
 
 function controlFor({ type, enum: choices, examples: [example] = [], format }) {

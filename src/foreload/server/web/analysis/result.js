@@ -14,7 +14,7 @@ export async function showResult(outcome, path, { model, series: wanted, signal 
   const report = files.find((name) => name.endsWith(".html"));
   const saving = (name) => button(name === report ? "Save the report" : name, () => download(`${path}/files/${name}`, `${model}-${name}`), { style: "small" });
   const left = Object.entries(failures).map(([name, why]) => `${name}: ${inPageWords(why)}`);
-  const around = [left.length > 0 && section("Left out", bullets(left)), section("Downloads", el("div.actions", files.map(saving)))];
+  const around = [left.length > 0 && section("Left out", bullets(left)), section("Downloads", el("div.actions", files.toSorted((a, b) => (b === report) - (a === report)).map(saving)))];
   if (!charts) return fill(outcome, around, framed(await (await request(`${path}/files/${report}`)).text(), signal));
   const detail = el("div");
   const open = async (number) => fill(detail, seriesResult(await get(`${path}/result/${number}`), series.length > 1, notes, charts));

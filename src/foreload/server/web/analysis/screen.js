@@ -64,7 +64,7 @@ export async function analysisScreen(view, place, { kind, title, controls = [], 
     outcome.firstChild?.scrollIntoView({ block: "nearest" });
   }
 
-  const scope = place.several && el("div.fields", field("all_series", { label: "For every series of the model", type: "checkbox" }, values));
+  const scope = place.several && el("div.fields", field("all_series", { label: "For every series of the model", type: "checkbox", wide: true }, values));
   const whole = form({ submit, action: run }, overPastDays && optionFields(DAYS, days), optionFields(options, values), scope);
   fill(view, section([title, ...controls], el("p.remark", inPageWords(schema.description)), whole), outcome);
   if (place.query.job) {
