@@ -174,3 +174,10 @@ def test_an_overruled_step_leaves_the_past_at_its_level_until_that_is_taken_back
 def test_the_return_from_an_overruled_step_goes_with_it():
     assert steps(fitted(stepped(60))) == ["step", "return"]
     assert steps(fitted(stepped(60), events=Event("2025-05-28", "2025-05-28", "no-step"))) == []
+
+
+def test_an_event_may_cover_just_the_hour_that_comes_twice():
+    model = fitted(hourly(14, end="2025-10-26"))
+    before = figures(model)[:, 0]
+    model.update(add_events=Event("2025-10-26T02:00+02:00", "2025-10-26T02:00+01:00", "add", 5))
+    assert figures(model)[:, 0] - before == pytest.approx(5 * (np.arange(24) == 2), abs=0.05)

@@ -81,8 +81,10 @@ def test_the_command_line_renews_the_forecast_beside_the_model(folder, capsys):
     model, written = folder / "feeder", folder / "feeder" / "forecast.csv"
     own = foreload.load(model).predict().to_frame()
     own.to_csv(written, index=False)
+    (report := model / "report.html").touch()
     main(["adjust", str(model), "--percent", "-10", "--reason", "a strike", "--by", "night shift"])
     assert list(pd.read_csv(written)["mean"]) == pytest.approx(list(0.9 * own["mean"]), rel=1e-5)
+    assert "a strike" in report.read_text()
     capsys.readouterr()
     main(["adjustments", str(model), "--withdraw", "1", "--by", "day shift", "--json"])
     [listed] = json.loads(capsys.readouterr().out)

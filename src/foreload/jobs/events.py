@@ -1,6 +1,7 @@
 """The events of a saved model: listing and changing them, and the steps that they may overrule."""
 
 from dataclasses import asdict, fields
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from foreload.data.cleaning import standing
 from foreload.data.repairs import STEPS
 from foreload.errors import InputError
 from foreload.forecasting.asof.event_adjustments import concerns, same_name
-from foreload.forecasting.config.events import Event
+from foreload.forecasting.config.events import Event, is_bare_date
 from foreload.forecasting.config.hierarchy import families, members, totals_of
 from foreload.forecasting.fleet.updating import Changes, take_in
 from foreload.forecasting.results.forecast import named
@@ -40,7 +41,8 @@ def list_events(model: Location, series: str | None = None) -> pd.DataFrame:
     ]
     columns = ["id", *(field.name for field in fields(Event)), "source", "received"]
     frame = pd.DataFrame(rows, columns=columns)
-    return frame.assign(received=pd.to_datetime(frame["received"], unit="us", utc=True))
+    times = {name: frame[name].map(_extended, na_action="ignore") for name in ("start", "end")}
+    return frame.assign(**times, received=pd.to_datetime(frame["received"], unit="us", utc=True))
 
 
 def list_steps(model: Location, series: str | None = None) -> pd.DataFrame:
@@ -98,6 +100,12 @@ def issue_again(model: Location, event: Event, weather_url: str | None) -> dict[
         jobs=1,
     )
     return dict(outcome.failures)
+
+
+def _extended(time: str) -> str:
+    """In the one form of ISO 8601 that every client reads. A bare date stays one."""
+    parsed = datetime.fromisoformat(time)
+    return (parsed.date() if is_bare_date(time) else parsed).isoformat()
 
 
 def _reached(event: Event, saved: SavedModel) -> list[str]:

@@ -59,7 +59,9 @@ class Event:
                 "Write times as 2025-03-30 or 2025-03-30 10:00."
             ) from None
         last = datetime.combine(end, time.max) if self.ends_with_day else end
-        if self.end and last.replace(tzinfo=None) <= start.replace(tzinfo=None):
+        if not (start.tzinfo and last.tzinfo):
+            start, last = start.replace(tzinfo=None), last.replace(tzinfo=None)
+        if self.end and last <= start:
             raise InputError(f"The end, {self.end}, is not after the start, {self.start}.")
         if self.action not in WITHOUT_VALUE and (
             self.value is None or not math.isfinite(self.value)

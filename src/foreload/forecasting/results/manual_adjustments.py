@@ -88,4 +88,5 @@ def _note(adjustment: ManualAdjustment, forecast: SeriesForecast, rows: Ints) ->
         f"{end:%Y-%m-%d %H:%M} ({who}{quoted(adjustment.reason)})."
     )
     facts = {"number": adjustment.number, "by": adjustment.made.by, "reason": adjustment.reason}
-    return Note(Unadjusted.NOTE, text, **facts, start=start.isoformat(), end=end.isoformat())
+    facts |= {"series": forecast.name, "start": start.isoformat(), "end": end.isoformat()}
+    return Note(Unadjusted.NOTE, text, **facts)

@@ -82,7 +82,7 @@ function effect({ action, value, series, receiver }) {
   return action === "ignore" ? "Readings ignored" : "No step";
 }
 
-const when = (time) => (time.length > 10 ? moment : day)(time.replace(" ", "T"));
+const when = (time) => (time.length > 10 ? moment : day)(time);
 
 export async function eventsSection(place) {
   const { rows } = await get(`${place.path}/events`, { series: place.series });
