@@ -1,10 +1,11 @@
 """How good the decisions are on the day-ahead tasks, and how long they take.
 
-    FORELOAD_DATA=... python benchmarks/decisions.py [bid] [peak] [storage] [speed] [--effort fast]
+    FORELOAD_DATA=... python benchmarks/decisions.py [PART...] [--effort fast]
 
-Each part replays forecasts issued every morning for the next local day. Exits 1 if a bid falls
-short outside 22 to 28% of the time or saves under 15%, if a store breaks a limit, or if a decision
-is slower than its forecast.
+The parts are bid, settlement, vendor, peak, storage, pumps and speed. Each replays forecasts issued
+once a day. Exits 1 if a bid falls short outside 22 to 28% of the time or saves under 15%, if on
+real prices it costs more than the median, if a store or a pump breaks a limit, if pumps with a
+day's storage make under 85% of the perfect saving, or if a decision is slower than its forecast.
 """
 
 import argparse
@@ -14,6 +15,9 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from scipy.optimize import linprog
+from tasks import table as data_set
 from tasks import task_inputs, tasks
 
 import foreload
@@ -23,6 +27,10 @@ from foreload.decisions import BidSettings, PeakSettings, ReserveSettings, Stora
 RATIO = 3
 TARIFF = {"prices": "50,07:00-23:00=90", "export_prices": 20}
 PEAK_CHARGE = 3000
+DISTRICTS, WATER_DAYS = ("DMA_C", "DMA_D", "DMA_E"), {"start": "2023-03-04", "end": "2023-03-31"}
+# Each pump's flow as a share of the mean demand, and its kWh for each m³.
+PUMPS = {"A": (1.2, 0.40), "B": (1.0, 0.42), "C": (0.6, 0.46)}
+MIN_RUN_HOURS, MAX_STARTS = 2, 3
 
 
 @cache
@@ -54,6 +62,44 @@ def bid(effort: str) -> bool:
     rows["mean"] = pd.DataFrame(rows).mean(axis=1)
     table = show(f"Bids when a shortfall is {RATIO} times as dear: share short, and saving", rows)
     return table["short"].between(0.22, 0.28).all() and rows["mean"]["vs unbiased"] >= 0.15
+
+
+def settlement(effort: str) -> bool:
+    """Spain's load, bought at its spot price and settled at its dual imbalance prices."""
+    market, rows = data_set("spain_reserve").set_index("time"), {}
+    prices = {
+        "spot_prices": market["spot_price"],
+        "shortfall_prices": market["imbalance_price_down"],
+        "surplus_prices": market["imbalance_price_up"],
+    }
+    for latency in ("2d", "30d"):
+        result = decisions.replay(
+            backtest("spain", effort), BidSettings(**prices, price_latency=latency)
+        )
+        (ours, median, _), bids = result.summary()["cost"], result.to_frame()
+        gains = (bids["median_cost"] - bids["cost"]).groupby(bids["time"].dt.month).sum()
+        rows[latency] = {"cost": ours, "median's": median, "saving": 1 - ours / median}
+        rows[latency] |= {"months won": (gains > 0).sum()}
+    return show("Imbalance cost, by the prices' latency", rows)["saving"]["2d"] >= 0
+
+
+def vendor(effort: str) -> bool:
+    """The operator's forecast has no issue times, so each day's is dated 09:00 the day before."""
+    (frame, _), task, given = task_inputs("spain", effort), tasks()["spain"], data_set("spain")
+    wall = given["time"].dt.tz_localize(None).dt.normalize() - pd.Timedelta(hours=15)
+    archive = given[["time", "operator_forecast"]].assign(
+        issued_at=wall.dt.tz_localize(given["time"].dt.tz)
+    )
+    routine = {"horizon": "next-day", "issue_at": task["issue_at"], "country": task["country"]}
+    known = [*task["known"], "operator_forecast"]
+    model = foreload.Forecaster(target="load", effort=effort, known=known, **routine)
+    both = foreload.backtest(frame, model, weather=archive, start=task["from"], end=task["to"])
+    rows = both.to_frame().merge(given[["time", "operator_forecast"]])
+    rows["alone"] = backtest("spain", effort).to_frame()["mean"]
+    forecasts = rows[["operator_forecast", "alone", "mean"]].rename(columns={"mean": "both"})
+    errors = 100 * (forecasts.div(rows["actual"], axis=0) - 1).abs().mean()
+    show("MAPE in %", {"spain": errors})
+    return errors.idxmin() == "both"
 
 
 def peak(effort: str) -> bool:
@@ -105,6 +151,70 @@ def storage(effort: str) -> bool:
     return not table["limits broken"].any()
 
 
+@cache
+def districts(effort: str):
+    frame = data_set("water").query("series in @DISTRICTS")[["series", "time", "load"]]
+    routine = {"horizon": "48h", "issue_at": "00:00", "country": "IT", "effort": effort}
+    return foreload.backtest(frame, foreload.Forecaster(unit="L/s", **routine), **WATER_DAYS)
+
+
+def station(past, hours: float) -> StorageSettings:
+    """A half-full tank of so many hours of the last four weeks' demand, to stay a quarter full."""
+    demand = float(np.nanmean(past.model.series.readings[past.first - 28 * 24 : past.first]))
+    capacity = 3.6 * demand * hours
+    return StorageSettings(
+        pumps=[
+            f"{name}: flow={share * demand:.3g}, power={3.6 * share * demand * energy:.3g}"
+            for name, (share, energy) in PUMPS.items()
+        ],
+        min_run=f"{MIN_RUN_HOURS}h",
+        max_starts=MAX_STARTS,
+        capacity=capacity,
+        level=capacity / 2,
+        min_level=capacity / 4,
+        prices="0.12,07:00-23:00=0.30",
+    )
+
+
+def least_cost(rows: pd.DataFrame, settings: StorageSettings) -> float:
+    """A bound that no schedule beats: foresight, and pumps that run for any part of a period."""
+    flows, powers = np.transpose([(1.8 * pump.flow, pump.power / 2) for pump in settings.station])
+    count, prices = len(rows), rows["price"].to_numpy()
+    one, demand = sparse.identity(count), 1.8 * rows["load"].to_numpy()
+    # Variables by half-hour: each pump's share of it, then the level.
+    balance = sparse.hstack([sparse.kron(flows[None], one), sparse.eye(count, k=-1) - one])
+    totals = demand - np.r_[settings.level, np.zeros(count - 1)]
+    worth = powers.sum() / flows.sum() * prices.mean()  # Of water that is left at the end.
+    costs = np.r_[np.kron(powers, prices), np.zeros(count - 1), -worth]
+    bounds = [(0, 1)] * len(flows) * count + [(settings.min_level, settings.capacity)] * count
+    return linprog(costs, A_eq=balance, b_eq=totals, bounds=bounds).fun + worth * settings.level
+
+
+def pumps(effort: str) -> bool:
+    rows = {}
+    for hours in (24, 12):
+        for past in districts(effort):
+            settings = station(past, hours)
+            result = decisions.replay(past, settings)
+            runs, scores = result.details()["runs"], result.summary().set_index("rule")
+            starts = runs.groupby(["pump", runs["on"].dt.date]).size()
+            bound = scores["cost"]["no storage"] - least_cost(result.to_frame(), settings)
+            rows[hours, past.model.name] = {
+                "saving": scores["saving"]["foreload"] / scores["cost"]["no storage"],
+                "share": scores["share"]["foreload"],
+                "of the bound": scores["saving"]["foreload"] / bound,
+                "switches' share": scores["share"]["level switches"],
+                "h below": scores["hours_below_min"]["foreload"],
+                "h full": scores["hours_full"]["foreload"],
+                "bad runs": (runs["hours"] < MIN_RUN_HOURS).sum() + (starts > MAX_STARTS).sum(),
+                "median's h below": scores["hours_below_min"]["plan on the median"],
+                "plan s": seconds(decisions.decide, past.forecasts[7], settings),
+            }
+    table = show("Three fixed-speed pumps, by the tank's hours of demand", rows)
+    kept = not table[["h below", "h full", "bad runs"]].any(axis=None)
+    return kept and table["share"][24].min() >= 0.85 and table["plan s"].max() < 5
+
+
 def seconds(work: Callable[..., object], *arguments: object) -> float:
     started = time.process_time()
     work(*arguments)
@@ -136,7 +246,7 @@ def speed(effort: str) -> bool:
 
 
 def main() -> int:
-    parts = {part.__name__: part for part in (bid, peak, storage, speed)}
+    parts = {part.__name__: part for part in (bid, settlement, vendor, peak, storage, pumps, speed)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))
     parser.add_argument("--effort", default="standard")

@@ -62,3 +62,17 @@ def test_the_pages_open(cli, model, kind, days, open_report):
     page = open_report(f"out/{kind}{'_replay' * bool(days)}.html")
     assert page.inner_text(".summary") == done.stdout.splitlines()[0]
     assert page.locator(".chart").count() >= 1
+
+
+def test_pumps_are_given_one_by_one_and_their_times_written(cli, readings):
+    demand = readings.tail(500).assign(load=readings["load"] + 20)
+    Forecaster(unit="L/s", effort="fast", horizon="48h").fit(demand).save("water.foreload")
+    pumps = ["--pumps", "Big: flow=40, power=60", "--pumps", f"{NAME}: flow=20, power=33"]
+    tank = ["--capacity", "2400", "--level", "1200", "--prices", "0.1,07:00-23:00=0.3"]
+    done = cli("decide", "storage", "water.foreload", *pumps, *tank, "--min-run", "4h")
+    runs = pd.read_csv("storage_runs.csv")
+    assert "Run Big from" in done.stdout and runs["pump"].nunique() == 2
+    assert runs["hours"].min() >= 4
+    assert runs["volume"].sum() == pytest.approx(
+        1.8 * pd.read_csv("storage.csv")["flow"].sum(), 1e-3
+    )

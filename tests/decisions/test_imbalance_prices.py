@@ -62,7 +62,7 @@ def test_a_bid_knows_a_price_from_the_moment_that_it_is_published(past, latency,
 
 
 def test_costs_are_learned_for_each_local_hour(normal):
-    spot, _ = market("2024-01-01", "2025-01-06", "15min")
+    spot, _ = market("2024-01-01", "2025-01-06")
     evening = spot.index.hour == 18
     prices = {"shortfall_prices": spot + np.where(evening, 30, 10), "surplus_prices": spot - 10}
     decision = decide_bid(normal(np.full(24, 100), 10), spot_prices=spot, **prices)

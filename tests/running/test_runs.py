@@ -359,6 +359,33 @@ def test_a_peak_warning_is_sent_when_it_begins_and_ends(site, once, begin):
     assert site.webhook.alerts[0]["began"][0]["fields"]["limit"] == 60
 
 
+def test_pumps_are_planned_from_the_sites_log_at_each_run(site, once):
+    def log(end, level):
+        times = pd.date_range(end=end, periods=60, freq="10min")
+        rows = pd.DataFrame({"time": times, "level": level, "North": times.hour > 8, "South": 0})
+        rows.astype({"North": int}).to_csv(site.folder / "station.csv", index=False)
+
+    storage = """[models.feeder.decisions.storage]
+        capacity = 5000
+        min_level = 1000
+        end_level = 2500
+        pumps = ["North: flow=80, power=120, min_run=3h", "South: flow=50, power=80"]
+        telemetry = "station.csv"
+        prices = "0.1,07:00-23:00=0.3"
+    """
+    site.configure(storage, model=MODEL.replace('"kW"', '"L/s"'))
+    site.at("2025-06-02 10:00")
+    site.drop("history.csv", HISTORY)
+    log("2025-06-02 10:00", 3500)
+    once("2025-06-02 10:00")
+    first = pd.read_csv(site.folder / "out/feeder/storage_runs.csv").iloc[0]
+    assert first["pump"] == "North" and first["already_on"] and first["hours"] >= 2
+    site.drop("3.csv", day(3))
+    log("2025-06-03 10:00", 300)
+    once("2025-06-03 10:00")
+    assert site.webhook.changes() == ["+tank-warning"]
+
+
 def test_events_follow_the_file_and_an_option_that_cannot_is_an_alarm(site, once, begin):
     begin()
     (site.folder / "events.csv").write_text("start,end,action\n2025-05-20,2025-05-21,ignore\n")

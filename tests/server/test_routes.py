@@ -290,6 +290,18 @@ def test_a_decision(client, model_file):
     assert_same(pd.DataFrame(answer["rows"]), wanted.to_frame())
 
 
+@pytest.mark.slow
+def test_a_bid_from_past_prices(client, model_file):
+    hours = pd.date_range("2025-05-01", "2025-05-29", freq="h").strftime("%Y-%m-%dT%H:%M")
+    spot, single = (
+        {hour: at % 24 * step - 5.0 for at, hour in enumerate(hours)} for step in (2, 3)
+    )
+    options = {"spot_prices": spot, "imbalance_prices": single, "now": "2025-05-31"}
+    answer = client.post(f"{FEEDER}/decisions/bid", json=options).json()
+    assert answer["advice"] == decide_bid(foreload.load(model_file), **options).advice
+    assert "above the median" in answer["advice"]
+
+
 def test_a_table_model_is_applied(client, folder, pumps):
     form = {"target": "power", "models": "linear", "effort": "fast"}
     path, new = "/api/models/pumps", pumps[:3].drop(columns="power")
