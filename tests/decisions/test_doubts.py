@@ -58,6 +58,13 @@ def test_a_pump_that_cannot_keep_up_runs_at_full_rate_and_the_time_left_is_told(
     assert decision.summary()["reliability"][0] < 0.3
 
 
+def test_fixed_speed_pumps_that_cannot_keep_up_all_run(burst):
+    tank = TANK | {"pump_energy": None, "pumps": "flow=40, power=60; flow=20, power=33"}
+    decision = decide_storage(burst, **tank)
+    assert "falls below its minimum at Mon 2 Jun 2025, 02:30" in decision.advice
+    assert decision.to_frame()["flow"].to_numpy() == pytest.approx(60)
+
+
 def test_every_kind_of_decision_leads_with_the_doubt(burst):
     for decision in (decide_peak(burst, upper=500), decide_bid(burst), decide_reserve(burst)):
         assert decision.advice.startswith("Doubtful.") and "No action" not in decision.advice

@@ -147,6 +147,7 @@ def test_a_cost_near_zero_moves_the_position_only_so_far(normal):
         ({"spot_prices": 50, "surplus_prices": 40}, "go together"),
         ({"spot_prices": 50, "imbalance_prices": 50, "surplus_prices": 40}, "not both"),
         ({"spot_prices": 50, "shortfall_prices": 40, "surplus_prices": 60}, "Exchange them"),
+        ({"spot_prices": 50, "imbalance_prices": 50}, "same as `spot_prices`"),
         ({"price_latency": "soon"}, "`price_latency` 'soon' is not a length"),
         ({"max_quantile": 1}, "`max_quantile` must be from 0.5"),
     ],

@@ -160,6 +160,9 @@ def test_telemetry_gives_the_state_as_it_was_at_the_decision(normal, log):
     assert logged.notes == typed.notes and logged.advice == typed.advice
     with pytest.raises(InputError, match="no reading of 'level' in the 30 minutes"):
         decide_storage(forecast, **STATION | {"level": None}, telemetry=log, now="2025-01-06T12:00")
+    with pytest.raises(InputError, match="needs numbers in the column 'Small'"):
+        words = pd.read_csv(log).assign(Small="Off")
+        decide_storage(forecast, **STATION | {"level": None}, telemetry=words, now=now)
     with pytest.raises(InputError, match="no column 'Third'"):
         third = {"level": None, "pumps": "Third: flow=60, power=90"}
         decide_storage(forecast, **STATION | third, telemetry=log, now=now)
@@ -201,6 +204,7 @@ def test_a_replay_carries_the_pumps_state_from_plan_to_plan(readings, schedule):
         ({"pump_rate": 50}, "either `power`"),
         ({"pumps": (), "pump_rate": 50}, "are for fixed-speed `pumps`"),
         ({"timer": 1}, "`timer` goes with `pump_rate`"),
+        ({"period": "4h"}, "at most 1h"),
         ({"max_starts": 0}, "whole number from 1"),
     ],
 )
@@ -209,6 +213,8 @@ def test_impossible_pumps_are_named(normal, options, message):
         decide_storage(water(normal), **STATION | options)
 
 
-def test_a_plan_with_too_many_periods_is_refused(normal):
+def test_too_many_periods_and_too_coarse_a_demand_are_refused(normal):
+    with pytest.raises(InputError, match="by the hour or finer"):
+        decide_storage(water(normal, 3, minutes=1440), **STATION)
     with pytest.raises(LimitError, match="at most 3,000 periods"):
         decide_storage(water(normal, 72), **STATION, period="1min")

@@ -58,7 +58,13 @@ class MarketPrices:
         return pd.Timedelta(minutes=grid.step.minutes) if grid else pd.Timedelta.max
 
     def check(self) -> None:
-        """Refuse dual prices that are plainly the wrong way round."""
+        """Refuse columns that are plainly mixed up."""
+        prices = self._past.filter(like="_price")
+        if len(prices) and (prices.max(axis=1) == prices.min(axis=1)).all():
+            raise InputError(
+                "The imbalance prices are the same as `spot_prices` throughout. Name each column "
+                "as FILE#COLUMN."
+            )
         gap = self._past["shortfall_price"] - self._past["surplus_price"]
         if (gap < -1e-6).sum() > max(EXCHANGED_SHARE * len(gap), (gap > 1e-6).sum()):
             raise InputError(

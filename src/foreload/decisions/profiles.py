@@ -19,7 +19,7 @@ from foreload.data.grid import MINUTES_PER_DAY, Grid, Step
 from foreload.data.reading import read
 from foreload.data.tables import read_table
 from foreload.data.units import parse_unit
-from foreload.data.vocabulary import find_column
+from foreload.data.vocabulary import find_column, match_column
 from foreload.decisions import phrases
 from foreload.decisions.columns import stated_unit
 from foreload.decisions.settings import DecisionSettings
@@ -166,6 +166,9 @@ def _profiles(given: Any, name: str, clock: Grid, wanted: str | None) -> dict[st
     )
     if minutes is not None:
         return {"": _daily(table, minutes, column, option)}
+    found = match_column(column, table.columns)
+    if found and pd.to_numeric(table[found], errors="coerce").isna().all():
+        raise InputError(f"{option} needs numbers in the column {wording.quoted(found)}.")
     with _as_option(option):
         dataset = read(source, target=column, timezone=clock.zone, cumulative=False)
     first = dataset.series[0]

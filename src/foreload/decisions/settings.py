@@ -438,6 +438,8 @@ class StorageSettings(DecisionSettings):
             yield f"`pumps` takes at most {MOST_PUMPS}, not {len(self.pumps)}."
         elif len({pump.name.casefold() for pump in self.station}) < len(self.pumps):
             yield "Two of the `pumps` have the same name."
+        elif Duration.parse(self.period or PUMP_PERIOD, "period").minutes > 60:
+            yield "`period` is at most 1h: the level is checked only when the pumps may switch."
         elif others := self._given("pump_energy", "timer"):
             yield f"{others[0]} goes with `pump_rate`, not with `pumps`."
 

@@ -133,8 +133,8 @@ def _advice(rows: pd.DataFrame, site: Site) -> str:
         start, stop = rows["time"][begin], rows["end"][end - 1]
         parts.append(
             f"{verb} {phrases.figure(own.sum(), unit.amount_name)}, mostly from "
-            f"{wording.day(start, with_year=False)} {start:%H:%M} to "
-            f"{wording.day(stop, with_year=False)} {stop:%H:%M}"
+            f"{wording.day(start, with_year=False)} {wording.time_of_day(start)} to "
+            f"{wording.day(stop, with_year=False)} {wording.time_of_day(stop)}"
         )
         if own[0] > 1e-3 * store.rate * store.hours[0]:
             opening = f"{verb.capitalize()} at {phrases.figure(abs(rows['flow'][0]), unit.name)}"

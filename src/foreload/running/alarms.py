@@ -19,6 +19,12 @@ from foreload.wording import counted, listed
 
 # The options that a run brings a saved model up to date with. The others need a new fit.
 CHANGEABLE = ("events", "keep_issued", "location", "locations", "weather_from")
+# The warnings of a decision that someone must act on, and the alarm that each raises.
+_DECISION_ALARMS = {
+    "reliability-not-met": "tank-warning",
+    "demand-not-met": "tank-warning",
+    "old-prices": "old-prices",
+}
 
 
 def failure(code: str, subject: str, cause: Note, series: str | None = None) -> Alarm:
@@ -73,6 +79,11 @@ def of_decision(decision: Decision) -> list[Alarm]:
                 text = f"{one.name}: {one.advice}"
                 note = Note("peak-warning", text, "alarm", **facts, doubtful=bool(one.doubts))
                 found.append(Alarm(f"{one.name} {risk['side']}", note, one.name))
+    for one in decision:
+        for warning in one.warnings:
+            if code := _DECISION_ALARMS.get(warning.code):
+                note = Note(code, f"{one.name}: {warning}", "alarm", cause=warning.code)
+                found.append(Alarm(f"{one.name} {warning.code}", note, one.name))
     return found
 
 

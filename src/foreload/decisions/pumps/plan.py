@@ -18,7 +18,7 @@ from foreload.decisions.storage_policy import MOST_INTERVALS, sample_paths
 from foreload.decisions.tank_checks import assurance, shortage_of
 from foreload.decisions.telemetry import pumps_at
 from foreload.decisions.window import Window
-from foreload.errors import LimitError
+from foreload.errors import InputError, LimitError
 from foreload.notes import Note
 
 # The sentence names so many runs; the table has them all.
@@ -50,7 +50,8 @@ def decide(window: Window, settings: StorageSettings, profiles: Profiles) -> Ser
     advice = _advice(station, table) + ("" if shortage else saving_phrase(site, summary["saving"]))
     text = (
         f"The plan starts {wording.moment(station.edges[0])}. Its times are fixed, and its levels "
-        "are those on the median demand. Flows add up, whatever the level."
+        f"are those on the median demand, taken to be even within each step of {window.grid.step}. "
+        "Flows add up, whatever the level."
     )
     notes += [Note("plan-basis", text, start=station.edges[0].isoformat())]
     notes += [] if shortage else _lower_end(station, runs.level[1:, -1])
@@ -67,6 +68,11 @@ def decide(window: Window, settings: StorageSettings, profiles: Profiles) -> Ser
 
 def switching_times(window: Window, settings: StorageSettings) -> pd.DatetimeIndex:
     """UTC edges of the periods, from the minute of the decision on."""
+    if window.grid.step.minutes > 60:
+        raise InputError(
+            f"`pumps` need the demand by the hour or finer, not in steps of {window.grid.step}: "
+            "the level could pass its minimum unseen within a step."
+        )
     marks = market_periods(window, settings.period or PUMP_PERIOD)[0].edges
     start = marks[0] if window.now is None else max(marks[0], window.now.floor("min"))
     takeover = window.grid.times([window.superseded])
@@ -106,8 +112,10 @@ def _advice(station: Station, runs: pd.DataFrame) -> str:
     running = [pump.name for pump in station.pumps if pump.on_for is not None]
     orders = [f"stop {name} at the start" for name in running if name not in going_on]
     for run in runs.head(RUNS_NAMED).itertuples():
-        on, off = (f"{wording.day(t, with_year=False)} {t:%H:%M}" for t in (run.on, run.off))
-        off = f"{run.off:%H:%M}" if run.on.date() == run.off.date() else off
+        on, off = (
+            f"{wording.day(t, with_year=False)} {wording.time_of_day(t)}" for t in (run.on, run.off)
+        )
+        off = wording.time_of_day(run.off) if run.on.date() == run.off.date() else off
         keep, start = f"keep {run.pump} on until {off}", f"run {run.pump} from {on} to {off}"
         orders.append(keep if run.already_on else start)
     if later := max(len(runs) - RUNS_NAMED, 0):

@@ -22,6 +22,8 @@ const CAUSES = {
   coverage: "Ranges too narrow",
   drift: "Driver has drifted",
   "peak-warning": "Limit at risk",
+  "tank-warning": "Tank at risk",
+  "old-prices": "Prices overdue",
   "run-failed": "Run failed",
   "feed-failed": "Feed failed",
   "series-failed": "Forecast failed",
