@@ -14,9 +14,15 @@ from foreload.forecasting.ensemble.calibration import (
     correction,
     relevance_of,
 )
+from foreload.forecasting.ensemble.distribution_blend import (
+    KEPT,
+    MEMORY_DAYS,
+    DistributionBlend,
+    with_tails,
+)
 from foreload.forecasting.ensemble.error_predictors import UncertaintyInputs, credibility
+from foreload.forecasting.ensemble.expert_set import ExpertForecasts
 from foreload.forecasting.ensemble.fixed_times import fixed_values, on_fixed_values
-from foreload.forecasting.ensemble.intermittent.mixing import IntermittentQuantiles
 from foreload.forecasting.ensemble.past_forecasts import KEPT_DAYS, PastForecasts
 from foreload.forecasting.ensemble.weights import blend_weights
 from foreload.forecasting.features.batch import ForecastBatch
@@ -51,6 +57,7 @@ class Combined:
     quantile_grid: Floats
     credibility: Floats
     weights: Floats  # Of each expert, averaged over the leads.
+    shares: Floats  # The same of the distributions, the calibrated blend first.
     calibration: Calibration
     error_paths: Floats | None
     error_keys: Ints | None
@@ -78,33 +85,42 @@ class Combiner:
     error_paths: Floats | None = None
     error_keys: Ints | None = None
     tail_shares: Floats | None = None  # As `recent_range.learned_shares` gives them.
-    intermittent: IntermittentQuantiles = field(default_factory=IntermittentQuantiles)
+    distribution_blend: DistributionBlend | None = None
 
     def combine(
-        self, batch: ForecastBatch, experts: Floats, voting: Bools, uncertainty: UncertaintyInputs
+        self, batch: ForecastBatch, experts: ExpertForecasts, uncertainty: UncertaintyInputs
     ) -> list[Combined]:
-        """Blend the `voting` ones of `experts` (issues × leads × experts, in the load's unit)."""
+        """Blend the voting ones of `experts`."""
         shape, issues = batch.targets.shape, batch.issues
         predictors = np.full((*shape, len(PREDICTORS)), np.nan, np.float32)
         for name, values in uncertainty.predictors.items():
             predictors[..., COLUMN[name]] = values
-        blank = [np.full((*shape, *extra), np.nan) for extra in ((), (), (3,), (3,))]
+        sources = experts.grids.shape[2] and experts.grids.shape[2] + 1
+        extras = (), (), (3,), (3,), (sources * len(KEPT),)
+        blank = [np.full((*shape, *extra), np.nan) for extra in extras]
         blank.append(np.full(len(issues), np.nan))
-        block = PastForecasts(issues.micros, issues.first, experts.copy(), predictors, *blank)
+        block = PastForecasts(
+            issues.micros, issues.first, experts.points.copy(), predictors, *blank
+        )
         self.past = self.past.extended(block)
         rows = range(len(self.past) - len(block), len(self.past))
-        results = [self._issue(batch, i, row, voting, uncertainty) for i, row in enumerate(rows)]
+        results = [self._issue(batch, i, row, experts, uncertainty) for i, row in enumerate(rows)]
         self.past = self.past[self.past.oldest_kept(rows[-1], batch.schedule.steps) :]
         return results
 
     def _issue(
-        self, batch: ForecastBatch, issue: int, row: int, voting: Bools, inputs: UncertaintyInputs
+        self,
+        batch: ForecastBatch,
+        issue: int,
+        row: int,
+        experts: ExpertForecasts,
+        inputs: UncertaintyInputs,
     ) -> Combined:
         """Forecast one `issue` of the batch, and fill in its `row` of the past forecasts."""
         past, span = self.past, slice(int(batch.issues.stop[issue] - batch.issues.first[issue]))
         seen = self._outcomes(batch, issue, row, RECENT_DAYS, RECENT_ROWS)
         values = past.experts[row, span]
-        voting = voting & np.isfinite(values).all(axis=0)
+        voting = experts.voting & np.isfinite(values).all(axis=0)
         weights = self._weights(batch, seen, voting, len(values))
         values = np.where(voting, values, 0)
         blended = (weights * values).sum(axis=1)
@@ -137,7 +153,14 @@ class Combiner:
         centre, apart = blended + calibration.belief * move, spread - spread[:, MEDIAN, None]
         quantile_grid = centre[:, None] + factor * calibration.allowance * apart
         grids = quantile_grid, blended[:, None] + spread
-        quantile_grid, band = self._within_limits(batch, issue, blended, *grids)
+        quantile_grid, unchecked = self._shortened(batch, issue, *grids)
+        quantile_grid, shares = self._with_distributions(
+            batch, issue, row, experts, quantile_grid, widening
+        )
+        cutoff, targets = int(batch.issues.cutoff[issue]), batch.targets[issue, span]
+        fixed, misses = fixed_values(batch.asof, cutoff, targets, blended)
+        quantile_grid = on_fixed_values(quantile_grid, fixed, misses)
+        band = on_fixed_values(unchecked, fixed, 0)[:, _BAND]
         past.blended[row, span], past.widening[row, span] = blended, widening
         past.band[row, span] = band
         past.issued[row, span] = quantile_grid[:, _BAND]
@@ -145,23 +168,48 @@ class Combiner:
         trust = credibility(familiarity, disagreement, usual_disagreement, widening)
         past.round(row)
         paths = self.error_paths, self.error_keys
-        return Combined(quantile_grid, trust, weights.mean(axis=0), calibration, *paths)
+        return Combined(quantile_grid, trust, weights.mean(axis=0), shares, calibration, *paths)
 
-    def _within_limits(
-        self, batch: ForecastBatch, issue: int, blended: Floats, final: Floats, unchecked: Floats
+    def _shortened(self, batch: ForecastBatch, issue: int, *grids: Floats) -> tuple[Floats, ...]:
+        """The quantiles, fitted to the load's recent range."""
+        if self.tail_shares is None:
+            return grids
+        cutoff, targets = batch.issues.cutoff[issue], batch.targets[issue, : len(grids[0])]
+        [extremes] = recent_range.recent_extremes(batch.asof, cutoff[None], targets[None])
+        return tuple(recent_range.shortened(grid, extremes, self.tail_shares) for grid in grids)
+
+    def _with_distributions(
+        self,
+        batch: ForecastBatch,
+        issue: int,
+        row: int,
+        experts: ExpertForecasts,
+        calibrated: Floats,
+        widening: Floats,
     ) -> tuple[Floats, Floats]:
-        """Fit quantiles to the load's recent range, its bursts and its fixed values.
-
-        Returns the `final` ones, and the band of those before the coverage check.
-        """
-        cutoff, targets = batch.issues.cutoff[issue], batch.targets[issue, : len(blended)]
-        if self.tail_shares is not None:
-            [extremes] = recent_range.recent_extremes(batch.asof, cutoff[None], targets[None])
-            final = recent_range.shortened(final, extremes, self.tail_shares)
-            unchecked = recent_range.shortened(unchecked, extremes, self.tail_shares)
-        final = self.intermittent.refined(batch, issue, final)
-        fixed, misses = fixed_values(batch.asof, int(cutoff), targets, blended)
-        return on_fixed_values(final, fixed, misses), on_fixed_values(unchecked, fixed, 0)[:, _BAND]
+        """The `calibrated` quantiles averaged with the experts' own, and each source's share."""
+        leads, voting = len(calibrated), np.r_[True, experts.voting_grids]
+        if len(voting) == 1:
+            return calibrated, np.ones(1)
+        grids = with_tails(np.hstack([calibrated[:, None], experts.grids[issue, :leads]]))
+        grids = np.clip(grids, *batch.schedule.settings.bounds(batch.baseline.model.never_negative))
+        self.past.distributions[row, :leads] = grids[..., KEPT].reshape(leads, -1)
+        if voting.sum() == 1:
+            return calibrated, 1.0 * voting
+        stages = batch.schedule.stage(np.arange(leads))
+        if self.distribution_blend is None or self.calibrated_at == self.past.micros[row]:
+            seen = self._outcomes(batch, issue, row, KEPT_DAYS, TAIL_ROWS)
+            past = self.past.distributions[seen.row, seen.lead].reshape(-1, len(voting), len(KEPT))
+            rows, past_stages = ~np.isnan(past[:, 0, 0]), batch.schedule.stage(seen.lead)
+            days = (
+                seen.relevance * np.exp(-seen.age_days / MEMORY_DAYS) / max(seen.rows_per_day, 1e-9)
+            )
+            count = int(batch.schedule.stage(np.array(batch.schedule.steps))) + 1
+            self.distribution_blend = DistributionBlend.fit(
+                past[rows], seen.actual[rows], days[rows], past_stages[rows], count, voting
+            )
+        shares = self.distribution_blend.shares_at(stages, grids, widening)
+        return self.distribution_blend.blended(stages, grids, shares), shares.mean(axis=0)
 
     def _outcomes(
         self, batch: ForecastBatch, issue: int, row: int, days: float, most: int

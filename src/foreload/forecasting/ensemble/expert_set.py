@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from copy import copy
+from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
@@ -13,15 +14,26 @@ from foreload.errors import UnsuitableError
 from foreload.forecasting.config.settings import Settings
 from foreload.forecasting.ensemble.extremes import flattened
 from foreload.forecasting.experts import registry
-from foreload.forecasting.experts.base import Expert
+from foreload.forecasting.experts.base import DistributionExpert, Expert
 from foreload.forecasting.features.batch import ForecastBatch
 from foreload.forecasting.numerics.sampling import series_seed
+from foreload.forecasting.results.distribution import GRID_LEVELS, MEDIAN
 from foreload.notes import Note
 
 FALLBACK = "naive"
 FAILED = "expert-failed"  # The code of an unexpected error, as against data that does not suit.
 # Forecasts may leave the range of the training load by this many times its width.
 RANGE_MARGIN = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class ExpertForecasts:
+    """In the load's unit; NaN for an expert that is out."""
+
+    points: Floats  # Issues × leads × `ExpertSet.names`.
+    voting: Bools
+    grids: Floats  # Issues × leads × `distributional` × `GRID_LEVELS`; none while all are out.
+    voting_grids: Bools
 
 
 class ExpertSet:
@@ -33,6 +45,10 @@ class ExpertSet:
         self.challengers = registry.challengers(settings, self.members)
         references = registry.REFERENCES[settings.effort]
         self.names = tuple(dict.fromkeys([*self.members, *self.challengers, *references]))
+        # Those that forecast quantiles, in the order in which the past forecasts hold them.
+        self.distributional = tuple(
+            name for name in self.names if registry.forecasts_quantiles(name, regressors)
+        )
         self.retired: list[str] = []  # Challengers that lost the race.
         self.experts: dict[str, Expert] = {}
         self.dropped: dict[str, Note] = {}  # Why each is out.
@@ -43,9 +59,15 @@ class ExpertSet:
 
     @property
     def voting(self) -> Bools:
-        """Which of `names` are blended."""
+        """Which of `names` have their point forecasts blended."""
         working = [name for name in self.members if name in self.experts]
-        return np.isin(self.names, working or [FALLBACK])
+        points = [name for name in working if name not in self.distributional]
+        return np.isin(self.names, points or working or [FALLBACK])
+
+    @property
+    def voting_distributions(self) -> Bools:
+        """Which of `distributional` are blended."""
+        return np.isin(self.distributional, [name for name in self.members if name in self.experts])
 
     @property
     def notes(self) -> list[Note]:
@@ -90,28 +112,46 @@ class ExpertSet:
             if name in self.dropped and self.dropped[name].code != FAILED:
                 del self.dropped[name]  # Only a failure is worth a lasting note.
 
-    def predict(self, batch: ForecastBatch) -> Floats:
-        """Issues × leads × `names`, in the load's unit; NaN for an expert that is out."""
+    def predict(self, batch: ForecastBatch) -> ExpertForecasts:
         baseline_model = batch.baseline.model
         margin = RANGE_MARGIN * (baseline_model.high - baseline_model.low)
-        low = np.minimum(baseline_model.low, batch.features.anchor) - margin
-        high = np.maximum(baseline_model.high, batch.features.anchor) + margin
-        forecasts = np.full((*batch.targets.shape, len(self.names)), np.nan)
+        scale, scaled = baseline_model.scale, batch.features.anchor
+        low = scale.inverse(np.minimum(baseline_model.low, scaled) - margin)
+        high = scale.inverse(np.maximum(baseline_model.high, scaled) + margin)
+        anchor = scale.inverse(scaled)
+        points = np.full((*batch.targets.shape, len(self.names)), np.nan)
+        sources = len(self.distributional) * any(n in self.experts for n in self.distributional)
+        grids = np.full((*batch.targets.shape, sources, len(GRID_LEVELS)), np.nan)
         for name, expert in list(self.experts.items()):
             try:
-                scaled = expert.predict(batch)
-                if not np.isfinite(scaled[batch.wanted]).all():
-                    raise UnsuitableError("its forecast was not finite")
-                load = baseline_model.scale.inverse(np.clip(scaled, low, high))
-                forecasts[..., self.names.index(name)] = np.where(batch.wanted, load, np.nan)
+                if isinstance(expert, DistributionExpert):
+                    grid = np.clip(expert.quantile_grid(batch), low[..., None], high[..., None])
+                    grids[:, :, self.distributional.index(name)] = grid = flattened(batch, grid)
+                    load = np.where(np.isnan(grid[..., MEDIAN]), anchor, grid[..., MEDIAN])
+                else:
+                    scaled = expert.predict(batch)
+                    if not np.isfinite(scaled[batch.wanted]).all():
+                        raise UnsuitableError("its forecast was not finite")
+                    load = np.clip(scale.inverse(scaled), low, high)
+                points[..., self.names.index(name)] = np.where(batch.wanted, load, np.nan)
             except Exception as error:
                 self._drop(name, error)
-        return flattened(batch, forecasts)
+        voting_grids = self.voting_distributions[:sources]
+        return ExpertForecasts(flattened(batch, points), self.voting, grids, voting_grids)
 
-    def blend(self, forecasts: Floats, weights: Mapping[str, float]) -> Floats:
-        """The mean of `predict`'s voting forecasts, with the `weights` of those still working."""
-        shares = np.array([weights.get(name, 0) + 1e-9 for name in self.names])[self.voting]
-        return forecasts[..., self.voting] @ (shares / shares.sum())
+    def blend(self, batch: ForecastBatch, weights: Mapping[str, float]) -> Floats:
+        """The mean of the point forecasts, with the `weights` of those still working."""
+        points = self.predict(batch).points
+        used = self.voting | np.isin(self.names, [name for name in weights if name in self.experts])
+        shares = np.array([weights.get(name, 0) + 1e-9 for name in self.names])[used]
+        return points[..., used] @ (shares / shares.sum())
+
+    def shares(self, weights: Floats, of_sources: Floats) -> dict[str, float]:
+        """Each member's share, from the point `weights` and the shares of the distributions."""
+        shares = dict(zip(self.names, (weights * of_sources[0]).tolist(), strict=True))
+        for name, share in zip(self.distributional, of_sources[1:].tolist(), strict=False):
+            shares[name] += share
+        return {name: share for name, share in shares.items() if name in self.members}
 
     def state(self) -> dict[str, Any]:
         learned = {name: expert.state() for name, expert in self.experts.items()}

@@ -27,6 +27,7 @@ _MOST_STEPS = 2**28  # From zero to any load, so that the difference of two fits
 # Saved numbers are small, and count from here so that their high bytes repeat. Zero stands for NaN.
 _ORIGIN = 0x40008080
 _IN_LOAD_UNITS = np.isin(PREDICTORS, IN_LOAD_UNITS)
+_LOADS = ("blended", "band", "issued", "experts", "distributions")
 _BAND = [RECORDED_LEVELS.index(level) for level in (0.1, 0.5, 0.9)]
 
 
@@ -47,11 +48,12 @@ class PastForecasts:
     blended: Floats
     band: Floats  # Issues × leads × the 10, 50 and 90% quantiles before the coverage correction.
     issued: Floats  # The same as issued.
+    distributions: Floats  # Issues × leads × `distribution_blend`'s sources and levels, if any.
     resolution: Floats  # Of each issue: its loads are multiples of this.
 
     @classmethod
     def empty(cls) -> "PastForecasts":
-        columns: list[Any] = [*np.empty((2, 0), np.int64), *np.empty((6, 0, 0)), np.empty(0)]
+        columns: list[Any] = [*np.empty((2, 0), np.int64), *np.empty((7, 0, 0)), np.empty(0)]
         return cls(*columns)
 
     def __len__(self) -> int:
@@ -70,6 +72,9 @@ class PastForecasts:
             return newer
         parts = self[: int(np.searchsorted(self.micros, newer.micros[0]))], newer
         width = max(part.blended.shape[1] for part in parts)
+        if self.distributions.shape[2] != newer.distributions.shape[2]:
+            blank = np.full((*parts[0].blended.shape, newer.distributions.shape[2]), np.nan)
+            parts = replace(parts[0], distributions=blank), newer
         columns = ([_padded(getattr(p, c.name), width) for p in parts] for c in fields(self))
         return PastForecasts(*map(np.concatenate, columns))
 
@@ -77,12 +82,8 @@ class PastForecasts:
         """The same forecasts at the level that the load has stepped to."""
         predictors = self.predictors.copy()
         predictors[..., _IN_LOAD_UNITS] += np.log(step.factor)
-        experts, blended, band, issued = map(
-            step, (self.experts, self.blended, self.band, self.issued)
-        )
-        moved = replace(
-            self, predictors=predictors, experts=experts, blended=blended, band=band, issued=issued
-        )
+        loads: dict[str, Any] = {name: step(getattr(self, name)) for name in _LOADS}
+        moved = replace(self, predictors=predictors, **loads)
         moved = moved[np.arange(len(self))]  # A copy, as it is rounded in place.
         for row in range(len(moved)):
             moved.round(row)
@@ -90,7 +91,7 @@ class PastForecasts:
 
     def round(self, row: int) -> None:
         """Round an issue that has been filled in, alike in any unit of load."""
-        loads = self.experts[row], self.blended[row], self.band[row], self.issued[row]
+        loads = [getattr(self, name)[row] for name in _LOADS]
         largest = np.fmax.reduce(np.abs(np.concatenate(loads, axis=None)), initial=1e-100)
         narrowest = np.fmin.reduce(self.band[row, :, 2] - self.band[row, :, 0])
         self.resolution[row] = step = np.fmax(LOAD_STEP * narrowest, largest / _MOST_STEPS)
@@ -110,12 +111,12 @@ class PastForecasts:
                 blended,
                 self.widening[..., None] / LOAD_STEP,
                 (self.predictors - np.log(step) * _IN_LOAD_UNITS) / PREDICTOR_STEP,
-                np.dstack([self.band, self.issued, self.experts]) / step - np.nan_to_num(blended),
+                np.dstack([getattr(self, n) for n in _LOADS[1:]]) / step - np.nan_to_num(blended),
             ]
             counted = np.fmax(np.rint(np.dstack(columns)) + _ORIGIN, 0)
             steps = counted.transpose(0, 2, 1).astype(np.int32, order="C")
         issues = {"micros": self.micros, "first": self.first, "resolution": self.resolution}
-        return issues | {"steps": steps}
+        return issues | {"steps": steps, "experts": self.experts.shape[-1]}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "PastForecasts":
@@ -126,7 +127,8 @@ class PastForecasts:
         blended, widening, predictors, loads = np.dsplit(steps, [1, 2, 2 + len(PREDICTORS)])
         step = state["resolution"][:, None, None]
         predictors = predictors * PREDICTOR_STEP + np.log(step) * _IN_LOAD_UNITS
-        band, issued, experts = np.dsplit((loads + np.nan_to_num(blended)) * step, [3, 6])
+        loads = (loads + np.nan_to_num(blended)) * step
+        band, issued, experts, distributions = np.dsplit(loads, [3, 6, 6 + state["experts"]])
         return cls(
             state["micros"],
             state["first"],
@@ -136,6 +138,7 @@ class PastForecasts:
             (blended * step)[..., 0],
             band,
             issued,
+            distributions,
             state["resolution"],
         )
 

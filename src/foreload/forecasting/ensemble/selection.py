@@ -1,11 +1,12 @@
 """Which challengers earn a place in the blend, judged by their forecasts while warming up."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from foreload.arrays import Floats, Ints
+from foreload.arrays import Bools, Floats, Ints
 from foreload.forecasting.asof.data import AsOfData
+from foreload.forecasting.ensemble.distribution_blend import KEPT, filled_in, learned_shares, losses
 from foreload.forecasting.ensemble.expert_set import ExpertSet
 from foreload.forecasting.ensemble.past_forecasts import PastForecasts
 from foreload.forecasting.ensemble.weights import blend_weights
@@ -26,7 +27,12 @@ def decide(expert_set: ExpertSet, past: PastForecasts, asof: AsOfData, cutoff: i
         known = ~np.isnan(actual + past.blended)
         errors = dict(zip(expert_set.names, past.experts[known].T - actual[known], strict=True))
         days = asof.clock.day(past.targets[known])
-        chosen = winners(errors, days, expert_set.members, expert_set.challengers)
+        own = expert_set.distributional
+        points = {name: values for name, values in errors.items() if name not in own}
+        chosen = winners(points, days, expert_set.members, expert_set.challengers)
+        if past.distributions.size:
+            kept = past.distributions[known].reshape(len(days), -1, len(KEPT))
+            chosen += _distribution_winners(expert_set, filled_in(kept), actual[known], days)
     expert_set.end_race([name for name in expert_set.challengers if name not in chosen])
 
 
@@ -43,22 +49,50 @@ def winners(
     if not team or not left:
         return []
     rows = np.isfinite([errors[name] for name in (*team, *left)]).all(axis=0)
-    seen, rank = np.unique(days[rows], return_inverse=True)
+
+    def held_out_error(names: list[str], fold: Bools, per_day: float) -> float:
+        table = np.array([errors[name][rows] for name in names]).T
+        weights = blend_weights(table[fold], np.zeros(fold.sum()), per_day)
+        return float(np.abs(table[~fold] @ weights).sum())
+
+    return _added(team, left, days[rows], held_out_error)
+
+
+def _distribution_winners(
+    expert_set: ExpertSet, past: Floats, actual: Floats, days: Ints
+) -> list[str]:
+    """The same by pinball loss. `past` is rows × sources × levels."""
+    names, rows = expert_set.distributional, ~np.isnan(past[:, 0, 0])
+    past, actual = past[rows], actual[rows]
+
+    def held_out_loss(team: list[str], fold: Bools, per_day: float) -> float:
+        own = past[:, np.r_[True, np.isin(names, team)]]
+        shares = learned_shares(own[fold], actual[fold], np.full(fold.sum(), 1 / per_day))
+        return float(losses(shares[None] @ own[~fold], actual[~fold]).sum())
+
+    team = [name for name in names if name in expert_set.members]
+    return _added(team, [name for name in names if name not in team], days[rows], held_out_loss)
+
+
+def _added(
+    team: list[str],
+    left: list[str],
+    days: Ints,
+    held_out: Callable[[list[str], Bools, float], float],
+) -> list[str]:
+    """`held_out(names, fold, rows per day)` learns on the `fold`, and is the loss on the rest."""
+    seen, rank = np.unique(days, return_inverse=True)
     if len(seen) < LEAST_DAYS:
         return []
     odd = rank // FOLD_DAYS % 2 == 1
 
-    def held_out_error(names: list[str]) -> float:
-        table, total = np.array([errors[name][rows] for name in names]).T, 0.0
-        for fold in (odd, ~odd):
-            weights = blend_weights(table[fold], np.zeros(fold.sum()), len(rank) / len(seen))
-            total += float(np.abs(table[~fold] @ weights).sum())
-        return total
+    def loss(names: list[str]) -> float:
+        return sum(held_out(names, fold, len(rank) / len(seen)) for fold in (odd, ~odd))
 
     chosen: list[str] = []
-    least = held_out_error(team)
+    least = loss(team)
     while left and len(chosen) < MOST_WINNERS:
-        error, best = min((held_out_error([*team, *chosen, name]), name) for name in left)
+        error, best = min((loss([*team, *chosen, name]), name) for name in left)
         if not error < (1 - LEAST_GAIN) * least:
             break
         chosen.append(best)

@@ -10,6 +10,7 @@ from foreload.errors import UnsuitableError
 from foreload.forecasting.features.batch import ForecastBatch
 from foreload.forecasting.features.training_sets import LAG_ONLY_DAYS, LAG_ONLY_PARTS
 from foreload.forecasting.numerics.sampling import evenly_kept
+from foreload.forecasting.results.distribution import GRID_LEVELS, MEDIAN
 
 # How densely the oldest and the newest rows are kept: steeper forgets the far past sooner.
 THINNING_DENSITY = (0.5, 1.5)
@@ -62,6 +63,39 @@ class Expert(ABC):
     def restore(self, state: dict[str, Any]) -> None:
         """Take back what `state` returned."""
         vars(self).update(state)
+
+
+class DistributionExpert(Expert):
+    """An expert that forecasts quantiles. Implement `fit` and `quantile_grid`.
+
+    Its quantiles are averaged with the other experts' calibrated ones, by recent pinball loss.
+
+    Examples:
+        ```python
+        class UsualErrors(DistributionExpert):
+            def fit(self, batch, rng):
+                self.errors_ = np.nanquantile(batch.outcomes - batch.expected, self.levels)
+
+            def quantile_grid(self, batch):
+                scaled = batch.expected[..., None] + self.errors_
+                return batch.baseline.model.scale.inverse(scaled)
+        ```
+    """
+
+    levels = GRID_LEVELS
+
+    @abstractmethod
+    def quantile_grid(self, batch: ForecastBatch) -> Floats:
+        """Forecast `batch.targets`.
+
+        Returns:
+            Issues × leads × `levels`, in the load's unit. NaN stands for a row or for outer levels
+            that it cannot tell; the other experts fill them in.
+        """
+
+    def predict(self, batch: ForecastBatch) -> Floats:
+        """The median."""
+        return batch.baseline.model.scale.forward(self.quantile_grid(batch)[..., MEDIAN])
 
 
 def training_rows(batch: ForecastBatch, days: int, most: int | None = None) -> Bools:

@@ -12,7 +12,7 @@ from foreload.data.day_labels import parse_labels
 from foreload.errors import InputError
 from foreload.forecasting.config.settings import Settings
 from foreload.forecasting.experts.arima import SeasonalArima
-from foreload.forecasting.experts.base import Expert
+from foreload.forecasting.experts.base import DistributionExpert, Expert
 from foreload.forecasting.experts.boosted_trees import LightGBM
 from foreload.forecasting.experts.recursive_ridge import AdaptiveLinear
 from foreload.forecasting.experts.regression import UserRegressor
@@ -23,6 +23,7 @@ from foreload.forecasting.experts.untrained import SeasonalNaive, Tracker
 class Entry:
     description: str
     build: Callable[[], Expert]
+    quantiles: bool = False  # Whether it is a `DistributionExpert`.
 
 
 def _lazy(module: str, name: str) -> Callable[[], Expert]:
@@ -53,6 +54,16 @@ EXPERTS = {
     "lightgbm": Entry("Gradient-boosted trees", LightGBM),
     "narx": Entry(
         "Bayesian-regularised NARX networks, direct multistep", _lazy("narx", "DirectNarx")
+    ),
+    "narx-quantile": Entry(
+        "A NARX network that forecasts quantiles",
+        _lazy("narx_quantile", "QuantileNarx"),
+        quantiles=True,
+    ),
+    "similar-times": Entry(
+        "Quantiles of the readings at like times of recent days",
+        _lazy("similar_times", "SimilarTimes"),
+        quantiles=True,
     ),
     "narx-closed": Entry(
         "The same trained open loop and run closed loop", _lazy("narx", "RecurrentNarx")
@@ -88,7 +99,7 @@ BLENDS = {"fast": ("adaptive",), "standard": _STANDARD, "thorough": _STANDARD}
 # Those that help join the blend, and the others are not fitted again.
 CHALLENGERS = {
     "fast": (),
-    "standard": ("lightgbm", "narx"),
+    "standard": ("lightgbm", "narx", "narx-quantile", "similar-times"),
     "thorough": tuple(n for n in EXPERTS if n not in (*_STANDARD, "naive", "arima", "chronos2")),
 }
 # Run beside the blend to be compared with it. ARIMA's library takes too long to load for `fast`.
@@ -126,3 +137,9 @@ def build(name: str, regressors: Mapping[str, Any]) -> Expert:
         return EXPERTS[name].build()
     own = regressors[name]
     return deepcopy(own) if isinstance(own, Expert) else UserRegressor(own)
+
+
+def forecasts_quantiles(name: str, regressors: Mapping[str, Any]) -> bool:
+    if name in regressors:
+        return isinstance(regressors[name], DistributionExpert)
+    return EXPERTS[name].quantiles

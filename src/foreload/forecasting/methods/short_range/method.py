@@ -158,6 +158,7 @@ class ShortRange(Method):
         before = min(issues.time[0], self.schedule.arrival(int(usable[-1]) + 1))
         self._run(fitter, self.schedule.training_issues(int(usable[begin]), before), True)
         selection.decide(self.expert_set, self.combiner.past, asof, cutoff)
+        self.combiner.distribution_blend = None
         if self.combiner.past.take_issued(self.record, asof.series.grid, int(issues.micros[0])):
             self.combiner.calibration = None
         # Fast effort goes on with the warm-up's last fit until it is due; the others refit now.
@@ -204,12 +205,11 @@ class ShortRange(Method):
     def _forecast(self, baseline: BaselineComponents, issues: IssueTimes) -> list[SeriesForecast]:
         batch = batch_with_outcomes(baseline, self.schedule, issues, self.trained_until)
         experts, uncertainty = self.expert_set.predict(batch), uncertainty_inputs(batch)
-        results = self.combiner.combine(batch, experts, self.expert_set.voting, uncertainty)
+        results = self.combiner.combine(batch, experts, uncertainty)
         self.trained_until = max(self.trained_until, int(batch.last_observed.max()))
-        weights = zip(self.expert_set.names, results[-1].weights.tolist(), strict=True)
-        self.weights = {name: weight for name, weight in weights if name in self.expert_set.members}
+        self.weights = self.expert_set.shares(results[-1].weights, results[-1].shares)
         return [
-            self._result(batch, issue, experts[issue], result, uncertainty)
+            self._result(batch, issue, experts.points[issue], result, uncertainty)
             for issue, result in enumerate(results)
         ]
 

@@ -70,7 +70,7 @@ class Fitter:
             batch = batch_with_outcomes(
                 self.ready(fit), self.schedule, issues, fit.trained_until, ROWS_PER_DAY
             )
-            blends.append(fit.expert_set.blend(fit.expert_set.predict(batch), weights).ravel())
+            blends.append(fit.expert_set.blend(batch, weights).ravel())
         targets = batch.targets.ravel()
         actual, days = self.asof.load(targets, cutoff), self.asof.clock.day(targets)
         return RefitComparison.of(actual, blends[0], blends[1], days)

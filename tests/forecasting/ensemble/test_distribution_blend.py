@@ -1,9 +1,8 @@
-"""Targets that lie near zero and rise in bursts."""
+"""Experts that forecast whole distributions, and their blend."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from loads import fitted, hourly
 
 import foreload
 from foreload import metrics
@@ -40,16 +39,3 @@ def test_bursts_come_near_their_true_quantiles_and_a_backtest_is_the_live_path(t
     assert live.quantile_grid == pytest.approx(
         replayed.forecasts[1].quantile_grid, rel=1e-3, abs=0.01
     )
-
-
-def test_an_ordinary_load_is_not_taken_for_bursts():
-    assert fitted(hourly(35), effort="standard")[None].method.combiner.intermittent.trees is None
-
-
-def test_a_model_with_trees_still_forecasts_on_a_machine_without_openmp(lose_openmp):
-    frame = bursty(70)[0]
-    model = fitted(frame[:-24], effort="standard")
-    assert model[None].method.combiner.intermittent.trees is not None
-    lose_openmp()
-    rows = model.update(frame[-24:]).to_frame()
-    assert 50 < rows["q0.9"].mean() < 400

@@ -1,1 +1,0 @@
-"""Targets that lie near zero and rise in bursts, such as the reserve used."""
