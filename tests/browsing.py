@@ -40,3 +40,14 @@ def disconnected(tab):
     tab.context.set_offline(True)
     yield
     tab.context.set_offline(False)
+
+
+def choose(tab, label, frame, name="new.csv"):
+    """Give a table, as a CSV file, to the file picker with this label."""
+    file = {"name": name, "mimeType": "text/csv", "buffer": frame.to_csv(index=False).encode()}
+    tab.get_by_label(label).and_(tab.locator("[type=file]")).set_input_files(file)
+
+
+def sign_in(tab, token):
+    tab.get_by_label("Token").fill(token)
+    tab.keyboard.press("Enter")

@@ -87,6 +87,19 @@ def listen(folder):
 
 
 @pytest.fixture
+def tokens(tmp_path):
+    """The place for a file of named tokens."""
+    return tmp_path / "tokens.json"
+
+
+@pytest.fixture
+def guarded(listen, folder, tokens):
+    """The address of a server that takes the named `tokens`, of which there are none yet."""
+    tokens.write_text('{"tokens": []}')
+    return listen(create_app(folder, ServerSettings(tokens=str(tokens))))
+
+
+@pytest.fixture
 def ended():
     """Wait for the job that a response announced, and return it."""
 

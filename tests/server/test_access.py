@@ -2,8 +2,6 @@
 
 import re
 
-import pytest
-
 from foreload.server.settings import TOKEN_VARIABLE
 from foreload.server.tokens import add_token
 
@@ -13,11 +11,6 @@ READING = {"readings": [{"time": "2025-05-31T00:00+02:00", "load": 50}], "foreca
 
 def bearer(token):
     return {"Authorization": f"Bearer {token.strip()}"}
-
-
-@pytest.fixture
-def tokens(tmp_path):
-    return tmp_path / "tokens.json"
 
 
 def test_a_token_is_shown_once_and_is_dead_once_revoked(cli, connect, tokens):

@@ -13,6 +13,7 @@ from foreload.errors import ForeloadError
 from foreload.forecasting.storage.address import StoreAddress, locate
 from foreload.forecasting.storage.places import editing
 from foreload.jobs.forecasting import store_rows
+from foreload.running.config import read_config
 from foreload.server.app import create_app
 from foreload.server.settings import ServerSettings
 
@@ -156,3 +157,16 @@ def test_outputs_go_with_a_model_and_the_users_files_stay(client, folder):
     client.post(f"/api/deleted/{kept['id']}/restore")
     assert client.get(f"{MODELS}/model/report").status_code == 200
     assert (folder / "model.foreload").is_file()
+
+
+def test_a_model_that_the_server_runs_is_changed_only_in_its_configuration(folder):
+    (file := folder.parent / "foreload.toml").write_text(
+        'store = "models"\n[models.feeder]\nfeed = {files = "in/*.csv"}\n'
+        'options = {timezone = "Europe/Berlin", latency = "2h"}\n'
+    )
+    # Outside a `with` block the server does not start its runs.
+    client = TestClient(create_app(folder, ServerSettings(), read_config(file)), "http://localhost")
+    assert client.delete(f"{MODELS}/feeder").json()["code"] == "model-scheduled"
+    assert client.post(f"{MODELS}/feeder/rename", json={"to": "x"}).status_code == 409
+    refusal = client.patch(f"{MODELS}/feeder/routine", json={"latency": "1h", "horizon": "12h"})
+    assert refusal.json()["fields"] == {"options": ["latency"]}

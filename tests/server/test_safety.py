@@ -2,11 +2,13 @@
 
 import shutil
 import socket
+from pathlib import Path
 from urllib.parse import quote
 
 import httpx
 import pytest
 
+from foreload import server
 from foreload.server.folder import is_name
 from foreload.server.settings import TOKEN_VARIABLE, ServerSettings
 
@@ -132,3 +134,10 @@ def test_a_large_body_is_refused_whether_or_not_it_declares_its_length(connect, 
         for content in (body, iter([body])):
             response = client.post("/api/inspect", content=content, headers=headers)
             assert response.status_code == 413 and "`max_upload`" in response.json()["error"]
+
+
+def test_every_file_of_the_page_is_served_before_signing_in(connect, tokens):
+    tokens.write_text('{"tokens": []}')
+    client, web = connect(tokens=str(tokens)), Path(server.__file__).with_name("web")
+    for path in filter(Path.is_file, web.rglob("*")):
+        assert client.get(f"/static/{path.relative_to(web).as_posix()}").status_code == 200

@@ -53,7 +53,7 @@ from foreload.workers import Workers
 REPORT, STATUS = "report.html", "series.csv"
 # What a backtest calls them in a folder that also holds a forecast.
 OF_BACKTEST = {REPORT: "backtest.html", STATUS: "backtest_series.csv"}
-_FORECAST_FILES = [
+FORECAST_FILES = [
     FORECAST,
     results.PEAKS,
     FORECAST_ACCURACY,
@@ -94,7 +94,7 @@ def run_forecast(
     The series are shared among up to `jobs` processes, or the workers of a Dask `scheduler`. With
     a `store`, the model goes there and not into `out`.
     """
-    _check(out, [*_FORECAST_FILES, MODEL], source, weather)
+    _check(out, [*FORECAST_FILES, MODEL], source, weather)
     place = store or out / MODEL
     check = None if overwrite else partial(places.protect, place)
     if check:
@@ -188,7 +188,7 @@ def run_update(
     The options that are set in `layout` replace the saved ones for this source only. With `once`,
     a series that already has its forecast for `now` is not issued again.
     """
-    _check(out, _FORECAST_FILES, source, weather)
+    _check(out, FORECAST_FILES, source, weather)
     given = {name: value for name, value in vars(layout or ReadOptions()).items() if value}
     workers, store = (
         Workers(jobs, scheduler, quick=True),

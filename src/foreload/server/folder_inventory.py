@@ -12,15 +12,14 @@ from pathlib import Path
 from foreload.atomic import link_or_copy, locked
 from foreload.errors import ConflictError
 from foreload.forecasting.storage.address import MODEL, SUFFIX
-from foreload.jobs.forecasting import REPORT, STATUS
-from foreload.jobs.results import FORECAST, LEVELS, REPAIRS
+from foreload.jobs.forecasting import FORECAST_FILES
 from foreload.server import uploads
 from foreload.server.inventory import Deleted, Inventory, gone, name_taken
 from foreload.wording import quoted
 
 DELETED = ".deleted"
 # These go with a model that has a folder of its own. Anything else in there is the user's.
-OUTPUTS = (FORECAST, REPAIRS, LEVELS, STATUS, "leaderboard.csv", REPORT)
+OUTPUTS = ("leaderboard.csv", *FORECAST_FILES)
 
 
 @dataclass(frozen=True)

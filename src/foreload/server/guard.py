@@ -13,7 +13,7 @@ from foreload.server.settings import TOKEN_VARIABLE, ServerSettings, is_loopback
 MAX_JSON_MEGABYTES = 10  # JSON is parsed in the server's own memory; an upload goes to disk.
 MAX_POSTS = 64  # In progress at once, which bounds the disk that uploads can take.
 
-_OPEN = re.compile(r"/(health|static/[\w./]+)?")  # These hold nothing of the user's.
+_OPEN = re.compile(r"/(health|static/[\w./-]+)?")  # These hold nothing of the user's.
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "

@@ -34,9 +34,11 @@ from foreload.server.answers import csv_bytes, records
 from foreload.workers import attempt
 
 
-def deliveries(path: Location, series: str | None, number: int | None = None) -> answers.Table:
+def deliveries(
+    path: Location, series: str | None, number: int | None = None, limit: int | None = None
+) -> answers.Table:
     rows = list_deliveries(path, [series] if series else (), number)
-    return answers.Table(notes=[], rows=records(rows))
+    return answers.Table(notes=[], rows=records(rows[:limit]))
 
 
 def settle(path: Location, number: int, undo: bool) -> answers.Remarks:
@@ -171,5 +173,5 @@ def _updates(path: Path) -> int:
 
 
 def remarks(outcome: Outcome) -> answers.Remarks:
-    notes = [*outcome.doubts, *outcome.notes]
+    notes = [*outcome.doubts, *outcome.notes, *outcome.transfers]
     return answers.Remarks(notes=notes, failures=dict(outcome.failures))

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Path
+from fastapi import APIRouter, Path, Query
 
 from foreload.server import answers, forms, tasks
 from foreload.server.access import Calling
@@ -23,11 +23,17 @@ def deliveries(name: str, service: Shared, series: forms.Text | None = None) -> 
 
 @router.get("/{number}")
 def delivery(
-    name: str, number: Number, service: Shared, series: forms.Text | None = None
+    name: str,
+    number: Number,
+    service: Shared,
+    series: forms.Text | None = None,
+    limit: Annotated[
+        int | None, Query(ge=1, lt=2**31, description="Only the first so many.")
+    ] = None,
 ) -> answers.Table:
     """Each value that a delivery changed, beside the one that it replaced."""
     served = service.folder.open(name, FORECASTER)
-    return service.workers.run(partial(tasks.deliveries, served.location, series, number))
+    return service.workers.run(partial(tasks.deliveries, served.location, series, number, limit))
 
 
 @router.post("/{number}/{action}")

@@ -1,11 +1,14 @@
 // The console's screens, one line each, in the order in which they are offered.
 
 import { backtestView, decisionsView, whatIfView } from "./screens/analyses.js";
+import { changesView } from "./screens/changes.js";
+import { dataView } from "./screens/data.js";
 import { jobView } from "./screens/job.js";
 import { knowledgeView } from "./screens/knowledge.js";
 import { modelsView } from "./screens/models.js";
 import { reportView } from "./screens/report.js";
 import { seriesView } from "./screens/series.js";
+import { settingsView } from "./screens/settings.js";
 import { signInView } from "./screens/signin.js";
 import { todayView } from "./screens/today.js";
 import { uploadView } from "./screens/upload.js";
@@ -15,6 +18,7 @@ import { start } from "./shell/router.js";
 const pages = [
   { id: "today", title: "Today", view: todayView },
   { id: "models", title: "Models", view: modelsView },
+  { id: "changes", title: "Changes", view: changesView },
 
   { id: "new", under: "models", view: uploadView },
   { id: "job", under: "models", view: jobView },
@@ -27,7 +31,9 @@ const tabs = [
   { id: "decisions", title: "Decisions", view: decisionsView },
   { id: "what-if", title: "What if", view: whatIfView },
   { id: "backtest", title: "Backtest", view: backtestView },
+  { id: "data", title: "Data", view: dataView },
   { id: "report", title: "Report", kinds: ["forecaster", "table"], view: reportView },
+  { id: "settings", title: "Settings", kinds: ["forecaster", "table"], view: settingsView },
 ];
 
 start({ pages, tabs, signIn: signInView });

@@ -1,7 +1,12 @@
 // The server's options in a reader's words, and the controls for them.
 
-import { field } from "../shell/forms.js";
+import { el } from "../shell/elements.js";
+import { button, field } from "../shell/forms.js";
 import { labelOptions } from "../shell/wording.js";
+
+export const FORMAT = ["date_order", "decimal", "sheet", "encoding"];
+export const ROUTINE = ["horizon", "issue_at", "latency", "every"];
+export const PLACE = ["location", "weather_from"];
 
 const FOUND = ["", "Find it for me"];
 const columnChoices = (columns) => [FOUND, ...columns.map((name) => [name, name])];
@@ -54,7 +59,19 @@ const OPTIONS = {
     label: "Effort",
     choices: () => [["", "Standard"], ["fast", "Fast"], ["thorough", "Thorough (slow)"]],
   },
-  weather: { label: "Weather file", remark: "If the weather is in a second file.", type: "file" },
+  issue_at: { label: "Issue time", remark: "On the series' own clock, such as 10:00.", hints: () => plain(["06:00", "10:00", "12:00"]) },
+  latency: {
+    label: "Latency",
+    remark: "How old the newest reading is by then.",
+    hints: () => plain(["0h", "1h", "10h", "34h"]),
+  },
+  every: { label: "Time between forecasts", hints: () => plain(["1h", "6h", "1d", "1w"]) },
+  location: { label: "Location", remark: "Latitude and longitude, such as 52.09,5.12." },
+  weather_from: {
+    label: "Fetch the weather",
+    remark: "This sends the location to that service.",
+    choices: () => [["", "No"], ["open-meteo", "From Open-Meteo"]],
+  },
   time: { label: "Time column", remark: "Two are written Date,Hour.", hints: plain },
   series: { label: "Column that names the meter", hints: plain },
   ignore: { label: "Columns to leave out", choices: plain, several: true },
@@ -96,4 +113,11 @@ function specOf(name, columns) {
 labelOptions(Object.fromEntries(Object.entries(OPTIONS).map(([name, { label, choices }]) => [name, { label, choices: choices?.([]) }])));
 
 /** The control for an option, given the file's columns. */
-export const optionField = (name, values, columns, onChange) => field(name, specOf(name, columns), values, onChange);
+export const optionField = (name, values, columns = [], onChange = undefined, properties = {}) =>
+  field(name, { ...specOf(name, columns), ...properties }, values, onChange);
+
+/** The routine that the server suggests, if any, with a button that hands its values to `use`. */
+export function suggestion({ values, reason }, use) {
+  const text = `${reason} Suggested: issue at ${values.issue_at}, with a latency of ${values.latency}.`;
+  return reason && el("div.suggestion", el("span", text), button("Use the suggestion", () => use(values), { style: "small", writes: true }));
+}

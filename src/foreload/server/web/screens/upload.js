@@ -1,166 +1,35 @@
 // Step 1: show how the dropped file was read, ask what is unresolved, and start the training.
 
 import { get, modelPath, post } from "../shell/api.js";
-import { bullets, el, fill, heading, svg, table, warning } from "../shell/elements.js";
-import { counted, inPageWords } from "../shell/wording.js";
-import { isOption, optionField } from "./options.js";
+import { draftOf } from "../shell/drafts.js";
+import { dialog, el, fill, heading, notify, section, waiting } from "../shell/elements.js";
+import { button, form } from "../shell/forms.js";
+import { inPageWords } from "../shell/wording.js";
+import { fileSlot } from "./file-slot.js";
+import { FORMAT, PLACE, ROUTINE, isOption, optionField, suggestion } from "./options.js";
+import { firstRows, understood } from "./reading.js";
 
-const FORMAT = ["ignore", "date_order", "decimal", "sheet", "encoding"];
 const FORECAST = {
-  shown: ["table", "name", "target", "horizon", "country", "unit", "timezone", "effort"],
-  folded: [
-    ...["weather", "known", "time", "series", "compare", "stamps", "cumulative", "step", "utc_offset"],
-    ...["resample", "estimated", "sum", "where", "hold", "weather_options", ...FORMAT],
+  main: ["table", "name", "target", "country", "unit", "timezone", "effort"],
+  routine: [...ROUTINE, ...PLACE],
+  more: [
+    ...["known", "time", "series", "compare", "stamps", "cumulative", "step", "utc_offset"],
+    ...["resample", "estimated", "sum", "where", "hold", "weather_options", "ignore", ...FORMAT],
   ],
 };
-const TABLE = { shown: ["table", "name", "target", "effort"], folded: FORMAT };
-const NOT_READING = ["name", "horizon", "effort", "known"];
+const TABLE = { main: ["table", "name", "target", "effort"], routine: [], more: ["ignore", ...FORMAT] };
+const NOT_CHECKED = ["name", "effort", "known", "issue_at", "every", "latency", ...PLACE];
+const WEATHER = { label: "Weather file", remark: "If the weather is in a second file." };
 
-let draft = null; // The file and the answers so far, kept in case the training fails.
-export const hasDraft = () => draft !== null;
+export const newModel = () => draftOf("new");
 
-export function beginWith(file) {
-  const stem = file.name.replace(/(\.\w{1,7})+$/, "").normalize();
-  const words = stem.match(/[\p{L}\p{N}]+/gu) ?? ["model"];
-  draft = { file, values: { name: words.join("-").slice(0, 50).replace(/-$/, "") } };
+export async function beginWith(file) {
+  await (await newModel()).clear();
+  const draft = await newModel();
+  await draft.keep("file", file);
+  const words = file.name.replace(/(\.\w{1,7})+$/, "").normalize().match(/[\p{L}\p{N}]+/gu) ?? ["model"];
+  draft.values.name = words.join("-").slice(0, 50).replace(/-$/, "");
   location.hash = "#/new";
-}
-
-export async function uploadView(view) {
-  if (!draft) return location.replace("#/models");
-  const { file, values } = draft;
-  const reading = el("div", el("section", el("h2", "Reading the file…"), el("progress")));
-  const [shown, folded, trouble] = [el("div.fields"), el("div.fields"), el("div")];
-  const more = el("details", el("summary", "More about the file"), folded);
-  const start = el("button.primary", { disabled: true, onclick: train }, "Looks right: train");
-  let [columns, latest] = [[], 0];
-  fill(
-    view,
-    steps(1),
-    heading(file.name, "Check that the file was understood, then train a model on it."),
-    reading,
-    el("section", el("h2", "Your choices"), shown, more),
-    trouble,
-    el("div.actions", start, el("a.button", { href: "#/models" }, "Cancel")),
-  );
-
-  function fields(leftOut) {
-    const kind = values.table ? TABLE : FORECAST;
-    const names = [...kind.shown, ...kind.folded].filter((name) => !leftOut.includes(name));
-    return { file, ...Object.fromEntries(names.map((name) => [name, values[name]])) };
-  }
-
-  function drawFields() {
-    const kind = values.table ? TABLE : FORECAST;
-    const drawn = (names) => names.map((name) => optionField(name, values, columns, changed));
-    fill(shown, drawn(kind.shown));
-    fill(folded, drawn(kind.folded));
-  }
-
-  function changed(name) {
-    if (name === "table") drawFields();
-    if (!NOT_READING.includes(name)) inspect();
-  }
-
-  function settle(answers) {
-    Object.assign(values, answers);
-    drawFields();
-    inspect();
-  }
-
-  async function inspect() {
-    const turn = ++latest;
-    [start.disabled, reading.ariaBusy] = [true, "true"];
-    const found = await post("api/inspect", fields(NOT_READING)).then(
-      (response) => response.json(),
-      (error) => ({ unresolved: error.message, suggested: {}, columns: [], first_rows: [] }),
-    );
-    if (turn !== latest) return;
-    if (found.columns.some((name) => !columns.includes(name))) {
-      columns = found.columns;
-      drawFields();
-    }
-    if (values.table && !found.unresolved && !columns.includes(values.target)) {
-      found.unresolved = "Which column should the model learn to predict?";
-      found.suggested = { target: columns.at(-1) };
-    }
-    const firstRows = found.first_rows.length > 0 && table(found.columns, found.first_rows);
-    if (found.unresolved) {
-      const beginning = firstRows && el("section", el("h2", "The file begins"), firstRows);
-      fill(reading, question(found, columns, settle), beginning);
-      more.open ||= Object.keys(found.suggested).length === 0;
-    } else {
-      fill(reading, el("section", el("h2", "How it was read"), understood(found, firstRows)));
-    }
-    [start.disabled, reading.ariaBusy] = [Boolean(found.unresolved), "false"];
-  }
-
-  async function train({ overwrite }) {
-    start.disabled = true;
-    try {
-      if (!/^[^./][^/]*$/.test(values.name)) throw new Error("Give the model a name of letters and digits.");
-      if (!overwrite && (await get("api/models")).some(({ name }) => name === values.name)) {
-        const replace = el("button", { onclick: () => train({ overwrite: true }) }, "Replace it");
-        const taken = `There is already a model named “${values.name}”. Choose another name, or replace it and lose the readings that it holds.`;
-        return fill(trouble, warning(taken), el("div.actions", replace));
-      }
-      const path = `${modelPath(values.name)}/${values.table ? "learn" : "train"}`;
-      const job = await (await post(path, { ...fields(["name", "table"]), overwrite })).json();
-      location.hash = `#/job/${job.id}`;
-    } catch (error) {
-      fill(trouble, warning(error.message));
-    } finally {
-      start.disabled = false;
-    }
-  }
-
-  drawFields();
-  await inspect();
-}
-
-/** What is unresolved, with the reader's best guesses filled in but not yet taken. */
-function question({ unresolved, suggested }, columns, settle) {
-  const guesses = Object.entries(suggested).filter(([name]) => isOption(name));
-  const answers = Object.fromEntries(guesses.map(([name, guess]) => [name, guess ?? ""]));
-  const asked = guesses.length > 0 && [
-    el("div.fields", Object.keys(answers).map((name) => optionField(name, answers, columns))),
-    el("button.primary", { onclick: () => settle(answers) }, "Use these answers"),
-  ];
-  const title = asked ? "Your answer is needed" : "The file cannot be read like this";
-  return el("section.question", el("h2", title), el("p", inPageWords(unresolved)), asked);
-}
-
-function understood({ series, notes, repairs, outline: points }, firstRows) {
-  const remarks = bullets(notes.map(inPageWords));
-  if (series.length === 0) return [firstRows, remarks];
-  const [first] = series;
-  const total = (key) => series.reduce((sum, one) => sum + one[key], 0);
-  const moment = (time) => time?.slice(0, 16).replace("T", " ");
-  const meters = series.length > 1 ? `${series.length} series` : first.name;
-  const facts = [
-    ["Load", meters, first.unit ? `in ${first.unit}` : "no unit given"],
-    ["From", first.first_start?.slice(0, 10), `to ${moment(first.last_start)}`],
-    ["A reading every", duration(first.step_minutes), first.timezone ?? "no time zone"],
-    [
-      "Readings",
-      (total("intervals") - total("missing")).toLocaleString("en"),
-      `${total("missing").toLocaleString("en")} missing, ${counted(repairs, "fault")} found`,
-    ],
-  ];
-  const tile = ([label, value, remark]) => el("div", el("dt", label), el("dd.value", value), el("dd", remark));
-  return [
-    el("dl.tiles.facts", facts.map(tile)),
-    outline(points),
-    first.drivers.length > 0 && el("p", `Also learns from ${first.drivers.join(", ")}.`),
-    remarks,
-    firstRows && el("details", el("summary", "The first rows"), firstRows),
-  ];
-}
-
-function duration(minutes) {
-  if (minutes >= 28 * 1440) return counted(Math.round(minutes / (30.4 * 1440)), "month");
-  if (minutes % 1440 === 0) return counted(minutes / 1440, "day");
-  return minutes % 60 === 0 ? counted(minutes / 60, "hour") : counted(minutes, "minute");
 }
 
 export function steps(reached) {
@@ -168,16 +37,146 @@ export function steps(reached) {
   return el("ol.steps", names.map((name, at) => el(at < reached ? "li.reached" : "li", name)));
 }
 
-/** A line through the values, broken where they are null. */
-function outline(values) {
-  const present = values.filter((value) => value !== null);
-  const low = Math.min(...present);
-  const span = Math.max(...present) - low || 1;
-  const strokes = values.map((value, at) => {
-    const pen = (values[at - 1] ?? null) === null ? "M" : "L";
-    return value === null ? "" : `${pen}${at} ${97 - (94 * (value - low)) / span}`;
-  });
-  const box = { viewBox: `0 0 ${Math.max(values.length - 1, 1)} 100`, preserveAspectRatio: "none" };
-  const named = { role: "img", "aria-label": "The readings from first to last" };
-  return svg("svg.outline", { ...box, ...named }, svg("path", { d: strokes.join("") }));
+export async function uploadView(view, { signal }) {
+  const draft = await newModel();
+  const { files, values } = draft;
+  if (!files.file) return location.replace("#/models");
+  const reading = el("div", section("Reading the file…", waiting()));
+  const groups = Object.fromEntries(Object.keys(FORECAST).map((group) => [group, el("div.fields")]));
+  const weather = el("div");
+  const overTime = el("div", weather, el("h3", "Routine and location"), groups.routine);
+  const more = el("details", el("summary", "More about the file"), groups.more);
+  const cancel = button("Cancel", () => draft.clear().then(() => (location.hash = "#/models")));
+  const controls = { submit: "Looks right: train", action: train, writes: true, beside: [cancel] };
+  const choices = section("Your choices", form(controls, groups.main, overTime, more));
+  let [columns, latest, asked] = [[], {}, null];
+
+  function fields(leftOut) {
+    const names = Object.values(values.table ? TABLE : FORECAST).flat().filter((name) => !leftOut.includes(name));
+    const given = Object.fromEntries(names.map((name) => [name, values[name]]));
+    return { ...given, file: files.file, weather: values.table ? undefined : files.weather };
+  }
+
+  function drawFields() {
+    const focused = choices.contains(document.activeElement) && document.activeElement.name;
+    for (const [group, names] of Object.entries(values.table ? TABLE : FORECAST)) {
+      fill(groups[group], names.map((name) => optionField(name, values, columns, changed)));
+    }
+    fill(weather, fileSlot(draft, "weather", WEATHER, check));
+    overTime.hidden = Boolean(values.table);
+    if (focused) choices.querySelector(`[name=${focused}]`)?.focus();
+  }
+
+  function changed(name) {
+    if (name === "table") drawFields();
+    check();
+  }
+
+  function settle(answers) {
+    Object.assign(values, answers);
+    drawFields();
+    check();
+  }
+
+  /** What the server finds with the present choices. It is asked only when those have changed. */
+  function check() {
+    const sent = fields(NOT_CHECKED);
+    const key = JSON.stringify({ ...sent, weather: sent.weather && [sent.weather.name, sent.weather.lastModified] });
+    if (key !== latest.key) {
+      reading.ariaBusy = "true";
+      const found = inspect(sent).then((found) => (latest.key === key && !signal.aborted && show(found), found));
+      latest = { key, found };
+    }
+    return latest.found;
+  }
+
+  function show(found) {
+    reading.ariaBusy = null;
+    if (found.isPassing) latest = {};
+    if (found.columns.some((name) => !columns.includes(name))) {
+      columns = found.columns;
+      drawFields();
+    }
+    if (found.unresolved && found.unresolved === asked) return; // An answer may be half typed.
+    asked = found.unresolved;
+    if (!asked) return fill(reading, section("How it was read", understood(found), suggestion(found.routine, settle)));
+    const beginning = found.upload !== "weather" && firstRows(found);
+    fill(reading, question(found), beginning && section("The file begins", beginning));
+  }
+
+  function question({ unresolved, suggested: guessed, messages, upload }) {
+    const codes = messages.map(({ code }) => code);
+    const box = (title, text, ...rest) => el("section.question", { tabIndex: -1 }, el("h2", title), el("p", inPageWords(text)), rest);
+    if (upload === "weather") {
+      const remove = button("Remove the weather file", () => draft.keep("weather", null).then(() => settle({})));
+      const why = codes.includes("no-time") ? "None of its columns holds dates or times." : unresolved;
+      return box(`The weather file ${files.weather.name} cannot be used like this`, why, answering(guessed), remove);
+    }
+    if (codes.includes("no-time") && !values.time) {
+      const learn = button("Learn to predict a column", () => settle({ table: "true" }), { style: "primary" });
+      const text = "A forecast needs dates or times. If a column does hold them, name it under “More about the file”.";
+      return box("This is a table without times", `${text} Otherwise a model can learn one column from the others.`, learn);
+    }
+    if (codes.includes("short-history")) return box("The file is too short", unresolved);
+    const asking = answering(guessed);
+    more.open ||= !asking;
+    return box(asking ? "Your answer is needed" : "The file cannot be read like this", unresolved, asking);
+  }
+
+  /** Fields with the reader's guesses, or with what was typed in their place. None is taken yet. */
+  function answering(guessed) {
+    const names = Object.keys(guessed).filter(isOption);
+    if (names.length === 0) return false;
+    const shown = Object.fromEntries(names.map((name) => [name, values.typed?.[name] ?? guessed[name] ?? ""]));
+    const answers = new Proxy(shown, {
+      set(_, name, value) {
+        shown[name] = value;
+        values.typed = { ...values.typed, [name]: value };
+        return true;
+      },
+    });
+    const use = () => settle({ ...shown, typed: {} });
+    const controls = names.map((name) => optionField(name, answers, columns));
+    return form({ submit: "Use these answers", action: use }, el("div.fields", controls));
+  }
+
+  async function train() {
+    const { unresolved } = await check();
+    signal.throwIfAborted();
+    if (unresolved) {
+      notify("Settle what is said about the file first.");
+      return reading.querySelector(".question")?.focus();
+    }
+    const { name } = values;
+    if (!/^[^./][^/]*$/.test(name)) throw new Error("Give the model a name of letters and digits.");
+    const sent = fields(["name", "table"]);
+    const start = async (overwrite) => {
+      const job = await (await post(`${modelPath(name)}/${values.table ? "learn" : "train"}`, { ...sent, overwrite })).json();
+      Object.assign(values, { job: job.id, replacing: overwrite });
+      location.hash = `#/job/${job.id}`;
+    };
+    if (!(await get("api/models")).some((model) => model.name === name)) return start(false);
+    const text = "It stays in use until the new one is ready. After that it is among the deleted models, and can be restored.";
+    const keep = button("Choose another name", () => box.close());
+    const box = dialog(`Replace “${name}”?`, form({ submit: "Replace it", action: () => start(true), beside: [keep] }, el("p", text)));
+    return keep.focus();
+  }
+
+  const title = heading(files.file.name, "Check that the file was understood, then train a model on it.");
+  fill(view, steps(1), title, el("div.columns", reading, choices));
+  drawFields();
+  check();
+}
+
+/** The server's findings. A refused request is shown in the same way. */
+async function inspect(sent) {
+  try {
+    const found = await (await post("api/inspect", sent, { repeatable: true })).json();
+    if (!sent.table || found.unresolved || found.columns.includes(sent.target)) return found;
+    const unresolved = "Which column should the model learn to predict?";
+    return { ...found, unresolved, suggested: { target: found.columns.at(-1) } };
+  } catch ({ message, status }) {
+    const isPassing = status === 429 || status >= 500;
+    return { unresolved: message, suggested: {}, messages: [], columns: [], first_rows: [], isPassing };
+  }
 }
