@@ -20,7 +20,8 @@ values = ["2025-05-31T06:00", "2025-06-01", "2025-05-20T00:00Z", "1800-01-01", "
 @pytest.mark.parametrize(
     ("name", "paths"),
     [
-        ("feeder", "^(?!.*(predictions|train|learn))"),
+        ("feeder", "^(?!.*(predictions|train|learn|routine|rename|copy|deleted|name}$))"),
+        ("feeder", "routine|rename|copy|deleted|changes"),  # Apart, as they may take it away.
         ("pumps", "predictions"),
         ("new", "train|learn"),
     ],
