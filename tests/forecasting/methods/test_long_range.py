@@ -146,7 +146,7 @@ def test_the_process_equals_scikit_learns():
     theirs = GaussianProcessRegressor(2 * Matern(10, nu=0.5), alpha=0.5, optimizer=None)
     mean, sd = theirs.fit(past[:, None], values).predict(coming[:, None], return_std=True)
     assert ours.mean(coming) == pytest.approx(mean, abs=1e-6)
-    assert ours.departures(coming, 20_000, rng, slice(1)).std(axis=0) == pytest.approx(sd, rel=0.03)
+    assert ours.departures(coming, 20_000, rng, [0]).std(axis=0) == pytest.approx(sd, rel=0.03)
 
 
 def test_warmer_and_growth_have_their_known_effects(model):

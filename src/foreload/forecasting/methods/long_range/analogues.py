@@ -16,7 +16,7 @@ LEAST_COVERAGE = 0.8
 
 
 def analogues(
-    asof: AsOfData, usable: Bools, window: Ints, members: int, reach: int
+    asof: AsOfData, usable: Bools, window: Ints, members: int, reach: int, spare_days: int = SPARE_DAYS
 ) -> tuple[Ints, int]:
     """Members × `window` of past positions, and the number of whole years that they come from.
 
@@ -29,7 +29,7 @@ def analogues(
     shares = (usable.take(positions, mode="clip") & (positions >= asof.origin)).mean(axis=1)
     good = shares >= LEAST_COVERAGE * shares.max()
     pool = np.flatnonzero(good)
-    years = int((pool[-1] - pool[0] + SPARE_DAYS) / YEAR_DAYS)
+    years = int((pool[-1] - pool[0] + spare_days) / YEAR_DAYS)
     cycle = max(years, 1)
     member = np.arange(members)[:, None]
     shift = np.floor((member + 0.5) / members * (2 * reach + 1)).astype(int) - reach

@@ -118,23 +118,31 @@ def _past_residuals(
     Where it can, a path takes those of the days that its weather comes from: the hottest day's
     residual is not that of any other day.
     """
-    asof, clock = baseline.asof, baseline.asof.clock
+    asof = baseline.asof
+    sizes = residual_sizes(baseline, usable, residuals, np.arange(asof.stop))
+    standard, present = np.zeros(asof.stop, np.float32), np.zeros(asof.stop, bool)
+    standard[usable], present[usable] = residuals / sizes[usable], True
+    source = analogues(asof, present, window, count, SHIFT_DAYS)[0]
+    source = source[np.random.default_rng(0).permutation(count)]  # The same for all series.
+    if weather.source is not None:
+        own = in_turn(weather.source, count)
+        source = np.where(present[own], own, source)
+    paths, size = standard[source], sizes[window].astype(np.float32)
+    return (paths - np.median(paths, axis=0)) * size, size
+
+
+def residual_sizes(
+    baseline: BaselineComponents, usable: Ints, residuals: Floats, positions: Ints
+) -> Floats:
+    """The usual size of a residual at `positions`, by time of day on working and on rest days."""
+    clock = baseline.asof.clock
 
     def kind(positions: Ints) -> Ints:
         return 2 * clock.slot(positions) + (baseline.working[clock.day(positions)] > 0.5)
 
     squares = np.bincount(kind(usable), residuals**2, 2 * clock.slots)
     counts = np.bincount(kind(usable), minlength=2 * clock.slots) + SIZE_PRIOR_DAYS
-    sizes = np.sqrt((squares + SIZE_PRIOR_DAYS * residuals.var()) / counts) + 1e-12
-    standard, present = np.zeros(asof.stop, np.float32), np.zeros(asof.stop, bool)
-    standard[usable], present[usable] = residuals / sizes[kind(usable)], True
-    source = analogues(asof, present, window, count, SHIFT_DAYS)[0]
-    source = source[np.random.default_rng(0).permutation(count)]  # The same for all series.
-    if weather.source is not None:
-        own = in_turn(weather.source, count)
-        source = np.where(present[own], own, source)
-    paths, size = standard[source], sizes[kind(window)].astype(np.float32)
-    return (paths - np.median(paths, axis=0)) * size, size
+    return np.sqrt((squares + SIZE_PRIOR_DAYS * residuals.var()) / counts)[kind(positions)] + 1e-12
 
 
 def _weather_effect(

@@ -66,21 +66,25 @@ class Process:
         learned = (replace(p, variance=v) for p, v in zip(parts, variances, strict=True))
         return cls(tuple(learned), times, inverse, weights)
 
-    def mean(self, times: Floats, parts: slice = slice(None)) -> Floats:
+    def mean(self, times: Floats, parts: Sequence[int]) -> Floats:
         return self._covariance(times, self.times, parts) @ self.weights
 
+    def covariance(self, times: Floats, parts: Sequence[int]) -> Floats:
+        """What the values seen leave open about the sum of the chosen parts at `times`."""
+        cross = self._covariance(times, self.times, parts)
+        return self._covariance(times, times, parts) - cross @ self.inverse @ cross.T
+
     def departures(
-        self, times: Floats, count: int, rng: np.random.Generator, parts: slice = slice(None)
+        self, times: Floats, count: int, rng: np.random.Generator, parts: Sequence[int]
     ) -> Floats:
         """`count` × `times`: how the sum of the chosen parts may lie from its mean."""
-        cross = self._covariance(times, self.times, parts)
-        covariance = self._covariance(times, times, parts) - cross @ self.inverse @ cross.T
-        sizes, axes = np.linalg.eigh(covariance)
+        sizes, axes = np.linalg.eigh(self.covariance(times, parts))
         root = (axes * np.sqrt(np.maximum(sizes, 0))) @ axes.T  # The one root free of sign choices.
         return mirrored(rng, count, len(times)) @ root
 
-    def _covariance(self, first: Floats, second: Floats, parts: slice) -> Floats:
-        return np.sum([p.variance * p.kernel(first[:, None], second) for p in self.parts[parts]], 0)
+    def _covariance(self, first: Floats, second: Floats, parts: Sequence[int]) -> Floats:
+        chosen = (self.parts[index] for index in parts)
+        return np.sum([part.variance * part.kernel(first[:, None], second) for part in chosen], 0)
 
 
 def mirrored(rng: np.random.Generator, count: int, width: int) -> Floats:

@@ -34,7 +34,11 @@ UNSEEN_STEPS, UNSEEN_STEP_DAYS = 0.8, 120
 MOST_NODES = 160
 ROUNDS = 12  # Of learning the variances: more cost time, and change little.
 
-_TREND, _OWN = slice(1), 7  # Among the parts: the trend, and how many `_parts` gives.
+# A season's own growth in a year, as a share of the load, before the readings say more.
+SEASONAL_GROWTH = 0.005
+
+_OWN = 7  # How many parts `_parts` gives; the last is noise.
+_TREND, _SIGNAL, _COURSE = (0,), range(_OWN - 1), (0, 5, _OWN)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +59,29 @@ class Level:
             Process.fit([*_parts(days, values, load_size), *extra], days, values, ROUNDS), load_size
         )
 
+    @classmethod
+    def with_seasonal_trend(cls, days: Floats, values: Floats, load_size: float) -> "Level":
+        """With a trend that may differ from season to season. Only such a level has a `course`."""
+        variance = min((SEASONAL_GROWTH * load_size) ** 2, values.var()) + 1e-18
+        seasonal = Part(lambda a, b: sloping(a, b) * yearly(1.0)(a, b), variance)
+        return cls.fit(days, values, load_size, [seasonal])
+
+    def course(self, days: Floats) -> Floats:
+        """The trends and the slow drift alone: what sets one year apart from another."""
+        return self.process.mean(days, _COURSE)
+
+    def course_error(self, day: float) -> float:
+        """The standard error of the course on `day`, against its mean over the readings."""
+        times = self.process.times[:: 1 + len(self.process.times) // MOST_NODES]
+        contrast = np.r_[1, np.full(len(times), -1 / len(times))]
+        variance = contrast @ self.process.covariance(np.r_[day, times], _COURSE) @ contrast
+        return float(np.sqrt(max(variance, 0)))
+
+    @property
+    def growth_error(self) -> float:
+        """How far the coming rise in a year may lie from the past one."""
+        return self.load_size * float(np.hypot(GROWTH_DOUBT, TREND_DOUBT * self.growth))
+
     @property
     def growth(self) -> float:
         """The trend, as a share of the load a year."""
@@ -65,17 +92,16 @@ class Level:
         return self.process.parts[_OWN:]
 
     def mean(self, days: Floats) -> Floats:
-        return self.process.mean(days, slice(_OWN - 1))
+        return self.process.mean(days, _SIGNAL)
 
     def paths(self, days: Floats, count: int, rng: np.random.Generator, noisy: bool) -> Floats:
         """`count` × `days`; if `noisy`, with the scatter of single readings about the level."""
         nodes = days[np.unique(np.linspace(0, len(days) - 1, MOST_NODES).astype(int))]
-        drawn = self.process.departures(nodes, count, rng, slice(_OWN - 1))
+        drawn = self.process.departures(nodes, count, rng, _SIGNAL)
         years = max(-self.process.times[0] / YEAR_DAYS, 1)
         drawn *= 1 + UNSEEN_STEPS / years * np.exp(-nodes / UNSEEN_STEP_DAYS)
         paths = self.mean(days) + np.array([np.interp(days, nodes, path) for path in drawn])
-        doubt = self.load_size * np.hypot(GROWTH_DOUBT, TREND_DOUBT * self.growth)
-        paths += doubt * mirrored(rng, count, 1) * days / YEAR_DAYS
+        paths += self.growth_error * mirrored(rng, count, 1) * days / YEAR_DAYS
         if noisy:
             paths += self.process.parts[_OWN - 1].variance ** 0.5 * mirrored(rng, count, len(days))
         return paths

@@ -1,0 +1,73 @@
+"""What weather, calendar and trend leave unexplained, for each day of each weather year."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from foreload.arrays import Floats, Ints
+from foreload.forecasting.baseline.calendar_terms import YEAR_DAYS
+from foreload.forecasting.baseline.model import BaselineComponents
+from foreload.forecasting.methods.long_range.daily import residual_sizes
+
+# A day without readings takes the residuals of one of so many days that are most like it. Fewer
+# keep the errors of extreme days apart from the others, and repeat them more.
+LIKE_DAYS = 8
+# The opposite season counts as much as so many standard deviations of the expected load.
+SEASON_WEIGHT = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """`standard` has each position's residual over its usual size, or NaN.
+
+    `days` are the clock's days that have them, and `features` what those days were like.
+    """
+
+    baseline: BaselineComponents
+    standard: Floats
+    sizes: Floats  # For each position.
+    days: Ints
+    features: Floats
+
+    @classmethod
+    def of(
+        cls, baseline: BaselineComponents, usable: Ints, residuals: Floats, expected: Floats
+    ) -> "Residuals":
+        asof = baseline.asof
+        sizes = residual_sizes(baseline, usable, residuals, np.arange(asof.stop))
+        standard = np.full(asof.stop, np.nan, np.float32)
+        standard[usable] = residuals / sizes[usable]
+        by_day = pd.Series(expected).groupby(asof.clock.day(usable)).agg(["max", "min", "size"])
+        by_day = by_day[by_day["size"] >= by_day["size"].median()]
+        days = by_day.index.to_numpy()
+        features = _features(by_day["max"].to_numpy(), by_day["min"].to_numpy(), days)
+        return cls(baseline, standard, sizes, days, features)
+
+    def mean(self, positions: Ints) -> float:
+        residuals = self.standard[positions] * self.sizes[positions]
+        return float(np.nan_to_num(residuals).sum() / max(np.isfinite(residuals).sum(), 1))
+
+    def of_paths(self, expected: Floats, source: Ints, window: Ints) -> Floats:
+        """Paths × `window`: those of the days that the weather comes from, where the load was read.
+
+        Elsewhere they come from a day with a like `expected` load, so that the baseline's errors
+        in extreme weather carry over to weather that is older than the readings.
+        """
+        from scipy.spatial import KDTree
+
+        clock = self.baseline.asof.clock
+        days, starts, day = np.unique(clock.day(window), return_index=True, return_inverse=True)
+        high, low = (f.reduceat(expected, starts, axis=1) for f in (np.maximum, np.minimum))
+        wanted = _features(high, low, np.broadcast_to(days, high.shape))
+        nearest = KDTree(self.features).query(wanted, LIKE_DAYS)[1]
+        turn = np.random.default_rng(0).integers(LIKE_DAYS, size=(*high.shape, 1))
+        like = self.days[np.take_along_axis(nearest, turn, -1)[..., 0]]
+        borrowed = np.nan_to_num(self.standard[clock.at(like[:, day], clock.slot(window))])
+        own = self.standard[source]
+        return np.where(np.isnan(own), borrowed, own) * self.sizes[window]
+
+
+def _features(high: Floats, low: Floats, days: Ints) -> Floats:
+    angle, radius = 2 * np.pi * days / YEAR_DAYS, SEASON_WEIGHT / 2
+    return np.stack([high, low, radius * np.sin(angle), radius * np.cos(angle)], axis=-1)

@@ -1,0 +1,225 @@
+"""One year of load in the weather of every year on record."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from foreload.arrays import Bools, Floats, Ints
+from foreload.data.calendars import month_days
+from foreload.data.grid import MINUTES_PER_DAY, Grid, from_wall
+from foreload.data.units import driver_kind
+from foreload.errors import InputError, ShortHistoryError
+from foreload.forecasting.asof.data import AsOfData
+from foreload.forecasting.asof.judged import JudgedSeries
+from foreload.forecasting.baseline.calendar_terms import DAYS_FOR_SEASONS, YEAR_DAYS
+from foreload.forecasting.baseline.fit import fit_baseline
+from foreload.forecasting.baseline.model import BaselineComponents
+from foreload.forecasting.methods.long_range.analogues import analogues
+from foreload.forecasting.methods.long_range.method import LOAD_YEARS
+from foreload.forecasting.methods.long_range.outlier_days import OutlierDays
+from foreload.forecasting.methods.long_range.trend import whole_load
+from foreload.forecasting.model.series_model import SeriesModel
+from foreload.planning.residuals import Residuals
+from foreload.planning.trend import PeakTrend, heights_in_day
+
+# Years of weather to draw on, and of load to take the trend and the residuals from.
+MOST_WEATHER_YEARS, TREND_YEARS = 60, 10
+# Each year's weather comes up to so many days early and late, so that it meets every weekday;
+# fewer where paths × intervals would pass the second figure.
+SHIFT_DAYS, MOST_CELLS = 3, 15_000_000
+# The oldest year of weather may lack so many days, for which those of other years stand in.
+SPARE_DAYS = 240
+# Each month of the year must have had readings on so many days.
+LEAST_MONTH_DAYS = 10
+# A weather column must cover this share of the readings. Of those of one kind, only the ones with
+# the second share of the longest record are used: a younger station would shorten it.
+LEAST_COVERAGE, LONG_RECORD = 0.5, 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class WeatherYears:
+    """Equally likely paths of the usual load through the first planned year, `window`.
+
+    `source` has the past position that each value's weather comes from. `scaled` is on the
+    baseline's scale, and without the `trend`.
+    """
+
+    baseline: BaselineComponents
+    trend: PeakTrend
+    residuals: Residuals
+    usable: Ints  # The positions of the readings that it rests on.
+    window: Ints
+    source: Ints
+    scaled: Floats
+    heights: Floats  # Of each interval in its day.
+    years: float  # How many years of different weather the paths hold.
+
+    @classmethod
+    def of(cls, model: SeriesModel, cutoff: int, window: Ints) -> "WeatherYears":
+        series = _with_long_weather(model.judged.at_level_of(cutoff), cutoff)
+        per_day = series.grid.step.per_day
+        year = round(YEAR_DAYS * per_day)
+        origin = cutoff - MOST_WEATHER_YEARS * year
+        asof = AsOfData(series, model.settings, (), origin, int(window[-1]) + 2 * per_day)
+        usable = _real_load(asof, cutoff)
+        usable = usable[usable > usable.max(initial=0) - TREND_YEARS * year]
+        _require_seasons(asof, usable)
+        start = max(int(usable[0]), int(usable[-1]) - LOAD_YEARS * year)
+        baseline = BaselineComponents(fit_baseline(asof, start, cutoff), asof)
+        usable, trend, residuals = _split(baseline, usable)
+
+        covered = _covered(baseline, usable, cutoff)
+        years = analogues(asof, covered, window[:1], 1, 0, SPARE_DAYS)[1]
+        reach = int(np.clip((MOST_CELLS // (years * len(window)) - 1) // 2, 0, SHIFT_DAYS))
+        source = analogues(asof, covered, window, years * (2 * reach + 1), reach, SPARE_DAYS)[0]
+        smoothed = _smoothed(baseline, cutoff)
+        calendar = baseline.calendar_effect(window)
+        scaled = np.array(
+            [
+                calendar + baseline.weather_effect([own[:, row] for own in smoothed], window)
+                for row in source
+            ]
+        )
+        heights = heights_in_day(scaled.mean(axis=0), asof.clock.day(window))
+        scaled += residuals.of_paths(scaled, source, window)
+        count = min(covered.sum() / year, years)
+        return cls(baseline, trend, residuals, usable, window, source, scaled, heights, count)
+
+    @property
+    def grid(self) -> Grid:
+        return self.baseline.asof.series.grid
+
+    @property
+    def drivers(self) -> list[str]:
+        """The weather columns that the load follows."""
+        inputs = self.baseline.model.inputs
+        return list(dict.fromkeys(name for term in inputs for name in term.weights))
+
+    def columns(self, positions: Ints) -> Ints:
+        """For positions in any year, the index of the same time of year in `window`."""
+        years, index = np.unique(self.grid.wall(positions).year, return_inverse=True)
+        return np.minimum(positions - year_starts(self.grid, years)[index], len(self.window) - 1)
+
+    def days(self, positions: Ints) -> Ints:
+        """Counted from the last reading."""
+        return (positions - self.usable[-1]) // self.grid.step.per_day
+
+    def load(self, positions: Ints, held: bool = False, departure: float = 0.0) -> Floats:
+        """Paths × `positions` of the usual load at the level of that time, plus a scaled
+        `departure`. If `held`, the trend stops at the last reading."""
+        model, columns = self.baseline.model, self.columns(positions)
+        level = self.trend.at(self.days(positions), self.heights[columns], held)
+        load = model.scale.inverse(self.scaled[:, columns] + (level + departure))
+        return np.maximum(load, 0) if model.never_negative else load
+
+    def weather(self, name: str) -> Floats:
+        """Paths × `window` of a weather column."""
+        asof = self.baseline.asof
+        values, real = asof.observed(name)
+        return _filled(values, real, asof.per_day)[self.source]
+
+
+def year_starts(grid: Grid, years: Ints) -> Ints:
+    """The first position of each local calendar year."""
+    days = pd.DatetimeIndex((np.asarray(years) - 1970).astype("datetime64[Y]").astype("M8[us]"))
+    return grid.locate_next(from_wall(days, grid.zone))
+
+
+def _with_long_weather(series: JudgedSeries, cutoff: int) -> JudgedSeries:
+    """With only the drivers that are weather: no other comes back in another year."""
+    if series.grid.step.minutes > MINUTES_PER_DAY:
+        raise InputError(
+            f"{series.name} has a reading for every {series.grid.step}, which hides its peaks. "
+            "A plan needs daily or finer readings.",
+            code="too-coarse",
+        )
+    read = ~np.isnan(series.readings[:cutoff])
+    records: dict[str, int] = {}
+    for name, values in series.drivers.items():
+        real = ~np.isnan(values[:cutoff])
+        is_weather = driver_kind(name) and name not in (*series.categories, *series.siblings)
+        if is_weather and (real & read).sum() > LEAST_COVERAGE * read.sum():
+            records[name] = int(real.sum())
+
+    def longest(name: str) -> int:
+        return max(n for other, n in records.items() if driver_kind(other) == driver_kind(name))
+
+    kept = [name for name, length in records.items() if length >= LONG_RECORD * longest(name)]
+    drivers = {name: series.drivers[name] for name in kept}
+    return replace(series, drivers=drivers, categories={}, vintages=None)
+
+
+def _real_load(asof: AsOfData, cutoff: int) -> Ints:
+    """The positions of the readings that are no fault and no passing event. Habits are load."""
+    real = ~np.isnan(asof.readings[:cutoff])
+    for repair in asof.repairs:
+        if repair.masks and repair.holds_at(cutoff) and repair.kind != "habit":
+            real[repair.start : repair.stop] = False
+    return np.flatnonzero(real)
+
+
+def _require_seasons(asof: AsOfData, usable: Ints) -> None:
+    days = np.unique(asof.clock.days[asof.clock.day(usable)])
+    by_month = np.bincount(month_days(days) // 100, minlength=13)[1:]
+    if len(days) and np.ptp(days) >= DAYS_FOR_SEASONS and by_month.min() >= LEAST_MONTH_DAYS:
+        return
+    lacking = [f"{pd.Timestamp(2001, m + 1, 1):%B}" for m in range(12) if by_month[m] < LEAST_MONTH_DAYS]
+    raise ShortHistoryError(
+        f"{asof.series.name} has usable readings on {len(days):,} days"
+        + f", and too few in {', '.join(lacking)}" * bool(lacking)
+        + ". A plan needs a whole year, since the peak may lie in a season that was not seen.",
+        days=len(days),
+    )
+
+
+def _split(baseline: BaselineComponents, usable: Ints) -> tuple[Ints, PeakTrend, Residuals]:
+    """The readings outside outages, their trend, and what is left of them."""
+    asof, clock, model = baseline.asof, baseline.asof.clock, baseline.model
+    day = clock.day(usable)
+    past = (usable - usable[-1]) // asof.per_day
+    own_trend = np.zeros(len(usable))  # The baseline's, which stops at its last day.
+    if "trend" in baseline.day_columns:
+        slopes = model.coefficients[:, list(baseline.day_columns).index("trend")]
+        own_trend = baseline.day_columns["trend"][day] * slopes[clock.slot(usable)]
+    residuals = baseline.residuals[usable].astype(float)
+    load_size = whole_load(model.scale, asof.readings[usable[past > -YEAR_DAYS]])
+    calm = OutlierDays.find(residuals, day, load_size).calm
+    expected = baseline.calendar_effect(usable) + baseline.weather[usable] - own_trend
+    heights, unexplained = heights_in_day(expected, day), residuals + own_trend
+    trend = PeakTrend.fit(past[calm], unexplained[calm], heights[calm], load_size)
+    # A day far above its neighbours may be the very peak. One far below may be an export peak.
+    above = pd.Series(residuals - np.median(residuals)).groupby(day).transform("mean") > 0
+    kept = calm | above.to_numpy() | (not model.never_negative)
+    kept[-1] = True  # Days count from it.
+    left = unexplained - trend.at(past, heights)
+    return usable[kept], trend, Residuals.of(baseline, usable[kept], left[kept], expected[kept])
+
+
+def _covered(baseline: BaselineComponents, usable: Ints, cutoff: int) -> Bools:
+    """The positions that can be a path's source: those with the main weather, or else the load."""
+    covered = np.zeros(baseline.asof.stop, bool)
+    if baseline.model.inputs:
+        covered[:cutoff] = baseline.model.inputs[0].observed(baseline.asof)[1][:cutoff]
+    covered[usable] = True
+    return covered
+
+
+def _smoothed(baseline: BaselineComponents, cutoff: int) -> list[Floats]:
+    """For each driver, moving averages × positions, with its gaps filled."""
+    asof, smoothed = baseline.asof, []
+    for term in baseline.model.inputs:
+        values, real = term.observed(asof)
+        path = _filled(values, real & (np.arange(asof.stop) < cutoff), asof.per_day)[None]
+        before = np.repeat(path[None, :, 0], len(term.hours), axis=0)
+        smoothed.append(term.smoothed(asof, path, before)[:, 0])
+    return smoothed
+
+
+def _filled(values: Floats, real: Bools, per_day: int) -> Floats:
+    """Gaps of over a day take the values of the nearest later year, or else an earlier one."""
+    since = np.arange(len(real)) - np.maximum.accumulate(np.where(real, np.arange(len(real)), -per_day - 1))
+    known, year = np.where(since <= per_day, values, np.nan), 365 * per_day
+    years = pd.DataFrame(np.append(known, np.full(-len(known) % year, np.nan)).reshape(-1, year))
+    filled = years.bfill().ffill().to_numpy().ravel()[: len(values)]
+    return np.where(np.isnan(filled), np.nanmean(known), filled)
