@@ -53,6 +53,10 @@ from .jobs.inspection import Inspection as Inspection
 from .jobs.inspection import inspect as inspect
 from .monitoring.health import Health as Health
 from .notes import Note as Note
+from .planning.fleet import plan as plan
+from .planning.results import Plan as Plan
+from .planning.results import SeriesPlan as SeriesPlan
+from .planning.settings import PlanSettings as PlanSettings
 from .tables.learning import learn as learn
 from .tables.model import TableModel as TableModel
 

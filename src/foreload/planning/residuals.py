@@ -6,15 +6,16 @@ import numpy as np
 import pandas as pd
 
 from foreload.arrays import Floats, Ints
+from foreload.data.calendars import month_days
 from foreload.forecasting.baseline.calendar_terms import YEAR_DAYS
 from foreload.forecasting.baseline.model import BaselineComponents
 from foreload.forecasting.methods.long_range.daily import residual_sizes
 
 # A day without readings takes the residuals of one of so many days that are most like it. Fewer
 # keep the errors of extreme days apart from the others, and repeat them more.
-LIKE_DAYS = 8
-# The opposite season counts as much as so many standard deviations of the expected load.
-SEASON_WEIGHT = 2.0
+LIKE_DAYS = 4
+# The opposite season counts as much as so many standard deviations of a day's expected peak.
+SEASON_WEIGHT = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +45,16 @@ class Residuals:
         features = _features(by_day["max"].to_numpy(), by_day["min"].to_numpy(), days)
         return cls(baseline, standard, sizes, days, features)
 
-    def mean(self, positions: Ints) -> float:
-        residuals = self.standard[positions] * self.sizes[positions]
-        return float(np.nan_to_num(residuals).sum() / max(np.isfinite(residuals).sum(), 1))
+    def departure(self, positions: Ints) -> float:
+        """How far the residuals at `positions` lie from those of the same dates in all years."""
+        clock = self.baseline.asof.clock
+        read = np.flatnonzero(~np.isnan(self.standard))
+        residuals, dates = (
+            (self.standard * self.sizes)[read],
+            month_days(clock.days)[clock.day(read)],
+        )
+        own = np.isin(read, positions, kind="table")
+        return float(residuals[own].mean() - residuals[np.isin(dates, dates[own])].mean())
 
     def of_paths(self, expected: Floats, source: Ints, window: Ints) -> Floats:
         """Paths × `window`: those of the days that the weather comes from, where the load was read.

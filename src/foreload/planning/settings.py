@@ -29,6 +29,7 @@ class PlanSettings:
         on_trend: Put `growth` on top of the fitted trend.
         additions: A table of new load and solar: `year`, `kind`, `size`, `series`.
         shapes: A table of your own kinds of addition: `hour`, and a column for each kind.
+        location: `LAT,LON` for added solar, if the model has none.
         series: Plan only these series, and the parts of any total among them.
         unit: The load's unit, if the model has none.
 
@@ -75,6 +76,9 @@ class PlanSettings:
         "A file of your own kinds of addition: hour (of the day, week or year), and a column for "
         "each kind.",
         metavar="FILE",
+    )
+    location: str | None = option(
+        "Where added solar stands, if the model has no location.", metavar="LAT,LON"
     )
     series: tuple[str, ...] = option(
         "Plan only for this series. May be repeated.", (), metavar="NAME"

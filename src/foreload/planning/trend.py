@@ -10,43 +10,80 @@ import numpy as np
 import pandas as pd
 
 from foreload.arrays import Floats, Ints
+from foreload.data.units import driver_kind
 from foreload.forecasting.baseline.calendar_terms import YEAR_DAYS
+from foreload.forecasting.baseline.model import BaselineModel
 from foreload.forecasting.methods.long_range.trend import Level
 
 # An interval counts toward its day's high or low hours as its height in the day to this power.
 # Higher follows the very peak, from fewer readings.
 SHARPNESS = 4
+# A load below this share of the usual one is too small to be taken in proportion.
+LEAST_SIZE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
 class PeakTrend:
-    """On the baseline's scale. Days count from the last reading."""
+    """On the baseline's scale. Days count from the last reading.
+
+    Demand grows in proportion. Where the scale is not logarithmic, the `high` trend is therefore
+    that of a load which lies `size` above the scaled load `zero`, and others follow by their size.
+    """
 
     high: Level
     low: Level
+    zero: float
+    size: float | None
 
     @classmethod
-    def fit(cls, days: Ints, values: Floats, heights: Floats, load_size: float) -> "PeakTrend":
-        """From what weather and calendar leave of each reading, and its height in its day."""
+    def fit(
+        cls,
+        days: Ints,
+        values: Floats,
+        expected: Floats,
+        heights: Floats,
+        model: BaselineModel,
+        load_size: float,
+    ) -> "PeakTrend":
+        """From what the `expected` load leaves of each reading, and its height in its day."""
+        scale = model.scale
+        with_weather = all(driver_kind(term.name) != "temperature" for term in model.inputs)
 
-        def level(weights: Floats) -> Level:
+        def level(weights: Floats, values: Floats, load_size: float) -> Level:
             weighted = {"day": days * weights, "value": values * weights, "weight": weights}
             weeks = pd.DataFrame(weighted).groupby(-days // 7).sum()[::-1]
             weeks = weeks[weeks["weight"] > 0.25 * weeks["weight"].median()]
             day, value = (weeks[["day", "value"]].to_numpy() / weeks[["weight"]].to_numpy()).T
-            return Level.with_seasonal_trend(day, value, load_size)
+            return Level.with_seasonal_trend(day, value, load_size, with_weather)
 
-        return cls(level(heights**SHARPNESS), level((1 - heights) ** SHARPNESS))
+        low = level((1 - heights) ** SHARPNESS, values, load_size)
+        zero, weights = float(scale.forward(np.zeros(1))[0]), heights**SHARPNESS
+        size = float(np.average(expected - zero, weights=weights))
+        if scale.knee is not None or size < LEAST_SIZE * load_size:
+            return cls(level(weights, values, load_size), low, zero, None)
+        sizes = np.maximum((expected - zero) / size, LEAST_SIZE)
+        return cls(level(weights * sizes**2, values / sizes, size), low, zero, size)
 
-    def at(self, days: Ints, heights: Floats, held: bool = False) -> Floats:
-        """For intervals on `days`. If `held`, each season stays at its present level."""
+    def effect(self, days: Ints, heights: Floats, scaled: Floats, held: bool = False) -> Floats:
+        """What it adds to `scaled` loads on `days`. If `held`, each season keeps today's level."""
+        factor, offset = self._changes(days, heights, held)
+        return offset + factor * (scaled - self.zero)
+
+    def removed(self, days: Ints, heights: Floats, scaled: Floats) -> Floats:
+        """The `scaled` loads without it."""
+        factor, offset = self._changes(days, heights, held=False)
+        return self.zero + (scaled - self.zero - offset) / (1 + factor)
+
+    def _changes(self, days: Ints, heights: Floats, held: bool) -> tuple[Floats, Floats]:
         dates, index = np.unique(days, return_inverse=True)
         high, low = (
             (_held(level, dates) if held else level.course(1.0 * dates))[index]
             for level in (self.high, self.low)
         )
         share = heights**SHARPNESS / (heights**SHARPNESS + (1 - heights) ** SHARPNESS)
-        return low + share * (high - low)
+        if self.size is None:
+            return np.zeros(len(days)), low + share * (high - low)
+        return share * np.expm1(high / self.size), (1 - share) * low
 
 
 def _held(level: Level, days: Ints) -> Floats:

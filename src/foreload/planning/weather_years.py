@@ -8,6 +8,7 @@ import pandas as pd
 from foreload.arrays import Bools, Floats, Ints
 from foreload.data.calendars import month_days
 from foreload.data.grid import MINUTES_PER_DAY, Grid, from_wall
+from foreload.data.repairs import FAULTS, STEPS, Repair
 from foreload.data.units import driver_kind
 from foreload.errors import InputError, ShortHistoryError
 from foreload.forecasting.asof.data import AsOfData
@@ -20,6 +21,7 @@ from foreload.forecasting.methods.long_range.method import LOAD_YEARS
 from foreload.forecasting.methods.long_range.outlier_days import OutlierDays
 from foreload.forecasting.methods.long_range.trend import whole_load
 from foreload.forecasting.model.series_model import SeriesModel
+from foreload.planning.hindsight import lasting_steps, passing_events
 from foreload.planning.residuals import Residuals
 from foreload.planning.trend import PeakTrend, heights_in_day
 
@@ -57,16 +59,28 @@ class WeatherYears:
 
     @classmethod
     def of(cls, model: SeriesModel, cutoff: int, window: Ints) -> "WeatherYears":
-        series = _with_long_weather(model.judged.at_level_of(cutoff), cutoff)
-        per_day = series.grid.step.per_day
-        year = round(YEAR_DAYS * per_day)
-        origin = cutoff - MOST_WEATHER_YEARS * year
-        asof = AsOfData(series, model.settings, (), origin, int(window[-1]) + 2 * per_day)
-        usable = _real_load(asof, cutoff)
-        usable = usable[usable > usable.max(initial=0) - TREND_YEARS * year]
-        _require_seasons(asof, usable)
-        start = max(int(usable[0]), int(usable[-1]) - LOAD_YEARS * year)
-        baseline = BaselineComponents(fit_baseline(asof, start, cutoff), asof)
+        judged = _with_long_weather(model.judged, cutoff)
+        repairs = [repair for repair in judged.repairs if repair.holds_at(cutoff)]
+        faults = [repair for repair in repairs if repair.kind in FAULTS]
+        year = round(YEAR_DAYS * judged.grid.step.per_day)
+
+        def fitted(steps: list[Repair]) -> tuple[BaselineComponents, Ints]:
+            series = replace(judged, repairs=(*faults, *steps)).at_level_of(cutoff)
+            origin, stop = cutoff - MOST_WEATHER_YEARS * year, int(window[-1]) + year // 100
+            asof = AsOfData(series, model.settings, (), origin, stop)
+            read = np.flatnonzero(~np.isnan(asof.load(np.arange(cutoff), cutoff)))
+            read = read[read > read.max(initial=0) - TREND_YEARS * year]
+            _require_seasons(asof, read)
+            start = max(int(read[0]), int(read[-1]) - LOAD_YEARS * year)
+            return BaselineComponents(fit_baseline(asof, start, cutoff), asof), read
+
+        steps = [replace(repair, masks=False) for repair in repairs if repair.kind in STEPS]
+        baseline, usable = fitted(steps)
+        if steps:
+            readings = replace(judged, repairs=tuple(faults)).learnable(cutoff)
+            baseline, usable = fitted(list(lasting_steps(baseline, readings, steps)))
+        asof = baseline.asof
+        usable = usable[~passing_events(baseline.residuals, repairs, asof.per_day)[usable]]
         usable, trend, residuals = _split(baseline, usable)
 
         covered = _covered(baseline, usable, cutoff)
@@ -96,6 +110,11 @@ class WeatherYears:
         inputs = self.baseline.model.inputs
         return list(dict.fromkeys(name for term in inputs for name in term.weights))
 
+    @property
+    def steps(self) -> list[Repair]:
+        """The lasting steps, before which the readings were moved to the present level."""
+        return [repair for repair in self.baseline.asof.repairs if repair.kind in STEPS]
+
     def columns(self, positions: Ints) -> Ints:
         """For positions in any year, the index of the same time of year in `window`."""
         years, index = np.unique(self.grid.wall(positions).year, return_inverse=True)
@@ -109,8 +128,9 @@ class WeatherYears:
         """Paths × `positions` of the usual load at the level of that time, plus a scaled
         `departure`. If `held`, the trend stops at the last reading."""
         model, columns = self.baseline.model, self.columns(positions)
-        level = self.trend.at(self.days(positions), self.heights[columns], held)
-        load = model.scale.inverse(self.scaled[:, columns] + (level + departure))
+        scaled = self.scaled[:, columns] + departure
+        scaled += self.trend.effect(self.days(positions), self.heights[columns], scaled, held)
+        load = model.scale.inverse(scaled)
         return np.maximum(load, 0) if model.never_negative else load
 
     def weather(self, name: str) -> Floats:
@@ -150,21 +170,14 @@ def _with_long_weather(series: JudgedSeries, cutoff: int) -> JudgedSeries:
     return replace(series, drivers=drivers, categories={}, vintages=None)
 
 
-def _real_load(asof: AsOfData, cutoff: int) -> Ints:
-    """The positions of the readings that are no fault and no passing event. Habits are load."""
-    real = ~np.isnan(asof.readings[:cutoff])
-    for repair in asof.repairs:
-        if repair.masks and repair.holds_at(cutoff) and repair.kind != "habit":
-            real[repair.start : repair.stop] = False
-    return np.flatnonzero(real)
-
-
 def _require_seasons(asof: AsOfData, usable: Ints) -> None:
     days = np.unique(asof.clock.days[asof.clock.day(usable)])
     by_month = np.bincount(month_days(days) // 100, minlength=13)[1:]
     if len(days) and np.ptp(days) >= DAYS_FOR_SEASONS and by_month.min() >= LEAST_MONTH_DAYS:
         return
-    lacking = [f"{pd.Timestamp(2001, m + 1, 1):%B}" for m in range(12) if by_month[m] < LEAST_MONTH_DAYS]
+    lacking = [
+        f"{pd.Timestamp(2001, m + 1, 1):%B}" for m in range(12) if by_month[m] < LEAST_MONTH_DAYS
+    ]
     raise ShortHistoryError(
         f"{asof.series.name} has usable readings on {len(days):,} days"
         + f", and too few in {', '.join(lacking)}" * bool(lacking)
@@ -187,12 +200,14 @@ def _split(baseline: BaselineComponents, usable: Ints) -> tuple[Ints, PeakTrend,
     calm = OutlierDays.find(residuals, day, load_size).calm
     expected = baseline.calendar_effect(usable) + baseline.weather[usable] - own_trend
     heights, unexplained = heights_in_day(expected, day), residuals + own_trend
-    trend = PeakTrend.fit(past[calm], unexplained[calm], heights[calm], load_size)
+    trend = PeakTrend.fit(
+        past[calm], unexplained[calm], expected[calm], heights[calm], model, load_size
+    )
     # A day far above its neighbours may be the very peak. One far below may be an export peak.
     above = pd.Series(residuals - np.median(residuals)).groupby(day).transform("mean") > 0
     kept = calm | above.to_numpy() | (not model.never_negative)
     kept[-1] = True  # Days count from it.
-    left = unexplained - trend.at(past, heights)
+    left = trend.removed(past, heights, expected + unexplained) - expected
     return usable[kept], trend, Residuals.of(baseline, usable[kept], left[kept], expected[kept])
 
 
@@ -218,7 +233,9 @@ def _smoothed(baseline: BaselineComponents, cutoff: int) -> list[Floats]:
 
 def _filled(values: Floats, real: Bools, per_day: int) -> Floats:
     """Gaps of over a day take the values of the nearest later year, or else an earlier one."""
-    since = np.arange(len(real)) - np.maximum.accumulate(np.where(real, np.arange(len(real)), -per_day - 1))
+    since = np.arange(len(real)) - np.maximum.accumulate(
+        np.where(real, np.arange(len(real)), -per_day - 1)
+    )
     known, year = np.where(since <= per_day, values, np.nan), 365 * per_day
     years = pd.DataFrame(np.append(known, np.full(-len(known) % year, np.nan)).reshape(-1, year))
     filled = years.bfill().ffill().to_numpy().ravel()[: len(values)]

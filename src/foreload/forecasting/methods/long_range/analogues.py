@@ -16,7 +16,12 @@ LEAST_COVERAGE = 0.8
 
 
 def analogues(
-    asof: AsOfData, usable: Bools, window: Ints, members: int, reach: int, spare_days: int = SPARE_DAYS
+    asof: AsOfData,
+    usable: Bools,
+    window: Ints,
+    members: int,
+    reach: int,
+    spare_days: int = SPARE_DAYS,
 ) -> tuple[Ints, int]:
     """Members × `window` of past positions, and the number of whole years that they come from.
 

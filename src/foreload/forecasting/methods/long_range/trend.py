@@ -34,11 +34,11 @@ UNSEEN_STEPS, UNSEEN_STEP_DAYS = 0.8, 120
 MOST_NODES = 160
 ROUNDS = 12  # Of learning the variances: more cost time, and change little.
 
-# A season's own growth in a year, as a share of the load, before the readings say more.
-SEASONAL_GROWTH = 0.005
+# For a `course`, before the readings say more: a season's own growth in a year, and the slow drift.
+SEASONAL_GROWTH, YEARS_DRIFT = 0.003, 0.015
 
-_OWN = 7  # How many parts `_parts` gives; the last is noise.
-_TREND, _SIGNAL, _COURSE = (0,), range(_OWN - 1), (0, 5, _OWN)
+_DRIFT, _OWN = 5, 7  # Of `_parts`: the slow drift, and how many there are. The last is noise.
+_TREND, _SIGNAL, _COURSE = (0,), range(_OWN - 1), (0, _DRIFT, _OWN)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,11 +60,22 @@ class Level:
         )
 
     @classmethod
-    def with_seasonal_trend(cls, days: Floats, values: Floats, load_size: float) -> "Level":
-        """With a trend that may differ from season to season. Only such a level has a `course`."""
-        variance = min((SEASONAL_GROWTH * load_size) ** 2, values.var()) + 1e-18
-        seasonal = Part(lambda a, b: sloping(a, b) * yearly(1.0)(a, b), variance)
-        return cls.fit(days, values, load_size, [seasonal])
+    def with_seasonal_trend(
+        cls, days: Floats, values: Floats, load_size: float, with_weather: bool
+    ) -> "Level":
+        """For years ahead, with a trend that may differ from season to season, and with a `course`.
+
+        Scatter from week to week is a sign that the level drifts over years, unless the `values`
+        still have the weather in them.
+        """
+        parts = _parts(days, values, load_size)
+        drift = parts[_DRIFT].variance
+        if with_weather:
+            drift = min(drift, (YEARS_DRIFT * load_size) ** 2)
+        parts[_DRIFT] = Part(parts[_DRIFT].kernel, drift)
+        variance = min((SEASONAL_GROWTH * load_size) ** 2, drift)
+        parts.append(Part(lambda a, b: sloping(a, b) * yearly(1.0)(a, b), variance))
+        return cls(Process.fit(parts, days, values, ROUNDS), load_size)
 
     def course(self, days: Floats) -> Floats:
         """The trends and the slow drift alone: what sets one year apart from another."""

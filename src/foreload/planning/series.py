@@ -1,0 +1,207 @@
+"""The plan of one series: each coming year in all the weather years, held against its rating."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from foreload.arrays import Floats, Ints
+from foreload.forecasting.baseline.calendar_terms import YEAR_DAYS
+from foreload.forecasting.methods.long_range.trend import Level
+from foreload.forecasting.model.series_model import SeriesModel
+from foreload.planning.additions import Addition, Shapes
+from foreload.planning.extremes import AnnualPeak
+from foreload.planning.history import history
+from foreload.planning.notes import plan_notes
+from foreload.planning.rates import Rates
+from foreload.planning.results import SeriesPlan
+from foreload.planning.settings import PlanSettings
+from foreload.planning.tables import Rating, in_force
+from foreload.planning.weather_years import WeatherYears, year_starts
+from foreload.weather.locations import Point
+
+# The shares of a year at which the load duration curve is given, closest at both ends.
+DURATION_SHARES = (1 - np.cos(np.linspace(0, np.pi, 61))) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Assumptions:
+    """What the planner says of one series. Growth and ratings are by year, and may be empty."""
+
+    years: range
+    growth: Mapping[int, float]
+    ratings: Mapping[int, Rating]
+    additions: Sequence[Addition]
+    shapes: Mapping[str, Floats]
+    place: Point | None
+    parts: Sequence[SeriesModel] = ()  # Of a total.
+
+
+@dataclass(frozen=True, eq=False)
+class PlannedYear:
+    """`paths` are rates, paths × intervals. Of the pairs, the first is for import and the second
+    for export, which counts as positive. `growth_errors` are in the paths' unit."""
+
+    year: int
+    paths: Floats
+    hours: Floats
+    peaks: tuple[AnnualPeak, ...]
+    growth_errors: tuple[float, ...]
+
+
+def plan_series(model: SeriesModel, given: Assumptions, settings: PlanSettings) -> SeriesPlan:
+    grid, cutoff = model.series.grid, cutoff_of(model)
+    rates = Rates.of(grid, model.series.unit or settings.unit)
+    weather = WeatherYears.of(model, cutoff, _positions(model, given.years[0]))
+    shapes = Shapes(weather, given.shapes, given.place)
+    peaks, years, duration = [], [], []
+    for planned in _planned_years(model, shapes, given, rates, settings.on_trend):
+        year = planned.year
+        growth = in_force(given.growth, year) if given.growth else 0.0
+        if settings.on_trend or not given.growth:
+            growth += weather.trend.high.growth
+        energy = rates.energy(float((planned.paths @ planned.hours).mean()))
+        rating = in_force(given.ratings, year) if given.ratings else None
+        peaks += [{"year": year, **row} for row in _peaks(planned, settings.one_in)]
+        years.append(
+            {"year": year, "growth": 100 * growth, "energy": energy}
+            | _overload(planned, rating, rates)
+        )
+        duration.append(_duration(planned))
+
+    def labelled(table: pd.DataFrame, energy: bool = False) -> pd.DataFrame:
+        table.insert(0, "series", model.name)
+        return table.assign(unit=rates.name, **{"energy_unit": rates.energy_name} if energy else {})
+
+    past = history(model, weather, rates, cutoff)
+    peak_table = labelled(pd.DataFrame(peaks))
+    follows_trend = settings.on_trend or not given.growth
+    notes = plan_notes(model, weather, peak_table, past, follows_trend)
+    return SeriesPlan(
+        model.name,
+        rates.name,
+        rates.energy_name,
+        weather.years,
+        weather.trend.high.growth,
+        peak_table,
+        labelled(pd.DataFrame(years), energy=True),
+        labelled(past, energy=True),
+        labelled(pd.concat(duration, ignore_index=True)),
+        next((int(row["year"]) for row in years if row["chance"] > settings.risk), None),
+        tuple(part.name for part in given.parts),
+        (*notes, *shapes.notes),
+    )
+
+
+def cutoff_of(model: SeriesModel) -> int:
+    """A plan knows the readings that the latest forecast knew."""
+    return min(model.latest.cutoff, model.series.end) if model.latest else model.series.end
+
+
+def _positions(model: SeriesModel, year: int) -> Ints:
+    return np.arange(*year_starts(model.series.grid, year + np.arange(2)))
+
+
+def _planned_years(
+    model: SeriesModel, shapes: Shapes, given: Assumptions, rates: Rates, on_trend: bool
+) -> Iterator[PlannedYear]:
+    weather, cutoff = shapes.weather, cutoff_of(model)
+    kinds = dict.fromkeys(one.kind for one in given.additions if one.year <= given.years[-1])
+    unit_loads = {kind: shapes.of(kind) for kind in kinds}
+    held = bool(given.growth) and not on_trend
+    grown = 1.0
+    for year in given.years:
+        positions = _positions(model, year)
+        ahead = float(weather.days(positions).mean()) / YEAR_DAYS
+        if given.growth:
+            grown *= (1 + in_force(given.growth, year)) ** (1 if year > given.years[0] else ahead)
+        usual = weather.load(positions, held)
+        factor, addition, _ = model.adjustments.at(positions, cutoff)
+        # Growth is of demand. Export grows by added solar, or with the fitted trend.
+        paths = (usual + (grown - 1) * usual.clip(0)) * factor + addition
+        paths = rates.of_values(paths + _events_of_parts(model, given.parts, positions), positions)
+        columns = weather.columns(positions)
+        for kind, unit_load in unit_loads.items():
+            size = sum(one.size for one in given.additions if one.kind == kind and one.year <= year)
+            paths += size * unit_load[..., columns]
+        to_rate = float(rates.of_values(grown * factor, positions).mean())
+        day_starts = np.flatnonzero(np.diff(weather.grid.wall(positions).day, prepend=0))
+        peaks, growth_errors = [], []
+        for sign, level in ((1, weather.trend.high), (-1, weather.trend.low)):
+            size = to_rate * _size(weather, level, sign * float((sign * usual).max(axis=1).mean()))
+            level_error = size * level.course_error(0 if held else ahead * YEAR_DAYS)
+            daily = np.maximum.reduceat(sign * paths, day_starts, axis=1)
+            peaks.append(AnnualPeak.fit(daily, weather.years, level_error))
+            growth_errors.append(0.0 if held else size * level.growth_error * ahead)
+        hours = weather.grid.hours(positions)
+        yield PlannedYear(year, paths, hours, tuple(peaks), tuple(growth_errors))
+
+
+def _size(weather: WeatherYears, level: Level, load: float) -> float:
+    """How much the usual load moves near `load` for each unit of the baseline's scale."""
+    scale, step = weather.baseline.model.scale, 0.01 * level.load_size
+    return float(scale.inverse(scale.forward(np.array(load)) + step) - load) / step
+
+
+def _events_of_parts(total: SeriesModel, parts: Sequence[SeriesModel], positions: Ints) -> Floats:
+    """What the events of single parts change in a total, against the time of the last reading."""
+    change = np.zeros(len(positions))
+    for part in parts:
+        adjustments, cutoff = part.adjustments, cutoff_of(part)
+        pairs = zip(adjustments.events, adjustments.spans, strict=True)
+        own = {event: span for event, span in pairs if event not in total.adjustments.events}
+        if own:
+            adjustments = replace(adjustments, events=tuple(own), spans=list(own.values()))
+            located = part.series.grid.locate(total.series.grid.times(positions))
+            factor, addition, _ = adjustments.at(np.r_[cutoff - 1, located], cutoff)
+            year = part.judged.readings[:cutoff][-len(positions) :]
+            load = np.nanquantile(year, 0.99) * factor + addition
+            change += load[1:] - load[0]
+    return change
+
+
+def _peaks(planned: PlannedYear, one_in: Sequence[int]) -> Iterator[dict[str, float]]:
+    for period in one_in:
+        row: dict[str, float] = {"one_in": period}
+        sides = zip(("", "export_"), (1, -1), planned.peaks, planned.growth_errors, strict=True)
+        for side, sign, peak, growth_error in sides:
+            value = float(peak.passed_with(np.array(1 / period)))
+            low, high = peak.range_of(1 / period, growth_error)
+            figures = np.array([value, min(low, value), max(high, value)])
+            if sign < 0:  # A load that no path takes below zero has nothing to export.
+                figures = figures.clip(0) * (peak.members.max() > 0) + 0.0
+            row |= dict(zip((f"{side}{n}" for n in ("peak", "low", "high")), figures, strict=True))
+        yield row
+
+
+def _overload(planned: PlannedYear, rating: Rating | None, rates: Rates) -> dict[str, float]:
+    """Import and export peak in different weather, so their chances are taken as independent."""
+    if rating is None:
+        names = ("rating", "export_rating", "chance", "hours_above", "energy_above")
+        return dict.fromkeys(names, np.nan)
+    within, hours, energy = 1.0, 0.0, 0.0
+    limits = rating.imports, rating.exports
+    for sign, peak, limit in zip((1, -1), planned.peaks, limits, strict=True):
+        if peak.members.max() > 0:
+            within *= 1 - peak.chance_above(limit)
+            excess = (sign * planned.paths + peak.shifts[:, None] - limit).clip(0)
+            hours += float(((excess > 0) @ planned.hours).mean())
+            energy += float((excess @ planned.hours).mean())
+    return {
+        "rating": rating.imports,
+        "export_rating": rating.exports,
+        "chance": 1 - within,
+        "hours_above": hours,
+        "energy_above": rates.energy(energy),
+    }
+
+
+def _duration(planned: PlannedYear) -> pd.DataFrame:
+    ordered = np.sort(planned.paths, axis=1)[:, ::-1]
+    ranks = np.unique(np.round(DURATION_SHARES * (ordered.shape[1] - 1)).astype(int))
+    low, load, high = np.quantile(ordered[:, ranks], (0.1, 0.5, 0.9), axis=0)
+    hours = (ranks + 1) * planned.hours.mean()
+    return pd.DataFrame(
+        {"year": planned.year, "hours": hours, "load": load, "low": low, "high": high}
+    )
