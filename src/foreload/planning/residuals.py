@@ -13,9 +13,9 @@ from foreload.forecasting.methods.long_range.daily import residual_sizes
 
 # A day without readings takes the residuals of one of so many days that are most like it. Fewer
 # keep the errors of extreme days apart from the others, and repeat them more.
-LIKE_DAYS = 4
+LIKE_DAYS = 8
 # The opposite season counts as much as so many standard deviations of a day's expected peak.
-SEASON_WEIGHT = 1.0
+SEASON_WEIGHT = 2.0
 
 
 @dataclass(frozen=True, eq=False)
