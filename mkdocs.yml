@@ -55,6 +55,7 @@ nav:
       - guides/forecasting.md
       - guides/experts.md
       - guides/long-range.md
+      - guides/planning.md
   - Act:
       - guides/explain.md
       - guides/decisions.md
@@ -96,6 +97,7 @@ nav:
       - benchmarks/leaks.md
       - benchmarks/learners.md
       - benchmarks/long-range.md
+      - benchmarks/planning.md
       - benchmarks/monitoring.md
       - benchmarks/reading.md
       - benchmarks/serving.md

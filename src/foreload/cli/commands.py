@@ -25,6 +25,7 @@ COMMANDS = {
     "totals": ("scenarios", "Give a forecast's totals and peaks by day, week, month or year."),
     "scenarios": ("scenarios", "Write sample paths of a forecast."),
     "whatif": ("scenarios", "Compare a forecast with one under other weather or growth."),
+    "plan": ("planning", "Give the peaks of the coming years, and when they pass a rating."),
     "inspect": ("data", "Say how a file is read and what is wrong with it."),
     "models": ("forecasting", "List the forecasting experts."),
     "learn": ("tables", "Find the best model for a table with no time axis."),

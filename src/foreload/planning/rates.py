@@ -22,7 +22,9 @@ class Rates:
 
     @property
     def name(self) -> str | None:
-        return self.unit and (self.unit.rate_name if self.unit.is_amount else self.unit.name)
+        if self.unit is None:
+            return None
+        return self.unit.rate_name if self.unit.is_amount else self.unit.name
 
     @property
     def energy_name(self) -> str | None:

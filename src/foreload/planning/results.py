@@ -136,7 +136,8 @@ class Plan(Displayed):
             table["sum_of_parts"] = sum(peaks.get(part, np.nan) for part in total.parts)
             table["factor"] = table["peak"] / table["sum_of_parts"]
             tables.append(table.assign(unit=total.unit))
-        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+        columns = ["series", "year", "one_in", "peak", "sum_of_parts", "factor", "unit"]
+        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=columns)
 
     def _stacked(self, table: str) -> pd.DataFrame:
         return pd.concat([getattr(one, table) for one in self], ignore_index=True)

@@ -10,6 +10,7 @@ from foreload.arrays import Floats, Ints
 from foreload.forecasting.baseline.calendar_terms import YEAR_DAYS
 from foreload.forecasting.methods.long_range.trend import Level
 from foreload.forecasting.model.series_model import SeriesModel
+from foreload.notes import Note
 from foreload.planning.additions import Addition, Shapes
 from foreload.planning.extremes import AnnualPeak
 from foreload.planning.history import history
@@ -77,7 +78,9 @@ def plan_series(model: SeriesModel, given: Assumptions, settings: PlanSettings) 
     past = history(model, weather, rates, cutoff)
     peak_table = labelled(pd.DataFrame(peaks))
     follows_trend = settings.on_trend or not given.growth
-    notes = plan_notes(model, weather, peak_table, past, follows_trend)
+    notes = [*plan_notes(model, weather, peak_table, past, follows_trend), *shapes.notes]
+    if settings.rating is not None and not given.ratings:
+        notes.append(Note("no-rating", "No rating is given for it, so it is not ranked."))
     return SeriesPlan(
         model.name,
         rates.name,
@@ -90,7 +93,7 @@ def plan_series(model: SeriesModel, given: Assumptions, settings: PlanSettings) 
         labelled(pd.concat(duration, ignore_index=True)),
         next((int(row["year"]) for row in years if row["chance"] > settings.risk), None),
         tuple(part.name for part in given.parts),
-        (*notes, *shapes.notes),
+        tuple(notes),
     )
 
 

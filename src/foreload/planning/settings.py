@@ -48,7 +48,8 @@ class PlanSettings:
         label="Peaks of one year in",
     )
     rating: str | float | os.PathLike[str] | None = option(
-        "The highest load allowed, as a rate; or a file: series, rating, export_rating, year.",
+        "The highest load allowed. A file has the columns rating, and any of series, "
+        "export_rating and year.",
         metavar="VALUES",
         main=True,
     )
@@ -58,7 +59,8 @@ class PlanSettings:
         label="Accepted risk",
     )
     growth: str | float | os.PathLike[str] | None = option(
-        "Percent a year in place of the fitted trend; or a file: year, growth, series.",
+        "Percent a year, in place of the fitted trend. A file has the columns growth, and any of "
+        "year and series.",
         metavar="VALUES",
         label="Growth, % a year",
         main=True,

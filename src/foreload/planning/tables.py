@@ -188,6 +188,8 @@ def _frame(source: Any, option: str, texts: Sequence[str]) -> pd.DataFrame:
         raise InputError(f"`{option}` takes a file (in Python, also a frame).")
     with collecting() as findings:
         table = load(source, ReadOptions(), findings)
+        if not len(table):
+            raise InputError(f"`{option}` has no rows.", code="bad-plan-table")
         if len(table) > MOST_ROWS:
             raise LimitError(f"`{option}` has more than {MOST_ROWS:,} rows.")
         numbers, columns, filled = (

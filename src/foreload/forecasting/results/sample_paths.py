@@ -23,7 +23,10 @@ DEFAULT_WEIGHT = 4
 # Share of a sample's variance that comes from other past paths. More gives greater variety; less
 # keeps more of the way in which a bad day is bad throughout.
 SMOOTHING = 0.25
-_SHARES = (1 - SMOOTHING, SMOOTHING / 2, SMOOTHING / 2)
+# The same for an ensemble's members, which are possible courses as they stand. A mixture of them
+# is extreme at more times than any one is, and so has higher peaks.
+MEMBER_SMOOTHING = 0.01
+_PICKS = 3  # The past paths in a sample: its own, and those that smooth it.
 # Ranks among fewer paths than this would cut off the tails.
 LEAST_DRAWN = 200
 # Past paths are used if this share of their leads is known, and if there are so many of them.
@@ -39,11 +42,12 @@ def path_scores(
     other_cases: tuple[OtherCase, ...] = (),
     error_keys: Ints | None = None,
     name: str = "",
+    are_members: bool = False,
 ) -> Floats:
     """Intervals × `count` standard normal scores, spread evenly over each interval's levels.
 
     `error_keys` tell which past paths of different series belong together. All else that is drawn
-    differs with the `name`.
+    differs with the `name`. Paths that `are_members` of an ensemble need no default beside them.
     """
     if not isinstance(count, int | np.integer) or count < 1:
         raise InputError(f"The number of paths must be a whole number from 1, not {count!r}.")
@@ -54,13 +58,17 @@ def path_scores(
     rng = np.random.default_rng((seed + name_hash(name)) % 2**32)
     past, rows = _past_scores(error_paths, intervals)
     default_share = DEFAULT_WEIGHT / (DEFAULT_WEIGHT + past.shape[1])
+    smoothing = SMOOTHING
+    if are_members and past.shape[1]:
+        default_share, smoothing = MEMBER_SMOOTHING / _PICKS, MEMBER_SMOOTHING
+    shares = (1 - smoothing, smoothing / 2, smoothing / 2)
     latent = correlated_noise(rng, intervals, drawn, step_hours) * np.float32(default_share**0.5)
     if past.shape[1]:
         if error_keys is None:
-            chosen = [rng.permutation(max(drawn, len(rows)))[:drawn] % len(rows) for _ in _SHARES]
+            chosen = [rng.permutation(max(drawn, len(rows)))[:drawn] % len(rows) for _ in shares]
         else:
             chosen = list(_picks(seed % 2**32, tuple(error_keys[rows].tolist()), drawn))
-        for share, picks in zip(_SHARES, chosen, strict=True):
+        for share, picks in zip(shares, chosen, strict=True):
             latent += past[:, picks] * np.float32((share * (1 - default_share)) ** 0.5)
     for case in other_cases:  # Its paths take the highest ranks, or the lowest.
         latent += 2 * np.ptp(latent) * case.sides(drawn, step_hours, rng)
@@ -93,12 +101,12 @@ def rank_scores(values: Floats) -> Floats:
 
 @lru_cache(maxsize=8)
 def _picks(seed: int, keys: tuple[int, ...], count: int) -> Ints:
-    """`_SHARES` × `count` random indices of `keys`.
+    """`_PICKS` × `count` random indices of `keys`.
 
     Each key draws lots of its own and the lowest wins (min-wise hashing), so two series pick alike
     as far as they have keys in common, without knowing of each other.
     """
-    lowest, picks = np.ones((count, len(_SHARES))), np.zeros((count, len(_SHARES)), np.int64)
+    lowest, picks = np.ones((count, _PICKS)), np.zeros((count, _PICKS), np.int64)
     for index, key in enumerate(keys):
         lots = np.random.default_rng([seed, key % 2**64]).random(lowest.shape)
         picks[lots < lowest] = index

@@ -59,7 +59,7 @@ class SeriesForecast(Displayed):
     error_keys: Ints | None = None
     """What matches those paths with other series': their first time, or their scenario's number."""
     supported_level: float = 0.5  # Tails beyond this level are extrapolated, not observed.
-    path_level: float | None = None  # If given, paths go no further into either tail.
+    path_level: float | None = None  # Of an ensemble: paths go no further into either tail.
     notes: tuple[Note, ...] = ()
     support: Floats | None = None
     """Intervals × the rising values that a target with discrete levels can take."""
@@ -94,7 +94,15 @@ class SeriesForecast(Displayed):
         count, hours = len(self.mean), self.grid.step.minutes / 60
         name = self.family or self.name
         scores = path_scores(
-            self.error_paths, n, count, hours, seed, self.other_cases, self.error_keys, name
+            self.error_paths,
+            n,
+            count,
+            hours,
+            seed,
+            self.other_cases,
+            self.error_keys,
+            name,
+            self.path_level is not None,
         )
         if self.path_level and not self.other_cases:
             scores = np.clip(scores, *normal_scores([1 - self.path_level, self.path_level]))

@@ -24,9 +24,11 @@ from foreload.forecasting.storage.address import Location
 from foreload.jobs.decisions import run_decision
 from foreload.jobs.scenarios import run_saved_backtest, run_what_if
 from foreload.options import option
+from foreload.planning.settings import PlanSettings
 from foreload.report.decision_tables import presented
 from foreload.report.findings import accuracy_sentence
 from foreload.report.what_if import sentences, side_by_side
+from foreload.server.analyses.planning import plan
 from foreload.server.analyses.results import Findings, SeriesResult, ShownTable, shown
 from foreload.server.answers import records
 
@@ -195,6 +197,12 @@ ANALYSES = (
         (Case, Comparing),
         compare,
         is_long=lambda *_: False,
+    ),
+    Analysis(
+        "plan",
+        "The peak that is passed one year in 2, 10 and 20, and when it passes a rating.",
+        (PlanSettings,),
+        plan,
     ),
     Analysis(
         "backtest",

@@ -6,6 +6,7 @@ import { dataView } from "./screens/data.js";
 import { jobView } from "./screens/job.js";
 import { knowledgeView } from "./screens/knowledge.js";
 import { modelsView } from "./screens/models.js";
+import { planView } from "./screens/plan.js";
 import { reportView } from "./screens/report.js";
 import { seriesView } from "./screens/series.js";
 import { settingsView } from "./screens/settings.js";
@@ -30,6 +31,7 @@ const tabs = [
   { id: "knowledge", title: "Your knowledge", view: knowledgeView },
   { id: "decisions", title: "Decisions", view: decisionsView },
   { id: "what-if", title: "What if", view: whatIfView },
+  { id: "plan", title: "Plan", view: planView },
   { id: "backtest", title: "Backtest", view: backtestView },
   { id: "data", title: "Data", view: dataView },
   { id: "report", title: "Report", kinds: ["forecaster", "table"], view: reportView },
