@@ -53,15 +53,19 @@ def utility() -> None:
     print(beside_actual(frame, 2009, 3, country="US").round(3).to_string())
     past = frame[frame["time"].dt.year < 2009]
     forecast = foreload.Forecaster(target="load", horizon="3y", country="US").fit(past).predict()
-    print(forecast.peaks("year")[["start", "q0.1", "q0.5", "q0.9"]].round(1).to_string())
+    print(forecast.peaks("year").set_index("start")[["q0.1", "q0.5", "q0.9"]].round(1).to_string())
     whole = planned(frame, 1, country="US").history().query("season == 'year'")
     print(whole[["year", "measured_peak", "normal_peak"]].round(1).to_string())
 
 
 def zones() -> None:
     frame = table("gefcom2012")
-    for first, years in ((2006, 2), (2007, 1)):
-        rows = beside_actual(frame, first, years, country="US", effort="fast")
+    whole = planned(frame, 1, country="US", effort="fast").history().query("season == 'year'")
+    whole = whole[whole["complete"]].set_index(["series", "year"])
+    weather = (whole["measured_peak"] / whole["normal_peak"] - 1).groupby("year").median()
+    print("Measured over normal peak:", weather.round(3).to_dict())
+    for first in (2005, 2006, 2007):
+        rows = beside_actual(frame, first, 2008 - first, country="US", effort="fast")
         for year, own in rows.groupby("year"):
             print(f"{year} from the end of {first - 1}, {summary(own)}")
 

@@ -145,7 +145,7 @@ def test_the_process_equals_scikit_learns():
     ours = Process.fit([Part(fading(10), 2.0), Part(fading(1e-3), 0.5)], past, values, rounds=0)
     theirs = GaussianProcessRegressor(2 * Matern(10, nu=0.5), alpha=0.5, optimizer=None)
     mean, sd = theirs.fit(past[:, None], values).predict(coming[:, None], return_std=True)
-    assert ours.mean(coming) == pytest.approx(mean, abs=1e-6)
+    assert ours.mean(coming, [0, 1]) == pytest.approx(mean, abs=1e-6)
     assert ours.departures(coming, 20_000, rng, [0]).std(axis=0) == pytest.approx(sd, rel=0.03)
 
 

@@ -25,7 +25,7 @@ def test_a_plan_is_refused_for_a_short_history_and_made_for_a_long_one(tab, list
     for label, value in {"Years": "3", "Rating": "17", "Growth, % a year": "2"}.items():
         tab.get_by_label(label, exact=True).fill(value)
     rows = {"name": "new.csv", "mimeType": "text/csv", "buffer": b"year,kind,size\n2026,constant,4"}
-    tab.get_by_label("Additions").set_input_files(rows)
+    tab.get_by_label("Additions", exact=True).set_input_files(rows)
     tab.get_by_role("button", name="Make the plan").click()
     with tab.expect_download() as saving:
         tab.get_by_role("button", name="plan.csv").click()
