@@ -103,3 +103,14 @@ def test_a_backtest_that_fails_says_why_and_one_that_runs_is_scored(tab, listen)
     press(tab, "Run the backtest")
     expect(tab.get_by_role("cell", name="Seasonal naive").first).to_be_visible()
     assert_usable(tab, "backtest")
+
+
+def test_the_other_replays_are_drawn(tab, listen):
+    address = f"{listen()}/#/model/feeder/decisions?replay=1&kind="
+    for kind, values in {"reserve": {}, "bid": {}, "peak": {"Upper limit": "60"}}.items():
+        tab.goto(address + kind)
+        expect(tab.get_by_role("heading", name=kind.title())).to_be_visible()
+        fill(tab, {"First day": "2025-05-27", **values})
+        press(tab, "Run the replay")
+        expect(tab.locator(".area path.line[d^=M]").first).to_be_attached()
+        assert_usable(tab, f"{kind}-replay")

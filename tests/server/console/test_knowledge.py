@@ -1,5 +1,6 @@
 """The screen of events, steps and adjustments by hand."""
 
+import numpy as np
 import pytest
 from browsing import MARKUP, assert_usable, disconnected
 from loads import fitted, hourly
@@ -95,3 +96,17 @@ def test_a_transfer_is_entered_and_removed_and_a_step_is_overruled(tab, listen, 
     press(tab, "Overrule it")
     expect(tab.get_by_text("No lasting step")).to_be_visible()
     assert mean(path, "east") == pytest.approx([*east[:12], *west[12:]], rel=0.05)
+
+
+def test_a_period_marked_on_the_chart_is_ignored(tab, listen, folder):
+    tab.goto(f"{listen()}/#/model/feeder")
+    area = tab.locator(".chart .area").first
+    area.focus()
+    for _ in range(3):
+        tab.keyboard.press("Shift+ArrowLeft")
+    press(tab, "Mark this period")
+    press(tab, "Ignore it, or enter an event")
+    press(tab, "Save the event")
+    expect(tab.get_by_role("button", name="Entered by you")).to_be_visible()
+    series = foreload.load(folder / "feeder")[None]
+    assert np.isnan(series.judged.learnable(series.series.end)).sum() == 4
