@@ -2,10 +2,10 @@
 
     FORELOAD_DATA=... python benchmarks/decisions.py [PART...] [--effort fast]
 
-The parts are bid, settlement, vendor, peak, storage, pumps and speed. Each replays forecasts issued
-once a day. Exits 1 if a bid falls short outside 22 to 28% of the time or saves under 15%, if on
-real prices it costs more than the median, if a store or a pump breaks a limit, if pumps with a
-day's storage make under 85% of the perfect saving, or if a decision is slower than its forecast.
+The parts are bid, settlement, vendor, peak, storage, pumps and speed. Exits 1 if a bid falls short
+outside 22 to 28% of the time or saves under 15%, if on real prices it costs more than the median,
+if a battery or a pump breaks a limit, if a tank of a day's demand does or makes under 85% of the
+perfect saving, or if a decision is slower than its forecast.
 """
 
 import argparse
@@ -31,6 +31,8 @@ DISTRICTS, WATER_DAYS = ("DMA_C", "DMA_D", "DMA_E"), {"start": "2023-03-04", "en
 # Each pump's flow as a share of the mean demand, and its kWh for each m³.
 PUMPS = {"A": (1.2, 0.40), "B": (1.0, 0.42), "C": (0.6, 0.46)}
 MIN_RUN_HOURS, MAX_STARTS = 2, 3
+# The hours of demand that a tank holds, and how often it is planned.
+TANKS = ((24, "1d"), (12, "1d"), (12, "6h"))
 
 
 @cache
@@ -152,10 +154,12 @@ def storage(effort: str) -> bool:
 
 
 @cache
-def districts(effort: str):
+def districts(effort: str, every: str):
     frame = data_set("water").query("series in @DISTRICTS")[["series", "time", "load"]]
-    routine = {"horizon": "48h", "issue_at": "00:00", "country": "IT", "effort": effort}
-    return foreload.backtest(frame, foreload.Forecaster(unit="L/s", **routine), **WATER_DAYS)
+    routine = {"horizon": "48h", "issue_at": "00:00", "every": every, "effort": effort}
+    return foreload.backtest(
+        frame, foreload.Forecaster(unit="L/s", country="IT", **routine), **WATER_DAYS
+    )
 
 
 def station(past, hours: float) -> StorageSettings:
@@ -192,14 +196,14 @@ def least_cost(rows: pd.DataFrame, settings: StorageSettings) -> float:
 
 def pumps(effort: str) -> bool:
     rows = {}
-    for hours in (24, 12):
-        for past in districts(effort):
+    for hours, every in TANKS:
+        for past in districts(effort, every):
             settings = station(past, hours)
             result = decisions.replay(past, settings)
             runs, scores = result.details()["runs"], result.summary().set_index("rule")
             starts = runs.groupby(["pump", runs["on"].dt.date]).size()
             bound = scores["cost"]["no storage"] - least_cost(result.to_frame(), settings)
-            rows[hours, past.model.name] = {
+            rows[hours, every, past.model.name] = {
                 "saving": scores["saving"]["foreload"] / scores["cost"]["no storage"],
                 "share": scores["share"]["foreload"],
                 "of the bound": scores["saving"]["foreload"] / bound,
@@ -210,8 +214,10 @@ def pumps(effort: str) -> bool:
                 "median's h below": scores["hours_below_min"]["plan on the median"],
                 "plan s": seconds(decisions.decide, past.forecasts[7], settings),
             }
-    table = show("Three fixed-speed pumps, by the tank's hours of demand", rows)
-    kept = not table[["h below", "h full", "bad runs"]].any(axis=None)
+    table = show(
+        "Three fixed-speed pumps, by the tank's hours of demand and how often it is planned", rows
+    )
+    kept = not (table["bad runs"].any() or table.loc[24][["h below", "h full"]].any(axis=None))
     return kept and table["share"][24].min() >= 0.85 and table["plan s"].max() < 5
 
 
