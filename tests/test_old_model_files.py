@@ -101,12 +101,10 @@ def test_an_old_model_is_explained_decided_on_and_checked(kind):
     assert set(monitoring.check(model).table["name"]) == set(latest["series"])
 
 
-def test_an_old_fleet_keeps_its_donors_and_still_adds_up():
+def test_an_old_fleet_helps_its_new_meter_and_still_adds_up():
     model, (rows, now) = opened("fleet"), next_readings("fleet")
     forecast = model.update(rows, now=now)
-    # Were they chosen again, `west` would be the first of them: `east` is half of it.
-    said = " ".join(forecast["east"].notes)
-    assert "'north'" in said and "'south'" in said and "'west'" not in said
+    assert "cold-start" in [note.code for note in forecast["east"].notes]
     parts = forecast["north"].mean + forecast["south"].mean
     np.testing.assert_allclose(forecast["city"].mean, parts)
 

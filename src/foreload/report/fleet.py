@@ -226,7 +226,7 @@ def _concerns(model: SeriesModel, digest: Digest) -> Iterator[tuple[str, float]]
         if digest.doubts:
             causes = ", ".join(dict.fromkeys(n.code.replace("-", " ") for n in digest.doubts[1:]))
             yield "low credibility" + f" ({causes})" * bool(causes), 2
-        if model.donor_data is not None:
+        if any(note.code == "cold-start" for note in latest.notes):
             yield "new meter", 0.5
     if (accuracy := digest.accuracy) and accuracy.issues >= findings.MIN_ISSUES_TO_JUDGE:
         if accuracy.ratios.get("naive", 0) > WORSE_THAN_NAIVE:

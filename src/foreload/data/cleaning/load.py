@@ -23,8 +23,10 @@ from foreload.data.repairs import STEPS, Repair
 TEMPERATURE_HOURS = (3, 30)
 
 
-def judge_load(readings: Readings, grid: Grid, causes: Causes) -> list[Repair]:
-    """The verdicts on readings that hold no sentinel."""
+def judge_load(
+    readings: Readings, grid: Grid, causes: Causes, faults_only: bool = False
+) -> list[Repair]:
+    """The verdicts on readings that hold no sentinel. `faults_only` looks for no event or step."""
     closed = partial(may_be_closed, grid, causes.country, causes.special_days)
     runs = list(find_runs(readings, closed))
     # Hiding a reading that was not masked on arrival would tell the search of later ones.
@@ -40,7 +42,7 @@ def judge_load(readings: Readings, grid: Grid, causes: Causes) -> list[Repair]:
     if not len(live):
         return runs
     incidents = []
-    if grid.step.minutes <= MINUTES_PER_DAY:
+    if grid.step.minutes <= MINUTES_PER_DAY and not faults_only:
         found = find_incidents(live, _context(live, grid, causes), partial(causes.explain, grid))
         brief = live.count(SPIKE_HOURS)  # What is over so soon is for the search for spikes.
         kept = [each for each in found if not each.passed or each.stop - each.start > brief]

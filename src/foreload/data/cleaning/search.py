@@ -56,8 +56,9 @@ def load_repairs(
     holidays: Sequence[str] = (),
     known: Sequence[str] = (),
     explained: Sequence[tuple[int, int]] = (),
+    faults_only: bool = False,
 ) -> list[Repair]:
-    """The verdicts on the load.
+    """The verdicts on the load. With `faults_only`, no event or step is looked for.
 
     No event or step begins in the `explained` spans of positions, or with a jump of the temperature
     or of a driver that is `known` ahead and is no other weather.
@@ -71,15 +72,15 @@ def load_repairs(
     readings = readings.without(sentinels)
     # A price may spike, stand still or be zero, and be right.
     if len(readings) and not is_price(series.name, series.unit):
-        first = _temperature_name(series)
+        first = None if faults_only else _temperature_name(series)
         temperature = None if first is None else _followed(series, first)
         drivers = [
             _followed(series, name)
             for name in known
-            if name in series.drivers and not driver_kind(name)
+            if name in series.drivers and not (faults_only or driver_kind(name))
         ]
         causes = Causes(country, holidays, explained, drivers, temperature)
-        repairs += _made_by(series.end, judge_load(readings, series.grid, causes))
+        repairs += _made_by(series.end, judge_load(readings, series.grid, causes, faults_only))
     return sorted(repairs, key=_START)
 
 

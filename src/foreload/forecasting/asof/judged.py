@@ -34,11 +34,13 @@ class JudgedSeries(LoadSeries):
         known: tuple[str, ...],
         explained: tuple[tuple[int, int], ...] = (),
         overruled: tuple[tuple[int, int], ...] = (),
+        faults_only: bool = False,
     ) -> Self:
         """With no step taken out yet. The user's events have `explained` some spans, and
         `overruled` the steps that begin in others."""
         calendar = settings.country, (*settings.holidays, *_labelled_days(settings))
-        repairs = load_repairs(series, *calendar, known, explained) if settings.clean else []
+        options = *calendar, known, explained, faults_only
+        repairs = load_repairs(series, *options) if settings.clean else []
         parts = {part.name: getattr(series, part.name) for part in fields(LoadSeries)}
         return cls(**parts, repairs=tuple(_without_steps(repairs, overruled)))
 

@@ -1,6 +1,7 @@
 """The local day and time of day of each grid position."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ class Clock:
     _position: Ints  # Days × slots.
 
     @classmethod
+    @lru_cache(maxsize=8)  # The meters of a fleet mostly have one grid.
     def spanning(cls, grid: Grid, origin: int, stop: int) -> "Clock":
         slots = grid.step.per_day
         positions = np.arange(origin - slots, stop + 2 * slots)

@@ -53,27 +53,15 @@ class UncertaintyInputs:
             )
             notes.append(Note("late-readings", text, "warning", readings=late))
         if count := int(self.unseen[issue].sum()):
-            text = (
-                f"For {count} of the intervals forecast, no like day of the last weeks has a "
-                "reading at that time, so the intervals there are much wider."
-            )
-            notes.append(Note("no-similar-day", text, "warning", intervals=count))
+            notes.append(no_similar_day(count))
         used = [name for term in batch.drivers for name in term.weights]
         notes += feed_notes(batch.asof, batch.issues[issue : issue + 1], used)
         for name, shares in self.beyond.items():
             if count := int(((shares[issue] > NOTED_BEYOND) & batch.wanted[issue]).sum()):
-                text = (
-                    f"{name} is outside the range that was learned from for {count} of the "
-                    "intervals forecast. Its effect there is a guess, so the intervals are wider."
-                )
-                notes.append(Note("driver-extreme", text, "warning", driver=name, intervals=count))
+                notes.append(driver_extreme(name, count))
         for name, absent in self.guessed:
             if count := int(absent[issue].sum()):
-                text = (
-                    f"{name} is missing for {count} of the intervals forecast; it was carried "
-                    "forward from recent days, and the intervals there are wider."
-                )
-                notes.append(Note("driver-missing", text, "warning", driver=name, intervals=count))
+                notes.append(driver_missing(name, count))
         if self.new_season[issue]:
             text = (
                 "The readings have a long gap, and few or none are of this season, so the "
@@ -81,9 +69,37 @@ class UncertaintyInputs:
             )
             notes.append(Note("unseen-season", text, "warning"))
         if (days := _days_learned(batch)) < FULL_HISTORY_DAYS:
-            text = f"Short history: a rough fallback learned from only {days} days."
-            notes.append(Note("short-history", text, "warning", days=days))
+            notes.append(short_history(days))
         return notes
+
+
+def no_similar_day(count: int) -> Note:
+    text = (
+        f"For {count} of the intervals forecast, no like day of the last weeks has a "
+        "reading at that time, so the intervals there are much wider."
+    )
+    return Note("no-similar-day", text, "warning", intervals=count)
+
+
+def driver_extreme(name: str, count: int) -> Note:
+    text = (
+        f"{name} is outside the range that was learned from for {count} of the "
+        "intervals forecast. Its effect there is a guess, so the intervals are wider."
+    )
+    return Note("driver-extreme", text, "warning", driver=name, intervals=count)
+
+
+def driver_missing(name: str, count: int) -> Note:
+    text = (
+        f"{name} is missing for {count} of the intervals forecast; it was carried "
+        "forward from recent days, and the intervals there are wider."
+    )
+    return Note("driver-missing", text, "warning", driver=name, intervals=count)
+
+
+def short_history(days: int) -> Note:
+    text = f"Short history: a rough fallback learned from only {days} days."
+    return Note("short-history", text, "warning", days=days)
 
 
 def uncertainty_inputs(batch: ForecastBatch) -> UncertaintyInputs:

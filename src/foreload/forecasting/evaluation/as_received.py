@@ -1,6 +1,6 @@
 """A replay in which each forecast sees the readings as they stood at its issue time."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 
 from foreload.data.deliveries import emptied
@@ -8,13 +8,13 @@ from foreload.data.findings import collecting
 from foreload.data.merging import merge
 from foreload.data.new_rows import read_new_rows
 from foreload.data.received import ReceivedRows
-from foreload.data.series import LoadSeries
+from foreload.forecasting.experts.narx_fleet.fitted import FleetNetwork
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.results.series_forecast import SeriesForecast
 
 
 def replay_as_received(
-    rows: ReceivedRows, model: SeriesModel, first: int, stop: int, donors: Iterable[LoadSeries]
+    rows: ReceivedRows, model: SeriesModel, first: int, stop: int, networks: Sequence[FleetNetwork]
 ) -> list[SeriesForecast]:
     """As `SeriesModel.replay`, but through the live path: take in what has arrived, then forecast.
 
@@ -32,5 +32,5 @@ def replay_as_received(
                 live.take_in(new)
             else:
                 live.series = merge(live.series, new)[0]
-        forecasts += live.run(issues[at : at + 1], donors)
+        forecasts += live.run(issues[at : at + 1], networks)
     return forecasts

@@ -1,6 +1,6 @@
 """Replaying a period of one series as if live."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from foreload.data.grid import MINUTES_PER_DAY, Grid
-from foreload.data.series import LoadSeries
 from foreload.errors import InputError, ShortHistoryError
 from foreload.forecasting.evaluation.out_of_sample import scored_rows, sound_series
 from foreload.forecasting.evaluation.scores import COVERED, score_table
 from foreload.forecasting.evaluation.weather_archive import archive_gaps
+from foreload.forecasting.experts.narx_fleet.fitted import FleetNetwork
 from foreload.forecasting.model.assumptions import model_assumptions
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.results.series_forecast import SeriesForecast, forecast_frame
@@ -95,10 +95,22 @@ def backtest_series(
     start: Day = None,
     end: Day = None,
     *,
-    donors: Iterable[LoadSeries] = (),
+    networks: Sequence[FleetNetwork] = (),
     replay: Callable[..., list[SeriesForecast]] = SeriesModel.replay,
 ) -> SeriesBacktest:
-    """Forecast the local days from `start` to `end`. A new meter also learns from `donors`."""
+    """Forecast the local days from `start` to `end`. `networks` are its fleet's."""
+    first, stop = replayed_span(model, start, end)
+    try:
+        return SeriesBacktest(model, replay(model, first, stop, networks), first, stop)
+    except ShortHistoryError as error:
+        began = model.series.grid.wall([np.isnan(model.series.readings).argmin()])[0].date()
+        raise ShortHistoryError(
+            f"{error} The readings begin on {began}: leave enough of them before `start`."
+        ) from None
+
+
+def replayed_span(model: SeriesModel, start: Day, end: Day) -> tuple[int, int]:
+    """The first position of the local days from `start` to `end`, and the one after the last."""
     grid, series = model.series.grid, model.series
     model.default_time()  # Refuses a series with no readings.
     earliest = int(np.isnan(series.readings).argmin())
@@ -114,13 +126,7 @@ def backtest_series(
     if (stop - series.end) * grid.step.minutes > 366 * MINUTES_PER_DAY:
         last = grid.wall([series.end - 1])[0].date()
         raise InputError(f"`end` {end} is over a year past the last reading, {last}.", {"to": last})
-    try:
-        return SeriesBacktest(model, replay(model, first, stop, donors), first, stop)
-    except ShortHistoryError as error:
-        began = grid.wall([earliest])[0].date()
-        raise ShortHistoryError(
-            f"{error} The readings begin on {began}: leave enough of them before `start`."
-        ) from None
+    return first, stop
 
 
 def _position(grid: Grid, day: str | date, days_later: int = 0) -> int:

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from foreload.arrays import Floats
+from foreload.arrays import Floats, Ints
 from foreload.forecasting.results.distribution import GRID_LEVELS, GRID_SCORES, MEDIAN
 
 Weights: TypeAlias = list[Floats]
@@ -64,11 +64,17 @@ def trained(
     steps: int,
     rng: np.random.Generator,
     rate: float = RATE,
+    decay: float = DECAY,
+    among: Ints | None = None,
 ) -> Weights:
-    """`weights` after so many steps of AdamW, at a rate that falls to zero."""
+    """`weights` after so many steps of AdamW, at a rate that falls to zero.
+
+    With `among`, only those rows are learned from.
+    """
+    among = np.arange(len(targets)) if among is None else among
     weights = [part.copy() for part in weights]
     means, squares = ([np.zeros_like(part) for part in weights] for _ in range(2))
-    for step, rows in enumerate(_batches(len(targets), steps, rng), 1):
+    for step, rows in enumerate(_batches(among, steps, rng), 1):
         found = gradients(weights, inputs.take(rows, axis=0), targets[rows], importance[rows])
         pace = rate * min(step / (WARM_UP_SHARE * steps), 1) * (1 - step / (steps + 1))
         unbiased = pace * (1 - _SQUARES**step) ** 0.5 / (1 - _MOMENTUM**step)
@@ -77,16 +83,16 @@ def trained(
             mean += (1 - _MOMENTUM) * (gradient - mean)
             square += (1 - _SQUARES) * (gradient * gradient - square)
             if part.ndim > 1:
-                part *= 1 - pace * DECAY
+                part *= 1 - pace * decay
             part -= unbiased * mean / (np.sqrt(square) + 1e-6)
     return weights
 
 
-def _batches(count: int, steps: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    order = np.empty(0, np.intp)
+def _batches(among: Ints, steps: int, rng: np.random.Generator) -> Iterator[Ints]:
+    order = among[:0]
     for _ in range(steps):
         if len(order) < BATCH_ROWS:
-            order = rng.permutation(count)
+            order = rng.permutation(among)
         yield order[:BATCH_ROWS]
         order = order[BATCH_ROWS:]
 

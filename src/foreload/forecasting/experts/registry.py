@@ -76,6 +76,11 @@ EXPERTS = {
         "NARX with its size, depth and delays chosen on held-out days",
         _lazy("narx_tuned", "TunedNarx"),
     ),
+    "narx-fleet": Entry(
+        "One NARX for all the series of a fleet, with quantiles as its outputs",
+        _lazy("narx_fleet.expert", "FleetExpert"),
+        quantiles=True,
+    ),
     "linear": Entry("Linear regression with a ridge penalty", _lazy("sklearn_models", "linear")),
     "tree": Entry("One regression tree", _lazy("sklearn_models", "tree")),
     "bagged-trees": Entry("Bagged regression trees", _lazy("sklearn_models", "bagged_trees")),
@@ -99,7 +104,7 @@ BLENDS = {"fast": ("adaptive",), "standard": _STANDARD, "thorough": _STANDARD}
 # Those that help join the blend, and the others are not fitted again.
 CHALLENGERS = {
     "fast": (),
-    "standard": ("lightgbm", "narx", "narx-quantile", "similar-times"),
+    "standard": ("lightgbm", "narx", "narx-quantile", "narx-fleet", "similar-times"),
     "thorough": tuple(n for n in EXPERTS if n not in (*_STANDARD, "naive", "arima", "chronos2")),
 }
 # Run beside the blend to be compared with it. ARIMA's library takes too long to load for `fast`.

@@ -51,7 +51,7 @@ class Intake:
             self.effects[model.name] = model.deliveries.effects(self.delivery, model.series.grid)
 
     def narrow(self, names: Collection[str], stored: dict[str, SeriesInfo]) -> None:
-        """Forecast only the named series. All the `stored` ones may still be donors and parts."""
+        """Forecast only the named series. All the `stored` ones may still teach, and be parts."""
         self.others = {name: info for name, info in stored.items() if name not in names}
         self.infos = {name: info for name, info in self.infos.items() if name in names}
         self.errors = {name: error for name, error in self.errors.items() if name in names}

@@ -12,11 +12,12 @@ from foreload.arrays import Floats, Ints
 from foreload.data.timing.instants import DAY
 from foreload.forecasting.config.hierarchy import Totals, families, members
 from foreload.forecasting.evaluation.out_of_sample import out_of_sample, scored_rows
+from foreload.forecasting.experts.narx_fleet.fitted import FleetNetwork
+from foreload.forecasting.model.new_meters import ALONE
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.results.distribution import HIGH, LOW
 from foreload.forecasting.results.mint import Sums, shrunk_covariance
 from foreload.forecasting.results.series_forecast import SeriesForecast
-from foreload.forecasting.transfer.cold_start import ALONE
 from foreload.notes import Note
 from foreload.wording import listed, quoted
 
@@ -47,10 +48,14 @@ def latest_errors(model: SeriesModel) -> ErrorHistory:
     return _error_history([own], out_of_sample(model, hindsight=False))
 
 
-def replayed_errors(model: SeriesModel, forecasts: list[SeriesForecast]) -> ErrorHistory:
+def replayed_errors(
+    model: SeriesModel, forecasts: list[SeriesForecast], networks: Sequence[FleetNetwork]
+) -> ErrorHistory:
     """The track of a replay: the errors of its first fit's warm-up, then its own."""
+    micros = forecasts[0].issued.value // 1000
+    network = next((n for n in reversed(networks) if n.training.time <= micros), None)
     twin, grid = copy(model), model.series.grid
-    twin.method, twin.latest = None, forecasts[0]
+    twin.method, twin.latest, twin.network = None, forecasts[0], network
     positions = np.concatenate([forecast.positions for forecast in forecasts])
     issued = pd.DatetimeIndex([forecast.issued for forecast in forecasts])
     rows = {

@@ -4,9 +4,9 @@ Python, the command line and the server all come here, for one series or many. T
 storage that they give, and in what they keep of each series.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from operator import attrgetter
 from typing import Any, Protocol, Self, TypeVar
 
@@ -14,15 +14,21 @@ import pandas as pd
 
 from foreload.data import received
 from foreload.data.fleets import Errors, is_stream
-from foreload.data.grid import Step
 from foreload.data.options import ReadOptions
 from foreload.data.received import ReceivedRows
-from foreload.data.series import Dataset, LoadSeries
+from foreload.data.series import Dataset
 from foreload.errors import ForeloadError, InputError, WriteError
 from foreload.forecasting.config.hierarchy import Totals, families, members, totals_of
 from foreload.forecasting.evaluation.as_received import replay_as_received
-from foreload.forecasting.evaluation.backtest import Day, SeriesBacktest, backtest_series
-from foreload.forecasting.fleet.intake import Intake
+from foreload.forecasting.evaluation.backtest import (
+    Day,
+    SeriesBacktest,
+    backtest_series,
+    replayed_span,
+)
+from foreload.forecasting.experts.narx_fleet.fitted import FleetNetwork
+from foreload.forecasting.fleet.intake import BATCH, Intake
+from foreload.forecasting.fleet.networks import Networks
 from foreload.forecasting.fleet.reconciliation import (
     ErrorHistory,
     latest_errors,
@@ -30,17 +36,14 @@ from foreload.forecasting.fleet.reconciliation import (
     replayed_errors,
 )
 from foreload.forecasting.fleet.transfers import Givers
+from foreload.forecasting.methods.registry import is_network_alone
 from foreload.forecasting.model.series_model import SeriesModel, Time
-from foreload.forecasting.numerics.sampling import name_hash
 from foreload.forecasting.results.series_forecast import SeriesForecast
-from foreload.forecasting.storage.base import SeriesInfo, Storage, retrying
+from foreload.forecasting.storage.base import Batch, SeriesInfo, Storage, retrying
 from foreload.notes import Note
 from foreload.workers import UnexpectedError, Workers, attempt
 
 T = TypeVar("T")
-
-# Of each step, so many series are looked at as donors: enough to hold some of every usual kind.
-CANDIDATES = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,16 +64,21 @@ class Issue:
     present: Callable[[SeriesModel], Any] = attrgetter("latest")
     once: bool = False  # A series that has its routine forecast for `now` keeps that one.
 
-    def of(self, _: str) -> Self:
+    def of(self, _: Sequence[str]) -> Self:
         return self
 
-    def work(self, givers: Givers, name: str, donors: "Donors", related: bool) -> Any:
+    def networks(self, fleets: Networks) -> list[FleetNetwork]:
+        return fleets.live(self.now, self.start)
+
+    def work(
+        self, givers: Givers, name: str, networks: Sequence[FleetNetwork], related: bool
+    ) -> Any:
         """The series' result, or its `Draft` if it is `related` to others by the hierarchy."""
         model, storage = givers.read(name), givers.storage
         before = model.latest
         issue = model.fit if before is None else model.issue
         if not self._is_done(model):
-            issue(self.now, self.start, record=False, donors=donors)
+            issue(self.now, self.start, record=False, networks=networks)
         elif not related:
             return self.present(model)
         assert model.latest is not None
@@ -108,38 +116,30 @@ class Replay:
     present: Callable[[SeriesBacktest], Any] | None = None
     received: ReceivedRows | None = None  # If the source says when each row arrived.
 
-    def of(self, name: str) -> Self:
+    def of(self, names: Sequence[str]) -> Self:
         """The job with only what one series needs."""
+        [name] = names
         return replace(self, received=self.received and self.received.of_series(name))
 
-    def work(self, givers: Givers, name: str, donors: "Donors", related: bool) -> Any:
+    def networks(self, fleets: Networks) -> list[FleetNetwork]:
+        def times_of(model: SeriesModel) -> pd.DatetimeIndex:
+            return model.schedule.covering(*replayed_span(model, self.first, self.last)).time
+
+        return fleets.replayed(times_of)
+
+    def work(
+        self, givers: Givers, name: str, networks: Sequence[FleetNetwork], related: bool
+    ) -> Any:
         model, storage = givers.read(name), givers.storage
         replay = partial(replay_as_received, self.received) if self.received else SeriesModel.replay
-        made = backtest_series(model, self.first, self.last, donors=donors, replay=replay)
-        errors = replayed_errors(model, made.forecasts) if related else None
+        made = backtest_series(model, self.first, self.last, networks=networks, replay=replay)
+        errors = replayed_errors(model, made.forecasts, networks) if related else None
         draft = Draft(made.forecasts, (made.first, made.stop), errors)
         return draft if related else self.finish(storage, model, draft)
 
     def finish(self, _: Storage, model: SeriesModel, draft: Draft) -> Any:
         replayed = SeriesBacktest(model, draft.forecasts, *draft.span)
         return self.present(replayed) if self.present else replayed
-
-
-@dataclass(frozen=True, eq=False)
-class Donors:
-    """The usual loads of the named series, read only if a new meter asks for them."""
-
-    storage: Storage
-    names: Sequence[str]
-
-    def __iter__(self) -> Iterator[LoadSeries]:
-        return iter(self._series)
-
-    @cached_property
-    def _series(self) -> list[LoadSeries]:
-        found = (attempt(partial(self.storage.read, name)) for name in self.names)
-        models = [model for model in found if isinstance(model, SeriesModel)]
-        return [model.adjustments.removed(model.series) for model in models]
 
 
 class BySeries(Protocol):
@@ -171,10 +171,7 @@ def run(
     storage, errors, results = intake.storage, dict(intake.errors), results or Results()
     workers = workers if workers and storage.is_shared else Workers()
     totals = totals_of(storage.header.settings.hierarchy)
-    related, donors = (
-        set(members(totals)),
-        Donors(storage, _candidates((intake.others | intake.infos).values())),
-    )
+    related = set(members(totals))
     givers = Givers.of(storage, [*intake.infos, *intake.others])
     finished, drafts = results.finished, results.drafts
 
@@ -183,16 +180,23 @@ def run(
             raise outcome
         (errors if isinstance(outcome, ForeloadError) else place)[name] = outcome
 
-    def series_task(name: str) -> Callable[[], Any]:
-        return partial(retrying, partial(job.of(name).work, givers, name, donors, name in related))
+    def series_task(names: tuple[str, ...]) -> Callable[[], dict[str, Any]]:
+        return partial(_work, job.of(names), givers, names, networks, related.intersection(names))
 
     def family_task(number: int) -> Callable[[], dict[str, Any]]:
         family, names = groups[number]
         return partial(_finish_family, job, storage, family, {n: drafts[n] for n in names})
 
     left = [n for n in intake.infos if not any(n in done for done in (errors, finished, drafts))]
-    for name, outcome in workers.run("Series", left, series_task):
-        keep(name, outcome, drafts if name in related else finished)
+    fleets = Networks(givers, list((intake.others | intake.infos).values()))
+    networks = job.networks(fleets) if left else []
+    # Where nothing is fitted, a task and a transaction for each series would take most of the time.
+    size = BATCH if isinstance(job, Issue) and is_network_alone(storage.header.settings) else 1
+    batches = [tuple(left[at : at + size]) for at in range(0, len(left), size)]
+    for names, made in workers.run("Series", batches, series_task):
+        for name in names:
+            outcome = made if isinstance(made, ForeloadError) else made[name]
+            keep(name, outcome, drafts if name in related else finished)
     groups = [(f, [n for n in members(f) if n in drafts]) for f in families(totals)]
     waiting = [at for at, (_, names) in enumerate(groups) if not all(n in finished for n in names)]
     for number, made in workers.run("Reconciling", waiting, family_task):
@@ -224,13 +228,26 @@ def default_time(infos: Iterable[SeriesInfo]) -> pd.Timestamp | None:
     return max((info.due for info in infos if info.due is not None), default=None)
 
 
-def _candidates(infos: Iterable[SeriesInfo]) -> list[str]:
-    """The series that new meters may learn from: the oldest, which no later reading changes."""
-    by_step: dict[Step, list[str]] = {}
-    old = [info for info in infos if info.may_donate]
-    for info in sorted(old, key=lambda info: (info.since, name_hash(info.name))):
-        by_step.setdefault(info.step, []).append(info.name)
-    return [name for names in by_step.values() for name in names[:CANDIDATES]]
+def _work(
+    job: Issue | Replay,
+    givers: Givers,
+    names: Sequence[str],
+    networks: Sequence[FleetNetwork],
+    related: set[str],
+) -> dict[str, Any]:
+    """Each series' result or error. Several are read and written together."""
+
+    def work(source: Givers, name: str) -> Any:
+        return job.work(source, name, networks, name in related)
+
+    made, left = {}, names
+    if len(names) > 1:
+        batch = Batch(givers.storage, names)
+        made = {
+            name: attempt(partial(work, replace(givers, storage=batch), name)) for name in names
+        }
+        left = batch.commit()
+    return made | {name: attempt(partial(retrying, partial(work, givers, name))) for name in left}
 
 
 def _finish_family(

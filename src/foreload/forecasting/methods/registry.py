@@ -4,8 +4,11 @@ import pandas as pd
 
 from foreload.data.series import LoadSeries
 from foreload.forecasting.config.schedule import IssueSchedule
+from foreload.forecasting.config.settings import Settings
+from foreload.forecasting.experts.narx_fleet.fitted import NAME as NARX_FLEET
 from foreload.forecasting.methods.base import Method
 from foreload.forecasting.methods.discrete.method import DiscreteLevels
+from foreload.forecasting.methods.fleet_narx import FleetNarx
 from foreload.forecasting.methods.long_range.method import LongRange
 from foreload.forecasting.methods.short_range.method import ShortRange
 from foreload.forecasting.results.discrete_levels import find_support
@@ -14,13 +17,21 @@ METHODS: dict[str, type[Method]] = {
     "short-range": ShortRange,
     "long-range": LongRange,
     "discrete": DiscreteLevels,
+    NARX_FLEET: FleetNarx,
 }
+
+
+def is_network_alone(settings: Settings) -> bool:
+    """Whether the fleet's network is the only model that the user chose."""
+    return set(settings.models) == {NARX_FLEET}
 
 
 def suited_method(schedule: IssueSchedule, has_levels: bool, own_regressors: bool) -> str:
     """The name of the method. Experts that the user chose are used even on a target with levels."""
     if schedule.is_long:
         return "long-range"
+    if is_network_alone(schedule.settings):
+        return NARX_FLEET
     chosen = own_regressors or schedule.settings.models
     return "discrete" if has_levels and not chosen else "short-range"
 

@@ -15,13 +15,13 @@ from foreload.data.series import LoadSeries
 from foreload.forecasting.asof.provisional import Revisions
 from foreload.forecasting.config.events import Event
 from foreload.forecasting.config.settings import Settings
+from foreload.forecasting.experts.narx_fleet.fitted import RECIPE, FleetNetwork
 from foreload.forecasting.methods.versions import Version
 from foreload.forecasting.model.learned_past import LearnedPast
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.results.archive import IssuedForecasts
 from foreload.forecasting.results.manual_adjustments import ManualAdjustment
 from foreload.forecasting.results.series_forecast import SeriesForecast
-from foreload.forecasting.transfer.cold_start import DonorData
 from foreload.serialization import Migration, build, dump, migrate, rename
 from foreload.store import FORMAT_VERSION, Document
 from foreload.weather.drivers import with_weather, without_weather
@@ -29,12 +29,12 @@ from foreload.weather.records import FetchedWeather
 
 # Raise this whenever learned state changes its shape or meaning: it is then learned again.
 STATE_VERSION = 4
+_OPTIONAL = ("weather", "network")
 
 
-def _rank_donor_drivers(document: Document) -> None:
-    """Format 1 ranked them only by the order of their keys."""
-    if donor_data := document.get("donor_data"):
-        donor_data["ranked_drivers"] = list(donor_data["drivers"])
+def _drop_loan(document: Document) -> None:
+    """Format 1 gave a new meter a copy of other series' readings, to borrow from."""
+    document.pop("loan", None)
 
 
 def _lift_versions(document: Document) -> None:
@@ -51,9 +51,7 @@ SERIES_MIGRATIONS: dict[int, list[Migration]] = {
     1: [
         rename("latest.cut", "cutoff"),
         rename("latest.knots", "quantile_grid"),
-        rename("loan.lenders", "donors"),
-        rename("loan", "donor_data"),
-        _rank_donor_drivers,
+        _drop_loan,
         _lift_versions,
     ],
 }
@@ -99,13 +97,13 @@ class SeriesRecord:
     latest: SeriesForecast | None
     issued: IssuedForecasts = field(default_factory=IssuedForecasts)
     summed: bool = False
-    donor_data: DonorData | None = None
     deliveries: DeliveryLog = field(default_factory=DeliveryLog)
     past_versions: tuple[Version, ...] = ()
     revisions: Revisions = Revisions()
     weather: FetchedWeather | None = None  # `series` is saved without the drivers that it gives.
     giver_loads: dict[str, LoadSeries] = field(default_factory=dict)
     manual_adjustments: tuple[ManualAdjustment, ...] = ()
+    network: FleetNetwork | None = None  # One series could not learn it again by itself.
 
 
 def to_document(model: SeriesModel) -> Document:
@@ -123,7 +121,7 @@ def to_document(model: SeriesModel) -> Document:
     }
     parts = {"issued": model.issued.compact(), "routine": routine, "cache": cache}
     document = {"format": FORMAT_VERSION, **dump(record), **parts}
-    return {part: value for part, value in document.items() if part != "weather" or value}
+    return {part: value for part, value in document.items() if value or part not in _OPTIONAL}
 
 
 def _routine_of(model: SeriesModel) -> str:
@@ -146,6 +144,8 @@ def from_document(
     """The model of a document of any format. The document is used up."""
     document = migrate(document, SERIES_MIGRATIONS)
     routine, cache = document.pop("routine"), document.pop("cache", None)
+    if "network" in document and document["network"].get("recipe") != RECIPE:
+        del document["network"]
     record = build(SeriesRecord, document)
     if record.weather:
         record = replace(record, series=with_weather(record.series, record.weather))

@@ -1,6 +1,7 @@
 """The model of one series: its readings, and the forecasts that it issues from them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from copy import copy, deepcopy
 from dataclasses import replace
 from datetime import datetime
@@ -24,17 +25,21 @@ from foreload.forecasting.config.durations import Duration
 from foreload.forecasting.config.events import Event
 from foreload.forecasting.config.schedule import IssueSchedule, IssueTimes
 from foreload.forecasting.config.settings import Settings
+from foreload.forecasting.experts import registry
+from foreload.forecasting.experts.narx_fleet.fitted import NAME as NARX_FLEET
+from foreload.forecasting.experts.narx_fleet.fitted import FleetNetwork, FleetSeries
+from foreload.forecasting.experts.narx_fleet.training import Source, train
 from foreload.forecasting.methods.base import Method
-from foreload.forecasting.methods.registry import METHODS, suited_method
+from foreload.forecasting.methods.registry import METHODS, is_network_alone, suited_method
 from foreload.forecasting.methods.versions import Version
 from foreload.forecasting.model.contradictions import with_contradictions
 from foreload.forecasting.model.learned_past import LearnedPast
+from foreload.forecasting.model.new_meters import ALONE_DAYS, days_read, with_fleet
 from foreload.forecasting.model.other_cases import with_other_cases
 from foreload.forecasting.results.archive import IssuedForecasts
 from foreload.forecasting.results.discrete_levels import find_support, snapped
 from foreload.forecasting.results.manual_adjustments import ManualAdjustment, adjusted
 from foreload.forecasting.results.series_forecast import SeriesForecast
-from foreload.forecasting.transfer.cold_start import DonorData, choose_donors, is_new, with_donors
 from foreload.threads import one_thread
 from foreload.weather.drivers import PREFIX, fetched_names, with_weather, without_weather
 from foreload.weather.records import FetchedWeather
@@ -66,14 +71,15 @@ class SeriesModel:
         self.method: Method | None = None
         self.method_name = ""
         self.summed = False  # Whether the readings are the sum of other series'.
-        self.donor_data: DonorData | None = None
+        self.network: FleetNetwork | None = None  # Its fleet's, while it has a use for it.
         self.deliveries = DeliveryLog()
         self.weather: FetchedWeather | None = None  # `series` has it among its drivers.
         self.past_versions: tuple[Version, ...] = ()  # As of the last forecast that was recorded.
         self.revisions = Revisions()
         self.giver_loads: dict[str, LoadSeries] = {}  # Of the series that transfer a share to it.
         self.learned_past: LearnedPast | None = None  # What `method` has learned from.
-        self._judged: tuple[LoadSeries, object, JudgedSeries] | None = None
+        self.faults_only = False  # Whether `judged` is no more than `screened`.
+        self._judged: dict[bool, tuple[LoadSeries, object, JudgedSeries]] = {}
 
     def __repr__(self) -> str:
         state = f"issued {self.latest.issued}" if self.latest else "unfitted"
@@ -100,15 +106,30 @@ class SeriesModel:
     def judged(self) -> JudgedSeries:
         """The series without its adjustments, with provisional readings corrected, and with the
         verdicts on its odd readings. The method learns from `judged.at_level_of(cutoff)`."""
+        return self._with_verdicts(self.faults_only)
+
+    @property
+    def screened(self) -> JudgedSeries:
+        """The same with no search for events and steps, which takes most of the time. The fleet's
+        network needs none: it follows the last days."""
+        return self._with_verdicts(faults_only=True)
+
+    def _with_verdicts(self, faults_only: bool) -> JudgedSeries:
         series, options = self.series, (self.settings, self.known)
-        key = options, list(self.giver_loads.values())
-        if self._judged is None or self._judged[0] is not series or self._judged[1] != key:
+        key, last = (options, list(self.giver_loads.values())), self._judged.get(faults_only)
+        if last is None or last[0] is not series or last[1] != key:
             adjustments = self.adjustments
             usual = adjustments.removed(self.revisions.corrected(series))
             spans = adjustments.explained(series.grid), adjustments.overruled(series.grid)
-            judged = JudgedSeries.of(usual, *options, *spans)
-            self._judged = series, key, judged
-        return self._judged[2]
+            last = series, key, JudgedSeries.of(usual, *options, *spans, faults_only)
+            self._judged = self._judged | {faults_only: last}  # A copy of the model has the old.
+        return last[2]
+
+    @property
+    def learned_from(self) -> JudgedSeries:
+        """The series as its method sees it."""
+        is_alone = is_network_alone(self.settings) and not self.schedule.is_long
+        return self.screened if is_alone else self.judged
 
     @property
     def versions(self) -> tuple[Version, ...]:
@@ -127,13 +148,13 @@ class SeriesModel:
         start: Time = None,
         *,
         record: bool = True,
-        donors: Iterable[LoadSeries] = (),
+        networks: Sequence[FleetNetwork] = (),
     ) -> Self:
         """Learn for the schedule that `now` and `start` imply, and issue the first forecast."""
         time, first = self._instants(now, start)
         self.schedule = IssueSchedule.around(self.series.grid, self.settings, time, first)
         self.method = None
-        self.issue(time, first, record=record, donors=donors)
+        self.issue(time, first, record=record, networks=networks)
         return self
 
     def take_in(self, new: LoadSeries) -> int:
@@ -176,11 +197,11 @@ class SeriesModel:
         start: Time = None,
         *,
         record: bool = True,
-        donors: Iterable[LoadSeries] = (),
+        networks: Sequence[FleetNetwork] = (),
     ) -> SeriesForecast:
         """Forecast as of `now`, and record the forecast.
 
-        A history too short to stand alone also learns from `donors`, which are read only then.
+        Of its fleet's `networks`, it takes the last that was trained by then.
         """
         time, first = self._instants(now, start)
         if time <= self.schedule.arrival(0):
@@ -189,11 +210,12 @@ class SeriesModel:
             )
         if self.latest is not None and time < self.latest.issued:
             self.method = None  # It has learned from readings that were not known then.
-        [self.latest] = self.run(self.schedule.issues(pd.DatetimeIndex([time]), first), donors)
+        self._forget_network_after(time)
+        [self.latest] = self.run(self.schedule.issues(pd.DatetimeIndex([time]), first), networks)
         if self.weather:
             self.latest = replace(self.latest, notes=(*self.latest.notes, *self.weather.notes))
-        if not is_new(self.series, self.schedule, self.latest.cutoff):
-            self.donor_data = None
+        if self.network and not self._has_use_for(self.network, self.latest.cutoff):
+            self.network = None
         if record:
             self.record()
         return self.latest
@@ -216,7 +238,7 @@ class SeriesModel:
         return branched
 
     def replay(
-        self, first: int, stop: int, donors: Iterable[LoadSeries] = ()
+        self, first: int, stop: int, networks: Sequence[FleetNetwork] = ()
     ) -> list[SeriesForecast]:
         """The routine forecasts of positions `first` up to `stop`, as if live. Changes nothing."""
         branched = copy(self)
@@ -227,9 +249,13 @@ class SeriesModel:
                 f"{len(issues):,} forecasts for {self.schedule.horizon} are past the limit of "
                 f"{MAX_REPLAYED_ROWS:,} rows. Give a longer `every`, or a shorter period."
             )
-        return branched.run(issues, donors)
+        if len(issues):
+            branched._forget_network_after(issues.time[0])
+        return branched.run(issues, networks)
 
-    def run(self, issues: IssueTimes, donors: Iterable[LoadSeries] = ()) -> list[SeriesForecast]:
+    def run(
+        self, issues: IssueTimes, networks: Sequence[FleetNetwork] = ()
+    ) -> list[SeriesForecast]:
         """Advance the method through `issues`, and return its forecasts with events put in."""
         if len(issues) and issues.cutoff[0] <= 0:
             raise ShortHistoryError(f"{self.name} has no readings before the issue time.")
@@ -237,13 +263,21 @@ class SeriesModel:
         ahead = known_ahead(self.series, self.settings, int(issues.first.max(initial=0)))
         if gained := [name for name in ahead if name not in self.known]:
             self.known, self.method = (*self.known, *gained), None
-        epochs = np.searchsorted(self.judged.turning_points, issues.cutoff, "right")
-        forecasts = (f for at in np.unique(epochs) for f in self._run(issues[epochs == at], donors))
+        trained = np.searchsorted([n.training.time for n in networks], issues.micros, "right")
+        epochs = np.searchsorted(self.learned_from.turning_points, issues.cutoff, "right") + trained
+        forecasts: list[SeriesForecast] = []
+        for at in np.unique(epochs):
+            if count := int(trained[epochs == at][0]):
+                self.network = networks[count - 1]
+            forecasts += self._run(issues[epochs == at])
         return list(map(self.adjustments.applied, forecasts))
 
-    def _run(self, issues: IssueTimes, donors: Iterable[LoadSeries]) -> Iterator[SeriesForecast]:
+    def _run(self, issues: IssueTimes) -> Iterator[SeriesForecast]:
         """Forecast issues that all know of the same steps, with the method that suits each."""
-        series, adjustments = self.judged.at_level_of(int(issues.cutoff[0])), self.adjustments
+        if self.network is None and NARX_FLEET in self.settings.models:
+            self._train_on_itself(issues.time[0])
+        judged, adjustments = self.learned_from, self.adjustments
+        series = FleetSeries.having(judged.at_level_of(int(issues.cutoff[0])), self.network)
         supports = [find_support(series, cutoff) for cutoff in issues.cutoff.tolist()]
         own = bool(self.regressors)
         kinds = [suited_method(self.schedule, levels is not None, own) for levels in supports]
@@ -253,13 +287,14 @@ class SeriesModel:
             with one_thread():
                 forecasts = method.issue(series, issues[rows])
                 for row, forecast in zip(rows, forecasts, strict=True):
-                    forecast = self._apply_transfer(forecast, series, issues[row : row + 1], donors)
+                    forecast = self._with_fleet(forecast, series, issues[row : row + 1])
                     if (levels := supports[row]) is not None and forecast.support is None:
                         forecast = snapped(forecast, levels)
                     forecast = with_other_cases(forecast, series, self.settings)
                     yield with_contradictions(forecast, series, adjustments)
-            self.method = method
-            self.learned_past = LearnedPast.of(self.judged, int(issues.cutoff[rows[-1]]))
+            self.method, self.learned_past = method, None
+            if kind != NARX_FLEET:
+                self.learned_past = LearnedPast.of(judged, int(issues.cutoff[rows[-1]]))
 
     def _method_at(self, kind: str, cutoff: int) -> Method:
         """The method at the load's present level, or a new one if its past is no longer true."""
@@ -292,27 +327,37 @@ class SeriesModel:
 
     def repairs(self) -> list[Repair]:
         """The verdicts on the load and on each driver, by start."""
-        found = all_driver_repairs(self.judged) if self.settings.clean else []
+        found = (
+            all_driver_repairs(self.judged) if self.settings.clean and not self.faults_only else []
+        )
         return sorted([*self.judged.repairs, *found], key=lambda repair: repair.start)
 
-    def _apply_transfer(
-        self,
-        forecast: SeriesForecast,
-        series: LoadSeries,
-        issue: IssueTimes,
-        donors: Iterable[LoadSeries],
+    def _with_fleet(
+        self, forecast: SeriesForecast, series: FleetSeries, issue: IssueTimes
     ) -> SeriesForecast:
-        """The forecast, mixed with what a new meter learns from its donors."""
-        if self.settings.models or self.regressors:  # Experts that the user chose stand alone.
-            donors = ()
-        if not (donors or self.donor_data) or not is_new(series, self.schedule, forecast.cutoff):
+        """A new meter's forecast, mixed with the network's. Experts that the user chose are not."""
+        if not self.network or self.settings.models or self.regressors or self.schedule.is_long:
             return forecast
-        if self.donor_data is None or forecast.issued < self.donor_data.issued:
-            donor_data = choose_donors(series, self.schedule, self.known, issue, donors)
-            if donor_data is None:
-                return forecast
-            self.donor_data = donor_data
-        return with_donors(forecast, self.donor_data, series, self.schedule, self.known)
+        if (days := days_read(series, forecast.cutoff)) >= ALONE_DAYS:
+            return forecast
+        method = METHODS[NARX_FLEET](self.name, self.schedule, self.known, {})
+        with suppress(ShortHistoryError):
+            return with_fleet(forecast, method.issue(series, issue)[0], days)
+        return forecast
+
+    def _train_on_itself(self, time: pd.Timestamp) -> None:
+        """For a model that is run apart from its fleet, and has no network from before `time`."""
+        if not self.schedule.is_long:
+            self.network = train([lambda: Source(self.screened, self.schedule, self.known)], time)
+
+    def _has_use_for(self, network: FleetNetwork, cutoff: int) -> bool:
+        racing = registry.challengers(self.settings, ()) if network.races else ()
+        is_new = days_read(self.series, cutoff) < ALONE_DAYS
+        return is_new or NARX_FLEET in (*self.settings.models, *racing)
+
+    def _forget_network_after(self, time: pd.Timestamp) -> None:
+        if self.network and self.network.training.time > time.value // 1000:
+            self.network = None
 
     def new_method(self, with_record: bool = True) -> Method:
         """An unfitted method of the kind `method_name`."""

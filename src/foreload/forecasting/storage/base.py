@@ -3,7 +3,7 @@
 import random
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Self, TypeVar
@@ -11,12 +11,13 @@ from typing import Any, Self, TypeVar
 import numpy as np
 import pandas as pd
 
+from foreload.data.deliveries import State
 from foreload.data.grid import Step
 from foreload.errors import ConflictError
+from foreload.forecasting.experts.narx_fleet.fitted import Training
 from foreload.forecasting.model.persistence import Header, to_document
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.storage.blocks import split
-from foreload.forecasting.transfer.cold_start import ALONE_DAYS
 from foreload.serialization import dump
 from foreload.store import Document
 
@@ -32,18 +33,22 @@ class SeriesInfo:
     name: str
     step: Step
     zoned: bool
-    may_donate: bool  # A sum of other series has nothing of its own to teach.
+    summed: bool
     since: pd.Timestamp | None  # The first reading.
     due: pd.Timestamp | None  # When the last one arrived.
     fingerprint: str  # Of the readings and drivers.
+    left_out: tuple[int, ...] = ()  # The deliveries that are held or undone.
+    # Of the network that it has. Issuing changes it, and so it is no part of a run's input.
+    network: Training | None = field(default=None, repr=False)
 
     @classmethod
-    def of(cls, model: SeriesModel) -> Self:
+    def of(cls, model: SeriesModel, fingerprint: str | None = None) -> Self:
         grid, read = model.series.grid, np.flatnonzero(~np.isnan(model.series.readings))
         since, due = (grid.times(read[:1])[0], model.default_time()) if len(read) else (None, None)
-        may_donate = len(read) >= ALONE_DAYS * grid.step.per_day and not model.summed
-        fingerprint = split(dump(model.series))[0]
-        return cls(model.name, grid.step, bool(grid.zone), may_donate, since, due, fingerprint)
+        fingerprint, entries = fingerprint or split(dump(model.series))[0], model.deliveries.entries
+        left_out = tuple(entries.number[entries.state != State.TAKEN].tolist())
+        facts = model.name, grid.step, bool(grid.zone), model.summed, since, due, fingerprint
+        return cls(*facts, left_out, model.network.training if model.network else None)
 
 
 class Storage(ABC):
@@ -61,6 +66,16 @@ class Storage(ABC):
     def write(self, model: SeriesModel) -> None:
         """Keep `model` in place of any of its name."""
 
+    def read_all(self, names: Sequence[str], without: Sequence[str] = ()) -> dict[str, SeriesModel]:
+        """Those of the named models that it can read more quickly together."""
+        return {}
+
+    def write_all(self, models: Sequence[SeriesModel]) -> list[str]:
+        """Write each, and return the names of those that another writer has changed meanwhile."""
+        for model in models:
+            self.write(model)
+        return []
+
     def document(self, name: str) -> Document:
         """The series as it is saved."""
         return to_document(self.read(name))
@@ -76,6 +91,28 @@ class Storage(ABC):
         """Apply `change` to the header as it is now, and return the new one."""
         self.header = change(self.header)
         return self.header
+
+
+class Batch(Storage):
+    """Some series of a storage, read together. What is written waits for `commit`."""
+
+    def __init__(self, storage: Storage, names: Sequence[str] = ()) -> None:
+        self.header, self.regressors, self._storage = storage.header, storage.regressors, storage
+        self._read = storage.read_all(names)
+        self._written: dict[str, SeriesModel] = {}
+
+    def read(self, name: str) -> SeriesModel:
+        return self._read.pop(name, None) or self._storage.read(name)
+
+    def write(self, model: SeriesModel) -> None:
+        self._written[model.name] = model
+
+    def remove(self, name: str) -> None:
+        self._storage.remove(name)
+
+    def commit(self) -> list[str]:
+        """Returns the series that were not written, as another writer came between."""
+        return self._storage.write_all(list(self._written.values()))
 
 
 def retrying(change: Callable[[], T]) -> T:

@@ -1,4 +1,4 @@
-"""A model in a store. Each series is written in a transaction of its own.
+"""A model in a store. A series is written in one transaction, alone or with others.
 
 Writers do not wait for one another's work. A write goes through unless someone else has changed
 the same part of the same series since it was read: so a reading can be posted during a refit.
@@ -6,16 +6,22 @@ the same part of the same series since it was read: so a reading can be posted d
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import cached_property
-from typing import Any, Self
+from functools import cached_property, partial
+from typing import Any, Self, TypeAlias
 from weakref import WeakKeyDictionary
 
 import sqlalchemy as sa
 
-from foreload.errors import ConflictError, InputError, ModelFileError, WriteError
+from foreload.errors import (
+    ConflictError,
+    DamagedSeriesError,
+    InputError,
+    ModelFileError,
+    WriteError,
+)
 from foreload.forecasting.model.persistence import (
     SERIES_MIGRATIONS,
     Header,
@@ -29,7 +35,7 @@ from foreload.forecasting.storage import blocks, connection, schema
 from foreload.forecasting.storage.address import StoreAddress
 from foreload.forecasting.storage.base import SeriesInfo, Storage
 from foreload.forecasting.storage.saved import SavedModel
-from foreload.forecasting.storage.shared_parts import SHARED_PARTS
+from foreload.forecasting.storage.shared_parts import NETWORK, SHARED_PARTS, SharedParts
 from foreload.serialization import build, dump, migrate
 from foreload.store import FORMAT_VERSION, Document
 from foreload.wording import quoted
@@ -38,6 +44,8 @@ MODELS, SERIES, BLOCKS, SHARED = schema.models, schema.series, schema.blocks, sc
 # Listed among a series' parts. When it changes, all that was learned before is void.
 EPOCH = "epoch"
 UNREAD = ""  # In place of the key of a part that a model was read without.
+
+_Keys: TypeAlias = dict[str, str]  # Of a series' parts.
 
 
 class StoredModel(SavedModel, Storage):
@@ -59,7 +67,7 @@ class StoredModel(SavedModel, Storage):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._snapshot: sa.Connection | None = None
-        self._closing = ExitStack()
+        self._closing, self._shared = ExitStack(), SharedParts()
         self._seen: WeakKeyDictionary[SeriesModel, dict[str, str]] = WeakKeyDictionary()
 
     def __enter__(self) -> Self:
@@ -112,23 +120,40 @@ class StoredModel(SavedModel, Storage):
     def read(self, name: str, without: Sequence[str] = ()) -> SeriesModel:
         """The parts that it is read `without` are left as they are when it is written."""
         with self.whole(name):
-            document, keys = self._fetch(name, lambda part: part not in without)
-            model = from_document(document, self.header.settings, self.regressors)
-        self._seen[model] = {part: UNREAD if part in without else key for part, key in keys.items()}
-        return model
+            return self._model(*self._fetch_one(name, lambda part: part not in without), without)
+
+    def read_all(self, names: Sequence[str], without: Sequence[str] = ()) -> dict[str, SeriesModel]:
+        models = {}
+        with self._reading() as db:
+            for name, fetched in self._fetch(db, names, lambda part: part not in without).items():
+                with suppress(DamagedSeriesError), self.whole(name):  # `read` says so.
+                    models[name] = self._model(*fetched(), without)
+        return models
 
     def write(self, model: SeriesModel) -> None:
-        seen = self._seen.get(model, {})
-        document = {part: v for part, v in to_document(model).items() if seen.get(part) != UNREAD}
-        if "cache" not in document and _epoch(model) != seen[EPOCH]:
-            document["cache"] = None
-        self._seen[model] = seen | self._put(model, document, seen)
+        if self.write_all([model]):
+            raise _conflict(model.name)
+
+    def write_all(self, models: Sequence[SeriesModel]) -> list[str]:
+        changes = []
+        for model in models:
+            seen = self._seen.get(model, {})
+            document = {p: v for p, v in to_document(model).items() if seen.get(p) != UNREAD}
+            if "cache" not in document and _epoch(model) != seen[EPOCH]:
+                document["cache"] = None
+            changes.append(_Change.of(model, document, seen, self._shared))
+        refused = self._put(changes)
+        for model, change in zip(models, changes, strict=True):
+            if model.name not in refused:
+                self._seen[model] = change.seen | change.keys
+        return refused
 
     def write_document(self, name: str, document: Document) -> None:
         """Write a series without building what it has learned, as when a model is copied."""
         cache = migrate(document, SERIES_MIGRATIONS).pop("cache", None)
         model = from_document(document | {"format": FORMAT_VERSION}, self.header.settings)
-        self._put(model, to_document(model) | {"cache": cache}, {})
+        if self._put([_Change.of(model, to_document(model) | {"cache": cache}, {}, self._shared)]):
+            raise _conflict(name)
 
     def remove(self, name: str) -> None:
         with self._writing() as db:
@@ -146,64 +171,94 @@ class StoredModel(SavedModel, Storage):
         return self.header
 
     def _document(self, name: str, parts: Sequence[str] | None) -> Document:
-        return self._fetch(name, lambda part: parts is None or part in parts)[0]
+        return self._fetch_one(name, lambda part: parts is None or part in parts)[0]
 
-    def _fetch(self, name: str, wanted: Callable[[str], bool]) -> tuple[Document, dict[str, str]]:
+    def _model(self, document: Document, keys: _Keys, without: Sequence[str]) -> SeriesModel:
+        model = from_document(document, self.header.settings, self.regressors)
+        self._seen[model] = {part: UNREAD if part in without else key for part, key in keys.items()}
+        return model
+
+    def _fetch_one(self, name: str, wanted: Callable[[str], bool]) -> tuple[Document, _Keys]:
         with self._reading() as db:
-            row = db.execute(sa.select(SERIES.c.id, SERIES.c.parts).where(self._is(name))).first()
-            if row is None:
-                self.chosen([name])  # Says which series there are.
-                raise self._replaced()
-            keys = json.loads(row.parts)
-            parts = [part for part in keys if part != EPOCH and wanted(part)]
-            query = sa.select(BLOCKS.c.key, BLOCKS.c.content)
-            found = db.execute(query.where(BLOCKS.c.series == row.id, BLOCKS.c.part.in_(parts)))
-            packed = {block.key: block.content for block in found}
-            if shared := [keys[part] for part in parts if part in SHARED_PARTS]:
-                own = SHARED.c.model == self.id, SHARED.c.part.in_(shared)
-                packed |= {row.key: row.content for row in db.execute(SHARED.select().where(*own))}
-        return {part: blocks.join(keys[part], packed) for part in parts}, keys
+            if fetched := self._fetch(db, [name], wanted):
+                return fetched[name]()
+        self.chosen([name])  # Says which series there are.
+        raise self._replaced()
 
-    def _put(self, model: SeriesModel, document: Document, seen: dict[str, str]) -> dict[str, str]:
-        """Write the parts that differ from those `seen`, and return the keys of all."""
-        split = {part: blocks.split(content) for part, content in document.items()}
-        keys = {part: key for part, (key, _) in split.items()}
-        keys[EPOCH] = _epoch(model)
-        changed = {part: key for part, key in keys.items() if key != seen.get(part)}
-        if not changed:
-            return keys
-        obsolete = [part for part, key in seen.items() if key != UNREAD and part not in keys]
-        with self._writing() as db:
-            query = sa.select(SERIES.c.id, SERIES.c.parts).where(self._is(model.name))
-            row = db.execute(query.with_for_update()).first()
-            current = json.loads(row.parts) if row else {}
-            guarded = keys if EPOCH in changed else [*changed, EPOCH]
-            conflict = ConflictError(
-                f"Another run changed {quoted(model.name)} meanwhile. Try again."
+    def _fetch(
+        self, db: sa.Connection, names: Sequence[str], wanted: Callable[[str], bool]
+    ) -> dict[str, Callable[[], tuple[Document, _Keys]]]:
+        """For each series that there is, what gives its document and the keys of its parts."""
+        rows = db.execute(self._rows(names)).all()
+        keys = {row.id: json.loads(row.parts) for row in rows}
+        parts = {part for own in keys.values() for part in own if part != EPOCH and wanted(part)}
+        packed: dict[int, dict[str, bytes]] = {number: {} for number in keys}
+        query = sa.select(BLOCKS.c.series, BLOCKS.c.key, BLOCKS.c.content)
+        query = query.where(BLOCKS.c.series.in_(keys), BLOCKS.c.part.in_(parts))
+        for number, key, content in db.execute(query).all():
+            packed[number][key] = content
+
+        def shared(key: str) -> Document:
+            found = db.execute(
+                SHARED.select().where(SHARED.c.model == self.id, SHARED.c.part == key)
             )
-            if not self.is_draft and any(
-                seen.get(p) not in (current.get(p), UNREAD) for p in guarded
-            ):
-                raise conflict
-            kept = {part: key for part, key in current.items() if part not in obsolete}
-            values = {"parts": json.dumps(kept | changed)}
-            if "series" in changed:
-                values["info"] = json.dumps(dump(SeriesInfo.of(model)))
-            if row:
-                db.execute(SERIES.update().where(SERIES.c.id == row.id), values)
-            else:
-                insert = SERIES.insert().values(model=self.id, name=model.name)
-                try:
-                    row = db.execute(insert.returning(SERIES.c.id, SERIES.c.parts), values).one()
-                except sa.exc.IntegrityError:
-                    raise conflict from None
-            written = {part: split[part][1] for part in changed if part != EPOCH}
-            for part in {*written, *obsolete}.intersection(SHARED_PARTS):
-                _put_shared(db, self.id, current.get(part), keys.get(part), written.pop(part, {}))
-            _put_blocks(db, row.id, written | {part: {} for part in obsolete})
-            if "latest" in changed:
-                _put_forecast(db, row.id, model.latest)
-        return keys
+            return blocks.join(key, {row.key: row.content for row in found})
+
+        def joined(number: int) -> tuple[Document, _Keys]:
+            own = packed.pop(number)
+            return {
+                part: self._shared.read(part, key, shared)
+                if part in SHARED_PARTS
+                else blocks.join(key, own)
+                for part, key in keys[number].items()
+                if part in parts
+            }, keys[number]
+
+        return {row.name: partial(joined, row.id) for row in rows}
+
+    def _put(self, changes: list["_Change"]) -> list[str]:
+        """Write in one transaction, and return the series that another writer has changed."""
+        if not (changes := [change for change in changes if change.changed]):
+            return []
+        with self._writing() as db:
+            query = self._rows([change.name for change in changes]).order_by(SERIES.c.id)
+            rows = {row.name: row for row in db.execute(query.with_for_update())}
+            refused, updates, written, forecasts = [], [], {}, {}
+            shared: dict[tuple[str | None, str | None], dict[str, blocks.Block]] = {}
+            for change in changes:
+                row = rows.get(change.name)
+                current = json.loads(row.parts) if row else {}
+                if not self.is_draft and change.conflicts_with(current):
+                    refused.append(change.name)
+                    continue
+                kept = {part: key for part, key in current.items() if part not in change.obsolete}
+                info = (json.loads(row.info) if row else {}) | change.info
+                values = {"parts": json.dumps(kept | change.changed), "info": json.dumps(info)}
+                if row:
+                    updates.append(values | {"number": (number := row.id)})
+                else:
+                    insert = SERIES.insert().values(model=self.id, name=change.name)
+                    try:
+                        number = db.execute(insert.returning(SERIES.c.id), values).scalar_one()
+                    except sa.exc.IntegrityError:
+                        raise _conflict(change.name) from None
+                for part, found in change.blocks.items():
+                    if part in SHARED_PARTS:
+                        shared[current.get(part), change.keys.get(part)] = found
+                    else:
+                        written[number, part] = found
+                if change.forecast is not None:
+                    forecasts[number] = change.forecast
+            if updates:
+                db.execute(SERIES.update().where(SERIES.c.id == sa.bindparam("number")), updates)
+            for (old, new), found in shared.items():
+                _put_shared(db, self.id, old, new, found)
+            _put_blocks(db, written)
+            _put_forecasts(db, forecasts)
+        return refused
+
+    def _rows(self, names: Sequence[str]) -> sa.Select[Any]:
+        return SERIES.select().where(SERIES.c.model == self.id, SERIES.c.name.in_(names))
 
     def _read_header(self) -> None:
         with self._reading() as db:
@@ -246,6 +301,47 @@ class StoredModel(SavedModel, Storage):
         return WriteError(text, code="replaced")
 
 
+@dataclass(frozen=True, eq=False)
+class _Change:
+    """A series that is to be written, worked out before the store is locked."""
+
+    name: str
+    seen: _Keys  # As it was read.
+    keys: _Keys
+    changed: _Keys
+    obsolete: list[str]
+    blocks: dict[str, dict[str, blocks.Block]]  # Of each part that is changed or obsolete.
+    info: dict[str, Any]  # Those fields of its `SeriesInfo` that are changed.
+    forecast: list[dict[str, Any]] | None  # The rows of its latest one, if that is changed.
+
+    @classmethod
+    def of(cls, model: SeriesModel, document: Document, seen: _Keys, shared: SharedParts) -> Self:
+        split = {part: shared.split(part, content) for part, content in document.items()}
+        keys = {part: key for part, (key, _) in split.items()} | {EPOCH: _epoch(model)}
+        changed = {part: key for part, key in keys.items() if key != seen.get(part)}
+        obsolete = [part for part, key in seen.items() if key != UNREAD and part not in keys]
+        found = {part: split[part][1] for part in changed if part != EPOCH}
+        info = {}
+        if changed.keys() & {"series", "deliveries"}:
+            info = dump(SeriesInfo.of(model, None if model.weather else keys["series"]))
+            del info[NETWORK]
+        if NETWORK in (*changed, *obsolete):
+            info[NETWORK] = model.network and dump(model.network.training)
+        rows = None
+        if "latest" in changed:
+            rows = forecast_rows(model.latest) if model.latest else []
+        gone: dict[str, dict[str, blocks.Block]] = {part: {} for part in obsolete}
+        return cls(model.name, seen, keys, changed, obsolete, found | gone, info, rows)
+
+    def conflicts_with(self, current: _Keys) -> bool:
+        guarded = self.keys if EPOCH in self.changed else [*self.changed, EPOCH]
+        return any(self.seen.get(part) not in (current.get(part), UNREAD) for part in guarded)
+
+
+def _conflict(name: str) -> ConflictError:
+    return ConflictError(f"Another run changed {quoted(name)} meanwhile. Try again.")
+
+
 def models_in(store: str, only: str | None = None) -> dict[str, datetime]:
     """When each model of a store last changed."""
     which = MODELS.c.name.is_not(None) if only is None else MODELS.c.name == only
@@ -271,18 +367,20 @@ def _header(row: sa.Row[Any]) -> Header:
     return replace(header, updates=row.updates, deliveries=row.deliveries)
 
 
-def _put_blocks(db: sa.Connection, series: int, parts: dict[str, dict[str, blocks.Block]]) -> None:
-    own = BLOCKS.c.series == series
-    query = sa.select(BLOCKS.c.part, BLOCKS.c.key).where(own, BLOCKS.c.part.in_(parts))
-    stored = {(part, key) for part, key in db.execute(query)}
-    wanted = {(part, key): block for part, found in parts.items() for key, block in found.items()}
-    if gone := [{"p": part, "k": key} for part, key in stored - wanted.keys()]:
-        one = BLOCKS.c.part == sa.bindparam("p"), BLOCKS.c.key == sa.bindparam("k")
-        db.execute(BLOCKS.delete().where(own, *one), gone)
+def _put_blocks(db: sa.Connection, parts: dict[tuple[int, str], dict[str, blocks.Block]]) -> None:
+    """Each series' part gets these blocks in place of those that it has."""
+    columns = BLOCKS.c.series, BLOCKS.c.part, BLOCKS.c.key
+    which = BLOCKS.c.series.in_({n for n, _ in parts}), BLOCKS.c.part.in_({p for _, p in parts})
+    found = db.execute(sa.select(*columns).where(*which)).all()
+    stored = {(number, part, key) for number, part, key in found if (number, part) in parts}
+    wanted = {(*owner, key): block for owner, own in parts.items() for key, block in own.items()}
+    if gone := [{"s": number, "p": part, "k": key} for number, part, key in stored - wanted.keys()]:
+        one = (column == sa.bindparam(column.name[0]) for column in columns)
+        db.execute(BLOCKS.delete().where(*one), gone)
     new = [
-        {"series": series, "part": part, "key": key, "content": block.packed()}
-        for (part, key), block in wanted.items()
-        if (part, key) not in stored
+        {"series": number, "part": part, "key": key, "content": block.packed()}
+        for (number, part, key), block in wanted.items()
+        if (number, part, key) not in stored
     ]
     if new:
         db.execute(BLOCKS.insert(), new)
@@ -303,11 +401,12 @@ def _put_shared(
         db.execute(SHARED.delete().where(own, SHARED.c.part == old, ~in_use))
 
 
-def _put_forecast(db: sa.Connection, series: int, forecast: SeriesForecast | None) -> None:
+def _put_forecasts(db: sa.Connection, forecasts: dict[int, list[dict[str, Any]]]) -> None:
     table = schema.forecast_rows
-    db.execute(table.delete().where(table.c.series == series))
-    if forecast is not None:
-        db.execute(table.insert(), [row | {"series": series} for row in forecast_rows(forecast)])
+    if forecasts:
+        db.execute(table.delete().where(table.c.series.in_(forecasts)))
+    if rows := [row | {"series": number} for number, own in forecasts.items() for row in own]:
+        db.execute(table.insert(), rows)
 
 
 def forecast_rows(forecast: SeriesForecast) -> list[dict[str, Any]]:

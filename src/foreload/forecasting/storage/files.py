@@ -4,7 +4,7 @@ import hashlib
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
@@ -17,7 +17,7 @@ from foreload.forecasting.model.persistence import Header, from_document, to_doc
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.storage.base import Staging, Storage
 from foreload.forecasting.storage.saved import SavedModel
-from foreload.forecasting.storage.shared_parts import with_copies, without_copies
+from foreload.forecasting.storage.shared_parts import SharedParts
 
 KIND, WORK = "forecaster", "work"
 HEADER, SERIES_PREFIX = "header", "series/"
@@ -30,6 +30,7 @@ class ModelFile(SavedModel):
 
     def __init__(self, path: PathLike, regressors: Mapping[str, Any] | None) -> None:
         self.location, self._archive = Path(path), store.Archive(path, KIND)
+        self._shared = SharedParts()
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
             try:
@@ -69,14 +70,17 @@ class ModelFile(SavedModel):
     def _document(self, name: str, parts: Sequence[str] | None) -> store.Document:
         if SERIES_PREFIX + name not in self._archive:
             self.chosen([name])  # Says which series there are.
-        return with_copies(self._archive.read(SERIES_PREFIX + name), self._archive.read)
+        return self._shared.with_copies(
+            self._archive.read(SERIES_PREFIX + name), self._archive.read
+        )
 
 
 def write_file(
     path: PathLike, header: Header, series: Iterable[tuple[str, store.Document]]
 ) -> None:
     """Write a model file from each series' name and document, holding one at a time."""
-    parts = without_copies((SERIES_PREFIX + name, document) for name, document in series)
+    named = ((SERIES_PREFIX + name, document) for name, document in series)
+    parts = SharedParts().without_copies(named)
     store.write(path, KIND, chain([(HEADER, header.to_document())], parts))
 
 
@@ -90,17 +94,33 @@ class FolderStorage(Staging):
 
     folder: Path
     below: Storage | None = None
+    shared: SharedParts = field(default_factory=SharedParts)
 
     def read(self, name: str) -> SeriesModel:
         return from_document(self.document(name), self.header.settings, self.regressors)
 
     def write(self, model: SeriesModel) -> None:
-        path, self.changed[model.name] = self.folder / file_name(model.name), True
-        store.write(path, WORK, [("", to_document(model))], private=False)  # The folder decides.
+        self.changed[model.name] = True
+        (_, own), *parts = self.shared.without_copies([("", to_document(model))])
+        for name, part in parts:
+            if not self._path(name, shared=True).exists():
+                _write_work(self._path(name, shared=True), part)
+        _write_work(self._path(model.name), own)
 
     def document(self, name: str) -> store.Document:
-        path = self.folder / file_name(name)
-        if self.below is not None and not path.exists():
+        if self.below is not None and not self._path(name).exists():
             return self.below.document(name)
-        with store.Archive(path, WORK) as archive:
-            return archive.read("")
+        own = _read_work(self._path(name))
+        return self.shared.with_copies(own, lambda key: _read_work(self._path(key, shared=True)))
+
+    def _path(self, name: str, shared: bool = False) -> Path:
+        return self.folder / (file_name(name) + ".shared" * shared)
+
+
+def _write_work(path: Path, document: store.Document) -> None:
+    store.write(path, WORK, [("", document)], private=False)  # The folder decides.
+
+
+def _read_work(path: Path) -> store.Document:
+    with store.Archive(path, WORK) as archive:
+        return archive.read("")

@@ -6,7 +6,7 @@ from fleets import before, meters
 from loads import fitted, said
 
 import foreload
-from foreload.forecasting.transfer import cold_start
+from foreload.forecasting.model import series_model
 
 SATURDAY, SUNDAY = "2025-05-31", "2025-06-01"
 
@@ -54,9 +54,9 @@ def test_a_meter_that_joins_in_an_update_borrows_until_it_can_stand_alone(
     grown = foreload.load(tmp_path / "grown.foreload")
     grown.update(before(offices, SUNDAY)[offices["time"] >= SATURDAY])
     assert "borrows" in said(grown, "new")
-    monkeypatch.setattr(cold_start, "ALONE_DAYS", 7)
+    monkeypatch.setattr(series_model, "ALONE_DAYS", 7)
     grown.update(offices[offices["time"] >= SUNDAY])
-    assert "borrows" not in said(grown, "new") and grown["new"].donor_data is None
+    assert "borrows" not in said(grown, "new") and grown["new"].network is None
 
 
 @pytest.mark.parametrize("value", [0.0, 7.0])

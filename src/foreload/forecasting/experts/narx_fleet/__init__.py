@@ -1,0 +1,1 @@
+"""One NARX network for all the series of a model."""

@@ -1,1 +1,0 @@
-"""Learning across series, for meters with little history."""
