@@ -232,7 +232,9 @@ def test_the_server_over_a_store(store, monkeypatch):
         assert client.get(f"{api}/forecast?series=d").status_code == 422
         held = post(OLD[OLD["series"] == "c"].assign(series="a"), forecast=False)
         assert held.status_code == 207
-        assert held.json()["messages"][0]["fields"] == {"delivery": 3, "series": "a"}
+        facts = held.json()["messages"][0]["fields"]
+        assert facts.pop("reason") in held.json()["refused"]["a"]
+        assert facts == {"delivery": 3, "series": "a"}
         for number, action in ((3, "confirm"), (2, "undo")):
             assert client.post(f"{api}/deliveries/{number}/{action}").status_code == 200
         states = [row["state"] for row in client.get(f"{api}/deliveries").json()["rows"]]

@@ -13,13 +13,14 @@ from foreload.atomic import link_or_copy, locked
 from foreload.errors import ConflictError
 from foreload.forecasting.storage.address import MODEL, SUFFIX
 from foreload.jobs.forecasting import FORECAST_FILES
+from foreload.jobs.tables import HELD_OUT, LEADERBOARD
 from foreload.server import uploads
 from foreload.server.inventory import Deleted, Inventory, gone, name_taken
 from foreload.wording import quoted
 
 DELETED = ".deleted"
 # These go with a model that has a folder of its own. Anything else in there is the user's.
-OUTPUTS = ("leaderboard.csv", *FORECAST_FILES)
+OUTPUTS = (LEADERBOARD, HELD_OUT, *FORECAST_FILES)
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,7 @@ function previewOf(found) {
   if (!delivery && Object.keys(refused).length === 0) {
     return [done("Nothing is new: the model already holds all of this."), remarks(found)];
   }
-  const columns = ["Series", "Time", { title: "Stored", number: true }, { title: "New", number: true }];
+  const columns = ["Series", { title: "Time", wraps: true }, { title: "Stored", number: true }, { title: "New", number: true }];
   const rows = revisions.map(({ series, time, before, after }) => [series, moment(time), number(before), number(after)]);
   const largest = rows.length > 0 && [el("h3", "The largest revisions"), table(columns, rows, { label: "Revisions" })];
   return [el("h3", "What would change"), changesOf(found), refusals(found), remarks(found), largest];
