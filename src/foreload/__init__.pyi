@@ -28,6 +28,8 @@ from .errors import ShortHistoryError as ShortHistoryError
 from .errors import UnsuitableError as UnsuitableError
 from .errors import WriteError as WriteError
 from .explain.explanation import Explanation as Explanation
+from .explain.generation import SplitLoad as SplitLoad
+from .explain.generation import components as components
 from .explain.leaks import Leaks as Leaks
 from .forecasting.backtest import Backtest as Backtest
 from .forecasting.backtest import backtest as backtest

@@ -21,6 +21,7 @@ COMMANDS = {
     "deliveries": ("storage", "List what arrived in a model, or take a delivery back."),
     "copy": ("storage", "Copy a model between files and stores; also the backup."),
     "explain": ("explanations", "Say why a forecast is as it is, and what the history shows."),
+    "components": ("components", "Split a net load into gross load, solar and wind."),
     "decide": ("decisions", "Turn a forecast into reserve, a bid, a warning or a storage plan."),
     "totals": ("scenarios", "Give a forecast's totals and peaks by day, week, month or year."),
     "scenarios": ("scenarios", "Write sample paths of a forecast."),

@@ -25,8 +25,8 @@ def explain(
         list[str] | None,
         typer.Option(
             metavar="A,B",
-            help="Only these topics: parts, responses, inputs, network, equation, day_types, "
-            "similar_days, unusual, peak_rules, error_rules, peaks, leaks.",
+            help="Only these topics: parts, generation, responses, inputs, network, equation, "
+            "day_types, similar_days, unusual, peak_rules, error_rules, peaks, leaks.",
         ),
     ] = None,
     given: Annotated[

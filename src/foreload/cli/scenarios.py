@@ -91,7 +91,7 @@ def whatif(
     unit: LoadUnit = None,
     no_report: NoReport = False,
 ) -> None:
-    """The latest forecast under other weather or growth, beside the base case.
+    """The latest forecast under other weather, growth or solar, beside the base case.
 
     Writes whatif.csv, whatif_totals.csv and whatif.html. The model is not changed.
     """

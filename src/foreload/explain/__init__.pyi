@@ -4,6 +4,7 @@ from .days import day_types as day_types
 from .days import similar_days as similar_days
 from .equation import load_equation as load_equation
 from .explanation import explain as explain
+from .generation import split_load as split_load
 from .leaks import find_leaks as find_leaks
 from .leaks import is_water as is_water
 from .parts import forecast_parts as forecast_parts

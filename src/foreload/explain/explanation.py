@@ -12,6 +12,7 @@ from foreload.errors import InputError, UnsuitableError
 from foreload.explain.associations import error_rules, peak_rules
 from foreload.explain.days import day_types, similar_days
 from foreload.explain.equation import LoadEquation, load_equation
+from foreload.explain.generation import SplitLoad, behind_the_meter
 from foreload.explain.history import MOST_DAYS, History
 from foreload.explain.parts import forecast_parts
 from foreload.explain.peak_chance import PeakNetwork, peak_network
@@ -27,7 +28,7 @@ from foreload.threads import one_thread
 from foreload.wording import Displayed, counted
 
 # What a forecast's own report carries, and over how many days it lists unusual periods.
-BRIEF, BRIEF_DAYS = ("parts", "responses", "unusual"), 90
+BRIEF, BRIEF_DAYS = ("parts", "generation", "responses", "unusual"), 90
 # The topics that speak of the load as the model learns it, and not as it was metered.
 _AS_LEARNED = {"equation", "day_types", "peak_rules", "error_rules", "peaks"}
 
@@ -44,6 +45,7 @@ class Explanation(Displayed):
     grid: Grid
     missing: dict[str, Note]
     parts: pd.DataFrame | None = None
+    generation: SplitLoad | None = None
     responses: pd.DataFrame | None = None
     inputs: pd.DataFrame | None = None
     network: Reliance | None = None
@@ -94,6 +96,7 @@ def explain(
     found: dict[str, Any] = {}
     makers: dict[str, Callable[[History], Any]] = {
         "parts": forecast_parts,
+        "generation": behind_the_meter,
         "responses": driver_responses,
         "inputs": kept_inputs,
         "network": network_reliance,

@@ -15,6 +15,7 @@ from foreload.forecasting.config.what_if_case import Case
 from foreload.forecasting.fleet.runner import each
 from foreload.forecasting.forecaster import Forecaster
 from foreload.forecasting.methods.long_range.method import LongRange
+from foreload.forecasting.model.added_solar import expected_generation, with_more_solar
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.numerics.extrapolation import unfamiliarity
 from foreload.forecasting.results.discrete_levels import snapped
@@ -71,18 +72,20 @@ def what_if(
     growth: float | None = None,
     cold_winter: float | None = None,
     hot_summer: float | None = None,
+    solar: float | None = None,
 ) -> WhatIf:
     """The latest forecast under other conditions. The changes combine, and the model stays as is.
 
     Args:
         forecaster: A fitted model.
-        case: The four changes below as one object.
+        case: The five changes below as one object.
         weather: Other values of the drivers over the horizon, as a file or a frame.
         warmer: Degrees warmer, in the temperature's own unit; negative for colder.
-        growth: Percent more load throughout; negative for less.
+        growth: Percent more gross load throughout; negative for less.
         cold_winter: A winter whose mean temperature is as low as one year in so many. The peak
             of one year in so many is another figure, which `foreload.plan` gives.
         hot_summer: The same for a summer's mean temperature.
+        solar: More solar capacity behind the meter, in the load's unit (kW for readings in kWh).
 
     Returns:
         The forecast as it was (`base`), and under those conditions (`case`).
@@ -90,13 +93,13 @@ def what_if(
     Examples:
         >>> foreload.what_if(model, warmer=-3, growth=2).summary("day")
     """
-    changes = {"warmer": warmer, "growth": growth}
+    changes = {"warmer": warmer, "growth": growth, "solar": solar}
     changes |= {"cold_winter": cold_winter, "hot_summer": hot_summer}
     case = replace(case or Case(), **{name: v for name, v in changes.items() if v is not None})
     phrases = ["the weather given"] * (weather is not None) + case.phrases()
     if not phrases:
         raise InputError(
-            "Name a case: `warmer`, `growth`, `cold_winter`, `hot_summer` or `weather`."
+            "Name a case: `warmer`, `growth`, `solar`, `cold_winter`, `hot_summer` or `weather`."
         )
     models = [model for model in forecaster if model.latest]
     given = {}
@@ -110,7 +113,11 @@ def what_if(
             model = _with_weather(model, given.get(model.name))
         assert base is not None and model.latest is not None
         forecast = _in_climate(model, case) if case.changes_weather else model.latest
-        return _with_credibility(model, base, forecast.rescaled(1 + (case.growth or 0) / 100, 0.0))
+        if more := (case.growth or 0) / 100:  # Solar and wind do not grow with the load.
+            forecast = forecast.rescaled(1 + more, more * expected_generation(model))
+        if case.solar:
+            forecast = with_more_solar(model, forecast, case.solar)
+        return _with_credibility(model, base, forecast)
 
     cases, failures = each(models, changed)
     levels = forecaster.settings.quantiles

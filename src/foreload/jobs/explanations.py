@@ -22,6 +22,7 @@ PAGE = "explain.html"
 NOT_WATER = "neither its unit nor its name says water; `leaks` overrules this"
 # The topics whose findings are more than a frame, and how each becomes one.
 _FRAMES: dict[str, Callable[..., pd.DataFrame]] = {
+    "generation": lambda split: split.installed,
     "network": lambda network: network.inputs,
     "day_types": lambda types: types.calendar(),
     "equation": lambda found: pd.DataFrame(

@@ -13,6 +13,7 @@ from foreload.plots.explanations import shares_chart
 from foreload.plots.fleet import series_bars
 from foreload.report import blocks, patterns, reasons
 from foreload.report.blocks import MAX_DETAILED, Block, Tile
+from foreload.report.generation import generation_section, installed_sentence
 from foreload.report.page import page, title_of
 from foreload.report.picker import MOST_CHARTED, MOST_LISTED, series_picker
 from foreload.wording import by_series, counted, day, joined, number, percent
@@ -72,6 +73,7 @@ def finding_lines(explanation: Explanation, leaks: Leaks) -> list[str]:
     lines = [
         " ".join(explanation.doubts),
         reasons.parts_sentence(explanation),
+        installed_sentence(explanation.generation) if explanation.generation else "",
         patterns.leak_sentence(leaks, explanation.name),
         reasons.unusual_sentence(explanation),
         _network_sentence(explanation),
@@ -85,6 +87,7 @@ def finding_lines(explanation: Explanation, leaks: Leaks) -> list[str]:
 def missing_lines(explanation: Explanation, leaks: Leaks) -> list[str]:
     """The topics that are not available, with one line for each reason."""
     missing, by_reason = dict[str, str](explanation.missing), dict[str, list[str]]()
+    missing.pop("generation", None)  # Most loads have none, which needs no word.
     if explanation.name in leaks.skipped:
         missing["leaks"] = leaks.skipped[explanation.name]
     for topic, reason in missing.items():
@@ -175,6 +178,7 @@ def _tiles(explanation: Explanation, forecast: SeriesForecast | None) -> list[Ti
 def _whole(explanation: Explanation, forecast: SeriesForecast | None, leaks: Leaks) -> Markup:
     return blocks.join(
         blocks.first_screen(_tiles(explanation, forecast), reasons.parts_figure(explanation)),
+        generation_section(explanation.generation, explanation.unit),
         reasons.responses_section(explanation),
         patterns.leaks_section(explanation, leaks),
         reasons.unusual_section(explanation, "Unusual periods", MOST_PERIODS),

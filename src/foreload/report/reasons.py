@@ -8,6 +8,7 @@ from foreload.plots import explanations as plots
 from foreload.report import blocks
 from foreload.report.blocks import Block, with_unit
 from foreload.report.findings import when
+from foreload.report.generation import generation_section
 from foreload.wording import counted, decimals_for, number
 
 ADDED = {
@@ -31,6 +32,7 @@ def brief_sections(explanation: Explanation | None) -> Block:
             blocks.paragraph(parts_sentence(explanation)),
             parts_figure(explanation),
         ),
+        generation_section(explanation.generation, explanation.unit),
         responses_section(explanation),
         unusual_section(explanation, title, PERIODS_IN_BRIEF),
     )

@@ -29,6 +29,7 @@ from foreload.server.problems import Problem, answer_failures
 from foreload.server.routes import (
     access,
     analyses,
+    components,
     decisions,
     deliveries,
     forecasts,
@@ -54,7 +55,7 @@ SHUTDOWN_SECONDS = 30
 
 _SUBJECTS = (
     *(today, series, forecasts, deliveries, models, inventory, routine, training),
-    *(knowledge, decisions, analyses, predictions, access),
+    *(knowledge, components, decisions, analyses, predictions, access),
 )
 
 

@@ -12,10 +12,13 @@ import pytest
 
 import foreload
 from foreload.data.simulation import simulate_feeder
-from foreload.forecasting.experts.registry import BLENDS, EXPERTS
+from foreload.forecasting.experts import registry
 from foreload.forecasting.methods.short_range.method import WARM_UP_DAYS
 
-QUICK = tuple(dict.fromkeys(["naive", "arima", *BLENDS["standard"], "narx-hybrid", "esn", "hmm"]))
+# These loads have no solar or wind: test_generation.py holds that expert to the same contract.
+EXPERTS = [name for name in registry.EXPERTS if name != "generation"]
+_STANDARD = [name for name in registry.BLENDS["standard"] if name in EXPERTS]
+QUICK = ("naive", "arima", *_STANDARD, "narx-hybrid", "esn", "hmm")
 FOUNDATION = ("chronos2",)
 SLOW = tuple(name for name in EXPERTS if name not in QUICK + FOUNDATION)
 

@@ -5,8 +5,10 @@ The forecasting models learn these themselves. Judged as an incident too, they w
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
+import pandas as pd
 
 from foreload.arrays import Bools, Floats, Ints
 from foreload.data.calendars import holiday_shares, month_days, optional_days, working_weekends
@@ -23,6 +25,10 @@ DRIVER_HOURS, DRIVER_SHARE = 3, 0.02
 SLOW_HOURS, EXTREME_SHARE = 4, 0.005
 # No such spell moves a load by more than the first factor, and no front by more than the second.
 WEATHER_FACTOR, FRONT_FACTOR = 2.0, 1.35
+# Wind explains an onset in a load that has followed it with this correlation, as behind turbines,
+# if its change from the last days accounts for this share of the load's.
+WIND_CORRELATION, WIND_SHARE, WIND_DAYS = 0.45, 0.2, 3
+WIND_HOURS = (1, 6)  # Its mean over either: a feed may be hours early.
 HOLIDAY_SHARE = 0.5  # Of a country's regions, from which their holiday counts as the country's.
 # Month and day of the ends of the break for the new year, and the least of its load that it leaves.
 YEAR_END, LEAST_LEFT = (1222, 102), 0.4
@@ -41,6 +47,8 @@ class Causes:
     explained: Sequence[tuple[int, int]] = ()
     drivers: Sequence[Floats] = ()
     temperature: Floats | None = None
+    winds: Sequence[Floats] = ()
+    load: Floats | None = None
 
     def is_holiday(self, days: Ints) -> Bools:
         shares = np.maximum(holiday_shares(self.country, days), optional_days(self.country, days))
@@ -56,6 +64,9 @@ class Causes:
             return True
         if any(_jumps(values, grid, start, seen) for values in self.drivers):
             return True
+        for wind, hours in product(self.winds, WIND_HOURS):
+            if self.load is not None and _blows(wind, self.load, grid, hours, start, seen):
+                return True
         if self.temperature is None or not 1 / WEATHER_FACTOR < ratio < WEATHER_FACTOR:
             return False
         slow = (seen - start) * grid.step.minutes > 60 * SLOW_HOURS
@@ -136,6 +147,22 @@ def _jumps(values: Floats, grid: Grid, start: int, seen: int) -> bool:
     moves = moves[~np.isnan(moves)]
     usual = np.quantile(moves, 1 - DRIVER_SHARE) if len(moves) else np.inf
     return bool(abs(values[after] - values[before]) > usual)
+
+
+def _blows(wind: Floats, load: Floats, grid: Grid, hours: int, start: int, seen: int) -> bool:
+    per_day = grid.step.per_day
+    first = max(start - MEMORY_DAYS * per_day, 0)
+    both = pd.DataFrame({"wind": wind[first : seen + 1], "load": load[first : seen + 1]})
+    both["wind"] = both["wind"].rolling(max(hours * per_day // 24, 1), min_periods=1).mean()
+    slot, count = both.index % per_day, start - first
+    both -= both[:count].groupby(slot[:count]).mean().reindex(slot).to_numpy()
+    past = both[:count].dropna()
+    if len(past) < 2 * WIND_DAYS * per_day or not (past.std() > 0).all():
+        return False
+    correlation = past["wind"].corr(past["load"])
+    moves = (both[count:].mean() - past[-WIND_DAYS * per_day :].mean()) / past.std()
+    explained = correlation * moves["wind"] * moves["load"] > WIND_SHARE * moves["load"] ** 2
+    return bool(correlation < -WIND_CORRELATION and explained)
 
 
 def _is_extreme(values: Floats, grid: Grid, start: int, seen: int) -> bool:

@@ -79,7 +79,9 @@ def load_repairs(
             for name in known
             if name in series.drivers and not (faults_only or driver_kind(name))
         ]
-        causes = Causes(country, holidays, explained, drivers, temperature)
+        numbers = () if faults_only else (n for n in series.drivers if n not in series.categories)
+        winds = [_followed(series, name) for name in numbers if driver_kind(name) == "wind"]
+        causes = Causes(country, holidays, explained, drivers, temperature, winds, series.measured)
         repairs += _made_by(series.end, judge_load(readings, series.grid, causes, faults_only))
     return sorted(repairs, key=_START)
 

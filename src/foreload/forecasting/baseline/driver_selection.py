@@ -1,6 +1,6 @@
 """Forward selection of drivers, by their gain on held-out fortnights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from foreload.data.units import driver_kind
 from foreload.forecasting.asof.data import AsOfData
 from foreload.forecasting.asof.rest_days import is_usual_rest_day
 from foreload.forecasting.baseline.driver_terms import DriverTerm, exponential_mean
+from foreload.forecasting.generation.model import Feed
 from foreload.learners.ridge import solve_gram
 
 # A driver is kept if it removes this share of the held-out error; less lets noise columns in.
@@ -46,14 +47,25 @@ class Selection:
     generation: bool = False  # Sunshine or wind lowers the load markedly.
 
 
-def select_inputs(asof: AsOfData, rows: Ints, load: Floats) -> Selection:
-    """Add drivers greedily for the scaled `load` at positions `rows`.
+def select_inputs(
+    asof: AsOfData, rows: Ints, load: Floats, feeds: tuple[Feed, ...] = ()
+) -> Selection:
+    """The drivers for the scaled gross `load` at positions `rows`, and last the `feeds` that the
+    generation behind the meter follows."""
+    selection = _select(asof, rows, load, [feed.name for feed in feeds])
+    fed = (DriverTerm({f.name: 1.0}, lags=f.lags).fitted(asof, rows, main=False) for f in feeds)
+    reasons = {feed.name: "kept: generation behind the meter follows it" for feed in feeds}
+    return replace(selection, inputs=(*selection.inputs, *fed), reasons=selection.reasons | reasons)
+
+
+def _select(asof: AsOfData, rows: Ints, load: Floats, taken: list[str]) -> Selection:
+    """Add drivers greedily, but none that is `taken`.
 
     Of the past-only drivers only weather is tried: its course can be carried forward, while
     another meter's cannot. The others inform the experts through their latest values.
     """
     reasons, candidates, past_only = {}, {}, {}
-    for name in asof.driver_names:
+    for name in (name for name in asof.driver_names if name not in taken):
         values, real = asof.observed(name)
         present = values[rows][real[rows]]
         if len(present) < LEAST_PRESENT * len(rows):

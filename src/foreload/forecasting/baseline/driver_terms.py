@@ -63,6 +63,7 @@ class DriverTerm:
     hours: tuple[float, ...] = (0.0,)
     knots: tuple[tuple[float, ...], ...] = ((),)
     ranges: tuple[tuple[float, float], ...] = ()  # Of each moving average in training.
+    lags: tuple[tuple[int, float], ...] = ()  # If it acts late: weights of so many steps before.
 
     @property
     def name(self) -> str:
@@ -87,15 +88,24 @@ class DriverTerm:
 
     def observed(self, asof: AsOfData) -> tuple[Floats, Bools]:
         """Standardised values over all positions, and where they are real."""
-        return self._combined([asof.observed(name) for name in self.weights])
+        values, real = self._combined([asof.observed(name) for name in self.weights])
+        if not self.lags:
+            return values, real
+        earlier = [np.maximum(np.arange(asof.stop) - lag, asof.origin) for lag, _ in self.lags]
+        return self._lagged(values[earlier]), real
 
     def seen(
         self, asof: AsOfData, positions: Ints, issues: IssueTimes, hindsight: int = 0
     ) -> tuple[Floats, Bools]:
         """Standardised values as each issue knew them, and where they are real."""
-        return self._combined(
-            [asof.driver(name, positions, issues, hindsight) for name in self.weights]
+        lags = [0, *(lag for lag, _ in self.lags)]
+        asked = positions[..., None] - lags if self.lags else positions
+        values, real = self._combined(
+            [asof.driver(name, asked, issues, hindsight) for name in self.weights]
         )
+        if not self.lags:
+            return values, real
+        return self._lagged(np.moveaxis(values, -1, 0)[1:]), real[..., 0]
 
     def history(self, asof: AsOfData) -> Floats:
         """Moving averages × positions, from the observed values."""
@@ -151,6 +161,9 @@ class DriverTerm:
             terms.append(mean)
             terms += [np.maximum(mean - k if k > 0 else k - mean, 0) for k in knots]
         return terms
+
+    def _lagged(self, earlier: Floats) -> Floats:
+        return np.tensordot([weight for _, weight in self.lags], earlier, 1)
 
     def _combined(self, columns: list[tuple[Floats, Bools]]) -> tuple[Floats, Bools]:
         values = np.zeros(columns[0][0].shape)

@@ -18,6 +18,9 @@ from foreload.forecasting.baseline.driver_terms import with_real_drivers
 from foreload.forecasting.baseline.interactions import LEAST_DAYS, Interactions
 from foreload.forecasting.baseline.model import BaselineComponents, BaselineModel
 from foreload.forecasting.baseline.recurring_days import RecurringDays
+from foreload.forecasting.generation.fit import fit_generation
+from foreload.forecasting.generation.output import Generators
+from foreload.forecasting.generation.spread import Spread
 from foreload.forecasting.numerics.ridge import solve_slots
 from foreload.forecasting.numerics.robust import (
     MAE_TO_VARIANCE,
@@ -47,6 +50,8 @@ LEAST_HOLIDAY_DEPARTURES = 6
 DEPARTURE_LIMIT = 20
 # The usual week holds until so many days show another, by so many standard errors.
 WEEK_LEAST_DAYS, WEEK_STANDARD_ERRORS = 14, 4
+# The spread of generation is learned from so many days, which count half after the second number.
+SPREAD_DAYS, SPREAD_HALF_LIFE = 120, 30
 
 
 def fit_baseline(asof: AsOfData, start: int, cutoff: int) -> BaselineModel:
@@ -55,10 +60,14 @@ def fit_baseline(asof: AsOfData, start: int, cutoff: int) -> BaselineModel:
     load = asof.load(span, cutoff)
     rows = span[~np.isnan(load)]
     load, scale = load[rows - start], Scale.of(load)
-    selection = select_inputs(asof, rows, scale.forward(load))
+    generation, gross = fit_generation(asof, rows, load), load
+    if generation:
+        scale = Scale.of(load, logarithmic=False)
+        gross = load + Generators(generation, asof).observed(rows).total
+    selection = select_inputs(asof, rows, scale.forward(gross), generation.feeds)
     if selection.generation:  # It subtracts from the load, and can take it below zero.
         scale = Scale.of(load, logarithmic=False)
-    scaled = scale.forward(load)
+    scaled, net = scale.forward(gross), scale.forward(load)
     first_day, last_day = clock.days[clock.day(rows[[0, -1]])].tolist()
     counts = np.bincount(clock.slot(rows), minlength=clock.slots)
     profile = np.bincount(clock.slot(rows), scaled, clock.slots) / np.maximum(counts, 1)
@@ -71,15 +80,27 @@ def fit_baseline(asof: AsOfData, start: int, cutoff: int) -> BaselineModel:
         selection.reasons,
         profile,
         np.empty(0),
-        float(scaled.min()),
-        float(scaled.max()),
-        bool(load.min() >= 0) and not selection.generation,
+        float(net.min()),
+        float(net.max()),
+        bool(load.min() >= 0) and not (selection.generation or generation),
         {
             name: int(np.nan_to_num(asof.observed(name)[0][rows]).max()) + 1
             for name in asof.series.categories
         },
+        generation=generation,
     )
-    return _Fit(model, asof, rows, scaled).solved(rest_drop)
+    model = _Fit(model, asof, rows, scaled).solved(rest_drop)
+    return replace(model, spread=_spread(model, asof, rows)) if generation else model
+
+
+def _spread(model: BaselineModel, asof: AsOfData, rows: Ints) -> Spread:
+    rows = rows[-SPREAD_DAYS * asof.per_day :]
+    baseline = BaselineComponents(model, asof)
+    errors, clock = model.scale.spread * baseline.residuals[rows], asof.clock
+    output = baseline.generated([smoothed[:, rows] for smoothed in baseline.smoothed], rows)
+    return Spread.fit(
+        errors, output, clock.slot(rows), clock.day(rows), clock.slots, SPREAD_HALF_LIFE
+    )
 
 
 class _Fit:

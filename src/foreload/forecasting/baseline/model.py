@@ -1,6 +1,7 @@
 """The baseline model: the load that weather and calendar alone lead one to expect."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +19,9 @@ from foreload.forecasting.baseline.calendar_terms import (
 )
 from foreload.forecasting.baseline.driver_terms import MAIN_DRIVERS, DriverTerm
 from foreload.forecasting.baseline.interactions import Interactions
+from foreload.forecasting.generation.model import Generation
+from foreload.forecasting.generation.output import Generators, Output
+from foreload.forecasting.generation.spread import Spread
 from foreload.forecasting.numerics.target_transform import Scale
 
 # In heat the baseline levels off this share of its range above the record load, as air conditioners
@@ -41,6 +45,8 @@ class BaselineModel:
     never_negative: bool  # Nor is there generation behind the meter that could make it so.
     labels_seen: dict[str, int]  # For each text driver, how many of its labels training saw.
     interactions: Interactions | None = None
+    generation: Generation = field(default_factory=Generation)  # Its feeds are among the inputs.
+    spread: Spread | None = None  # Of the errors, if there is generation.
 
     @property
     def knows_extremes(self) -> bool:
@@ -60,6 +66,7 @@ class BaselineComponents:
 
     def __init__(self, model: BaselineModel, asof: AsOfData) -> None:
         self.model, self.asof = model, asof
+        self.generators = Generators(model.generation, asof)
         self.day_columns = model.calendar.columns(asof)
         self.day_terms = np.array(list(self.day_columns.values()), np.float32).T
 
@@ -113,6 +120,23 @@ class BaselineComponents:
         residuals[span] = scaled - self.calendar_effect(span) - self.weather[span]
         return residuals
 
+    @cached_property
+    def output(self) -> Output:
+        """For each position, the output of solar and wind under the observed drivers."""
+        return self.generated(self.smoothed, np.arange(self.asof.stop))
+
+    @cached_property
+    def generation(self) -> Floats:
+        """Their sum, on the scale of the residuals."""
+        return self.output.total / self.model.scale.spread
+
+    @cached_property
+    def deviations(self) -> Floats:
+        """3 × positions: the standard deviations of the gross load, of solar and of wind."""
+        assert self.model.spread is not None
+        slot = self.asof.clock.slot(np.arange(self.asof.stop))
+        return np.sqrt(self.model.spread.variances(self.output, slot))
+
     def calendar_effect(self, positions: Ints) -> Floats:
         return self._calendar.take(positions - self.asof.clock.origin, mode="clip")
 
@@ -125,12 +149,21 @@ class BaselineComponents:
     def weather_terms(self, smoothed: list[Floats], positions: Ints) -> Floats:
         """Terms × the shape of `positions`, from each driver's moving averages there."""
         inputs = self.model.inputs
-        terms = [t for item, own in zip(inputs, smoothed, strict=True) for t in item.terms(own)]
-        if inputs:  # Offices heat and cool on working days only.
+        terms = list(self._driver_terms(smoothed))
+        if self.model.generation:
+            output, spread = self.generated(smoothed, positions), self.model.scale.spread
+            terms += [own / spread for own in (output.solar, output.clear_sky, output.wind)]
+        if inputs and not inputs[0].lags:  # Offices heat and cool on working days only.
             resting = REST_WEIGHT * (1 - self.working[self.asof.clock.day(positions)])
             main = smoothed[0][min(1, len(smoothed[0]) - 1)]
             terms += [resting * np.maximum(main, 0), resting * np.minimum(main, 0)]
-        return np.array(terms, np.float32).reshape(-1, *positions.shape)
+        return np.array(terms, np.float32).reshape(len(terms), *positions.shape)
+
+    def generated(self, smoothed: list[Floats], positions: Ints) -> Output:
+        """The output of solar and wind at `positions`, given each driver's moving averages."""
+        inputs = zip(self.model.inputs, smoothed, strict=True)
+        feeds = {item.name: item.centre + item.spread * own[0] for item, own in inputs if item.lags}
+        return self.generators.output(feeds, positions)
 
     def weather_effect(self, smoothed: list[Floats], positions: Ints) -> Floats:
         """What the drivers add at `positions`, given each driver's moving averages there."""
@@ -139,6 +172,8 @@ class BaselineComponents:
         by_term = self.model.coefficients.T[len(self.day_columns) :].astype(np.float32)
         for term, coefficients in zip(terms, by_term, strict=True):
             effect += term * coefficients[slot]
+        if self.model.generation:
+            effect -= self.generated(smoothed, positions).total / self.model.scale.spread
         if self.model.interactions is not None:
             effect += self.model.interactions.effect(self.network_inputs(smoothed, positions))
         if self.model.knows_extremes:
@@ -152,10 +187,10 @@ class BaselineComponents:
     def response(self, smoothed: list[Floats]) -> Floats:
         """What the drivers would add, averaged over the day, if they stayed as they are."""
         steady = [np.broadcast_to(own[0], own.shape) for own in smoothed]
-        inputs = zip(self.model.inputs, steady, strict=True)
         slopes = self.model.coefficients[:, len(self.day_columns) :].mean(axis=0).tolist()
-        terms = (term for item, own in inputs for term in item.terms(own))
-        return sum((slope * term for slope, term in zip(slopes, terms, strict=False)), np.zeros(1))
+        terms = self._driver_terms(steady)
+        nothing = np.zeros(smoothed[0].shape[1:])
+        return sum((slope * term for slope, term in zip(slopes, terms, strict=False)), nothing)
 
     def network_inputs(self, smoothed: list[Floats], positions: Ints) -> Floats:
         clock = self.asof.clock
@@ -167,6 +202,12 @@ class BaselineComponents:
         columns += [np.sin(year)[day], np.cos(year)[day], self.working[day]]
         columns += [self.asof.clock.summer_time[day]]
         return np.stack(columns, axis=-1, dtype=np.float32)
+
+    def _driver_terms(self, smoothed: list[Floats]) -> Iterator[Floats]:
+        """What sun and wind do besides generating, it takes a year to tell."""
+        for item, own in zip(self.model.inputs, smoothed, strict=True):
+            if not item.lags or self.model.calendar.has_seasons:
+                yield from item.terms(own)
 
     def _calendar_part(self, slow: bool) -> Floats:
         chosen = np.flatnonzero([(name in SLOW_TERMS) == slow for name in self.day_columns])

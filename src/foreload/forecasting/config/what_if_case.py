@@ -7,6 +7,7 @@ from foreload.notes import Note, keyword
 from foreload.options import option
 
 MOST_DEGREES, MOST_GROWTH, MOST_YEARS = 50, 1000, 1000
+MOST_CAPACITY = 10**12
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,11 @@ class Case:
     hot_summer: float | None = option(
         "The same for a summer's mean temperature.", metavar="YEARS", label="Hot summer, 1 year in"
     )
+    solar: float | None = option(
+        "More solar capacity behind the meter, in the load's unit (kW for readings in kWh).",
+        metavar="CAPACITY",
+        label="More solar capacity",
+    )
 
     def __post_init__(self) -> None:
         limits = {
@@ -41,6 +47,7 @@ class Case:
             "growth": (-100, MOST_GROWTH),
             "cold_winter": (2, MOST_YEARS),
             "hot_summer": (2, MOST_YEARS),
+            "solar": (0, MOST_CAPACITY),
         }
         for name, (low, high) in limits.items():
             value = getattr(self, name)
@@ -57,6 +64,8 @@ class Case:
             phrases.append(f"{abs(self.warmer):g}° {'warmer' if self.warmer >= 0 else 'colder'}")
         if self.growth is not None:
             phrases.append(f"{abs(self.growth):g}% {'more' if self.growth >= 0 else 'less'} load")
+        if self.solar is not None:
+            phrases.append(f"{self.solar:g} more of solar capacity")
         for years, season in ((self.cold_winter, "winter"), (self.hot_summer, "summer")):
             if years is not None:
                 phrases.append(f"a {season} with the mean temperature of one year in {years:g}")

@@ -19,6 +19,7 @@ _PRIOR_EFFECTS = (
     ("disagreement", 0.15),
     ("correction", 0.05),
     ("lead", 0.15),
+    ("generation", 0.6),
     ("level", 0.0),
     ("unusual_day", 0.3),
     *((name, 0.0) for name in ("working", "weather_change", "driver", "driver_squared")),

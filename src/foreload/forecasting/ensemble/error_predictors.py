@@ -27,6 +27,7 @@ DAY_AFTER_SHARE = 0.4
 HALVING_DISAGREEMENT = 3
 # A driver gets a warning this share of its range beyond it. Lower warns of every small record.
 NOTED_BEYOND = 0.02
+GENERATION_DAYS = 10  # The spread of generation is compared with that of so many days.
 _STEP = 0.01  # For the slope of the target's transform.
 
 
@@ -116,6 +117,7 @@ def uncertainty_inputs(batch: ForecastBatch) -> UncertaintyInputs:
     predictors = {
         "volatility": np.log(volatility * unit),
         "lead": np.log(lead),
+        "generation": _generation(batch),
         "level": anchor,
         "unusual_day": baseline.unusual[day] + DAY_AFTER_SHARE * baseline.unusual[day - 1],
         "working": baseline.working[day],
@@ -146,6 +148,17 @@ def uncertainty_inputs(batch: ForecastBatch) -> UncertaintyInputs:
         unseen_season(batch) > 0,
         familiarity,
     )
+
+
+def _generation(batch: ForecastBatch) -> Floats:
+    """The logarithm of how much less sure solar and wind make each target than its whole day
+    has been of late; zero without them."""
+    if (spread := batch.baseline.model.spread) is None:
+        return np.zeros(batch.targets.shape)
+    variance = spread.variances(batch.generated, batch.clock.slot(batch.targets)).sum(axis=0)
+    past = batch.last_observed[:, None] - 1 - np.arange(GENERATION_DAYS * batch.per_day)
+    usual = (batch.baseline.deviations**2).sum(axis=0).take(past, mode="clip").mean(axis=1)
+    return np.log(variance / usual[:, None]) / 2
 
 
 def _days_learned(batch: ForecastBatch) -> int:

@@ -70,10 +70,17 @@ class ExpertSet:
         return np.isin(self.distributional, [name for name in self.members if name in self.experts])
 
     @property
+    def idle(self) -> list[str]:
+        """Those that wait for solar or wind. Most loads have none, so that needs no word."""
+        waiting = [name for name, why in self.dropped.items() if why.code == "no-generation"]
+        return waiting if len(waiting) < len(self.members) else []
+
+    @property
     def notes(self) -> list[Note]:
         by_reason: dict[Note, list[str]] = {}
         for name, reason in self.dropped.items():
-            by_reason.setdefault(reason, []).append(name)
+            if name not in self.idle:
+                by_reason.setdefault(reason, []).append(name)
         notes = []
         for why, names in by_reason.items():
             text = f"Did without {', '.join(names)}: {why}."
@@ -151,7 +158,7 @@ class ExpertSet:
         shares = dict(zip(self.names, (weights * of_sources[0]).tolist(), strict=True))
         for name, share in zip(self.distributional, of_sources[1:].tolist(), strict=False):
             shares[name] += share
-        return {name: share for name, share in shares.items() if name in self.members}
+        return {n: own for n, own in shares.items() if n in self.members and n not in self.idle}
 
     def state(self) -> dict[str, Any]:
         learned = {name: expert.state() for name, expert in self.experts.items()}

@@ -70,8 +70,9 @@ def _distribution_winners(
         shares = learned_shares(own[fold], actual[fold], np.full(fold.sum(), 1 / per_day))
         return float(losses(shares[None] @ own[~fold], actual[~fold]).sum())
 
-    team = [name for name in names if name in expert_set.members]
-    return _added(team, [name for name in names if name not in team], days[rows], held_out_loss)
+    team = np.array(names)[expert_set.voting_distributions].tolist()
+    left = [name for name in names if name in expert_set.challengers]
+    return _added(team, left, days[rows], held_out_loss)
 
 
 def _added(

@@ -51,6 +51,11 @@ EXPERTS = {
         "A Gaussian process over days for each time of day, with its own response to weather",
         _lazy("gaussian_process.expert", "GaussianProcess"),
     ),
+    "generation": Entry(
+        "Gross load less solar and wind, each with its own distribution; only where they show",
+        _lazy("generation", "NetOfGeneration"),
+        quantiles=True,
+    ),
     "lightgbm": Entry("Gradient-boosted trees", LightGBM),
     "narx": Entry(
         "Bayesian-regularised NARX networks, direct multistep", _lazy("narx", "DirectNarx")
@@ -98,8 +103,8 @@ EXPERTS = {
         _lazy("chronos", "Chronos2"),
     ),
 }
-_STANDARD = ("adaptive-slow", "tracker", "gaussian-process")
-BLENDS = {"fast": ("adaptive",), "standard": _STANDARD, "thorough": _STANDARD}
+_STANDARD = ("adaptive-slow", "tracker", "gaussian-process", "generation")
+BLENDS = {"fast": ("adaptive", "generation"), "standard": _STANDARD, "thorough": _STANDARD}
 # Raced while warming up, each with one fit on a long history and at most four on a short one.
 # Those that help join the blend, and the others are not fitted again.
 CHALLENGERS = {

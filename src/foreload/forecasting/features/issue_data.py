@@ -6,11 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from foreload.arrays import Bools, Floats, Ints
+from foreload.data.units import driver_kind
 from foreload.forecasting.asof.data import AsOfData
 from foreload.forecasting.asof.local_calendar import Clock
 from foreload.forecasting.baseline.driver_terms import DriverTerm
 from foreload.forecasting.baseline.model import BaselineComponents
 from foreload.forecasting.config.schedule import IssueSchedule, IssueTimes
+from foreload.forecasting.generation.output import Output
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,6 +127,18 @@ class IssueData:
     def weather(self) -> Floats:
         """What the drivers add at the targets."""
         return self.baseline.weather_effect(self.smoothed, self.targets)
+
+    @cached_property
+    def generated(self) -> Output:
+        """What solar and wind behind the meter are expected to give at the targets."""
+        return self.baseline.generated(self.smoothed, self.targets)
+
+    def has_weather(self, kind: str) -> Bools:
+        """False at the targets where generation lacks its driver of this kind, sun or wind."""
+        for rank, item in enumerate(self.drivers):
+            if item.lags and driver_kind(item.name) == kind:
+                return self.driver(rank, self.targets)[1]
+        return np.ones(self.targets.shape, bool)
 
     @cached_property
     def expected(self) -> Floats:

@@ -32,6 +32,7 @@ DEPARTURE_HOURS, SURPRISE_HOURS = 1, 2
 class GaussianProcess(AdaptiveLinear):
     """Each time of day is a process over the days, with a lasting pattern and passing departures.
 
+    It learns the gross load, before any solar or wind.
     What the latest surprises at other times of day add is learned by the adaptive regression.
     """
 
@@ -57,7 +58,10 @@ class GaussianProcess(AdaptiveLinear):
         departure = ahead.coming_departures[at_targets]
         smoothed = _around(ahead.coming_departures, DEPARTURE_HOURS)[at_targets]
         columns = [smoothed - departure, *_surprises(batch, ahead.past_surprises)]
-        return ahead.coming_pattern[at_targets] + departure, [*np.broadcast_arrays(*columns)]
+        generated = batch.generated.total / batch.baseline.model.scale.spread
+        return ahead.coming_pattern[at_targets] + departure - generated, [
+            *np.broadcast_arrays(*columns)
+        ]
 
 
 def _surprises(batch: ForecastBatch, surprises: Floats) -> list[Floats]:

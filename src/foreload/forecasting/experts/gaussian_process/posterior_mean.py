@@ -83,7 +83,7 @@ class PosteriorMean:
 
 
 def _history(latest: ForecastBatch, positions: Ints) -> tuple[Floats, Floats]:
-    """The load, days × slots, and the baseline's mean residual in each part of the day.
+    """The gross load, days × slots, and the baseline's mean residual in each part of the day.
 
     A part is known as a whole or not at all, so a gap within one follows the readings beside it.
     """
@@ -94,6 +94,7 @@ def _history(latest: ForecastBatch, positions: Ints) -> tuple[Floats, Floats]:
     means = np.stack([pd.DataFrame(residuals[:, part]).mean(axis=1) for part in parts], axis=1)
     beside = np.repeat(means, [part.stop - part.start for part in parts], axis=1)
     expected = baseline.calendar_effect(positions) + baseline.weather.take(positions, mode="clip")
+    expected = expected + baseline.generation.take(positions, mode="clip")
     return expected + np.where(usable, residuals, beside), means
 
 

@@ -47,7 +47,8 @@ def outlook(pattern: PosteriorMean, batch: ForecastBatch) -> Outlook:
     own = len(distinct) + np.arange(open_days.size).reshape(open_days.shape)
     rows, index = np.c_[inverse.reshape(over.shape), own], np.c_[over, open_days]
 
-    load = batch.load(clock.whole_days(index[:, :WINDOW_DAYS]))
+    positions = clock.whole_days(index[:, :WINDOW_DAYS])
+    load = batch.load(positions) + baseline.generation.take(positions, mode="clip")
     departures = (load - expected[rows[:, :WINDOW_DAYS]]).astype(np.float32)
     covariance = _covariance(pattern.kernel, Days.of(baseline, index), conditions.mean(1)[rows])
     return Outlook(expected[rows[:, WINDOW_DAYS:]], *filtered(covariance, departures))
