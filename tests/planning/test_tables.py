@@ -53,7 +53,7 @@ def test_a_number_or_a_frame_serves_too():
         ("rating", "series,rating,export_rating\nNorth,3,n/a\n007,4,2\n", "is no number"),
         ("rating", "series,limit\nNorth,3\n", "no column rating"),
         ("rating", "series,rating\n", "no rows"),
-        ("growth", "year,growth,region\n2026,2,1\n", "means nothing"),
+        ("growth", "year,growth,region\n2026,2,west\n", "means nothing"),
         ("growth", "year,growth\n2026,300\n", "from -50 to 100"),
         ("additions", "year,kind,size\n2026,wind,3\n", "is none of"),
         ("additions", "year,kind,size\n26,solar,3\n", "the year"),

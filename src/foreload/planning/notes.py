@@ -25,14 +25,14 @@ def plan_notes(
     history: pd.DataFrame,
     follows_trend: bool,
 ) -> Iterator[Note]:
-    yield _weather(weather, peaks)
+    yield from _weather(weather, peaks)
     if not weather.drivers:
         text = (
             "No weather explains this load, so its own past years stand for the weather years, "
             "and a run of mild or hard years may pass for a trend."
         )
         yield Note("plan-without-weather", text)
-    yield _trend(weather, int(peaks["year"].max()), follows_trend)
+    yield from _trend(weather, int(peaks["year"].max()), follows_trend)
     step = weather.grid.step
     if step.minutes > 60:
         text = f"Peaks are means over {step}. The peak within that time is higher."
@@ -43,40 +43,34 @@ def plan_notes(
     yield from _adjusted(model, weather, history)
 
 
-def _weather(weather: WeatherYears, peaks: pd.DataFrame) -> Note:
+def _weather(weather: WeatherYears, peaks: pd.DataFrame) -> Iterator[Note]:
     rarest = peaks.sort_values(["year", "one_in"], ascending=[True, False]).iloc[0]
     years, one_in = round(weather.years), int(rarest["one_in"])
-    unseen = (1 - 1 / one_in) ** years
     source = f"weather ({joined(weather.drivers, 3)})" if weather.drivers else "readings"
     text = (
-        f"The peaks rest on {counted(years, 'year')} of {source}. So short a record holds no "
-        f"1-in-{one_in} year with a chance of {unseen:.0%}. The true 1-in-{one_in} peak of "
-        f"{rarest['year']} may lie from {number(rarest['low'])} to "
-        f"{number(rarest['high'], rarest['unit'])}, and the figures allow for that."
+        f"The peaks rest on {counted(years, 'year')} of {source}. The chance that these hold no "
+        f"1-in-{one_in} year is {(1 - 1 / one_in) ** years:.0%}, and the figures allow for that."
     )
-    if years >= FEW_YEARS:
-        return Note("weather-years", text, years=years, drivers=weather.drivers)
-    advice = "Add older weather: it needs no readings." if weather.drivers else ""
-    return Note(
-        "few-weather-years",
-        f"{text} {advice}".strip(),
-        "warning",
-        years=years,
-        drivers=weather.drivers,
-    )
+    yield Note("weather-years", text, years=years, drivers=weather.drivers)
+    if years < FEW_YEARS:
+        text = f"Under {FEW_YEARS} years of weather say little of a rare peak."
+        text += " Add older weather: it needs no readings." * bool(weather.drivers)
+        yield Note("few-weather-years", text, "warning", years=years)
 
 
-def _trend(weather: WeatherYears, last_year: int, follows_trend: bool) -> Note:
+def _trend(weather: WeatherYears, last_year: int, follows_trend: bool) -> Iterator[Note]:
     growth = weather.trend.high.growth
     seen = -float(weather.days(weather.usable[:1])[0]) / YEAR_DAYS
     text = f"Daily peaks have a trend of {growth:+z.1%} a year, over {seen:.1f} years of readings."
     if not follows_trend:
-        return Note("trend-replaced", f"{text} The growth given takes its place.", growth=growth)
+        yield Note("trend-replaced", f"{text} The growth given takes its place.", growth=growth)
+        return
+    text += " It is carried on, and its error lifts the rare peaks of later years."
+    yield Note("trend", text, growth=growth)
     ahead = last_year - weather.grid.wall(weather.usable[-1:])[0].year
-    if ahead <= TREND_REACH * round(seen):
-        return Note("trend", f"{text} It is carried on.", growth=growth)
-    text += f" It is carried on for {ahead} years, which they cannot vouch for. Give your `growth`."
-    return Note("far-trend", text, "warning", growth=growth, years=ahead)
+    if ahead > TREND_REACH * round(seen):
+        text = "The readings are too short to show a trend for so many years. Give your `growth`."
+        yield Note("far-trend", text, "warning", years=ahead)
 
 
 def _adjusted(model: SeriesModel, weather: WeatherYears, history: pd.DataFrame) -> Iterator[Note]:

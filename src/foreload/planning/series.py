@@ -171,7 +171,7 @@ def _peaks(planned: PlannedYear, one_in: Sequence[int]) -> Iterator[dict[str, fl
         for side, sign, peak, growth_error in sides:
             value = float(peak.passed_with(np.array(1 / period)))
             low, high = peak.range_of(1 / period, growth_error)
-            figures = np.array([value, min(low, value), max(high, value)])
+            figures = np.array([value, min(low, value), max(high, value)]).round(9)
             if sign < 0:  # A load that no path takes below zero has nothing to export.
                 figures = figures.clip(0) * (peak.members.max() > 0) + 0.0
             row |= dict(zip((f"{side}{n}" for n in ("peak", "low", "high")), figures, strict=True))

@@ -125,7 +125,7 @@ def _additions(
 def _shapes(given: Any) -> dict[str, Floats]:
     if given is None:
         return {}
-    table = _frame(given, "shapes", ())
+    table = _frame(given, "shapes")
     hours = table.pop("hour").to_numpy() if "hour" in table else np.empty(0)
     if len(hours) not in SHAPE_HOURS or (np.sort(hours) != np.arange(len(hours))).any():
         raise InputError(
@@ -164,7 +164,7 @@ def _rows(
     if single and (isinstance(given, Real) or _NUMBER.fullmatch(str(given).strip())):
         yield _Row(f"`{option}`", None, {single: float(str(given).strip(" %"))})
         return
-    table = _frame(given, option, ("series", "kind", "note"))
+    table = _frame(given, option, {*required, *optional} - {"kind"})
     layout = f"It needs {joined(required)}, and may have {joined([*optional, 'series', 'note'])}."
     if missing := [name for name in required if name not in table]:
         raise InputError(f"`{option}` has no column {missing[0]}. {layout}", code="bad-plan-table")
@@ -182,8 +182,8 @@ def _rows(
         yield row
 
 
-def _frame(source: Any, option: str, texts: Sequence[str]) -> pd.DataFrame:
-    """The rows that are not empty, by where they stand. All columns but `texts` are numbers."""
+def _frame(source: Any, option: str, numeric: Collection[str] | None = None) -> pd.DataFrame:
+    """The rows that are not empty, by where they stand. By default all columns are `numeric`."""
     if not isinstance(source, str | os.PathLike) and not hasattr(source, "columns"):
         raise InputError(f"`{option}` takes a file (in Python, also a frame).")
     with collecting() as findings:
@@ -200,11 +200,12 @@ def _frame(source: Any, option: str, texts: Sequence[str]) -> pd.DataFrame:
         for name, column in table.columns.items():
             key = re.sub(r"[\s-]+", "_", name.strip(" %").casefold())
             cells = np.array([tidy(cell_text(cell)) for cell in column.to_pylist()], object)
-            if key in texts or (cells != "").any():
-                columns[key] = cells if key in texts else numbers.checked(name)
-            if key not in texts and key in columns:
+            if not (cells != "").any():
+                continue
+            columns[key], filled = cells, filled | (cells != "")
+            if numeric is None or key in numeric:
+                columns[key] = numbers.checked(name)
                 for row in np.flatnonzero(np.isnan(columns[key]) & (cells != ""))[:1]:
                     text = f"`{option}`, {table.where(row)}: {quoted(cells[row])} is no number."
                     raise InputError(text, code="bad-plan-table")
-            filled |= cells != ""
     return pd.DataFrame(columns, [table.where(row) for row in range(len(table))])[filled]

@@ -13,7 +13,7 @@ def peaks_chart(
     """By year: the `measured` and `normal` peaks of the `past`, the planned `peaks` with the range
     of the one in `marked` years, and the `rating`."""
     own = peaks[peaks["one_in"] == marked]
-    traces = band(own["year"].tolist(), own["low"], own["high"], f"Range of 1 in {marked}", 0.14)
+    traces = band(own["year"].tolist(), own["low"], own["high"], "Range", 0.14)
     for one_in, rows in peaks.groupby("one_in"):
         width, dash = (
             (2.4, "solid")
@@ -25,11 +25,12 @@ def peaks_chart(
     years = past.index.tolist()
     measured = line(years, past["measured"], "Measured", theme.INK)
     traces.append(measured | {"mode": "markers", "marker": {"color": theme.INK, "size": 7}})
-    traces.append(line(years, past["normal"], "In normal weather", theme.GREEN, 1.8))
+    traces.append(line(years, past["normal"], "Normal", theme.GREEN, 1.8))
     if rating.notna().any():
         traces.append(line(rating.index.tolist(), rating, "Rating", theme.RED, 1.8, shape="hv"))
-    span = peaks["year"].max() - min(years, default=peaks["year"].min())
-    return _chart(traces, unit, {"tickformat": "d", "dtick": 1 + int(span) // 5})
+    first, last = int(min(years, default=peaks["year"].min())), int(peaks["year"].max())
+    ticks = {"tickformat": "d", "dtick": 1 + (last - first) // 6}
+    return _chart(traces, unit, ticks | {"range": [first - 0.5, last + 0.5]})
 
 
 def duration_chart(curves: pd.DataFrame, limits: list[float], unit: str | None) -> Chart:
@@ -40,11 +41,11 @@ def duration_chart(curves: pd.DataFrame, limits: list[float], unit: str | None) 
         rows = curves[curves["year"] == year]
         hours = rows["hours"].to_numpy(float)
         if not traces:
-            traces += band(hours, rows["low"], rows["high"], f"{year}, 8 years in 10", 0.16)
+            traces += band(hours, rows["low"], rows["high"], "80% range", 0.16)
         traces.append(line(hours, rows["load"], str(year), colour, 1.8))
     for limit in limits:
-        name = "Rating" if limit >= 0 else "Export rating"
-        traces.append(line(hours[[0, 0, -1]], [limit] * 3, name, theme.RED, 1.8))
+        rating = line(hours[[0, 0, -1]], [limit] * 3, "Rating", theme.RED, 1.8)
+        traces.append(rating | {"showlegend": limit == limits[0]})
     return _chart(traces, unit, theme.titled("Hours a year above", hoverformat=",.0f"))
 
 

@@ -46,7 +46,7 @@ def sentence(one: SeriesPlan, risk: float) -> str:
     if one.due is None:
         within = f"stays within {percent(risk)} a year up to {last['year']}"
         return f"{text} The chance of passing the rating {within}."
-    chance = percent(one.years.set_index("year")["chance"][one.due])
+    chance = percent(one.years.set_index("year")["chance"][one.due], 1)
     above = f"is first above {percent(risk)} in {one.due}, at {chance}"
     return f"{text} The chance of passing the rating {above}."
 
@@ -87,8 +87,7 @@ def plan_page(plan: Plan, files: Sequence[str] = ()) -> str:
     years, first = ordered[0].years["year"], ordered[0]
     span = " to ".join(map(str, sorted({years.min(), years.max()})))
     if len(ordered) == 1:
-        summary = sentence(first, risk).removeprefix(f"{first.name}: ")
-        summary, body = summary[0].upper() + summary[1:], _series(first, risk)
+        summary, body = _unnamed(first, risk), _series(first, risk)
     else:
         summary, body = _fleet(plan, ordered)
     return page(
@@ -101,6 +100,11 @@ def plan_page(plan: Plan, files: Sequence[str] = ()) -> str:
         doubts=plan.doubts,
         files=files,
     )
+
+
+def _unnamed(one: SeriesPlan, risk: float) -> str:
+    text = sentence(one, risk).removeprefix(f"{one.name}: ")
+    return text[0].upper() + text[1:]
 
 
 def _marked(one: SeriesPlan) -> tuple[int, pd.DataFrame]:
@@ -118,7 +122,8 @@ def _series(one: SeriesPlan, risk: float) -> Block:
 
 def _details(one: SeriesPlan) -> dict[str, Block]:
     last = one.years.iloc[-1]
-    limits = [last["rating"], -last["export_rating"]][: one.is_rated * (1 + one.exports)]
+    limits = [float(last["rating"])] * one.is_rated
+    limits += [-float(last["export_rating"])] * (one.is_rated and one.exports)
     return {
         "Export": _peaks(one, "export_") if one.exports else None,
         "Year by year": blocks.join(
@@ -165,7 +170,9 @@ def _peaks(one: SeriesPlan, side: str = "") -> Block:
     before = pd.DataFrame({name: years[f"{name}_{side}peak"] for name in ("measured", "normal")})
     peaks = one.peaks.assign(**{name: one.peaks[side + name] for name in ("peak", "low", "high")})
     rating = one.years.set_index("year")[f"{side}rating"]
-    return blocks.figure(peaks_chart(before, peaks, _marked(one)[0], rating, one.unit))
+    one_in = _marked(one)[0]
+    caption = f"Past peaks as measured and in normal weather. The range is that of 1 in {one_in}."
+    return blocks.figure(peaks_chart(before, peaks, one_in, rating, one.unit), caption)
 
 
 def _fleet(plan: Plan, ordered: list[SeriesPlan]) -> tuple[str, Block]:
@@ -220,7 +227,7 @@ def _overview(ordered: list[SeriesPlan]) -> pd.DataFrame:
 def _panel(one: SeriesPlan, risk: float, whole: bool) -> Block:
     details = _details(one) if whole else {"Year by year": blocks.table(*by_year(one))}
     parts = (blocks.join(blocks.heading(title), part) for title, part in details.items() if part)
-    return blocks.join(blocks.paragraph(sentence(one, risk)), _peaks(one), *parts)
+    return blocks.join(blocks.paragraph(_unnamed(one, risk)), _peaks(one), *parts)
 
 
 def _coincidence(plan: Plan, one_in: int) -> Block:
