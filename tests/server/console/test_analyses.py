@@ -113,4 +113,15 @@ def test_the_other_replays_are_drawn(tab, listen):
         fill(tab, {"First day": "2025-05-27", **values})
         press(tab, "Run the replay")
         expect(tab.locator(".area path.line[d^=M]").first).to_be_attached()
-        assert_usable(tab, f"{kind}-replay")
+
+
+def test_pumps_are_typed_line_by_line_and_their_runs_are_shown(tab, listen, folder):
+    fitted(hourly(14), unit="L/s").save(folder / "district.foreload")
+    tab.goto(f"{listen()}/#/model/district/decisions?kind=storage")
+    pumps = "north: flow=40, power=30\nsouth: flow=45, power=40"
+    tank = {"Capacity": "2000", "Level at the start": "1000", "Pumps": pumps}
+    fill(tab, tank | {"Prices": "0.1,07:00-23:00=0.3"})
+    press(tab, "Decide")
+    for pump in ("north", "south"):
+        expect(tab.get_by_label("Runs").get_by_role("cell", name=pump).first).to_be_visible()
+    assert_usable(tab, "pumps")

@@ -105,12 +105,14 @@ def decide(model: Location, settings: DecisionSettings, mode: Replaying, out: Pa
     days = (settings.start, settings.end) if mode.replay else None
     settings = replace(settings, start=None, end=None) if mode.replay else settings
     decision, _ = run_decision(model, settings, out, days=days)
-    return Findings(map(_decided, decision), decision.unassessed)
+    return Findings((_decided(one, settings) for one in decision), decision.unassessed)
 
 
-def _decided(one: SeriesDecision) -> SeriesResult:
-    details = {name.replace("_", " ").capitalize(): rows for name, rows in one.details.items()}
-    tables = {"In all": one.summary, "Every period": one.rows} | details
+def _decided(one: SeriesDecision, settings: DecisionSettings) -> SeriesResult:
+    tables = {"in_all": one.summary, **one.details, "every_period": one.rows}
+    levels = {}
+    if isinstance(settings, StorageSettings):
+        levels = {"Full": settings.capacity or 0, "Minimum": settings.min_level}
     zone = getattr(one.rows["time"].dtype, "tz", None)
     return SeriesResult(
         series=one.name,
@@ -121,7 +123,11 @@ def _decided(one: SeriesDecision) -> SeriesResult:
         notes=list(one.notes),
         timezone=zone and str(zone),
         rows=records(one.rows),
-        tables=[shown(title, *presented(rows)) for title, rows in tables.items()],
+        levels=levels,
+        tables=[
+            shown(name.replace("_", " ").capitalize(), *presented(rows), folded=name != "runs")
+            for name, rows in tables.items()
+        ],
     )
 
 

@@ -22,6 +22,9 @@ class ShownTable(BaseModel):
     headings: list[str]
     numeric: list[bool]
     cells: list[list[str]]
+    folded: bool = Field(
+        default=True, description="A page may fold it away, unless it is the first."
+    )
     left_out: int = Field(description="Further rows, which only the files have.")
 
 
@@ -38,6 +41,7 @@ class SeriesResult(SeriesHeadline, Noted):
     timezone: str | None = None
     unit: str | None = None
     rows: Rows = Field(default=[], description="By period, to be drawn.")
+    levels: dict[str, float] = Field(default={}, description="Limits to draw, by name.")
     tables: list[ShownTable]
 
 
@@ -55,7 +59,9 @@ class Findings:
     notes: Sequence[str] = ()
 
 
-def shown(title: str, frame: pd.DataFrame, formats: Mapping[str, str] | None = None) -> ShownTable:
+def shown(
+    title: str, frame: pd.DataFrame, formats: Mapping[str, str] | None = None, folded: bool = True
+) -> ShownTable:
     """`formats` are those of `wording.cells`, by column."""
     columns = [wording.cells(frame[n][:MOST_ROWS], (formats or {}).get(n)) for n in frame]
     return ShownTable(
@@ -63,6 +69,7 @@ def shown(title: str, frame: pd.DataFrame, formats: Mapping[str, str] | None = N
         headings=list(frame),
         numeric=[kind.kind in "fiu" for kind in frame.dtypes],
         cells=[list(row) for row in zip(*columns, strict=True)],
+        folded=folded,
         left_out=max(len(frame) - MOST_ROWS, 0),
     )
 

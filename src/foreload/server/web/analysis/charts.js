@@ -16,7 +16,11 @@ function tracesOf(rows, at = "time") {
   };
 }
 
-const heldFor = (rows, values) => ({ times: [...rows.map(({ time }) => time), rows.at(-1).end], values: [...values, values.at(-1)], stepped: true });
+const heldFor = (rows, values) => ({
+  times: [...rows.map(({ time }) => time), rows.at(-1).end],
+  values: [...values, values.at(-1)],
+  stepped: true,
+});
 const derived = (rows, columns) => rows.map((row) => ({ ...row, ...columns(row) }));
 const percent = (share) => (share === null || share === undefined ? null : 100 * share);
 
@@ -29,39 +33,95 @@ export function reserve({ rows }) {
 
 export function bid({ rows }) {
   const sums = { cost: 0, median_cost: 0 };
-  const { has, of, held, line } = tracesOf(derived(rows, (row) => ({ ours: (sums.cost += row.cost ?? 0), theirs: (sums.median_cost += row.median_cost ?? 0) })));
+  const { has, of, held, line } = tracesOf(
+    derived(rows, (row) => ({
+      ours: (sums.cost += row.cost ?? 0),
+      theirs: (sums.median_cost += row.median_cost ?? 0),
+    })),
+  );
   const bought = of("bought").some(Boolean) && held("bought", "Already bought", "teal");
-  const costs = [line("theirs", "Buying the median", "orange"), line("ours", "Foreload", "blue")];
+  const costs = [line("ours", "Foreload", "blue"), line("theirs", "Buying the median", "orange")];
   return [
     has("cost") && { label: "Imbalance cost so far", unit: "", lines: costs },
-    { label: "What to hold", lines: [held("actual", "Load", "ink"), held("median", "Median forecast", "grey", { dashed: true }), bought, held("position", "To hold", "blue")] },
+    {
+      label: "What to hold",
+      lines: [
+        held("position", "To hold", "blue"),
+        held("actual", "Load", "ink"),
+        held("median", "Median forecast", "grey", { dashed: true }),
+        bought,
+      ],
+    },
   ];
 }
 
 export function peak({ rows }) {
   if (rows[0].event !== undefined) return Object.entries(Object.groupBy(rows, ({ event }) => event)).map(dailyWarnings);
-  const { has, band, line } = tracesOf(derived(rows, (row) => ({ above: percent(row.upper_chance), below: percent(row.lower_chance) })));
-  const levels = [["upper", "Upper limit", "red"], ["lower", "Lower limit", "orange"]].filter(([side]) => has(side)).map(([side, name, colour]) => ({ name, colour, value: rows[0][side] }));
-  const chances = [line("above", "Chance above", "red", { lower: true }), line("below", "Chance below", "orange", { lower: true })];
-  return [{ label: "The forecast and its limits", lowerUnit: "%", levels, bands: [band("q0.05", "q0.95", "90% range")], lines: [line("mean", "Forecast", "blue"), ...chances] }];
+  const { has, band, line } = tracesOf(
+    derived(rows, (row) => ({ above: percent(row.upper_chance), below: percent(row.lower_chance) })),
+  );
+  const levels = [
+    ["upper", "Upper limit", "red"],
+    ["lower", "Lower limit", "orange"],
+  ]
+    .filter(([side]) => has(side))
+    .map(([side, name, colour]) => ({ name, colour, value: rows[0][side] }));
+  const chances = [
+    line("above", "Chance above", "red", { lower: true }),
+    line("below", "Chance below", "orange", { lower: true }),
+  ];
+  return [
+    {
+      label: "The forecast and its limits",
+      lowerUnit: "%",
+      levels,
+      bands: [band("q0.05", "q0.95", "90% range")],
+      lines: [line("mean", "Forecast", "blue"), ...chances],
+    },
+  ];
 }
 
 function dailyWarnings([event, days]) {
   const { held, has } = tracesOf(derived(days, ({ chance }) => ({ chance: percent(chance) })));
-  const verdict = ({ happened, warned }) => (happened ? (warned ? ["Hit", "teal"] : ["Miss", "red"]) : ["False alarm", "orange"]);
+  const verdict = ({ happened, warned }) =>
+    happened ? (warned ? ["Hit", "teal"] : ["Miss", "red"]) : ["False alarm", "orange"];
   const notable = days.filter(({ happened, warned }) => happened !== null && (happened || warned));
-  const periods = notable.map((day) => ({ start: day.time, end: day.end, name: verdict(day)[0], colour: verdict(day)[1] }));
-  return has("chance") && { label: `Daily warning: ${event}`, unit: "%", height: 180, periods, lines: [held("chance", "Chance given", "blue")] };
+  const periods = notable.map((day) => ({
+    start: day.time,
+    end: day.end,
+    name: verdict(day)[0],
+    colour: verdict(day)[1],
+  }));
+  return (
+    has("chance") && {
+      label: `Daily warning: ${event}`,
+      unit: "%",
+      height: 180,
+      periods,
+      lines: [held("chance", "Chance given", "blue")],
+    }
+  );
 }
 
-export function storage({ rows }) {
+export function storage({ rows, levels }) {
   const [ends, { held, of }] = [tracesOf(rows, "end"), tracesOf(rows)];
-  const levels = [ends.line("perfect_level", "Perfect foresight", "teal"), ends.line("level", "Level", "blue")];
+  const lines = [ends.line("level", "Level", "blue"), ends.line("perfect_level", "Perfect foresight", "teal")];
+  const limits = Object.entries(levels).map(([name, value]) => ({ name, value, colour: "grey" }));
   const drawn = rows[0].draw_unit === rows[0].unit && held("draw", "From the grid", "teal");
   const price = of("price").some(Boolean) && held("price", "Price", "orange", { lower: true });
   return [
-    { label: "The level at the end of each interval", unit: rows[0].level_unit, bands: [ends.band("level_q0.05", "level_q0.95", "90% range")], lines: levels },
-    { label: "The flows", lowerUnit: "Price", lines: [held("load", "Load", "ink"), drawn, held("flow", "Into the store", "blue"), price] },
+    {
+      label: "The level at the end of each interval",
+      unit: rows[0].level_unit,
+      bands: [ends.band("level_q0.05", "level_q0.95", "90% range")],
+      lines,
+      levels: limits,
+    },
+    {
+      label: "The flows",
+      lowerUnit: "Price",
+      lines: [held("load", "Load", "ink"), drawn, held("flow", "Into the store", "blue"), price],
+    },
   ];
 }
 
@@ -74,5 +134,11 @@ export function whatIf({ rows }) {
 export function backtest({ rows }) {
   const { band, line } = tracesOf(rows);
   const lines = [line("actual", "Readings", "ink"), line("mean", "Forecast", "blue")];
-  return [{ label: "The last forecast of each interval, and what happened", bands: [band("q0.1", "q0.9", "80% range")], lines }];
+  return [
+    {
+      label: "The last forecast of each interval, and what happened",
+      bands: [band("q0.1", "q0.9", "80% range")],
+      lines,
+    },
+  ];
 }

@@ -22,15 +22,21 @@ export async function schemaOf(kind) {
     options[name] ??= { label: property.title, remark: property.description, main: property["x-main"] };
     options[name][part] = property;
   }
-  labelOptions(options);
+  labelOptions({ ...options, replay: { label: "Replay past days" } });
   return { description, options };
 }
 
 /** The main fields, and the others folded away unless one of them has a value. */
 export function optionFields(options, values) {
   labelOptions(options);
-  const { true: main = [], false: others = [] } = Object.groupBy(Object.entries(options), ([, option]) => Boolean(option.main));
-  const grid = (entries) => el("div.fields", entries.map(([name, option]) => optionField(name, option, values)));
+  const { true: main = [], false: others = [] } = Object.groupBy(Object.entries(options), ([, option]) =>
+    Boolean(option.main),
+  );
+  const grid = (entries) =>
+    el(
+      "div.fields",
+      entries.map(([name, option]) => optionField(name, option, values)),
+    );
   const open = others.some(([name]) => values[name] || values[`${name}_file_name`]);
   return [grid(main), others.length > 0 && el("details.more", { open }, el("summary", "More options"), grid(others))];
 }
@@ -40,9 +46,12 @@ export function requestOf(options, values) {
   const request = {};
   for (const [name, { value, file, column, label }] of Object.entries(options)) {
     const upload = file && values[`${name}_file`];
-    if (file && !upload && values[`${name}_file_name`]) throw new Error(`Choose the file for “${label}” again, or remove it.`);
-    if (upload) Object.assign(request, { [`${name}_file`]: upload }, column && { [`${name}_column`]: values[`${name}_column`] });
-    else if (value) request[name] = value.type === "array" ? values[name]?.split("\n").map((line) => line.trim()) : values[name];
+    if (file && !upload && values[`${name}_file_name`])
+      throw new Error(`Choose the file for “${label}” again, or remove it.`);
+    if (upload)
+      Object.assign(request, { [`${name}_file`]: upload }, column && { [`${name}_column`]: values[`${name}_column`] });
+    else if (value)
+      request[name] = value.type === "array" ? values[name]?.split("\n").map((line) => line.trim()) : values[name];
   }
   return request;
 }
@@ -52,10 +61,21 @@ function optionField(name, option, values) {
   if (!option.file) return field(name, { ...spec, ...controlFor(option.value) }, values);
   const [fileKey, nameKey] = [`${name}_file`, `${name}_file_name`];
   const typed = option.value && field(name, { ...spec, ...controlFor(option.value) }, values);
-  const upload = field(fileKey, { ...(typed ? { label: `${option.label}, from a file` } : spec), type: "file" }, values, () => chosen(values[fileKey]));
-  const column = option.column && field(`${name}_column`, { label: `${option.label}: column`, placeholder: "If the file has several" }, values);
+  const upload = field(
+    fileKey,
+    { ...(typed ? { label: `${option.label}, from a file` } : spec), type: "file" },
+    values,
+    () => chosen(values[fileKey]),
+  );
+  const column =
+    option.column &&
+    field(`${name}_column`, { label: `${option.label}: column`, placeholder: "If the file has several" }, values);
   const status = el("span");
-  const remove = el("button.small", { type: "button", ariaLabel: `Remove the file for ${option.label}`, onclick: () => chosen() }, "Remove");
+  const remove = el(
+    "button.small",
+    { type: "button", ariaLabel: `Remove the file for ${option.label}`, onclick: () => chosen() },
+    "Remove",
+  );
   const about = el("div.upload", status, remove);
   const [input, text] = [upload.querySelector("input"), typed?.querySelector("input")];
 

@@ -36,7 +36,15 @@ export async function analysisScreen(view, place, { kind, title, controls = [], 
   async function follow(id) {
     const path = (shown = `api/analyses/${encodeURIComponent(id)}`);
     const [task, bar] = [el("h2", { role: "status" }, "Starting"), el("progress", { ariaLabel: "Progress" })];
-    fill(outcome, el("section", task, bar, button("Stop", () => send("DELETE", path, undefined, { repeatable: true }))));
+    fill(
+      outcome,
+      el(
+        "section",
+        task,
+        bar,
+        button("Stop", () => send("DELETE", path, undefined, { repeatable: true })),
+      ),
+    );
     let job = await get(path);
     while (job.state === "queued" || job.state === "running") {
       task.textContent = job.state === "queued" ? "Waiting for its turn" : "Working";
@@ -48,7 +56,8 @@ export async function analysisScreen(view, place, { kind, title, controls = [], 
     }
     if (shown !== path) return;
     if (job.state === "done") await showResult(outcome, path, place, charts);
-    else fill(outcome, warning(job.error?.replace("as FILE#COLUMN", "in the field for its column") ?? "It was stopped."));
+    else
+      fill(outcome, warning(job.error?.replace("as FILE#COLUMN", "in the field for its column") ?? "It was stopped."));
   }
 
   async function run() {
@@ -56,7 +65,9 @@ export async function analysisScreen(view, place, { kind, title, controls = [], 
     const request = { ...requestOf(options, values), ...(overPastDays && requestOf(DAYS, days)), ...fixed, series };
     fill(outcome); // An earlier answer must not stand under values that were refused.
     keepInAddress({ job: "" });
-    const { id } = await (await post(`${place.path}/analyses/${kind}`, request, { repeatable: !hasFile(request) })).json();
+    const { id } = await (
+      await post(`${place.path}/analyses/${kind}`, request, { repeatable: !hasFile(request) })
+    ).json();
     keepInAddress({ job: id });
     const followed = follow(id);
     outcome.scrollIntoView({ block: "nearest" });
@@ -64,8 +75,18 @@ export async function analysisScreen(view, place, { kind, title, controls = [], 
     outcome.firstChild?.scrollIntoView({ block: "nearest" });
   }
 
-  const scope = place.several && el("div.fields", field("all_series", { label: "For every series of the model", type: "checkbox", wide: true }, values));
-  const whole = form({ submit, action: run }, overPastDays && optionFields(DAYS, days), optionFields(options, values), scope);
+  const scope =
+    place.several &&
+    el(
+      "div.fields",
+      field("all_series", { label: "For every series of the model", type: "checkbox", wide: true }, values),
+    );
+  const whole = form(
+    { submit, action: run },
+    overPastDays && optionFields(DAYS, days),
+    optionFields(options, values),
+    scope,
+  );
   fill(view, section([title, ...controls], el("p.remark", inPageWords(schema.description)), whole), outcome);
   if (place.query.job) {
     await follow(place.query.job).catch((error) => {

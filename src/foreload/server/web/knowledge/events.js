@@ -30,7 +30,12 @@ export async function addEvent(place, event) {
 
 function told(what, { issued, problem, failures }) {
   const troubles = [problem, ...Object.entries(failures).map(([name, why]) => `${name}: ${why}`)].filter(Boolean);
-  const outcome = troubles.length > 0 ? `, but a forecast failed. ${troubles.slice(0, 3).join("\n")}` : issued ? ", and the forecast is renewed." : ".";
+  const outcome =
+    troubles.length > 0
+      ? `, but a forecast failed. ${troubles.slice(0, 3).join("\n")}`
+      : issued
+        ? ", and the forecast is renewed."
+        : ".";
   notify(what + outcome, { failed: troubles.length > 0 });
   refresh();
 }
@@ -45,7 +50,8 @@ export function enterEvent(place, period) {
 
   function showSize() {
     const { value, moves, remark } = ACTIONS[values.action];
-    const everywhere = place.several && !moves && { all_series: { label: "For every series of the model", type: "checkbox", wide: true } };
+    const everywhere = place.several &&
+      !moves && { all_series: { label: "For every series of the model", type: "checkbox", wide: true } };
     const size = value && { value: { label: value, type: "number", required: true, remark } };
     const receiver = moves && { receiver: { label: "To the series", required: true } };
     fill(sized, !value && el("p.remark", remark), fields({ ...size, ...receiver, ...everywhere }, values));
@@ -53,7 +59,8 @@ export function enterEvent(place, period) {
 
   async function save() {
     const { value, share, moves } = ACTIONS[values.action];
-    if (values.action === "ignore" && !values.end) throw new Error("Say until when, or no reading would be learned from again.");
+    if (values.action === "ignore" && !values.end)
+      throw new Error("Say until when, or no reading would be learned from again.");
     await addEvent(place, {
       action: values.action,
       start: timeOf(values.start, period?.start),
@@ -67,11 +74,17 @@ export function enterEvent(place, period) {
   }
 
   const choices = offered.map(([action, { text }]) => [action, text]);
-  const when = { start: { label: "From", ...TIME, required: true }, end: { label: "Until", ...TIME, remark: "Leave it empty if it goes on." } };
+  const when = {
+    start: { label: "From", ...TIME, required: true },
+    end: { label: "Until", ...TIME, remark: "Leave it empty if it goes on." },
+  };
   showSize();
   const what = el("div.fields", field("action", { label: "What", choices, wide: true }, values, showSize));
   const note = fields({ note: { label: "Note", wide: true, maxLength: 500 } }, values);
-  dialog(period ? "Mark this period" : "Enter an event", form({ submit: "Save the event", action: save, writes: true }, what, sized, fields(when, values), note));
+  dialog(
+    period ? "Mark this period" : "Enter an event",
+    form({ submit: "Save the event", action: save, writes: true }, what, sized, fields(when, values), note),
+  );
 }
 
 function effect({ action, value, series, receiver }) {
@@ -93,14 +106,27 @@ export async function eventsSection(place) {
     event.end ? when(event.end) : event.action === "no-step" ? "–" : "Goes on",
     event.note,
     event.source ? `${event.source}, ${localMoment(event.received)}` : "With the training",
-    el("div.actions", button("Remove", () => remove(event), { style: "small", writes: true })),
+    el(
+      "div.actions",
+      button("Remove", () => remove(event), { style: "small", writes: true }),
+    ),
   ];
-  const columns = [{ title: "What", wraps: true }, "From", "Until", { title: "Note", wraps: true }, { title: "Entered", wraps: true }, ""];
+  const columns = [
+    { title: "What", wraps: true },
+    "From",
+    "Until",
+    { title: "Note", wraps: true },
+    { title: "Entered", wraps: true },
+    "",
+  ];
   const latestFirst = rows.toSorted((a, b) => b.start.localeCompare(a.start));
   return section(
     ["Events", button("Enter an event", () => enterEvent(place), { writes: true })],
     rows.length > 0
       ? table(columns, latestFirst.map(row), { label: "Events", stacked: true })
-      : empty("No events", "Enter an outage, a new customer or a transfer, or select a period on the series' chart to ignore it."),
+      : empty(
+          "No events",
+          "Enter an outage, a new customer or a transfer, or select a period on the series' chart to ignore it.",
+        ),
   );
 }

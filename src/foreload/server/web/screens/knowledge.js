@@ -14,6 +14,10 @@ export async function knowledgeView(view, place) {
 /** Offer what can be said of a period that was selected on a chart. */
 export function markPeriod(place, period) {
   const choice = (text, open) => button(text, () => (box.close(), open(place, period)), { writes: true });
-  const choices = el("div.actions", choice("Ignore it, or enter an event", enterEvent), choice("Adjust the forecast", adjustForecast));
+  const choices = el(
+    "div.actions",
+    choice("Ignore it, or enter an event", enterEvent),
+    choice("Adjust the forecast", adjustForecast),
+  );
   const box = dialog("This period", el("p", `${moment(period.start)} to ${moment(period.end)}`), choices);
 }
