@@ -38,13 +38,15 @@ def fleet(readings):
     return fitted(rows, series="series", timezone="UTC", unit="MW", now=NOW)
 
 
-@pytest.fixture(params=["folder", "store"])
+@pytest.fixture(params=["folder", "sqlite", "postgres"])
 def root(request, fleet, tmp_path):
     if request.param == "folder":
         fleet.save(tmp_path / "fleet.foreload")
         return tmp_path
-    fleet.save(f"{tmp_path / 'ops.db'}#fleet")
-    return StoreAddress(str(tmp_path / "ops.db"), "")
+    is_sqlite = request.param == "sqlite"
+    store = str(tmp_path / "ops.db") if is_sqlite else request.getfixturevalue("postgres_store")
+    fleet.save(f"{store}#fleet")
+    return StoreAddress(store, "")
 
 
 def serving(root):
@@ -75,6 +77,7 @@ def test_an_alarm_is_found_dated_acknowledged_and_ended(root, readings):
         assert listed(client, "series", search="%") == ["Süd 100%"]
         assert listed(client, "series", sort="readings_end") == ["east", "Süd 100%", "north"]
         assert listed(client, "series", state="ok") == listed(client, "series", offset=2)
+        assert client.get("/api/feeds").json()[0]["last_run"] is None
         body = {"keys": [newer["key"]], "remark": "The logger is being replaced"}
         answers = [client.post("/api/models/fleet/acknowledgements", json=body) for _ in range(2)]
         assert [answer.json()["count"] for answer in answers] == [1, 0]

@@ -48,7 +48,7 @@ export function attentionList(query, onChange) {
     const found = await get(isSeries() ? "api/series" : "api/alarms", { ...asked(), limit: PAGE, offset: chosen.page * PAGE });
     if (turn !== latest || (quietly && results.contains(document.activeElement))) return;
     if (found.rows.length === 0 && chosen.page > 0) return choose({ page: Math.max(Math.ceil(found.total / PAGE) - 1, 0) });
-    const signature = JSON.stringify([found, chosen, new Date().getMinutes(), today?.waiting > 0]);
+    const signature = JSON.stringify([found, chosen, new Date().getMinutes()]);
     if (signature === drawn) return;
     drawn = signature;
     const rows = () => (isSeries() ? seriesTable(found.rows) : alarmList(found.rows, onChange));

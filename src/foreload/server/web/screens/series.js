@@ -6,6 +6,7 @@ import { button } from "../shell/forms.js";
 import { counted, fromNow, inPageWords, number, percent } from "../shell/wording.js";
 import { accuracyPanel, comparison } from "./accuracy.js";
 import { alarmList } from "./alarms.js";
+import { markPeriod } from "./knowledge.js";
 import { peakPanel } from "./peak.js";
 import { seriesChart } from "./series_chart.js";
 
@@ -15,17 +16,18 @@ export async function seriesView(view, place) {
   const { model, path, series } = place;
   const [alarms, figures, errors, reasons] = [el("div"), el("div"), el("div", waiting()), el("div", waiting())];
   const data = await get(`${path}/chart`, { series });
-  const { figure, controls, when, showReplayed } = seriesChart(data, place);
+  const { figure, controls, when, showReplayed } = seriesChart(data, place, (period) => markPeriod(place, period));
   const csv = withQuery(`${path}/forecast`, { series, format: "csv" });
   const save = data.forecast && button("Download CSV", () => download(csv, `${model}-forecast.csv`), { style: "small" });
-  const doubts = data.notes.filter(({ severity }) => severity !== "note");
+  const doubts = data.notes.filter(({ severity, code }) => severity !== "note" || code === "adjusted");
   const notes = data.notes.filter((note) => !doubts.includes(note)).map(({ message }) => inPageWords(message));
+  const hint = el("p.remark", "Drag across the chart to zoom in, to mark a period or to adjust the forecast.");
   fill(figures, summary(data, when));
   fill(
     view,
     alarms,
     figures,
-    section(["Readings and forecast", save], doubts.map(({ message }) => warning(message)), figure, controls, bullets(notes)),
+    section(["Readings and forecast", save], doubts.map(({ message }) => warning(message)), figure, hint, controls, bullets(notes)),
     el("div.columns", section("Accuracy", errors), section("Why this peak", reasons)),
   );
 

@@ -1,7 +1,8 @@
 // Where the day starts: what needs attention, across all models and series.
 
 import { get, pause } from "../shell/api.js";
-import { ago, badge, el, empty, fill, heading, section, tiles } from "../shell/elements.js";
+import { ago, badge, el, empty, fill, heading, section, tiles, warning } from "../shell/elements.js";
+import { reporting } from "../shell/forms.js";
 import { modelLink } from "../shell/links.js";
 import { counted, inPageWords } from "../shell/wording.js";
 import { attentionList } from "./attention.js";
@@ -17,18 +18,22 @@ const RUNS = {
 };
 
 export async function todayView(view, { query, signal }) {
-  const [figures, trainings, feeds] = [el("div.counts"), el("div"), el("div")];
+  const [date, trouble, figures, trainings, feeds] = [el("span"), el("div"), el("div.counts"), el("div"), el("div")];
+  const title = heading("Today", date);
   const list = attentionList(query, load);
-  const body = el("div", figures, trainings, el("div.today", list.element, feeds));
+  const body = el("div.today", { hidden: true }, list.element, feeds);
+  const toModels = el("a.button.primary", { href: "#/models" }, "Go to the models");
+  const begin = el("section", { hidden: true }, empty("No forecasts yet", "Train a model on a file of readings.", toModels));
   let waiting;
 
   async function load({ quietly = false } = {}) {
     const [today, jobs] = await Promise.all([get("api/today"), get("api/jobs"), list.load(quietly)]);
     waiting = today.waiting;
     list.count(today);
-    fill(figures, summary(today));
+    [body.hidden, begin.hidden] = [today.models.length === 0, today.models.length > 0];
+    fill(date, new Date().toLocaleDateString("en-GB", { dateStyle: "full" }));
+    fill(figures, !body.hidden && summary(today));
     if (!trainings.contains(document.activeElement)) fill(trainings, failedTrainings(jobs));
-    return today;
   }
 
   async function loadFeeds() {
@@ -36,18 +41,20 @@ export async function todayView(view, { query, signal }) {
     if (!feeds.contains(document.activeElement)) fill(feeds, feedList(found, feeds.querySelector("details")?.open));
   }
 
-  const { models } = await load();
-  const title = heading("Today", new Date().toLocaleDateString("en-GB", { dateStyle: "full" }));
-  const begin = empty("No forecasts yet", "Train a model on a file of readings.", el("a.button.primary", { href: "#/models" }, "Go to the models"));
-  fill(view, title, models.length > 0 ? body : [trainings, el("section", begin)]);
-  for (;;) {
-    await loadFeeds();
-    await pause(waiting > 0 ? CHECKING_MILLISECONDS : IDLE_MILLISECONDS);
-    if (signal.aborted) return;
-    if ((await load({ quietly: true })).models.length > 0 && !body.isConnected) {
-      figures.after(trainings);
-      fill(view, title, body);
-    }
+  // A screen on a wall must outlast a store that is down for a while, and say so meanwhile.
+  const reload = reporting(
+    async () => {
+      await load({ quietly: true });
+      fill(trouble);
+      await loadFeeds();
+    },
+    (message) => fill(trouble, warning(`This page is out of date. ${message}`)),
+  );
+
+  fill(view, title, trouble, figures, trainings, begin, body);
+  while (!signal.aborted) {
+    await reload();
+    await pause(waiting === 0 ? IDLE_MILLISECONDS : CHECKING_MILLISECONDS);
   }
 }
 

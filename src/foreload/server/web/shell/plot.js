@@ -26,11 +26,14 @@ export function plot({ traces, levels, periods, moments, unit, lowerUnit, clock 
   const x = (time) => left + (inner * (time - view[0])) / span;
   const upright = (selector, time) => svg(selector, { x1: x(time), x2: x(time), y1: TOP, y2: bottom });
   const level = (selector, y) => svg(selector, { x1: left, x2: left + inner, y1: y, y2: y });
+  const centred = (text, time, y) => {
+    const half = (text.length * LETTER_WIDTH) / 2 + 1;
+    return label(text, Math.max(Math.min(x(time), width - half), half), y, "middle");
+  };
 
   const axes = [
     timeTicks(view, inner / TICK_WIDTH, clock).map(([time, text]) => {
-      const middle = Math.min(x(time), width - (text.length * LETTER_WIDTH) / 2);
-      return [upright("line.grid", time), label(text, middle, bottom + 17, "middle")];
+      return [upright("line.grid", time), centred(text, time, bottom + 17)];
     }),
     panels.map(({ ticks, y, top, unit }) => [
       ticks.map((tick) => [level("line.grid", y(tick)), label(tickText(tick), left - 6, y(tick) + 4, "end")]),
@@ -48,7 +51,7 @@ export function plot({ traces, levels, periods, moments, unit, lowerUnit, clock 
   });
   const marked = moments.filter(({ time }) => time >= view[0] && time <= view[1]).map(({ name, time }) => [
     upright("line.moment", time),
-    label(name, Math.min(x(time), width - (name.length * LETTER_WIDTH) / 2), TOP - 6, "middle"),
+    centred(name, time, TOP - 6),
   ]);
   const box = { x: left, y: 0, width: inner, height: bottom + 1 };
   const clipped = svg("svg", { ...box, viewBox: Object.values(box).join(" ") }, shaded, drawn);
