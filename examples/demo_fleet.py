@@ -74,6 +74,9 @@ def with_history(rows: pd.DataFrame, now: pd.Timestamp, options: dict) -> forelo
     for time in later:
         known = known_at(time)
         model.update(known[known["time"] >= time - 2 * DAY], now=time)
+        if time == later[2]:
+            name = next(iter(model)).name
+            model.adjust(percent=2, reason="A trade fair", by="day shift", series=name, now=time)
     return model
 
 

@@ -36,6 +36,7 @@ class SeriesState(BaseModel):
     series: str
     state: State
     checked: Instant | None
+    waiting: bool = Field(description="Whether its next check is due.")
     readings_end: Instant | None
     issued: Instant | None = Field(description="Of the latest forecast.")
     unit: str | None

@@ -31,6 +31,7 @@ from foreload.workers import attempt
 
 # A series that has not changed is checked again after this, as alarms also end with time.
 LONGEST_UNCHECKED = timedelta(hours=6)
+RETRY_AFTER = timedelta(minutes=10)
 _BEGINNINGS = ("since", "start", "end", "last_issued")  # The first that a finding has dates it.
 
 
@@ -70,8 +71,7 @@ def check_series(location: Location, names: Sequence[str]) -> list[Checked]:
 
 def failed(name: str, cause: Note) -> Checked:
     note = Note("check-failed", f"It could not be checked. {cause}", "alarm", cause=cause.code)
-    due = datetime.now(UTC) + LONGEST_UNCHECKED
-    return Checked(name, due, alarms=[(Alarm(name, note), None)])
+    return Checked(name, datetime.now(UTC) + RETRY_AFTER, alarms=[(Alarm(name, note), None)])
 
 
 def _is_water(saved: SavedModel, name: str) -> bool:

@@ -78,7 +78,7 @@ class StatusQueries:
     def today(self) -> answers.Today:
         states, count, names = _states(), sa.func.count(), get_args(answers.State)
         of_alarms = alarms.c.model, alarms.c.code
-        is_due = sa.func.sum(sa.case((states.c.due <= datetime.now(UTC), 1), else_=0))
+        is_due = sa.func.sum(sa.case((states.c.waiting, 1), else_=0))
         with connection.transaction(self.journal) as db:
             query = sa.select(*of_alarms, count, sa.func.count(alarms.c.acknowledged))
             raised = db.execute(query.where(_in_force()).group_by(*of_alarms)).all()
@@ -162,4 +162,5 @@ def _states() -> sa.Subquery:
     raised = sa.select(sa.case((sa.func.count() == 0, None), (is_open, 0), else_=1))
     alarmed = raised.where(*own, alarms.c.source != RUN_CHECK).scalar_subquery()
     state = sa.func.coalesce(alarmed, sa.case((status.c.checked.is_(None), 3), else_=2))
-    return sa.select(status, state.label("state")).subquery()
+    waiting = status.c.due <= datetime.now(UTC)
+    return sa.select(status, state.label("state"), waiting.label("waiting")).subquery()

@@ -13,7 +13,7 @@ from foreload.forecasting.storage.address import StoreAddress
 from foreload.forecasting.storage.schema import alarms, status
 from foreload.notes import Note
 from foreload.running.journal import SERVER_CHECK, Alarm, Journal, alarm_row
-from foreload.server.status.checks import Checked
+from foreload.server.status.checks import LONGEST_UNCHECKED, Checked
 
 _NO_FIGURES = dict.fromkeys(
     ("readings_end", "issued", "unit", "peak", "peak_time", "mae", "against_naive")
@@ -37,7 +37,7 @@ class StatusRecords:
 
         `trouble` is why the model cannot be read, if it cannot.
         """
-        now, own = datetime.now(UTC), status.c.model == model
+        soon, own = _ahead_of_routine(), status.c.model == model
         one = own, status.c.series == sa.bindparam("name")
         with connection.transaction(self.journal, writes=True) as db:
             known = _revisions(db, model)
@@ -53,10 +53,10 @@ class StatusRecords:
                 elif known[name] != revision:
                     changed.append({"name": name, "revision": revision})
             if new:
-                db.execute(status.insert().values(model=model, due=now), new)
+                db.execute(status.insert().values(model=model, due=soon), new)
             if changed:
                 # One that is waiting keeps its place, however often the model changes.
-                earlier = sa.case((status.c.due < now, status.c.due), else_=now)
+                earlier = sa.case((status.c.due < soon, status.c.due), else_=soon)
                 db.execute(status.update().where(*one).values(due=earlier), changed)
             found = [(Alarm("model", trouble), None)] if trouble else []
             self._replace_alarms(db, model, None, found)
@@ -76,10 +76,10 @@ class StatusRecords:
 
     def keep(self, model: str, checked: Collection[Checked], revisions: Mapping[str, str]) -> None:
         """A series that has changed since its `revisions` were read stays due."""
-        now = datetime.now(UTC)
+        now, soon = datetime.now(UTC), _ahead_of_routine()
         with connection.transaction(self.journal, writes=True) as db:
             for one in checked:
-                due = sa.case((status.c.revision == revisions.get(one.name), one.due), else_=now)
+                due = sa.case((status.c.revision == revisions.get(one.name), one.due), else_=soon)
                 values = _NO_FIGURES | one.figures | {"due": due, "checked": now}
                 own = status.c.model == model, status.c.series == one.name
                 if db.execute(status.update().where(*own).values(values)).rowcount:
@@ -112,6 +112,11 @@ class StatusRecords:
 def _revisions(db: sa.Connection, model: str) -> dict[str, str]:
     query = sa.select(status.c.series, status.c.revision).where(status.c.model == model)
     return {row.series: row.revision for row in db.execute(query)}
+
+
+def _ahead_of_routine() -> datetime:
+    """When a changed series is due: before those that are merely to be checked again."""
+    return datetime.now(UTC) - LONGEST_UNCHECKED
 
 
 def _is_due() -> sa.ColumnElement[bool]:

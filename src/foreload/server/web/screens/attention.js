@@ -1,7 +1,7 @@
 // Today's list of alarms or of series, to be searched, filtered and sorted. The address holds how.
 
 import { get } from "../shell/api.js";
-import { ago, badge, el, empty, fill, table } from "../shell/elements.js";
+import { ago, badge, el, empty, fill, refill, table } from "../shell/elements.js";
 import { button, reporting, searchBox, switcher } from "../shell/forms.js";
 import { keepInAddress } from "../shell/router.js";
 import { moment, number, percent } from "../shell/wording.js";
@@ -42,17 +42,16 @@ export function attentionList(query, onChange) {
     return { search, model, ...filter, sort: order.replace("-", ""), descending: order.startsWith("-") };
   }
 
-  /** `quietly`, it leaves the list alone while someone is at work in it. */
-  async function load(quietly) {
+  async function load() {
     const turn = ++latest;
     const found = await get(isSeries() ? "api/series" : "api/alarms", { ...asked(), limit: PAGE, offset: chosen.page * PAGE });
-    if (turn !== latest || (quietly && results.contains(document.activeElement))) return;
+    if (turn !== latest) return;
     if (found.rows.length === 0 && chosen.page > 0) return choose({ page: Math.max(Math.ceil(found.total / PAGE) - 1, 0) });
     const signature = JSON.stringify([found, chosen, new Date().getMinutes()]);
     if (signature === drawn) return;
     drawn = signature;
     const rows = () => (isSeries() ? seriesTable(found.rows) : alarmList(found.rows, onChange));
-    fill(results, found.total > 0 ? [rows(), footer(found)] : nothing());
+    refill(results, found.total > 0 ? [rows(), footer(found)] : nothing());
   }
 
   function nothing() {

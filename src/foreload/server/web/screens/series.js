@@ -1,7 +1,7 @@
 // One series: its alarms, its chart, its accuracy and the reasons for its peak.
 
 import { download, get, withQuery } from "../shell/api.js";
-import { bullets, el, fill, section, tiles, waiting, warning } from "../shell/elements.js";
+import { bullets, el, fill, refill, section, tiles, waiting, warning } from "../shell/elements.js";
 import { button } from "../shell/forms.js";
 import { counted, fromNow, inPageWords, number, percent } from "../shell/wording.js";
 import { accuracyPanel, comparison } from "./accuracy.js";
@@ -33,8 +33,8 @@ export async function seriesView(view, place) {
 
   async function loadAlarms() {
     const [{ rows }, state] = await Promise.all(["api/alarms", "api/series"].map((route) => get(route, { model, series })));
-    fill(alarms, rows.length > 0 && el("section", { ariaLabel: "Alarms" }, alarmList(rows, loadAlarms, { named: false })));
-    if (state.rows[0]?.state === "unchecked") setTimeout(() => view.isConnected && shownIn(alarms, loadAlarms()), CHECKING_MILLISECONDS);
+    refill(alarms, rows.length > 0 && el("section", { ariaLabel: "Alarms" }, alarmList(rows, loadAlarms, { named: false })));
+    if (state.rows[0]?.waiting) setTimeout(() => view.isConnected && shownIn(alarms, loadAlarms()), CHECKING_MILLISECONDS);
   }
 
   async function loadAccuracy() {

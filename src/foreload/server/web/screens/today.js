@@ -1,7 +1,7 @@
 // Where the day starts: what needs attention, across all models and series.
 
 import { get, pause } from "../shell/api.js";
-import { ago, badge, el, empty, fill, heading, section, tiles, warning } from "../shell/elements.js";
+import { ago, badge, el, empty, fill, heading, refill, section, tiles, warning } from "../shell/elements.js";
 import { reporting } from "../shell/forms.js";
 import { modelLink } from "../shell/links.js";
 import { counted, inPageWords } from "../shell/wording.js";
@@ -26,25 +26,25 @@ export async function todayView(view, { query, signal }) {
   const begin = el("section", { hidden: true }, empty("No forecasts yet", "Train a model on a file of readings.", toModels));
   let waiting;
 
-  async function load({ quietly = false } = {}) {
-    const [today, jobs] = await Promise.all([get("api/today"), get("api/jobs"), list.load(quietly)]);
+  async function load() {
+    const [today, jobs] = await Promise.all([get("api/today"), get("api/jobs"), list.load()]);
     waiting = today.waiting;
     list.count(today);
     [body.hidden, begin.hidden] = [today.models.length === 0, today.models.length > 0];
     fill(date, new Date().toLocaleDateString("en-GB", { dateStyle: "full" }));
     fill(figures, !body.hidden && summary(today));
-    if (!trainings.contains(document.activeElement)) fill(trainings, failedTrainings(jobs));
+    refill(trainings, failedTrainings(jobs));
   }
 
   async function loadFeeds() {
     const found = await get("api/feeds");
-    if (!feeds.contains(document.activeElement)) fill(feeds, feedList(found, feeds.querySelector("details")?.open));
+    refill(feeds, feedList(found, feeds.querySelector("details")?.open));
   }
 
   // A screen on a wall must outlast a store that is down for a while, and say so meanwhile.
   const reload = reporting(
     async () => {
-      await load({ quietly: true });
+      await load();
       fill(trouble);
       await loadFeeds();
     },

@@ -18,6 +18,14 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** `fill` for a part that renews itself. The focus stays on the same link or button, if that does. */
+export function refill(element, ...children) {
+  const identity = (control) => control.ariaLabel ?? control.href ?? control.textContent;
+  const focused = element.contains(document.activeElement) && identity(document.activeElement);
+  const controls = [...fill(element, ...children).querySelectorAll("a, button, summary, [tabindex]")];
+  controls.find((control) => identity(control) === focused)?.focus({ preventScroll: true });
+}
+
 /** `svg("path.line", {d}, ...children)`, with attributes where `el` takes properties. */
 export function svg(selector, attributes = {}, ...children) {
   const [tag, ...classes] = selector.split(".");
