@@ -1,1 +1,1 @@
-"""The HTTP interface and the web page over a folder of models."""
+"""The HTTP interface and the console over a folder of models."""

@@ -105,3 +105,9 @@ def test_an_unknown_model_or_series_is_named(tab, listen):
     expect(tab.locator(".warning")).to_contain_text("no series named “elsewhere”")
     tab.goto(f"{address}/#/model/gone")
     expect(tab.locator(".warning")).to_contain_text("no model named 'gone'")
+
+
+def test_a_screen_whose_code_was_lost_on_the_way_appears_all_the_same(tab, listen):
+    tab.route("**/screens/series_chart.js", lambda route: route.abort(), times=1)
+    tab.goto(f"{listen()}/#/model/feeder")
+    expect(tab.get_by_role("application", name="Readings and forecast")).to_be_visible()

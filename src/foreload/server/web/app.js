@@ -1,41 +1,29 @@
 // The console's screens, one line each, in the order in which they are offered.
 
-import { backtestView, decisionsView, whatIfView } from "./screens/analyses.js";
-import { changesView } from "./screens/changes.js";
-import { dataView } from "./screens/data.js";
-import { jobView } from "./screens/job.js";
-import { knowledgeView } from "./screens/knowledge.js";
-import { modelsView } from "./screens/models.js";
-import { planView } from "./screens/plan.js";
-import { reportView } from "./screens/report.js";
-import { seriesView } from "./screens/series.js";
-import { settingsView } from "./screens/settings.js";
-import { signInView } from "./screens/signin.js";
-import { todayView } from "./screens/today.js";
-import { uploadView } from "./screens/upload.js";
+import { from } from "./shell/loading.js";
 import { start } from "./shell/router.js";
 
 // `#/ID/SUBJECT`. The first is the home page; one without a title is reached by links only.
 const pages = [
-  { id: "today", title: "Today", view: todayView },
-  { id: "models", title: "Models", view: modelsView },
-  { id: "changes", title: "Changes", view: changesView },
+  { id: "today", title: "Today", view: from("today", "todayView") },
+  { id: "models", title: "Models", view: from("models", "modelsView") },
+  { id: "changes", title: "Changes", view: from("changes", "changesView") },
 
-  { id: "new", under: "models", view: uploadView },
-  { id: "job", under: "models", view: jobView },
+  { id: "new", under: "models", view: from("upload", "uploadView") },
+  { id: "job", under: "models", view: from("job", "jobView") },
 ];
 
 // `#/model/NAME/ID?series=SERIES`. `kinds` of model have the tab: forecasters, unless given.
 const tabs = [
-  { id: "series", title: "Overview", view: seriesView },
-  { id: "knowledge", title: "Your knowledge", view: knowledgeView },
-  { id: "decisions", title: "Decisions", view: decisionsView },
-  { id: "what-if", title: "What if", view: whatIfView },
-  { id: "plan", title: "Plan", view: planView },
-  { id: "backtest", title: "Backtest", view: backtestView },
-  { id: "data", title: "Data", view: dataView },
-  { id: "report", title: "Report", kinds: ["forecaster", "table"], view: reportView },
-  { id: "settings", title: "Settings", kinds: ["forecaster", "table"], view: settingsView },
+  { id: "series", title: "Overview", view: from("series", "seriesView") },
+  { id: "knowledge", title: "Your knowledge", view: from("knowledge", "knowledgeView") },
+  { id: "decisions", title: "Decisions", view: from("analyses", "decisionsView") },
+  { id: "what-if", title: "What if", view: from("analyses", "whatIfView") },
+  { id: "plan", title: "Plan", view: from("plan", "planView") },
+  { id: "backtest", title: "Backtest", view: from("analyses", "backtestView") },
+  { id: "data", title: "Data", view: from("data", "dataView") },
+  { id: "report", title: "Report", kinds: ["forecaster", "table"], view: from("report", "reportView") },
+  { id: "settings", title: "Settings", kinds: ["forecaster", "table"], view: from("settings", "settingsView") },
 ];
 
-start({ pages, tabs, signIn: signInView });
+start({ pages, tabs, signIn: from("signin", "signInView") });

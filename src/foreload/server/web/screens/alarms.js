@@ -33,15 +33,22 @@ const CAUSES = {
 export const causeOf = (code) => CAUSES[code] ?? code[0].toUpperCase() + code.slice(1).replaceAll("-", " ");
 
 // An alarm of a run names its series, for a mail. Here that name stands above it.
-const textOf = ({ series, message }) => inPageWords(message.startsWith(`${series}: `) ? message.slice(series.length + 2) : message);
+const textOf = ({ series, message }) =>
+  inPageWords(message.startsWith(`${series}: `) ? message.slice(series.length + 2) : message);
 
 /** A link to a series, or to a model if `series` is null. */
 export const subjectLink = ({ model, series }, tab = "") =>
-  el("span.subject", el("a", { href: modelLink(model, tab, { series }) }, model, series && [el("span", " / "), series]));
+  el(
+    "span.subject",
+    el("a", { href: modelLink(model, tab, { series }) }, model, series && [el("span", " / "), series]),
+  );
 
 /** `onChange` is called after one has been acknowledged or reopened. */
 export function alarmList(alarms, onChange, { named = true } = {}) {
-  return el("ul.alarms", alarms.map((alarm) => alarmLine(alarm, onChange, named)));
+  return el(
+    "ul.alarms",
+    alarms.map((alarm) => alarmLine(alarm, onChange, named)),
+  );
 }
 
 function alarmLine(alarm, onChange, named) {
@@ -54,9 +61,15 @@ function alarmLine(alarm, onChange, named) {
   const ariaLabel = `${text}: ${causeOf(code)}, ${series ?? model}`;
   return el(
     "li",
-    el("div.head", badge(acknowledged ? "plain" : "alarm", causeOf(code)), named && subjectLink(alarm, "delivery" in alarm.fields ? "data" : ""), el("span.remark", "began ", ago(since))),
+    el(
+      "div.head",
+      badge(acknowledged ? "plain" : "alarm", causeOf(code)),
+      named && subjectLink(alarm, "delivery" in alarm.fields ? "data" : ""),
+      el("span.remark", "began ", ago(since)),
+    ),
     el("p", textOf(alarm)),
-    acknowledged && el("p.seen", `Acknowledged by ${acknowledged_by} `, ago(acknowledged), remark && [": ", el("q", remark)]),
+    acknowledged &&
+      el("p.seen", `Acknowledged by ${acknowledged_by} `, ago(acknowledged), remark && [": ", el("q", remark)]),
     button(text, action, { style: "small", writes: true, ariaLabel }),
   );
 }
@@ -71,7 +84,8 @@ export function acknowledge(alarms, onChange) {
     for (const [model, own] of Map.groupBy(alarms, (alarm) => alarm.model)) {
       for (let at = 0; at < own.length; at += MOST_AT_ONCE) {
         const keys = own.slice(at, at + MOST_AT_ONCE).map(({ key }) => key);
-        count += (await send("POST", `${modelPath(model)}/acknowledgements`, { keys, remark: values.remark ?? "" })).count;
+        count += (await send("POST", `${modelPath(model)}/acknowledgements`, { keys, remark: values.remark ?? "" }))
+          .count;
       }
     }
     forget(draft);
@@ -80,9 +94,16 @@ export function acknowledge(alarms, onChange) {
     await onChange();
     document.querySelector("main").focus({ preventScroll: true });
   }
-  const spec = { label: "Remark", remark: "What is known, or being done. It is kept with your name.", wide: true, maxLength: 1000 };
+  const spec = {
+    label: "Remark",
+    remark: "What is known, or being done. It is kept with your name.",
+    wide: true,
+    maxLength: 1000,
+  };
   const box = dialog(
-    alarms.length > 1 ? `Acknowledge ${counted(alarms.length, "alarm")}` : `${causeOf(first.code)}: ${first.series ?? first.model}`,
+    alarms.length > 1
+      ? `Acknowledge ${counted(alarms.length, "alarm")}`
+      : `${causeOf(first.code)}: ${first.series ?? first.model}`,
     alarms.length === 1 && el("p", textOf(first)),
     form({ submit: "Acknowledge", action }, el("div.fields", field("remark", spec, values))),
   );

@@ -10,9 +10,14 @@ const PARTS = {
 };
 
 export function peakPanel({ time, mean, parts }, unit, when) {
-  const decimals = Math.min(Math.max(3 - Math.floor(Math.log10(Math.max(Math.abs(mean), Math.abs(parts.usual)) || 1)), 0), 8);
+  const decimals = Math.min(
+    Math.max(3 - Math.floor(Math.log10(Math.max(Math.abs(mean), Math.abs(parts.usual)) || 1)), 0),
+    8,
+  );
   const shown = (value, signDisplay = "negative") =>
-    value.toLocaleString("en", { minimumFractionDigits: decimals, maximumFractionDigits: decimals, signDisplay }).replace("-", "−");
+    value
+      .toLocaleString("en", { minimumFractionDigits: decimals, maximumFractionDigits: decimals, signDisplay })
+      .replace("-", "−");
   // Each part is the step between two rounded sums, so that they add up as they are shown.
   const rounded = (value) => Number(value.toFixed(decimals));
   let sum = parts.usual;
@@ -26,7 +31,8 @@ export function peakPanel({ time, mean, parts }, unit, when) {
     filled.style.width = `${(50 * Math.abs(value)) / largest}%`;
     return el("div.push", filled);
   }
-  const row = (name, remark, figure, picture) => el("tr", el("th", { scope: "row" }, name, el("small", remark)), el("td", picture), el("td.number", figure));
+  const row = (name, remark, figure, picture) =>
+    el("tr", el("th", { scope: "row" }, name, el("small", remark)), el("td", picture), el("td.number", figure));
   const total = `${shown(rounded(sum))} ${unit ?? ""}`;
   return el(
     "table.parts",

@@ -3,14 +3,16 @@
 import { download, get, withQuery } from "../shell/api.js";
 import { bullets, el, fill, refill, section, tiles, waiting, warning } from "../shell/elements.js";
 import { button } from "../shell/forms.js";
+import { from } from "../shell/loading.js";
 import { counted, fromNow, inPageWords, number, percent } from "../shell/wording.js";
 import { accuracyPanel, comparison } from "./accuracy.js";
 import { alarmList } from "./alarms.js";
-import { markPeriod } from "./knowledge.js";
 import { peakPanel } from "./peak.js";
 import { seriesChart } from "./series_chart.js";
 
 const CHECKING_MILLISECONDS = 2000;
+
+const markPeriod = from("knowledge", "markPeriod");
 
 export async function seriesView(view, place) {
   const { model, path, series } = place;
@@ -18,7 +20,8 @@ export async function seriesView(view, place) {
   const data = await get(`${path}/chart`, { series });
   const { figure, controls, when, showReplayed } = seriesChart(data, place, (period) => markPeriod(place, period));
   const csv = withQuery(`${path}/forecast`, { series, format: "csv" });
-  const save = data.forecast && button("Download CSV", () => download(csv, `${model}-forecast.csv`), { style: "small" });
+  const save =
+    data.forecast && button("Download CSV", () => download(csv, `${model}-forecast.csv`), { style: "small" });
   const doubts = data.notes.filter(({ severity, code }) => severity !== "note" || code === "adjusted");
   const notes = data.notes.filter((note) => !doubts.includes(note)).map(({ message }) => inPageWords(message));
   const hint = el("p.remark", "Drag across the chart to zoom in, to mark a period or to adjust the forecast.");
@@ -27,14 +30,27 @@ export async function seriesView(view, place) {
     view,
     alarms,
     figures,
-    section(["Readings and forecast", save], doubts.map(({ message }) => warning(message)), figure, hint, controls, bullets(notes)),
+    section(
+      ["Readings and forecast", save],
+      doubts.map(({ message }) => warning(message)),
+      figure,
+      hint,
+      controls,
+      bullets(notes),
+    ),
     el("div.columns", section("Accuracy", errors), section("Why this peak", reasons)),
   );
 
   async function loadAlarms() {
-    const [{ rows }, state] = await Promise.all(["api/alarms", "api/series"].map((route) => get(route, { model, series })));
-    refill(alarms, rows.length > 0 && el("section", { ariaLabel: "Alarms" }, alarmList(rows, loadAlarms, { named: false })));
-    if (state.rows[0]?.waiting) setTimeout(() => view.isConnected && shownIn(alarms, loadAlarms()), CHECKING_MILLISECONDS);
+    const [{ rows }, state] = await Promise.all(
+      ["api/alarms", "api/series"].map((route) => get(route, { model, series })),
+    );
+    refill(
+      alarms,
+      rows.length > 0 && el("section", { ariaLabel: "Alarms" }, alarmList(rows, loadAlarms, { named: false })),
+    );
+    if (state.rows[0]?.waiting)
+      setTimeout(() => view.isConnected && shownIn(alarms, loadAlarms()), CHECKING_MILLISECONDS);
   }
 
   async function loadAccuracy() {
@@ -47,7 +63,10 @@ export async function seriesView(view, place) {
   await Promise.all([
     shownIn(alarms, loadAlarms()),
     shownIn(errors, loadAccuracy()),
-    shownIn(reasons, get(`${path}/peak-reasons`, { series }).then((found) => fill(reasons, peakPanel(found, data.unit, when)))),
+    shownIn(
+      reasons,
+      get(`${path}/peak-reasons`, { series }).then((found) => fill(reasons, peakPanel(found, data.unit, when))),
+    ),
   ]);
 }
 
@@ -62,10 +81,26 @@ function summary({ forecast, readings, unit, timezone }, when, accuracy) {
   const { foreload = null, naive, coverage80, days } = accuracy?.overall ?? {};
   return tiles([
     forecast
-      ? ["Highest forecast", number(mean[top], unit), [when(forecast.times[top]), el("br"), `80% range then: ${number(low[top])} to ${number(high[top])}`]]
+      ? [
+          "Highest forecast",
+          number(mean[top], unit),
+          [when(forecast.times[top]), el("br"), `80% range then: ${number(low[top])} to ${number(high[top])}`],
+        ]
       : ["Highest forecast", "–", "None has been issued"],
     ["Latest reading", number(readings.columns.load[last], unit), last >= 0 && when(readings.times[last])],
-    forecast && ["Forecast issued", fromNow(timezone ? forecast.issued : new Date(forecast.issued).toISOString().slice(0, 16)), when(forecast.issued)],
-    [days ? `Mean error, ${counted(days, "day")}` : "Mean error", number(foreload, unit), foreload !== null && [comparison(foreload, naive, "naive"), el("br"), `${percent(coverage80)} inside the 80% range`]],
+    forecast && [
+      "Forecast issued",
+      fromNow(timezone ? forecast.issued : new Date(forecast.issued).toISOString().slice(0, 16)),
+      when(forecast.issued),
+    ],
+    [
+      days ? `Mean error, ${counted(days, "day")}` : "Mean error",
+      number(foreload, unit),
+      foreload !== null && [
+        comparison(foreload, naive, "naive"),
+        el("br"),
+        `${percent(coverage80)} inside the 80% range`,
+      ],
+    ],
   ]);
 }

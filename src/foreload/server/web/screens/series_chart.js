@@ -14,7 +14,12 @@ const PERIODS = {
   event: ["Event", "orange"],
   entered: ["Entered by you", "teal"],
 };
-const FAULTS = { sentinel: "a code in place of a reading", stuck: "a stuck meter", dead: "a dead meter", spike: "a spike" };
+const FAULTS = {
+  sentinel: "a code in place of a reading",
+  stuck: "a stuck meter",
+  dead: "a dead meter",
+  spike: "a spike",
+};
 
 export function seriesChart(data, { model, path, series }, onMark) {
   const { unit, timezone, step_minutes, forecast, limit_unit, per_limit_unit } = data;
@@ -26,7 +31,10 @@ export function seriesChart(data, { model, path, series }, onMark) {
   let replayed, issue, everything;
 
   const levels = () =>
-    [["upper", "Upper limit"], ["lower", "Lower limit"]]
+    [
+      ["upper", "Upper limit"],
+      ["lower", "Lower limit"],
+    ]
       .map(([side, name]) => ({ name, value: data.limits[side] ?? parseFloat(kept[side]) * per_limit_unit }))
       .filter(({ value }) => Number.isFinite(value));
 
@@ -40,8 +48,15 @@ export function seriesChart(data, { model, path, series }, onMark) {
 
   const present = forecast?.times[0] ?? data.readings.times.at(-1);
   const end = Math.max(forecast?.times.at(-1) ?? present, data.readings.times.at(-1));
-  const past = Math.max(PAST_DAYS * DAY, LEAST_PAST_INTERVALS * step_minutes * 60_000, end - present) / (innerWidth < 700 ? 2 : 1);
-  const spans = [[2, "2 days"], [7, "Week"], [31, "Month"], [366, "Year"], [ALL_DAYS, "All"]].filter(([days]) => days * 1440 > 6 * step_minutes);
+  const past =
+    Math.max(PAST_DAYS * DAY, LEAST_PAST_INTERVALS * step_minutes * 60_000, end - present) / (innerWidth < 700 ? 2 : 1);
+  const spans = [
+    [2, "2 days"],
+    [7, "Week"],
+    [31, "Month"],
+    [366, "Year"],
+    [ALL_DAYS, "All"],
+  ].filter(([days]) => days * 1440 > 6 * step_minutes);
   const figure = chart({
     ...{ label: `Readings and forecast of ${series}`, unit, timezone, onMark, height: 380 },
     ...traces(data, driver()),
@@ -64,15 +79,29 @@ export function seriesChart(data, { model, path, series }, onMark) {
     if (issue) figure.show(2 * issue.times[0] - issue.times.at(-1), 1.5 * issue.times.at(-1) - 0.5 * issue.times[0]);
   }
 
-  const earlier = data.issues.filter((time) => time !== forecast?.issued).map((time) => [String(time), `Issued ${moment(clock.iso(time))}`]);
+  const earlier = data.issues
+    .filter((time) => time !== forecast?.issued)
+    .map((time) => [String(time), `Issued ${moment(clock.iso(time))}`]);
   const limit = (side, label) =>
-    !(side in data.limits) && { [side]: { label: limit_unit ? `${label} (${limit_unit})` : label, type: "number", remark: "Drawn in this browser only." } };
+    !(side in data.limits) && {
+      [side]: {
+        label: limit_unit ? `${label} (${limit_unit})` : label,
+        type: "number",
+        remark: "Drawn in this browser only.",
+      },
+    };
   const options = [
     earlier.length > 0 &&
-      fields({ issue: { label: "Earlier forecast", choices: [["", "The last for each time"], ...earlier] } }, chosen, reporting(showIssue)),
+      fields(
+        { issue: { label: "Earlier forecast", choices: [["", "The last for each time"], ...earlier] } },
+        chosen,
+        reporting(showIssue),
+      ),
     fields(
       {
-        ...(driverNames.length > 1 && { driver: { label: "Weather or driver", choices: driverNames.map((name) => [name, name]) } }),
+        ...(driverNames.length > 1 && {
+          driver: { label: "Weather or driver", choices: driverNames.map((name) => [name, name]) },
+        }),
         ...limit("upper", "Upper limit"),
         ...limit("lower", "Lower limit"),
       },
@@ -80,7 +109,14 @@ export function seriesChart(data, { model, path, series }, onMark) {
       redraw,
     ),
   ];
-  const controls = el("details", el("summary", "Earlier forecasts, weather and limits"), el("div.fields", options.flatMap((grid) => (grid ? [...grid.children] : []))));
+  const controls = el(
+    "details",
+    el("summary", "Earlier forecasts, weather and limits"),
+    el(
+      "div.fields",
+      options.flatMap((grid) => (grid ? [...grid.children] : [])),
+    ),
+  );
   function showReplayed(curve) {
     replayed = curve;
     redraw();
@@ -89,12 +125,17 @@ export function seriesChart(data, { model, path, series }, onMark) {
 }
 
 function traces({ readings, drivers, forecast, earlier, periods }, driver, issue, replayed) {
-  const line = (name, curve, column, style) => curve?.columns[column] && { name, times: curve.times, values: curve.columns[column], ...style };
-  const band = (name, curve, low, high, style) => curve && { name, times: curve.times, low: curve.columns[low], high: curve.columns[high], ...style };
+  const line = (name, curve, column, style) =>
+    curve?.columns[column] && { name, times: curve.times, values: curve.columns[column], ...style };
+  const band = (name, curve, low, high, style) =>
+    curve && { name, times: curve.times, low: curve.columns[low], high: curve.columns[high], ...style };
   const { load, sound } = readings.columns;
   const unused = load.map((value, at) => (sound[at] === null ? value : null));
   const from = replayed?.times.findIndex((time) => time >= readings.times[0]);
-  const replays = from >= 0 && { times: replayed.times.slice(from), columns: { mean: replayed.columns.mean.slice(from) } };
+  const replays = from >= 0 && {
+    times: replayed.times.slice(from),
+    columns: { mean: replayed.columns.mean.slice(from) },
+  };
   return {
     lowerUnit: driver,
     bands: [
@@ -106,7 +147,13 @@ function traces({ readings, drivers, forecast, earlier, periods }, driver, issue
       line("Forecast", forecast, "mean"),
       line("Before adjustment", forecast, "unadjusted", { colour: "grey", dashed: true }),
       line("Readings", readings, "sound", { colour: "ink" }),
-      unused.some((value) => value !== null) && { name: "Faulty or estimated", times: readings.times, values: unused, colour: "red", unscaled: true },
+      unused.some((value) => value !== null) && {
+        name: "Faulty or estimated",
+        times: readings.times,
+        values: unused,
+        colour: "red",
+        unscaled: true,
+      },
       line(issue ? "Earlier forecast" : "Earlier forecasts", issue ?? earlier, "mean", { colour: "orange" }),
       replays && !issue && line("Replayed forecasts", replays, "mean", { colour: "orange", dashed: true }),
       line("Your own forecast", readings, "own", { colour: "purple", dashed: true }),

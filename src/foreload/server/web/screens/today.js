@@ -4,10 +4,11 @@ import { get, pause } from "../shell/api.js";
 import { ago, badge, el, empty, fill, heading, refill, section, tiles, warning } from "../shell/elements.js";
 import { reporting } from "../shell/forms.js";
 import { modelLink } from "../shell/links.js";
-import { counted, inPageWords } from "../shell/wording.js";
+import { counted } from "../shell/wording.js";
 import { attentionList } from "./attention.js";
+import { isOpen, trainingList } from "./trainings.js";
 
-const [CHECKING_MILLISECONDS, IDLE_MILLISECONDS] = [2000, 30_000];
+const [BUSY_MILLISECONDS, IDLE_MILLISECONDS] = [2000, 30_000];
 const FEEDS_SHOWN = 8;
 const RUNS = {
   failed: ["alarm", "Failed"],
@@ -23,17 +24,21 @@ export async function todayView(view, { query, signal }) {
   const list = attentionList(query, load);
   const body = el("div.today", { hidden: true }, list.element, feeds);
   const toModels = el("a.button.primary", { href: "#/models" }, "Go to the models");
-  const begin = el("section", { hidden: true }, empty("No forecasts yet", "Train a model on a file of readings.", toModels));
-  let waiting;
+  const begin = el(
+    "section",
+    { hidden: true },
+    empty("No forecasts yet", "Train a model on a file of readings.", toModels),
+  );
+  let isBusy = true;
 
   async function load() {
     const [today, jobs] = await Promise.all([get("api/today"), get("api/jobs"), list.load()]);
-    waiting = today.waiting;
+    isBusy = today.waiting > 0 || jobs.some(isOpen);
     list.count(today);
     [body.hidden, begin.hidden] = [today.models.length === 0, today.models.length > 0];
     fill(date, new Date().toLocaleDateString("en-GB", { dateStyle: "full" }));
     fill(figures, !body.hidden && summary(today));
-    refill(trainings, failedTrainings(jobs));
+    refill(trainings, trainingList(jobs));
   }
 
   async function loadFeeds() {
@@ -54,7 +59,7 @@ export async function todayView(view, { query, signal }) {
   fill(view, title, trouble, figures, trainings, begin, body);
   while (!signal.aborted) {
     await reload();
-    await pause(waiting === 0 ? IDLE_MILLISECONDS : CHECKING_MILLISECONDS);
+    await pause(isBusy ? BUSY_MILLISECONDS : IDLE_MILLISECONDS);
   }
 }
 
@@ -62,26 +67,27 @@ function summary({ alarms, acknowledged, series, waiting }) {
   const all = Object.values(series).reduce((sum, count) => sum + count, 0);
   const count = (value) => value.toLocaleString("en");
   return tiles([
-    ["Open alarms", el(alarms > 0 ? "span.raised" : "span", count(alarms)), `in ${counted(series.alarm, "series", "series")}`],
+    [
+      "Open alarms",
+      el(alarms > 0 ? "span.raised" : "span", count(alarms)),
+      `in ${counted(series.alarm, "series", "series")}`,
+    ],
     ["Acknowledged", count(acknowledged), "known, and not yet ended"],
     ["Healthy series", count(series.ok), `of ${count(all)}`],
-    ["Checks", waiting > 0 ? `${count(waiting)} to go` : "Up to date", waiting > 0 ? "results appear as they come" : "repeated after every change"],
+    [
+      "Checks",
+      waiting > 0 ? `${count(waiting)} to go` : "Up to date",
+      waiting > 0 ? "results appear as they come" : "repeated after every change",
+    ],
   ]);
-}
-
-/** Those that no later training of the same name has followed. */
-function failedTrainings(jobs) {
-  const failed = [...new Map(jobs.map((job) => [job.model, job])).values()].filter(({ state }) => state === "failed");
-  const line = ({ id, model, error }) =>
-    el("li", el("div.head", badge("alarm", "Training failed"), el("span.subject", el("a", { href: `#/job/${id}` }, model))), el("p", inPageWords(error)));
-  return failed.length > 0 && section("Failed trainings", el("ul.alarms", failed.map(line)));
 }
 
 function feedList(feeds, open) {
   const rank = ({ state }) => [...Object.keys(RUNS), null].indexOf(state);
   const lines = feeds.toSorted((a, b) => rank(a) - rank(b)).map(feedLine);
   const rest = lines.slice(FEEDS_SHOWN);
-  const more = rest.length > 0 && el("details", { open }, el("summary", counted(rest.length, "more feed")), el("ul.feeds", rest));
+  const more =
+    rest.length > 0 && el("details", { open }, el("summary", counted(rest.length, "more feed")), el("ul.feeds", rest));
   return section("Feeds", el("ul.feeds", lines.slice(0, FEEDS_SHOWN)), more);
 }
 
@@ -91,10 +97,16 @@ function feedLine({ model, last_run, state, issued, readings_end, next_run, sche
   const next = next_run ? ago(next_run) : "not known";
   return el(
     "li",
-    el("div.head", el("span.subject", el("a", { href: modelLink(model) }, model)), badge(...(RUNS[state] ?? ["plain", scheduled ? "Waiting" : "Not scheduled"]))),
+    el(
+      "div.head",
+      el("span.subject", el("a", { href: modelLink(model) }, model)),
+      badge(...(RUNS[state] ?? ["plain", scheduled ? "Waiting" : "Not scheduled"])),
+    ),
     el(
       "dl",
-      isRun ? fact("Last run", last_run ? ago(last_run) : "none yet") : fact("Last forecast", issued ? ago(issued) : "–"),
+      isRun
+        ? fact("Last run", last_run ? ago(last_run) : "none yet")
+        : fact("Last forecast", issued ? ago(issued) : "–"),
       fact(isRun ? "Next run" : "Next one due", next),
       fact("Readings end", readings_end ? ago(readings_end) : "–"),
     ),

@@ -15,10 +15,9 @@ export function trainings(signal, onEnded = () => {}) {
   async function follow() {
     let [shown, running] = ["", 0];
     do {
-      const latest = new Map((await get("api/jobs")).map((job) => [job.model, job]));
-      const jobs = [...latest.values()].filter((job) => isOpen(job) || job.state === "failed").reverse();
+      const jobs = await get("api/jobs");
       const state = JSON.stringify(jobs.map((job) => [job.id, job.state, job.task]));
-      if (state !== shown) fill(whole, jobs.length > 0 && section("Trainings", listed(jobs)));
+      if (state !== shown) fill(whole, trainingList(jobs));
       if (jobs.filter(isOpen).length < running) onEnded();
       [shown, running] = [state, jobs.filter(isOpen).length];
       if (running > 0) await pause(POLL_MILLISECONDS);
@@ -28,12 +27,15 @@ export function trainings(signal, onEnded = () => {}) {
   return whole;
 }
 
-function listed(jobs) {
+export function trainingList(all) {
+  const latest = new Map(all.map((job) => [job.model, job]));
+  const jobs = [...latest.values()].filter((job) => isOpen(job) || job.state === "failed").reverse();
   const row = (job) => [
     el("a", { href: `#/job/${job.id}` }, job.model),
     isOpen(job) ? badge("running", "Training") : badge("alarm", "Failed"),
     ago(job.submitted),
     isOpen(job) ? taskOf(job) : inPageWords(job.error),
   ];
-  return table(["Model", "State", "Started", { title: "", wraps: true }], jobs.map(row), { label: "Trainings", stacked: true });
+  const columns = ["Model", "State", "Started", { title: "", wraps: true }];
+  return jobs.length > 0 && section("Trainings", table(columns, jobs.map(row), { label: "Trainings", stacked: true }));
 }

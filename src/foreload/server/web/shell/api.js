@@ -28,7 +28,12 @@ export const serverStatus = async () => (status ??= await get("health"));
 
 const isGiven = (value) => value !== "" && value !== undefined && value !== null;
 const pairsOf = (fields) =>
-  Object.entries(fields).flatMap(([name, given]) => [given].flat().filter(isGiven).map((value) => [name, value]));
+  Object.entries(fields).flatMap(([name, given]) =>
+    [given]
+      .flat()
+      .filter(isGiven)
+      .map((value) => [name, value]),
+  );
 
 /** The path with these parameters. Empty ones are left out; an array repeats its name. */
 export function withQuery(path, query = {}) {

@@ -5,7 +5,9 @@ const OFFSET = /([+-])(\d\d):(\d\d)$|Z$/;
 
 /** An ISO time without an offset is taken as UTC, so that it is shown as it is written. */
 export const instant = (time) =>
-  typeof time === "number" ? time : Date.parse(OFFSET.test(time) || time.length <= 10 ? time : `${time.replace(" ", "T")}Z`);
+  typeof time === "number"
+    ? time
+    : Date.parse(OFFSET.test(time) || time.length <= 10 ? time : `${time.replace(" ", "T")}Z`);
 
 function offsetIn(text) {
   const [, sign = "+", hours = 0, minutes = 0] = text.match(OFFSET) ?? [];
@@ -31,18 +33,28 @@ export function clockOf(timezone, times = []) {
 
 /** About `count` round values that enclose `low` and `high`. */
 export function valueTicks(low, high, count) {
-  if (high - low <= 1e-9 * Math.abs(high)) [low, high] = [low - (Math.abs(low) / 10 || 1), high + (Math.abs(high) / 10 || 1)];
+  if (high - low <= 1e-9 * Math.abs(high))
+    [low, high] = [low - (Math.abs(low) / 10 || 1), high + (Math.abs(high) / 10 || 1)];
   const power = 10 ** Math.floor(Math.log10((high - low) / count));
   const step = power * [1, 2, 2.5, 5, 10].find((factor) => power * factor * count >= high - low);
   const [first, last] = [Math.floor(low / step), Math.ceil(high / step)];
   return Array.from({ length: last - first + 1 }, (_, at) => Number(((first + at) * step).toPrecision(12)));
 }
 
-const STEPS = [5 * MINUTE, 15 * MINUTE, 30 * MINUTE, ...[1, 2, 3, 6, 12].map((n) => n * HOUR), ...[1, 2, 7, 14].map((n) => n * DAY)];
+const STEPS = [
+  5 * MINUTE,
+  15 * MINUTE,
+  30 * MINUTE,
+  ...[1, 2, 3, 6, 12].map((n) => n * HOUR),
+  ...[1, 2, 7, 14].map((n) => n * DAY),
+];
 const MONTHS = [1, 2, 3, 6, 12, 24, 60, 120];
 const MONDAY = 4 * DAY; // The first of 1970.
 const format = (parts) => new Intl.DateTimeFormat("en-GB", { ...parts, timeZone: "UTC" }).format;
-const [asClock, asDay] = [format({ hour: "2-digit", minute: "2-digit" }), format({ weekday: "short", day: "numeric", month: "short" })];
+const [asClock, asDay] = [
+  format({ hour: "2-digit", minute: "2-digit" }),
+  format({ weekday: "short", day: "numeric", month: "short" }),
+];
 const [asDate, asMonth] = [format({ day: "numeric", month: "short" }), format({ month: "short", year: "numeric" })];
 
 /** At most about `count` pairs of a time and its label, round on the series' clock. */
@@ -62,7 +74,9 @@ export function timeTicks([start, end], count, clock) {
     }
   }
   // An hour that the clock skips has no tick.
-  return ticks.filter(([wall]) => clock.wall(clock.fromWall(wall)) === wall).map(([wall, label]) => [clock.fromWall(wall), label]);
+  return ticks
+    .filter(([wall]) => clock.wall(clock.fromWall(wall)) === wall)
+    .map(([wall, label]) => [clock.fromWall(wall), label]);
 }
 
 /** The index of the first of the rising `times` that is not before `time`. */

@@ -29,7 +29,14 @@ export function chart(spec) {
   const hidden = new Set();
   const [picture, cursor, selection, tip] = [el("div"), el("div.cursor"), el("div.selection"), el("div.tip")];
   const [legend, chosen, spoken] = [el("div.legend"), el("div.chosen"), el("div.unseen", { ariaLive: "polite" })];
-  const area = el("div.area", { tabIndex: 0, role: "application", ariaLabel: `${spec.label}. ${KEYS}` }, picture, selection, cursor, tip);
+  const area = el(
+    "div.area",
+    { tabIndex: 0, role: "application", ariaLabel: `${spec.label}. ${KEYS}` },
+    picture,
+    selection,
+    cursor,
+    tip,
+  );
   let data, view, drawn, at, anchor, pressedAt;
 
   function update(changes) {
@@ -48,7 +55,12 @@ export function chart(spec) {
       entry.ariaPressed = String(!hidden.has(one.name));
       draw();
     };
-    const entry = el("button.quiet.small", { type: "button", ariaPressed: String(!hidden.has(one.name)), onclick: toggle }, swatch(one), one.name);
+    const entry = el(
+      "button.quiet.small",
+      { type: "button", ariaPressed: String(!hidden.has(one.name)), onclick: toggle },
+      swatch(one),
+      one.name,
+    );
     return entry;
   }
 
@@ -64,24 +76,39 @@ export function chart(spec) {
   function draw() {
     if (!area.clientWidth) return;
     const height = Math.min(spec.height ?? 340, 0.75 * area.clientWidth);
-    drawn = plot({ ...data, traces: visible(data.traces), periods: visible(data.periods) }, view, area.clientWidth, height);
+    drawn = plot(
+      { ...data, traces: visible(data.traces), periods: visible(data.periods) },
+      view,
+      area.clientWidth,
+      height,
+    );
     fill(picture, drawn.picture);
     [area.dataset.start, area.dataset.end] = view.map(data.clock.iso);
     point(at);
   }
 
-  const zoom = (factor, about = (view[0] + view[1]) / 2) => show(...view.map((edge) => about + (edge - about) * factor));
+  const zoom = (factor, about = (view[0] + view[1]) / 2) =>
+    show(...view.map((edge) => about + (edge - about) * factor));
   const pan = (share) => show(...view.map((edge) => edge + share * (view[1] - view[0])));
   const when = (time) => (data.step < DAY ? moment : day)(data.clock.iso(time));
   const place = (element, from, to) =>
-    Object.assign(element.style, { left: `${from}px`, width: `${to - from}px`, top: `${drawn.top}px`, height: `${drawn.bottom - drawn.top}px` });
+    Object.assign(element.style, {
+      left: `${from}px`,
+      width: `${to - from}px`,
+      top: `${drawn.top}px`,
+      height: `${drawn.bottom - drawn.top}px`,
+    });
 
   /** Put the cursor on a time, and stretch any selection that is being made to it. */
   function point(time) {
     at = time;
     cursor.hidden = tip.hidden = at === undefined || at < view[0] || at > view[1];
     selection.hidden = anchor === undefined;
-    if (anchor !== undefined) place(selection, ...[anchor, at].sort((a, b) => a - b).map((edge) => drawn.x(Math.min(Math.max(edge, view[0]), view[1]))));
+    if (anchor !== undefined)
+      place(
+        selection,
+        ...[anchor, at].sort((a, b) => a - b).map((edge) => drawn.x(Math.min(Math.max(edge, view[0]), view[1]))),
+      );
     if (tip.hidden) return;
     const across = drawn.x(at);
     place(cursor, across, across + 1);
@@ -109,7 +136,11 @@ export function chart(spec) {
       return el("button.small", { type: "button", onclick }, text);
     };
     const mark = () => spec.onMark({ start: data.clock.iso(start), end: data.clock.iso(end) });
-    const choices = [choice("Zoom in", () => show(start, last)), spec.onMark && writing(choice("Mark this period", mark)), choice("Cancel")];
+    const choices = [
+      choice("Zoom in", () => show(start, last)),
+      spec.onMark && writing(choice("Mark this period", mark)),
+      choice("Cancel"),
+    ];
     fill(chosen, el("span", `${when(start)} to ${when(end)}`), choices);
     return choices[0];
   }
@@ -163,14 +194,21 @@ export function chart(spec) {
   area.onkeydown = (event) => {
     const page = Math.ceil((view[1] - view[0]) / data.step / 10);
     const intervals = { ArrowLeft: -1, ArrowRight: 1, PageUp: -page, PageDown: page }[event.key];
-    const action = { "+": () => zoom(0.5, at), "=": () => zoom(0.5, at), "-": () => zoom(2, at), Home: () => show(...home()), Escape: unselect }[event.key];
+    const action = {
+      "+": () => zoom(0.5, at),
+      "=": () => zoom(0.5, at),
+      "-": () => zoom(2, at),
+      Home: () => show(...home()),
+      Escape: unselect,
+    }[event.key];
     if (event.ctrlKey || event.metaKey || event.altKey || !(intervals || action)) return;
     event.preventDefault();
     if (intervals) move(intervals, event.shiftKey);
     else action();
   };
 
-  const tool = (text, name, onclick) => el("button.quiet.small", { type: "button", ariaLabel: name, title: name, onclick }, text);
+  const tool = (text, name, onclick) =>
+    el("button.quiet.small", { type: "button", ariaLabel: name, title: name, onclick }, text);
   const tools = el(
     "div.tools",
     tool("←", "Earlier", () => pan(-0.5)),
@@ -180,8 +218,13 @@ export function chart(spec) {
     tool("Reset", "Reset the view", () => show(...home())),
   );
   update({});
-  new ResizeObserver(() => area.clientWidth !== drawn?.picture.width.baseVal.value && requestAnimationFrame(draw)).observe(area);
-  return Object.assign(el("figure.chart", el("div.above", spec.controls, tools), area, chosen, legend, spoken), { update, show });
+  new ResizeObserver(
+    () => area.clientWidth !== drawn?.picture.width.baseVal.value && requestAnimationFrame(draw),
+  ).observe(area);
+  return Object.assign(el("figure.chart", el("div.above", spec.controls, tools), area, chosen, legend, spoken), {
+    update,
+    show,
+  });
 }
 
 /** The spec with its times in milliseconds, all of them in `times`, and the shortest `step`. */

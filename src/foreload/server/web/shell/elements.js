@@ -35,7 +35,12 @@ export function svg(selector, attributes = {}, ...children) {
   return fill(element, ...children);
 }
 
-export const bullets = (lines) => lines.length > 0 && el("ul", lines.map((line) => el("li", line)));
+export const bullets = (lines) =>
+  lines.length > 0 &&
+  el(
+    "ul",
+    lines.map((line) => el("li", line)),
+  );
 export const warning = (message) => el("p.warning", { role: "alert" }, inPageWords(message));
 export const done = (message) => el("p.done", { role: "status" }, inPageWords(message));
 export const waiting = (task = "Loading") => el("progress.waiting", { ariaLabel: task });
@@ -62,7 +67,8 @@ const titled = (title, controls) =>
 
 /** Headline figures, each `[label, value, remark]`. */
 export function tiles(figures) {
-  const tile = ([label, value, remark]) => el("div", el("dt", label), el("dd.value", value), remark && el("dd", remark));
+  const tile = ([label, value, remark]) =>
+    el("div", el("dt", label), el("dd.value", value), remark && el("dd", remark));
   return el("dl.tiles", figures.filter(Boolean).map(tile));
 }
 
@@ -96,7 +102,12 @@ export function notify(message, { failed = false, controls = [] } = {}) {
 /** An open modal dialog. It goes on Escape, on `close()` and when the screen is left. */
 export function dialog(title, ...children) {
   const close = el("button.quiet", { ariaLabel: "Close", onclick: () => box.close() }, "×");
-  const box = el("dialog", { ariaLabel: title, onclose: () => box.remove() }, titled(el("h2", title), [close]), children);
+  const box = el(
+    "dialog",
+    { ariaLabel: title, onclose: () => box.remove() },
+    titled(el("h2", title), [close]),
+    children,
+  );
   document.querySelector("main").append(box);
   box.showModal();
   box.querySelector("input, select, textarea")?.focus();

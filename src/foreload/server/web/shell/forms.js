@@ -39,7 +39,11 @@ export function field(name, spec, values, onChange = () => {}) {
   let control;
   if (choices) {
     const others = chosen.filter((value) => value && !choices.some(([known]) => known === value));
-    control = el("select", { multiple: several === true }, options([...choices, ...others.map((value) => [value, value])]));
+    control = el(
+      "select",
+      { multiple: several === true },
+      options([...choices, ...others.map((value) => [value, value])]),
+    );
   } else if (type === "textarea") {
     control = el("textarea", { value: chosen.join(",") });
   } else {
@@ -71,7 +75,10 @@ function valueOf(control) {
 
 /** A grid of fields, from `{name: spec}`. */
 export const fields = (specs, values, onChange) =>
-  el("div.fields", Object.entries(specs).map(([name, spec]) => field(name, spec, values, onChange)));
+  el(
+    "div.fields",
+    Object.entries(specs).map(([name, spec]) => field(name, spec, values, onChange)),
+  );
 
 /** `action`, whose failure goes to `onError` as a message. One that a change of screen ended is none. */
 export function reporting(action, onError = (message) => notify(message, { failed: true })) {

@@ -7,7 +7,9 @@ import { theme } from "./theme.js";
 export function framed(html, signal) {
   const frame = el("iframe", { title: "Report" });
   function open() {
-    frame.addEventListener("load", () => frame.contentWindow.postMessage({ html, theme: theme() }, "*"), { once: true });
+    frame.addEventListener("load", () => frame.contentWindow.postMessage({ html, theme: theme() }, "*"), {
+      once: true,
+    });
     if (frame.isConnected) frame.contentWindow.location.replace("static/frame.html");
     else frame.src = "static/frame.html";
   }

@@ -13,9 +13,15 @@ export async function modelFrame(view, { subject: model, query, signal }, tabs, 
   const offered = tabs.filter(({ kinds = ["forecaster"] }) => kinds.includes(kind));
   const current = offered.find(({ id }) => id === wanted) ?? offered[0];
   const link = ({ id, title }) =>
-    el("a", { href: modelLink(model, id, { series: query.series }), ariaCurrent: id === current.id ? "page" : null }, title);
+    el(
+      "a",
+      { href: modelLink(model, id, { series: query.series }), ariaCurrent: id === current.id ? "page" : null },
+      title,
+    );
   const change = several && button("Change series", () => chooseSeries(model, current.id, count));
-  const title = several ? heading(series, `One of ${counted(count, "series", "series")} in ${model}`, change) : heading(model);
+  const title = several
+    ? heading(series, `One of ${counted(count, "series", "series")} in ${model}`, change)
+    : heading(model);
   const [bar, body] = [el("nav.tabs", { ariaLabel: "This model" }, offered.map(link)), el("div", waiting())];
   fill(view, title, bar, body);
   bar.querySelector("[aria-current]").scrollIntoView({ block: "nearest", inline: "center" });
@@ -34,8 +40,14 @@ async function chooseSeries(model, tab, count) {
     const turn = ++latest;
     const { names } = await get(`${modelPath(model)}/series`, { search });
     if (turn !== latest) return;
-    const links = names.map((series) => el("li", el("a", { href: modelLink(model, tab, { series }), onclick: () => box.close() }, series)));
-    fill(found, el("ul.choices", links), el("p.remark", { role: "status" }, `${names.length} of ${counted(count, "series", "series")}`));
+    const links = names.map((series) =>
+      el("li", el("a", { href: modelLink(model, tab, { series }), onclick: () => box.close() }, series)),
+    );
+    fill(
+      found,
+      el("ul.choices", links),
+      el("p.remark", { role: "status" }, `${names.length} of ${counted(count, "series", "series")}`),
+    );
   }
   const box = dialog("Choose a series", searchBox("Search the series", "", list), found);
   await list("");

@@ -18,10 +18,21 @@ export const classesOf = ({ colour = "blue", dashed, faint, low }) =>
  */
 export function plot({ traces, levels, periods, moments, unit, lowerUnit, clock }, view, width, height) {
   const lower = traces.filter((trace) => trace.lower);
-  const panels = [panel(traces.filter((trace) => !trace.lower), levels, unit, view, TOP, height)];
-  if (lower.length > 0) panels.push(panel(lower, [], lowerUnit, view, height + BETWEEN, height + BETWEEN + LOWER_HEIGHT));
+  const panels = [
+    panel(
+      traces.filter((trace) => !trace.lower),
+      levels,
+      unit,
+      view,
+      TOP,
+      height,
+    ),
+  ];
+  if (lower.length > 0)
+    panels.push(panel(lower, [], lowerUnit, view, height + BETWEEN, height + BETWEEN + LOWER_HEIGHT));
   const { bottom } = panels.at(-1);
-  const left = 10 + LETTER_WIDTH * Math.max(...panels.flatMap(({ ticks }) => ticks.map((tick) => tickText(tick).length)));
+  const left =
+    10 + LETTER_WIDTH * Math.max(...panels.flatMap(({ ticks }) => ticks.map((tick) => tickText(tick).length)));
   const [span, inner] = [view[1] - view[0], width - left - RIGHT];
   const x = (time) => left + (inner * (time - view[0])) / span;
   const upright = (selector, time) => svg(selector, { x1: x(time), x2: x(time), y1: TOP, y2: bottom });
@@ -42,27 +53,44 @@ export function plot({ traces, levels, periods, moments, unit, lowerUnit, clock 
   ];
   const shaded = periods.map(({ start, end, colour = "grey" }) => {
     const [from, to] = [Math.max(x(start), 0), Math.min(x(end), width)];
-    return from <= to && svg(`rect.period.${colour}`, { x: from, y: TOP, width: Math.max(to - from, 3), height: height - TOP });
+    return (
+      from <= to &&
+      svg(`rect.period.${colour}`, { x: from, y: TOP, width: Math.max(to - from, 3), height: height - TOP })
+    );
   });
-  const drawn = panels.map(({ traces, y }) => traces.toReversed().map((trace) => svg(`path${classesOf(trace)}`, { d: outline(trace, view, x, y) })));
+  const drawn = panels.map(({ traces, y }) =>
+    traces.toReversed().map((trace) => svg(`path${classesOf(trace)}`, { d: outline(trace, view, x, y) })),
+  );
   const limits = levels.map(({ name, value, colour = "red" }) => {
     const y = panels[0].y(value);
-    return [level(`line.line.dashed.${colour}`, y), svg(`g.level.${colour}`, {}, label(`${name} ${number(value, unit)}`, left + 6, y + (y < TOP + 16 ? 15 : -6)))];
+    return [
+      level(`line.line.dashed.${colour}`, y),
+      svg(`g.level.${colour}`, {}, label(`${name} ${number(value, unit)}`, left + 6, y + (y < TOP + 16 ? 15 : -6))),
+    ];
   });
-  const marked = moments.filter(({ time }) => time >= view[0] && time <= view[1]).map(({ name, time }) => [
-    upright("line.moment", time),
-    centred(name, time, TOP - 6),
-  ]);
+  const marked = moments
+    .filter(({ time }) => time >= view[0] && time <= view[1])
+    .map(({ name, time }) => [upright("line.moment", time), centred(name, time, TOP - 6)]);
   const box = { x: left, y: 0, width: inner, height: bottom + 1 };
   const clipped = svg("svg", { ...box, viewBox: Object.values(box).join(" ") }, shaded, drawn);
-  const picture = svg("svg", { width, height: bottom + BOTTOM, viewBox: `0 0 ${width} ${bottom + BOTTOM}`, "aria-hidden": true }, axes, clipped, limits, marked);
+  const picture = svg(
+    "svg",
+    { width, height: bottom + BOTTOM, viewBox: `0 0 ${width} ${bottom + BOTTOM}`, "aria-hidden": true },
+    axes,
+    clipped,
+    limits,
+    marked,
+  );
   return { picture, x, timeAt: (at) => view[0] + (span * (at - left)) / inner, top: TOP, bottom };
 }
 
 const tickText = (tick) => tick.toLocaleString("en", { maximumSignificantDigits: 8 }).replace("-", "−");
 
 /** The indexes in view, and one more on each side so that a line reaches the edge. */
-const inView = ({ times }, [start, end]) => [Math.max(indexFrom(times, start) - 1, 0), Math.min(indexFrom(times, end) + 1, times.length)];
+const inView = ({ times }, [start, end]) => [
+  Math.max(indexFrom(times, start) - 1, 0),
+  Math.min(indexFrom(times, end) + 1, times.length),
+];
 
 function panel(traces, levels, unit, view, top, bottom) {
   let [low, high] = [Infinity, -Infinity];
@@ -95,9 +123,14 @@ function outline(trace, view, x, y) {
     }
   }
   const point = (column, side) => `${column.x.toFixed(1)} ${y(column[side]).toFixed(1)}`;
-  const band = (run) => `M${[...run.map((one) => point(one, "high")), ...run.toReversed().map((one) => point(one, "low"))].join("L")}Z`;
+  const band = (run) =>
+    `M${[...run.map((one) => point(one, "high")), ...run.toReversed().map((one) => point(one, "low"))].join("L")}Z`;
   const across = (one, at, run) => (trace.stepped && at > 0 ? `${point({ ...run[at - 1], x: one.x }, "high")}L` : "");
-  const stroke = (one, at, run) => across(one, at, run) + point(one, "low") + (one.low === one.high ? "" : `L${point(one, "high")}`);
+  const stroke = (one, at, run) =>
+    across(one, at, run) + point(one, "low") + (one.low === one.high ? "" : `L${point(one, "high")}`);
   const line = (run) => `M${run.map(stroke).join("L")}${run.length === 1 ? "m-1 0h2" : ""}`;
-  return runs.filter((run) => run.length > 0).map(trace.low ? band : line).join("");
+  return runs
+    .filter((run) => run.length > 0)
+    .map(trace.low ? band : line)
+    .join("");
 }

@@ -40,7 +40,8 @@ const DAY = { weekday: "short", day: "numeric", month: "short", year: "numeric" 
 const CLOCK = { hour: "2-digit", minute: "2-digit" };
 const onClock = (parts) => {
   const format = new Intl.DateTimeFormat("en-GB", { ...parts, timeZone: "UTC" });
-  return (time) => (time ? format.format(new Date(`${time.slice(0, 16)}${time.length > 10 ? "Z" : ""}`)).replace(",", "") : "–");
+  return (time) =>
+    time ? format.format(new Date(`${time.slice(0, 16)}${time.length > 10 ? "Z" : ""}`)).replace(",", "") : "–";
 };
 
 /** A series' ISO time as its own clock shows it, wherever the browser is. */
@@ -51,7 +52,13 @@ export const day = onClock(DAY);
 export const localMoment = (time) =>
   time ? new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" }) : "–";
 
-const SPANS = [["year", 525_960], ["month", 43_830], ["day", 1440], ["hour", 60], ["minute", 1]];
+const SPANS = [
+  ["year", 525_960],
+  ["month", 43_830],
+  ["day", 1440],
+  ["hour", 60],
+  ["minute", 1],
+];
 const RELATIVE = new Intl.RelativeTimeFormat("en");
 
 /** "3 hours ago", or "in 20 minutes". */
