@@ -21,7 +21,7 @@ MOST_ROWS = 1000
 # after its last run. Those of a model that was given up then stop counting.
 ABSENT_MODELS_FOR = timedelta(days=2)
 # What is happening in the network comes before what is wrong with a forecast.
-URGENT = ("peak-warning", "tank-warning", "event", "leak")
+URGENT = ("peak-warning", "tank-warning", "tank-warning", "event", "leak")
 
 Words = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]
 

@@ -21,7 +21,9 @@ const CAUSES = {
   naive: "Worse than naive",
   coverage: "Ranges too narrow",
   drift: "Driver has drifted",
+  weather: "Weather is missing",
   "peak-warning": "Limit at risk",
+  "tank-warning": "Tank at risk",
   "tank-warning": "Tank at risk",
   "old-prices": "Prices overdue",
   "run-failed": "Run failed",
@@ -35,6 +37,8 @@ export const causeOf = (code) => CAUSES[code] ?? code[0].toUpperCase() + code.sl
 // An alarm of a run names its series, for a mail. Here that name stands above it.
 const textOf = ({ series, message }) =>
   inPageWords(message.startsWith(`${series}: `) ? message.slice(series.length + 2) : message);
+
+const nameOf = ({ model, series }) => (series ? `${model} / ${series}` : model);
 
 /** A link to a series, or to a model if `series` is null. */
 export const subjectLink = ({ model, series }, tab = "") =>
@@ -52,13 +56,13 @@ export function alarmList(alarms, onChange, { named = true } = {}) {
 }
 
 function alarmLine(alarm, onChange, named) {
-  const { model, series, key, code, since, acknowledged, acknowledged_by, remark } = alarm;
+  const { model, key, code, since, acknowledged, acknowledged_by, remark } = alarm;
   async function reopen() {
     await send("DELETE", `${modelPath(model)}/acknowledgements/${key}`);
     await onChange();
   }
   const [text, action] = acknowledged ? ["Reopen", reopen] : ["Acknowledge", () => acknowledge([alarm], onChange)];
-  const ariaLabel = `${text}: ${causeOf(code)}, ${series ?? model}`;
+  const ariaLabel = `${text}: ${causeOf(code)}, ${nameOf(alarm)}`;
   return el(
     "li",
     el(
@@ -101,9 +105,7 @@ export function acknowledge(alarms, onChange) {
     maxLength: 1000,
   };
   const box = dialog(
-    alarms.length > 1
-      ? `Acknowledge ${counted(alarms.length, "alarm")}`
-      : `${causeOf(first.code)}: ${first.series ?? first.model}`,
+    alarms.length > 1 ? `Acknowledge ${counted(alarms.length, "alarm")}` : `${causeOf(first.code)}: ${nameOf(first)}`,
     alarms.length === 1 && el("p", textOf(first)),
     form({ submit: "Acknowledge", action }, el("div.fields", field("remark", spec, values))),
   );

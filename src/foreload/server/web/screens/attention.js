@@ -176,7 +176,7 @@ function seriesTable(rows) {
     { title: "Series", wraps: true },
     "State",
     "Readings end",
-    { title: "Forecast peak", number: true },
+    { title: "Highest mean", number: true },
     { title: "Error, 14 days", number: true },
     { title: "Against naive", number: true },
   ];

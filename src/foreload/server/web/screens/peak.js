@@ -41,6 +41,6 @@ export function peakPanel({ time, mean, parts }, unit, when) {
       row("Usual load", "at that time, over four weeks", shown(rounded(parts.usual))),
       added.map(([name, remark, value]) => row(name, remark, shown(value, "exceptZero"), bar(value))),
     ),
-    el("tfoot", row("Highest forecast", when(time), total)),
+    el("tfoot", row("Highest mean", when(time), total)),
   );
 }

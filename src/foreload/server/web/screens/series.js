@@ -82,11 +82,11 @@ function summary({ forecast, readings, unit, timezone }, when, accuracy) {
   return tiles([
     forecast
       ? [
-          "Highest forecast",
+          "Highest mean",
           number(mean[top], unit),
           [when(forecast.times[top]), el("br"), `80% range then: ${number(low[top])} to ${number(high[top])}`],
         ]
-      : ["Highest forecast", "–", "None has been issued"],
+      : ["Highest mean", "–", "None has been issued"],
     ["Latest reading", number(readings.columns.load[last], unit), last >= 0 && when(readings.times[last])],
     forecast && [
       "Forecast issued",

@@ -46,7 +46,7 @@ const STEPS = [
   15 * MINUTE,
   30 * MINUTE,
   ...[1, 2, 3, 6, 12].map((n) => n * HOUR),
-  ...[1, 2, 7, 14].map((n) => n * DAY),
+  ...[1, 2, 3, 4, 7, 14].map((n) => n * DAY),
 ];
 const MONTHS = [1, 2, 3, 6, 12, 24, 60, 120];
 const MONDAY = 4 * DAY; // The first of 1970.

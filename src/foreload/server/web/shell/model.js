@@ -24,7 +24,6 @@ export async function modelFrame(view, { subject: model, query, signal }, tabs, 
     : heading(model);
   const [bar, body] = [el("nav.tabs", { ariaLabel: "This model" }, offered.map(link)), el("div", waiting())];
   fill(view, title, bar, body);
-  bar.querySelector("[aria-current]").scrollIntoView({ block: "nearest", inline: "center" });
   try {
     if (count > 0 && series !== names[0]) throw new Error(`“${model}” has no series named “${series}”.`);
     await current.view(body, { model, kind, series, several, path, query, signal });
