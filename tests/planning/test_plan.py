@@ -122,8 +122,6 @@ def test_a_customer_peaks_with_the_load_and_chargers_at_their_own_hours(model, f
     plan = foreload.plan(model, years=3, growth=0, additions=rows)
     rises = np.diff(peaks(plan) - peaks(flat), prepend=0)
     assert rises[0] == pytest.approx(1, abs=0.03) and rises[1] < 0.15 and 1.5 < rises[2] <= 2
-    with pytest.raises(InputError, match="location"):
-        foreload.plan(model, additions=additions((2025, "solar", 1)))
 
 
 @slow
@@ -136,6 +134,8 @@ def test_the_fitted_trend_is_that_of_the_peaks_where_solar_lowers_the_mean():
     assert peaks(plan)[2] / peaks(plan)[0] == pytest.approx(1.03**2, abs=0.025)
     assert np.diff(peaks(plan, column="export_peak")).min() > 0.3
     assert plan[None].due == 2025
+    past = yearly(plan)
+    assert list(past["normal_energy"]) == pytest.approx(list(past["measured_energy"]), rel=0.04)
     on_top = foreload.plan(model, years=3, growth=2, on_trend=True)
     assert peaks(on_top)[2] / peaks(plan)[2] == pytest.approx(1.02**2.5, rel=2e-3)
 
@@ -206,6 +206,14 @@ def test_a_day_ahead_model_of_amounts_without_weather_is_planned_in_rates(truth)
     assert peaks(plan) == pytest.approx(truth.max().median(), rel=0.05)
     assert plan.years()["energy"][0] == pytest.approx(truth.sum().mean(), rel=0.03)
     assert {"plan-without-weather", "coarse-peaks"} <= codes(plan)
+
+
+@slow
+@pytest.mark.parametrize(("kind", "need"), [("solar", "location"), ("heat-pumps", "temperature")])
+def test_an_addition_is_refused_without_what_shapes_it(kind, need):
+    model = model_of(feeder(1, solar_mw=0)[["time", "load"]])
+    with pytest.raises(InputError, match=need):
+        foreload.plan(model, additions=additions((2025, kind, 1)))
 
 
 def test_a_history_that_cannot_carry_a_plan_is_refused():

@@ -74,10 +74,7 @@ class Shapes:
         return load / peak
 
     def _solar(self) -> Floats:
-        if (place := self.place) is None:
-            raise InputError("Added solar needs to know where it stands. Give `location`.")
-        if self.weather.grid.zone is None:  # Its stamps are local, so the sun is highest at noon.
-            place = replace(place, longitude=0.0)
+        place = self._place()
         clock, window = self.weather.baseline.asof.clock, self.weather.window
         _, starts, day = np.unique(clock.day(window), return_index=True, return_inverse=True)
         if name := self._driver("sun"):
@@ -90,6 +87,14 @@ class Shapes:
             text = "The data has no sunshine, so added solar has clear and dull days at random."
             self.notes.append(Note("solar-without-sunshine", text))
         return -clearness[:, day] * self._by_clock(lambda times: panel_output(times, place))
+
+    def _place(self) -> Point:
+        """By the load's clock. One without a zone is local, and has the sun highest at noon."""
+        if self.place is not None:
+            return self.place if self.weather.grid.zone else replace(self.place, longitude=0.0)
+        if (found := self.weather.baseline.model.generation.solar) is None:
+            raise InputError("Added solar needs to know where it stands. Give `location`.")
+        return found.panels.point
 
     def _heat_pumps(self) -> Floats:
         """1 at the design temperature, which is the lowest of an ordinary year."""

@@ -33,6 +33,14 @@ def plan_notes(
         )
         yield Note("plan-without-weather", text)
     yield from _trend(weather, int(peaks["year"].max()), follows_trend)
+    for plant in filter(lambda plant: plant.growth, weather.generation):
+        text = f"Its {plant.name} has grown by {plant.growth:.0%} of today's capacity a year. "
+        if follows_trend:
+            text += "That is carried on. If it was one new plant, give `growth`."
+            yield Note("generation-trend", text, growth=plant.growth)
+        else:
+            text += "With `growth` it stays as it is: give what is to come as `additions`."
+            yield Note("generation-held", text, "warning", growth=plant.growth)
     step = weather.grid.step
     if step.minutes > 60:
         text = f"Peaks are means over {step}. The peak within that time is higher."

@@ -16,11 +16,13 @@ from foreload.forecasting.asof.judged import JudgedSeries
 from foreload.forecasting.baseline.calendar_terms import DAYS_FOR_SEASONS, YEAR_DAYS
 from foreload.forecasting.baseline.fit import fit_baseline
 from foreload.forecasting.baseline.model import BaselineComponents
+from foreload.forecasting.generation.panels import middles
 from foreload.forecasting.methods.long_range.analogues import analogues
 from foreload.forecasting.methods.long_range.method import LOAD_YEARS
 from foreload.forecasting.methods.long_range.outlier_days import OutlierDays
 from foreload.forecasting.methods.long_range.trend import whole_load
 from foreload.forecasting.model.series_model import SeriesModel
+from foreload.planning.generation import ChangingGeneration, changing_generation
 from foreload.planning.hindsight import lasting_steps, passing_events
 from foreload.planning.residuals import Residuals
 from foreload.planning.trend import PeakTrend, heights_in_day
@@ -56,6 +58,7 @@ class WeatherYears:
     scaled: Floats
     heights: Floats  # Of each interval in its day.
     years: float  # How many years of different weather the paths hold.
+    generation: tuple[ChangingGeneration, ...]
 
     @classmethod
     def of(cls, model: SeriesModel, cutoff: int, window: Ints) -> "WeatherYears":
@@ -98,7 +101,10 @@ class WeatherYears:
         heights = heights_in_day(scaled.mean(axis=0), asof.clock.day(window))
         scaled += residuals.of_paths(scaled, source, window)
         count = min(covered.sum() / year, years)
-        return cls(baseline, trend, residuals, usable, window, source, scaled, heights, count)
+        plants = tuple(changing_generation(baseline, smoothed, source, window, usable))
+        return cls(
+            baseline, trend, residuals, usable, window, source, scaled, heights, count, plants
+        )
 
     @property
     def grid(self) -> Grid:
@@ -130,6 +136,8 @@ class WeatherYears:
         model, columns = self.baseline.model, self.columns(positions)
         scaled = self.scaled[:, columns] + departure
         scaled += self.trend.effect(self.days(positions), self.heights[columns], scaled, held)
+        for plant in self.generation:
+            scaled -= plant.output[:, columns] * plant.added(middles(self.grid, positions), held)
         load = model.scale.inverse(scaled)
         return np.maximum(load, 0) if model.never_negative else load
 
