@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from numbers import Integral, Real
+from statistics import median
 from typing import TYPE_CHECKING
 
 from foreload.notes import Note
@@ -120,11 +121,11 @@ def moment(time: datetime) -> str:
 def cells(column: "pd.Series", spec: str | None = None) -> list[str]:
     """A table column as text. Numbers follow the format `spec`, or share their decimal places."""
     if spec is None and column.dtype.kind == "f":
-        sizes = column.abs()
-        spec = f"z,.{decimals_for(sizes[sizes > 0].median(), 3)}f"
+        sizes = [abs(value) for value in column.dropna().tolist() if value]
+        spec = f"z,.{decimals_for(median(sizes or [0]), 3)}f"
     return [
         MISSING if blank else _cell(value, spec)
-        for value, blank in zip(column, column.isna(), strict=True)
+        for value, blank in zip(column.tolist(), column.isna().tolist(), strict=True)
     ]
 
 

@@ -13,6 +13,37 @@ pytestmark = pytest.mark.slow
 MARKUP = "</script><img src=x onerror=alert(1)>"
 
 
+def test_predict_can_answer_as_the_sliders_do_when_another_family_won(cli, open_report):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"area": rng.uniform(0, 90, 120), "age": rng.uniform(0, 7, 120)})
+    use = 10 + 50 * (frame.area // 10 % 2) + rng.normal(size=120)
+    frame.assign(use=use).to_csv("table.csv", index=False)
+    cli(
+        "learn",
+        "table.csv",
+        "--target",
+        "use",
+        *("--effort", "fast", "--models", "game,cart"),
+        "--out",
+        "out",
+    )
+    page = open_report("out/report.html")
+    assert "not the answers of the saved model, CART" in page.inner_text("main")
+    held_out = pd.read_csv("out/held_out.csv").dropna().iloc[0]
+    assert float(page.inner_text(".tiles .value")) == pytest.approx(held_out["value"], rel=0.01)
+    page.locator('input[data-column="0"]').fill("44")
+    age = page.locator('input[data-column="1"]')
+    row = {"area": [44], "age": float(age.input_value()) if age.count() else 3}
+    pd.DataFrame(row).to_csv("new.csv", index=False)
+    predict = ("predict", "out/model.foreload", "new.csv", "--out", "answers.csv", "--family")
+    cli(*predict, "game")
+    answers = pd.read_csv("answers.csv")
+    assert float(page.inner_text(".answer .value")) == pytest.approx(
+        answers.prediction[0], abs=0.06
+    )
+    assert "low" not in answers and "one that raced" in cli(*predict, "svm", status=2).stderr
+
+
 @pytest.mark.parametrize("classes", [False, True])
 def test_sliders_show_what_the_saved_ensemble_predicts(open_report, tmp_path, classes):
     rng = np.random.default_rng(0)

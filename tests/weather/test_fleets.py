@@ -139,6 +139,14 @@ def test_the_terms_are_said_once_and_each_report_gives_credit(
         assert " ".join((said.stdout + said.stderr).split()).count("non-commercial") == times
         page = tmp_path / "out" / ("backtest.html" if "backtest" in command else "report.html")
         assert '<a href="https://open-meteo.com/"' in page.read_text(encoding="utf-8")
+    for name, command in {
+        "explain": ("explain", "out", "--only", "parts"),
+        "whatif": ("whatif", "out", "--growth", "5"),
+        "peak": ("decide", "peak", "out"),
+    }.items():
+        cli(*command, "--out", "out")
+        page = (tmp_path / "out" / f"{name}.html").read_text(encoding="utf-8")
+        assert '<a href="https://open-meteo.com/"' in page
 
 
 def test_the_key_reaches_no_file_or_message(weather_service, cli, files, tmp_path, monkeypatch):

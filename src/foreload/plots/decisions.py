@@ -75,7 +75,7 @@ def warnings_chart(rows: pd.DataFrame) -> Chart:
     }
     settled = rows["happened"].notna()
     traces = [
-        _dots(_times(rows[own & settled]), 100 * rows["chance"][own & settled], name, colour)
+        _dots(_times(rows[own & settled]), 100 * rows["chance"][own & settled], name, colour, 9)
         for name, (own, colour) in kinds.items()
     ]
     return _percent(time_chart(traces, "Chance given (%)", SMALL + 40))
@@ -120,8 +120,9 @@ def _steps(
     return trace | area if fill else trace
 
 
-def _dots(times: list[str], values: Any, name: str, colour: str) -> Trace:
-    return line(times, values, name, colour) | {"mode": "markers", "marker": {"color": colour}}
+def _dots(times: list[str], values: Any, name: str, colour: str, size: int = 6) -> Trace:
+    marker = {"color": colour, "size": size}
+    return line(times, values, name, colour) | {"mode": "markers", "marker": marker}
 
 
 def _percent(chart: Chart) -> Chart:

@@ -161,7 +161,7 @@ def encoded_figure(chart: str, caption: str | None = None) -> Markup:
 
 
 def _cells(column: pd.Series, spec: str | None) -> list[str]:
-    pairs = zip(column, wording.cells(column, spec), strict=True)
+    pairs = zip(column.tolist(), wording.cells(column, spec), strict=True)
     return [value if isinstance(value, Markup) else text for value, text in pairs]
 
 

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from foreload.decisions import phrases
+from foreload.decisions.limits import SIDES
 from foreload.decisions.outcome import OURS, PERFECT, Decision, SeriesDecision
 from foreload.report.blocks import Tile
 from foreload.report.decision_tables import brief_time
@@ -47,7 +48,7 @@ def trust(decision: Decision, one: SeriesDecision) -> Tile:
         return Tile("Trust", "Expired", "the period has passed")
     if one.doubts:
         return Tile("Trust", "Doubtful", "the forecast’s credibility is low")
-    if "extrapolated" in one.summary and one.summary["extrapolated"].any():
+    if "extrapolated" in one.summary and one.summary["extrapolated"].iloc[0]:
         return Tile("Trust", "Extrapolated", "rarer than past errors can show")
     if one.warnings:
         return Tile("Trust", "With care", "read the warning")
@@ -110,7 +111,7 @@ def _peak(rows: Rows) -> Iterator[Headline]:
     for row in rows:
         limit = f"the {row['side']} limit, {phrases.setting(row['limit'], unit)}"
         yield Headline(
-            "Chance of passing" if row is first else "Chance of the other",
+            "Chance of passing" if row is first else "Chance, other limit",
             row["chance"],
             "%",
             limit,
@@ -169,14 +170,13 @@ def _bid_replay(rows: Rows) -> Iterator[Headline]:
 
 def _peak_replay(rows: Rows) -> Iterator[Headline]:
     ours, usual = _rules(rows)
+    event = f"{ours['event']} limit" if ours["event"] in SIDES else ours["event"]
     for name, label in (
         ("hits", "Warned of"),
         ("misses", "Missed"),
         ("false_alarms", "False alarms"),
     ):
-        yield Headline(
-            label, ours[name], None, f"{ours['event']}; {usual['rule']}: {usual[name]:,}"
-        )
+        yield Headline(label, ours[name], None, f"{event}; {usual['rule']}: {usual[name]:,}")
 
 
 def _storage_replay(rows: Rows) -> Iterator[Headline]:

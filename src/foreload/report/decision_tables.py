@@ -2,7 +2,9 @@
 
 import re
 
+import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from foreload.wording import day, time_of_day
 
@@ -39,13 +41,14 @@ _UNITS = {
 }
 # A phone shows the first few columns: what a row is about, then what to do.
 _FIRST = re.compile(r"series|event|rule|side|direction|pump|time|on|off")
-_SECOND = re.compile(r"buy|up|down|flow|saving|((upper|lower)_)?chance")
+_SECOND = re.compile(r"buy|up|down|flow|saving|hits|misses|false_alarms|((upper|lower)_)?chance")
 
 
 def presented(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
     """A table of a decision with headings for people, and the formats of its columns."""
     marks = ("expired", "doubtful", "extrapolated")
     unset = [name for name in marks if name in frame and not frame[name].any()]
+    unset += ["complete"] * ("complete" in frame and bool(frame["complete"].all()))
     frame = frame.drop(columns=["issued", "from", "to", "doubts", *unset], errors="ignore")
     frame = frame.dropna(axis=1, how="all")
     columns = {name: _shown(column) for name, column in frame.items()}
@@ -84,8 +87,9 @@ def _span(start: pd.Timestamp, end: pd.Timestamp) -> str:
     return f"{brief_time(start)}–{until}"
 
 
-def _shown(column: pd.Series) -> pd.Series:
+def _shown(column: pd.Series) -> ArrayLike | list[str | None]:
     if column.dtype.kind == "M":
-        return column.map(brief_time, na_action="ignore")
-    # Rounding noise is no figure.
-    return column.mask(column.abs() < 1e-9, 0) if column.dtype.kind == "f" else column
+        return [None if pd.isna(time) else brief_time(time) for time in column]
+    if column.dtype.kind == "f":  # Rounding noise is no figure.
+        return np.where(np.abs(column.to_numpy()) < 1e-9, 0, column.to_numpy())
+    return column.array

@@ -90,7 +90,7 @@ def _fleet(decision: Decision) -> tuple[str, list[Block]]:
     warned = sum(bool(one.warnings) for one in decision)
     tiles.append(
         Tile(
-            "With a warning",
+            "To use with care",
             f"{warned:,}",
             f"{sum(bool(one.doubts) for one in decision):,} doubtful",
         )

@@ -1,6 +1,7 @@
 """What a report shows of one series, as small frames, so that its model can be dropped."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -47,7 +48,7 @@ class Accuracy:
     over_time: pd.DataFrame  # MAE of the blend and the references in each week or month.
     covered: float  # The share of the readings that is scored, as a compared forecast has gaps.
 
-    @property
+    @cached_property
     def overall(self) -> pd.DataFrame:
         """The scores over all leads, indexed by model."""
         return self.scores[self.scores["lead"] == "all"].set_index("model")
@@ -91,7 +92,7 @@ class Digest:
     def sub_daily(self) -> bool:
         return self.grid.step.minutes < MINUTES_PER_DAY
 
-    @property
+    @cached_property
     def peak(self) -> Peak | None:
         return None if self.peaks is None else Peak.of(self.peaks)
 

@@ -1,5 +1,6 @@
 """`explain.html`, and the same findings as lines for a terminal."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
 
@@ -136,6 +137,10 @@ def _fleet(
     summary = f"Possible leak now in {joined(running, most=3)}. " * bool(running)
     summary += f"{counted(len(ranked), 'series is', 'series are')} explained"
     summary += f", of which {unusual:,} had unusual periods." if unusual else "."
+    if shares:
+        causes = Counter(max(own, key=lambda name: abs(own[name])) for own in shares.values())
+        [(cause, count)] = causes.most_common(1)
+        summary += f" For {count:,}, the {cause.lower()} moves the highest mean most."
     doubted = sum(bool(one.doubts) for one in ranked)
     tiles = [Tile("Series", f"{len(ranked):,}"), Tile("With low credibility", f"{doubted:,}")]
     tiles += [Tile("With a possible leak", f"{len(running):,}")] * bool(len(leaks.districts))

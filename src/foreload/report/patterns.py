@@ -7,6 +7,7 @@ from foreload.explain.explanation import Explanation
 from foreload.explain.leaks import Leaks
 from foreload.explain.peak_chance import PEAK, Given, PeakNetwork
 from foreload.plots import explanations as plots
+from foreload.plots.theme import DARK
 from foreload.report import blocks
 from foreload.report.blocks import Block, with_unit
 from foreload.wording import counted, day, number, percent
@@ -14,7 +15,7 @@ from foreload.wording import counted, day, number, percent
 MOST_LEAKS = 15
 FEW_DAYS = 5
 RULE_TOPICS = {"peak_rules": "a peak day", "error_rules": "a large error"}
-_SWATCH = Markup('<span style="color:{}">■</span> {}')
+_SWATCH = Markup('<span style="color:{0};color:light-dark({0},{1})">■</span> {2}')
 
 
 def days_section(explanation: Explanation) -> Block:
@@ -25,7 +26,9 @@ def days_section(explanation: Explanation) -> Block:
     colours = zip(plots.type_colours(len(types.names)), types.names, strict=True)
     key = pd.DataFrame(
         {
-            "Type": pd.Series([_SWATCH.format(*pair) for pair in colours], dtype=object),
+            "Type": pd.Series(
+                [_SWATCH.format(c, DARK.get(c, c), name) for c, name in colours], dtype=object
+            ),
             "Days": by_type.size().to_numpy(),
             with_unit("Mean", unit): by_type["mean"].mean().to_numpy(),
             with_unit("Peak", unit): by_type["peak"].mean().to_numpy(),

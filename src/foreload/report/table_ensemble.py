@@ -81,7 +81,7 @@ def _sliders(model: TableModel, fitted: Fitted, equations: Equations) -> Block:
         "disagree, the data say little."
     )
     other = (
-        f"These are not the saved model's answers. {_placing(model, 'game')} To predict with this "
+        f"These are not the answers of the saved model, {model.title}. To predict with this "
         'ensemble instead, give `family="game"`.'
     )
     warning = blocks.warning(other * (model.winner != "game"))

@@ -27,22 +27,28 @@ NOTABLE_LOSS = 0.1  # Of credibility.
 
 def sentences(result: WhatIf, overall: pd.DataFrame) -> list[str]:
     """For each series, what the case does over the whole horizon, and whether to doubt it."""
-    lines, changes = [], _by_series(side_by_side(overall))
-    for base, case in zip(result.base, result.case, strict=True):
-        parts = [
-            f"the expected {row['Figure']} goes from {number(row['Base'])} to "
-            f"{number(row['What if'], row['Unit'])}"
-            + ("" if pd.isna(row["Change"]) else f" ({row['Change']:+z.1%})")
-            for row in changes[base.name]
-        ]
-        lines.append(f"{base.name}, {result.description}: {', and '.join(parts)}.")
-        if doubtful := int((case.credibility < base.credibility - NOTABLE_LOSS).sum()):
-            lines[-1] += (
-                f" The case leaves the range of the data in {doubtful:,} of {len(case.mean):,} "
-                f"intervals, where credibility falls as low as {case.credibility.min():.2f}."
-            )
-        lines[-1] += "".join(f" {note}" for note in case.notes if note.code == "season-mean")
-    return lines
+    changes = _by_series(side_by_side(overall))
+    return [
+        f"{base.name}, {result.description}: the {_effect(base, case, changes[base.name])}"
+        for base, case in zip(result.base, result.case, strict=True)
+    ]
+
+
+def _effect(base: SeriesForecast, case: SeriesForecast, changes: list[dict[str, Any]]) -> str:
+    """Sentences without their first word, which is `the`."""
+    parts = [
+        f"expected {row['Figure']} goes from {number(row['Base'])} to "
+        f"{number(row['What if'], row['Unit'])}"
+        + ("" if pd.isna(row["Change"]) else f" ({row['Change']:+z.1%})")
+        for row in changes
+    ]
+    text = f"{', and the '.join(parts)}."
+    if doubtful := int((case.credibility < base.credibility - NOTABLE_LOSS).sum()):
+        text += (
+            f" The case leaves the range of the data in {doubtful:,} of {len(case.mean):,} "
+            f"intervals, where credibility falls as low as {case.credibility.min():.2f}."
+        )
+    return text + "".join(f" {note}" for note in case.notes if note.code == "season-mean")
 
 
 def side_by_side(summary: pd.DataFrame) -> pd.DataFrame:
@@ -76,10 +82,16 @@ def what_if_page(
     result: WhatIf, overall: pd.DataFrame, periods: pd.DataFrame, files: Sequence[str] = ()
 ) -> str:
     """`overall` is the summary over the horizon, and `files` names the tables beside the page."""
-    lines, changes = sentences(result, overall), side_by_side(overall)
+    changes = side_by_side(overall)
     changes["Range"] = _ranges(overall[overall["case"] != "base"])
     figures, tables = _by_series(changes), side_by_side(periods).groupby("Series", sort=False)
-    pairs = list(zip(result.base, result.case, strict=True))
+    moved = changes["Change"].abs().groupby(changes["Series"]).max().fillna(0).round(4).to_dict()
+    pairs = sorted(
+        zip(result.base, result.case, strict=True), key=lambda pair: -moved[pair[0].name]
+    )
+
+    def effect(base: SeriesForecast, case: SeriesForecast) -> str:
+        return f"The {_effect(base, case, figures[base.name])}"
 
     def whole(base: SeriesForecast, case: SeriesForecast) -> Block:
         tiles = [*map(_tile, figures[base.name]), _trust(base, case)]
@@ -95,23 +107,19 @@ def what_if_page(
 
     names = [*figures, *result.failures]
     if len(names) == 1:
-        summary, content = (
-            lines[0].removeprefix(f"{names[0]}, {result.description}: "),
-            [whole(*pairs[0])],
-        )
-        summary = summary[0].upper() + summary[1:]
+        summary, content = effect(*pairs[0]), [whole(*pairs[0])]
     else:
         panels = {
             base.name: blocks.join(
                 blocks.warning(" ".join(doubts(base))),
-                blocks.paragraph(lines[place]),
+                blocks.paragraph(effect(base, case)),
                 (whole if place < MAX_DETAILED else brief)(base, case)
                 if place < MOST_CHARTED
                 else None,
             )
             for place, (base, case) in enumerate(pairs[:MOST_LISTED])
         }
-        summary, content = _fleet(result, changes, panels)
+        summary, content = _fleet(result, [case for _, case in pairs], changes, panels)
     times = pairs[0][0].times
     return page(
         title_of(result.description, names, (times[0], times[-1])),
@@ -125,11 +133,11 @@ def what_if_page(
 
 
 def _fleet(
-    result: WhatIf, changes: pd.DataFrame, panels: Mapping[str, Block]
+    result: WhatIf, cases: list[SeriesForecast], changes: pd.DataFrame, panels: Mapping[str, Block]
 ) -> tuple[str, list[Block]]:
     """The sentence on all series, and the page's blocks."""
     shares = changes.pivot(index="Series", columns="Figure", values="Change").reindex(
-        [one.name for one in result.base]
+        [one.name for one in cases]
     )
     tiles, parts = [], []
     for figure, column in shares.dropna(axis=1, how="all").items():
@@ -139,7 +147,7 @@ def _fleet(
         tiles.append(
             Tile(f"Change in the {figure}", spread, f"highest: {column.idxmax()}" * (least != most))
         )
-    lowest = np.array([one.credibility.min() for one in result.case])
+    lowest = np.array([one.credibility.min() for one in cases])
     tiles.append(Tile("Lowest credibility", f"{lowest.min():.2f}", "of any series; 1 is the best"))
     peaks = changes[changes["Figure"] == "peak"].set_index("Series").reindex(shares.index)
     labelled = shares.rename(columns=lambda figure: f"Change in {figure}")
@@ -164,7 +172,7 @@ def _fleet(
             overview.reset_index(),
             panels,
             formats,
-            remark="Choose a name to open that series below.",
+            remark="The largest changes come first. Choose a name to open that series below.",
         ),
     ]
 

@@ -217,7 +217,7 @@ class ModelRunner:
         model = self.model
         if (outcome := run.tried(issue)) is None:
             return
-        run.notes += map(alarms.as_note, (*outcome.notes, *outcome.doubts))
+        run.notes += map(alarms.as_note, (*outcome.notes, *outcome.doubts, *outcome.transfers))
         run.found["series"] = alarms.of_series(outcome.failures)
         run.found["weather"] = alarms.of_weather(run.notes)
         if model.outputs.table:

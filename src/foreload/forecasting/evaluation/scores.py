@@ -66,16 +66,19 @@ def score_table(
     Pinball loss is over `levels`. All are scored on the `comparable` rows.
     """
     rows = comparable(rows)
+    if rows.empty:
+        return pd.DataFrame(columns=_COLUMNS)
     models = [name for name in rows if name not in _NOT_MODELS and not name.startswith("q0.")]
     step = series.grid.step
     season = 7 * step.per_day if step.minutes <= MINUTES_PER_DAY else 1
     naive_error = metrics.mae(series.measured[season:], series.measured[:-season])
+    wall = rows["time"].dt.tz_localize(None)
+    midnight = wall.dt.normalize()
+    days = rows.groupby([rows["issued"], midnight]).ngroup().to_numpy()
+    hours = ((wall - midnight).dt.total_seconds() / 3600).to_numpy()
     table = []
     for lead, part in _by_lead(rows):
-        actual, wall = part["actual"].to_numpy(), part["time"].dt.tz_localize(None)
-        midnight = wall.dt.normalize()
-        days = part.groupby([part["issued"], midnight]).ngroup().to_numpy()
-        hours = ((wall - midnight).dt.total_seconds() / 3600).to_numpy()
+        actual = part["actual"].to_numpy()
         for model in (BLEND, *models):
             values = part["mean" if model == BLEND else model].to_numpy()
             scores: dict[str, Any] = {"series": series.name, "model": model, "lead": lead}
@@ -99,18 +102,17 @@ _COLUMNS = [
 
 
 def _interval_scores(rows: pd.DataFrame, levels: Sequence[float]) -> dict[str, float]:
-    quantiles = rows[list(map(quantile_column, levels))].to_numpy()
-    scores = {"pinball": metrics.pinball(rows["actual"], quantiles, np.array(levels))}
+    actual = rows["actual"].to_numpy()
+    quantiles = np.column_stack([rows[quantile_column(level)].to_numpy() for level in levels])
+    scores = {"pinball": metrics.pinball(actual, quantiles, np.array(levels))}
     for name, ends in COVERED.items():
         low, high = map(quantile_column, ends)
         if low in rows and high in rows:
-            scores[name] = metrics.coverage(rows["actual"], rows[low], rows[high])
+            scores[name] = metrics.coverage(actual, rows[low].to_numpy(), rows[high].to_numpy())
     return scores
 
 
 def _by_lead(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-    if rows.empty:
-        return
     yield "all", rows
     hours = (rows["time"] - rows["issued"]).dt.total_seconds().to_numpy() / 3600
     bands = np.searchsorted(LEAD_BANDS, hours, "right")
