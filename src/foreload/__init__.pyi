@@ -38,6 +38,7 @@ from .forecasting.config.settings import Settings as Settings
 from .forecasting.config.what_if_case import Case as Case
 from .forecasting.evaluation.backtest import SeriesBacktest as SeriesBacktest
 from .forecasting.evaluation.value_added import ValueAdded as ValueAdded
+from .forecasting.experts.base import DistributionExpert as DistributionExpert
 from .forecasting.experts.base import Expert as Expert
 from .forecasting.experts.regression import RowExpert as RowExpert
 from .forecasting.features.batch import ForecastBatch as ForecastBatch

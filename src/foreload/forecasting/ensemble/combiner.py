@@ -198,7 +198,7 @@ class Combiner:
             return calibrated, 1.0 * voting
         stages = batch.schedule.stage(np.arange(leads))
         if self.distribution_blend is None or self.calibrated_at == self.past.micros[row]:
-            seen = self._outcomes(batch, issue, row, KEPT_DAYS, TAIL_ROWS)
+            seen = self._outcomes(batch, issue, row, 3 * MEMORY_DAYS, RECENT_ROWS)
             past = self.past.distributions[seen.row, seen.lead].reshape(-1, len(voting), len(KEPT))
             rows, past_stages = ~np.isnan(past[:, 0, 0]), batch.schedule.stage(seen.lead)
             days = (

@@ -25,13 +25,12 @@ KEPT = np.searchsorted(GRID_LEVELS, KEPT_LEVELS)
 MEMORY_DAYS = 60.0  # Shorter follows the best source sooner, and more erratically.
 PARTS = 5  # The shares that are tried are multiples of one in so many.
 # A day of losses counts as so many independent ones: fewer keeps the shares closer to equal.
-EVIDENCE_PER_DAY = 6
+EVIDENCE_PER_DAY = 4
 DOUBT_DAYS = 10.0  # The experts get half of their shares after so many days of outcomes.
+# The outer kept levels are corrected for how often they held; the inner ones lose by it.
 # A level's correction is half believed once this many readings should have passed it...
-DOUBT_MISSES = 5.0
+DOUBT_MISSES = 3.0
 MOST_STRETCH = 1.6  # ...and changes its distance from the median by at most this factor.
-
-_MIDDLE = len(KEPT) // 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,15 +70,11 @@ class DistributionBlend:
 
 def with_tails(grids: Floats) -> Floats:
     """Rows × sources × `GRID_LEVELS`; outer levels that one left out go on like the first's."""
-    grids, steps = grids.copy(), np.diff(grids[:, :1])
-    for level in range(MEDIAN + 1, len(GRID_LEVELS)):
-        for at, inner, step in (
-            (level, level - 1, steps[..., level - 1]),
-            (-level - 1, -level, -steps[..., -level]),
-        ):
-            grids[..., at] = np.where(
-                np.isnan(grids[..., at]), grids[..., inner] + step, grids[..., at]
-            )
+    grids = grids.copy()
+    for outward in (grids[..., MEDIAN:], grids[..., MEDIAN::-1]):
+        for level, step in enumerate(np.diff(outward[:, :1]).transpose(2, 0, 1), 1):
+            missing = np.isnan(outward[..., level])
+            np.copyto(outward[..., level], outward[..., level - 1] + step, where=missing)
     return grids
 
 
@@ -111,14 +106,14 @@ def _lattice(sources: int) -> Floats:
 
 
 def _stretch(quantiles: Floats, actual: Floats, days: Floats) -> Floats:
-    """For each kept level, the factor on its distance from the median with which it had held."""
-    factors, median = np.ones(len(KEPT)), quantiles[:, _MIDDLE]
-    for index, (level, own) in enumerate(zip(KEPT_LEVELS, quantiles.T, strict=True)):
-        if (rows := own != median).any():
-            reach, tail = (actual - median)[rows] / (own - median)[rows], min(level, 1 - level)
-            needed = weighted_quantile(reach, 1 - tail, days[rows] + 1e-12)
-            misses = days[rows].sum() * INDEPENDENT_PER_DAY * tail
+    """For each kept level, the factor on its distance from the median."""
+    factors, median = np.ones(len(KEPT)), quantiles[:, len(KEPT) // 2]
+    for side in (0, -1):
+        apart = quantiles[:, side] - median
+        if (rows := apart != 0).any():
+            reach = (actual - median)[rows] / apart[rows]
+            needed = weighted_quantile(reach, KEPT_LEVELS[-1], days[rows] + 1e-12)
+            misses = days[rows].sum() * INDEPENDENT_PER_DAY * KEPT_LEVELS[0]
             belief = misses / (misses + DOUBT_MISSES)
-            factors[index] = np.clip(needed, 1 / MOST_STRETCH, MOST_STRETCH) ** belief
-    factors[_MIDDLE] = np.sqrt(factors[_MIDDLE - 1] * factors[_MIDDLE + 1])
+            factors[side] = np.clip(needed, 1 / MOST_STRETCH, MOST_STRETCH) ** belief
     return factors

@@ -6,37 +6,44 @@ from foreload.arrays import Floats
 from foreload.forecasting.experts import quantile_network
 from foreload.forecasting.experts.base import LEAST_DAYS, DistributionExpert, training_rows
 from foreload.forecasting.features.batch import ForecastBatch
+from foreload.forecasting.features.spread import (
+    MEDIAN_COLUMN,
+    ramped_drivers,
+    ramps,
+    recent_readings,
+)
 
 HIDDEN = (32,)
 MOST_ROWS = 20_000
 # Training takes each row so often, within so many steps. More learns the noise of a rough load.
-PASSES, STEPS, RATE = 12, (60, 400), 0.01
-# The readings at the target's time of day, on so many days of its kind, are inputs in rising order.
-DAYS, RANKS = 28, np.array([0.1, 0.3, 0.5, 0.7, 0.9])
+PASSES, STEPS = 16, (60, 600)
+RATE, DECAY = 0.007, 1.5  # More decay is better alone, but adds less that the blend lacks.
+HALF_LIFE_DAYS = 365
+CENTRE_SHARE = 0.2  # Of the recent readings' median in the value corrected; the rest is the anchor.
 LEAST_SPREAD = 0.3  # Of the mean spread, added to each row's: a quiet time is not magnified.
-RAMPED_DRIVERS = 6  # The known drivers whose ramps are inputs.
 INPUT_LIMIT = 4.0  # In standard deviations.
 
 
 class QuantileNarx(DistributionExpert):
     def fit(self, batch: ForecastBatch, rng: np.random.Generator) -> None:
         rows = training_rows(batch, LEAST_DAYS, MOST_ROWS)
-        asof, used = batch.asof, [term.name for term in batch.drivers]
-        known = [name for name in asof.known if name not in asof.series.categories]
-        self.ramped_ = sorted(known, key=lambda name: name not in used)[:RAMPED_DRIVERS]
+        self.ramped_ = ramped_drivers(batch)
         self.least_spread_ = LEAST_SPREAD * float(batch.features.volatility[rows].mean()) + 1e-9
         inputs, centre, spread = (own[rows] for own in self._inputs(batch))
         self.mean_, self.deviation_ = inputs.mean(axis=0), inputs.std(axis=0) + np.float32(1e-12)
         targets = ((batch.outcomes[rows] - centre) / spread).astype(np.float32)
+        age = (batch.targets.max() - batch.targets[rows]) / batch.per_day
+        importance = spread * 0.5 ** (age / HALF_LIFE_DAYS)
         steps = int(np.clip(PASSES * len(targets) / quantile_network.BATCH_ROWS, *STEPS))
         self.weights_ = quantile_network.trained(
             quantile_network.initial_weights(inputs.shape[1], HIDDEN, rng),
             self._scaled(inputs),
             targets,
-            (spread / spread.mean()).astype(np.float32),
+            (importance / importance.mean()).astype(np.float32),
             steps,
             rng,
             RATE,
+            DECAY,
         )
 
     def quantile_grid(self, batch: ForecastBatch) -> Floats:
@@ -50,42 +57,17 @@ class QuantileNarx(DistributionExpert):
 
     def _inputs(self, batch: ForecastBatch) -> tuple[Floats, Floats, Floats]:
         """Issues × leads × inputs, and the centre and spread by which the outputs are measured."""
-        features, ranked = batch.features, _ranked_readings(batch)
-        ranked = np.where(np.isnan(ranked), features.anchor[..., None], ranked)
-        centre = features.anchor
+        features, recent = batch.features, recent_readings(batch)
+        anchor = features.anchor[..., None]
+        recent = np.where(np.isnan(recent), anchor, recent)
+        centre = features.anchor + CENTRE_SHARE * (recent[..., MEDIAN_COLUMN] - features.anchor)
         spread = features.volatility + self.least_spread_
-        sizes = np.dstack(
-            [features.table([*features.state, *features.effects]), ranked - centre[..., None]]
-        )
+        state = features.table([*features.state, *features.effects])
+        sizes = np.dstack([state, np.dstack([recent, anchor]) - centre[..., None]])
         columns = [
             np.arcsinh(sizes / spread[..., None]),
             features.table([*features.drivers, *features.calendar]),
             np.log(spread),
-            *self._ramps(batch),
+            *map(np.nan_to_num, ramps(batch, self.ramped_)),
         ]
         return np.dstack(columns).astype(np.float32), centre, spread
-
-    def _ramps(self, batch: ForecastBatch) -> list[Floats]:
-        """A driver may leave the mean alone yet move the spread, as ramps move the reserve."""
-        hindsight = batch.outcomes_as_of if isinstance(batch.outcomes_as_of, int) else 0
-        columns = []
-        for name in self.ramped_:
-            before, now, after = (
-                batch.asof.driver(name, batch.targets + step, batch.issues, hindsight)[0]
-                for step in (-1, 0, 1)
-            )
-            columns += [now, now - before, after - now]
-        return [np.nan_to_num(column) for column in columns]
-
-
-def _ranked_readings(batch: ForecastBatch) -> Floats:
-    """Issues × leads × `RANKS`; NaN where no day of the target's kind has a reading."""
-    clock, targets = batch.clock, batch.targets
-    newest = clock.day(batch.last_observed - 1)[:, None, None] - np.arange(DAYS)
-    positions = clock.at(newest, clock.slot(targets)[..., None])
-    kind = (
-        batch.baseline.working.take(newest, mode="clip") - batch.workday_weight(targets)[..., None]
-    )
-    load = np.sort(np.where(np.abs(kind) < 0.5, batch.load(positions), np.nan))
-    counts = (~np.isnan(load)).sum(axis=-1, keepdims=True)
-    return np.take_along_axis(load, (RANKS * counts).astype(int), -1)

@@ -70,6 +70,11 @@ EXPERTS = {
         _lazy("similar_times", "SimilarTimes"),
         quantiles=True,
     ),
+    "size-trees": Entry(
+        "Trees that learn the size of bursts from near zero, with their shape at each size",
+        _lazy("size_trees", "SizeTrees"),
+        quantiles=True,
+    ),
     "narx-closed": Entry(
         "The same trained open loop and run closed loop", _lazy("narx", "RecurrentNarx")
     ),
@@ -109,7 +114,7 @@ BLENDS = {"fast": ("adaptive", "generation"), "standard": _STANDARD, "thorough":
 # Those that help join the blend, and the others are not fitted again.
 CHALLENGERS = {
     "fast": (),
-    "standard": ("lightgbm", "narx", "narx-quantile", "narx-fleet", "similar-times"),
+    "standard": ("lightgbm", "narx", "narx-quantile", "narx-fleet", "similar-times", "size-trees"),
     "thorough": tuple(n for n in EXPERTS if n not in (*_STANDARD, "naive", "arima", "chronos2")),
 }
 # Run beside the blend to be compared with it. ARIMA's library takes too long to load for `fast`.
