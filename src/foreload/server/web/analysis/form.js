@@ -101,7 +101,7 @@ function optionField(name, option, values) {
 function controlFor({ type, enum: choices, examples: [example] = [], format }) {
   if (choices) return { choices: [["", "Default"], ...choices.map((choice) => [String(choice), String(choice)])] };
   if (type === "boolean") return { type: "checkbox" };
-  if (type === "array") return { type: "textarea", rows: 2, placeholder: "One on each line" };
+  if (type === "array") return { type: "textarea", rows: 2, wide: true, placeholder: "One on each line" };
   if (type === "number" || type === "integer") return { type: "number" };
   if (format === "date") return { type: "date" };
   if (/^\d{4}-\d\d-\d\dT/.test(example)) return { type: "datetime-local" };
