@@ -1,6 +1,7 @@
 """New rows for a stored fleet, sorted by meter so that a bad one does not stop the others."""
 
 from collections.abc import Collection, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -62,6 +63,22 @@ class NewRows:
             ]
             if all(keys):
                 self._sort_rows(meters_of(self.table, list(filter(None, keys))).rows())
+
+    @property
+    def is_sorted(self) -> bool:
+        """Whether the rows of each stored meter are known, so that `only_of` can part them."""
+        return self.rows is not None and not self.given
+
+    def only_of(self, names: Collection[str]) -> "NewRows":
+        """The rows of some stored series, to be read elsewhere. It has no errors or notes yet."""
+        assert self.table is not None and self.rows is not None
+        meters = {meter_of(name, self.rows) for name in names}
+        own = {meter: self.rows[meter] for meter in meters if meter in self.rows}
+        kept, part = np.sort(np.concatenate([np.empty(0, int), *own.values()])), copy(self)
+        part.table = self.table.take(kept)
+        part.rows = {meter: np.searchsorted(kept, rows) for meter, rows in own.items()}
+        part.stored, part.strangers, part.errors, part.notes = set(names), [], Errors(), []
+        return part
 
     def concerned(self, names: Sequence[str]) -> list[str]:
         """Those of the stored series that may have new rows."""

@@ -27,6 +27,7 @@ from foreload.forecasting.fleet.runner import (
 from foreload.forecasting.fleet.updating import Changes, source_name, take_in
 from foreload.forecasting.fleet.weather import add_weather
 from foreload.forecasting.forecaster import Forecaster
+from foreload.forecasting.methods.registry import is_network_alone
 from foreload.forecasting.model.persistence import Header
 from foreload.forecasting.model.series_model import SeriesModel, Time
 from foreload.forecasting.storage import places
@@ -44,7 +45,7 @@ from foreload.jobs.results import (
     REPAIRS,
     SCORES,
 )
-from foreload.jobs.work_folder import STAGED, key_of, results_in, work_folder
+from foreload.jobs.work_folder import STAGED, SpooledOutputs, key_of, results_in, work_folder
 from foreload.notes import Note
 from foreload.report.fleet import Run, accuracy_table, ranked, status_table
 from foreload.weather.registry import server_url
@@ -100,16 +101,17 @@ def run_forecast(
     if check:
         check()
     workers = Workers(jobs, scheduler, quick=forecaster.settings.effort == "fast")
-    direct = (
-        store if scheduler and isinstance(store, StoreAddress) and not store.is_sqlite else None
-    )
+    direct = store if isinstance(store, StoreAddress) else None
+    # A work folder lets an interrupted run keep its fits. With the network alone there are none.
+    is_alone = is_network_alone(forecaster.settings)
+    if direct and not (not direct.is_sqlite if scheduler else is_alone):
+        direct = None
     with _job(out, "forecast", workers, report, source, direct) as job:
         storage_for = partial(job.storage, forecaster.header, forecaster.regressors)
         intake, reading = read_source(source, weather, forecaster.reading, storage_for, workers)
         now = now or default_time(intake.infos.values())
         add_weather(intake, forecaster.weather_url, now, start)
-        issue = Issue(now, start, partial(results.of_forecast, report=report))
-        files = job.files(intake, *run(issue, intake, workers, job.earlier(intake, now, start)))
+        files = job.forecast_files(intake, now, start)
         if (out / BACKTEST).exists() and not (out / FORECAST).exists():
             for own, other in OF_BACKTEST.items():
                 if (out / own).is_file():
@@ -203,18 +205,15 @@ def run_update(
         saved, chosen = edit.saved, edit.saved.chosen(only)
         rows = NewRows(source, saved.header.reading.updated(**given), saved.names, weather, only)
         name = source_name(source, weather, otherwise="update")
-        intake = take_in(
-            rows, chosen if store else saved.names, edit.read, edit.storage, name, changes
-        )
+        names, sharing = (chosen, workers) if store else (saved.names, None)
+        intake = take_in(rows, names, edit.read, edit.storage, name, changes, sharing)
         if only:
             intake.narrow(chosen, edit.storage.infos() | intake.infos)
         sum_totals(intake)
         add_weather(intake, weather_url, now, start)
         now = now or _resumed_time(intake, job.folder)
-        issue = Issue(now, start, partial(results.of_forecast, report=report), once)
-        earlier = job.earlier(intake, now, start, edit.version)
         try:
-            files = job.files(intake, *run(issue, intake, workers, earlier))
+            files = job.forecast_files(intake, now, start, edit.version, once)
         except HeldError:
             edit.commit()
             raise
@@ -271,17 +270,33 @@ class _Job:
             return MemoryStorage(header, regressors)
         return FolderStorage(header, regressors, folder=self.folder / STAGED)
 
-    def earlier(self, intake: Intake, *inputs: object) -> Results:
-        """An interrupted run's results on the same `inputs`. Models are now written there too."""
+    def earlier(self, intake: Intake, *inputs: object, brief: bool = False) -> Results:
+        """An interrupted run's results on the same `inputs`. Models are now written there too.
+
+        `brief` results are made again more quickly than they could be kept.
+        """
         staged, found = intake.storage, Results()
-        if staged.is_shared:
+        if staged.is_shared and brief:
+            found = Results(SpooledOutputs(self.folder / "spool"))
+        elif staged.is_shared:
             options = staged.header.settings, staged.header.reading, staged.regressors, self.report
             key = key_of(inputs, options, intake.infos, getattr(staged, "id", None))
             found = results_in(self.folder / key)
-        if isinstance(staged, FolderStorage):
+        if isinstance(staged, FolderStorage) and not brief:
             intake.storage = replace(staged, folder=self.folder / key, below=staged)
         self.resumed = sum(name in found.finished or name in found.drafts for name in intake.infos)
         return found
+
+    def forecast_files(
+        self, intake: Intake, now: Time, start: Time, version: int = 0, once: bool = False
+    ) -> dict[Path, Content]:
+        """Issue the next forecasts. `version` is that of the model that they go on from."""
+        settings = intake.storage.header.settings
+        brief = is_network_alone(settings) and not self.report and len(intake.infos) > 1
+        present = results.in_brief if brief else partial(results.of_forecast, report=self.report)
+        earlier = self.earlier(intake, now, start, version, brief=brief)
+        issue = Issue(now, start, present, once)
+        return self.files(intake, *run(issue, intake, self.workers, earlier))
 
     def files(
         self, intake: Intake, outputs: Mapping[str, results.SeriesOutput], failures: dict[str, Note]
@@ -301,11 +316,15 @@ class _Job:
         for output in outputs.values():
             summary = output.summary
             statuses.append(summary.status)
-            shared = [n for n in summary.assumptions if shared is None or n in shared]
+            if summary.assumptions:
+                shared = [n for n in summary.assumptions if shared is None or n in shared]
             for table in summary.tables:
                 holders.setdefault(table, []).append(output)
         statuses = ranked(statuses)
-        digests = [outputs[status.series].digest for status in statuses[:MOST_DIGESTS]]
+        first = [status.series for status in statuses[:MOST_DIGESTS]]
+        digests = [outputs[name].digest or results.brief_digest(read(name)) for name in first]
+        if shared is None and digests:
+            shared = [n for n in digests[0].assumptions if all(n in d.assumptions for d in digests)]
         self._told = Run(statuses, digests, shared or [], notes, failures)
         files: dict[Path, Content] = {
             self.out / table: results.joined(parts, table) for table, parts in holders.items()

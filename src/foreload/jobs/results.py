@@ -1,7 +1,8 @@
 """What the commands keep of each series: its rows of each CSV file, and what to tell of it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -30,7 +31,7 @@ class Summary:
 @dataclass(frozen=True, eq=False)
 class SeriesOutput:
     summary: Summary
-    digest: Digest
+    digest: Digest | None  # None if it is worked out only for the series that are told of.
     tables: dict[str, bytes]
 
     def table(self, name: str) -> bytes:
@@ -38,13 +39,34 @@ class SeriesOutput:
 
 
 def of_forecast(model: SeriesModel, report: bool) -> SeriesOutput:
-    digest = forecast_digest(model, with_accuracy=report)
+    return _of_digest(model, forecast_digest(model, with_accuracy=report), report)
+
+
+def _of_digest(model: SeriesModel, digest: Digest, report: bool) -> SeriesOutput:
     assert model.latest is not None and digest.peaks is not None
     rows = forecast_frame([model.latest], model.settings.quantiles)
     tables = {FORECAST: rows, PEAKS: digest.peaks, REPAIRS: digest.repairs}
     if model.latest.support is not None:
         tables[LEVELS] = level_frame(model.latest)
     return _output(model, digest, tables, report)
+
+
+def in_brief(model: SeriesModel) -> SeriesOutput:
+    """As `of_forecast` without a report, for very many series. Only the load's faults are sought."""
+    model = _with_faults_only(model)
+    digest = forecast_digest(model, with_accuracy=False, with_assumptions=False)
+    return replace(_of_digest(model, digest, False), digest=None)
+
+
+def brief_digest(model: SeriesModel) -> Digest:
+    """The one that `in_brief` leaves out."""
+    return forecast_digest(_with_faults_only(model), with_accuracy=False)
+
+
+def _with_faults_only(model: SeriesModel) -> SeriesModel:
+    model = copy(model)
+    model.faults_only = True
+    return model
 
 
 def of_backtest(replayed: SeriesBacktest, report: bool) -> SeriesOutput:

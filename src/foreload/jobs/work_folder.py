@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from foreload import __version__, serialization, store
 from foreload.atomic import atomic_path, locked
@@ -110,6 +110,39 @@ class _SavedOutput:
 
     def table(self, name: str) -> bytes:
         return Path(f"{self.path}.{name}").read_bytes()
+
+
+class SpooledOutputs(dict[str, Any]):
+    """Results whose tables wait in one file, from which no later run resumes."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self._path = path
+        self._path.unlink(missing_ok=True)
+
+    def __setitem__(self, name: str, output: SeriesOutput) -> None:
+        places = {}
+        try:
+            with self._path.open("ab") as file:
+                for table, content in output.tables.items():
+                    places[table] = file.tell(), file.write(content)
+        except OSError as error:
+            raise WriteError(f"Cannot write {self._path}: {error.strerror}.") from None
+        super().__setitem__(name, _SpooledOutput(output.summary, output.digest, self._path, places))
+
+
+@dataclass(frozen=True)
+class _SpooledOutput:
+    summary: Summary
+    digest: Digest | None
+    path: Path
+    places: dict[str, tuple[int, int]]  # Of each table, its start and its length.
+
+    def table(self, name: str) -> bytes:
+        start, length = self.places[name]
+        with self.path.open("rb") as file:
+            file.seek(start)
+            return file.read(length)
 
 
 def _write(path: Path, records: Iterable[object]) -> None:

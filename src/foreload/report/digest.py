@@ -14,6 +14,7 @@ from foreload.forecasting.evaluation.incidents import Incident, incidents
 from foreload.forecasting.evaluation.out_of_sample import out_of_sample, sound_series
 from foreload.forecasting.evaluation.scores import BLEND, COMPARED, comparable, score_table
 from foreload.forecasting.leaderboard import leaderboard, ranking
+from foreload.forecasting.methods.registry import is_network_alone
 from foreload.forecasting.model.assumptions import assumptions
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.results.doubts import doubts
@@ -107,7 +108,9 @@ class Digest:
         return self.rows["time"].iloc[int(self.rows["mean"].argmax())]
 
 
-def forecast_digest(model: SeriesModel, with_accuracy: bool = True) -> Digest:
+def forecast_digest(
+    model: SeriesModel, with_accuracy: bool = True, with_assumptions: bool = True
+) -> Digest:
     """The model's latest forecast."""
     forecast, series = model.latest, model.series
     assert forecast is not None
@@ -129,7 +132,7 @@ def forecast_digest(model: SeriesModel, with_accuracy: bool = True) -> Digest:
         series.name,
         series.unit,
         series.grid,
-        [note for note in assumptions(model) if note not in doubted],
+        [note for note in assumptions(model) if note not in doubted] if with_assumptions else [],
         forecast_frame([forecast], SHOWN_LEVELS),
         pd.DataFrame({"time": series.grid.stamps(past), "actual": shown[past]}),
         repairs_frame(series, model.repairs()),
@@ -163,7 +166,10 @@ def backtest_digest(
 
 
 def _raced(model: SeriesModel) -> bool:
-    return model.settings.effort == "thorough" or bool(model.settings.models)
+    settings = model.settings
+    return (settings.effort == "thorough" or bool(settings.models)) and not is_network_alone(
+        settings
+    )
 
 
 def _size(actual: pd.Series) -> tuple[float, str]:

@@ -221,7 +221,7 @@ def _concerns(model: SeriesModel, digest: Digest) -> Iterator[tuple[str, float]]
         if any(note.code == "not-reconciled" for note in latest.notes):
             yield "not reconciled", 2
         yield from _incidents(digest, latest.cutoff)
-        if any(line.code == "constant-load" for line in digest.assumptions):
+        if np.nanmin(load := model.series.measured[: latest.cutoff]) == np.nanmax(load):
             yield "every reading is the same", 4
         if digest.doubts:
             causes = ", ".join(dict.fromkeys(n.code.replace("-", " ") for n in digest.doubts[1:]))

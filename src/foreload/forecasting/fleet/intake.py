@@ -1,7 +1,7 @@
 """The first half of a run: readings go from a source into the models of a storage."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,7 @@ from foreload.forecasting.config.hierarchy import members, totals_of
 from foreload.forecasting.fleet.aggregate import summed
 from foreload.forecasting.fleet.deliveries import take_in
 from foreload.forecasting.model.series_model import SeriesModel
-from foreload.forecasting.storage.base import SeriesInfo, Storage
+from foreload.forecasting.storage.base import Batch, SeriesInfo, Storage
 from foreload.notes import Note
 from foreload.wording import listed, quoted
 from foreload.workers import Workers
@@ -49,6 +49,14 @@ class Intake:
         self.infos[model.name] = SeriesInfo.of(model)
         if self.delivery:
             self.effects[model.name] = model.deliveries.effects(self.delivery, model.series.grid)
+
+    def add(self, part: "Intake") -> None:
+        """Take over what was done for other series."""
+        self.infos |= part.infos
+        self.errors |= part.errors
+        self.stored |= part.stored
+        self.effects |= part.effects
+        self.notes = list(dict.fromkeys([*self.notes, *part.notes]))
 
     def narrow(self, names: Collection[str], stored: dict[str, SeriesInfo]) -> None:
         """Forecast only the named series. All the `stored` ones may still teach, and be parts."""
@@ -98,9 +106,7 @@ def read_source(
             if isinstance(part, ForeloadError):
                 intake.errors |= dict.fromkeys(batch, part)
                 continue
-            intake.infos |= part[0].infos
-            intake.errors |= part[0].errors
-            intake.notes = list(dict.fromkeys([*intake.notes, *part[0].notes]))
+            intake.add(part[0])
             options.append(part[1])
     sum_totals(intake)
     return intake, common_options(options)
@@ -116,10 +122,12 @@ def _read(
 ) -> tuple[Intake, ReadOptions]:
     data, errors = read_valid_series(source, reading, weather, only or None)
     storage = storage if isinstance(storage, Storage) else storage(count or len(data))
-    intake = Intake(storage, errors=errors, notes=list(data.notes))
+    batch = Batch(storage)
+    intake = Intake(batch, errors=errors, notes=list(data.notes))
     for model in intake.new_models(data):
         intake.put(model)
-    return intake, data.options
+    batch.commit()
+    return replace(intake, storage=storage), data.options
 
 
 def sum_totals(intake: Intake) -> None:

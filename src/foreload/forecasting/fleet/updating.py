@@ -13,7 +13,14 @@ from foreload.data.deliveries import Delivery, emptied
 from foreload.data.delivery_checks import without_mistakes
 from foreload.data.series import LoadSeries
 from foreload.data.sources.loading import is_on_disk
-from foreload.errors import ConflictError, DamagedSeriesError, HeldError, InputError, WriteError
+from foreload.errors import (
+    ConflictError,
+    DamagedSeriesError,
+    ForeloadError,
+    HeldError,
+    InputError,
+    WriteError,
+)
 from foreload.forecasting.config.events import read_events
 from foreload.forecasting.config.settings import read_settings
 from foreload.forecasting.fleet.deliveries import deliver, with_events
@@ -21,9 +28,10 @@ from foreload.forecasting.fleet.intake import BATCH, Intake
 from foreload.forecasting.fleet.weather import checked_provider
 from foreload.forecasting.model.persistence import EventChange, Header
 from foreload.forecasting.model.series_model import SeriesModel
-from foreload.forecasting.storage.base import Storage, retrying
+from foreload.forecasting.storage.base import NOT_FOR_ROWS, Batch, Storage, retrying
 from foreload.notes import Note
 from foreload.wording import quoted
+from foreload.workers import Workers
 
 MOST_SOURCE_LETTERS = 200
 
@@ -55,10 +63,12 @@ def take_in(
     storage: Storage,
     source: str,
     changes: Changes | None = None,
+    workers: Workers | None = None,
 ) -> Intake:
     """Put the named models in `storage` with their new rows, and those of new meters beside them.
 
     A series whose rows are refused stays as it was. If all new readings are, that is an error.
+    `workers` may share the series if `storage` is where they are read from.
     """
     intake, received = Intake(storage, errors=rows.errors), time.time_ns() // 1000
     change_settings = _settings_change(storage.header, changes or Changes())
@@ -69,24 +79,24 @@ def take_in(
         intake.delivery = header.deliveries
         return Delivery(header.deliveries, received, source)
 
-    def again(name: str) -> None:
-        model = read(name)
-        _into(intake, model, next(iter(rows.of([model.series])), None), delivery)
-
     size = BATCH if rows.options.series else len(names) or 1  # A column for each is read whole.
-    for at in range(0, len(names), size):
-        models = {}
-        for name in names[at : at + size]:
-            try:
-                models[name] = read(name)
-            except DamagedSeriesError as error:
-                intake.errors[name] = error
-        found = {series.name: series for series in rows.of([m.series for m in models.values()])}
-        for name, model in models.items():
-            try:
-                _into(intake, model, found.get(name), delivery)
-            except ConflictError:
-                retrying(partial(again, name))
+    left = [tuple(names[at : at + size]) for at in range(0, len(names), size)]
+    # The delivery gets its number from the first series that has something to keep.
+    while left and not (workers and intake.delivery and rows.is_sorted and len(left) > 1):
+        _take_batch(intake, rows, left.pop(0), read, delivery)
+    if left and workers:
+
+        def task(some: tuple[str, ...]) -> Callable[[], Intake]:
+            return partial(_take_apart, storage, rows.only_of(some), some, delivery())
+
+        parts = dict(workers.run("Taking in", left, task))
+        for some in left:
+            if isinstance(part := parts[some], WriteError):
+                raise part
+            if isinstance(part, ForeloadError):
+                intake.errors |= dict.fromkeys(some, part)
+            else:
+                intake.add(part)
     for model in intake.new_models(rows.unseen()):
         log = model.deliveries.listing(delivery())
         model.deliveries = log.recording(delivery().number, emptied(model.series), model.series)
@@ -105,6 +115,44 @@ def take_in(
         change_settings(intake, delivery)
     intake.notes = list(dict.fromkeys([*rows.notes, *intake.notes]))
     return intake
+
+
+def _take_apart(
+    storage: Storage, rows: NewRows, names: Sequence[str], delivery: Delivery
+) -> Intake:
+    intake = Intake(storage, errors=rows.errors, delivery=delivery.number)
+    _take_batch(intake, rows, names, storage.read, lambda: delivery)
+    intake.notes += rows.notes
+    return intake
+
+
+def _take_batch(
+    intake: Intake,
+    rows: NewRows,
+    names: Sequence[str],
+    read: Callable[[str], SeriesModel],
+    delivery: Callable[[], Delivery],
+) -> None:
+    """These series are read together and written together."""
+
+    def again(name: str) -> None:
+        model = read(name)
+        _into(intake, model, next(iter(rows.of([model.series])), None), delivery)
+
+    storage, models = intake.storage, {}
+    together = storage.read_all(names, NOT_FOR_ROWS)
+    for name in names:
+        try:
+            models[name] = together.get(name) or read(name)
+        except DamagedSeriesError as error:
+            intake.errors[name] = error
+    found = {series.name: series for series in rows.of([m.series for m in models.values()])}
+    intake.storage = batch = Batch(storage)
+    for name, model in models.items():
+        _into(intake, model, found.get(name), delivery)
+    intake.storage = storage
+    for name in batch.commit():
+        retrying(partial(again, name))
 
 
 def _into(

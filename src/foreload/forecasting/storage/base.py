@@ -24,6 +24,8 @@ from foreload.store import Document
 T = TypeVar("T")
 
 MOST_ATTEMPTS = 50
+MOST_AT_ONCE = 50  # Series in one transaction. Other writers wait for it.
+NOT_FOR_ROWS = ("issued", "cache")  # The parts of a series that taking in rows does without.
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,7 @@ class Batch(Storage):
 
     def __init__(self, storage: Storage, names: Sequence[str] = ()) -> None:
         self.header, self.regressors, self._storage = storage.header, storage.regressors, storage
-        self._read = storage.read_all(names)
+        self._read = storage.read_all(names) if names else {}
         self._written: dict[str, SeriesModel] = {}
 
     def read(self, name: str) -> SeriesModel:
@@ -112,7 +114,9 @@ class Batch(Storage):
 
     def commit(self) -> list[str]:
         """Returns the series that were not written, as another writer came between."""
-        return self._storage.write_all(list(self._written.values()))
+        models, size = list(self._written.values()), MOST_AT_ONCE
+        parts = (models[at : at + size] for at in range(0, len(models), size))
+        return [name for part in parts for name in self._storage.write_all(part)]
 
 
 def retrying(change: Callable[[], T]) -> T:

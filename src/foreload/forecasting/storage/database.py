@@ -33,7 +33,7 @@ from foreload.forecasting.results.archive import RECORDED_LEVELS
 from foreload.forecasting.results.series_forecast import SeriesForecast
 from foreload.forecasting.storage import blocks, connection, schema
 from foreload.forecasting.storage.address import StoreAddress
-from foreload.forecasting.storage.base import SeriesInfo, Storage
+from foreload.forecasting.storage.base import MOST_AT_ONCE, SeriesInfo, Storage
 from foreload.forecasting.storage.saved import SavedModel
 from foreload.forecasting.storage.shared_parts import NETWORK, SHARED_PARTS, SharedParts
 from foreload.serialization import build, dump, migrate
@@ -125,9 +125,11 @@ class StoredModel(SavedModel, Storage):
     def read_all(self, names: Sequence[str], without: Sequence[str] = ()) -> dict[str, SeriesModel]:
         models = {}
         with self._reading() as db:
-            for name, fetched in self._fetch(db, names, lambda part: part not in without).items():
-                with suppress(DamagedSeriesError), self.whole(name):  # `read` says so.
-                    models[name] = self._model(*fetched(), without)
+            for at in range(0, len(names), MOST_AT_ONCE):
+                found = self._fetch(db, names[at : at + MOST_AT_ONCE], lambda p: p not in without)
+                for name, fetched in found.items():
+                    with suppress(DamagedSeriesError), self.whole(name):  # `read` says so.
+                        models[name] = self._model(*fetched(), without)
         return models
 
     def write(self, model: SeriesModel) -> None:

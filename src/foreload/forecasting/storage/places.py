@@ -14,7 +14,7 @@ from foreload.errors import InputError, ModelFileError
 from foreload.forecasting.model.persistence import Header
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.storage.address import Location, StoreAddress
-from foreload.forecasting.storage.base import MemoryStorage, Staging, Storage
+from foreload.forecasting.storage.base import NOT_FOR_ROWS, MemoryStorage, Staging, Storage
 from foreload.forecasting.storage.files import KIND, ModelFile, write_file
 from foreload.forecasting.storage.saved import SavedModel
 
@@ -68,7 +68,7 @@ def editing(
         from foreload.forecasting.storage.database import StoredModel
 
         stored = StoredModel(location, {})
-        yield Edit(stored, partial(stored.read, without=["issued", "cache"]), stored)
+        yield Edit(stored, partial(stored.read, without=NOT_FOR_ROWS), stored)
         return
     store.kind_of(location)  # A mistyped path should not be given a lock file.
     with locked(location), ModelFile(location, {}) as saved:
