@@ -3,13 +3,16 @@
     python benchmarks/fleet.py FOLDER --parts speed --openstef peers/openstef/bin/python
 
 FOLDER holds `buildings.parquet` and `gefcom2012.parquet`, each with `time`, `series`, `load` and
-the weather. `speed.py` says how to install the peers; each runs if its interpreter is given.
+the weather. The part `scale` needs
+`--prepare` first, and neither runs by default. `speed.py` says how to install the peers; each runs if its interpreter is given.
 """
 
 import argparse
+import shutil
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,17 +21,23 @@ from peers.day_ahead import COLUMNS, DECILES, pinball_percent
 from speed import FORELOAD, measure
 
 import foreload
+from foreload.data.series import LoadSeries
+from foreload.forecasting.asof.judged import JudgedSeries
+from foreload.forecasting.config.schedule import IssueSchedule
 from foreload.forecasting.config.settings import Settings
 from foreload.forecasting.evaluation.backtest import backtest_series
+from foreload.forecasting.experts.narx_fleet.training import Source, train
 from foreload.forecasting.model.series_model import SeriesModel
 
 KNOWN, COUNTRY, ZONE, ISSUE_AT = "temperature,humidity,solar", "GB-ENG", "Europe/London", "10:00"
 HISTORY_FROM, FIRST, LAST = "2018-09-01", "2019-10-01", "2019-10-28"
 DAY_AHEAD = {"effort": "fast", "horizon": "next-day", "issue_at": ISSUE_AT}
-OPTIONS = ["--effort", "fast", "--horizon", "next-day", "--issue-at", ISSUE_AT, "--no-report"]
-OPTIONS += ["--known", KNOWN, "--country", COUNTRY]
+ROUTINE = ["--horizon", "next-day", "--issue-at", ISSUE_AT, "--no-report"]
+ROUTINE += ["--known", KNOWN, "--country", COUNTRY]
+OPTIONS, NETWORK = ["--effort", "fast", *ROUTINE], ["--models", "narx-fleet", *ROUTINE]
 OPENSTEF_METERS = 3
-NEW_DAYS, NEW_AHEAD_DAYS = 14, 2
+NEW_DAYS, NEW_AHEAD_DAYS, NEW_GROUPS = 14, 2, 4
+SCALE_DAYS = "2019-10-25", "2019-10-26"  # Of the fit and of the update.
 PEERS = Path(__file__).with_name("peers")
 
 
@@ -59,20 +68,30 @@ def accuracy(given: argparse.Namespace, work: Path) -> Iterator[str]:
     rows = in_service(given)
     rows.to_parquet(source := work / "fleet.parquet", index=False)
     period = ["--from", FIRST, "--to", LAST, "--quantiles", ",".join(map(str, DECILES))]
-    measure(
-        [*FORELOAD, "backtest", source, *OPTIONS, *given.extra, *period, "--out", work / "ours"]
-    )
-    table = {"foreload": losses(rows, pd.read_csv(work / "ours" / "backtest.csv"))}
+    table, seconds, inside = {}, {}, {}
+
+    def score(name: str, made: pd.DataFrame) -> None:
+        table[name] = losses(rows, made)
+        made = made.assign(time=pd.to_datetime(made["time"], utc=True).dt.tz_convert(ZONE))
+        made = made.merge(rows.dropna(subset="load"), on=["series", "time"])
+        inside[name] = made["load"].between(made["q0.1"], made["q0.9"]).mean()
+
+    for name, options in {"fast": OPTIONS, "narx-fleet": NETWORK}.items():
+        command = ["backtest", source, *options, *given.extra, *period, "--out", work / name]
+        seconds[name] = measure([*FORELOAD, *command])[0]
+        score(name, pd.read_csv(work / name / "backtest.csv"))
     if given.mlforecast:
         script, out = PEERS / "run_mlforecast_global.py", work / "theirs.parquet"
-        measure([given.mlforecast, script, source, out, KNOWN, COUNTRY, ISSUE_AT, FIRST, LAST])
-        table["mlforecast"] = losses(rows, pd.read_parquet(out))
+        command = [script, source, out, KNOWN, COUNTRY, ISSUE_AT, FIRST, LAST]
+        seconds["mlforecast"] = measure([given.mlforecast, *command])[0]
+        score("mlforecast", pd.read_parquet(out))
     scores, sizes = pd.DataFrame(table).dropna(), rows.groupby("series")["load"].mean()
     for name, own in scores.items():
         yield (
             f"{name}: pinball {own.mean():.3f}% over {len(own)} meters, "
             f"{np.average(own, weights=sizes[own.index]):.3f}% weighted by load, "
-            f"best on {(scores.idxmin(axis=1) == name).sum()}"
+            f"best on {(scores.idxmin(axis=1) == name).sum()}, "
+            f"{inside[name]:.1%} in the 80% range, {seconds[name]:.1f} s"
         )
 
 
@@ -114,11 +133,46 @@ def speed(given: argparse.Namespace, work: Path) -> Iterator[str]:
         yield f"OpenSTEF: {theirs:.2f} s a meter; Foreload takes {ours / theirs:.3f} of that"
 
 
+def prepare(given: argparse.Namespace) -> None:
+    """The history and the next day's rows of many meters: the buildings, resized and with noise."""
+    rows, rng = in_service(given), np.random.default_rng(0)
+    meters = [own.drop(columns="series") for _, own in rows.groupby("series")]
+    day, now = pd.Timedelta(days=1), pd.Timestamp(f"{SCALE_DAYS[0]}T{ISSUE_AT}", tz=ZONE)
+    end, news = now.normalize() + 2 * day, []
+    shutil.rmtree(given.fleet / "history", ignore_errors=True)
+    for number in range(given.prepare):
+        own, name = meters[number % len(meters)], f"m{number}"
+        load = own["load"] * rng.uniform(0.5, 2) * rng.normal(1, 0.01, len(own))
+        load, time = load.round(2), own["time"]
+        (folder := given.fleet / "history" / f"series={name}").mkdir(parents=True)
+        past = own.assign(load=load.where(time < now))[time < end]
+        past.to_parquet(folder / "0.parquet", index=False)
+        new = own.assign(series=name, load=load.where(time < now + day))
+        news.append(new[time.between(now, end + day, "left")])
+    pd.concat(news).to_parquet(given.fleet / "next.parquet", index=False)
+
+
+def scale(given: argparse.Namespace, work: Path) -> Iterator[str]:
+    """The network alone on the prepared meters, in a SQLite store."""
+    store, size = f"{work}/fleet.db#fleet", len(list((given.fleet / "history").iterdir()))
+    fit = ["forecast", given.fleet / "history", *NETWORK, "--store", store]
+    update = ["update", store, given.fleet / "next.parquet", "--no-report"]
+    for command, day in zip((fit, update), SCALE_DAYS, strict=True):
+        when = ["--now", f"{day}T{ISSUE_AT}", "--out", work / "out"]
+        seconds, peak, _ = measure([*FORELOAD, *command, *when, *given.extra])
+        stored = (work / "fleet.db").stat().st_size / size / 1e6
+        yield (
+            f"narx-fleet, {command[0]}, {size} meters: {seconds:.1f} s, {peak:.0f} MB at the peak, "
+            f"{stored:.2f} MB a meter in the store"
+        )
+
+
 def new_meters(given: argparse.Namespace, _: Path) -> Iterator[str]:
-    """Each meter in turn keeps only the 14 days before a random day, with the others as donors."""
+    """Each meter keeps only the 14 days before a random day. They go in groups, by that day, and
+    a group's network is trained on the other meters as of its earliest."""
     fleet = list(foreload.read(buildings(given.folder), target="load"))
     settings = Settings(effort=given.effort, known=tuple(KNOWN.split(",")), country=COUNTRY)
-    rng, scores = np.random.default_rng(given.seed), []
+    rng, young = np.random.default_rng(given.seed), []
     for series in fleet[: given.meters]:
         for back in rng.permutation(np.arange(NEW_AHEAD_DAYS, 330)):
             cutoff = 24 * (len(series.readings) // 24 - back)
@@ -127,29 +181,43 @@ def new_meters(given: argparse.Namespace, _: Path) -> Iterator[str]:
                 break
         else:
             continue
-        young = replace(
-            series,
-            grid=replace(series.grid, start=series.grid.times([span.start])[0]),
-            readings=series.readings[span],
-            drivers={name: values[span] for name, values in series.drivers.items()},
+        young.append(
+            replace(
+                series,
+                grid=replace(series.grid, start=series.grid.times([span.start])[0]),
+                readings=series.readings[span],
+                drivers={name: values[span] for name, values in series.drivers.items()},
+            )
         )
-        actual, row = young.readings[24 * NEW_DAYS :], []
-        for peers in ((), [other for other in fleet if other is not series]):
-            model = SeriesModel(young, settings)
-            made = model.fit(young.grid.times([24 * NEW_DAYS])[0], donors=peers).latest
-            ahead = min(len(actual), len(made.mean))
-            deciles = pd.DataFrame(made.quantiles(DECILES)[:ahead], columns=COLUMNS)
-            errors = np.abs(made.mean[:ahead] - actual[:ahead])
-            inside = (deciles["q0.1"] <= actual[:ahead]) & (actual[:ahead] <= deciles["q0.9"])
-            loss = pinball_percent(pd.Series(actual), deciles)
-            row.append([loss, 100 * errors.mean() / actual.mean(), 100 * inside.mean()])
-        scores.append(row)
+
+    def source(series: LoadSeries, now: pd.Timestamp) -> Source:
+        judged = JudgedSeries.of(series, settings, settings.known, faults_only=True)
+        return Source(judged, IssueSchedule.around(series.grid, settings, now), settings.known)
+
+    young.sort(key=lambda series: series.grid.start)
+    scores, size = [], -(-len(young) // NEW_GROUPS)
+    for group in (young[at : at + size] for at in range(0, len(young), size)):
+        now, names = group[0].grid.times([24 * NEW_DAYS])[0], {series.name for series in group}
+        network = train([partial(source, one, now) for one in fleet if one.name not in names], now)
+        scores += [[_of_new(one, settings, own) for own in ([], [network])] for one in group]
     alone, helped = np.mean(scores, axis=0)
     for name, before, after in zip(("pinball", "MAE", "in 80% range"), alone, helped, strict=True):
         yield (
             f"{len(scores)} new meters, {name}: {before:.2f}% alone, "
             f"{after:.2f}% with the fleet ({after / before - 1:+.1%})"
         )
+
+
+def _of_new(series: LoadSeries, settings: Settings, networks: list) -> list[float]:
+    """Pinball loss, MAE and the share in the 80% range, in percent."""
+    now = series.grid.times([24 * NEW_DAYS])[0]
+    made = SeriesModel(series, settings).fit(now, networks=networks).latest
+    ahead = min(24 * NEW_AHEAD_DAYS, len(made.mean))
+    actual = series.readings[24 * NEW_DAYS :][:ahead]
+    deciles = pd.DataFrame(made.quantiles(DECILES)[:ahead], columns=COLUMNS)
+    inside = (deciles["q0.1"] <= actual) & (actual <= deciles["q0.9"])
+    error = np.abs(made.mean[:ahead] - actual).mean() / actual.mean()
+    return [pinball_percent(pd.Series(actual), deciles), 100 * error, 100 * inside.mean()]
 
 
 def hierarchy(given: argparse.Namespace, _: Path) -> Iterator[str]:
@@ -183,7 +251,11 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--parts", nargs="+", choices=[*PARTS, "scale"], default=list(PARTS))
+    parser.add_argument("--prepare", type=int, metavar="METERS", help="only write `scale`'s input")
+    parser.add_argument(
+        "--fleet", type=Path, default=Path("fleet"), help="the folder of that input"
+    )
     parser.add_argument("--meters", type=int, help="use only so many of the buildings")
     parser.add_argument("--sizes", type=int, nargs="+", default=[100, 1000])
     parser.add_argument("--jobs")
@@ -193,9 +265,11 @@ def main() -> None:
         parser.add_argument(f"--{peer}", metavar="PYTHON")
     given = parser.parse_args()
     given.extra = ["--jobs", given.jobs] if given.jobs else []
+    if given.prepare:
+        return prepare(given)
     for part in given.parts:
         with tempfile.TemporaryDirectory() as work:
-            for line in PARTS[part](given, Path(work)):
+            for line in (PARTS | {"scale": scale})[part](given, Path(work)):
                 print(line, flush=True)
 
 

@@ -7,7 +7,7 @@ from meter_files import assert_reads, frame_of, loads, one
 
 from foreload.data.inspection import summary, tidy_frame
 from foreload.data.reading import read
-from foreload.data.writing import safe_file_name, write_csv
+from foreload.data.writing import csv_chunks, safe_file_name, small_csv, write_csv
 from foreload.errors import InputError
 
 
@@ -60,3 +60,17 @@ def test_the_tidy_table_reads_back(tmp_path):
     series = one(tmp_path / "tidy.csv", timezone="Europe/Oslo")
     assert_reads(series, frame.time, frame.load)
     assert series.categories == {"tariff": ("low", "high")}
+
+
+@pytest.mark.parametrize("zone", [None, "America/St_Johns"])
+def test_a_small_table_is_written_as_its_frame_is(zone):
+    columns = {
+        "=name": '=1+"1"',
+        "text": ["plain", "-1", " @x", "a,b\n"],
+        "time": pd.date_range("2024-03-10", periods=4, freq="h", tz=zone),
+        "value": np.array([1, np.nan, -1e-7, 1 / 3]),
+        "count": np.arange(4),
+        "flag": np.arange(4) > 1,
+        "unit": None,
+    }
+    assert small_csv(columns) == b"".join(csv_chunks(pd.DataFrame(columns)))

@@ -262,7 +262,9 @@ def differences(old: LoadSeries, new: LoadSeries) -> dict[str, tuple[np.ndarray,
 
 def differ(before: Floats, after: Floats) -> np.ndarray:
     """A value that went through text may come back with another last digit, and is the same."""
-    return ~np.isclose(before, after, rtol=1e-12, atol=0, equal_nan=True)
+    found = (before != after) & ~(np.isnan(before) & np.isnan(after))
+    found[found] = ~np.isclose(before[found], after[found], rtol=1e-12, atol=0)
+    return np.asarray(found)
 
 
 def are_alike(one: LoadSeries, other: LoadSeries) -> bool:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -15,6 +16,7 @@ from foreload.errors import InputError
 prefer_newer_rules()
 
 MINUTES_PER_DAY = 1440
+FEW_POSITIONS = 200  # Their times are remembered: the meters of a fleet ask for the same ones.
 _NOMINAL_MINUTES = {"minute": 1, "day": 1440, "week": 10080, "month": 43830}
 
 
@@ -69,6 +71,11 @@ class Grid:
     def times(self, positions: ArrayLike) -> pd.DatetimeIndex:
         """UTC start of each interval."""
         counts = np.asarray(positions, dtype=np.int64).ravel()
+        if len(counts) <= FEW_POSITIONS:
+            return _few_times(self, counts.tobytes()).view()
+        return self._times(counts)
+
+    def _times(self, counts: Ints) -> pd.DatetimeIndex:
         if self.step.unit == "minute":
             elapsed = counts * np.timedelta64(self.step.count, "m")
             return pd.DatetimeIndex(self._origin + elapsed, tz="UTC")
@@ -131,3 +138,8 @@ class Grid:
     @property
     def _wall_origin(self) -> np.datetime64:
         return to_wall(pd.DatetimeIndex([self.start]), self.zone).as_unit("us").to_numpy()[0]
+
+
+@lru_cache(maxsize=256)
+def _few_times(grid: Grid, positions: bytes) -> pd.DatetimeIndex:
+    return grid._times(np.frombuffer(positions, np.int64))

@@ -63,8 +63,8 @@ def merge(old: LoadSeries, new: LoadSeries) -> tuple[LoadSeries, int]:
         latest_rows=max(latest, key=lambda rows: rows.times.max(), default=None),
     )
     # A value that went through text may come back with another last digit.
-    revised = ~np.isnan(before) & ~np.isclose(before, merged.readings, rtol=1e-12, atol=0)
-    return merged, int(revised.sum())
+    revised = ~np.isnan(before) & (before != merged.readings)
+    return merged, int((~np.isclose(before[revised], readings[revised], rtol=1e-12, atol=0)).sum())
 
 
 def _offset(old: LoadSeries, new: LoadSeries) -> int:

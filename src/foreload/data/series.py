@@ -75,8 +75,7 @@ class LoadSeries:
     @property
     def end(self) -> int:
         """The position after the last reading; 0 if there is none."""
-        present = np.flatnonzero(~np.isnan(self.readings))
-        return int(present[-1]) + 1 if len(present) else 0
+        return np.isnan(self.readings).tobytes().rfind(0) + 1
 
     @property
     def read_positions(self) -> Ints:

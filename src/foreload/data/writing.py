@@ -2,7 +2,10 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime, timedelta, tzinfo
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +16,8 @@ from foreload.atomic import PathLike, atomic_path
 
 # A spreadsheet runs a cell that starts with one of these, even after spaces.
 _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"  # noqa: RUF001
+_PLAIN = re.compile(r"(\w[\w .+/-]*)?")  # Such a text needs neither that guard nor quotes.
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 _ROWS_AT_ONCE = 200_000
 _NAME_BYTES = 100
@@ -33,6 +38,40 @@ def csv_chunks(frame: pd.DataFrame) -> Iterator[bytes]:
     yield ",".join(header.to_pylist()).encode() + b"\n"
     for start in range(0, len(frame), _ROWS_AT_ONCE):
         yield _lines(frame.iloc[start : start + _ROWS_AT_ONCE])
+
+
+def small_csv(columns: Mapping[str, Any]) -> bytes:
+    """What `csv_chunks` gives for a frame of `columns`, far more quickly where the rows are few.
+
+    A column is an array, a `DatetimeIndex`, a list of texts, or one text or None for all rows.
+    """
+    count = next(len(own) for own in columns.values() if not isinstance(own, str | None))
+    floats = [n for n, own in columns.items() if getattr(own, "dtype", None) == np.float64]
+    numbers = pa.array(np.ravel([columns[name] for name in floats]), from_pandas=True)
+    shown = [text or "" for text in numbers.cast(pa.string()).to_pylist()] if floats else []
+    cells = {name: shown[at * count : (at + 1) * count] for at, name in enumerate(floats)}
+    every = (cells.get(name) or _few_cells(own, count) for name, own in columns.items())
+    rows = [map(_one_text, columns), *zip(*every, strict=True)]
+    return "".join(",".join(row) + "\n" for row in rows).encode()
+
+
+def _few_cells(column: Any, count: int) -> list[str]:
+    if isinstance(column, str | None):
+        return [_one_text(column or "")] * count
+    if isinstance(column, pd.DatetimeIndex):
+        return _few_times(column.as_unit("s").asi8.tobytes(), column.tz)
+    return list(map(_one_text, column) if isinstance(column, list) else map(str, column.tolist()))
+
+
+@lru_cache(maxsize=64)
+def _few_times(seconds: bytes, zone: tzinfo | None) -> list[str]:
+    times = [_EPOCH + timedelta(seconds=s) for s in np.frombuffer(seconds, np.int64).tolist()]
+    return [(t.astimezone(zone) if zone else t.replace(tzinfo=None)).isoformat() for t in times]
+
+
+@lru_cache(maxsize=1024)
+def _one_text(text: str) -> str:
+    return text if _PLAIN.fullmatch(text) else str(_text(pa.array([text]))[0].as_py())
 
 
 def safe_file_name(text: str) -> str:

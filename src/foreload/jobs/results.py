@@ -2,16 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pandas as pd
 
-from foreload.data.writing import csv_chunks
+from foreload.data.cleaning.listing import repair_columns
+from foreload.data.writing import csv_chunks, small_csv
 from foreload.forecasting.evaluation.backtest import SeriesBacktest
 from foreload.forecasting.model.series_model import SeriesModel
-from foreload.forecasting.results.series_forecast import forecast_frame, level_frame
+from foreload.forecasting.results.series_forecast import (
+    forecast_columns,
+    forecast_frame,
+    level_frame,
+)
 from foreload.report.digest import Digest, backtest_digest, forecast_digest
 from foreload.report.fleet import SeriesStatus
+from foreload.report.peaks import Peak, peak_columns
 
 FORECAST, REPAIRS, LEVELS = "forecast.csv", "repairs.csv", "levels.csv"
 BACKTEST, SCORES, PEAKS = "backtest.csv", "scores.csv", "forecast_peaks.csv"
@@ -39,10 +45,7 @@ class SeriesOutput:
 
 
 def of_forecast(model: SeriesModel, report: bool) -> SeriesOutput:
-    return _of_digest(model, forecast_digest(model, with_accuracy=report), report)
-
-
-def _of_digest(model: SeriesModel, digest: Digest, report: bool) -> SeriesOutput:
+    digest = forecast_digest(model, with_accuracy=report)
     assert model.latest is not None and digest.peaks is not None
     rows = forecast_frame([model.latest], model.settings.quantiles)
     tables = {FORECAST: rows, PEAKS: digest.peaks, REPAIRS: digest.repairs}
@@ -52,10 +55,19 @@ def _of_digest(model: SeriesModel, digest: Digest, report: bool) -> SeriesOutput
 
 
 def in_brief(model: SeriesModel) -> SeriesOutput:
-    """As `of_forecast` without a report, for very many series. Only the load's faults are sought."""
-    model = _with_faults_only(model)
-    digest = forecast_digest(model, with_accuracy=False, with_assumptions=False)
-    return replace(_of_digest(model, digest, False), digest=None)
+    """As `of_forecast` without a report, for very many series. It seeks only the load's faults."""
+    model, latest = _with_faults_only(model), model.latest
+    assert latest is not None
+    peaks = peak_columns(latest)
+    tables = {
+        FORECAST: small_csv(forecast_columns([latest], model.settings.quantiles)),
+        PEAKS: small_csv(peaks),
+        REPAIRS: small_csv(repair_columns(model.series, model.repairs())),
+    }
+    if latest.support is not None:
+        tables[LEVELS] = b"".join(csv_chunks(level_frame(latest)))
+    status = SeriesStatus.of_latest(model, Peak.of(peaks))
+    return SeriesOutput(Summary(status, (), list(tables)), None, tables)
 
 
 def brief_digest(model: SeriesModel) -> Digest:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from foreload import metrics
+from foreload.arrays import Floats, Ints
 from foreload.data.cleaning import repairs_frame
 from foreload.data.grid import MINUTES_PER_DAY, Grid
 from foreload.forecasting.evaluation.backtest import SeriesBacktest
@@ -108,10 +109,34 @@ class Digest:
         return self.rows["time"].iloc[int(self.rows["mean"].argmax())]
 
 
-def forecast_digest(
-    model: SeriesModel, with_accuracy: bool = True, with_assumptions: bool = True
-) -> Digest:
+def forecast_digest(model: SeriesModel, with_accuracy: bool = True) -> Digest:
     """The model's latest forecast."""
+    forecast, series = model.latest, model.series
+    assert forecast is not None
+    happened, past, readings = recent_past(model)
+    accuracy = None
+    if with_accuracy:
+        rows = out_of_sample(model)
+        accuracy = _accuracy(rows, score_table(rows, sound_series(model)))
+    doubted = doubts(forecast)
+    return Digest(
+        series.name,
+        series.unit,
+        series.grid,
+        [note for note in assumptions(model) if note not in doubted],
+        forecast_frame([forecast], SHOWN_LEVELS),
+        pd.DataFrame({"time": series.grid.stamps(past), "actual": readings}),
+        repairs_frame(series, model.repairs()),
+        accuracy,
+        leaderboard(model).dropna(axis=1, how="all") if _raced(model) else None,
+        peak_table(forecast),
+        doubted,
+        tuple(happened),
+    )
+
+
+def recent_past(model: SeriesModel) -> tuple[list[Incident], Ints, Floats]:
+    """Before the latest forecast: the incidents, and the positions and readings to be shown."""
     forecast, series = model.latest, model.series
     assert forecast is not None
     stop = min(forecast.cutoff, series.end)
@@ -120,28 +145,10 @@ def forecast_digest(
     happened = incidents(model, forecast.cutoff, stop - INCIDENT_DAYS * per_day)
     starts = [one.start - per_day for one in happened if one.start > stop - CHART_DAYS * per_day]
     past = np.arange(max(min([stop - length, *starts]), 0), stop)
-    valid, accuracy = sound_series(model), None
-    shown = valid.measured.copy()
+    shown = sound_series(model).measured.copy()
     for incident in (one for one in happened if one.is_open):  # It may be no fault.
         shown[incident.start : incident.stop] = series.readings[incident.start : incident.stop]
-    if with_accuracy:
-        rows = out_of_sample(model)
-        accuracy = _accuracy(rows, score_table(rows, valid))
-    doubted = doubts(forecast)
-    return Digest(
-        series.name,
-        series.unit,
-        series.grid,
-        [note for note in assumptions(model) if note not in doubted] if with_assumptions else [],
-        forecast_frame([forecast], SHOWN_LEVELS),
-        pd.DataFrame({"time": series.grid.stamps(past), "actual": shown[past]}),
-        repairs_frame(series, model.repairs()),
-        accuracy,
-        leaderboard(model).dropna(axis=1, how="all") if _raced(model) else None,
-        peak_table(forecast),
-        doubted,
-        tuple(happened),
-    )
+    return happened, past, shown[past]
 
 
 def backtest_digest(
@@ -167,9 +174,8 @@ def backtest_digest(
 
 def _raced(model: SeriesModel) -> bool:
     settings = model.settings
-    return (settings.effort == "thorough" or bool(settings.models)) and not is_network_alone(
-        settings
-    )
+    is_chosen = settings.effort == "thorough" or bool(settings.models)
+    return is_chosen and not is_network_alone(settings)
 
 
 def _size(actual: pd.Series) -> tuple[float, str]:

@@ -8,16 +8,20 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from foreload.arrays import Floats
 from foreload.data.cleaning import standing
 from foreload.data.cleaning.transfers import Step, find_transfers, steps_of
 from foreload.data.grid import MINUTES_PER_DAY, Grid
 from foreload.data.repairs import STEPS
-from foreload.forecasting.evaluation.incidents import FLAT, SUSPECT, UNDER_WAY
+from foreload.data.series import LoadSeries
+from foreload.forecasting.evaluation.incidents import FLAT, SUSPECT, UNDER_WAY, Incident
 from foreload.forecasting.evaluation.scores import COMPARED
 from foreload.forecasting.model.series_model import SeriesModel
+from foreload.forecasting.results.doubts import doubts
+from foreload.notes import Note
 from foreload.report import findings
 from foreload.report.brief import Brief
-from foreload.report.digest import RANGE, REFERENCES, Accuracy, Digest
+from foreload.report.digest import RANGE, REFERENCES, Accuracy, Digest, recent_past
 from foreload.report.peaks import Peak
 from foreload.wording import by_series, counted, joined, number, percent
 
@@ -66,6 +70,18 @@ class SeriesStatus:
             _steps(model, digest),
             Brief.of(digest) if with_brief else None,
         )
+
+    @classmethod
+    def of_latest(cls, model: SeriesModel, peak: Peak) -> Self:
+        """As `of` with no past errors and no steps, which needs no digest."""
+        latest, grid = model.latest, model.series.grid
+        assert latest is not None
+        (happened, _, readings), doubted = recent_past(model), doubts(latest)
+        concerns = dict(_of_latest(model, readings, happened, doubted))
+        peak_time = findings.when(grid, latest.times[int(latest.mean.argmax())])
+        ranking = tuple(concerns), sum(concerns.values())
+        figures = float(latest.credibility.mean()), peak, peak_time
+        return cls(model.name, latest.unit, grid, *ranking, {}, False, *figures, doubted, (), None)
 
     @property
     def error(self) -> float:
@@ -212,22 +228,10 @@ def _steps(model: SeriesModel, digest: Digest) -> tuple[Step, ...]:
 
 def _concerns(model: SeriesModel, digest: Digest) -> Iterator[tuple[str, float]]:
     """Each concern with its weight: a fault of the feed outweighs a weak forecast."""
-    if (latest := model.latest) is not None and digest.history is not None:
-        late = (latest.cutoff - model.series.end) * digest.grid.step.minutes // MINUTES_PER_DAY
-        if late > 0:
-            yield f"no reading for {counted(late, 'day')}", 4
-        if (missing := digest.history["actual"].isna().mean()) > MISSING_SHARE:
-            yield f"{percent(missing)} of the latest readings missing or faulty", 3
-        if any(note.code == "not-reconciled" for note in latest.notes):
-            yield "not reconciled", 2
-        yield from _incidents(digest, latest.cutoff)
-        if np.nanmin(load := model.series.measured[: latest.cutoff]) == np.nanmax(load):
-            yield "every reading is the same", 4
-        if digest.doubts:
-            causes = ", ".join(dict.fromkeys(n.code.replace("-", " ") for n in digest.doubts[1:]))
-            yield "low credibility" + f" ({causes})" * bool(causes), 2
-        if any(note.code == "cold-start" for note in latest.notes):
-            yield "new meter", 0.5
+    if digest.history is not None:
+        yield from _of_latest(
+            model, digest.history["actual"].to_numpy(), digest.incidents, digest.doubts
+        )
     if (accuracy := digest.accuracy) and accuracy.issues >= findings.MIN_ISSUES_TO_JUDGE:
         if accuracy.ratios.get("naive", 0) > WORSE_THAN_NAIVE:
             yield "worse than naive", 2
@@ -237,20 +241,45 @@ def _concerns(model: SeriesModel, digest: Digest) -> Iterator[tuple[str, float]]
             yield "large errors", 1
 
 
-def _incidents(digest: Digest, cutoff: int) -> Iterator[tuple[str, float]]:
-    recent = cutoff - STEP_DAYS * digest.grid.step.per_day
+def _of_latest(
+    model: SeriesModel, readings: Floats, happened: Sequence[Incident], doubted: Sequence[Note]
+) -> Iterator[tuple[str, float]]:
+    """Those of the latest forecast, and of the `readings` before it."""
+    latest = model.latest
+    assert latest is not None
+    late = (latest.cutoff - model.series.end) * model.series.grid.step.minutes // MINUTES_PER_DAY
+    if late > 0:
+        yield f"no reading for {counted(late, 'day')}", 4
+    if (missing := np.isnan(readings).mean()) > MISSING_SHARE:
+        yield f"{percent(missing)} of the latest readings missing or faulty", 3
+    if any(note.code == "not-reconciled" for note in latest.notes):
+        yield "not reconciled", 2
+    yield from _incidents(model.series, happened, latest.cutoff)
+    if np.nanmin(load := model.series.measured[: latest.cutoff]) == np.nanmax(load):
+        yield "every reading is the same", 4
+    if doubted:
+        causes = ", ".join(dict.fromkeys(n.code.replace("-", " ") for n in doubted[1:]))
+        yield "low credibility" + f" ({causes})" * bool(causes), 2
+    if any(note.code == "cold-start" for note in latest.notes):
+        yield "new meter", 0.5
+
+
+def _incidents(
+    series: LoadSeries, happened: Sequence[Incident], cutoff: int
+) -> Iterator[tuple[str, float]]:
+    recent = cutoff - STEP_DAYS * series.grid.step.per_day
     # A step that the load has returned from needs no attention.
-    back = max((one.start for one in digest.incidents if one.kind == "return"), default=recent)
-    for incident in digest.incidents:
-        facts, start = incident.note.fields, digest.grid.stamps([incident.start])[0]
-        began = findings.when(digest.grid, start)
+    back = max((one.start for one in happened if one.kind == "return"), default=recent)
+    for incident in happened:
+        facts, start = incident.note.fields, series.grid.stamps([incident.start])[0]
+        began = findings.when(series.grid, start)
         if incident.kind == UNDER_WAY:
             yield f"event under way since {began}", 6
         elif incident.kind == FLAT:
-            yield f"reads {number(facts['value'], digest.unit, 3)} since {began}", 5
+            yield f"reads {number(facts['value'], series.unit, 3)} since {began}", 5
         elif incident.kind == SUSPECT:
             yield "the latest reading is suspect", 1
         elif incident.kind == "step" and incident.start > max(recent, back):
-            size = f"by {number(facts['offset'], digest.unit, 3)}"
+            size = f"by {number(facts['offset'], series.unit, 3)}"
             size = size if incident.factor == 1 else f"to {incident.factor:.2g} times the load"
             yield f"stepped {size} on {began}", 3

@@ -7,6 +7,7 @@ of each sample path, whenever that comes. Many intervals might hold it, so it is
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,9 +30,11 @@ class Peak:
     high: float
 
     @classmethod
-    def of(cls, peaks: pd.DataFrame) -> "Peak":
-        """From a `peak_table`."""
-        return cls(*(float(peaks[n].iloc[0]) for n in ("expected_peak", "peak_q0.1", "peak_q0.9")))
+    def of(cls, peaks: pd.DataFrame | dict[str, Any]) -> "Peak":
+        """From a `peak_table`, or its columns."""
+        return cls(
+            *(float(np.asarray(peaks[n])[0]) for n in ("expected_peak", "peak_q0.1", "peak_q0.9"))
+        )
 
 
 def peak_table(forecast: SeriesForecast) -> pd.DataFrame:
@@ -39,6 +42,10 @@ def peak_table(forecast: SeriesForecast) -> pd.DataFrame:
 
     A horizon of more than `PEAK_INTERVALS` has no days.
     """
+    return pd.DataFrame(peak_columns(forecast))
+
+
+def peak_columns(forecast: SeriesForecast) -> dict[str, Any]:
     mean, grid, count = forecast.mean, forecast.grid, len(forecast.mean)
     stamps = grid.stamps(forecast.first + np.arange(-1, count + 1))
     dates = stamps.tz_localize(None).to_numpy().astype("datetime64[D]")
@@ -56,25 +63,23 @@ def peak_table(forecast: SeriesForecast) -> pd.DataFrame:
         known = parse_unit(forecast.unit or "")
         amounts = known.to_amount(mean, grid.hours(forecast.positions))
         amount_unit = known.amount_name
-    return pd.DataFrame(
-        {
-            "series": forecast.name,
-            "period": [WHOLE, *["day"] * (len(spans) - 1)],
-            "start": edges[starts],
-            "end": edges[stops],
-            "complete": np.r_[True, (opens_day[starts] & opens_day[stops])[1:]],
-            "expected_peak": peaks.mean(axis=1),
-            "peak_q0.1": low,
-            "peak_q0.9": high,
-            "highest_mean": mean[highest],
-            "highest_at": edges[highest],
-            "lowest_mean": [mean[a:b].min() for a, b in spans],
-            "average": [mean[a:b].mean() for a, b in spans],
-            "unit": forecast.unit,
-            "total": [amounts[a:b].sum() for a, b in spans],
-            "total_unit": amount_unit,
-        }
-    )
+    return {
+        "series": forecast.name,
+        "period": [WHOLE, *["day"] * (len(spans) - 1)],
+        "start": edges[starts],
+        "end": edges[stops],
+        "complete": np.r_[True, (opens_day[starts] & opens_day[stops])[1:]],
+        "expected_peak": peaks.mean(axis=1),
+        "peak_q0.1": low,
+        "peak_q0.9": high,
+        "highest_mean": mean[highest],
+        "highest_at": edges[highest],
+        "lowest_mean": np.array([mean[a:b].min() for a, b in spans]),
+        "average": np.array([mean[a:b].mean() for a, b in spans]),
+        "unit": forecast.unit,
+        "total": np.array([amounts[a:b].sum() for a, b in spans]),
+        "total_unit": amount_unit,
+    }
 
 
 def _contenders(forecast: SeriesForecast) -> SeriesForecast:

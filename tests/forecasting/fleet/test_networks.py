@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from fleets import before, meters
 
 import foreload
+from foreload.forecasting.fleet import updating
 from foreload.forecasting.storage.address import locate
 from foreload.jobs.forecasting import run_forecast, run_update
 
@@ -163,3 +164,17 @@ def test_other_steps_and_a_hierarchy(step, horizon):
     made = alone(frame, None, **options).predict()
     np.testing.assert_allclose(made["a"].mean + made["b"].mean, made["both"].mean)
     assert made["a"].mean.mean() == pytest.approx(frame.query("series == 'a'")["load"].mean(), 0.2)
+
+
+@pytest.mark.slow
+def test_workers_and_brief_output_write_what_one_process_with_a_report_does(
+    rows, days, model, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(updating, "BATCH", 1)
+    new = before(rows, days[1])[rows["time"] >= days[0]]
+    for out, options in {"brief": {"report": False, "jobs": 2}, "full": {"jobs": 1}}.items():
+        model.save(store := f"{tmp_path}/{out}.db#fleet")
+        run_update(locate(store), new, tmp_path / out, now=days[1], **options)
+        assert foreload.load(store).deliveries()["series"].iloc[-1] == 4
+    for name in ("forecast.csv", "forecast_peaks.csv", "repairs.csv"):
+        assert (tmp_path / "brief" / name).read_text() == (tmp_path / "full" / name).read_text()

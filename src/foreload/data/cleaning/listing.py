@@ -1,6 +1,7 @@
 """Repairs as a table for people: `repairs.csv`, `inspect` and the report."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,25 +34,25 @@ def repairs_frame(series: LoadSeries, repairs: Iterable[Repair]) -> pd.DataFrame
     The columns are `series`, `column`, `kind`, `start`, `end` (of the last interval),
     `intervals`, `action` and `detail`.
     """
+    columns = repair_columns(series, repairs)
+    texts = {n: pd.Series(own, dtype=str) for n, own in columns.items() if isinstance(own, list)}
+    return pd.DataFrame(columns | texts)
+
+
+def repair_columns(series: LoadSeries, repairs: Iterable[Repair]) -> dict[str, Any]:
     listed = standing(repairs)
     starts = np.array([repair.start for repair in listed], dtype=int)
     stops = np.array([repair.stop for repair in listed], dtype=int)
-
-    def text(values: Iterable[str]) -> pd.Series:
-        return pd.Series(list(values), dtype=str)
-
-    return pd.DataFrame(
-        {
-            "series": text([series.name] * len(listed)),
-            "column": text(repair.column or "load" for repair in listed),
-            "kind": text(repair.kind for repair in listed),
-            "start": series.grid.stamps(starts),
-            "end": series.grid.stamps(stops),
-            "intervals": stops - starts,
-            "action": text(_action(repair) for repair in listed),
-            "detail": text(repair.detail for repair in listed),
-        }
-    )
+    return {
+        "series": [series.name] * len(listed),
+        "column": [repair.column or "load" for repair in listed],
+        "kind": [repair.kind for repair in listed],
+        "start": series.grid.stamps(starts),
+        "end": series.grid.stamps(stops),
+        "intervals": stops - starts,
+        "action": [_action(repair) for repair in listed],
+        "detail": [repair.detail for repair in listed],
+    }
 
 
 def _action(repair: Repair) -> str:

@@ -1,7 +1,7 @@
 """When forecasts are issued, which readings have arrived by then, and what they cover."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -29,6 +29,8 @@ def shifted(
     instants: pd.DatetimeIndex, duration: Duration, zone: str | None, times: int = 1
 ) -> pd.DatetimeIndex:
     """The instants `times` durations later: hours elapse, days follow the local calendar."""
+    if duration.is_elapsed and not duration.count:
+        return instants
     if duration.is_elapsed:
         return instants + pd.Timedelta(minutes=times * duration.minutes)
     offset = pd.DateOffset(**{_OFFSET_NAMES[duration.unit]: times * duration.count})
@@ -192,6 +194,10 @@ class IssueSchedule:
             end = shifted(grid.times(first), self.length, grid.zone)
         return IssueTimes(times, cutoff, first, np.maximum(grid.locate_next(end), first + 1))
 
+    def issue(self, time: pd.Timestamp, start: pd.Timestamp | None = None) -> IssueTimes:
+        """As `issues` for one time."""
+        return _issue(self.grid, self.horizon, self.settings.latency, self.gap, time, start)
+
     def covering(self, first: int, stop: int) -> IssueTimes:
         """The routine issues that forecast any position from `first` up to `stop`."""
         days = self._days(first - self._steps_in(self.reach_days + 1), stop)
@@ -275,3 +281,12 @@ class IssueSchedule:
         anchor = holding[-1:] if self.horizon in _PERIODS else holding[:1]
         count = (stop - first) * step.minutes // every.minutes + 2
         return anchor.append([shifted(anchor, every, self.grid.zone, n) for n in range(1, count)])
+
+
+@lru_cache(maxsize=64)
+def _issue(
+    grid: Grid, horizon: str, latency: str, gap: int, time: pd.Timestamp, start: pd.Timestamp | None
+) -> IssueTimes:
+    """It is remembered, as the meters of a fleet mostly have the same."""
+    schedule = IssueSchedule(grid, Settings(horizon=horizon, latency=latency), gap=gap)
+    return schedule.issues(pd.DatetimeIndex([time]), start)

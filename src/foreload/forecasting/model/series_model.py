@@ -211,7 +211,7 @@ class SeriesModel:
         if self.latest is not None and time < self.latest.issued:
             self.method = None  # It has learned from readings that were not known then.
         self._forget_network_after(time)
-        [self.latest] = self.run(self.schedule.issues(pd.DatetimeIndex([time]), first), networks)
+        [self.latest] = self.run(self.schedule.issue(time, first), networks)
         if self.weather:
             self.latest = replace(self.latest, notes=(*self.latest.notes, *self.weather.notes))
         if self.network and not self._has_use_for(self.network, self.latest.cutoff):

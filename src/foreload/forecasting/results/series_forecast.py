@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -152,19 +152,23 @@ class SeriesForecast(Displayed):
 
 def forecast_frame(forecasts: Sequence[SeriesForecast], levels: Sequence[float]) -> pd.DataFrame:
     """Forecasts of one series as rows: series, issued, time, mean, quantiles, credibility."""
+    return pd.DataFrame(forecast_columns(forecasts, levels))
+
+
+def forecast_columns(
+    forecasts: Sequence[SeriesForecast], levels: Sequence[float]
+) -> dict[str, Any]:
     grid, scores = forecasts[0].grid, normal_scores(levels)
     issued = pd.DatetimeIndex([forecast.issued for forecast in forecasts])
     quantiles = np.concatenate([forecast.at_scores(scores) for forecast in forecasts])
-    return pd.DataFrame(
-        {
-            "series": forecasts[0].name,
-            "issued": grid.shown(issued).repeat([len(forecast.mean) for forecast in forecasts]),
-            "time": grid.stamps(np.concatenate([forecast.positions for forecast in forecasts])),
-            "mean": np.concatenate([forecast.mean for forecast in forecasts]),
-            **dict(zip(map(quantile_column, levels), quantiles.T, strict=True)),
-            "credibility": np.concatenate([forecast.credibility for forecast in forecasts]),
-        }
-    )
+    return {
+        "series": forecasts[0].name,
+        "issued": grid.shown(issued).repeat([len(forecast.mean) for forecast in forecasts]),
+        "time": grid.stamps(np.concatenate([forecast.positions for forecast in forecasts])),
+        "mean": np.concatenate([forecast.mean for forecast in forecasts]),
+        **dict(zip(map(quantile_column, levels), quantiles.T, strict=True)),
+        "credibility": np.concatenate([forecast.credibility for forecast in forecasts]),
+    }
 
 
 def level_frame(forecast: SeriesForecast) -> pd.DataFrame:
