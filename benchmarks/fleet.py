@@ -3,8 +3,8 @@
     python benchmarks/fleet.py FOLDER --parts speed --openstef peers/openstef/bin/python
 
 FOLDER holds `buildings.parquet` and `gefcom2012.parquet`, each with `time`, `series`, `load` and
-the weather. The part `scale` needs
-`--prepare` first, and neither runs by default. `speed.py` says how to install the peers; each runs if its interpreter is given.
+the weather. `speed.py` says how to install the peers; each runs if its interpreter is given.
+The part `scale` runs only when named, on the input that `--prepare` has written.
 """
 
 import argparse
@@ -266,7 +266,8 @@ def main() -> None:
     given = parser.parse_args()
     given.extra = ["--jobs", given.jobs] if given.jobs else []
     if given.prepare:
-        return prepare(given)
+        prepare(given)
+        return
     for part in given.parts:
         with tempfile.TemporaryDirectory() as work:
             for line in (PARTS | {"scale": scale})[part](given, Path(work)):

@@ -74,7 +74,9 @@ def test_only_the_named_series_are_taken_in_and_forecast(cli, place):
 def test_a_posted_reading_reads_and_writes_only_its_series(store, monkeypatch):
     fitted(OLD).save(f"{store}#city")
     earlier, fetched, fetch = blocks_of(store), [], StoredModel._fetch
-    monkeypatch.setattr(StoredModel, "_fetch", lambda s, n, w: fetched.append(n) or fetch(s, n, w))
+    monkeypatch.setattr(
+        StoredModel, "_fetch", lambda s, db, n, w: fetched.extend(n) or fetch(s, db, n, w)
+    )
     row = NEW[NEW["series"] == "b"].head(1)
     assert store_rows(locate(f"{store}#city"), row, None, {}, "test").delivery == 2
     changed = {(name, part) for name, part, _ in blocks_of(store) ^ earlier}

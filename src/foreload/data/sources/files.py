@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import re
 import zipfile
 import zlib
@@ -37,6 +38,7 @@ _DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, R
 _DEEPEST_ARCHIVE = 3
 _CHUNK_BYTES = 2**24
 _UNMEASURED_BYTES = 2**28  # A packed file that gives more is measured before it is held.
+MANY_PARTITIONS = 200
 
 
 @dataclass
@@ -55,13 +57,36 @@ class FileReader:
             if not path.is_dir():
                 yield from self._file(path, path.name)
                 return
-            found = [file.relative_to(path) for file in path.rglob("*") if file.is_file()]
-            files = self._data_files(found, str(path))
+            files = self._selected_partitions(path)
+            if not files:
+                found = [file.relative_to(path) for file in path.rglob("*") if file.is_file()]
+                files = self._data_files(found, str(path))
             yield from self._without_notes([t for f in files for t in self._partition(path, f)])
         except OSError as error:
             # A database URL that was taken for a path may hold a password.
             shown = re.sub(r":.*@|(?i:password|pwd)=.*", "***", str(error.filename or path))
             raise InputError(f"Cannot read {shown}: {error.strerror}. Check the path.") from None
+
+    def _selected_partitions(self, folder: Path) -> list[Path]:
+        """The selected meters' files, if `folder` holds only a folder for each of many meters.
+
+        To search all of those for each few meters would take the square of their number.
+        """
+        if not (self.selection and self.selection.keep):
+            return []
+        names = [entry.name for entry in os.scandir(folder) if not _NOT_DATA.match(entry.name)]
+        pairs = [unquote(name).partition("=") for name in names]
+        keys = {key for key, _, _ in pairs}
+        if (
+            len(names) < MANY_PARTITIONS
+            or len(keys) > 1
+            or not self.selection.key_among(list(keys))
+        ):
+            return []
+        kept = set(self.selection.keep)
+        own = [name for name, pair in zip(names, pairs, strict=True) if tidy(pair[2]) in kept]
+        found = [f.relative_to(folder) for n in own for f in (folder / n).rglob("*") if f.is_file()]
+        return replace(self, findings=Findings())._data_files(found, str(folder)) if found else []
 
     def _data_files(self, files: list[Any], place: str) -> list[Any]:
         visible = [file for file in files if not any(map(_NOT_DATA.match, file.parts))]
