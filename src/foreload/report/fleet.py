@@ -78,10 +78,21 @@ class SeriesStatus:
         assert latest is not None
         (happened, _, readings), doubted = recent_past(model), doubts(latest)
         concerns = dict(_of_latest(model, readings, happened, doubted))
-        peak_time = findings.when(grid, latest.times[int(latest.mean.argmax())])
-        ranking = tuple(concerns), sum(concerns.values())
-        figures = float(latest.credibility.mean()), peak, peak_time
-        return cls(model.name, latest.unit, grid, *ranking, {}, False, *figures, doubted, (), None)
+        return cls(
+            model.name,
+            latest.unit,
+            grid,
+            tuple(concerns),
+            sum(concerns.values()),
+            scores={},
+            by_range=False,
+            credibility=float(latest.credibility.mean()),
+            peak=peak,
+            peak_time=findings.when(grid, latest.times[int(latest.mean.argmax())]),
+            doubts=doubted,
+            steps=(),
+            brief=None,
+        )
 
     @property
     def error(self) -> float:

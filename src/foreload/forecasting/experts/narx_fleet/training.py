@@ -54,7 +54,7 @@ TURNS = 6  # A small fleet's issues are used up to so many times, each varied an
 IMPORTANCE_POWER, IMPORTANCE_RANGE = 0.75, (0.02, 0.4)
 # The days that the earlier networks have not seen: all that a blend warms up on.
 HELD_OUT_DAYS, HELD_OUT_SHARE = {"fast": 56, "standard": 91, "thorough": 182}, 0.6
-WIDENING_RANGE = (0.95, 1.6)
+WIDENING_RANGE = (1.05, 1.6)  # Calm held-out weeks are no reason to narrow the next ones.
 WIDENED_TO = 0.025  # Levels further out are widened as this one is.
 # It is trained again once the history has grown by this share, within limits in days.
 REFIT_GROWTH, REFIT_DAYS = 0.25, (3, 92)
