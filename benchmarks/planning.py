@@ -2,7 +2,7 @@
 
     FORELOAD_DATA=... python benchmarks/planning.py PART...
 
-The parts are utility, zones, others and simulated. Each takes up to two minutes.
+The parts are utility, zones, others and simulated. Each takes up to three minutes.
 """
 
 import argparse
