@@ -54,6 +54,7 @@ nav:
   - Forecast:
       - guides/forecasting.md
       - guides/experts.md
+      - guides/solar.md
       - guides/long-range.md
       - guides/planning.md
   - Act:
@@ -101,4 +102,5 @@ nav:
       - benchmarks/monitoring.md
       - benchmarks/reading.md
       - benchmarks/serving.md
+      - benchmarks/solar.md
       - benchmarks/store.md
