@@ -71,7 +71,8 @@ def _distribution_winners(
         return float(losses(shares[None] @ own[~fold], actual[~fold]).sum())
 
     team = np.array(names)[expert_set.voting_distributions].tolist()
-    left = [name for name in names if name in expert_set.challengers]
+    # The others know nothing of the sun's course: a place won in one season costs in the next.
+    left = [name for name in names if name in expert_set.challengers and "generation" not in team]
     return _added(team, left, days[rows], held_out_loss)
 
 
