@@ -56,6 +56,7 @@ nav:
       - guides/experts.md
       - guides/solar.md
       - guides/long-range.md
+      - guides/knowledge.md
       - guides/planning.md
   - Act:
       - guides/explain.md
