@@ -61,6 +61,7 @@ nav:
   - Act:
       - guides/explain.md
       - guides/decisions.md
+      - guides/reports.md
   - Operate:
       - guides/fleets.md
       - guides/deliveries.md
@@ -102,6 +103,7 @@ nav:
       - benchmarks/planning.md
       - benchmarks/monitoring.md
       - benchmarks/reading.md
+      - benchmarks/reports.md
       - benchmarks/serving.md
       - benchmarks/solar.md
       - benchmarks/store.md
