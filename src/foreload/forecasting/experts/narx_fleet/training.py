@@ -34,9 +34,9 @@ from foreload.forecasting.numerics.sampling import series_seed
 from foreload.forecasting.results.distribution import GRID_LEVELS, GRID_SCORES, MEDIAN
 from foreload.threads import one_thread
 
-MEMBERS, HIDDEN = 3, (64, 32)  # Larger ones gain under 1% on a hundred meters, and lose on ten.
+MEMBERS, HIDDEN = 3, (96, 48)  # A third narrower takes two thirds of the time, and loses 1%.
 # Passes over the rows, within limits in steps. More fit the past better and the future worse.
-EPOCHS, LEAST_STEPS, MOST_STEPS = 2.6, 150, 3000
+EPOCHS, LEAST_STEPS, MOST_STEPS = 3.6, 150, 4000
 # The weight decay times the number of steps. Less lets a small fleet's dates be learned by heart.
 DECAY, MOST_DECAY = 900, 1.5
 # Rows of all series together, at about 500 bytes each, and of one series.
@@ -46,7 +46,7 @@ MOST_LAGS = 150_000_000  # Values in all windows, which bounds the time on fine 
 LEARNED_DAYS, LEAST_DAYS = 3 * 365, 2
 MOST_DRIVERS, RANKED_ON = 3, 30  # They are ranked on so many series.
 # Shares of the issues that are made to look like a new meter's, and like a stalled feed's.
-NEW_SHARE, STALLED_SHARE, STALLED_DAYS = 0.35, 0.04, 10
+NEW_SHARE, STALLED_SHARE, STALLED_DAYS = 0.3, 0.04, 10
 NO_YEAR_AGO_SHARE = 0.1
 TURNS = 6  # A small fleet's issues are used up to so many times, each varied anew.
 # A row counts as its scale, as a share of the level, to this power. At 1 the loss is that of the
