@@ -4,7 +4,7 @@ import numpy as np
 
 from foreload.arrays import Floats
 from foreload.errors import UnsuitableError
-from foreload.forecasting.experts.base import DistributionExpert
+from foreload.forecasting.experts.base import LEAST_DAYS, DistributionExpert, training_rows
 from foreload.forecasting.experts.narx_fleet.fitted import (
     LEAST_TO_RACE,
     NAME,
@@ -20,8 +20,10 @@ class FleetExpert(DistributionExpert):
     """It learns nothing itself: the network comes with the series, and is trained for the fleet."""
 
     def fit(self, batch: ForecastBatch, rng: np.random.Generator) -> None:
-        if _network(batch) is None:
+        if (network := _network(batch)) is None:
             raise UnsuitableError(f"it needs a fleet of {LEAST_TO_RACE} series", code="needs-fleet")
+        if network.series == 1:  # It has then had no more to learn from than any other expert.
+            training_rows(batch, LEAST_DAYS)
 
     def quantile_grid(self, batch: ForecastBatch) -> Floats:
         asof, grid = batch.asof, np.full((*batch.targets.shape, len(self.levels)), np.nan)
