@@ -7,7 +7,7 @@ from foreload.plots import theme
 from foreload.plots.traces import line, marked, time_chart
 from foreload.report import blocks
 from foreload.report.blocks import Block, with_unit
-from foreload.wording import day, joined, number
+from foreload.wording import day, number
 
 SHOWN_DAYS = 7  # Of the history before the forecast, and at most twice as many of it.
 _LINES = {
@@ -28,7 +28,7 @@ def installed_sentence(split: SplitLoad) -> str:
         sources.append(f"{last} of {source}{grown}")
     if not sources:
         return "The readings show no solar or wind."
-    return f"The readings show about {joined(sources)} behind the meter."
+    return f"The readings show about {' and '.join(sources)} behind the meter."
 
 
 def generation_section(split: SplitLoad | None, unit: str | None) -> Block:
