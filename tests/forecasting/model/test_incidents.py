@@ -393,3 +393,12 @@ def test_the_size_of_a_step_does_not_depend_on_how_many_readings_follow():
     frame = changed(CALM.assign(load=CALM["load"] + noise), factor=2)
     sizes = {verdicts(frame[: START + hours])[0].change for hours in (29, 40, 200)}
     assert len(sizes) == 1
+
+
+def test_the_time_before_a_meter_was_in_service_is_not_learned_from():
+    frame = hourly(60)
+    frame.loc[: 45 * 24 + 8, "load"] = 0.0
+    _, rows, load = after(frame, 12 * 24, 45 * 24 + 9)
+    _, own_rows, _ = after(frame[45 * 24 + 9 :], 12 * 24, 0)
+    assert error(rows, load) < 1.1 * error(own_rows, load)
+    assert verdicts(frame)[0].detail == "the meter was not yet in service"

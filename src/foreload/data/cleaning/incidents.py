@@ -7,16 +7,15 @@ is none of these, and is left to the forecasting models.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import zip_longest
 
 import numpy as np
 
 from foreload.arrays import Floats, Ints
-from foreload.data.cleaning.onsets import ABRUPT_HOURS, HOLD_HOURS, LEAST_SHARE, find_onsets
+from foreload.data.cleaning.onsets import ABRUPT_HOURS, LEAST_SHARE, find_onsets
 from foreload.data.cleaning.readings import Readings
 from foreload.data.cleaning.sizes import fitted_change, last_stage
 from foreload.data.cleaning.usual import Context, UsualLoad
-from foreload.data.repairs import STEPS, Change, Repair
+from foreload.data.repairs import Change, Repair
 
 # Sizes are in tolerances: the error that the usual load passes about one day in ten.
 BACK = 4.0  # The evidence that ends an event. Lower breaks long events up; higher is slow.
@@ -32,9 +31,6 @@ SHARP_LASTING = 0.6  # The latter, if it began with a jump that no weather could
 CARRY_FROM_HOURS, CARRY_SHARE, CARRY_HOURS, CARRY_MOST = 2, 0.7, 24, 1.5
 DAY_ERROR = 0.5  # Of a step's size, if that is taken from its first day.
 SAME_LEVEL = 0.3  # After a spell in another shape, a level within this share is the earlier one.
-# A step is withdrawn if, at these ages in days, the last days are this much nearer the old level.
-FADING_DAYS, FADING_SPAN, FADED = (5, 7, 10, 14), 3, 0.5
-MODERATE = 1.6  # The largest factor that a change of weather may undo.
 GRADUAL = 0.25  # It is no step if its first or its last hours fall short of its size by this share.
 RETURN_DAYS = 28  # For so long after a step, a return is expected.
 RETURN_MISFIT = 0.7  # A return fits this much better than no change, and the best no more than it.
@@ -89,6 +85,8 @@ def find_incidents(
                 continue
             event = _Event(usual, onset, jump_error)
             start, shown = window.positions[[onset, seen]].tolist()
+            if shown - start > window.count(LAST_HOURS):  # A long gap came between.
+                continue
             if explained(start, shown, event.ratio(seen - onset + 1)):
                 continue
             oldest = first + onset - readings.count(24 * REMEMBERED_DAYS)
@@ -114,34 +112,6 @@ def find_incidents(
                 continue
             at = first + since  # The past has changed, and so has what is usual.
             break
-
-
-def without_faded(repairs: list[Repair], readings: Readings) -> list[Repair]:
-    """Withdraw each step that melts away in the days after it: it was a passing spell."""
-    day = readings.step.per_day
-    steps = [repair for repair in repairs if repair.kind in STEPS]
-    faded: dict[int, Repair] = {}
-    for step, later in zip_longest(steps, steps[1:]):
-        assert step.change is not None
-        shown = (
-            min(repair.known_at for repair in repairs if repair.start == step.start) - step.start
-        )
-        # Weather can hide a moderate step, so one that came with a jump is not doubted.
-        moderate = 1 / MODERATE < step.change.factor < MODERATE
-        if step.kind != "step" or (moderate and shown <= readings.count(HOLD_HOURS)):
-            continue
-        for days in FADING_DAYS:
-            due = step.start + days * day
-            earlier = due - -(-days // 7) * 7 * day  # The same weekdays, before the step.
-            spans = np.array([readings.at(end - FADING_SPAN * day, end) for end in (earlier, due)])
-            both = ~np.isnan(spans).any(axis=0)
-            if both.mean() > 0.5 and step.known_at < due and (not later or later.known_at > due):
-                # A net load may centre on zero at any scale, so a factor is seen in its size.
-                loads = spans if step.change.offset else np.abs(spans)
-                before, after = np.median(loads[:, both], axis=1)
-                if abs(after - before) < FADED * abs(after - step.change(before)):
-                    faded.setdefault(step.start, replace(step, withdrawn_at=due))
-    return [faded.get(r.start, r) if r.kind == "step" else r for r in repairs]
 
 
 def _way_back(levels: list[_Level], readings: Readings) -> Floats:

@@ -9,8 +9,9 @@ import pandas as pd
 
 from foreload.data.cleaning.causes import Causes, local_days, without_calendar
 from foreload.data.cleaning.closures import MARGIN_HOURS, may_be_closed
+from foreload.data.cleaning.fading import with_idle_start, without_faded
 from foreload.data.cleaning.habits import Jump, largest, with_habits
-from foreload.data.cleaning.incidents import find_incidents, without_faded
+from foreload.data.cleaning.incidents import find_incidents
 from foreload.data.cleaning.new_meters import with_new_units
 from foreload.data.cleaning.readings import Readings
 from foreload.data.cleaning.runs import find_runs
@@ -46,9 +47,8 @@ def judge_load(
         found = find_incidents(live, _context(live, grid, causes), partial(causes.explain, grid))
         brief = live.count(SPIKE_HOURS)  # What is over so soon is for the search for spikes.
         kept = [each for each in found if not each.passed or each.stop - each.start > brief]
-        incidents = list(
-            without_calendar(without_faded(with_new_units(kept, live), live), grid, causes)
-        )
+        kept = without_faded(with_new_units(kept, live), live)
+        incidents = with_idle_start(list(without_calendar(kept, grid, causes)), live)
     spikes = list(_spikes(live, [each for each in incidents if each.kind in STEPS]))
     jumps = [jump for _, jump in spikes if jump]
     for event in incidents:
