@@ -402,3 +402,11 @@ def test_the_time_before_a_meter_was_in_service_is_not_learned_from():
     _, own_rows, _ = after(frame[45 * 24 + 9 :], 12 * 24, 0)
     assert error(rows, load) < 1.1 * error(own_rows, load)
     assert verdicts(frame)[0].detail == "the meter was not yet in service"
+
+
+@pytest.mark.parametrize("hours", [1, 2])
+def test_a_jump_just_before_a_long_gap_is_judged_after_it(hours):
+    frame = changed(hourly(90), 60 * 24 + 9, factor=3)
+    frame.loc[60 * 24 + 9 + hours : 72 * 24, "load"] = np.nan
+    _, rows, load = after(frame, 28 * 24, 60 * 24 + 9)
+    assert error(rows, load) < 0.1

@@ -120,6 +120,8 @@ class Settings:
         for name in ("known", "holidays", "day_labels", "models"):
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, _listed(value, str, name))
+            elif name != "known":  # There, none at all is not the same as those that are found.
+                object.__setattr__(self, name, ())
         object.__setattr__(self, "quantiles", checked_levels(self.quantiles))
         for name in ("horizon", "every", "latency", "keep_issued"):
             value = getattr(self, name)
