@@ -52,7 +52,7 @@ def test_it_moves_its_own_hours_says_so_and_can_be_withdrawn(model):
 
 def test_later_forecasts_keep_it_and_learn_nothing_from_it(model, _saved, history):
     twin, means = foreload.load(_saved), figures(model)[:, 0]
-    model.adjust(percent=50, reason="a guess")
+    model.adjust(percent=50, reason="a guess", start="2025-06-01")
     for one in (model, twin):
         one.update(history[-48:-24])
     assert (figures(model) - figures(twin))[:, 0] == pytest.approx([*means[24:] / 2, *[0] * 24])
@@ -60,6 +60,22 @@ def test_later_forecasts_keep_it_and_learn_nothing_from_it(model, _saved, histor
         one.update(history[-24:])
     assert np.array_equal(figures(model), figures(twin))
     assert model.issued().equals(twin.issued())
+
+
+@pytest.mark.parametrize("amounts", [[15], [10, 5], [-15]])
+def test_it_does_not_count_twice_once_the_readings_show_it(model, history, amounts):
+    for amount in amounts:
+        model.adjust(add=amount, reason="a works")
+    (first, wanted), change = np.split(figures(model)[:, 0], 2), sum(amounts)
+    readings = history[-48:].assign(load=history["load"] + change)
+    forecast = model.update(readings[:24])[None]
+    moved = (forecast.without_adjustments().mean[:24] - wanted + change) / change
+    assert moved.mean() > 0.3
+    assert forecast.mean[:24] == pytest.approx(wanted + change * (moved - moved.clip(0, 1)))
+    assert "still added" in forecast.notes[0]
+    model.update(readings[24:])
+    errors = np.r_[first, forecast.mean[:24]] - readings["load"]
+    assert model.adjustments().scores["adjusted_mae"][0] == pytest.approx(errors.abs().mean())
 
 
 def test_a_case_of_other_weather_differs_from_its_base_only_by_the_weather(model, history):

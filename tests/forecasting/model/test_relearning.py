@@ -5,7 +5,7 @@ import pytest
 from loads import fitted, hidden, hourly, said, width
 
 import foreload
-from foreload import store
+from foreload import Event, store
 from foreload.forecasting.evaluation.out_of_sample import out_of_sample
 from foreload.forecasting.model import persistence as model_file
 
@@ -34,10 +34,14 @@ def test_state_that_cannot_be_restored_is_learned_again(spoil, tmp_path):
     assert model.issued()["issued"].nunique() == 2
 
 
-def test_a_model_that_is_learned_again_remembers_its_real_errors(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "events",
+    [[], [Event("2025-05-10", "2025-05-10", "ignore"), Event("2025-07-01", None, "add", 5)]],
+)
+def test_a_model_that_is_learned_again_remembers_its_real_errors(events, tmp_path, monkeypatch):
     frame, rng = hourly(60), np.random.default_rng(6)
     end = len(frame) - 14 * 24
-    model = fitted(hidden(frame.iloc[:end], 24))
+    model = fitted(hidden(frame.iloc[:end], 24), events=events)
     on_observed_weather = width(model.predict().to_frame()).mean()
     for stop in range(end + 24, len(frame), 24):
         news = hidden(frame.iloc[stop - 48 : stop], 24)
@@ -47,6 +51,15 @@ def test_a_model_that_is_learned_again_remembers_its_real_errors(tmp_path, monke
     monkeypatch.setattr(model_file, "STATE_VERSION", model_file.STATE_VERSION + 1)
     rows = foreload.load(tmp_path / "m.foreload").update(hidden(frame.tail(48), 24)).to_frame()
     assert width(rows).mean() > 2 * on_observed_weather
+
+
+def test_a_forecast_with_an_event_in_it_is_not_calibrated_on():
+    frame = hourly(14)
+    model = fitted(frame[:-48], events=Event("2025-06-01T23:00", "2025-06-02T00:00", "scale", 0))
+    model.update(frame[-48:-24])
+    model.update(frame[-24:])
+    first, _, last = np.unique(model[None].issued.issued)
+    assert np.unique(model[None].new_method().record.issued).tolist() == [first, last]
 
 
 def test_a_model_updated_a_year_late_says_so_and_recovers_with_the_readings():

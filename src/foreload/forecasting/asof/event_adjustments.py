@@ -11,10 +11,12 @@ from foreload.arrays import Bools, Floats, Ints
 from foreload.data.cleaning.memory import MEMORY_DAYS
 from foreload.data.grid import Grid
 from foreload.data.series import LoadSeries
+from foreload.data.timing.instants import as_index
 from foreload.data.vocabulary import find_column
 from foreload.errors import InputError
 from foreload.forecasting.config.events import NO_STEP, Event, is_bare_date
 from foreload.forecasting.config.settings import Settings
+from foreload.forecasting.results.archive import IssuedForecasts
 from foreload.forecasting.results.series_forecast import SeriesForecast
 
 # A reading scaled below this says too little of the usual load to be learned from.
@@ -148,6 +150,17 @@ class Adjustments:
             forecast = replace(forecast, floor=forecast.floor if low is None else low, ceiling=high)
         factor, addition, _ = self.at(forecast.positions, forecast.cutoff)
         return forecast.rescaled(factor, addition)
+
+    def untouched(self, record: IssuedForecasts) -> IssuedForecasts:
+        """Without the forecasts in which an event changes the load of any interval."""
+        own = zip(self.events, self.spans, strict=True)
+        spans = [span for event, span in own if event.action not in ("ignore", NO_STEP)]
+        if not spans:
+            return record
+        positions, touched = self.series.grid.locate(as_index(record.time)), []
+        for start, end in spans:
+            touched.append(record.issued[(positions > start - 1) & (positions < end)])
+        return record.rows(~np.isin(record.issued, np.concatenate(touched)))
 
 
 def _widened(spans: list[tuple[float, float]], grid: Grid) -> tuple[tuple[int, int], ...]:

@@ -73,7 +73,7 @@ def _rows(
 ) -> pd.DataFrame:
     """Where several overlap, those that were in force add up."""
     cells = pd.concat(
-        pd.DataFrame({"own": one.own, "shift": one.shift, "scored": one.in_force}, one.times)
+        pd.DataFrame({"own": one.own, "shift": one.remaining, "scored": one.in_force}, one.times)
         for one in adjustments
     )
     if len(adjustments) > 1:

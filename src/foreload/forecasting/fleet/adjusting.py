@@ -52,7 +52,8 @@ def adjust(
 
     def add(member: str) -> None:
         own, changed = family[member].mean[rows], read(member)
-        new = ManualAdjustment(number, name, change, reason, made, times, shifts[member], own)
+        figures = shifts[member], own, np.zeros(len(own))
+        new = ManualAdjustment(number, name, change, reason, made, times, *figures)
         changed.set_manual_adjustments((*changed.manual_adjustments, new))
         storage.write(changed)
 

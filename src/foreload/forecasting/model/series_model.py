@@ -38,7 +38,11 @@ from foreload.forecasting.model.new_meters import ALONE_DAYS, days_read, with_fl
 from foreload.forecasting.model.other_cases import with_other_cases
 from foreload.forecasting.results.archive import IssuedForecasts
 from foreload.forecasting.results.discrete_levels import find_support, snapped
-from foreload.forecasting.results.manual_adjustments import ManualAdjustment, adjusted
+from foreload.forecasting.results.manual_adjustments import (
+    ManualAdjustment,
+    adjusted,
+    brought_up_to_date,
+)
 from foreload.forecasting.results.series_forecast import SeriesForecast
 from foreload.threads import one_thread
 from foreload.weather.drivers import PREFIX, fetched_names, with_weather, without_weather
@@ -226,7 +230,7 @@ class SeriesModel:
         assert forecast is not None
         self.latest = own = forecast.without_adjustments()
         self.issued, self.past_versions = self.issued.including(own), self.versions
-        self.set_manual_adjustments(tuple(one.after(own) for one in self.manual_adjustments))
+        self.set_manual_adjustments(brought_up_to_date(self.manual_adjustments, own))
         if keep := self.settings.keep_issued:
             span = pd.Timedelta(minutes=Duration.parse(keep, "keep_issued").minutes)
             self.issued = self.issued.since(own.issued - span)
@@ -363,11 +367,9 @@ class SeriesModel:
         """An unfitted method of the kind `method_name`."""
         method = METHODS[self.method_name](self.name, self.schedule, self.known, self.regressors)
         method.versions.first_number += max((old.number for old in self.past_versions), default=0)
-        # Adjustments and reconciling change a forecast after the method has made it.
-        if with_record and not (
-            self.settings.events or self.settings.per or self.settings.hierarchy
-        ):
-            method.record = self.issued
+        # Counts, events and reconciling change a forecast after the method has made it.
+        if with_record and not (self.settings.per or self.settings.hierarchy):
+            method.record = self.adjustments.untouched(self.issued)
         return method
 
     def _instants(self, now: Time, start: Time) -> tuple[pd.Timestamp, pd.Timestamp | None]:

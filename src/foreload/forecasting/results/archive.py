@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields
 import numpy as np
 import pandas as pd
 
-from foreload.arrays import Floats, Ints
+from foreload.arrays import Bools, Floats, Ints
 from foreload.data.grid import Grid
 from foreload.data.timing.instants import as_index
 from foreload.forecasting.results.distribution import GRID_LEVELS, quantile_column
@@ -32,7 +32,9 @@ class IssuedForecasts:
 
     def since(self, time: pd.Timestamp) -> "IssuedForecasts":
         """Without those that were issued before `time`."""
-        kept = self.issued >= time.value // 1000
+        return self.rows(self.issued >= time.value // 1000)
+
+    def rows(self, kept: Bools) -> "IssuedForecasts":
         return IssuedForecasts(**{name: rows[kept] for name, rows in vars(self).items()})
 
     def compact(self) -> dict[str, np.ndarray]:

@@ -11,6 +11,8 @@ from foreload.forecasting.results.series_forecast import SeriesForecast, Unadjus
 from foreload.notes import Note
 from foreload.wording import quoted
 
+NOTED_SHARE = 0.9  # The note says so once less than this is left of an adjustment.
+
 
 @dataclass(frozen=True)
 class Signature:
@@ -25,6 +27,7 @@ class ManualAdjustment:
     """What one adjustment adds to the forecasts of one series, in the intervals at `times`.
 
     `own` is the model's own mean in the last forecast that was issued before each interval.
+    `followed` is how far that mean has moved since the readings of the period began to come.
     """
 
     number: int
@@ -35,7 +38,13 @@ class ManualAdjustment:
     times: Ints  # Microseconds since 1970, UTC.
     shift: Floats
     own: Floats
+    followed: Floats
     withdrawn: Signature | None = None
+
+    @property
+    def remaining(self) -> Floats:
+        """The part of the shift that the model has not made itself, and would else count twice."""
+        return (self.shift - self.followed).clip(self.shift.clip(max=0), self.shift.clip(min=0))
 
     @property
     def in_force(self) -> Bools:
@@ -48,15 +57,29 @@ class ManualAdjustment:
         times = forecast.grid.times(forecast.positions).asi8
         return np.intersect1d(self.times, times, return_indices=True)[1:]
 
-    def after(self, own: SeriesForecast) -> "ManualAdjustment":
-        """Brought up to date with a forecast that the model has just issued."""
-        here, there = self.matched(own)
-        coming = self.times[here] >= own.issued.value // 1000
-        if not coming.any():
-            return self
-        means = self.own.copy()
-        means[here[coming]] = own.mean[there[coming]]
-        return replace(self, own=means)
+
+def brought_up_to_date(
+    adjustments: Sequence[ManualAdjustment], own: SeriesForecast
+) -> tuple[ManualAdjustment, ...]:
+    """The adjustments after a forecast that the model has just issued.
+
+    Those that overlap share the model's move by their size. In a hierarchy none gives way, as the
+    forecasts would no longer add up.
+    """
+    matches = [one.matched(own) for one in adjustments]
+    sizes = np.full(len(own.mean), np.finfo(float).tiny)
+    for one, (here, there) in zip(adjustments, matches, strict=True):
+        sizes[there] += np.abs(one.shift[here]) * (one.withdrawn is None)
+    read_until, updated = own.grid.times([own.cutoff]).asi8[0], []
+    for one, (here, there) in zip(adjustments, matches, strict=True):
+        coming = one.times[here] >= own.issued.value // 1000
+        here, there = here[coming], there[coming]
+        means, followed = one.own.copy(), one.followed.copy()
+        means[here] = own.mean[there]
+        if one.times[0] < read_until and one.withdrawn is None and not own.family:
+            followed[here] += (means - one.own)[here] * np.abs(one.shift[here]) / sizes[there]
+        updated.append(replace(one, own=means, followed=followed))
+    return tuple(updated)
 
 
 def adjusted(forecast: SeriesForecast, adjustments: Sequence[ManualAdjustment]) -> SeriesForecast:
@@ -65,8 +88,8 @@ def adjusted(forecast: SeriesForecast, adjustments: Sequence[ManualAdjustment]) 
     for adjustment in (one for one in adjustments if one.withdrawn is None):
         here, there = adjustment.matched(own)
         if len(there):
-            shift[there] += adjustment.shift[here]
-            notes.append(_note(adjustment, own, there))
+            shift[there] += adjustment.remaining[here]
+            notes.append(_note(adjustment, own, here, there))
     if not notes:
         return own
     moved = own.rescaled(1.0, shift)
@@ -79,14 +102,17 @@ def adjusted(forecast: SeriesForecast, adjustments: Sequence[ManualAdjustment]) 
     )
 
 
-def _note(adjustment: ManualAdjustment, forecast: SeriesForecast, rows: Ints) -> Note:
-    start, end = forecast.grid.stamps(forecast.positions[rows[[0, -1]]] + [0, 1])
+def _note(adjustment: ManualAdjustment, forecast: SeriesForecast, here: Ints, there: Ints) -> Note:
+    start, end = forecast.grid.stamps(forecast.positions[there[[0, -1]]] + [0, 1])
     whose = f"with {quoted(adjustment.series)}, " * (adjustment.series != forecast.name)
     who = f"{quoted(adjustment.made.by)}: " * bool(adjustment.made.by)
     text = (
         f"Adjusted by hand, {whose}{adjustment.change} from {start:%Y-%m-%d %H:%M} to "
         f"{end:%Y-%m-%d %H:%M} ({who}{quoted(adjustment.reason)})."
     )
+    left, whole = (np.abs(part[here]).sum() for part in (adjustment.remaining, adjustment.shift))
+    if left < NOTED_SHARE * whole:
+        text += f" The model has followed the readings, so {left / whole:.0%} of it is still added."
     facts = {"number": adjustment.number, "by": adjustment.made.by, "reason": adjustment.reason}
     facts |= {"series": forecast.name, "start": start.isoformat(), "end": end.isoformat()}
     return Note(Unadjusted.NOTE, text, **facts)
