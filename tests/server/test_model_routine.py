@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 import numpy as np
 import pandas as pd
 import pytest
-from loads import fitted
+from loads import fitted, hourly
 
 import foreload
 from foreload.forecasting.storage.address import locate
-from foreload.jobs.routine import change_routine, suggest_for_file
+from foreload.jobs.routine import change_routine, suggest_for_file, suggest_for_model
 
 ROUTINE = "/api/models/feeder/routine"
 
@@ -28,6 +28,14 @@ def test_the_routine_follows_when_readings_come(history, left_off, arrived, valu
     (series,) = foreload.read(history[: len(history) - left_off])
     suggestion = suggest_for_file(series, datetime.fromisoformat(arrived))
     assert (suggestion.values, suggestion.observed) == (values, observed)
+
+
+def test_a_backlog_that_is_sent_in_one_go_is_no_latency():
+    rows = hourly(14, f"{datetime.now(UTC):%Y-%m-%d %H}:00", "UTC")
+    model = fitted(rows[:-72], timezone="UTC")
+    for day in range(11, 14):
+        model.update(rows[24 * day : 24 * day + 24])
+    assert suggest_for_model(model[None]).values["latency"] in ("0h", "1h")  # The hour may turn.
 
 
 def test_the_suggested_routine_ends_the_alarm_of_a_late_export(client, folder, history):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ PLACE = ("location", "weather_from")
 # A file that ends longer ago than this, and than two intervals, is history and no day's delivery.
 FRESH = pd.Timedelta(days=4)
 DELIVERIES_JUDGED = 14  # More is steadier, and slower to follow a feed that has changed.
+IN_ONE_GO = pd.Timedelta(minutes=10)
 USUAL_HOUR = 10  # By when a daily export is taken to have come, if nothing shows it.
 
 _HOUR = pd.Timedelta(hours=1)
@@ -60,6 +62,9 @@ def suggest_for_model(model: SeriesModel) -> Suggestion:
         if number in last.index and log.state(number) is State.TAKEN:
             end = grid.times(grid.locate(as_index(last[[number]].to_numpy())) + 1)[0]
             arrivals.append((end, _on_its_clock(grid, datetime.fromtimestamp(received / 1e6, UTC))))
+    # Of a backlog that is sent in one go, only the last delivery says how old readings are.
+    apart = (one for one, following in pairwise(arrivals) if following[1] - one[1] > IN_ONE_GO)
+    arrivals = [*apart, *arrivals[-1:]]
     return _suggestion(grid, arrivals[-DELIVERIES_JUDGED:], grid.times([model.series.end])[0])
 
 
