@@ -32,7 +32,7 @@ COMMANDS = {
     "learn": ("tables", "Find the best model for a table with no time axis."),
     "predict": ("tables", "Apply a model from learn to new rows."),
     "run": ("running", "Keep models running from one file: feeds, decisions and alerts."),
-    "serve": ("serving", "Run an HTTP API and a web page over a folder or a store."),
+    "serve": ("serving", "Run an HTTP API and the console over a folder or a store."),
     "tokens": ("serving", "Add, list and revoke the server's named tokens."),
     "example": ("data", "Write a bundled example to a file."),
 }

@@ -27,7 +27,7 @@ def serve(
     ],
     settings: ServerSettings,
 ) -> None:
-    """Run an HTTP API and a web page over a folder of models, or a store."""
+    """Run an HTTP API and the console over a folder of models, or a store."""
     if not all(map(find_spec, _NEEDED)):
         raise InputError("The server needs: pip install 'foreload[serve]'")
     from foreload.running.config import read_config

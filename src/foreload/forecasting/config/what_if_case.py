@@ -28,7 +28,7 @@ class Case:
     )
     cold_winter: float | None = option(
         "A winter whose mean temperature is as low as one year in so many. For the peak of one "
-        "year in so many, use foreload plan.",
+        "year in so many, make a plan.",
         metavar="YEARS",
         label="Cold winter, 1 year in",
     )
@@ -79,6 +79,6 @@ class Case:
             return ()
         text = (
             f"This is not the 1-in-{years:g} peak: only the season's mean is rare here, and a "
-            "rare peak comes from a few extreme days. Get that from foreload plan."
+            "rare peak comes from a few extreme days. For that, make a plan."
         )
         return (Note("season-mean", text, years=years),)
