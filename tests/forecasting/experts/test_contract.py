@@ -17,7 +17,8 @@ from foreload.forecasting.methods.short_range.method import WARM_UP_DAYS
 
 # These loads have no solar or wind: test_generation.py holds that expert to the same contract.
 # Nor do they come near zero: `size-trees` is tested in test_distribution_blend.py.
-EXPERTS = [name for name in registry.EXPERTS if name not in ("generation", "size-trees")]
+# Nor has anyone else forecast them: `vendor` is tested in test_vendor.py.
+EXPERTS = [name for name in registry.EXPERTS if name not in ("generation", "size-trees", "vendor")]
 _STANDARD = [name for name in registry.BLENDS["standard"] if name in EXPERTS]
 QUICK = ("naive", "arima", *_STANDARD, "narx-hybrid", "esn", "hmm")
 FOUNDATION = ("chronos2",)

@@ -56,10 +56,10 @@ class AsOfData:
         self.per_day, self.per_hour = series.grid.step.per_day, 60 / series.grid.step.minutes
         self.clock = Clock.spanning(series.grid, self.origin, stop)
         self.readings = self._padded(series.measured)
-        judged = (
+        self.judged = (
             series if isinstance(series, JudgedSeries) else JudgedSeries.of(series, settings, known)
         )
-        self.repairs = [repair for repair in judged.repairs if repair.stop > self.origin]
+        self.repairs = [repair for repair in self.judged.repairs if repair.stop > self.origin]
         self._masks = _mask_layers(self.repairs, stop)
         self._histories: dict[str, _DriverHistory] = {}
         self._vintages: dict[str, tuple[Floats, list[Repair]]] = {}

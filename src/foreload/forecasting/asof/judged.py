@@ -89,6 +89,14 @@ class JudgedSeries(LoadSeries):
             values[positions < step.start] = step.change.inverse(values[positions < step.start])
         return values
 
+    def at_present_level(self, values: Floats, positions: Ints) -> Floats:
+        """The reverse of `as_it_was`."""
+        values = values.copy()
+        for step in self.steps:
+            assert step.change is not None
+            values[positions < step.start] = step.change(values[positions < step.start])
+        return values
+
     @property
     def total_change(self) -> Change:
         """From the first level to the present one."""

@@ -22,6 +22,7 @@ from foreload.notes import Note
 
 FALLBACK = "naive"
 FAILED = "expert-failed"  # The code of an unexpected error, as against data that does not suit.
+WAITING = ("no-generation", "no-vendor")  # The codes of experts that most loads do not need.
 # Forecasts may leave the range of the training load by this many times its width.
 RANGE_MARGIN = 1.0
 
@@ -71,8 +72,8 @@ class ExpertSet:
 
     @property
     def idle(self) -> list[str]:
-        """Those that wait for solar or wind. Most loads have none, so that needs no word."""
-        waiting = [name for name, why in self.dropped.items() if why.code == "no-generation"]
+        """Those that wait for solar, wind or a vendor. Most loads have none, so it needs no word."""
+        waiting = [name for name, why in self.dropped.items() if why.code in WAITING]
         return waiting if len(waiting) < len(self.members) else []
 
     @property

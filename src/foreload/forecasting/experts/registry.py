@@ -56,6 +56,10 @@ EXPERTS = {
         _lazy("generation", "NetOfGeneration"),
         quantiles=True,
     ),
+    "vendor": Entry(
+        "A known driver that forecasts the load, corrected by its recent errors; only with one",
+        _lazy("vendor", "VendorForecast"),
+    ),
     "lightgbm": Entry("Gradient-boosted trees", LightGBM),
     "narx": Entry(
         "Bayesian-regularised NARX networks, direct multistep", _lazy("narx", "DirectNarx")
@@ -108,8 +112,9 @@ EXPERTS = {
         _lazy("chronos", "Chronos2"),
     ),
 }
-_STANDARD = ("adaptive-slow", "tracker", "gaussian-process", "generation")
-BLENDS = {"fast": ("adaptive", "generation"), "standard": _STANDARD, "thorough": _STANDARD}
+_SPECIAL = ("generation", "vendor")  # Idle unless the series has what they need.
+_STANDARD = ("adaptive-slow", "tracker", "gaussian-process", *_SPECIAL)
+BLENDS = {"fast": ("adaptive", *_SPECIAL), "standard": _STANDARD, "thorough": _STANDARD}
 # Raced while warming up, each with one fit on a long history and at most four on a short one.
 # Those that help join the blend, and the others are not fitted again.
 CHALLENGERS = {
