@@ -68,8 +68,10 @@ def test_a_saved_model_goes_on_as_the_backtest_does_and_knows_nothing_later(tmp_
     def known(time):
         return {"weather": weather[weather["issued_at"] <= time], "now": time}
 
-    forecaster().fit(readings[TIMES < now], **known(now)).save(tmp_path / "model.foreload")
+    forecaster().fit(readings[readings["time"] < now], **known(now)).save(
+        tmp_path / "model.foreload"
+    )
     model, now = foreload.load(tmp_path / "model.foreload"), now + pd.Timedelta(days=1)
-    model.update(readings[TIMES < now], **known(now))
+    model.update(readings[readings["time"] < now], **known(now))
     expected = replayed(weather)[None].forecasts[1].experts["vendor"]
     assert model.predict()[None].experts["vendor"] == pytest.approx(expected)

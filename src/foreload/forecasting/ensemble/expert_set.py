@@ -72,7 +72,7 @@ class ExpertSet:
 
     @property
     def idle(self) -> list[str]:
-        """Those that wait for solar, wind or a vendor. Most loads have none, so it needs no word."""
+        """Those that wait for solar, wind or a vendor. Most loads have none: it needs no word."""
         waiting = [name for name, why in self.dropped.items() if why.code in WAITING]
         return waiting if len(waiting) < len(self.members) else []
 
