@@ -126,6 +126,59 @@ def test_prices_are_read_as_an_exchange_writes_them(past, tmp_path):
         replay(past, BidSettings(spot_prices=file, imbalance_prices=file))
 
 
+@pytest.mark.parametrize(
+    ("spot_header", "factor", "header", "price_per"),
+    [
+        ("spot [EUR/MWh]", 1, "price [€/MWh]", None),
+        ("spot [EUR/MWh]", 1, "price", None),
+        ("spot", 1, "price_eur_mwh", None),
+        ("spot_eur_per_kwh", 1e-3, "price [EUR/MWh]", None),
+        ("spot [EUR/kWh]", 1e-3, "price", "MWh"),
+    ],
+)
+def test_prices_that_are_subtracted_are_in_one_unit(normal, spot_header, factor, header, price_per):
+    spot, single = market("2024-12-01", "2025-01-06")
+    forecast = normal(np.full(24, 100), 10, unit="kW")
+    plain = decide_bid(forecast, spot_prices=spot / 1000, imbalance_prices=single / 1000)
+    prices = {
+        "spot_prices": (factor * spot).rename(spot_header),
+        "imbalance_prices": single.rename(header),
+    }
+    pd.testing.assert_frame_equal(
+        decide_bid(forecast, **prices, price_per=price_per).to_frame(), plain.to_frame()
+    )
+
+
+@pytest.mark.parametrize(
+    ("header", "factor"), [("spot [ct/kWh]", 0.1), ("spot [DKK/MWh]", 7.5), ("spot", 1e-3)]
+)
+def test_prices_in_other_money_or_of_another_size_are_refused(normal, header, factor):
+    spot, single = market("2024-12-01", "2025-01-06")
+    spot, single = (factor * spot).rename(header), single.rename("price [EUR/MWh]")
+    with pytest.raises(InputError) as refusal:
+        decide_bid(normal([100], 10), spot_prices=spot, imbalance_prices=single)
+    assert refusal.value.code == "prices-differ-in-unit"
+
+
+@pytest.mark.parametrize("since", ["2023-01-05", "2023-03-27"])
+def test_a_market_that_moves_to_quarter_hours_is_settled_by_them(past, since):
+    spot, single = market(freq="15min")
+    single = single[(single.index.minute == 0) | (single.index >= since)].rename("p [EUR/MWh]")
+    settings = BidSettings(spot_prices=spot, imbalance_prices=single, period="15min")
+    prices = replay(past, settings).to_frame().set_index("time")["shortfall_price"]
+    assert prices.tolist() == pytest.approx(single.asof(prices.index).tolist())
+
+
+def test_a_single_price_may_be_published_as_two_equal_ones(normal):
+    spot, single = market("2024-12-01", "2025-01-06")
+    both = pd.DataFrame({"SystemSellPrice": single, "SystemBuyPrice": single})
+    bids = (
+        decide_bid(normal([100], 10), spot_prices=spot, imbalance_prices=prices).to_frame()
+        for prices in (both.reset_index(names="time"), single)
+    )
+    pd.testing.assert_frame_equal(*bids)
+
+
 def test_a_cost_near_zero_moves_the_position_only_so_far(normal):
     forecast, costs = normal(np.full(6, 100), 10), "10,01-02=0.001,02-03=0,03-04=0.01"
     options = {"shortfall_cost": "10,03-04=0.0001,04-05=0", "surplus_cost": costs}

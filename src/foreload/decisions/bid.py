@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,8 @@ from foreload.decisions.imbalance_prices import MarketPrices, incurred
 from foreload.decisions.market import market_periods, period_columns, period_notes, settled_rows
 from foreload.decisions.newsvendor import Imbalance, cvar, quantiles, risk_adjusted
 from foreload.decisions.outcome import OURS, PERFECT, SeriesDecision
-from foreload.decisions.profiles import Profile, Profiles, amount_factor, price_basis
+from foreload.decisions.price_units import market_bases, per_amount, price_basis
+from foreload.decisions.profiles import Profile, Profiles, amount_factor
 from foreload.decisions.settings import BidSettings
 from foreload.decisions.window import Window, hours_between
 from foreload.errors import InputError
@@ -22,6 +24,7 @@ from foreload.forecasting.config.durations import Duration
 from foreload.notes import Note
 
 MEDIAN = "buying the median"
+_HELD = {OURS: "position", MEDIAN: "median", PERFECT: "actual"}  # The column that each rule buys.
 
 
 def decide(window: Window, settings: BidSettings, profiles: Profiles) -> SeriesDecision:
@@ -77,19 +80,10 @@ def replay(windows: Sequence[Window], settings: BidSettings, profiles: Profiles)
         imbalance = incurred({name: rows[name].to_numpy() for name in rows.filter(like="_price")})
     else:
         imbalance = Imbalance(rows["shortfall_cost"].to_numpy(), rows["surplus_cost"].to_numpy())
-    actual, scores = rows["actual"].to_numpy(), []
-    for rule, column in ((OURS, "position"), (MEDIAN, "median"), (PERFECT, "actual")):
-        costs = pd.Series(imbalance.cost(actual, rows[column].to_numpy()))
-        short = (rows["actual"] - rows[column])[costs.notna()]
-        bids = costs.dropna().groupby(rows["issued"]).sum().to_numpy()
-        scores.append(
-            {"rule": rule, "cost": costs.sum(), "cvar": cvar(bids, settings.cvar_level)}
-            | {"short": (short > 0).mean(), "shortfall": short.clip(lower=0).sum()}
-            | {"surplus": (-short).clip(lower=0).sum(), "unit": rows["unit"][0]}
-        )
-        if rule != PERFECT:
-            rows["cost" if rule == OURS else "median_cost"] = costs
-    ours, median, _ = scores
+    actual = rows["actual"].to_numpy()
+    costs = {rule: imbalance.cost(actual, rows[held].to_numpy()) for rule, held in _HELD.items()}
+    rows = rows.assign(cost=costs[OURS], median_cost=costs[MEDIAN])
+    ours, median, _ = scores = [_score(rows, *own, settings.cvar_level) for own in costs.items()]
     summary = pd.DataFrame(scores)
     summary.insert(2, "saving", median["cost"] - summary["cost"])
     saving = summary["saving"][0]
@@ -114,6 +108,21 @@ def replay(windows: Sequence[Window], settings: BidSettings, profiles: Profiles)
         notes.append(_estimate_note(prices))
         warnings += prices.warnings([_decided_at(window) for window in windows])
     return SeriesDecision(windows[0].name, advice, rows, summary, notes, warnings)
+
+
+def _score(rows: pd.DataFrame, rule: str, costs: Floats, cvar_level: float) -> dict[str, Any]:
+    """Over the periods that were settled. The CVaR is that of whole bids."""
+    settled = rows.assign(cost=costs).dropna(subset="cost")
+    short = settled["actual"] - settled[_HELD[rule]]
+    return {
+        "rule": rule,
+        "cost": settled["cost"].sum(),
+        "cvar": cvar(settled.groupby("issued")["cost"].sum().to_numpy(), cvar_level),
+        "short": (short > 0).mean(),
+        "shortfall": short.clip(lower=0).sum(),
+        "surplus": (-short).clip(lower=0).sum(),
+        "unit": rows["unit"][0],
+    }
 
 
 def _bid(
@@ -174,12 +183,22 @@ def _decided_at(window: Window) -> pd.Timestamp:
     return window.forecast.issued if window.now is None else window.now
 
 
-def _per_amount(window: Window, profile: Profile, settings: BidSettings) -> Profile:
+def _per_amount(window: Window, profile: Profile, price_per: str | None) -> Profile:
     """Prices or costs for one of the load's own amount."""
-    if profile.unit or settings.price_per:
+    if profile.unit or price_per:
         window.known_unit(f"Converting {profile.option}")
-    factor, _ = price_basis(profile, settings.price_per, _unit(window).amount_name)
-    return replace(profile, values=factor * profile.values)
+    return per_amount(profile, price_per, _unit(window).amount_name)
+
+
+def _published(
+    window: Window, settings: BidSettings, profiles: Profiles
+) -> list[tuple[Profile, str | None]]:
+    """The spot, shortfall and surplus prices as given, each with the amount that it is for."""
+    single = settings.imbalance_prices is not None
+    sides = ["imbalance_prices"] * 2 if single else ["shortfall_prices", "surplus_prices"]
+    given = (profiles.get(name, window.name, window.grid) for name in ("spot_prices", *sides))
+    prices = [profile for profile in given if profile]
+    return list(zip(prices, market_bases(prices, settings.price_per), strict=True))
 
 
 def _market_prices(
@@ -187,10 +206,10 @@ def _market_prices(
 ) -> MarketPrices | None:
     if settings.spot_prices is None:
         return None
-    window, single = windows[0], settings.imbalance_prices is not None
-    sides = ["imbalance_prices"] * 2 if single else ["shortfall_prices", "surplus_prices"]
-    given = (profiles.get(name, window.name, window.grid) for name in ("spot_prices", *sides))
-    spot, shortfall, surplus = (_per_amount(window, one, settings) for one in given if one)
+    window = windows[0]
+    spot, shortfall, surplus = (
+        _per_amount(window, *given) for given in _published(window, settings, profiles)
+    )
     latency = pd.Timedelta(minutes=Duration.parse(settings.price_latency, "price_latency").minutes)
     first, last = _decided_at(window), _decided_at(windows[-1])
     prices = MarketPrices(spot, shortfall, surplus, latency, window.grid, first, last)
@@ -207,7 +226,7 @@ def _given_costs(
         if profile is None:
             costs.append(np.full(len(edges) - 1, float(default)))
             continue
-        costs.append(_per_amount(window, profile, settings).over(edges, window.grid))
+        costs.append(_per_amount(window, profile, settings.price_per).over(edges, window.grid))
         if costs[-1].min() < -1e-9 * abs(costs[-1]).max():
             raise InputError(
                 f"{profile.option} is negative at "
@@ -303,9 +322,11 @@ def _notes(window: Window, settings: BidSettings, profiles: Profiles) -> list[No
     if window.unit and bought and bought.grid and not bought.unit:
         text = f"`bought` states no unit, and is taken to be in {_unit(window).rate_name}."
         notes.append(Note("bought-unit", text, unit=_unit(window).rate_name))
-    priced = "shortfall_cost" if settings.spot_prices is None else "spot_prices"
-    if profile := profiles.get(priced, window.name, window.grid):
-        basis = price_basis(profile, settings.price_per, amount)[1]
+    priced, per = profiles.get("shortfall_cost", window.name, window.grid), settings.price_per
+    if settings.spot_prices is not None:
+        priced, per = _published(window, settings, profiles)[0]
+    if priced:
+        basis = price_basis(priced, per, amount)[1]
         text = f"Costs and prices are taken to be for each {basis}; see `price_per`."
         return [*notes, Note("price-basis", text, per=basis)] if window.unit else notes
     ratio = float(settings.ratio or 1)

@@ -14,6 +14,8 @@ _UNIT_COLUMNS = {
     r"draw|peak(_without|_so_far)?": "draw_unit",
     r"(.*_)?price|(shortfall|surplus)_cost": "price_per",
 }
+# A price's unit in a name that can hold no slash, such as price_eur_mwh.
+_PRICE_ENDING = re.compile(r"[ _]([a-z]{2,5})(?<!per)[ _](?:per[ _])?([km]wh)$", re.IGNORECASE)
 
 
 def unit_column(table: pd.DataFrame, column: str) -> str | None:
@@ -28,8 +30,8 @@ def stated_unit(rows: pd.DataFrame, column: str, option: str) -> str | None:
 
     A price that states only what it is for has a unit such as `/MWh`.
     """
-    holder = unit_column(rows, column)
-    if (in_header := unit_in_header(column)) or holder is None:
+    holder, header = unit_column(rows, column), _PRICE_ENDING.sub(r" [\1/\2]", column)
+    if (in_header := unit_in_header(header) or unit_in_header(column)) or holder is None:
         return in_header
     texts = sorted({str(text).strip() for text in rows[holder].dropna()} - {""})
     if len(texts) > 1:

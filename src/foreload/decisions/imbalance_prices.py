@@ -19,6 +19,7 @@ from foreload import wording
 from foreload.arrays import Floats
 from foreload.data.grid import Grid, Step
 from foreload.decisions.newsvendor import Imbalance
+from foreload.decisions.price_units import check_sizes
 from foreload.decisions.profiles import Profile
 from foreload.errors import InputError
 from foreload.notes import Note
@@ -59,6 +60,7 @@ class MarketPrices:
 
     def check(self) -> None:
         """Refuse columns that are plainly mixed up."""
+        check_sizes(self.spot, self.shortfall)
         prices = self._past.filter(like="_price")
         if len(prices) and (prices.max(axis=1) == prices.min(axis=1)).all():
             raise InputError(

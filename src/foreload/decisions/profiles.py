@@ -18,7 +18,6 @@ from foreload.arrays import Floats, Ints
 from foreload.data.grid import MINUTES_PER_DAY, Grid, Step
 from foreload.data.reading import read
 from foreload.data.tables import read_table
-from foreload.data.units import parse_unit
 from foreload.data.vocabulary import find_column, match_column
 from foreload.decisions import phrases
 from foreload.decisions.columns import stated_unit
@@ -59,6 +58,7 @@ _CAUSES = {
     "doubled-stamps": "It has several rows for the same time.",
     "which-decimal-mark": "Its decimal mark is unclear.",
     "unreadable-numbers": "Some of its numbers cannot be read.",
+    "unit-needed": "Its step changes, which needs a unit in its header, such as [EUR/MWh].",
     "which-sheet": "It has several sheets.",
     "wrong-encoding": "It is not text in UTF-8 or Windows-1252.",
 }
@@ -72,6 +72,7 @@ class Profile:
     values: Floats
     grid: Grid | None = None
     unit: str | None = None
+    header: str = ""  # Of its column, if it is a table by date and time.
 
     def over(self, edges: pd.DatetimeIndex, clock: Grid) -> Floats:
         """The mean value between consecutive UTC `edges`, on the local clock of `clock`."""
@@ -124,15 +125,11 @@ class Profiles:
             self._read[key] = _profiles(given, name, clock, column)
         found = self._read[key]
         if series not in found and "" not in found:
-            raise InputError(f"{keyword(name)} has rows for other series, but not {series}.")
+            raise InputError(
+                f"{keyword(name)} has rows for other series, but not {series}: "
+                f"{wording.listed(list(found), 5)}. If one of them applies, give its rows alone."
+            )
         return found.get(series) or found[""]
-
-
-def price_basis(profile: Profile, price_per: str | None, amount: str) -> tuple[float, str]:
-    """The factor that makes prices refer to one `amount`, and the unit they did refer to."""
-    stated = price_per or (profile.unit or "").partition("/")[2]
-    basis = parse_unit(stated).amount_name if stated else amount
-    return amount_factor(amount, basis, profile.option), basis
 
 
 def amount_factor(unit: str, other: str, option: str) -> float:
@@ -183,7 +180,7 @@ def _profiles(given: Any, name: str, clock: Grid, wanted: str | None) -> dict[st
         own = table if len(dataset) == 1 else _rows_of(table, series.name)
         unit = stated_unit(own, column, option) or series.unit
         profiles[series.name * (len(dataset) > 1)] = Profile(
-            option, series.readings, series.grid, unit
+            option, series.readings, series.grid, unit, column
         )
     return profiles
 
@@ -219,6 +216,8 @@ def _likely_column(table: pd.DataFrame, name: str) -> str:
     likely = [column for column in numeric if re.search(_COLUMN_WORDS[name], column.lower())]
     likely = likely or [column for column in numeric if column.lower() == "value"]
     if name == "imbalance_prices" and len(likely) == 2:
+        if table[likely[0]].equals(table[likely[1]]):  # A market that once had dual prices.
+            return str(likely[0])
         raise InputError(
             f"`imbalance_prices` is for a single price, and has {' and '.join(likely)}. Give dual "
             "prices as `shortfall_prices` and `surplus_prices`, or name one as FILE#COLUMN."

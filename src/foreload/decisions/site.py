@@ -8,7 +8,8 @@ import pandas as pd
 from foreload.arrays import Floats
 from foreload.data.units import Unit, parse_unit
 from foreload.decisions import phrases
-from foreload.decisions.profiles import Profiles, price_basis
+from foreload.decisions.price_units import price_basis
+from foreload.decisions.profiles import Profiles
 from foreload.decisions.settings import StorageSettings
 from foreload.decisions.stores import Battery, Bill, Store, Tank
 from foreload.decisions.telemetry import logged_level

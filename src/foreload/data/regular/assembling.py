@@ -53,7 +53,7 @@ from foreload.data.timing.placing import (
     place,
 )
 from foreload.data.timing.steps import find_step, gaps_in_minutes, is_uneven, parse_step, step_of
-from foreload.data.units import driver_kind, parse_unit
+from foreload.data.units import driver_kind, is_price, parse_unit
 from foreload.errors import InputError
 from foreload.wording import counted, quoted
 
@@ -125,10 +125,11 @@ class Assembler:
                 code="step-too-long",
                 series=[meter.name],
             )
-        if wanted is None and longest != finest:
+        latest = latest_step(regular, step, self.table, self.findings)
+        self.source_steps.add(latest)
+        if wanted is None and longest != finest and not (_is_priced(meter) and latest == finest):
             coarse = regular.times[lengths == longest.minutes]
             wanted = place(coarse, coarse, longest, self.zone).grid
-        self.source_steps.add(latest_step(regular, step, self.table, self.findings))
         report_rows(regular, placement, self.table, self.findings)
         series = self._placed(regular, placement)
         grows = not self.options.sum and may_just_grow(meter, step)
@@ -199,6 +200,8 @@ class Assembler:
             meter = replace(meter, times=calendar_starts(meter.times, step, self.zone, self.ends))
         meter = with_lengths(meter, step, self.ends and step.unit == "minute")
         if self.options.resample:
+            return meter
+        if _is_priced(meter):
             return meter
         return without_brief_step(meter, step, self.table, self.findings)
 
@@ -342,6 +345,11 @@ class Assembler:
         check_span(grid, length, meter.name)
         self._cells += length * (1 + len(meter.drivers))
         limits.check("cells", self._cells)
+
+
+def _is_priced(meter: MeterRows) -> bool:
+    """Unlike a load, a price holds for each part of its interval, so a finer step loses nothing."""
+    return meter.unit is not None and is_price(meter.name, meter.unit)
 
 
 def _placed_driver(name: str, driver: Driver, meter: MeterRows, placement: Placement) -> Floats:
