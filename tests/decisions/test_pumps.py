@@ -139,7 +139,28 @@ def test_pumps_that_may_not_start_are_never_started(normal):
     spent = STATION | {"pumps": "flow=60, power=90, starts=2"}
     decision = decide_storage(water(normal), **spent)[None]
     assert decision.details["runs"]["on"].min().day == 7
-    assert "reliability-not-met" in [warning.code for warning in decision.warnings]
+    assert decision.advice.startswith("The tank falls below its minimum at Mon 6 Jan 2025, 09:00")
+    assert "save" not in decision.advice and np.isnan(decision.summary["saving"][0])
+    warnings = {warning.code: warning.fields for warning in decision.warnings}
+    assert "demand-not-met" in warnings and warnings["reliability-not-met"]["best"] == 0
+
+
+@pytest.mark.parametrize(
+    ("capacity", "flow", "hours", "starts"),
+    [(2400, 400, 2, 6), (750, 114, 5, 4), (1250, 116, 4, 1), (700, 91, 2, 3)],
+)
+def test_the_minimum_comes_first_though_every_run_overfills(normal, capacity, flow, hours, starts):
+    forecast, pump = water(normal, sd=3), f"flow={flow}, power=90, min_run={hours}h"
+    tank = {"capacity": capacity, "level": 0.7 * capacity, "min_level": capacity / 4}
+    decision = decide_storage(
+        forecast, **tank, pumps=pump, max_starts=starts, prices=NIGHT, period="1h"
+    )
+    on, levels = decision.to_frame()["pumps"] != "", [np.full(2000, tank["level"])]
+    for running, demand in zip(on, forecast.scenarios(2000, seed=7).T, strict=True):
+        levels.append(np.minimum(levels[-1] + 3.6 * (flow * running - demand), capacity))
+    assert (np.min(levels, axis=0) >= capacity / 4).mean() >= 0.985
+    assert keeps_limits(on, forecast.times.day, hours, starts)
+    assert [warning.code for warning in decision[None].warnings] == ["tank-may-fill"]
 
 
 @pytest.fixture
@@ -156,7 +177,8 @@ def test_telemetry_gives_the_state_as_it_was_at_the_decision(normal, log):
     forecast, now = water(normal), "2025-01-06T10:05"
     logged = decide_storage(forecast, **STATION | {"level": None}, telemetry=log, now=now)
     pumps = PUMPS.replace("min_run=3h", "min_run=3h, on_for=65min, starts=2")
-    typed = decide_storage(forecast, **STATION | {"level": 1420, "pumps": pumps}, now=now)
+    level = 1420 + 0.3 * (40 - forecast.mean[10])  # Big has run on for five minutes since.
+    typed = decide_storage(forecast, **STATION | {"level": level, "pumps": pumps}, now=now)
     assert logged.notes == typed.notes and logged.advice == typed.advice
     with pytest.raises(InputError, match="no reading of 'level' in the 30 minutes"):
         decide_storage(forecast, **STATION | {"level": None}, telemetry=log, now="2025-01-06T12:00")
@@ -166,6 +188,18 @@ def test_telemetry_gives_the_state_as_it_was_at_the_decision(normal, log):
     with pytest.raises(InputError, match="no column 'Third'"):
         third = {"level": None, "pumps": "Third: flow=60, power=90"}
         decide_storage(forecast, **STATION | third, telemetry=log, now=now)
+
+
+def test_a_logged_level_is_an_amount_or_a_percentage(normal, log):
+    def opening(header, level):
+        table = pd.read_csv(log).drop(columns="Level [ML]").assign(**{header: level})
+        options = STATION | {"level": None, "telemetry": table, "now": "2025-01-06T10:00"}
+        notes = decide_storage(water(normal, 24), **options)[None].notes
+        return next(note for note in notes if note.code == "storage-limits").fields["end_level"]
+
+    assert opening("level", 1320) == opening("Level [%]", 55) == opening("level [m3]", 1320) == 1320
+    with pytest.raises(InputError, match="neither an amount nor a percentage"):
+        opening("level [m]", 3.2)
 
 
 @pytest.mark.parametrize("schedule", [{"horizon": "36h"}, {"horizon": "24h", "every": "12h"}])

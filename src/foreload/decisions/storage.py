@@ -47,7 +47,8 @@ def decide(window: Window, settings: StorageSettings, profiles: Profiles) -> Ser
     advice, warnings = _advice(rows, site), below_minimum(site)
     advice += "" if shortage else saving_phrase(site, summary["saving"])
     if isinstance(store, Tank):
-        figures, sentence, warnings = assurance(window, site, settings, runs, paths, shortage)
+        safest = flat_out(store, site.level, paths)
+        figures, sentence, warnings = assurance(window, site, settings, runs, safest, shortage)
         summary |= figures
         advice = f"{shortage} " * bool(shortage) + f"{advice} {sentence}"
     text = (
@@ -145,8 +146,8 @@ def _advice(rows: pd.DataFrame, site: Site) -> str:
 def saving_phrase(site: Site, saving: float) -> str:
     without = "no battery" if isinstance(site.store, Battery) else "pumping as the water is used"
     amount = phrases.figure(abs(saving))
-    outcome = f"save {amount}" if saving >= 0 else f"pay {amount} more"
-    return f" Expect to {outcome} against {without}."
+    outcome = f"save {amount} against" if saving >= 0 else f"pay {amount} more than with"
+    return f" Expect to {outcome} {without}."
 
 
 def _policy_table(window: Window, site: Site, policy: Policy) -> pd.DataFrame:

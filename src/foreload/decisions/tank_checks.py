@@ -62,14 +62,17 @@ def assurance(
     site: Site,
     settings: StorageSettings,
     runs: Run,
-    paths: Floats,
+    safest: Run,
     shortage: InputError | None,
 ) -> tuple[dict[str, object], str, list[Note]]:
-    """Figures, a sentence and warnings on the minimum, from `runs` on the median and `paths`."""
+    """Figures, a sentence and warnings on the minimum.
+
+    `runs` are the plan's on the median and then on sample paths, and `safest` those of pumping all
+    that is possible on the same paths.
+    """
     tank, warnings = site.store, below_minimum(site)
-    assert isinstance(tank, Tank)
     held = float((runs.lack[1:].max(axis=1) == 0).mean())
-    supported = min(window.forecast.supported_level, 1 - 3 / len(paths))
+    supported = min(window.forecast.supported_level, 1 - 3 / len(safest.lack))
     extrapolated, met = settings.reliability > supported, held >= settings.reliability - 1e-9
     least = phrases.setting(tank.min_level, site.rate.amount_name)
     if window.doubtful and met:
@@ -80,7 +83,7 @@ def assurance(
     if shortage:
         warnings.append(Note(shortage.code, str(shortage), "warning"))
     if not met:
-        best = float((flat_out(tank, site.level, paths).lack.max(axis=1) == 0).mean())
+        best = float((safest.lack.max(axis=1) == 0).mean())
         text = (
             f"`reliability` {settings.reliability:g} is not met: the plan keeps `min_level` on "
             f"{held:.1%} of the sample paths, and pumping at full rate on {best:.1%}."

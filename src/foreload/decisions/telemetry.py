@@ -1,5 +1,6 @@
 """A store's level and its pumps' state when a plan starts, from the site's own log."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from foreload import wording
 from foreload.data.units import parse_unit
 from foreload.decisions import phrases
-from foreload.decisions.profiles import Profiles, amount_factor
+from foreload.decisions.profiles import Profile, Profiles, amount_factor
 from foreload.decisions.pumps.pump import Pump
 from foreload.decisions.settings import StorageSettings
 from foreload.decisions.window import Window
@@ -23,17 +24,49 @@ GAUGE_ERROR = 0.02
 def logged_level(
     window: Window, start: pd.Timestamp, settings: StorageSettings, profiles: Profiles
 ) -> float:
-    """In the load's amount."""
-    levels, stated = _log(window, start, profiles, "level")
+    """At `start`, in the load's amount."""
+    levels, profile = _log(window, start, profiles, "level")
     amount, capacity = window.known_unit("Storage").amount_name, settings.capacity or 0.0
-    factor = amount_factor(parse_unit(stated).name, amount, "`telemetry`") if stated else 1.0
-    level = factor * float(levels.iloc[-1])
+    level = _amount_factor(profile, amount, capacity) * float(levels.iloc[-1])
     if not -GAUGE_ERROR <= level / capacity <= 1 + GAUGE_ERROR:
         raise InputError(
             f"`telemetry` has a level of {phrases.figure(level, amount)}, which is not from 0 to "
             f"`capacity` {capacity:g}."
         )
+    if settings.pumps:
+        level += _net_inflow(window, levels.index[-1], start, settings, profiles)
     return float(np.clip(level, 0, capacity))
+
+
+def _amount_factor(level: Profile, amount: str, capacity: float) -> float:
+    """How much of the load's `amount` one unit of a logged level is."""
+    if re.search("%|percent|pct", level.header, re.IGNORECASE):
+        return capacity / 100
+    if level.unit:
+        return amount_factor(parse_unit(level.unit).name, amount, "`telemetry`")
+    if level.header.strip().casefold() != "level":
+        raise InputError(
+            f"`telemetry` has the column {wording.quoted(level.header)}, which is neither an "
+            f"amount nor a percentage of `capacity`. Convert it to {amount}."
+        )
+    return 1.0
+
+
+def _net_inflow(
+    window: Window,
+    read_at: pd.Timestamp,
+    start: pd.Timestamp,
+    settings: StorageSettings,
+    profiles: Profiles,
+) -> float:
+    """Since the level was read: what the logged pumps gave, less the plan's opening demand."""
+    unit, minutes = window.known_unit("Storage"), pd.date_range(read_at, start, freq="min")[:-1]
+    demand = unit.to_amount(window.quantiles([0.5])[0, 0], window.hours[0]) / window.hours[0]
+    flow = sum(
+        pump.flow * (_log(window, start, profiles, pump.name)[0].asof(minutes) > 0).sum()
+        for pump in settings.station
+    )
+    return float(flow * parse_unit(unit.rate_name).factor - demand * len(minutes)) / 60
 
 
 def pumps_at(
@@ -57,8 +90,8 @@ def _logged_pump(window: Window, start: pd.Timestamp, pump: Pump, profiles: Prof
 
 def _log(
     window: Window, start: pd.Timestamp, profiles: Profiles, column: str
-) -> tuple[pd.Series, str | None]:
-    """A column's readings up to the plan's start, by UTC time, and its unit."""
+) -> tuple[pd.Series, Profile]:
+    """A column's readings up to the plan's start, by UTC time, and the whole column."""
     profile = profiles.get("telemetry", window.name, window.grid, column)
     if profile is None or profile.grid is None:
         raise InputError("`telemetry` needs a date and a time in each row.")
@@ -71,4 +104,4 @@ def _log(
             f"minutes up to {shown}, when the plan starts. Give a newer log, or `level`.",
             code="old-telemetry",
         )
-    return log, profile.unit
+    return log, profile

@@ -12,11 +12,9 @@ from foreload.decisions.profiles import Profiles
 from foreload.decisions.pumps.scheduling import reliable_schedule
 from foreload.decisions.pumps.station import Station, volumes
 from foreload.decisions.settings import PUMP_PERIOD, StorageSettings
-from foreload.decisions.site import Site
 from foreload.decisions.storage import costs_of, peak_so_far, plan_rows, saving_phrase
 from foreload.decisions.storage_policy import MOST_INTERVALS, sample_paths
 from foreload.decisions.tank_checks import assurance, shortage_of
-from foreload.decisions.telemetry import pumps_at
 from foreload.decisions.window import Window
 from foreload.errors import InputError, LimitError
 from foreload.notes import Note
@@ -27,23 +25,25 @@ RUNS_NAMED = 6
 
 def decide(window: Window, settings: StorageSettings, profiles: Profiles) -> SeriesDecision:
     edges = switching_times(window, settings)
-    site = Site.over(window, edges, settings, profiles)
-    so_far, notes = peak_so_far(window, site, settings)
-    pumps = pumps_at(window, edges[0], settings, profiles)
-    station = Station(pumps, site, window.grid.shown(edges), so_far)
+    station = Station.over(window, edges, settings, profiles)
+    site, (so_far, notes) = station.site, peak_so_far(window, station.site, settings)
     median = volumes(window, window.quantiles([0.5]), edges)
     paths = volumes(window, sample_paths(window, site, settings.reliability), edges)
     shortage = shortage_of(window, site, station.edges, median, "pumps")
     # On an ordinary day it means a wrong setting. During a burst, the operator needs a plan.
     if shortage and not window.doubtful:
         raise shortage
+    shortage = shortage or _shortage_within_limits(station, median)
     schedule = reliable_schedule(station, paths, settings.reliability)
     runs, table = station.run(schedule, np.vstack([median, paths])), station.runs(schedule)
     rows = plan_rows(window, site, station.edges, runs, median).assign(
         pumps=names_on(station, schedule)
     )
     summary = costs_of(site, runs, paths, so_far)
-    figures, sentence, warnings = assurance(window, site, settings, runs, paths, shortage)
+    if shortage:  # Water that is not supplied is no saving.
+        summary["saving"] = np.nan
+    safest = station.run(station.safest, paths)
+    figures, sentence, warnings = assurance(window, site, settings, runs, safest, shortage)
     full = np.logical_or.accumulate(station.held_back(schedule, runs)[1:], axis=1).mean(axis=0)
     summary |= figures | {"full_chance": full[-1], "starts": station.starts(schedule).sum()}
     warnings += _overfilling(station, full, settings.reliability)
@@ -105,6 +105,24 @@ def describe(station: Station) -> list[Note]:
         )
         notes.append(Note("pump", text, **vars(pump)))
     return notes
+
+
+def _shortage_within_limits(station: Station, median: Floats) -> InputError | None:
+    """How the pumps' limits alone let the tank fail on the median demand, if they do."""
+    run = station.run(station.safest, median)
+    low = run.lack[0] > max(station.tank.min_level - station.site.level, 0)
+    if not low.any():
+        return None
+    when = wording.moment(station.edges[int(low.argmax())])
+    held = [
+        pump.name for pump, on in zip(station.pumps, station.safest[:, 0], strict=True) if not on
+    ]
+    return InputError(
+        f"The tank falls below its minimum at {when}, because "
+        f"{wording.listed(held)} may not start in time: see `max_starts`, and `min_run`, "
+        "which must fit within the plan.",
+        code="demand-not-met",
+    )
 
 
 def _advice(station: Station, runs: pd.DataFrame) -> str:

@@ -15,11 +15,9 @@ from foreload.decisions.pumps.plan import describe, names_on, switching_times
 from foreload.decisions.pumps.scheduling import reliable_schedule
 from foreload.decisions.pumps.station import Station, volumes
 from foreload.decisions.settings import StorageSettings
-from foreload.decisions.site import Site
 from foreload.decisions.storage_policy import sample_paths
 from foreload.decisions.storage_replay import MEDIAN, check_gapless, compared, replay_rows
 from foreload.decisions.stores import Run
-from foreload.decisions.telemetry import pumps_at
 from foreload.decisions.window import Window
 from foreload.notes import Note
 
@@ -46,9 +44,8 @@ def replay(
     stops = [*(edges[0] for edges in planned[1:]), first.grid.times([windows[-1].superseded])[0]]
     acted = [edges[edges < stop] for edges, stop in zip(planned, stops, strict=True)]
     edges = acted[0].append([*acted[1:], pd.DatetimeIndex(stops[-1:])])
-    site = Site.over(first, edges, settings, profiles)
-    pumps = pumps_at(first, edges[0], settings, profiles)
-    station = Station(pumps, site, first.grid.shown(edges), settings.peak_so_far or 0)
+    station = Station.over(first, edges, settings, profiles)
+    site = station.site
     begins = np.cumsum([0, *map(len, acted)])
     ends = edges.searchsorted([times[-1] for times in planned], "right") - 1
     spans = [slice(*pair) for pair in zip(begins[:-1], ends, strict=True)]
@@ -89,10 +86,8 @@ def replay(
         )
     rows = replay_rows(site, station.edges, runs, load, switch_level=runs[SWITCHES].level)
     rows["pumps"] = names_on(station, schedules[OURS])
-    notes, details = (
-        [*site.notes, *describe(station), _BASIS],
-        {"runs": station.runs(schedules[OURS])},
-    )
+    notes = [*site.notes, *describe(station), _BASIS]
+    details = {"runs": station.runs(schedules[OURS])}
     return SeriesDecision(first.name, advice, rows, summary, notes, details=details)
 
 

@@ -4,6 +4,8 @@ The level is the opening level, plus the volume pumped, less the demand so far. 
 between which that demand stays on enough whole paths bound the volume to pump.
 """
 
+from bisect import bisect_left
+
 import numpy as np
 
 from foreload.arrays import Bools, Floats
@@ -24,21 +26,29 @@ def reliable_schedule(station: Station, paths: Floats, reliability: float) -> Bo
     least = _envelope(used, allowed) + tank.min_level - level
     most = tank.capacity - level - _envelope(-used, allowed)
     end = float(np.median(used[:, -1])) + tank.end_level - level
-    everything = np.ones((len(station.pumps), len(tank.hours)), bool)
-    allowed = max(allowed, int(station.run(everything, paths).lack.any(axis=1).sum()))
-    schedule = cheapest_schedule(station, *_reachable(station, least, most, end))
-    lacks = station.run(schedule, paths).lack.max(axis=1)
+
+    def lacks(schedule: Bools) -> Floats:
+        """On each path, from the worst down."""
+        return -np.sort(-station.run(schedule, paths).lack.max(axis=1))
+
+    allowed = max(allowed, np.count_nonzero(lacks(station.safest)))
+    best = cheapest_schedule(station, *_reachable(station, least, most, end))
+    if allowed >= len(paths):
+        return best
     for _ in range(MARGIN_ROUNDS):
-        lack = np.sort(lacks)[max(len(lacks) - 1 - allowed, 0)]
-        if lack == 0 or allowed >= len(lacks):
-            break
+        if not (lack := lacks(best)[allowed]):
+            return best
         least = least + 2 * lack
         safer = cheapest_schedule(station, *_reachable(station, least, most, end))
-        fewer = station.run(safer, paths).lack.max(axis=1)
-        if (fewer > 0).sum() >= (lacks > 0).sum():
-            break
-        schedule, lacks = safer, fewer
-    return schedule
+        best = min(best, safer, key=lambda schedule: np.count_nonzero(lacks(schedule)))
+    if not lacks(best)[allowed]:
+        return best
+    # The last resort is to leave the pumps to the high-level switch, from as late as will do.
+    periods = range(len(tank.hours))
+    too_late = bisect_left(
+        periods, True, key=lambda at: lacks(station.left_on(best, at))[allowed] > 0
+    )
+    return station.left_on(best, max(too_late - 1, 0))
 
 
 def _envelope(used: Floats, allowed: int) -> Floats:

@@ -11,9 +11,12 @@ import numpy as np
 import pandas as pd
 
 from foreload.arrays import Bools, Floats, Ints
+from foreload.decisions.profiles import Profiles
 from foreload.decisions.pumps.pump import Pump
+from foreload.decisions.settings import StorageSettings
 from foreload.decisions.site import Site
 from foreload.decisions.stores import Run, Tank, simulate
+from foreload.decisions.telemetry import pumps_at
 from foreload.decisions.window import Window, hours_between
 
 
@@ -25,6 +28,15 @@ class Station:
     site: Site
     edges: pd.DatetimeIndex  # On the load's clock.
     peak_so_far: float = 0.0
+
+    @classmethod
+    def over(
+        cls, window: Window, edges: pd.DatetimeIndex, settings: StorageSettings, profiles: Profiles
+    ) -> "Station":
+        """In its state at the first of the UTC `edges`."""
+        site = Site.over(window, edges, settings, profiles)
+        pumps = pumps_at(window, edges[0], settings, profiles)
+        return cls(pumps, site, window.grid.shown(edges), settings.peak_so_far or 0.0)
 
     @property
     def tank(self) -> Tank:
@@ -70,6 +82,27 @@ class Station:
     def starts(self, schedule: Bools) -> Bools:
         running = np.array([[pump.on_for is not None] for pump in self.pumps])
         return schedule & ~np.hstack([running, schedule[:, :-1]])
+
+    def left_on(self, schedule: Bools, since: int) -> Bools:
+        """The schedule with each pump on to the end, from period `since` or before.
+
+        Where its limits allow neither, it is on from as soon after as they do.
+        """
+        result, starts = schedule.copy(), self.starts(schedule)
+        days, remaining = self.days[:-1], self.elapsed[-1] - self.elapsed[:-1]
+        for pump, on, own, new in zip(self.pumps, schedule, starts, result, strict=True):
+            before = np.cumsum(own) - own
+            used = before - before[days.searchsorted(days)] + pump.starts * (days == 0)
+            may_start = (used < pump.max_starts) & (remaining >= pump.min_run - 1e-9)
+            possible = np.flatnonzero(may_start | np.r_[pump.on_for is not None, on[:-1]])
+            if len(possible):
+                new[possible[max(possible.searchsorted(since, "right") - 1, 0)] :] = True
+        return result
+
+    @cached_property
+    def safest(self) -> Bools:
+        """The schedule that pumps all that the limits allow."""
+        return self.left_on(np.zeros((len(self.pumps), len(self.tank.hours)), bool), 0)
 
     def after(self, schedule: Bools, run: Run) -> "Station":
         """The station in its state at the end of a schedule for its first periods, on one path."""
