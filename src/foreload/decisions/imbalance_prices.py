@@ -19,7 +19,6 @@ from foreload import wording
 from foreload.arrays import Floats
 from foreload.data.grid import Grid, Step
 from foreload.decisions.newsvendor import Imbalance
-from foreload.decisions.price_units import check_sizes
 from foreload.decisions.profiles import Profile
 from foreload.errors import InputError
 from foreload.notes import Note
@@ -32,6 +31,8 @@ EVEN_DAYS = 7
 FEW_DAYS, OVERDUE_DAYS = 14, 7
 # Dual prices that are the wrong way round in over this share of the periods are refused.
 EXCHANGED_SHARE = 0.1
+# So are spot and imbalance prices whose usual sizes differ by more than this factor.
+MOST_SIZE_RATIO = 30
 DAY = pd.Timedelta(days=1)
 
 
@@ -60,12 +61,18 @@ class MarketPrices:
 
     def check(self) -> None:
         """Refuse columns that are plainly mixed up."""
-        check_sizes(self.spot, self.shortfall)
         prices = self._past.filter(like="_price")
         if len(prices) and (prices.max(axis=1) == prices.min(axis=1)).all():
             raise InputError(
                 "The imbalance prices are the same as `spot_prices` throughout. Name each column "
                 "as FILE#COLUMN."
+            )
+        low, high = sorted(prices[["spot_price", "shortfall_price"]].abs().median())
+        if high > MOST_SIZE_RATIO * low > 0:
+            raise InputError(
+                f"{self.spot.option} and {self.shortfall.option} differ by a factor of about "
+                f"{high / low:,.0f}. State each one's unit in its header, as in 'price [EUR/MWh]'.",
+                code="prices-differ-in-unit",
             )
         gap = self._past["shortfall_price"] - self._past["surplus_price"]
         if (gap < -1e-6).sum() > max(EXCHANGED_SHARE * len(gap), (gap > 1e-6).sum()):

@@ -4,14 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from foreload.data.units import parse_unit
 from foreload.decisions.profiles import Profile, amount_factor
 from foreload.errors import InputError
 
-# Tables of one market whose usual prices differ by more than this factor are in different units.
-MOST_SIZE_RATIO = 30
 _SPELLINGS = {
     "€": "€|eur|euros?",
     "£": "£|gbp",
@@ -46,19 +42,6 @@ def market_bases(prices: Sequence[Profile], price_per: str | None) -> list[str |
 def per_amount(profile: Profile, price_per: str | None, amount: str) -> Profile:
     """The prices for one `amount`."""
     return replace(profile, values=price_basis(profile, price_per, amount)[0] * profile.values)
-
-
-def check_sizes(one: Profile, other: Profile) -> None:
-    """Refuse two tables of prices for the same amount that cannot be in the same unit."""
-    if one.grid is None or other.grid is None:
-        return
-    low, high = sorted(np.nanquantile(np.abs(own.values), 0.9) for own in (one, other))
-    if high > MOST_SIZE_RATIO * low > 0:
-        raise InputError(
-            f"{one.option} and {other.option} differ by a factor of about {high / low:,.0f}. "
-            "State each one's unit in its header, as in 'price [EUR/MWh]'.",
-            code="prices-differ-in-unit",
-        )
 
 
 def _per(profile: Profile) -> str:
