@@ -124,7 +124,8 @@ def _peak(rows: Rows) -> Iterator[Headline]:
 def _storage(rows: Rows) -> Iterator[Headline]:
     row, unit = rows[0], _unit(rows[0], "draw_unit")
     cost = f"an expected cost of {phrases.figure(row['expected_cost'])}"
-    yield Headline("Expected saving", row["saving"], None, f"against no storage, at {cost}")
+    if pd.notna(row["saving"]):  # A tank that runs short has none.
+        yield Headline("Expected saving", row["saving"], None, f"against no storage, at {cost}")
     if "reliability" in row:
         yield Headline("Chance of holding", row["reliability"], "%", "the minimum level")
     without = f"{phrases.figure(row['peak_without'], unit)} without storage"

@@ -31,7 +31,7 @@ def reliable_schedule(station: Station, paths: Floats, reliability: float) -> Bo
         """On each path, from the worst down."""
         return -np.sort(-station.run(schedule, paths).lack.max(axis=1))
 
-    allowed = max(allowed, np.count_nonzero(lacks(station.safest)))
+    allowed = max(allowed, int(np.count_nonzero(lacks(station.safest))))
     best = cheapest_schedule(station, *_reachable(station, least, most, end))
     if allowed >= len(paths):
         return best

@@ -96,7 +96,7 @@ class Station:
             may_start = (used < pump.max_starts) & (remaining >= pump.min_run - 1e-9)
             possible = np.flatnonzero(may_start | np.r_[pump.on_for is not None, on[:-1]])
             if len(possible):
-                new[possible[max(possible.searchsorted(since, "right") - 1, 0)] :] = True
+                new[possible[possible <= since].max(initial=possible[0]) :] = True
         return result
 
     @cached_property
