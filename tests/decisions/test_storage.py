@@ -160,3 +160,9 @@ def test_the_same_battery_in_other_units_earns_the_same(normal):
 def test_impossible_settings_are_named(normal, options, message):
     with pytest.raises(InputError, match=message):
         decide_storage(normal(np.full(HOURS, 25), unit="L/s"), **TANK | {"prices": NIGHT} | options)
+
+
+def test_the_advice_says_how_much_its_main_spell_holds(normal):
+    battery = {"capacity": 8, "level": 8, "end_level": 0, "power": 2, "efficiency": 1}
+    decision = decide_storage(normal(np.full(5, 10)), **battery, prices="90,03:00-04:00=0")
+    assert "discharge 8 MWh, 6 MWh of it from Mon 6 Jan 00:00 to Mon 6 Jan 03:00" in decision.advice

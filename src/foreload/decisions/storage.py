@@ -132,8 +132,9 @@ def _advice(rows: pd.DataFrame, site: Site) -> str:
         spells = np.flatnonzero(np.diff(active)).reshape(-1, 2)
         begin, end = max(spells, key=lambda spell: own[slice(*spell)].sum())
         start, stop = rows["time"][begin], rows["end"][end - 1]
+        whole, part = (phrases.figure(one.sum(), unit.amount_name) for one in (own, own[begin:end]))
         parts.append(
-            f"{verb} {phrases.figure(own.sum(), unit.amount_name)}, mostly from "
+            f"{verb} {whole}, {'all' if part == whole else part} of it from "
             f"{wording.day(start, with_year=False)} {wording.time_of_day(start)} to "
             f"{wording.day(stop, with_year=False)} {wording.time_of_day(stop)}"
         )

@@ -97,7 +97,10 @@ def compared(
     if isinstance(site.store, Tank):
         hours = summary.set_index("rule")["hours_below_min"]
         below = [phrases.figure(hours[rule], "h") for rule in (OURS, MEDIAN, usual)]
-        advice += " They were below the minimum level for {}, {} and {}.".format(*below)
+        if hours[[OURS, MEDIAN, usual]].any():
+            advice += " They were below the minimum level for {}, {} and {}.".format(*below)
+        else:
+            advice += " None of them fell below the minimum level."
     return summary, advice
 
 

@@ -19,9 +19,6 @@ from foreload.decisions.window import Window
 from foreload.errors import InputError, LimitError
 from foreload.notes import Note
 
-# The sentence names so many runs; the table has them all.
-RUNS_NAMED = 6
-
 
 def decide(window: Window, settings: StorageSettings, profiles: Profiles) -> SeriesDecision:
     edges = switching_times(window, settings)
@@ -126,17 +123,19 @@ def _shortage_within_limits(station: Station, median: Floats) -> InputError | No
 
 
 def _advice(station: Station, runs: pd.DataFrame) -> str:
+    """Each pump's next run. The table has them all."""
     going_on = set(runs["pump"][runs["already_on"].astype(bool)])
     running = [pump.name for pump in station.pumps if pump.on_for is not None]
     orders = [f"stop {name} at the start" for name in running if name not in going_on]
-    for run in runs.head(RUNS_NAMED).itertuples():
+    coming = runs.drop_duplicates("pump")
+    for run in coming.itertuples():
         on, off = (
             f"{wording.day(t, with_year=False)} {wording.time_of_day(t)}" for t in (run.on, run.off)
         )
         off = wording.time_of_day(run.off) if run.on.date() == run.off.date() else off
         keep, start = f"keep {run.pump} on until {off}", f"run {run.pump} from {on} to {off}"
         orders.append(keep if run.already_on else start)
-    if later := max(len(runs) - RUNS_NAMED, 0):
+    if later := len(runs) - len(coming):
         orders.append(f"and {wording.counted(later, 'later run')}")
     text = "; ".join(orders) or "rest the pumps throughout"
     return f"{text[0].upper()}{text[1:]}."
