@@ -13,7 +13,8 @@ PHONE, DESKTOP = 390, 1280
 
 def assert_accessible(tab):
     """axe-core finds nothing serious."""
-    found = Axe().run(tab, options={"resultTypes": ["violations"], "iframes": False})
+    axe = Axe(axe_script="null") if tab.evaluate("'axe' in window") else Axe()  # Loaded once.
+    found = axe.run(tab, options={"resultTypes": ["violations"], "iframes": False})
     serious = [v for v in found.response["violations"] if v["impact"] in ("serious", "critical")]
     assert not serious, "\n".join(found.generate_report(violation["id"]) for violation in serious)
 

@@ -7,6 +7,8 @@ import pytest
 
 # Without these, nearly every request would end at "no such model" or "not a time".
 CONFIG = """
+hooks = "hooks"
+
 [dictionaries.times]
 values = ["2025-05-31T06:00", "2025-06-01", "2025-05-20T00:00Z", "1800-01-01", "2025-09-01"]
 
@@ -14,13 +16,21 @@ values = ["2025-05-31T06:00", "2025-06-01", "2025-05-20T00:00Z", "1800-01-01", "
 "path.name" = "{name}"
 "query.now" = {{ dictionary = "times", probability = 0.5 }}
 """
+# In the analyses' forms the generator fails on its own type for bytes, so their files are text.
+TEXT_FILES = """
+import schemathesis
+from hypothesis import strategies
+
+schemathesis.openapi.format("binary", strategies.text())
+"""
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "paths"),
     [
-        ("feeder", "^(?!.*(predictions|train|learn|routine|rename|copy|deleted|name}$))"),
+        ("feeder", "^(?!.*(predictions|train|learn|routine|rename|copy|deleted|analyses|name}$))"),
+        ("feeder", "analyses"),
         ("feeder", "routine|rename|copy|deleted|changes"),  # Apart, as they may take it away.
         ("pumps", "predictions"),
         ("new", "train|learn"),
@@ -28,6 +38,7 @@ values = ["2025-05-31T06:00", "2025-06-01", "2025-05-20T00:00Z", "1800-01-01", "
 )
 def test_generated_requests(listen, tmp_path, name, paths):
     (tmp_path / "schemathesis.toml").write_text(CONFIG.format(name=name))
+    (tmp_path / "hooks.py").write_text(TEXT_FILES if paths == "analyses" else "")
     options = {
         "--checks": "not_a_server_error,response_schema_conformance,content_type_conformance",
         "--include-path-regex": paths,
