@@ -91,9 +91,12 @@ def test_an_alarm_is_found_dated_acknowledged_and_ended(root, readings):
         file = {"file": ("late.csv", late.to_csv(index=False))}
         client.post("/api/models/fleet/readings/upload", files=file).raise_for_status()
         assert checked(client)["series"] == {"alarm": 0, "acknowledged": 1, "ok": 2, "unchecked": 0}
-        [left] = client.get("/api/alarms").json()["rows"]
+        client.post("/api/models/fleet/rename", json={"to": "Netz Süd"}).raise_for_status()
+        assert checked(client)["models"] == ["Netz Süd"]
+        assert listed(client, "series", search="netz east") == ["east"]
+        [left] = client.get("/api/alarms", params={"search": "netz late"}).json()["rows"]
         assert (left["remark"], left["acknowledged_by"]) == (body["remark"], "(local user)")
-        client.delete(f"/api/models/fleet/acknowledgements/{left['key']}").raise_for_status()
+        client.delete(f"/api/models/Netz Süd/acknowledgements/{left['key']}").raise_for_status()
         assert listed(client, "alarms", acknowledged=False) == ["Süd 100%"]
 
 

@@ -46,7 +46,7 @@ def rename(name: str, new: NewName, service: Shared, caller: Calling) -> Named:
     """Rename a model. Whatever writes to the old name is refused from then on."""
     _check_removable(service, name)
     _check_vacant(service, new.to)
-    with service.workers.turn(service.folder.file(name)):
+    with service.workers.turn(service.folder.file(name)), service.checker.renaming(name, new.to):
         service.folder.inventory.rename(name, new.to)
     caller.did(f"Renamed it to {quoted(new.to)}")
     return Named(name=new.to)

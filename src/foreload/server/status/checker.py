@@ -4,7 +4,8 @@ import logging
 import os
 import tempfile
 import threading
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -57,6 +58,16 @@ class Checker:
         self._list_changed()
         self._called.set()
         return self.journal
+
+    @contextmanager
+    def renaming(self, name: str, to: str) -> Iterator[None]:
+        """Around the renaming of a model, which would else look like one gone and one new."""
+        with self._listing:
+            yield
+            if name in self._listed:
+                with suppress(ForeloadError):  # The name stands; its series are checked afresh.
+                    self._records.rename(name, to)
+                self._listed[to] = datetime.min
 
     def close(self) -> None:
         with self._lock:

@@ -61,6 +61,15 @@ class StatusRecords:
             found = [(Alarm("model", trouble), None)] if trouble else []
             self._replace_alarms(db, model, None, found)
 
+    def rename(self, model: str, to: str) -> None:
+        """Its checks and their alarms go with a model, and so do the acknowledgements."""
+        with connection.transaction(self.journal, writes=True) as db:
+            for table, own in ((status, sa.true()), (alarms, _OWN_ALARMS)):
+                rest = sa.func.substr(table.c.words, len(model.casefold()) + 1)
+                moved = table.update().values(model=to, words=sa.literal(to.casefold()) + rest)
+                db.execute(table.delete().where(own, table.c.model == to))
+                db.execute(moved.where(own, table.c.model == model))
+
     def revisions(self, model: str) -> dict[str, str]:
         with connection.transaction(self.journal) as db:
             return _revisions(db, model)
