@@ -92,6 +92,9 @@ class Process:
         result: Result = message[1]
         return result
 
+    def is_alive(self) -> bool:
+        return bool(self._process.is_alive())
+
     def stop(self) -> None:
         self._process.kill()
 

@@ -99,3 +99,17 @@ def test_an_unknown_series_and_a_table_model_are_refused(client):
     assert client.get("/api/models/feeder/chart", params={"series": "x"}).status_code == 422
     assert client.get("/api/models/pumps/chart").status_code == 409
     assert client.get("/api/models/pumps/series").json()["kind"] == "table"
+
+
+@pytest.mark.slow
+def test_a_kept_worker_shows_each_change_and_is_replaced_if_it_dies(client):
+    def periods():
+        return [one["kind"] for one in client.get("/api/models/feeder/chart").json()["periods"]]
+
+    assert periods() == []
+    event = {"start": "2025-05-20", "end": "2025-05-20", "action": "ignore"}
+    client.post("/api/models/feeder/events", json=event).raise_for_status()
+    assert periods() == ["ignore"]
+    for process in client.app.state.service.workers._idle:
+        process.__exit__()
+    assert periods() == ["ignore"]

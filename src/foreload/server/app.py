@@ -85,6 +85,7 @@ def create_app(root: Location, settings: ServerSettings, config: Config | None =
             yield
         service.checker.close()
         service.training.close()
+        service.workers.close()
         app.state.analyses.close()
 
     app = FastAPI(

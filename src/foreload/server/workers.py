@@ -2,8 +2,10 @@
 
 import os
 import threading
+import time
+from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -28,6 +30,8 @@ PRELOADED = [
     ),
 ]
 MAX_WAITING = 64
+MOST_IDLE = 2  # Processes that wait for the next reading.
+BRIEF_SECONDS = 2  # One that took longer may hold much memory, and is not kept.
 
 
 class Workers:
@@ -36,6 +40,7 @@ class Workers:
     def __init__(self) -> None:
         self._admitted = threading.Semaphore(MAX_WAITING)
         self._running = threading.Semaphore(max(2, os.cpu_count() or 1))
+        self._idle: deque[Process] = deque()
         self._writing: dict[Path, threading.Lock] = {}
 
     @contextmanager
@@ -55,3 +60,28 @@ class Workers:
     ) -> T:
         with self.turn(writes), Process(folder) as process:
             return process.run(work)
+
+    def read(self, work: Callable[[], T]) -> T:
+        """The same for work that only reads, and is mostly brief.
+
+        Its process is used again, as a new one spends most of the time on filling its caches.
+        """
+        with self.turn(), ExitStack() as ending:
+            process = ending.enter_context(self._kept() or Process())
+            began = time.monotonic()
+            result = process.run(work)
+            if time.monotonic() - began < BRIEF_SECONDS and len(self._idle) < MOST_IDLE:
+                ending.pop_all()
+                self._idle.append(process)
+            return result
+
+    def close(self) -> None:
+        while process := self._kept():
+            process.__exit__()
+
+    def _kept(self) -> Process | None:
+        with suppress(IndexError):
+            while not (process := self._idle.pop()).is_alive():
+                pass
+            return process
+        return None

@@ -69,5 +69,5 @@ def peak_reasons(name: str, service: Shared, series: Series = None) -> Response:
 
 def _answer(service: Service, name: str, view: Callable[..., BaseModel], *asked: Any) -> Response:
     location = service.folder.open(name, FORECASTER).location
-    answer = service.workers.run(partial(view, location, *asked))
+    answer = service.workers.read(partial(view, location, *asked))
     return formatted(answer.model_dump_json(), "json")
