@@ -14,6 +14,7 @@ from foreload.server.tokens import add_token
 
 pytestmark = pytest.mark.slow
 
+REMARK = f"{MARKUP} see `log_book`"
 LATE = [MARKUP, *(f"meter {number:02}" for number in range(26))]
 
 
@@ -72,6 +73,8 @@ def test_alarms_are_searched_sorted_paged_and_acknowledged(tab, listen, folder, 
     tab.keyboard.press("Enter")
     expect(tab.get_by_role("heading", name=MARKUP)).to_be_visible()
     expect(alarms).to_contain_text("Readings are late")
+    tab.get_by_role("link", name="Settings").click()  # Its Delete is not that of one series.
+    expect(tab.get_by_role("heading", level=1)).to_have_text("fleet")
 
 
 def test_a_remark_outlasts_failures_and_is_recorded_once_with_its_name(tab, listen, folder):
@@ -84,14 +87,14 @@ def test_a_remark_outlasts_failures_and_is_recorded_once_with_its_name(tab, list
     begin = tab.get_by_role("button", name="Acknowledge: Readings are late")
     send = tab.get_by_role("dialog").get_by_role("button", name="Acknowledge")
     begin.press("Enter")
-    tab.keyboard.type(MARKUP)
+    tab.keyboard.type(REMARK)
     with disconnected(tab):
         send.click()
         expect(tab.get_by_role("dialog")).to_contain_text("did not answer")
     assert_usable(tab, "acknowledging")
     tab.reload()
     begin.click()
-    expect(tab.get_by_label("Remark")).to_have_value(MARKUP)
+    expect(tab.get_by_label("Remark")).to_have_value(REMARK)
     send.dblclick()
     expect(tab.get_by_text("No open alarms")).to_be_visible()
     changes = tab.request.get(
@@ -104,8 +107,10 @@ def test_a_remark_outlasts_failures_and_is_recorded_once_with_its_name(tab, list
     tab.keyboard.press("Enter")
     tab.get_by_role("button", name="Acknowledged").click()
     expect(tab.locator(".seen")).to_contain_text("Acknowledged by night shift")
-    expect(tab.locator(".seen q")).to_have_text(MARKUP)
+    expect(tab.locator(".seen q")).to_have_text(REMARK)
     expect(tab.get_by_role("button", name="Reopen")).to_be_disabled()
+    tab.get_by_role("link", name="Changes").click()
+    expect(tab.locator("tbody tr")).to_contain_text(REMARK)
 
 
 def test_an_empty_server_leads_to_training_and_lists_one_that_failed(tab, listen, tmp_path):

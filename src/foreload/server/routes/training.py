@@ -41,7 +41,7 @@ def inspect(form: Annotated[forms.Inspecting, File()], service: Shared) -> Inspe
 def train(
     name: str, form: Annotated[forms.Training, File()], service: Shared, caller: Calling
 ) -> Job:
-    """Queue the training of a forecasting model, as `foreload forecast` does it."""
+    """Queue the training of a forecasting model. It is that of `foreload forecast`."""
     out = _destination(service, caller, name, form)
     settings, reading = settings_of(Settings, form), settings_of(ReadOptions, form)
     with _scratch_for_job(service) as scratch:
@@ -61,7 +61,7 @@ def train(
 def learn(
     name: str, form: Annotated[forms.Learning, File()], service: Shared, caller: Calling
 ) -> Job:
-    """Queue the training of a table model, as `foreload learn` does it."""
+    """Queue the training of a table model. It is that of `foreload learn`."""
     _check_holds_tables(service)
     out = _destination(service, caller, name, form)
     settings, reading = settings_of(LearnSettings, form), settings_of(ReadOptions, form)

@@ -1,10 +1,10 @@
 // Events: entering one, listing them, and taking one back.
 
 import { get, send } from "../shell/api.js";
-import { dialog, el, empty, fill, notify, section, table } from "../shell/elements.js";
+import { ago, dialog, el, empty, fill, notify, section, table } from "../shell/elements.js";
 import { button, field, fields, forget, form, remembered } from "../shell/forms.js";
 import { refresh } from "../shell/router.js";
-import { day, localMoment, moment, number, percent } from "../shell/wording.js";
+import { day, moment, number, percent } from "../shell/wording.js";
 
 // For each action: what it is called, the label of its value, and that value as the API takes it.
 const ACTIONS = {
@@ -105,7 +105,7 @@ export async function eventsSection(place) {
     when(event.start),
     event.end ? when(event.end) : event.action === "no-step" ? "–" : "Goes on",
     event.note,
-    event.source ? `${event.source}, ${localMoment(event.received)}` : "With the training",
+    event.source ? [`${event.source}, `, ago(event.received)] : "With the training",
     el(
       "div.actions",
       button("Remove", () => remove(event), { style: "small", writes: true }),

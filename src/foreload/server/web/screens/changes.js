@@ -4,7 +4,7 @@ import { get } from "../shell/api.js";
 import { badge, el, empty, fill, heading, table } from "../shell/elements.js";
 import { button, fields, form } from "../shell/forms.js";
 import { keepInAddress } from "../shell/router.js";
-import { inPageWords, localMoment } from "../shell/wording.js";
+import { localMoment } from "../shell/wording.js";
 
 const AT_ONCE = 100;
 const COLUMNS = ["When", "Who", "Model", { title: "What", wraps: true }, "Outcome"];
@@ -25,7 +25,7 @@ export async function changesView(view, { query }) {
   fill(view, heading("Changes", "Who asked this server for which change, newest first."), el("section", filtering, listed));
 }
 
-const row = ({ time, who, model, action, status }) => [localMoment(time), who, model, inPageWords(action), outcome(status)];
+const row = ({ time, who, model, action, status }) => [localMoment(time), who, model, action, outcome(status)];
 
 function outcome(status) {
   if (status === null) return badge("caution", "No answer yet");

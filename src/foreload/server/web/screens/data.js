@@ -94,7 +94,7 @@ function previewOf(found) {
   }
   const columns = ["Series", { title: "Time", wraps: true }, { title: "Stored", number: true }, { title: "New", number: true }];
   const rows = revisions.map(({ series, time, before, after }) => [series, moment(time), number(before), number(after)]);
-  const largest = rows.length > 0 && [el("h3", "The largest revisions"), table(columns, rows, { label: "Revisions" })];
+  const largest = rows.length > 0 && [el("h3", "The largest revisions"), table(columns, rows, { label: "Revisions", stacked: true })];
   return [el("h3", "What would change"), changesOf(found), refusals(found), remarks(found), largest];
 }
 

@@ -13,6 +13,7 @@ const COLUMNS = [
   { title: "Delivery", wraps: true }, "Arrived", "State", numeric("New"), numeric("Revised"), numeric("Weather"),
   numeric("Events"), "",
 ];
+const VALUES = [{ title: "Series", wraps: true }, "Of", "Time", numeric("Before"), numeric("After")];
 
 export const issueButton = (path, properties) =>
   button("Issue a forecast", () => issue(path), { writes: true, ...properties });
@@ -70,6 +71,6 @@ async function showValues(path, delivery) {
   dialog(
     `Values of delivery ${delivery}`,
     el("p.remark", rows.length > 0 ? remark : "It changed no reading and no weather."),
-    rows.length > 0 && table(["Series", "Of", "Time", numeric("Before"), numeric("After")], cells, { label: "Values" }),
+    rows.length > 0 && table(VALUES, cells, { label: "Values", stacked: true }),
   );
 }

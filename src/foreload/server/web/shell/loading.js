@@ -10,11 +10,14 @@ let rest;
 /** The function `name` of `screens/FILE.js`. It is not called if its place was left meanwhile. */
 export function from(file, name) {
   files.add(file);
-  return async (...given) => {
+  const view = async (...given) => {
     const module = await load(file);
     const isLeft = given.some(({ signal }) => signal?.aborted);
     if (!isLeft) await module[name](...given);
   };
+  // For a caller that has other things to wait for first. A failure is dealt with when it is needed.
+  view.prepare = () => imported(file).catch(() => {});
+  return view;
 }
 
 const imported = (file) => import(`../screens/${file}.js`);

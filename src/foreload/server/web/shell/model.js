@@ -8,6 +8,7 @@ import { counted } from "./wording.js";
 
 export async function modelFrame(view, { subject: model, query, signal }, tabs, wanted) {
   const path = modelPath(model);
+  (tabs.find(({ id }) => id === wanted) ?? tabs[0]).view.prepare();
   const { kind, count, names } = await get(`${path}/series`, { search: query.series, limit: 1 });
   const [series, several] = [query.series ?? names[0], count > 1];
   const offered = tabs.filter(({ kinds = ["forecaster"] }) => kinds.includes(kind));
@@ -18,10 +19,12 @@ export async function modelFrame(view, { subject: model, query, signal }, tabs, 
       { href: modelLink(model, id, { series: query.series }), ariaCurrent: id === current.id ? "page" : null },
       title,
     );
-  const change = several && button("Change series", () => chooseSeries(model, current.id, count));
-  const title = several
-    ? heading(series, `One of ${counted(count, "series", "series")} in ${model}`, change)
-    : heading(model);
+  const change = button("Change series", () => chooseSeries(model, current.id, count));
+  const all = counted(count, "series", "series");
+  const title =
+    several && !current.whole
+      ? heading(series, `One of ${all} in ${model}`, change)
+      : heading(model, several && `The whole model, with its ${all}`);
   const [bar, body] = [el("nav.tabs", { ariaLabel: "This model" }, offered.map(link)), el("div", waiting())];
   fill(view, title, bar, body);
   try {
