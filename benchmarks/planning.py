@@ -35,6 +35,7 @@ def beside_actual(frame: pd.DataFrame, first: int, years: int, **options: object
     peaks = planned(frame[year < first], years, **options).to_frame()
     rows = peaks.pivot_table("peak", ["series", "year"], "one_in")
     names = frame.get("series", pd.Series("load", frame.index, name="series"))
+    rows["high"] = peaks.query("one_in == 10").set_index(["series", "year"])["high"]
     rows["actual"] = frame["load"].groupby([names, year]).max()
     return rows.assign(error=rows[2] / rows["actual"] - 1)
 
@@ -45,6 +46,7 @@ def summary(rows: pd.DataFrame) -> str:
     return (
         f"{len(rows)} peaks: median error {error.median():+.1%}, median size "
         f"{error.abs().median():.1%}, within 6% {(error.abs() <= 0.06).mean():.0%}; passed {passed}"
+        f", the top of 1-in-10's range {(rows['actual'] > rows['high']).mean():.0%}"
     )
 
 
@@ -64,10 +66,13 @@ def zones() -> None:
     whole = whole[whole["complete"]].set_index(["series", "year"])
     weather = (whole["measured_peak"] / whole["normal_peak"] - 1).groupby("year").median()
     print("Measured over normal peak:", weather.round(3).to_dict())
+    cases = []
     for first in (2005, 2006, 2007):
         rows = beside_actual(frame, first, 2008 - first, country="US", effort="fast")
+        cases.append(rows)
         for year, own in rows.groupby("year"):
             print(f"{year} from the end of {first - 1}, {summary(own)}")
+    print("In all,", summary(pd.concat(cases)))
 
 
 def others() -> None:

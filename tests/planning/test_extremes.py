@@ -22,7 +22,7 @@ def test_rare_peaks_are_passed_as_often_as_they_say_however_few_the_years(years)
     assert passed == pytest.approx(chances, rel=0.3)
     ranges = np.array([fit.range_of(0.1, 0.0) for fit in fits])
     true = np.quantile(truth, 0.9)
-    assert 0.65 <= np.mean((ranges[:, 0] < true) & (true < ranges[:, 1])) <= 0.95
+    assert 0.73 <= np.mean((ranges[:, 0] < true) & (true < ranges[:, 1])) <= 0.9
 
 
 def test_a_load_that_never_varies_has_one_peak():

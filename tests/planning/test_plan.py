@@ -112,6 +112,7 @@ def test_each_addition_has_its_own_shape(model, flat):
     exports = peaks(plan, column="export_peak")
     assert not exports[:2].any() and 17 < exports[2] < 25
     assert rise[2] == pytest.approx(rise[1], abs=0.3)
+    assert any("heat-pumps of 2" in note and "MW from 2027" in note for note in plan.notes)
 
 
 @slow
@@ -133,11 +134,48 @@ def test_the_fitted_trend_is_that_of_the_peaks_where_solar_lowers_the_mean():
     plan = foreload.plan(model, years=3, rating=pd.DataFrame({"rating": [99], "export_rating": 1}))
     assert peaks(plan)[2] / peaks(plan)[0] == pytest.approx(1.03**2, abs=0.025)
     assert np.diff(peaks(plan, column="export_peak")).min() > 0.3
-    assert plan[None].due == 2025
+    assert plan[None].due == 2025 and plan.years()["export_chance"][0] > 0.99
     past = yearly(plan)
     assert list(past["normal_energy"]) == pytest.approx(list(past["measured_energy"]), rel=0.04)
     on_top = foreload.plan(model, years=3, growth=2, on_trend=True)
     assert peaks(on_top)[2] / peaks(plan)[2] == pytest.approx(1.02**2.5, rel=2e-3)
+
+
+@slow
+@pytest.mark.parametrize("columns", [["temperature", "sunshine"], ["temperature"]])
+@pytest.mark.parametrize(("plant", "pace"), [(12, 0), (0, 3)])
+def test_steady_solar_is_carried_on_and_a_single_plant_is_not(plant, pace, columns):
+    frame = feeder(4, solar_mw=0)
+    age, sun = np.linspace(0, 4, len(frame)), frame["sunshine"] / 1000
+    net = frame["load"] - (3 + pace * age + plant * (age > 2.3)) * sun
+    plan = foreload.plan(model_of(frame[["time", *columns]].assign(load=net)), years=6)
+    for ahead in (0, 5):
+        true = frame["load"] - (3 + pace * (4.5 + ahead) + plant) * sun
+        true = true.groupby(frame["time"].dt.year)
+        exports = peaks(plan, column="export_peak")
+        assert exports[ahead] == pytest.approx(-true.min().median(), rel=0.15, abs=1)
+        assert peaks(plan)[ahead] == pytest.approx(true.max().median(), rel=0.04)
+    found = codes(plan) & {"new-plant", "generation-trend"}
+    assert found == {"new-plant" if plant else "generation-trend"}
+
+
+def test_slips_in_the_tables_are_named_or_refused(model):
+    plan = foreload.plan(model, years=1, rating=17000, additions=additions((2023, "constant", 1)))
+    assert {"out-of-scale", "addition-in-the-past"} <= codes(plan)
+    with pytest.raises(InputError, match="none for 2025"):
+        foreload.plan(model, rating=pd.DataFrame({"year": [2030], "rating": 30}))
+    with pytest.raises(InputError, match="is in MW"):
+        foreload.plan(model, rating=17000, unit="kW")
+
+
+@slow
+def test_a_total_follows_the_growth_of_a_smaller_total():
+    frame = feeder(2)
+    fleet = pd.concat(frame.assign(series=name) for name in "abc")
+    model = model_of(fleet, hierarchy={"all": ["two", "c"], "two": ["a", "b"]})
+    growth = pd.DataFrame({"series": ["two", "c"], "growth": [6, 0]})
+    plan = foreload.plan(model, years=1, growth=growth, series="all")
+    assert plan["all"].years["growth"][0] == pytest.approx(4, abs=0.05)
 
 
 @slow
@@ -156,6 +194,15 @@ def test_transfers_outages_and_steps_are_taken_out():
     for figure in ("adjusted_peak", "adjusted_energy"):
         assert list(yearly(plan)[figure]) == pytest.approx(list(yearly(calm)[figure]), rel=0.025)
     assert {"plan-step", "peak-left-out", "few-weather-years"} <= codes(plan)
+
+
+@slow
+def test_a_transfer_of_ten_weeks_over_the_peak_is_found_unnamed(frame, flat):
+    over = frame["time"].between("2022-12-06 09:00", "2023-02-14 14:00")
+    model = model_of(frame.assign(load=frame["load"] + 4 * over))
+    plan = foreload.plan(model, years=3, growth=0)
+    assert peaks(plan, 10) == pytest.approx(peaks(flat, 10), rel=0.02)
+    assert codes(plan) & {"plan-transfer", "plan-step"} == {"plan-transfer"}
 
 
 @slow

@@ -18,6 +18,9 @@ SHAPE = -0.15
 SPELLS_A_YEAR, SPELL_DAYS = 3, 7
 # What each year's spells are worth, in degrees of freedom of the variance.
 SPELL_FREEDOM = 2.0
+# Years that happen to be mild give both a low mean and a low spread: the correlation of the two
+# errors. Lower leaves the true figure above its range more often than the range says.
+MILD_YEARS = 0.5
 DRAWS = 2**14
 RANGE = (0.1, 0.9)
 
@@ -40,16 +43,17 @@ class AnnualPeak:
 
         `level_error` is the standard error of the load's level in that year.
         """
-        from scipy.special import gammaincinv
+        from scipy.special import gammaincinv, ndtr
 
         members = daily_peaks.max(axis=1).astype(float)
         years = max(years, 1)
         freedom = SPELL_FREEDOM * years
         squares = years * members.var() + freedom * _spread_of_spells(daily_peaks) ** 2
         spread = np.sqrt(squares / (years - 1 + freedom))
-        weather, error, chance, _ = _scores()
-        spreads = spread * np.sqrt(freedom / 2 / gammaincinv(freedom / 2, chance))
-        means = members.mean() + np.hypot(spreads / years**0.5, level_error) * error
+        weather, of_spread, own, of_level, _ = _scores()
+        spreads = spread * np.sqrt(freedom / 2 / gammaincinv(freedom / 2, ndtr(-of_spread)))
+        of_mean = MILD_YEARS * of_spread + np.sqrt(1 - MILD_YEARS**2) * own
+        means = members.mean() + spreads / years**0.5 * of_mean + level_error * of_level
         return cls(members, np.sort(means + spreads * weather), means, spreads)
 
     def passed_with(self, chances: Floats) -> Floats:
@@ -61,7 +65,7 @@ class AnnualPeak:
 
     def range_of(self, chance: float, growth_error: float) -> Floats:
         """Where the peak that is passed with `chance` may truly lie, at the levels of `RANGE`."""
-        weather, _, _, growth = _scores()
+        weather, *_, growth = _scores()
         peaks = self.means + self.spreads * np.quantile(weather, 1 - chance)
         return np.quantile(peaks + growth_error * growth, RANGE)
 
@@ -89,11 +93,11 @@ def _extreme_values(levels: Floats) -> Floats:
 
 
 @cache
-def _scores() -> tuple[Floats, Floats, Floats, Floats]:
-    """Evenly spread draws: a standardised peak, a normal, a uniform and another normal one."""
+def _scores() -> tuple[Floats, ...]:
+    """Evenly spread, independent draws: a standardised peak, and four normal ones."""
     from scipy.special import ndtri
     from scipy.stats.qmc import Sobol
 
-    levels = Sobol(4, scramble=False).random(DRAWS).T + 0.5 / DRAWS
+    levels = Sobol(5, scramble=False).random(DRAWS).T + 0.5 / DRAWS
     peaks = _extreme_values(levels[0])
-    return (peaks - peaks.mean()) / peaks.std(), ndtri(levels[1]), levels[2], ndtri(levels[3])
+    return (peaks - peaks.mean()) / peaks.std(), *ndtri(levels[1:])

@@ -1,26 +1,24 @@
 """The plan of every series of a model: parts first, then the totals that they sum to."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from foreload import progress
-from foreload.errors import InputError
 from foreload.forecasting.config.hierarchy import totals_of
 from foreload.forecasting.fleet.runner import each
 from foreload.forecasting.forecaster import Forecaster
 from foreload.forecasting.generation.place import place_of
 from foreload.forecasting.model.series_model import SeriesModel
+from foreload.planning.assumptions import Assumptions, additions_of, below, growth_of, ratings_of
+from foreload.planning.rates import Rates
 from foreload.planning.results import Plan, SeriesPlan
-from foreload.planning.series import Assumptions, cutoff_of, plan_series
+from foreload.planning.series import cutoff_of, plan_series
 from foreload.planning.settings import PlanSettings
 from foreload.planning.tables import Tables
 from foreload.threads import one_thread
-from foreload.weather.locations import point_of
-from foreload.wording import quoted
 
 # The year of the last reading is planned too, as a whole, if so many of its days are left.
 LEAST_DAYS_LEFT = 183
@@ -48,40 +46,28 @@ def plan(forecaster: Forecaster, settings: PlanSettings | None = None, **options
     settings = replace(settings or PlanSettings(), **options)
     models = {model.name: model for model in forecaster}
     totals = totals_of(forecaster.settings.hierarchy)
-    tables = Tables.read(settings, {*models, *forecaster.failures})
-    place = settings.location and point_of(settings.location)
-    if settings.location is not None and not place:
-        raise InputError(f"`location` is LAT,LON in degrees, not {quoted(settings.location)}.")
+    units = {name: Rates.of(model, settings.unit).name for name, model in models.items()}
+    # A series that was not fitted is not planned, so any unit serves for its rows.
+    any_unit = next(iter(units.values()))
+    tables = Tables.read(settings, dict.fromkeys(forecaster.failures, any_unit) | units)
     chosen = [forecaster[name].name for name in settings.series] or list(models)
-    wanted = {*chosen, *(part for name in chosen for part in totals.get(name, ()))}
-    names = sorted((name for name in models if name in wanted), key=lambda name: name in totals)
+    wanted = {*chosen, *(other for name in chosen for other in below(name, totals))}
+    names = sorted((n for n in models if n in wanted), key=lambda name: len(totals.get(name, ())))
     first = _first_year(list(models.values()))
     planned: dict[str, SeriesPlan] = {}
 
     def planned_for(model: SeriesModel) -> None:
-        progress.report("Planning", names.index(model.name) / len(names))
         name = model.name
+        progress.report("Planning", names.index(name) / len(names))
         parts = [models[part] for part in totals.get(name, ()) if part in models]
-        within = [n for n in totals if n != name and set(totals[n]) < set(totals.get(name, ()))]
-        additions = [*tables.additions.get(name, ())]
-        additions += [
-            one for n in (*totals.get(name, ()), *within) for one in tables.additions.get(n, ())
-        ]
-        additions += [*tables.additions.get(None, ())] * max(len(parts), 1)
-        growth = tables.growth.get(name) or tables.growth.get(None, {})
-        if name not in tables.growth and any(part.name in tables.growth for part in parts):
-            growth = _weighted_growth(
-                [planned[p.name] for p in parts if p.name in planned], settings
-            )
         places = (place_of(forecaster.settings, one.name) for one in (model, *parts))
         given = Assumptions(
             range(first, first + settings.years),
-            growth,
-            # One figure for a fleet is that of its parts, and would say nothing of their sum.
-            tables.ratings.get(name) or ({} if parts else tables.ratings.get(None, {})),
-            additions,
+            growth_of(name, tables, totals, planned, settings.on_trend),
+            ratings_of(name, tables, totals, first),
+            additions_of(name, tables, totals),
             tables.shapes,
-            next(filter(None, places), place or None),
+            next(filter(None, places), settings.place),
             parts,
         )
         planned[name] = plan_series(model, given, settings)
@@ -97,12 +83,3 @@ def _first_year(models: Sequence[SeriesModel]) -> int:
     """One for all series, so that they can be ranked and summed."""
     last = max(model.series.grid.wall([cutoff_of(model)])[0] for model in models)
     return (last + pd.Timedelta(days=LEAST_DAYS_LEFT)).year
-
-
-def _weighted_growth(parts: Sequence[SeriesPlan], settings: PlanSettings) -> Mapping[int, float]:
-    """The growth of a total, from that of its parts in proportion to their peaks."""
-    if not parts:
-        return {}
-    weights = [abs(part.peaks["peak"].iloc[0]) + 1e-12 for part in parts]
-    rates = [part.years["growth"] / 100 - settings.on_trend * part.trend for part in parts]
-    return dict(zip(parts[0].years["year"], np.average(rates, 0, weights), strict=True))

@@ -33,6 +33,8 @@ def lasting_steps(
     per_day, positions = baseline.asof.per_day, np.arange(len(readings))
     scaled = baseline.calendar_effect(positions) + baseline.weather[positions]
     both = pd.DataFrame({"load": readings, "expected": baseline.model.scale.inverse(scaled)})
+    if (solar := baseline.model.generation.solar) and not solar.irradiance:
+        both = both[baseline.output.clear_sky[positions] == 0]  # By day, dull weeks look like one.
     daily = both.dropna().groupby(lambda position: position // per_day).mean()
     groups = _groups(repairs, per_day)
     starts = [group[0].start // per_day for group in groups] + [len(readings)]

@@ -7,6 +7,8 @@ import numpy as np
 from foreload.arrays import Floats, Ints
 from foreload.data.grid import Grid
 from foreload.data.units import Unit, parse_unit
+from foreload.errors import InputError
+from foreload.forecasting.model.series_model import SeriesModel
 
 
 @dataclass(frozen=True)
@@ -17,8 +19,15 @@ class Rates:
     unit: Unit | None
 
     @classmethod
-    def of(cls, grid: Grid, unit: str | None) -> "Rates":
-        return cls(grid, parse_unit(unit) if unit else None)
+    def of(cls, model: SeriesModel, unit: str | None) -> "Rates":
+        """`unit` is for a model that has none."""
+        own, given = (parse_unit(name) if name else None for name in (model.series.unit, unit))
+        if own and given and own != given:
+            raise InputError(
+                f"{model.name} is in {own.name}, which `unit` does not change. Write a unit beside "
+                "a rating or a size, such as 500 kW."
+            )
+        return cls(model.series.grid, own or given)
 
     @property
     def name(self) -> str | None:

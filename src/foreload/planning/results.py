@@ -94,8 +94,8 @@ class Plan(Displayed):
         return self._stacked("peaks")
 
     def years(self) -> pd.DataFrame:
-        """For each year: `growth` in percent, `energy`, the ratings, the `chance` of passing one,
-        and the expected `hours_above` and `energy_above` them."""
+        """For each year: `growth` in percent, `energy`, the ratings, the `chance` of passing either
+        and the `export_chance` alone, and the expected `hours_above` and `energy_above` them."""
         return self._stacked("years")
 
     def history(self) -> pd.DataFrame:
@@ -147,5 +147,5 @@ class Plan(Displayed):
         return f"{len(self.series):,} series, {years.min()} to {years.max()}", self.to_frame()
 
 
-_RANKED = ["rating", "chance", "hours_above", "energy_above"]
+_RANKED = ["rating", "export_rating", "chance", "export_chance", "hours_above", "energy_above"]
 _UNITS = ["unit", "energy_unit"]

@@ -1,6 +1,6 @@
 """The plan of one series: each coming year in all the weather years, held against its rating."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,35 +8,21 @@ import pandas as pd
 
 from foreload.arrays import Floats, Ints
 from foreload.forecasting.baseline.calendar_terms import YEAR_DAYS
-from foreload.forecasting.methods.long_range.trend import Level
+from foreload.forecasting.methods.long_range.trend import TREND_DOUBT, Level
 from foreload.forecasting.model.series_model import SeriesModel
-from foreload.notes import Note
-from foreload.planning.additions import Addition, Shapes
+from foreload.planning.additions import Shapes
+from foreload.planning.assumptions import Assumptions
 from foreload.planning.extremes import AnnualPeak
 from foreload.planning.history import history
-from foreload.planning.notes import plan_notes
+from foreload.planning.notes import plan_notes, table_notes
 from foreload.planning.rates import Rates
 from foreload.planning.results import SeriesPlan
 from foreload.planning.settings import PlanSettings
 from foreload.planning.tables import Rating, in_force
 from foreload.planning.weather_years import WeatherYears, year_starts
-from foreload.weather.locations import Point
 
 # The shares of a year at which the load duration curve is given, closest at both ends.
 DURATION_SHARES = (1 - np.cos(np.linspace(0, np.pi, 61))) / 2
-
-
-@dataclass(frozen=True, eq=False)
-class Assumptions:
-    """What the planner says of one series. Growth and ratings are by year, and may be empty."""
-
-    years: range
-    growth: Mapping[int, float]
-    ratings: Mapping[int, Rating]
-    additions: Sequence[Addition]
-    shapes: Mapping[str, Floats]
-    place: Point | None
-    parts: Sequence[SeriesModel] = ()  # Of a total.
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,15 +38,15 @@ class PlannedYear:
 
 
 def plan_series(model: SeriesModel, given: Assumptions, settings: PlanSettings) -> SeriesPlan:
-    grid, cutoff = model.series.grid, cutoff_of(model)
-    rates = Rates.of(grid, model.series.unit or settings.unit)
+    cutoff, rates = cutoff_of(model), Rates.of(model, settings.unit)
+    follows_trend = settings.on_trend or not given.growth
     weather = WeatherYears.of(model, cutoff, _positions(model, given.years[0]))
     shapes = Shapes(weather, given.shapes, given.place)
     peaks, years, duration = [], [], []
-    for planned in _planned_years(model, shapes, given, rates, settings.on_trend):
+    for planned in _planned_years(model, shapes, given, rates, held=not follows_trend):
         year = planned.year
         growth = in_force(given.growth, year) if given.growth else 0.0
-        if settings.on_trend or not given.growth:
+        if follows_trend:
             growth += weather.trend.high.growth
         energy = rates.energy(float((planned.paths @ planned.hours).mean()))
         rating = in_force(given.ratings, year) if given.ratings else None
@@ -77,10 +63,11 @@ def plan_series(model: SeriesModel, given: Assumptions, settings: PlanSettings) 
 
     past = history(model, weather, rates, cutoff)
     peak_table = labelled(pd.DataFrame(peaks))
-    follows_trend = settings.on_trend or not given.growth
-    notes = [*plan_notes(model, weather, peak_table, past, follows_trend), *shapes.notes]
-    if settings.rating is not None and not given.ratings:
-        notes.append(Note("no-rating", "No rating is given for it, so it is not ranked."))
+    notes = (
+        *plan_notes(model, weather, peak_table, past, follows_trend),
+        *table_notes(given, past, rates.name, settings.rating is not None),
+        *shapes.notes,
+    )
     return SeriesPlan(
         model.name,
         rates.name,
@@ -93,7 +80,7 @@ def plan_series(model: SeriesModel, given: Assumptions, settings: PlanSettings) 
         labelled(pd.concat(duration, ignore_index=True)),
         next((int(row["year"]) for row in years if row["chance"] > settings.risk), None),
         tuple(part.name for part in given.parts),
-        tuple(notes),
+        notes,
     )
 
 
@@ -107,12 +94,12 @@ def _positions(model: SeriesModel, year: int) -> Ints:
 
 
 def _planned_years(
-    model: SeriesModel, shapes: Shapes, given: Assumptions, rates: Rates, on_trend: bool
+    model: SeriesModel, shapes: Shapes, given: Assumptions, rates: Rates, held: bool
 ) -> Iterator[PlannedYear]:
+    """If `held`, the fitted trend stops at the last reading."""
     weather, cutoff = shapes.weather, cutoff_of(model)
     kinds = dict.fromkeys(one.kind for one in given.additions if one.year <= given.years[-1])
     unit_loads = {kind: shapes.of(kind) for kind in kinds}
-    held = bool(given.growth) and not on_trend
     grown = 1.0
     for year in given.years:
         positions = _positions(model, year)
@@ -136,7 +123,10 @@ def _planned_years(
             level_error = size * level.course_error(0 if held else ahead * YEAR_DAYS)
             daily = np.maximum.reduceat(sign * paths, day_starts, axis=1)
             peaks.append(AnnualPeak.fit(daily, weather.years, level_error))
-            growth_errors.append(0.0 if held else size * level.growth_error * ahead)
+            of_plants = TREND_DOUBT * to_rate * weather.plant_growth * (sign < 0)
+            growth_errors.append(
+                np.hypot(size * level.growth_error, of_plants) * ahead * (not held)
+            )
         hours = weather.grid.hours(positions)
         yield PlannedYear(year, paths, hours, tuple(peaks), tuple(growth_errors))
 
@@ -181,20 +171,28 @@ def _peaks(planned: PlannedYear, one_in: Sequence[int]) -> Iterator[dict[str, fl
 def _overload(planned: PlannedYear, rating: Rating | None, rates: Rates) -> dict[str, float]:
     """Import and export peak in different weather, so their chances are taken as independent."""
     if rating is None:
-        names = ("rating", "export_rating", "chance", "hours_above", "energy_above")
+        names = (
+            "rating",
+            "export_rating",
+            "chance",
+            "export_chance",
+            "hours_above",
+            "energy_above",
+        )
         return dict.fromkeys(names, np.nan)
-    within, hours, energy = 1.0, 0.0, 0.0
+    chances, hours, energy = {1: 0.0, -1: 0.0}, 0.0, 0.0
     limits = rating.imports, rating.exports
     for sign, peak, limit in zip((1, -1), planned.peaks, limits, strict=True):
         if peak.members.max() > 0:
-            within *= 1 - peak.chance_above(limit)
+            chances[sign] = peak.chance_above(limit)
             excess = (sign * planned.paths + peak.shifts[:, None] - limit).clip(0)
             hours += float(((excess > 0) @ planned.hours).mean())
             energy += float((excess @ planned.hours).mean())
     return {
         "rating": rating.imports,
         "export_rating": rating.exports,
-        "chance": 1 - within,
+        "chance": 1 - (1 - chances[1]) * (1 - chances[-1]),
+        "export_chance": chances[-1],
         "hours_above": hours,
         "energy_above": rates.energy(energy),
     }

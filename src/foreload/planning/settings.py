@@ -8,6 +8,7 @@ from typing import Any
 from foreload.errors import InputError, LimitError
 from foreload.forecasting.config.settings import MAX_YEARS_AHEAD
 from foreload.options import option
+from foreload.weather.locations import Point, point_of
 from foreload.wording import quoted
 
 # Rarer peaks would be all assumption, with the few decades of weather that anyone has.
@@ -18,12 +19,13 @@ RAREST, MOST_RETURN_PERIODS = 100, 20
 class PlanSettings:
     """The options of a plan. A table is a file, or in Python also a frame.
 
-    Sizes and ratings are in the load's unit as a rate: kW for a load in kWh.
+    Sizes and ratings without a unit of their own are in the load's, as a rate: kW for kWh.
 
     Args:
         years: How many calendar years to plan for, up to ten.
         one_in: For each of these numbers, the peak that is passed one year in so many.
         rating: The highest load allowed, or a table: `series`, `rating`, `export_rating`, `year`.
+        power_factor: For ratings and sizes in MVA or kVA, where the load is in MW or kW.
         risk: The yearly chance of passing the rating at which a series is due for reinforcing.
         growth: Percent a year in place of the fitted trend, or a table: `year`, `growth`, `series`.
         on_trend: Put `growth` on top of the fitted trend.
@@ -52,6 +54,9 @@ class PlanSettings:
         "export_rating and year.",
         metavar="VALUES",
         main=True,
+    )
+    power_factor: float | None = option(
+        "For ratings and sizes in MVA or kVA, where the load is in MW or kW."
     )
     risk: float = option(
         "The yearly chance of passing the rating at which a series is due for reinforcing.",
@@ -96,11 +101,19 @@ class PlanSettings:
             raise InputError(
                 f"`risk` is a chance from {1 / RAREST} to below 1, such as 0.1 for one year in ten."
             )
+        if self.power_factor is not None and not 0 < self.power_factor <= 1:
+            raise InputError("`power_factor` is above 0 and at most 1, such as 0.95.")
+        if self.location is not None and self.place is None:
+            raise InputError(f"`location` is LAT,LON in degrees, not {quoted(self.location)}.")
         if self.on_trend and self.growth is None:
             raise InputError("`on_trend` needs a `growth` to put on top of the trend.")
         given: Any = self.series
         object.__setattr__(self, "series", (given,) if isinstance(given, str) else tuple(given))
         object.__setattr__(self, "one_in", _return_periods(self.one_in))
+
+    @property
+    def place(self) -> Point | None:
+        return point_of(self.location) if self.location else None
 
 
 def _return_periods(given: Any) -> tuple[int, ...]:

@@ -20,6 +20,7 @@ from foreload.forecasting.methods.long_range.trend import Level
 SHARPNESS = 4
 # A load below this share of the usual one is too small to be taken in proportion.
 LEAST_SIZE = 0.25
+FADED_YEARS = 10  # After which nothing is left of a drift.
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +64,13 @@ class PeakTrend:
             return cls(level(weights, values, load_size), low, zero, None)
         sizes = np.maximum((expected - zero) / size, LEAST_SIZE)
         return cls(level(weights * sizes**2, values / sizes, size), low, zero, size)
+
+    @property
+    def drift(self) -> float:
+        """By what share the high hours now lie above their trend. It fades in the coming years."""
+        year = np.linspace(-0.5, 0.5, 12, endpoint=False) * YEAR_DAYS
+        now, later = (self.high.course(year + n * YEAR_DAYS).mean() for n in (0, FADED_YEARS))
+        return float((now - later) / self.high.load_size + FADED_YEARS * self.high.growth)
 
     def effect(self, days: Ints, heights: Floats, scaled: Floats, held: bool = False) -> Floats:
         """What it adds to `scaled` loads on `days`. If `held`, each season keeps today's level."""

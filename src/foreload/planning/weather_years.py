@@ -1,5 +1,6 @@
 """One year of load in the weather of every year on record."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,9 +23,10 @@ from foreload.forecasting.methods.long_range.method import LOAD_YEARS
 from foreload.forecasting.methods.long_range.outlier_days import OutlierDays
 from foreload.forecasting.methods.long_range.trend import whole_load
 from foreload.forecasting.model.series_model import SeriesModel
-from foreload.planning.generation import ChangingGeneration, changing_generation
+from foreload.planning.generation import Plant, changed_plants
 from foreload.planning.hindsight import lasting_steps, passing_events
 from foreload.planning.residuals import Residuals
+from foreload.planning.transfers import outside, transfers
 from foreload.planning.trend import PeakTrend, heights_in_day
 
 # Years of weather to draw on, and of load to take the trend and the residuals from.
@@ -58,52 +60,34 @@ class WeatherYears:
     scaled: Floats
     heights: Floats  # Of each interval in its day.
     years: float  # How many years of different weather the paths hold.
-    generation: tuple[ChangingGeneration, ...]
+    plants: Mapping[Plant, Floats]  # What a share of 1 of each takes off the scaled paths.
 
     @classmethod
     def of(cls, model: SeriesModel, cutoff: int, window: Ints) -> "WeatherYears":
-        judged = _with_long_weather(model.judged, cutoff)
-        repairs = [repair for repair in judged.repairs if repair.holds_at(cutoff)]
-        faults = [repair for repair in repairs if repair.kind in FAULTS]
-        year = round(YEAR_DAYS * judged.grid.step.per_day)
-
-        def fitted(steps: list[Repair]) -> tuple[BaselineComponents, Ints]:
-            series = replace(judged, repairs=(*faults, *steps)).at_level_of(cutoff)
-            origin, stop = cutoff - MOST_WEATHER_YEARS * year, int(window[-1]) + year // 100
-            asof = AsOfData(series, model.settings, (), origin, stop)
-            read = np.flatnonzero(~np.isnan(asof.load(np.arange(cutoff), cutoff)))
-            read = read[read > read.max(initial=0) - TREND_YEARS * year]
-            _require_seasons(asof, read)
-            start = max(int(read[0]), int(read[-1]) - LOAD_YEARS * year)
-            return BaselineComponents(fit_baseline(asof, start, cutoff), asof), read
-
-        steps = [replace(repair, masks=False) for repair in repairs if repair.kind in STEPS]
-        baseline, usable = fitted(steps)
-        if steps:
-            readings = replace(judged, repairs=tuple(faults)).learnable(cutoff)
-            baseline, usable = fitted(list(lasting_steps(baseline, readings, steps)))
+        baseline, usable = _baseline(model, cutoff, window)
+        usable, trend, plants, residuals = _split(baseline, usable)
         asof = baseline.asof
-        usable = usable[~passing_events(baseline.residuals, repairs, asof.per_day)[usable]]
-        usable, trend, residuals = _split(baseline, usable)
 
         covered = _covered(baseline, usable, cutoff)
         years = analogues(asof, covered, window[:1], 1, 0, SPARE_DAYS)[1]
         reach = int(np.clip((MOST_CELLS // (years * len(window)) - 1) // 2, 0, SHIFT_DAYS))
         source = analogues(asof, covered, window, years * (2 * reach + 1), reach, SPARE_DAYS)[0]
         smoothed = _smoothed(baseline, cutoff)
-        calendar = baseline.calendar_effect(window)
-        scaled = np.array(
-            [
-                calendar + baseline.weather_effect([own[:, row] for own in smoothed], window)
-                for row in source
-            ]
-        )
+
+        def weather_effect(of: BaselineComponents) -> Floats:
+            rows = ([own[:, row] for own in smoothed] for row in source)
+            return np.array([of.weather_effect(row, window) for row in rows])
+
+        scaled = weather_effect(baseline)
+        outputs = [weather_effect(plant.without) - scaled for plant in plants]
+        scaled += baseline.calendar_effect(window)
         heights = heights_in_day(scaled.mean(axis=0), asof.clock.day(window))
-        scaled += residuals.of_paths(scaled, source, window)
-        count = min(covered.sum() / year, years)
-        plants = tuple(changing_generation(baseline, smoothed, source, window, usable))
+        left = residuals.of_paths(scaled, source, window)
+        scaled += left
+        clouded = {p: p.clouded(own, left) for p, own in zip(plants, outputs, strict=True)}
+        count = min(covered.sum() / round(YEAR_DAYS * asof.per_day), years)
         return cls(
-            baseline, trend, residuals, usable, window, source, scaled, heights, count, plants
+            baseline, trend, residuals, usable, window, source, scaled, heights, count, clouded
         )
 
     @property
@@ -121,6 +105,17 @@ class WeatherYears:
         """The lasting steps, before which the readings were moved to the present level."""
         return [repair for repair in self.baseline.asof.repairs if repair.kind in STEPS]
 
+    @property
+    def transfers(self) -> list[Repair]:
+        """The transfers that were found in hindsight, and are left out."""
+        return [repair for repair in self.baseline.asof.repairs if repair.kind == "event"]
+
+    @property
+    def plant_growth(self) -> float:
+        """How much a year adds to the highest output of solar and wind, in the load's unit."""
+        rises = (p.growth * np.median(output.max(axis=1)) for p, output in self.plants.items())
+        return float(sum(rises)) * self.baseline.model.scale.spread
+
     def columns(self, positions: Ints) -> Ints:
         """For positions in any year, the index of the same time of year in `window`."""
         years, index = np.unique(self.grid.wall(positions).year, return_inverse=True)
@@ -136,8 +131,8 @@ class WeatherYears:
         model, columns = self.baseline.model, self.columns(positions)
         scaled = self.scaled[:, columns] + departure
         scaled += self.trend.effect(self.days(positions), self.heights[columns], scaled, held)
-        for plant in self.generation:
-            scaled -= plant.output[:, columns] * plant.added(middles(self.grid, positions), held)
+        for plant, output in self.plants.items():
+            scaled -= output[:, columns] * (plant.share(middles(self.grid, positions), held) - 1)
         load = model.scale.inverse(scaled)
         return np.maximum(load, 0) if model.never_negative else load
 
@@ -152,6 +147,43 @@ def year_starts(grid: Grid, years: Ints) -> Ints:
     """The first position of each local calendar year."""
     days = pd.DatetimeIndex((np.asarray(years) - 1970).astype("datetime64[Y]").astype("M8[us]"))
     return grid.locate_next(from_wall(days, grid.zone))
+
+
+def _baseline(model: SeriesModel, cutoff: int, window: Ints) -> tuple[BaselineComponents, Ints]:
+    """Fitted to the load at its present level, and the positions of readings outside events."""
+    judged = _with_long_weather(model.judged, cutoff)
+    repairs = [repair for repair in judged.repairs if repair.holds_at(cutoff)]
+    faults = [repair for repair in repairs if repair.kind in FAULTS]
+    per_day = judged.grid.step.per_day
+    year = round(YEAR_DAYS * per_day)
+
+    def fitted(steps: list[Repair]) -> tuple[BaselineComponents, Ints]:
+        series = replace(judged, repairs=(*faults, *steps)).at_level_of(cutoff)
+        origin, stop = cutoff - MOST_WEATHER_YEARS * year, int(window[-1]) + year // 100
+        asof = AsOfData(series, model.settings, (), origin, stop)
+        read = np.flatnonzero(~np.isnan(asof.load(np.arange(cutoff), cutoff)))
+        read = read[read > read.max(initial=0) - TREND_YEARS * year]
+        _require_seasons(asof, read)
+        start = max(int(read[0]), int(read[-1]) - LOAD_YEARS * year)
+        return BaselineComponents(fit_baseline(asof, start, cutoff), asof), read
+
+    steps = [replace(repair, masks=False) for repair in repairs if repair.kind in STEPS]
+    baseline, read = fitted(steps)
+    readings = replace(judged, repairs=tuple(faults)).learnable(cutoff)
+    residuals = baseline.model.scale.forward(readings) - _expected(baseline, np.arange(cutoff))
+    residuals[: read[0]] = np.nan
+    if spans := transfers(residuals, per_day) if model.settings.clean else []:
+        faults += [Repair("event", span.start, span.stop, 0) for span in spans]
+        steps = outside(steps, spans, per_day)
+        baseline, read = fitted(steps)
+        readings = replace(judged, repairs=tuple(faults)).learnable(cutoff)
+    if steps:
+        baseline, read = fitted(list(lasting_steps(baseline, readings, steps)))
+    return baseline, read[~passing_events(baseline.residuals, repairs, per_day)[read]]
+
+
+def _expected(baseline: BaselineComponents, positions: Ints) -> Floats:
+    return baseline.calendar_effect(positions) + baseline.weather[positions]
 
 
 def _with_long_weather(series: JudgedSeries, cutoff: int) -> JudgedSeries:
@@ -194,8 +226,10 @@ def _require_seasons(asof: AsOfData, usable: Ints) -> None:
     )
 
 
-def _split(baseline: BaselineComponents, usable: Ints) -> tuple[Ints, PeakTrend, Residuals]:
-    """The readings outside outages, their trend, and what is left of them."""
+def _split(
+    baseline: BaselineComponents, usable: Ints
+) -> tuple[Ints, PeakTrend, list[Plant], Residuals]:
+    """The readings outside outages, their trend, the plants that changed, and what is left."""
     asof, clock, model = baseline.asof, baseline.asof.clock, baseline.model
     day = clock.day(usable)
     past = (usable - usable[-1]) // asof.per_day
@@ -206,8 +240,9 @@ def _split(baseline: BaselineComponents, usable: Ints) -> tuple[Ints, PeakTrend,
     residuals = baseline.residuals[usable].astype(float)
     load_size = whole_load(model.scale, asof.readings[usable[past > -YEAR_DAYS]])
     calm = OutlierDays.find(residuals, day, load_size).calm
-    expected = baseline.calendar_effect(usable) + baseline.weather[usable] - own_trend
-    heights, unexplained = heights_in_day(expected, day), residuals + own_trend
+    plants, unexplained = changed_plants(baseline, usable, residuals + own_trend)
+    expected = model.scale.forward(asof.readings[usable]) - unexplained
+    heights = heights_in_day(expected, day)
     trend = PeakTrend.fit(
         past[calm], unexplained[calm], expected[calm], heights[calm], model, load_size
     )
@@ -216,7 +251,8 @@ def _split(baseline: BaselineComponents, usable: Ints) -> tuple[Ints, PeakTrend,
     kept = calm | above.to_numpy() | (not model.never_negative)
     kept[-1] = True  # Days count from it.
     left = trend.removed(past, heights, expected + unexplained) - expected
-    return usable[kept], trend, Residuals.of(baseline, usable[kept], left[kept], expected[kept])
+    usable = usable[kept]
+    return usable, trend, plants, Residuals.of(baseline, usable, left[kept], expected[kept], plants)
 
 
 def _covered(baseline: BaselineComponents, usable: Ints, cutoff: int) -> Bools:

@@ -46,9 +46,10 @@ def sentence(one: SeriesPlan, risk: float) -> str:
     if one.due is None:
         within = f"stays within {percent(risk)} a year up to {last['year']}"
         return f"{text} The chance of passing the rating {within}."
-    chance = percent(one.years.set_index("year")["chance"][one.due], 1)
-    above = f"is first above {percent(risk)} in {one.due}, at {chance}"
-    return f"{text} The chance of passing the rating {above}."
+    due = one.years.set_index("year").loc[one.due]
+    above = f"is first above {percent(risk)} in {one.due}, at {percent(due['chance'], 1)}"
+    side = ", mainly by export" if due["export_chance"] > due["chance"] / 2 else ""
+    return f"{text} The chance of passing the rating {above}{side}."
 
 
 def by_year(one: SeriesPlan) -> Table:
@@ -61,6 +62,8 @@ def by_year(one: SeriesPlan) -> Table:
     table["Growth"] = years["growth"] / 100
     if one.is_rated:
         table[with_unit("Rating", one.unit)] = years["rating"]
+        if one.exports and (years["export_rating"] != years["rating"]).any():
+            table[with_unit("Export rating", one.unit)] = years["export_rating"]
         table["Chance"], table["Hours above"] = years["chance"], years["hours_above"]
         table[with_unit("Above", one.energy_unit)] = years["energy_above"]
     return table.dropna(axis=1, how="all"), _FORMATS
@@ -121,7 +124,10 @@ def _series(one: SeriesPlan, risk: float) -> Block:
 
 
 def _details(one: SeriesPlan) -> dict[str, Block]:
-    last = one.years.iloc[-1]
+    years = one.years.set_index("year")
+    # The curves are those of the first year, and of the one in which the rating falls due.
+    until = one.due if one.due and one.due > years.index[0] else years.index[-1]
+    last, curves = years.loc[until], one.duration[one.duration["year"] <= until]
     limits = [float(last["rating"])] * one.is_rated
     limits += [-float(last["export_rating"])] * (one.is_rated and one.exports)
     return {
@@ -135,7 +141,7 @@ def _details(one: SeriesPlan) -> dict[str, Block]:
             if one.is_rated
             else None,
         ),
-        "Load duration curve": blocks.figure(duration_chart(one.duration, limits, one.unit)),
+        "Load duration curve": blocks.figure(duration_chart(curves, limits, one.unit)),
         "Past years": blocks.join(
             blocks.table(*past(one)),
             blocks.remark(
@@ -219,6 +225,7 @@ def _overview(ordered: list[SeriesPlan]) -> pd.DataFrame:
             row
             | {"Chance": year["chance"], "Rating": year["rating"]}
             | {f"1 in {one_in}, {p['year']}": p["peak"] for p in (peaks.iloc[0], peaks.iloc[-1])}
+            | {f"Export, {years.index.max()}": peaks["export_peak"].iloc[-1] or None}
             | {"Unit": one.unit}
         )
     return pd.DataFrame(rows).dropna(axis=1, how="all")
