@@ -35,6 +35,11 @@ def test_the_components_are_near_the_truth_and_add_up(weather, wind):
     assert (rows["solar"] >= 0).all() and not rows["solar"][rows["time"].dt.hour < 4].any()
 
 
+def test_capacity_is_not_dated_before_the_first_reading():
+    frame, model = fitted("irradiance", placed=False)
+    assert split_load(model).installed["since"].tolist() == [frame["time"][0]]
+
+
 def test_a_load_without_generation_is_all_gross():
     _, model = fitted(solar=0.0)
     rows = foreload.components(model)
@@ -51,6 +56,7 @@ def test_capacity_is_a_power_where_readings_are_energy():
     assert split.rating_unit == "kW"
     assert split.installed["capacity"].tolist() == pytest.approx([30], rel=0.15)
     case = foreload.what_if(model, solar=split.installed["capacity"][0])
+    assert case.description.endswith(" kW more solar capacity")
     added = case.base[None].mean - case.case[None].mean
     np.testing.assert_allclose(added, split.components["solar"][-96:], atol=1e-6)
 

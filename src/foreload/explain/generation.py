@@ -135,9 +135,11 @@ def _as_metered(history: History, positions: Ints) -> Floats:
 def _installed(history: History) -> pd.DataFrame:
     generation, grid = history.baseline.model.generation, history.series.grid
     factor, rows = float(_as_metered(history, np.array([history.end - 1]))[0]), []
+    began = grid.times([history.start])[0]  # Its day in UTC starts before the readings.
     for name, source in (("solar", generation.solar), ("wind", generation.wind)):
         if source is not None:
             since = pd.to_datetime(list(source.capacity.days), unit="D", utc=True)
+            since = since.where(since > began, began)
             sizes = factor * np.abs(source.capacity.sizes) / rating_unit(history.model.series)[1]
             rows.append(
                 pd.DataFrame({"source": name, "since": grid.shown(since), "capacity": sizes})

@@ -14,6 +14,7 @@ from foreload.errors import InputError
 from foreload.forecasting.config.what_if_case import Case
 from foreload.forecasting.fleet.runner import each
 from foreload.forecasting.forecaster import Forecaster
+from foreload.forecasting.generation.rating import rating_unit
 from foreload.forecasting.methods.long_range.method import LongRange
 from foreload.forecasting.model.added_solar import expected_generation, with_more_solar
 from foreload.forecasting.model.series_model import SeriesModel
@@ -96,12 +97,14 @@ def what_if(
     changes = {"warmer": warmer, "growth": growth, "solar": solar}
     changes |= {"cold_winter": cold_winter, "hot_summer": hot_summer}
     case = replace(case or Case(), **{name: v for name, v in changes.items() if v is not None})
-    phrases = ["the weather given"] * (weather is not None) + case.phrases()
+    models = [model for model in forecaster if model.latest]
+    units = {rating_unit(model.series)[0] for model in models}
+    phrases = ["the weather given"] * (weather is not None)
+    phrases += case.phrases(units.pop() if len(units) == 1 else None)
     if not phrases:
         raise InputError(
             "Name a case: `warmer`, `growth`, `solar`, `cold_winter`, `hot_summer` or `weather`."
         )
-    models = [model for model in forecaster if model.latest]
     given = {}
     if weather is not None:
         like = [model.series for model in models]

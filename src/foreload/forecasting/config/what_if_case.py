@@ -58,14 +58,14 @@ class Case:
     def changes_weather(self) -> bool:
         return bool(self.warmer or self.cold_winter or self.hot_summer)
 
-    def phrases(self) -> list[str]:
+    def phrases(self, solar_unit: str | None) -> list[str]:
         phrases = []
         if self.warmer is not None:
             phrases.append(f"{abs(self.warmer):g}° {'warmer' if self.warmer >= 0 else 'colder'}")
         if self.growth is not None:
             phrases.append(f"{abs(self.growth):g}% {'more' if self.growth >= 0 else 'less'} load")
         if self.solar is not None:
-            phrases.append(f"{self.solar:g} more of solar capacity")
+            phrases.append(f"{self.solar:g} {solar_unit or ''}".rstrip() + " more solar capacity")
         for years, season in ((self.cold_winter, "winter"), (self.hot_summer, "summer")):
             if years is not None:
                 phrases.append(f"a {season} with the mean temperature of one year in {years:g}")
