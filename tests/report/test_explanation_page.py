@@ -22,6 +22,8 @@ def test_the_page_agrees_with_the_files_and_the_option(cli, open_report):
     parts, forecast = pd.read_csv("out/explain_parts.csv"), pd.read_csv("out/forecast.csv")
     total = parts[["usual", "calendar", "weather", "recent", "events"]].sum(axis=1)
     assert total.to_numpy() == pytest.approx(forecast["mean"].to_numpy(), rel=1e-5)
+    stated = ["q0.1", "q0.9", "credibility"]
+    pd.testing.assert_frame_equal(parts[stated], forecast[stated], check_dtype=False)
 
     page = open_report("out/explain.html")
     peak, *terms = map(float, re.findall(r"[+-]?\d+\.\d+", page.inner_text(".summary")))

@@ -14,6 +14,7 @@ from foreload.explain.peak_chance import Given, peak_network
 from foreload.forecasting.fleet.runner import each
 from foreload.forecasting.forecaster import Forecaster, load
 from foreload.forecasting.model.series_model import SeriesModel
+from foreload.forecasting.results.series_forecast import SeriesForecast
 from foreload.forecasting.storage.address import Location
 from foreload.jobs.outputs import Content, check_writable, write_together
 from foreload.notes import Note
@@ -75,9 +76,12 @@ def run_explanation(
         others = [name for name in found if name not in watched.night_flows]
         reason = NOT_WATER if leaks is None else "`leaks=False` is given"
         watched = replace(watched, skipped=dict.fromkeys(others, reason) | watched.skipped)
+    latest = {one.name: one.latest for one in models if one.latest and one.name in found}
     files: dict[Path, Content] = {}
     for topic in own:
         path, frames = out / f"explain_{topic}.csv", _frames(explanations, topic)
+        if topic == "parts":
+            frames = {name: _with_range(parts, latest[name]) for name, parts in frames.items()}
         if frames or path.exists():  # An earlier run's findings must not pass for this one's.
             files[path] = _stacked(frames)
     for name, rows in {"leaks": watched.found, "districts": watched.districts}.items():
@@ -87,7 +91,6 @@ def run_explanation(
     if report:
         from foreload.report.explanation import explanation_page
 
-        latest = {one.name: one.latest for one in models if one.latest and one.name in found}
         tables = [path.name for path in files]
         files[out / PAGE] = explanation_page(
             explanations, latest, watched, failures, model.name, tables
@@ -126,6 +129,12 @@ def _frames(explanations: list[Explanation], topic: str) -> dict[str, pd.DataFra
     to_frame = _FRAMES.get(topic, lambda frame: frame)
     findings = {one.name: getattr(one, topic) for one in explanations}
     return {name: to_frame(found) for name, found in findings.items() if found is not None}
+
+
+def _with_range(parts: pd.DataFrame, forecast: SeriesForecast) -> pd.DataFrame:
+    """With the figures that the page's first screen states beside the parts."""
+    low, high = forecast.quantiles([0.1, 0.9]).T
+    return parts.assign(**{"q0.1": low, "q0.9": high}, credibility=forecast.credibility)
 
 
 def _stacked(frames: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
