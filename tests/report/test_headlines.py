@@ -11,7 +11,10 @@ from fleets import meters
 from loads import fitted, hourly
 
 from foreload import decisions, what_if
+from foreload.plots.decisions import runs_chart
+from foreload.plots.explanations import parts_chart
 from foreload.report import blocks
+from foreload.report.decision_headlines import headlines
 from foreload.report.decision_tables import presented
 from foreload.report.decisions import decision_page
 from foreload.report.what_if import what_if_page
@@ -81,6 +84,49 @@ def test_a_bid_over_the_autumn_change_has_offsets(autumn):
     periods = presented(decisions.decide_bid(autumn)[None].rows)[0]["Period"]
     hours = [period.removeprefix("Sun 27 Oct ") for period in periods[1:4]]
     assert hours == ["01:00–02:00+02:00", "02:00+02:00–02:00+01:00", "02:00+01:00–03:00"]
+
+
+def test_the_hour_that_comes_twice_has_one_bar_of_each_part():
+    times = pd.Series(pd.date_range("2024-10-27", periods=5, freq="h", tz="Europe/Berlin"))
+    added = pd.DataFrame({"Weather": [1.0, 2, 3, 5, 6]})
+    bars = parts_chart(times, added["Weather"], added["Weather"], added, "MW")["data"][0]
+    drawn = {time[11:]: height for time, height in zip(bars["x"], bars["y"], strict=True)}
+    assert drawn == {"00:00": 1, "01:00": 2, "02:00": 4, "03:00": 6} and len(bars["x"]) == 4
+
+
+def test_a_bid_is_set_beside_the_median_with_what_is_already_bought(autumn):
+    bid = decisions.decide_bid(autumn, ratio=3, bought=10)
+    assert headlines(bid, bid[None])[0].remark.startswith("beside 240 already bought; the median")
+
+
+def test_a_fleets_headline_has_its_highest_peak(cli):
+    meters("ab", days=15).drop(columns="temperature").to_csv("fleet.csv", index=False)
+    cli("forecast", "fleet.csv", *QUICK, "--out", "out")
+    top = pd.read_csv("out/forecast_peaks.csv").sort_values("expected_peak").iloc[-1]
+    said = r"(\w+) has the highest expected peak, (\S+) MW \(80% range (\S+) to (\S+)\)"
+    name, *stated = re.search(said, headline("out/report.html")).groups()
+    filed = top[["expected_peak", "peak_q0.1", "peak_q0.9"]].tolist()
+    assert name == top["series"] and list(map(float, stated)) == pytest.approx(filed, rel=1e-3)
+
+
+def test_a_fleets_count_of_caveats_is_that_of_its_table():
+    model = fitted(meters("ab", days=30).drop(columns="temperature"), unit="MW")
+    page = body(
+        decision_page(decisions.decide_peak(model, upper=1e5, now=model["a"].latest.issued))
+    )
+    assert page.count(">Extrapolated</td>") == 2
+    assert 'To use with care</dt><dd class="value">2<' in page
+
+
+def test_a_pump_is_drawn_only_while_it_runs():
+    hours = pd.date_range("2025-05-31", periods=9, freq="h", tz="Europe/Berlin")
+    runs = pd.DataFrame({"pump": list("NSN"), "on": hours[[0, 1, 5]], "off": hours[[2, 4, 7]]})
+    chart = runs_chart(runs, pd.DataFrame({"time": hours[:-1], "end": hours[1:]}))
+    north = chart["data"][0]
+    ends = zip(north["x"], north["y"], strict=True)
+    drawn = [int(time[11:13]) if place == 0 else None for time, place in ends]
+    assert drawn == [0, 2, None, 5, 7, None]
+    assert chart["layout"]["yaxis"]["ticktext"] == ["N", "S"]
 
 
 def test_a_replay_states_its_saving_and_gives_money_no_unit(autumn):

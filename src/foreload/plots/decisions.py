@@ -88,12 +88,33 @@ def level_chart(rows: pd.DataFrame, least: float, capacity: float) -> Chart:
         line(times, np.full(len(rows), limit), name, colour, 1, dash="dash")
         for name, limit, colour in (("Full", capacity, theme.MUTED), ("Minimum", least, theme.RED))
     ]
-    if "level_q0.05" in rows:
+    planned = "level_q0.05" in rows
+    if planned:
         traces += band(times, rows["level_q0.05"], rows["level_q0.95"], "90% range")
     else:
         traces.append(line(times, rows["perfect_level"], "Perfect foresight", theme.GREEN, 1))
-    traces.append(line(times, rows["level"], "Foreload", theme.BLUE, 2))
+    traces.append(line(times, rows["level"], "Planned" if planned else "Foreload", theme.BLUE, 2))
     return time_chart(traces, f"Level ({rows['level_unit'].iloc[0]})", 320)
+
+
+def runs_chart(runs: pd.DataFrame, rows: pd.DataFrame) -> Chart:
+    """A line for each `pump`, drawn from each `on` to its `off`, over the span of `rows`."""
+    pumps, traces = runs.groupby("pump", sort=False), []
+    for place, (name, own) in enumerate(pumps):
+        times = np.column_stack([theme.clock_times(own[end]) for end in ("on", "off", "off")])
+        places = np.tile([place, place, np.nan], len(own))
+        trace = line(times.ravel().tolist(), places, str(name), theme.BLUE, 16)
+        traces.append(trace | {"hoverinfo": "x", "showlegend": False})
+    chart = time_chart(traces, None, 70 + 30 * len(traces))
+    chart["layout"]["hovermode"] = "closest"
+    chart["layout"]["xaxis"]["range"] = [_times(rows)[0], theme.clock_times(rows["end"])[-1]]
+    chart["layout"]["yaxis"] |= {
+        "tickvals": list(range(len(traces))),
+        "ticktext": [trace["name"] for trace in traces],
+        "range": [len(traces) - 0.5, -0.5],
+        "zeroline": False,
+    }
+    return chart
 
 
 def flow_chart(rows: pd.DataFrame) -> Chart:

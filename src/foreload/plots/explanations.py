@@ -20,9 +20,11 @@ def parts_chart(
 ) -> Chart:
     """The forecast and its usual level, above the columns of `added` that make the difference."""
     x = theme.clock_times(times)
+    # Bars at one time are stacked, so the hour that comes twice in autumn is drawn as its mean.
+    added = added.groupby(np.array(x)).mean()
     bars = [
-        {"type": "bar", "x": x, "y": values.to_numpy(), "name": plain(name), "yaxis": "y2"}
-        | {"marker": {"color": colour, "line": {"width": 0}}}
+        {"type": "bar", "x": added.index.tolist(), "y": values.to_numpy(), "name": plain(name)}
+        | {"yaxis": "y2", "marker": {"color": colour, "line": {"width": 0}}}
         for (name, values), colour in zip(added.items(), cycle(_PART_COLOURS))
     ]
     lines = [line(x, usual, "Usual level", theme.MUTED), line(x, mean, "Forecast", theme.BLUE, 2.2)]

@@ -32,6 +32,7 @@ def series_bars(
         middle = traces[0]["x"]
         whisker = {"array": np.fmax(high - middle, 0), "arrayminus": np.fmax(middle - low, 0)}
         traces[0]["error_x"] = whisker | {"color": theme.INK, "thickness": 1.2, "width": 3}
+        traces[0]["marker"]["color"] = theme.translucent(theme.BLUE, 0.5)  # The whisker must show.
     names = [theme.plain(_shortened(str(name))) for name in values.index]
     formats = {"tickformat": ".1~%", "hoverformat": ".1%"} if shares else {"hoverformat": ",.4~r"}
     return theme.chart(

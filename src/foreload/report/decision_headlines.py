@@ -15,6 +15,8 @@ from foreload.wording import joined, percent
 
 Rows: TypeAlias = list[dict[str, Any]]
 
+SOUND = "No caveat"  # Not "no warning": a sound forecast may warn of a peak.
+
 
 @dataclass(frozen=True)
 class Headline:
@@ -52,7 +54,7 @@ def trust(decision: Decision, one: SeriesDecision) -> Tile:
         return Tile("Trust", "Extrapolated", "rarer than past errors can show")
     if one.warnings:
         return Tile("Trust", "With care", "read the warning")
-    return Tile("Trust", "No warning", "on the forecast or its range")
+    return Tile("Trust", SOUND, "on the forecast or its range")
 
 
 def fleet_sentence(decision: Decision, answers: dict[str, Headline]) -> str:
@@ -80,6 +82,11 @@ def fleet_sentence(decision: Decision, answers: dict[str, Headline]) -> str:
     return " ".join(parts)
 
 
+def passed(event: str) -> str:
+    """What the load passes in an event of a peak replay."""
+    return f"{event} limit" if event in SIDES else event
+
+
 def _unit(row: dict[str, Any], name: str = "unit") -> str | None:
     return row[name] if isinstance(row.get(name), str) else None
 
@@ -93,6 +100,8 @@ def _reserve(rows: Rows) -> Iterator[Headline]:
 def _bid(rows: Rows) -> Iterator[Headline]:
     [row] = rows
     median = f"the median forecast is {phrases.figure(row['median'], _unit(row))}"
+    if row["bought"]:
+        median = f"beside {phrases.figure(row['bought'])} already bought; {median}"
     yield Headline("To buy", row["buy"], _unit(row), median)
     if row["sell"]:
         yield Headline("To sell", row["sell"], _unit(row), "of what is already bought")
@@ -171,7 +180,7 @@ def _bid_replay(rows: Rows) -> Iterator[Headline]:
 
 def _peak_replay(rows: Rows) -> Iterator[Headline]:
     ours, usual = _rules(rows)
-    event = f"{ours['event']} limit" if ours["event"] in SIDES else ours["event"]
+    event = passed(ours["event"])
     for name, label in (
         ("hits", "Warned of"),
         ("misses", "Missed"),

@@ -25,6 +25,8 @@ _HEADINGS = {
     "q0.5": "Median",
     "q0.95": "High (95%)",
     "kwh": "Energy, kWh",
+    "full_chance": "Chance of a full tank",
+    "hours_below_min": "Hours below minimum",
 }
 _SHARES = re.compile(r"(.*_)?(share|chance)|short(_up|_down)?|quantile|reliability")
 # The columns whose unit each column names; the first that fits counts. Money has none.
@@ -46,10 +48,10 @@ _SECOND = re.compile(r"buy|up|down|flow|saving|hits|misses|false_alarms|((upper|
 
 def presented(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
     """A table of a decision with headings for people, and the formats of its columns."""
-    marks = ("expired", "doubtful", "extrapolated")
+    marks = ("expired", "doubtful", "extrapolated", "already_on")
     unset = [name for name in marks if name in frame and not frame[name].any()]
-    unset += ["complete"] * ("complete" in frame and bool(frame["complete"].all()))
-    frame = frame.drop(columns=["issued", "from", "to", "doubts", *unset], errors="ignore")
+    unsaid = ["issued", "from", "to", "doubts", "complete"]  # A part of a day shows its hours.
+    frame = frame.drop(columns=[*unsaid, *unset], errors="ignore")
     frame = frame.dropna(axis=1, how="all")
     columns = {name: _shown(column) for name, column in frame.items()}
     headings = {n: _HEADINGS.get(n, n.replace("_", " ").capitalize()) for n in frame}
@@ -68,6 +70,8 @@ def presented(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
                 headings |= {name: f"{headings[name]}, {unit}" for name in own}
                 del columns[holder]
     formats = {headings[name]: "z.1%" for name in columns if _SHARES.fullmatch(name)}
+    if "starts" in frame:  # A rule without pumps has none, which makes the column one of floats.
+        formats["Starts"] = ",.0f"
     if "reliability" in frame and frame["reliability"].between(0.999, 1, "neither").any():
         formats["Reliability"] = ".4%"
     order = sorted(columns, key=lambda n: (not _FIRST.fullmatch(n), not _SECOND.fullmatch(n)))

@@ -12,7 +12,14 @@ from foreload.plots import decisions as plots
 from foreload.plots.fleet import MOST_BARS, series_bars
 from foreload.report import blocks
 from foreload.report.blocks import MAX_DETAILED, Block, Tile, figure
-from foreload.report.decision_headlines import Headline, fleet_sentence, headlines, trust
+from foreload.report.decision_headlines import (
+    SOUND,
+    Headline,
+    fleet_sentence,
+    headlines,
+    passed,
+    trust,
+)
 from foreload.report.decision_tables import presented
 from foreload.report.page import page, title_of
 from foreload.report.picker import MOST_CHARTED, MOST_LISTED, series_picker
@@ -20,13 +27,13 @@ from foreload.report.picker import MOST_CHARTED, MOST_LISTED, series_picker
 BRIEF_ROWS = 200  # In the chart of a series past the first `MAX_DETAILED`.
 
 _TITLES = {"reserve": "Reserve", "bid": "Bid", "peak": "Peak risk", "storage": "Storage plan"}
-_DETAILS = {"runs": "When to run each pump", "days": "By day"}
 
 
 def decision_page(decision: Decision, files: Sequence[str] = ()) -> str:
     """`files` names the tables beside the page."""
     first, names = decision.series[0], [*(one.name for one in decision), *decision.unassessed]
-    kind = _TITLES[decision.settings.kind] + " replay" * decision.is_replay
+    kind = "Pump schedule" if "runs" in first.details else _TITLES[decision.settings.kind]
+    kind += " replay" * decision.is_replay
     content: list[Block]
     if len(names) == 1:
         summary, content = _advice(first), [_whole(decision, first, ())]
@@ -87,7 +94,9 @@ def _fleet(decision: Decision) -> tuple[str, list[Block]]:
         ordered = sorted(answers, key=lambda name: answers[name].value)
         ends = (("highest", ordered[-1]), ("lowest", ordered[0]))
         tiles += [Tile(f"{label}, {end}", answers[name].text, name) for end, name in ends]
-    warned = sum(bool(one.warnings) for one in decision)
+    warned = sum(one.value != SOUND for one in trusts.values())
+    if decision.is_replay:
+        warned = sum(bool(one.warnings) for one in decision)
     tiles.append(
         Tile(
             "To use with care",
@@ -102,7 +111,7 @@ def _fleet(decision: Decision) -> tuple[str, list[Block]]:
         series_picker(
             overview,
             panels,
-            remark="The most urgent come first. Choose a name to open that series below.",
+            remark="The most urgent come first.",
         ),
         blocks.assumptions(note for note in shared if note in first.notes),
     ]
@@ -121,21 +130,30 @@ def _bars(answers: dict[str, Headline]) -> Block:
 def _whole(decision: Decision, one: SeriesDecision, shared: Sequence[str]) -> Markup:
     tiles = [Tile(own.label, own.text, own.remark) for own in headlines(decision, one)]
     figures = _figures(decision, one.rows)
-    summary = "Beside the other rules" if decision.is_replay else "In all"
     periods = None if decision.is_replay else blocks.folded("Every period", _table(one.rows))
+    days = blocks.section("By day", _table(one.details["days"])) if "days" in one.details else None
+    if decision.is_replay:
+        rules = blocks.section("Beside the other rules", _table(one.summary))
+        tables = [rules, blocks.section("When each pump would have run", _runs(one)), days]
+    else:
+        totals = blocks.section("In all", _table(one.summary))
+        tables = [blocks.section("When to run each pump", _runs(one)), days, totals]
     return blocks.join(
         blocks.first_screen(
             [*tiles, trust(decision, one)], *_warnings(one, shared), next(figures, None)
         ),
-        *(
-            blocks.section(title, _table(one.details[n]))
-            for n, title in _DETAILS.items()
-            if n in one.details
-        ),
-        blocks.section(summary, _table(one.summary)),
+        *tables,
         blocks.section("Period by period", *figures, periods),
         blocks.assumptions(note for note in one.notes if note not in shared),
     )
+
+
+def _runs(one: SeriesDecision) -> Block:
+    if (runs := one.details.get("runs")) is None:
+        return None
+    if runs.empty:
+        return blocks.paragraph("No pump runs.")
+    return blocks.join(figure(plots.runs_chart(runs, one.rows)), _table(runs))
 
 
 def _brief(decision: Decision, one: SeriesDecision, shared: Sequence[str], place: int) -> Markup:
@@ -169,7 +187,8 @@ def _figures(decision: Decision, rows: pd.DataFrame) -> Iterator[Markup]:
         yield figure(plots.bid_chart(rows), caption)
     elif replayed:
         for event, days in rows.dropna(subset=["happened", "chance"]).groupby("event", sort=False):
-            yield figure(plots.warnings_chart(days), f"Daily warning: {event}.")
+            caption = f"Each day’s chance of passing the {passed(str(event))}, and what came of it."
+            yield figure(plots.warnings_chart(days), caption)
     else:
         yield figure(plots.limits_chart(rows))
         if {"upper", "lower"} & {*rows}:

@@ -150,7 +150,7 @@ def _fleet(
         caption = "What each cause adds to a series’ highest mean, for the first of the table."
         chart = blocks.figure(bars, caption)
     overview = pd.DataFrame(rows).dropna(axis=1, how="all")
-    remark = "What each cause adds at the highest mean. Choose a name to open that series below."
+    remark = "What each cause adds at the highest mean."
     return summary, [
         blocks.first_screen(tiles, chart),
         blocks.failures(failures),

@@ -203,8 +203,10 @@ def fleet_sentence(statuses: Sequence[SeriesStatus], failed: int) -> str:
             f"{verdict} of {len(changes):,} series: in the median, Foreload’s error was "
             f"{findings.margin(1 + changes.median())}. "
         )
-    text += f"{len(statuses):,} series {'was' if len(statuses) == 1 else 'were'} forecast"
+    text += f"{counted(len(statuses), 'series was', 'series were')} "
+    text += "forecast" if any(status.peak for status in statuses) else "replayed"
     text += f", and {failed:,} failed." if failed else "."
+    text += _highest_peak(statuses)
     if troubled := sum(bool(status.concerns) for status in statuses):
         text += f" {troubled:,} need{'s' * (troubled == 1)} attention."
     if len(errors := scores["error"].dropna()):
@@ -215,6 +217,16 @@ def fleet_sentence(statuses: Sequence[SeriesStatus], failed: int) -> str:
             f"{better:,} of {len(errors):,} did better than seasonal naive."
         )
     return text
+
+
+def _highest_peak(statuses: Sequence[SeriesStatus]) -> str:
+    """A sentence after a space, or nothing if the peaks have no unit in common."""
+    peaks = [(status.peak, status) for status in statuses if status.peak]
+    if len({status.unit for _, status in peaks}) != 1:
+        return ""
+    peak, status = max(peaks, key=lambda pair: pair[0].mean)
+    size = f"{number(peak.mean, status.unit)} ({findings.likely(peak)})"
+    return f" {status.series} has the highest expected peak, {size}."
 
 
 def _scores(accuracy: Accuracy) -> dict[str, float]:

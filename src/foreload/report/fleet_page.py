@@ -14,9 +14,9 @@ from foreload.report.picker import MOST_CHARTED, MOST_LISTED, series_picker
 from foreload.wording import percent
 
 _REMARK = (
-    "Those that need attention come first. Choose a name to open that series below. The error is "
-    "the average miss of past forecasts, as a share of the mean load (of its range, for a load "
-    "that goes both ways), and as a change from that of another forecast."
+    "Those that need attention come first. The error is the average miss of past forecasts, as a "
+    "share of the mean load (of its range, for a load that goes both ways), and as a change from "
+    "that of another forecast."
 )
 
 

@@ -19,7 +19,7 @@ from foreload.report.blocks import MAX_DETAILED, Block, Tile
 from foreload.report.brief import DIGITS
 from foreload.report.page import page, title_of
 from foreload.report.picker import MOST_CHARTED, MOST_LISTED, series_picker
-from foreload.wording import MISSING, day, number, percent
+from foreload.wording import MISSING, day, decimals_for, number, percent
 
 MAX_DRAWN = 800  # Past so many intervals, the chart shows each day's highest.
 NOTABLE_LOSS = 0.1  # Of credibility.
@@ -172,7 +172,7 @@ def _fleet(
             overview.reset_index(),
             panels,
             formats,
-            remark="The largest changes come first. Choose a name to open that series below.",
+            remark="The largest changes come first.",
         ),
     ]
 
@@ -207,7 +207,9 @@ def _trust(base: SeriesForecast, case: SeriesForecast) -> Tile:
 
 def _table(rows: pd.DataFrame) -> Block:
     figure, unit = rows.iloc[0][["Figure", "Unit"]]
-    table = blocks.table(rows[["From", "Base", "What if", "Change"]], {"Change": "+z.1%"})
+    places = f"z,.{decimals_for(rows['Base'].abs().max())}f"
+    formats = {"Base": places, "What if": places, "Change": "+z.1%"}
+    table = blocks.table(rows[["From", *formats]], formats)
     return blocks.join(blocks.heading(blocks.with_unit(f"Expected {figure}", unit or None)), table)
 
 

@@ -20,6 +20,8 @@ function drawFigures() {
     place.dataset.drawn = `${width} ${dark}`;
     const { data, layout } = read(place.nextElementSibling.textContent);
     Object.assign(layout, { width, template: read(JSON.stringify(look.template)) });
+    // At its usual size, a legend on a phone takes a line for each entry.
+    if (width < 400) layout.legend = { ...layout.legend, font: { size: 10 } };
     // On a touch screen a drag must scroll the page, not zoom the figure.
     if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false;
     Plotly.newPlot(place, data, layout, { displayModeBar: false });
