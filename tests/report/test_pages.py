@@ -24,9 +24,13 @@ DECISIONS = {
     "peak": "--upper 62",
     "storage": "--capacity 6 --level 3 --power 2 --prices 50,07-23=90",
 }
+PUMPS = (
+    "decide storage tank/model.foreload --capacity 2000 --level 1200 --min-level 500 --period 1h "
+    "--pumps 'North: flow=60, power=90' --pumps 'South: flow=40, power=60' --prices 0.1,07-23=0.3"
+)
 # The command that writes each kind of page.
 PAGES = {
-    "forecast": f"forecast one.csv {FIT}",
+    "solar": f"forecast power.csv {FIT}",  # It has every section of one series' forecast.
     "fleet": f"forecast two.csv {FIT}",
     "backtest": f"backtest one.csv --from 2025-05-06 {FIT}",
     "explain": "explain one/model.foreload",
@@ -36,6 +40,9 @@ PAGES = {
     **{k: f"decide {k} one/model.foreload {given} {NOW}" for k, given in DECISIONS.items()},
     **{f"{k}-replay": f"decide {k} one/model.foreload {v} {DAYS}" for k, v in DECISIONS.items()},
     "peak-fleet": f"decide peak two/model.foreload --upper 62 {NOW}",
+    "pumps": f"{PUMPS} {NOW}",
+    "pumps-replay": f"{PUMPS} --replay 2025-05-28 2025-05-29",
+    "plan": "plan power/model.foreload --years 3 --growth 2 --rating 15",
     "learn": "learn table.csv --target use --effort fast --models combi,cart",
 }
 A4, MARGIN = (595, 842), 34  # In points.
@@ -52,23 +59,25 @@ ON_PAPER = """() => addEventListener("beforeprint", () => {
 })"""
 # An axis' labels show that a chart's right end is there. Plotly hides one that would overflow.
 WORDS = (
-    "h1, h2, h3, p:not(.finder, .on-paper), li, dd, summary, figcaption, td:last-child, "
-    ".xtick text:not([style*='display: none'])"
+    "h1, h2, h3, p:not(.finder, .on-paper, .on-screen), li, dd, summary, figcaption, "
+    "td:last-child, .xtick text:not([style*='display: none'])"
 )
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    """Readings of one series and of two, their models, and a table."""
+    """Readings of one series, of two and of two years with solar; their models; and a table."""
     path, rng = tmp_path_factory.mktemp("pages"), np.random.default_rng(0)
     hidden(hourly(62), 48).to_csv(path / "one.csv", index=False)
     meters("ab", end="2025-05-31").drop(columns="temperature").to_csv(path / "two.csv", index=False)
     table = pd.DataFrame({"area": rng.uniform(50, 150, 60), "age": rng.uniform(0, 40, 60)})
     table["use"] = table["area"] + 2 * table["age"] + rng.normal(size=60)
     table.to_csv(path / "table.csv", index=False)
-    for name in ("one", "two"):
-        words = ["forecast", f"{path / name}.csv", "--no-report", "--out", str(path / name)]
-        assert main([*words, *FIT.split()]) == 0
+    assert main(["example", "power", "--out", str(path / "power.csv")]) == 0
+    models = {name: (name, FIT) for name in ("one", "two", "power")}
+    for name, (source, options) in (models | {"tank": ("one", FIT.replace("MW", "L/s"))}).items():
+        words = ["forecast", f"{path / source}.csv", "--no-report", "--out", str(path / name)]
+        assert main([*words, *options.split()]) == 0
     return path
 
 
@@ -115,12 +124,13 @@ def test_a_report_can_be_handed_on(folder, page, monkeypatch, kind):
     page.set_viewport_size({"width": PHONE, "height": 900})
     page.goto(path.as_uri())
     assert_first_screen(page)
+    assert ("Behind the meter" in page.locator("h2").all_inner_texts()) == (kind == "solar")
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE
     assert_accessible(page)
     named = re.findall(r"\w+\.csv", page.inner_text("footer"))
     assert named and all((folder / kind / name).exists() for name in named)
     assert_printed_whole(page)
-    if kind in ("forecast", "fleet", "explain", "learn"):  # These have every kind of block.
+    if kind in ("solar", "fleet", "explain", "learn"):  # These have every kind of block.
         page.emulate_media(color_scheme="light")
         page.set_viewport_size({"width": DESKTOP, "height": 900})
         assert_accessible(page)
