@@ -84,6 +84,8 @@ def test_every_series_of_a_fleet_is_within_reach_with_its_doubts(tab, listen, fo
     press(tab, MARKUP)
     expect(tab.get_by_role("heading", name=MARKUP)).to_be_visible()
     expect(tab.locator(".outcome .warning").first).to_contain_text("Credibility is low")
+    ticks = tab.locator(".outcome .area text[text-anchor=end]").all_text_contents()
+    assert ticks[-3:] == ["0", "50", "100"]  # A chance that stays near 100% shows no dip.
     assert_usable(tab, "peak")
     tab.goto(tab.url.partition("#")[0] + "#/model/fleet/what-if?series=load")
     fill(tab, {"Growth (%)": "10"})

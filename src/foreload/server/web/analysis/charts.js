@@ -67,8 +67,8 @@ export function peak({ rows }) {
     .filter(([side]) => has(side))
     .map(([side, name, colour]) => ({ name, colour, value: rows[0][side] }));
   const chances = [
-    line("above", "Chance above", "red", { lower: true }),
-    line("below", "Chance below", "orange", { lower: true }),
+    line("above", "Chance above", "red", { lower: true, span: [0, 100] }),
+    line("below", "Chance below", "orange", { lower: true, span: [0, 100] }),
   ];
   return [
     {

@@ -18,6 +18,7 @@ const SLOTS = {
 const LAYOUT = ["time", ...FORMAT];
 const FORECAST = { label: "Then issue a forecast", type: "checkbox", wide: true };
 const LINES_IN_SIGHT = 5;
+const FAR_FACTOR = 10;
 
 export async function dataView(view, place) {
   const [adding, advice, deliveries] = [el("div"), el("div"), el("div", waiting())];
@@ -95,7 +96,14 @@ function previewOf(found) {
   const columns = ["Series", { title: "Time", wraps: true }, { title: "Stored", number: true }, { title: "New", number: true }];
   const rows = revisions.map(({ series, time, before, after }) => [series, moment(time), number(before), number(after)]);
   const largest = rows.length > 0 && [el("h3", "The largest revisions"), table(columns, rows, { label: "Revisions", stacked: true })];
-  return [el("h3", "What would change"), changesOf(found), refusals(found), remarks(found), largest];
+  return [el("h3", "What would change"), changesOf(found), refusals(found), remarks(found), otherUnit(revisions), largest];
+}
+
+/** In a table, 8,511 beside 8.681 is easily missed. */
+function otherUnit(revisions) {
+  const isFar = ({ before, after }) => before * after > 0 && Math.max(after / before, before / after) >= FAR_FACTOR;
+  const text = `These revisions differ from the stored values by a factor of ${FAR_FACTOR} or more. Check the file's unit.`;
+  return revisions.length > 0 && revisions.every(isFar) && warning(text);
 }
 
 /** A model that expects readings at once raises an alarm after every export that comes hours later. */

@@ -15,8 +15,9 @@ const KEYS = "Arrow keys read the values, and with Shift select a period. Plus a
  * - `label`, `unit`, `timezone`, `height`, the `view` to begin with as `[start, end]`, and any
  *   `controls` to stand above it;
  * - `lines`: `{name, times, values, colour, dashed}`, the first on top. One that is `lower` is
- *   drawn in a strip below, in `lowerUnit`. One that is `unscaled` does not stretch the axis,
- *   and one that is `stepped` holds each value until the next;
+ *   drawn in a strip below, in `lowerUnit`. A line's axis takes in its `span`, if it has one.
+ *   One that is `unscaled` does not stretch the axis, and one that is `stepped` holds each value
+ *   until the next;
  * - `bands`: `{name, times, low, high, colour, faint}`;
  * - `levels`: `{name, value}`; `moments`: `{name, time}`;
  * - `periods`: `{name, start, end, colour, text}`;

@@ -97,6 +97,7 @@ function panel(traces, levels, unit, view, top, bottom) {
   const take = (value) => isNumber(value) && ([low, high] = [Math.min(low, value), Math.max(high, value)]);
   for (const trace of traces.filter(({ unscaled }) => !unscaled)) {
     if (trace.times[0] > view[1] || trace.times.at(-1) < view[0]) continue;
+    trace.span?.forEach(take);
     const [first, stop] = inView(trace, view);
     for (const values of trace.low ? [trace.low, trace.high] : [trace.values]) values.slice(first, stop).forEach(take);
   }
