@@ -5,6 +5,7 @@ import pandas as pd
 
 from foreload.errors import UnsuitableError
 from foreload.explain.history import Subject, history_of
+from foreload.forecasting.experts.narx_fleet.fitted import NAME as NARX_FLEET
 from foreload.threads import one_thread
 
 # Whole weeks, so that the usual level favours no weekday.
@@ -33,7 +34,9 @@ def forecast_parts(model: Subject) -> pd.DataFrame:
         raise UnsuitableError("no forecast has been issued", code="no-forecast")
     if history.own_baseline is None or not history.model.learned().experts:
         reason = "chooses among the load's few levels"
-        if history.model.schedule.is_long:
+        if history.model.method_name == NARX_FLEET:
+            reason = "comes whole from the fleet's network"
+        elif history.model.schedule.is_long:
             reason = "is drawn from the weather of many years"
         raise UnsuitableError(f"this forecast {reason}, so it has no parts", code="no-baseline")
     baseline, batch, targets = history.baseline, history.batch, forecast.positions

@@ -99,7 +99,7 @@ def network_reliance(model: Subject) -> Reliance:
     history = history_of(model)
     experts = history.model.learned().experts
     if not experts or history.own_baseline is None:
-        raise UnsuitableError("this forecast's method has no NARX network", code="no-network")
+        raise UnsuitableError("this series has no NARX network of its own", code="no-network")
     held = ((name, e) for name, e in experts.items() if isinstance(e, DirectNarx))
     name, network = next(held, None) or (None, _trained(history))
     batch = _scheduled_batch(history)

@@ -55,8 +55,8 @@ def of_forecast(model: SeriesModel, report: bool) -> SeriesOutput:
 
 
 def in_brief(model: SeriesModel) -> SeriesOutput:
-    """As `of_forecast` without a report, for very many series. It seeks only the load's faults."""
-    model, latest = _with_faults_only(model), model.latest
+    """As `of_forecast` without a report, for very many series."""
+    model, latest = _as_forecast(model), model.latest
     assert latest is not None
     peaks = peak_columns(latest)
     tables = {
@@ -72,12 +72,13 @@ def in_brief(model: SeriesModel) -> SeriesOutput:
 
 def brief_digest(model: SeriesModel) -> Digest:
     """The one that `in_brief` leaves out."""
-    return forecast_digest(_with_faults_only(model), with_accuracy=False)
+    return forecast_digest(_as_forecast(model), with_accuracy=False)
 
 
-def _with_faults_only(model: SeriesModel) -> SeriesModel:
+def _as_forecast(model: SeriesModel) -> SeriesModel:
+    """With only those verdicts that its latest forecast knew of."""
     model = copy(model)
-    model.faults_only = True
+    model.faults_only = not model.is_searched_at(int(model.latest_issue().cutoff[0]))
     return model
 
 

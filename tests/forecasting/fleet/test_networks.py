@@ -1,6 +1,7 @@
 """One network for all the series of a model."""
 
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from fleets import before, meters
 
 import foreload
 from foreload.forecasting.fleet import updating
+from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.storage.address import locate
 from foreload.jobs.forecasting import run_forecast, run_update
 
@@ -53,6 +55,50 @@ def test_it_beats_yesterday_on_meters_of_any_size(replayed):
     for _, own in replayed.groupby("series"):
         assert (own["mean"] - own["actual"])[24:].abs().mean() < own["actual"].diff(24).abs().mean()
     assert 0.6 < replayed.dropna().eval("`q0.1` <= actual <= `q0.9`").mean() < 0.97
+
+
+def test_it_is_scored_beside_the_week_before(rows, days, model):
+    own = rows[rows["series"] == "a"].set_index("time")["load"]
+    latest = model["a"].latest
+    week_before = own.reindex(latest.grid.stamps(latest.positions - 7 * 24)).to_numpy()
+    read = ~np.isnan(week_before)
+    np.testing.assert_allclose(latest.experts["naive"][read], week_before[read])
+
+
+@pytest.mark.parametrize("factor", [0.2, 3])
+def test_a_lasting_step_is_doubted_at_once_and_soon_followed(model, factor):
+    frame = meters("a", 70).dropna()
+    start = frame["time"].max().normalize() - pd.Timedelta(days=8)
+    frame.loc[frame["time"] >= start, "load"] *= factor
+    [series], networks = foreload.read(frame), [model["a"].network]
+    networks = [replace(one, training=replace(one.training, time=0)) for one in networks]
+    stepped, at = SeriesModel(series, model.settings), int((frame["time"] < start).sum())
+    made = stepped.replay(at, at + 7 * 24, networks)
+    assert [f.cutoff for f in made] == list(range(at, at + 7 * 24, 24))
+    assert made[0].credibility.min() > 0.8
+    assert made[2].notes[0].code == "unusual-level" and made[2].credibility.max() <= 0.5
+    for forecast in made[4:]:
+        actual = series.readings[forecast.positions]
+        assert forecast.mean.mean() == pytest.approx(actual.mean(), rel=0.1)
+    for forecast in made:  # With no later reading to see.
+        [known] = foreload.read(before(frame, f"{series.grid.wall([forecast.cutoff])[0]}"))
+        live = SeriesModel(known, model.settings).fit(forecast.issued, networks=networks).latest
+        np.testing.assert_allclose(live.quantile_grid, forecast.quantile_grid, rtol=1e-5)
+
+
+@pytest.mark.slow
+def test_a_backtest_refits_after_the_oldest_meter_has_left(rows, days):
+    frame = rows[(rows["series"] != "a") | (rows["time"] < days[1])]
+    period = {"start": days[0], "end": days[-1]}
+    made = [
+        foreload.backtest(own, foreload.Forecaster(**OPTIONS), **period)["b"].to_frame()
+        for own in (frame, frame.sort_values(["series", "time"], ascending=[False, True]))
+    ]
+    live = alone(before(frame, days[0]), days[0])
+    for day in days[1:]:
+        live.update(before(frame, day), now=day)
+    for own in made:
+        np.testing.assert_allclose(own["mean"], live.issued().query("series == 'b'")["mean"], 1e-5)
 
 
 def test_later_readings_and_weather_change_nothing(rows, days, model):

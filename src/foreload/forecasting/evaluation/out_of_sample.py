@@ -61,7 +61,8 @@ def _as_they_were(model: SeriesModel, rows: pd.DataFrame) -> pd.DataFrame:
 
     Those that a step overtook have since been moved to its level, and so are no test any more.
     """
-    series = model.learned_from.at_level_of(int(model.latest_issue().cutoff[0]))
+    cutoff = int(model.latest_issue().cutoff[0])
+    series = model.learned_from(cutoff).at_level_of(cutoff)
     for step in series.steps:
         known = model.schedule.arrival(step.known_at).value // 1000
         rows = rows[(rows["position"] < step.start) | (rows["issued"] >= known)]

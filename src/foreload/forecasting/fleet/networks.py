@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from math import inf
+from operator import attrgetter
 
 import pandas as pd
 
@@ -38,8 +38,9 @@ class Networks:
 
     def live(self, now: Time, start: Time) -> list[FleetNetwork]:
         """The one that is to serve at `now`, if any is: the stored one, unless another is due."""
-        first = next(iter(self._readable(self.infos)), None) if self._may_be_wanted() else None
-        if first is None or not first.series.end:
+        read = (info for info in self.infos if info.since is not None)
+        first = next(self._readable(read), None) if self._may_be_wanted() else None
+        if first is None:
             return []
         time = first.default_time() if now is None else first.series.grid.instant(now)
         if first.schedule.is_long or not self._is_wanted(time):
@@ -52,13 +53,20 @@ class Networks:
         return self._trained(time, partial(_schedule_of, time, start))
 
     def replayed(self, times_of: Callable[[SeriesModel], pd.DatetimeIndex]) -> list[FleetNetwork]:
-        """Those that `live` would have given at the issue times of the oldest series."""
+        """Those that `live` would have given at the issue times of the series that began
+        first, and of the one that ended last."""
+
+        def first_times(infos: list[SeriesInfo]) -> Iterable[pd.Timestamp]:
+            models = self._readable(infos[:MOST_SERIES])
+            times = (attempt(partial(times_of, m)) for m in models if not m.schedule.is_long)
+            return next((own for own in times if isinstance(own, pd.DatetimeIndex)), ())
+
         found: list[FleetNetwork] = []
-        dated = sorted(self.infos, key=lambda info: info.since.value if info.since else inf)
-        models = self._readable(dated[:MOST_SERIES]) if self._may_be_wanted() else ()
-        times = (attempt(partial(times_of, m)) for m in models if not m.schedule.is_long)
+        read = [info for info in self.infos if info.since is not None and self._may_be_wanted()]
+        oldest = sorted(read, key=attrgetter("since"))
+        latest = sorted(oldest, key=attrgetter("due"), reverse=True)
         serving = None
-        for time in next((own for own in times if isinstance(own, pd.DatetimeIndex)), ()):
+        for time in sorted({*first_times(oldest), *first_times(latest)}):
             if not self._is_wanted(time):
                 serving = None
             elif serving is None or not self._is_good(serving.training, time):

@@ -21,6 +21,7 @@ from foreload.forecasting.ensemble.error_predictors import (
     no_similar_day,
     short_history,
 )
+from foreload.forecasting.experts.narx_fleet.departures import SEARCHED_FROM_DAYS, days_departed
 from foreload.forecasting.experts.narx_fleet.fitted import (
     LEAD_POWER,
     FleetNetwork,
@@ -37,6 +38,7 @@ from foreload.notes import Note
 
 GUESSED_WIDENING = 1.2  # Where the main driver has no value.
 UNFAMILIAR_POWER = 0.5  # Ranges widen as this power of how unfamiliar the weather is.
+DEPARTED_CREDIBILITY = 0.5  # The factor while a new level is too young to be judged.
 RANGE_DAYS = 365  # The readings of so many days bound the tails.
 
 
@@ -75,6 +77,7 @@ class FleetNarx(Method):
             weather, network.drivers.names, *(c.astype(np.int64).tobytes() for c in columns)
         )
         windows = conditions.with_load(asof)
+        naive = conditions.seasonal_naive(asof)
         grids, unseen = network.forecast(windows, issues.micros)
         for at, cutoff in enumerate(issues.cutoff.tolist()):
             issue, load = issues[at : at + 1], asof.series.learnable(cutoff)
@@ -99,6 +102,9 @@ class FleetNarx(Method):
             if (days := len(load) // asof.per_day) < FULL_HISTORY_DAYS:
                 familiarity *= (days / FULL_HISTORY_DAYS) ** 0.5
                 notes.append(short_history(days))
+            if 0 < (departed := days_departed(asof.series, cutoff)) < SEARCHED_FROM_DAYS:
+                familiarity *= DEPARTED_CREDIBILITY
+                notes.insert(0, _unusual_level(departed))
             recent = load[-RANGE_DAYS * asof.per_day :]
             if not np.ptp(recent):
                 grid[:] = recent[0]
@@ -108,9 +114,18 @@ class FleetNarx(Method):
                 0,
                 within_reach(grid, recent),
                 bool(load.min() >= 0),
+                experts={"naive": naive[at, :count]},
                 credibility=np.round(familiarity / widening, 3),
                 notes=tuple(notes),
             )
+
+
+def _unusual_level(days: int) -> Note:
+    text = (
+        f"For {days} day(s) the load has been far from its usual level. The forecast follows in "
+        f"part; after {SEARCHED_FROM_DAYS} days it is judged whether that lasts."
+    )
+    return Note("unusual-level", text, "warning", days=days)
 
 
 @lru_cache(maxsize=4)

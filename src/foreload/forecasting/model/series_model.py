@@ -26,6 +26,7 @@ from foreload.forecasting.config.events import Event
 from foreload.forecasting.config.schedule import IssueSchedule, IssueTimes
 from foreload.forecasting.config.settings import Settings
 from foreload.forecasting.experts import registry
+from foreload.forecasting.experts.narx_fleet.departures import SEARCHED_FROM_DAYS, days_departed
 from foreload.forecasting.experts.narx_fleet.fitted import NAME as NARX_FLEET
 from foreload.forecasting.experts.narx_fleet.fitted import FleetNetwork, FleetSeries
 from foreload.forecasting.experts.narx_fleet.training import Source, train
@@ -114,8 +115,7 @@ class SeriesModel:
 
     @property
     def screened(self) -> JudgedSeries:
-        """The same with no search for events and steps, which takes most of the time. The fleet's
-        network needs none: it follows the last days."""
+        """The same with no search for events and steps, which takes most of the time."""
         return self._with_verdicts(faults_only=True)
 
     def _with_verdicts(self, faults_only: bool) -> JudgedSeries:
@@ -129,11 +129,14 @@ class SeriesModel:
             self._judged = self._judged | {faults_only: last}  # A copy of the model has the old.
         return last[2]
 
-    @property
-    def learned_from(self) -> JudgedSeries:
-        """The series as its method sees it."""
+    def is_searched_at(self, cutoff: int) -> bool:
+        """Whether a forecast knows of events and steps. With the network alone, few do."""
         is_alone = is_network_alone(self.settings) and not self.schedule.is_long
-        return self.screened if is_alone else self.judged
+        return not is_alone or days_departed(self.screened, cutoff) >= SEARCHED_FROM_DAYS
+
+    def learned_from(self, cutoff: int) -> JudgedSeries:
+        """The series as its method sees it."""
+        return self.judged if self.is_searched_at(cutoff) else self.screened
 
     @property
     def versions(self) -> tuple[Version, ...]:
@@ -268,19 +271,26 @@ class SeriesModel:
         if gained := [name for name in ahead if name not in self.known]:
             self.known, self.method = (*self.known, *gained), None
         trained = np.searchsorted([n.training.time for n in networks], issues.micros, "right")
-        epochs = np.searchsorted(self.learned_from.turning_points, issues.cutoff, "right") + trained
+        epochs = [
+            (
+                judged := self.learned_from(at),
+                judged.turning_points.searchsorted(at, "right"),
+                count,
+            )
+            for at, count in zip(issues.cutoff.tolist(), trained.tolist(), strict=True)
+        ]
         forecasts: list[SeriesForecast] = []
-        for at in np.unique(epochs):
-            if count := int(trained[epochs == at][0]):
+        for (judged, _, count), rows in groupby(range(len(issues)), epochs.__getitem__):
+            if count:
                 self.network = networks[count - 1]
-            forecasts += self._run(issues[epochs == at])
+            forecasts += self._run(judged, issues[np.fromiter(rows, np.int64)])
         return list(map(self.adjustments.applied, forecasts))
 
-    def _run(self, issues: IssueTimes) -> Iterator[SeriesForecast]:
+    def _run(self, judged: JudgedSeries, issues: IssueTimes) -> Iterator[SeriesForecast]:
         """Forecast issues that all know of the same steps, with the method that suits each."""
         if self.network is None and NARX_FLEET in self.settings.models:
             self._train_on_itself(issues.time[0])
-        judged, adjustments = self.learned_from, self.adjustments
+        adjustments = self.adjustments
         series = FleetSeries.having(judged.at_level_of(int(issues.cutoff[0])), self.network)
         supports = [find_support(series, cutoff) for cutoff in issues.cutoff.tolist()]
         own = bool(self.regressors)

@@ -51,6 +51,7 @@ class Conditions:
     windows: Windows  # With no load.
     positions: Ints  # Those of `load`...
     year_ago: Ints  # ...and of `year_ago`.
+    weeks_before: Ints  # Issues × leads × weeks, at each target's weekday and time.
     cutoffs: Ints
     guessed: Bools  # Issues × drivers × leads: where a driver was carried forward.
 
@@ -93,7 +94,13 @@ class Conditions:
             coming,
         )
         year_ago = clock.at(day[..., None] - weeks, slot[..., None])
-        return cls(windows, positions, year_ago, issues.cutoff[:, None, None], guessed)
+        weekly = clock.at(day[..., None] - np.arange(7, WINDOW_DAYS + 1, 7), slot[..., None])
+        return cls(windows, positions, year_ago, weekly, issues.cutoff[:, None, None], guessed)
+
+    def seasonal_naive(self, asof: AsOfData) -> Floats:
+        """Issues × leads of the latest reading at the target's weekday and time, or NaN."""
+        weekly = asof.load(self.weeks_before, self.cutoffs)
+        return np.take_along_axis(weekly, np.isnan(weekly).argmin(-1)[..., None], -1)[..., 0]
 
     def with_load(self, asof: AsOfData) -> Windows:
         load, year_ago = (
