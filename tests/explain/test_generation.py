@@ -104,3 +104,47 @@ def test_growth_is_that_of_the_gross_load():
     case = foreload.what_if(model, growth=50)
     gross = (frame["load"] + frame["solar_kw"])[-48:]
     assert np.abs(case.case[None].mean - case.base[None].mean - gross / 2).mean() < 0.5
+
+
+def test_growth_leaves_the_uncertainty_of_solar_as_it_is():
+    case = foreload.what_if(fitted()[1], growth=100)
+    base, more = (forecast.to_frame() for forecast in (case.base, case.case))
+    wider, hour = (
+        (more["q0.9"] - more["q0.1"]) / (base["q0.9"] - base["q0.1"]),
+        base["time"].dt.hour,
+    )
+    assert np.allclose(wider[hour < 4], 2) and (wider[hour == 13] < 1.2).all()
+
+
+def test_without_a_weather_forecast_the_gross_load_ahead_stays_the_usual_one():
+    frame = site(wind=20.0)
+    rows = metered(frame, *WEATHER)[:-48]
+    model = foreload.Forecaster(target="load", effort="fast", horizon="2d").fit(rows)
+    gross = frame["load"] + frame["solar_kw"] + frame["wind_kw"]
+    assert (foreload.components(model)["gross"] - gross)[-48:].abs().mean() < 1
+
+
+def test_more_solar_gives_nothing_in_a_planned_outage():
+    outage = {"start": "2024-04-09 10:00", "end": "2024-04-09 16:00", "action": "scale", "value": 0}
+    options = {"location": location(), "effort": "fast", "events": pd.DataFrame([outage])}
+    model = foreload.Forecaster(target="load", **options).fit(metered(site(solar=0.0))[:-48])
+    case = foreload.what_if(model, solar=15)
+    base, more = case.base[None], case.case[None]
+    off = base.mean == 0
+    assert off.sum() == 6 and not more.quantile_grid[off].any()
+    assert (base.mean - more.mean).max() > 3
+
+
+def test_the_first_capacity_dates_from_the_first_reading():
+    frame, model = fitted("irradiance", solar=30.0)
+    assert split_load(model).installed["since"].tolist() == [frame["time"][0]]
+
+
+def test_months_ahead_growth_and_more_solar_follow_the_components():
+    options = {"location": location(), "effort": "fast", "horizon": "60d"}
+    model = foreload.Forecaster(target="load", **options).fit(metered(site(), "irradiance"))
+    split = split_load(model)
+    case = foreload.what_if(model, growth=10, solar=split.installed["capacity"][0])
+    rows = split.components[-len(case.base[None].mean) :]
+    change = case.case[None].mean - case.base[None].mean
+    np.testing.assert_allclose(change, 0.1 * rows["gross"] - rows["solar"], atol=0.05)

@@ -14,6 +14,7 @@ from foreload.forecasting.generation.attribution import attributed
 from foreload.forecasting.generation.dull_days import solar_by_dull_days
 from foreload.forecasting.generation.panels import bearing
 from foreload.forecasting.generation.rating import rating_unit
+from foreload.forecasting.model.latest_baseline import coming_output
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.threads import one_thread
 
@@ -122,7 +123,7 @@ def _past(history: History, positions: Ints) -> Floats:
 def _coming(history: History, positions: Ints) -> Floats:
     if not len(positions):
         return np.empty((2, 0))
-    output, _ = history.baseline.generators.foreseen(history.issue, positions)
+    output = coming_output(history.model, history.baseline.model).output
     return np.array([output.solar, output.wind])
 
 

@@ -16,7 +16,8 @@ from foreload.forecasting.fleet.runner import each
 from foreload.forecasting.forecaster import Forecaster
 from foreload.forecasting.generation.rating import rating_unit
 from foreload.forecasting.methods.long_range.method import LongRange
-from foreload.forecasting.model.added_solar import expected_generation, with_more_solar
+from foreload.forecasting.model.added_solar import with_growth, with_more_solar
+from foreload.forecasting.model.blind_experts import with_unseen_effect
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.numerics.extrapolation import unfamiliarity
 from foreload.forecasting.results.discrete_levels import snapped
@@ -116,8 +117,8 @@ def what_if(
             model = _with_weather(model, given.get(model.name))
         assert base is not None and model.latest is not None
         forecast = _in_climate(model, case) if case.changes_weather else model.latest
-        if more := (case.growth or 0) / 100:  # Solar and wind do not grow with the load.
-            forecast = forecast.rescaled(1 + more, more * expected_generation(model))
+        if case.growth:
+            forecast = with_growth(model, forecast, case.growth / 100)
         if case.solar:
             forecast = with_more_solar(model, forecast, case.solar)
         return _with_credibility(model, base, forecast)
@@ -157,7 +158,7 @@ def _with_weather(model: SeriesModel, given: LoadSeries | None) -> SeriesModel:
     issued = {name: values[coming] for name, values in drivers.items() if name not in labels}
     branched.take_in(replace(new, vintages=Vintages(np.full(len(coming), now), coming, issued)))
     [branched.latest] = branched.run(model.latest_issue())
-    branched.latest = adjusted(branched.latest, model.manual_adjustments)
+    branched.latest = adjusted(with_unseen_effect(model, branched), model.manual_adjustments)
     if latest.shift is not None:  # Or the case would differ from the base by the reconciling too.
         moved = branched.latest.rescaled(1.0, latest.shift)
         branched.latest = replace(

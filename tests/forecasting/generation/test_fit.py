@@ -132,3 +132,11 @@ def test_a_load_without_generation_does_not_wait_for_pvlib():
         "sys.exit('pvlib' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(("place", "weather"), [("8.1,47.4", ()), ("-47.4,8.1", ("irradiance",))])
+def test_a_location_that_is_swapped_or_has_lost_a_sign_puts_no_sun_in_the_night(place, weather):
+    frame = site()
+    generation, output = found(metered(frame, *weather), location=place)
+    assert generation.solar.panels.point.latitude == pytest.approx(47.4, abs=12)
+    assert output.solar[frame["solar_kw"] == 0].max() < 0.1

@@ -112,6 +112,7 @@ EXPERTS = {
         _lazy("chronos", "Chronos2"),
     ),
 }
+WEATHER_BLIND = ("naive", "similar-times", "size-trees")  # The last reads only its ramps.
 _SPECIAL = ("generation", "vendor")  # Idle unless the series has what they need.
 _STANDARD = ("adaptive-slow", "tracker", "gaussian-process", *_SPECIAL)
 BLENDS = {"fast": ("adaptive", *_SPECIAL), "standard": _STANDARD, "thorough": _STANDARD}

@@ -81,6 +81,7 @@ def fit_without_irradiance(
         unit = growth.at(times) * panels.outputs(times, (1.0,))[0]
         return clear - unit * (unit @ clear) / (unit @ unit + 1e-300)
 
+    place = placing.believed(place, misfit, times, clear, level=False)
     starts = placing.starting_points(times, clear, place)
     panels = placing.best_panels(misfit, starts, place, level=False)
     # Again with the capacity's steps, so that panels which were added do not pass for a season.

@@ -68,14 +68,14 @@ def new_solar(asof: AsOfData, rows: Ints) -> Solar:
     if len(rows) >= LEAST_DAYS * asof.per_day:
         for name in weather_columns(asof, rows, "sun")[:1]:
             source = fit_irradiance(asof, rows, Feed(name), place)
-    if source is not None and (place is None or asof.series.grid.zone is None):
+    if source and not (place and source.agrees_with(place) and asof.series.grid.zone):
         place = source.point
     elif place is not None and asof.series.grid.zone is None:  # A local clock has the sun at noon.
         place = replace(place, longitude=0.0)
     if place is None:
         raise InputError(
             f"{asof.series.name} shows no solar, so new panels need the sun's course. Give the "
-            "model a `location` as LAT,LON, or a column of irradiance.",
+            f"model a `location` as LAT,LON, or {LEAST_DAYS} days of irradiance.",
             code="no-location",
         )
     share = source.mean_index if source else USUAL_SHARE

@@ -34,6 +34,7 @@ def fit_with_irradiance(
     """
     asof, days, sign = sample.asof, sample.days, -np.sign(response.slope)
     source = fit_irradiance(asof, rows, response.feed, place)
+    place = place if place and source.agrees_with(place) else None
     clear_sky = source.clear_sky(asof.series.grid, sample.rows)
     index, drop = source.index(response.values, clear_sky), -sign * sample.unexplained(load)
     sizes: Floats = np.ones(len(days))
@@ -75,6 +76,7 @@ def fit_irradiance(asof: AsOfData, rows: Ints, feed: Feed, place: Point | None) 
     def misfit(ground: Panels) -> Floats:
         return brightest - np.multiply(*unit(ground.point))
 
+    place = placing.believed(place, misfit, times, brightest, level=True)
     starts = placing.starting_points(times, brightest, place)
     point = placing.best_panels(misfit, starts, place, level=True).point
     scale, recent = max(unit(point)[0], 1e-300), rows[-MEAN_DAYS * asof.per_day :]

@@ -72,6 +72,10 @@ class Irradiance:
     unit: float  # What it reads at 1 W/m².
     mean_index: float
 
+    def agrees_with(self, place: Point) -> bool:
+        """Whether its clear days have borne out the latitude of the `place` that was given."""
+        return self.point.latitude == place.latitude
+
     def clear_sky(self, grid: Grid, positions: Ints) -> Floats:
         """In W/m², with the feed's lags."""
         lags, weights = map(np.array, zip(*self.feed.lags, strict=True))

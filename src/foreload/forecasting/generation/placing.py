@@ -28,6 +28,9 @@ INDEPENDENT_ERRORS = 100
 # A given place is believed, and panels are taken not to clip, unless that adds this share to the
 # squared error. The load's clock may be wrong.
 TOLERANCE = 0.05
+# A given latitude is wrong if one at least so many degrees away leaves under this share of the
+# squared error, as when its sign is lost or it has changed places with the longitude.
+WRONG_DEGREES, WRONG_SHARE = 20, 0.25
 CLIPPING_SHARES = (0.9, 0.8, 0.7, 0.6)  # Of the highest output, which are tried.
 
 Misfit = Callable[[Panels], Floats]
@@ -54,6 +57,20 @@ def starting_points(days: Floats, values: Floats, place: Point | None) -> list[P
     noon = np.angle(np.sum(np.maximum(values, 0) * np.exp(2j * np.pi * days)), deg=True)
     latitudes = [place.latitude] if place else [USUAL_LATITUDE, -USUAL_LATITUDE]
     return [Point(latitude, float(-noon % 360 - 180)) for latitude in latitudes]
+
+
+def believed(
+    place: Point | None, misfit: Misfit, days: Floats, values: Floats, level: bool
+) -> Point | None:
+    """The `place`, unless the clear days' `values` are those of quite another latitude."""
+    if place is None:
+        return None
+    given, found = (
+        best_panels(misfit, starting_points(days, values, at), at, level) for at in (place, None)
+    )
+    far = abs(found.point.latitude - place.latitude) > WRONG_DEGREES
+    better = np.sum(misfit(found) ** 2) < WRONG_SHARE * np.sum(misfit(given) ** 2)
+    return None if far and better else place
 
 
 def best_panels(misfit: Misfit, starts: list[Point], place: Point | None, level: bool) -> Panels:

@@ -4,30 +4,34 @@ from dataclasses import replace
 
 import numpy as np
 
-from foreload.arrays import Bools, Floats
+from foreload.arrays import Floats
 from foreload.errors import InputError
-from foreload.forecasting.asof.data import AsOfData
+from foreload.forecasting.baseline.model import BaselineModel
 from foreload.forecasting.generation.fit import LEAST_PER_DAY, new_solar
-from foreload.forecasting.generation.model import Capacity, Generation
+from foreload.forecasting.generation.model import Generation
 from foreload.forecasting.generation.output import Generators, Output
 from foreload.forecasting.generation.rating import rating_unit
-from foreload.forecasting.generation.spread import UNKNOWN_WEATHER
+from foreload.forecasting.generation.spread import SHARES, UNKNOWN_WEATHER
+from foreload.forecasting.model.latest_baseline import coming_output, latest_asof, to_meter
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.results.distribution import GRID_LEVELS, MASSES, mean_of
 from foreload.forecasting.results.series_forecast import SeriesForecast
 
-HISTORY_DAYS = 365  # Of the irradiance, which show its unit and its clear sky.
 # New panels' variance under an irradiance, as a share of the most that their bounds allow.
 KNOWN_WEATHER = 0.15
 
 
-def expected_generation(model: SeriesModel) -> Floats | float:
-    """What solar and wind give in each interval of the latest forecast."""
+def with_growth(model: SeriesModel, forecast: SeriesForecast, more: float) -> SeriesForecast:
+    """`forecast` with this share `more` of gross load. Solar and wind stay as they are, and so does
+    their uncertainty."""
     baseline = model.learned().baseline_model
     if baseline is None or not baseline.generation:
-        return 0.0
-    output, _ = _foreseen(model, baseline.generation, _asof(model))
-    return output.total * _to_meter(model)
+        return forecast.rescaled(1 + more, 0.0)
+    coming = coming_output(model, baseline)
+    gross = forecast.mean + coming.output.total * to_meter(model, baseline)
+    gross_share = coming.variances[0] / coming.variances.sum(axis=0)
+    wider = np.sqrt(1 + ((1 + more) ** 2 - 1) * gross_share)
+    return forecast.rescaled(wider, (1 - wider) * forecast.mean + more * gross)
 
 
 def with_more_solar(model: SeriesModel, forecast: SeriesForecast, added: float) -> SeriesForecast:
@@ -40,14 +44,14 @@ def with_more_solar(model: SeriesModel, forecast: SeriesForecast, added: float) 
 
     if forecast.grid.step.per_day < LEAST_PER_DAY:
         raise InputError("`solar` needs a reading every two hours, or more often.")
-    asof, baseline = _asof(model), model.learned().baseline_model
-    own = baseline.generation.solar if baseline else None
-    solar = own or new_solar(asof, np.arange(asof.origin, forecast.cutoff))
-    size = np.copysign(added * rating_unit(model.series)[1], solar.capacity.sizes[-1])
-    new = replace(solar, capacity=Capacity((0.0,), (float(size),)))
-    output, known = _foreseen(model, Generation(new), asof)
-    lit = baseline.spread.solar if baseline and baseline.spread and own else KNOWN_WEATHER
-    share = np.where(known | bool(own and not own.irradiance), lit, UNKNOWN_WEATHER)
+    baseline = model.learned().baseline_model
+    if baseline and baseline.generation.solar:
+        unit, share, installed = _own_panels(model, baseline)
+    else:
+        (unit, share), installed = _new_panels(model), np.zeros(len(forecast.mean))
+    connected = model.adjustments.at(forecast.positions)[0] > 0  # Not so in a planned outage.
+    size = added * rating_unit(model.series)[1] * connected
+    output = replace(unit, solar=size * unit.solar, clear_sky=size * unit.clear_sky)
     source, weight = output.solar_range, (1 / share - 1)[:, None]
     mean = source.share[:, None]
     outputs = source.highest[:, None] * betaincinv(weight * mean, weight * (1 - mean), GRID_LEVELS)
@@ -55,7 +59,7 @@ def with_more_solar(model: SeriesModel, forecast: SeriesForecast, added: float) 
     apart = outputs - (outputs @ MASSES)[:, None]
     # Quantiles add up only if errors go together, so these shrink to fit the sum's variance.
     old, more = _deviation(forecast.quantile_grid), _deviation(apart) + 1e-300
-    shared = more * abs(solar.capacity.sizes[-1] * _to_meter(model) / (size or 1)) * bool(own)
+    shared = more * installed / np.where(size, size, 1)
     total = np.sqrt(old**2 + more**2 + 2 * more * np.minimum(shared, old))
     grid = forecast.quantile_grid - output.solar[:, None] - ((total - old) / more)[:, None] * apart
     unbounded = replace(forecast, floor=model.settings.min, support=None, probabilities=None)
@@ -64,23 +68,23 @@ def with_more_solar(model: SeriesModel, forecast: SeriesForecast, added: float) 
     return replace(unbounded, mean=moved, quantile_grid=grid)
 
 
-def _asof(model: SeriesModel) -> AsOfData:
-    issue, per_day = model.latest_issue(), model.series.grid.step.per_day
-    origin = int(issue.cutoff[0]) - HISTORY_DAYS * per_day
-    return AsOfData(model.judged, model.settings, model.known, origin, int(issue.stop[0]) + per_day)
+def _own_panels(model: SeriesModel, baseline: BaselineModel) -> tuple[Output, Floats, Floats]:
+    """What one unit of the series' panels gives, its variance as a share of the most, and how many
+    units there are."""
+    assert baseline.generation.solar is not None
+    coming, size = coming_output(model, baseline), abs(baseline.generation.solar.capacity.sizes[-1])
+    output = coming.output
+    share = coming.variances[1] / (output.solar_range.most_variance + 1e-300)
+    unit = replace(output, solar=output.solar / size, clear_sky=output.clear_sky / size)
+    return unit, share.clip(*SHARES), size * to_meter(model, baseline)
 
 
-def _foreseen(model: SeriesModel, generation: Generation, asof: AsOfData) -> tuple[Output, Bools]:
-    issue = model.latest_issue()
-    return Generators(generation, asof).foreseen(issue, np.arange(issue.first[0], issue.stop[0]))
-
-
-def _to_meter(model: SeriesModel) -> Floats:
-    """The factor from the load that the baseline learned to the one at the meter."""
-    baseline = model.learned().baseline_model
-    assert model.latest is not None
-    factor = model.adjustments.at(model.latest.positions)[0]
-    return factor * (baseline.scale.change.factor if baseline else 1)
+def _new_panels(model: SeriesModel) -> tuple[Output, Floats]:
+    """The first two of those, for a series that has no panels."""
+    asof, issue = latest_asof(model), model.latest_issue()
+    solar = new_solar(asof, np.arange(asof.origin, issue.cutoff[0]))
+    unit, lit = Generators(Generation(solar), asof).foreseen(issue, issue.targets()[0])
+    return unit, np.where(lit, KNOWN_WEATHER, UNKNOWN_WEATHER)
 
 
 def _deviation(quantile_grid: Floats) -> Floats:
