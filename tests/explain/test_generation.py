@@ -148,3 +148,11 @@ def test_months_ahead_growth_and_more_solar_follow_the_components():
     rows = split.components[-len(case.base[None].mean) :]
     change = case.case[None].mean - case.base[None].mean
     np.testing.assert_allclose(change, 0.1 * rows["gross"] - rows["solar"], atol=0.05)
+
+
+def test_weather_given_for_one_day_leaves_the_next_its_own_forecast():
+    frame, model = fitted("irradiance", solar=30.0)
+    dark = frame[["time"]][-48:-24].assign(irradiance=0.0)
+    case = foreload.what_if(model, weather=dark)
+    change = case.case[None].mean - case.base[None].mean
+    assert change[:24].max() > 10 and np.abs(change[24:]).max() < 0.5

@@ -18,6 +18,7 @@ from foreload.forecasting.generation.rating import rating_unit
 from foreload.forecasting.methods.long_range.method import LongRange
 from foreload.forecasting.model.added_solar import with_growth, with_more_solar
 from foreload.forecasting.model.blind_experts import with_unseen_effect
+from foreload.forecasting.model.latest_baseline import latest_asof
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.numerics.extrapolation import unfamiliarity
 from foreload.forecasting.results.discrete_levels import snapped
@@ -156,6 +157,9 @@ def _with_weather(model: SeriesModel, given: LoadSeries | None) -> SeriesModel:
     # As the newest vintage the values win over stored ones, and are not cleaned however odd.
     coming, now = np.arange(latest.cutoff, stop), latest.issued.value // 1000
     issued = {name: values[coming] for name, values in drivers.items() if name not in labels}
+    for name in issued.keys() & model.known:  # A vintage would hide the stored forecast's rest.
+        [stored], [real] = latest_asof(model).driver(name, coming[None], model.latest_issue())
+        issued[name] = np.where(np.isnan(issued[name]) & real, stored, issued[name])
     branched.take_in(replace(new, vintages=Vintages(np.full(len(coming), now), coming, issued)))
     [branched.latest] = branched.run(model.latest_issue())
     branched.latest = adjusted(with_unseen_effect(model, branched), model.manual_adjustments)
