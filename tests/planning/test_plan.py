@@ -90,6 +90,8 @@ def test_the_history_is_as_measured_and_steadier_in_normal_weather(flat, frame):
     assert past["normal_peak"].std() < past["measured_peak"].std() / 2
     winter = flat.history().set_index(["year", "season"]).loc[2023, "Dec-Feb"]
     assert winter["measured_peak"] == read["2022-12":"2023-02"].max()
+    part = flat.history().set_index(["year", "season"]).loc[2022, "Dec-Feb"]
+    assert part["normal_energy"] == pytest.approx(part["measured_energy"], rel=0.05)
 
 
 def test_growth_compounds_and_the_rating_falls_due_when_the_rare_peak_passes_it(model, flat):

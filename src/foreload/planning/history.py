@@ -27,9 +27,9 @@ def history(model: SeriesModel, weather: WeatherYears, rates: Rates, cutoff: int
     spans = zip(model.adjustments.events, model.adjustments.spans, strict=True)
     lasting = tuple(event for event, (start, end) in spans if start < cutoff and end == np.inf)
     today = replace(model.adjustments, events=lasting, spans=[(-np.inf, np.inf)] * len(lasting))
-    rows = []
+    rows, first = [], np.isfinite(measured).argmax()
     for year, season, positions in _periods(weather, measured):
-        inside = (positions >= 0) & (positions < cutoff)
+        inside = (positions >= first) & (positions < cutoff)
         values, adjusted = (
             np.where(inside, own.take(positions, mode="clip"), np.nan) for own in (measured, usual)
         )
@@ -51,8 +51,7 @@ def history(model: SeriesModel, weather: WeatherYears, rates: Rates, cutoff: int
             whole = np.where(np.isnan(adjusted), normal.mean(axis=0), adjusted)
             for name, paths in (("adjusted", whole[None]), ("normal", normal)):
                 paths = rates.of_values(paths * factor + addition, positions)
-                paths = paths if name == "normal" else np.where(inside, paths, np.nan)
-                row |= _figures(name, paths, hours, rates)
+                row |= _figures(name, np.where(inside, paths, np.nan), hours, rates)
         rows.append(row)
     return pd.DataFrame(rows)
 

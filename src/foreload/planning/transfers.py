@@ -56,9 +56,13 @@ def _switchings(residuals: Floats, level: Floats, per_day: int) -> list[tuple[in
     # Over two readings, since a switching seldom falls on the start of an interval.
     jumps = np.nan_to_num(pd.Series(residuals).diff(2).shift(-1)) * np.sign(sizes)
     read = np.isfinite(residuals)
+    moves = pd.Series(residuals).diff()
+    # Readings move more in some seasons, such as those of solar.
+    nearby = moves.abs().rolling(4 * per_day, 1, center=True).median() / moves.abs().median()
+    usual_move = robust_sigma(np.diff(residuals[read])) * np.fmax(nearby.to_numpy(), 1)
     sudden = (
         (np.abs(sizes) > DAY_DEVIATIONS * robust_sigma(sizes[read]))
-        & (jumps > READING_DEVIATIONS * robust_sigma(np.diff(residuals[read])))
+        & (jumps > READING_DEVIATIONS * usual_move)
         & (jumps > LEAST_SHARE * np.abs(sizes))
     )
     scores = pd.Series(np.where(sudden, jumps, 0))

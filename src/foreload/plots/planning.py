@@ -46,7 +46,10 @@ def duration_chart(curves: pd.DataFrame, limits: list[float], unit: str | None) 
     for limit in limits:
         rating = line(hours[[0, 0, -1]], [limit] * 3, "Rating", theme.RED, 1.8)
         traces.append(rating | {"showlegend": limit == limits[0]})
-    return _chart(traces, unit, theme.titled("Hours a year above", hoverformat=",.0f"))
+    axis = theme.titled("Hours a year above", hoverformat=",.0f")
+    if (curves["load"] >= 0).all():  # The few highest hours matter. With export, the lowest do too.
+        axis |= {"type": "log", "dtick": 1}
+    return _chart(traces, unit, axis)
 
 
 def _chart(traces: list[Trace], unit: str | None, xaxis: dict[str, object]) -> Chart:

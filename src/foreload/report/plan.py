@@ -16,7 +16,7 @@ from foreload.wording import counted, day, number, percent
 Table = tuple[pd.DataFrame, dict[str, str]]  # With the formats of its columns.
 
 MOST_PANELS = 300  # Series that have a chart and a table. The files have them all.
-_FORMATS = {"Year": "d", "Chance": ".0%", "Growth": "+z.1%", "Hours above": ",.1f"}
+_FORMATS = {"Year": "d", "Chance": ".1%", "Growth": "+z.1%", "Hours above": ",.1f"}
 _MEANING = (
     "A 1-in-10 peak is passed one year in ten, if the load grows as assumed. It is not the peak of "
     "a what-if winter or summer, of which only the mean temperature is rare."
@@ -64,7 +64,8 @@ def by_year(one: SeriesPlan) -> Table:
         table[with_unit("Rating", one.unit)] = years["rating"]
         if one.exports and (years["export_rating"] != years["rating"]).any():
             table[with_unit("Export rating", one.unit)] = years["export_rating"]
-        table["Chance"], table["Hours above"] = years["chance"], years["hours_above"]
+        table.insert(1, "Chance", years["chance"])
+        table["Hours above"] = years["hours_above"]
         table[with_unit("Above", one.energy_unit)] = years["energy_above"]
     return table.dropna(axis=1, how="all"), _FORMATS
 
@@ -167,7 +168,9 @@ def _tiles(one: SeriesPlan, risk: float) -> list[Tile]:
         due = str(one.due or f"After {rows['year'].max()}")
         tiles.append(Tile("Rating at risk", due, f"A chance above {percent(risk)} a year"))
     years = counted(round(one.weather_years), "year")
-    return [*tiles, Tile("Rests on", years, f"Fitted trend {one.trend:+z.1%} a year")]
+    growth = f"Growth of {one.years['growth'].mean() / 100:+z.1%} a year"
+    is_fitted = ((one.years["growth"] / 100 - one.trend).abs() < 1e-9).all()
+    return [*tiles, Tile("Rests on", years, f"{growth}, {'fitted' if is_fitted else 'as given'}")]
 
 
 def _peaks(one: SeriesPlan, side: str = "") -> Block:
