@@ -38,6 +38,7 @@ OPTIONS, NETWORK = ["--effort", "fast", *ROUTINE], ["--models", "narx-fleet", *R
 OPENSTEF_METERS = 3
 NEW_DAYS, NEW_AHEAD_DAYS, NEW_GROUPS = 14, 2, 4
 SCALE_DAYS = "2019-10-25", "2019-10-26"  # Of the fit and of the update.
+SCALE_SCORED = 300  # Meters. The others are copies of the same buildings.
 PEERS = Path(__file__).with_name("peers")
 
 
@@ -133,17 +134,23 @@ def speed(given: argparse.Namespace, work: Path) -> Iterator[str]:
         yield f"OpenSTEF: {theirs:.2f} s a meter; Foreload takes {ours / theirs:.3f} of that"
 
 
-def prepare(given: argparse.Namespace) -> None:
-    """The history and the next day's rows of many meters: the buildings, resized and with noise."""
+def copies(given: argparse.Namespace, count: int) -> Iterator[tuple[str, pd.DataFrame]]:
+    """The buildings in turn, resized and with noise."""
     rows, rng = in_service(given), np.random.default_rng(0)
     meters = [own.drop(columns="series") for _, own in rows.groupby("series")]
+    for number in range(count):
+        own = meters[number % len(meters)]
+        load = own["load"] * rng.uniform(0.5, 2) * rng.normal(1, 0.01, len(own))
+        yield f"m{number}", own.assign(load=load.round(2))
+
+
+def prepare(given: argparse.Namespace) -> None:
+    """The history and the next day's rows of many meters."""
     day, now = pd.Timedelta(days=1), pd.Timestamp(f"{SCALE_DAYS[0]}T{ISSUE_AT}", tz=ZONE)
     end, news = now.normalize() + 2 * day, []
     shutil.rmtree(given.fleet / "history", ignore_errors=True)
-    for number in range(given.prepare):
-        own, name = meters[number % len(meters)], f"m{number}"
-        load = own["load"] * rng.uniform(0.5, 2) * rng.normal(1, 0.01, len(own))
-        load, time = load.round(2), own["time"]
+    for name, own in copies(given, given.prepare):
+        load, time = own["load"], own["time"]
         (folder := given.fleet / "history" / f"series={name}").mkdir(parents=True)
         past = own.assign(load=load.where(time < now))[time < end]
         past.to_parquet(folder / "0.parquet", index=False)
@@ -153,18 +160,34 @@ def prepare(given: argparse.Namespace) -> None:
 
 
 def scale(given: argparse.Namespace, work: Path) -> Iterator[str]:
-    """The network alone on the prepared meters, in a SQLite store."""
-    store, size = f"{work}/fleet.db#fleet", len(list((given.fleet / "history").iterdir()))
-    fit = ["forecast", given.fleet / "history", *NETWORK, "--store", store]
-    update = ["update", store, given.fleet / "next.parquet", "--no-report"]
-    for command, day in zip((fit, update), SCALE_DAYS, strict=True):
-        when = ["--now", f"{day}T{ISSUE_AT}", "--out", work / "out"]
-        seconds, peak, _ = measure([*FORELOAD, *command, *when, *given.extra])
-        stored = (work / "fleet.db").stat().st_size / size / 1e6
-        yield (
-            f"narx-fleet, {command[0]}, {size} meters: {seconds:.1f} s, {peak:.0f} MB at the peak, "
-            f"{stored:.2f} MB a meter in the store"
+    """The network alone on the prepared meters, in a SQLite store, and then the peer."""
+    sources = given.fleet / "history", given.fleet / "next.parquet"
+    store, size, out = work / "fleet.db", len(list(sources[0].iterdir())), work / "forecast.csv"
+    actual = pd.concat(
+        own[own["time"] >= SCALE_DAYS[0]].assign(series=name)
+        for name, own in copies(given, min(size, SCALE_SCORED))
+    )
+    nows = [f"{day}T{ISSUE_AT}" for day in SCALE_DAYS]
+
+    def timed(name: str, command: list, state: Path) -> str:
+        seconds, peak, _ = measure(command)
+        made, stored = pd.read_csv(out), sum(f.stat().st_size for f in work.glob(f"{state.name}*"))
+        loss = losses(actual, made[made["series"].isin(actual["series"])]).mean()
+        return (
+            f"{name}, {size} meters: {seconds:.1f} s, {peak:.0f} MB at the peak, "
+            f"{stored / size / 1e6:.3f} MB a meter stored, pinball {loss:.3f}%"
         )
+
+    fit = ["forecast", sources[0], *NETWORK, "--quantiles", ",".join(map(str, DECILES))]
+    update = ["update", f"{store}#fleet", sources[1], "--no-report"]
+    for words, now in zip(([*fit, "--store", f"{store}#fleet"], update), nows, strict=True):
+        command = [*FORELOAD, *words, "--now", now, "--out", work, *given.extra]
+        yield timed(f"narx-fleet, {words[0]}", command, store)
+    if given.mlforecast:
+        peer, state = [given.mlforecast, PEERS / "run_mlforecast_scale.py"], work / "state"
+        for word, source, now in zip(("forecast", "update"), sources, nows, strict=True):
+            command = [*peer, word, source, state, out, KNOWN, COUNTRY, ZONE, now]
+            yield timed(f"mlforecast, {word}", command, state)
 
 
 def new_meters(given: argparse.Namespace, _: Path) -> Iterator[str]:

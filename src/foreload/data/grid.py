@@ -90,7 +90,7 @@ class Grid:
 
     def locate(self, instants: pd.DatetimeIndex) -> Ints:
         """Position of the interval that holds each instant."""
-        elapsed = to_wall(instants, None).as_unit("us").to_numpy() - self._origin
+        elapsed = instants.values.astype("datetime64[us]") - self._origin
         positions = elapsed // np.timedelta64(self.step.minutes, "m")
         if self.step.unit != "minute":  # The nominal length is off by less than one step.
             positions = positions + (self.times(positions + 1) <= instants)
@@ -128,7 +128,7 @@ class Grid:
                 f"{time!r} is not a time. Write it as 2025-03-30 or 2025-03-30T10:00."
             ) from None
         if stamp.tz is None:
-            return from_wall(pd.DatetimeIndex([stamp]), self.zone)[0]
+            return _instant_of(stamp, self.zone)
         return stamp.tz_convert("UTC").as_unit("us")
 
     @property
@@ -138,6 +138,11 @@ class Grid:
     @property
     def _wall_origin(self) -> np.datetime64:
         return to_wall(pd.DatetimeIndex([self.start]), self.zone).as_unit("us").to_numpy()[0]
+
+
+@lru_cache(maxsize=16)
+def _instant_of(wall: pd.Timestamp, zone: str | None) -> pd.Timestamp:
+    return from_wall(pd.DatetimeIndex([wall]), zone)[0]
 
 
 @lru_cache(maxsize=256)

@@ -28,11 +28,10 @@ def recent(daily: Floats, *levels: float, days: Ints | None = None) -> list[Floa
     windows = sliding_window_view(np.where(np.isnan(padded), np.inf, padded), MEMORY_DAYS, axis=0)
     counts = recent_sum(~np.isnan(daily)).astype(int)
     quantiles: list[Floats] = [np.full(daily.shape, np.nan) for _ in levels]
-    days = np.arange(len(daily)) if days is None else days
     block = max(1, _SORTED_AT_ONCE // windows[0].size)
-    for start in range(0, len(days), block):
-        rows = days[start : start + block]
-        ordered, count = np.ascontiguousarray(windows[rows]), counts[rows]
+    for start in range(0, len(daily if days is None else days), block):
+        rows = slice(start, start + block) if days is None else days[start : start + block]
+        ordered, count = np.array(windows[rows], order="C"), counts[rows]
         ordered.sort()
         offsets = MEMORY_DAYS * np.arange(count.size).reshape(count.shape)
         for level, quantile in zip(levels, quantiles, strict=True):

@@ -20,9 +20,10 @@ _ABSURD = 1e18  # Past this lie only fill values, and sums would lose every real
 
 
 def _among(values: Floats, codes: Floats) -> Bools:
-    codes = np.r_[codes, codes.astype(np.float32)]  # A logger may have rounded them.
+    codes = np.concatenate([codes, codes.astype(np.float32)])  # A logger may have rounded them.
     low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
-    return np.isin(values, codes[(codes >= low) & (codes <= high)])  # Seldom any, so it is quick.
+    codes = codes[(codes >= low) & (codes <= high)]  # Seldom any, so it is quick.
+    return np.isin(values, codes) if len(codes) else np.zeros(values.shape, bool)
 
 
 def _likely(values: Floats, temperature: bool) -> Bools:

@@ -92,11 +92,14 @@ def correlated_noise(
 
 def rank_scores(values: Floats) -> Floats:
     """Each row's values replaced by the normal scores of their ranks."""
-    count = values.shape[1]
     scores = np.empty(values.shape, np.float32)
-    ladder = normal_scores((np.arange(count) + 0.5) / count)
-    np.put_along_axis(scores, np.argsort(values, axis=1), ladder[None], axis=1)
+    np.put_along_axis(scores, np.argsort(values, axis=1), _ladder(values.shape[1])[None], axis=1)
     return scores
+
+
+@lru_cache(maxsize=8)
+def _ladder(count: int) -> Floats:
+    return normal_scores((np.arange(count) + 0.5) / count)
 
 
 @lru_cache(maxsize=8)

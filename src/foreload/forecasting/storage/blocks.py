@@ -9,6 +9,7 @@ import json
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from foreload.store import Document
 BLOCK_BYTES, MOST_BLOCKS = 16_384, 256
 INLINE_BYTES = 2048  # Arrays up to this size lie in the part's own block.
 LEAST_ROW_BYTES = 128
+KEPT_BLOCKS = 128  # Unpacked ones. The meters of a fleet have those of their weather alike.
 _ARRAY = "\0array"
 _CODEC = pa.Codec("zstd", 3)
 
@@ -36,6 +38,7 @@ class Block:
         return size + bytes(_CODEC.compress(shuffled, asbytes=True))
 
 
+@lru_cache(maxsize=KEPT_BLOCKS)
 def unpack(packed: bytes, key: str) -> bytes:
     size, width = np.frombuffer(packed[:8], "<u4").tolist()
     shuffled = np.frombuffer(_CODEC.decompress(packed[8:], size), np.uint8)

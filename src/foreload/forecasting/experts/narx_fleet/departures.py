@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foreload.arrays import Floats
+from foreload.arrays import Bools, Floats
 from foreload.forecasting.asof.judged import JudgedSeries
 
 # A day is compared with the median of so many weeks before. That has followed a step after three
@@ -20,21 +20,27 @@ def days_departed(series: JudgedSeries, cutoff: int) -> int:
     """How many of the last days read before `cutoff` lie far to one side of the weeks before."""
     load, per_day = series.learnable(cutoff), series.grid.step.per_day
     read = np.flatnonzero(~np.isnan(load))
-    count = FOLLOWED_DAYS + ORDINARY_DAYS
-    days: Floats = np.full((count + 7 * WEEKS) * per_day, np.nan)
-    newest_first = load[: read[-1] + 1 if len(read) else 0][::-1][: len(days)]
-    days[: len(newest_first)] = newest_first
-    days = days.reshape(-1, per_day)
-    before = np.stack([days[7 * week :][:count] for week in range(1, WEEKS + 1)])
-    usual, days = _median(before), days[:count]
-    both = ~np.isnan(days + usual)
-    days, usual, counts = np.where(both, days, 0), np.where(both, usual, 0), both.sum(axis=1)
-    counts = np.where(counts >= LEAST_READ * per_day, counts, np.nan)
-    changes = (days - usual).sum(axis=1) / counts
-    levels = np.maximum(np.abs(days).sum(axis=1), np.abs(usual).sum(axis=1)) / counts
+    padded = np.full((FOLLOWED_DAYS + ORDINARY_DAYS + 7 * WEEKS) * per_day, np.nan)
+    newest_first = load[: read[-1] + 1 if len(read) else 0][::-1][: len(padded)]
+    padded[: len(newest_first)] = newest_first
+    days = padded.reshape(-1, per_day)
+    if not _changes(days, 1)[1][0]:  # As for most meters, and far quicker to tell.
+        return 0
+    changes, is_large = _changes(days, FOLLOWED_DAYS + ORDINARY_DAYS)
     ordinary = np.nan_to_num(_median(np.abs(changes[FOLLOWED_DAYS:])))
-    is_far = np.abs(changes) > np.maximum(LEAST_SHARE * levels, LEAST_MULTIPLE * ordinary)
-    return int(np.cumprod(is_far & (changes * changes[0] > 0)).sum())
+    is_far = is_large & (changes * np.sign(changes[0]) > LEAST_MULTIPLE * ordinary)
+    return int(np.cumprod(is_far).sum())
+
+
+def _changes(days: Floats, count: int) -> tuple[Floats, Bools]:
+    """Of the newest days' means from the weeks before, and whether each is a large share."""
+    usual = _median(np.stack([days[7 * week :][:count] for week in range(1, WEEKS + 1)]))
+    both = ~np.isnan(days[:count] + usual)
+    own, usual = np.where(both, days[:count], 0), np.where(both, usual, 0)
+    counts = np.where(both.mean(axis=1) >= LEAST_READ, both.sum(axis=1), np.nan)
+    changes = (own - usual).sum(axis=1) / counts
+    levels = np.maximum(np.abs(own).sum(axis=1), np.abs(usual).sum(axis=1)) / counts
+    return changes, np.abs(changes) > LEAST_SHARE * levels
 
 
 def _median(values: Floats) -> Floats:
