@@ -21,7 +21,7 @@ from foreload.data.series import Dataset, LoadSeries
 from foreload.data.sources.loading import Loaded, load, load_weather
 from foreload.errors import InputError
 from foreload.notes import Note
-from foreload.wording import quoted
+from foreload.wording import listed, quoted
 
 # How far ahead of the clock an interval with a reading may start. Without a zone, a day.
 _CLOCK_SLACK, _ZONE_SLACK = pd.Timedelta(hours=1), pd.Timedelta(days=1)
@@ -129,7 +129,12 @@ class NewRows:
                 found |= {series.name: series for series in data}
                 self.errors |= errors
             except InputError as error:
-                self.errors |= dict.fromkeys(meter_names(rows, options) or ["new meters"], error)
+                names = meter_names(rows, options) or ["new meters"]
+                if error.code == "no-readings":  # They are not connected yet.
+                    text = f"Left out for want of any reading: {listed(names, 5)}."
+                    self.notes.append(Note(error.code, text, series=names))
+                else:
+                    self.errors |= dict.fromkeys(names, error)
         return self._accepted(self._with_weather(found, list(found.values()))) if found else []
 
     def _accepted(

@@ -90,7 +90,7 @@ class Grid:
 
     def locate(self, instants: pd.DatetimeIndex) -> Ints:
         """Position of the interval that holds each instant."""
-        elapsed = instants.values.astype("datetime64[us]") - self._origin
+        elapsed = instants.as_unit("us").asi8.view("datetime64[us]") - self._origin
         positions = elapsed // np.timedelta64(self.step.minutes, "m")
         if self.step.unit != "minute":  # The nominal length is off by less than one step.
             positions = positions + (self.times(positions + 1) <= instants)

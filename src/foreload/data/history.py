@@ -59,7 +59,8 @@ def read_history(
     names = (roles.name(meter, target) for meter in roles.meters.names for target in roles.targets)
     found = _without_idle_drivers([made[name] for name in names if name in made], roles, findings)
     if not found and only is None:
-        raise InputError(f"{listed(roles.targets)} holds no readings. Name the load with `target`.")
+        text = f"{listed(roles.targets)} holds no readings. Name the load with `target`."
+        raise InputError(text, code="no-readings")
     if empty:
         findings.note(
             "no-readings", f"Left out for want of any reading: {listed(empty)}.", series=empty

@@ -165,6 +165,13 @@ def test_a_code_counts_as_a_gap(rows, days, model):
     np.testing.assert_allclose(made[0]["a"].quantile_grid, made[1]["a"].quantile_grid, rtol=1e-3)
 
 
+def test_a_meter_that_has_only_weather_so_far_is_no_failure(rows, days, model, tmp_path):
+    model.save(tmp_path / "model.foreload")
+    live, new = foreload.load(tmp_path / "model.foreload"), before(rows, days[1])
+    live.update(pd.concat([new, new.tail(48).assign(series="e", load=np.nan)]), now=days[1])
+    assert not live.failures and [own.name for own in live] == list("abcd")
+
+
 def test_a_stalled_feed_gets_a_warning_and_less_credibility(days, model):
     forecast = model.predict(now=days[2])["a"]
     assert "late-readings" in [note.code for note in forecast.notes]
@@ -181,6 +188,13 @@ def test_undoing_a_delivery_that_it_learned_from_trains_it_again(rows, days, mod
     for forecaster in (spoiled, clean):
         forecaster.update(now=days[-1])
     np.testing.assert_allclose(grids(spoiled), grids(clean))
+
+
+def test_it_says_why_its_forecast_has_no_parts(model):
+    from foreload import explain
+
+    with pytest.raises(foreload.errors.UnsuitableError, match="fleet's network"):
+        explain.forecast_parts(model["a"])
 
 
 def test_decisions_and_monitoring_work_on_its_forecasts(model):
