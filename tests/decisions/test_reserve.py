@@ -68,3 +68,10 @@ def test_what_has_passed_is_left_out_and_a_past_period_is_named(normal):
 def test_impossible_settings_are_named(normal, options, message):
     with pytest.raises(InputError, match=message):
         decide_reserve(normal(np.full(24, 50), 1), **options)
+
+
+def test_the_period_named_is_that_of_the_whole_blocks(normal):
+    decision = decide_reserve(normal(np.full(24, 50), 1, start="2025-01-06 01:00"), period="4h")
+    [period] = [note for note in decision[None].notes if note.code == "period"]
+    assert period.fields["start"].startswith("2025-01-06T04:00")
+    assert period.fields["end"].startswith("2025-01-07T00:00")

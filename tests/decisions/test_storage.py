@@ -57,6 +57,7 @@ def test_with_a_certain_future_a_battery_matches_a_linear_program(normal, seed, 
     one_step = 0.2 * (charge + np.ptp(prices))  # Rates and peaks are 0.2 MW apart, or a bit more.
     assert least - 1e-6 <= cost <= least + one_step
     assert decision.summary()["expected_cost"][0] == pytest.approx(cost)
+    assert decision.summary()["total_charge"][0] == pytest.approx(rows["flow"].clip(0).sum())
     stored = np.where(rows["flow"] > 0, 0.9, 1 / 0.9) * rows["flow"]
     assert rows["level"].to_numpy() == pytest.approx(4 + stored.cumsum())
     assert rows["level"].between(0, 8).all() and rows["level"].iloc[-1] >= 4

@@ -88,7 +88,8 @@ def replay(windows: Sequence[Window], settings: BidSettings, profiles: Profiles)
     summary.insert(2, "saving", median["cost"] - summary["cost"])
     saving = summary["saving"][0]
     # Under a single price a cost may be a gain, of which a share would mislead.
-    share = f" ({abs(saving) / median['cost']:.1%})" if median["cost"] > 0 else ""
+    summary["saving_share"] = summary["saving"] / median["cost"] if median["cost"] > 0 else np.nan
+    share = f" ({abs(summary['saving_share'][0]):.1%})" if median["cost"] > 0 else ""
     advice = (
         f"The bids would have {'saved' if saving >= 0 else 'lost'} {phrases.figure(abs(saving))}"
         f"{share} against buying the median: an imbalance cost of {phrases.figure(ours['cost'])} "

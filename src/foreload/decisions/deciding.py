@@ -9,7 +9,7 @@ from typing import Any, Concatenate, ParamSpec, TypeAlias
 import numpy as np
 
 from foreload import wording
-from foreload.decisions import bid, peak, peak_replay, reserve, storage, storage_replay
+from foreload.decisions import bid, peak, peak_replay, phrases, reserve, storage, storage_replay
 from foreload.decisions.doubts import Basis, basis_of
 from foreload.decisions.limits import Limits
 from foreload.decisions.outcome import Decision, SeriesDecision
@@ -202,12 +202,13 @@ def _decide_series(subject: Any, settings: DecisionSettings, inputs: Any) -> Ser
     window, warnings = live_window(forecast, history, settings)
     window = replace(window, doubtful=bool(basis.doubts))
     decision = _functions(settings)[0](window, settings, inputs)
-    text = (
-        f"Covers {window.covered} ({window.grid.zone or 'no time zone given'}), from the forecast "
-        f"issued {wording.moment(window.issued)}."
-    )
+    rows, span = decision.rows, list(window.grid.stamps([window.first, window.stop]))
+    if "end" in rows and len(rows):  # Only whole periods are decided on.
+        span = [rows["time"].iloc[0], rows["end"].iloc[-1]]
+    zone, issued = window.grid.zone or "no time zone given", wording.moment(window.issued)
+    text = f"Covers {phrases.span(*span)} ({zone}), from the forecast issued {issued}."
     text += " What has passed is left out." * bool(window.now and window.first > forecast.first)
-    start, end = (time.isoformat() for time in window.grid.stamps([window.first, window.stop]))
+    start, end = (time.isoformat() for time in span)
     passed = any(warning.code == "period-passed" for warning in warnings)
     others = [note for note in forecast.notes if note not in basis.doubts]
     notes = [note for note in others if note.severity == "note"]

@@ -44,6 +44,7 @@ def decide(window: Window, settings: StorageSettings, profiles: Profiles) -> Ser
         plan_rows(window, site, edges, runs, median),
         costs_of(site, runs, paths, so_far),
     )
+    summary |= {f"total_{verb}": own.sum() for verb, own in _amounts(rows, site).items()}
     advice, warnings = _advice(rows, site), below_minimum(site)
     advice += "" if shortage else saving_phrase(site, summary["saving"])
     if isinstance(store, Tank):
@@ -119,13 +120,17 @@ def peak_so_far(window: Window, site: Site, settings: StorageSettings) -> tuple[
     return so_far, [*notes, turn] if len(site.bill.turns) > 1 else notes
 
 
+def _amounts(rows: pd.DataFrame, site: Site) -> dict[str, Floats]:
+    """What the plan moves in each interval, apart for each way that it can."""
+    moved = rows["flow"].to_numpy() * site.store.hours * site.rate.factor
+    verbs = {"charge": 1, "discharge": -1} if isinstance(site.store, Battery) else {"pump": 1}
+    return {verb: np.maximum(sign * moved, 0) for verb, sign in verbs.items()}
+
+
 def _advice(rows: pd.DataFrame, site: Site) -> str:
     store, unit = site.store, site.rate
-    moved = rows["flow"].to_numpy() * store.hours * unit.factor
-    verbs = {"charge": 1, "discharge": -1} if isinstance(store, Battery) else {"pump": 1}
     parts, opening = [], "Stay idle" if isinstance(store, Battery) else "Rest the pump"
-    for verb, sign in verbs.items():
-        own = np.maximum(sign * moved, 0)
+    for verb, own in _amounts(rows, site).items():
         if own.sum() < 1e-3 * store.capacity:
             continue
         active = np.r_[False, own / store.hours > 0.25 * (own / store.hours).max(), False]
