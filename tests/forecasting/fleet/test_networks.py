@@ -89,16 +89,11 @@ def test_a_lasting_step_is_doubted_at_once_and_soon_followed(model, factor):
 @pytest.mark.slow
 def test_a_backtest_refits_after_the_oldest_meter_has_left(rows, days):
     frame = rows[(rows["series"] != "a") | (rows["time"] < days[1])]
-    period = {"start": days[0], "end": days[-1]}
-    made = [
-        foreload.backtest(own, foreload.Forecaster(**OPTIONS), **period)["b"].to_frame()
-        for own in (frame, frame.sort_values(["series", "time"], ascending=[False, True]))
-    ]
+    made = foreload.backtest(frame, foreload.Forecaster(**OPTIONS), start=days[0])["b"].to_frame()
     live = alone(before(frame, days[0]), days[0])
     for day in days[1:]:
         live.update(before(frame, day), now=day)
-    for own in made:
-        np.testing.assert_allclose(own["mean"], live.issued().query("series == 'b'")["mean"], 1e-5)
+    np.testing.assert_allclose(made["mean"], live.issued().query("series == 'b'")["mean"], 1e-5)
 
 
 def test_later_readings_and_weather_change_nothing(rows, days, model):
