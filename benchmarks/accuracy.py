@@ -1,15 +1,16 @@
 """Accuracy on the day-ahead tasks and in the Battle of Water Demand Forecasting.
 
-    FORELOAD_DATA=... python benchmarks/accuracy.py {day-ahead,inputs,water} [--effort fast]
+    FORELOAD_DATA=... python benchmarks/accuracy.py {day-ahead,wide,inputs,water} [--effort fast]
 
 The peers' losses come from `peers.csv` and `published/water_teams.csv` in the data folder.
 """
 
 import argparse
+import json
 
 import numpy as np
 import pandas as pd
-from tasks import data, table, task_inputs, tasks
+from tasks import data, given_columns, table, task_inputs, task_rows, tasks
 
 import foreload
 from foreload import metrics
@@ -49,6 +50,26 @@ def day_ahead(effort: str) -> None:
     print(ours.join(peers).assign(vs_best=ratios["best"]).round(3).to_string())
     print("\nGeometric mean of our loss over each peer's:")
     print(np.exp(np.log(ratios).mean()).round(3).to_string())
+
+
+def wide(effort: str) -> None:
+    """Pinball loss in % of the mean absolute load, on every third day as Chronos-2 was scored."""
+    rows = {}
+    for name, task in json.loads((data() / "wide.json").read_text()).items():
+        scores = []
+        routine = {option: task[option] or None for option in ("known", "issue_at", "country")}
+        model = foreload.Forecaster(target="load", horizon="next-day", effort=effort, **routine)
+        frame = given_columns(task_rows(name, task), task)
+        for series in foreload.backtest(frame, model, start=task["from"], end=task["to"]):
+            made = series.rows(DECILES).dropna(subset="actual")
+            days = (made["time"].dt.tz_localize(None) - pd.Timestamp(task["from"])).dt.days
+            made = made[days % 3 == 0]
+            actual, quantiles = made["actual"], made.filter(regex=r"^q0\.").to_numpy()
+            loss = metrics.pinball(actual, quantiles, DECILES) / actual.abs().mean()
+            scores.append((loss, metrics.coverage(actual, made["q0.1"], made["q0.9"])))
+        loss, cover = 100 * np.mean(scores, axis=0)
+        rows[name] = {"pinball": loss, "vs_chronos2": loss / task["chronos2"], "cover80": cover}
+    print(pd.DataFrame(rows).T.round(3).to_string())
 
 
 def inputs(effort: str) -> None:
@@ -93,7 +114,7 @@ def water(effort: str) -> None:
 
 
 if __name__ == "__main__":
-    parts = {"day-ahead": day_ahead, "inputs": inputs, "water": water}
+    parts = {"day-ahead": day_ahead, "wide": wide, "inputs": inputs, "water": water}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--effort", default="standard")

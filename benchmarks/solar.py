@@ -1,8 +1,8 @@
-"""Solar and wind behind the meter: the split, where any is found, and the forecasts.
+"""Solar and wind behind the meter: the split, and where any is found.
 
-    FORELOAD_DATA=... python benchmarks/solar.py {split,found,forecasts}
+    FORELOAD_DATA=... python benchmarks/solar.py {split,found}
 
-The tasks are those of `solar.json` and `wide.json` in the data folder.
+The tasks are those of `solar.json` in the data folder.
 """
 
 import argparse
@@ -10,26 +10,13 @@ import json
 
 import numpy as np
 import pandas as pd
-from tasks import data, table
+from tasks import data, given_columns, table, task_rows
 
 import foreload
-from foreload import metrics
 from foreload.forecasting.asof.data import AsOfData
 from foreload.forecasting.generation.fit import fit_generation
 
-DECILES = np.arange(1, 10) / 10
-NET_LOADS = ("solar_substations", "aargau_pv", "great_britain")
 TRUTHS = ["solar_estimate", "wind_estimate", "solar_truth", "operator_forecast"]
-
-
-def task_rows(name: str, task: dict) -> pd.DataFrame:
-    frame = table(name)
-    frame["time"] = frame["time"].dt.tz_convert(task.get("timezone", frame["time"].dt.tz))
-    return frame[frame["series"].isin(task["series"])] if "series" in task else frame
-
-
-def inputs(frame: pd.DataFrame, task: dict) -> pd.DataFrame:
-    return frame.filter(["series", "time", "load", *task["known"]])
 
 
 def split() -> pd.DataFrame:
@@ -40,7 +27,7 @@ def split() -> pd.DataFrame:
         truth = frame.set_index("time")[task["truth"]][task["from"] :].dropna()
         for location in (task["location"], None):
             model = foreload.Forecaster(target="load", country=task["country"], location=location)
-            parts = foreload.components(model.fit(inputs(frame, task))).set_index("time")
+            parts = foreload.components(model.fit(given_columns(frame, task))).set_index("time")
             errors = 100 * (parts["solar"][truth.index] - truth) / truth.mean()
             rows[name, bool(location)] = {"error": errors.abs().mean(), "energy": errors.mean()}
     return pd.DataFrame(rows).T.rename_axis(["task", "location"])
@@ -65,28 +52,8 @@ def found() -> pd.DataFrame:
     return pd.DataFrame(rows).T
 
 
-def forecasts() -> pd.DataFrame:
-    """Pinball loss in % of the mean absolute load, on every third day as Chronos-2 was scored."""
-    tasks, rows = json.loads((data() / "wide.json").read_text()), {}
-    for name in NET_LOADS:
-        task, scores = tasks[name], []
-        routine = {option: task[option] or None for option in ("known", "issue_at", "country")}
-        model = foreload.Forecaster(target="load", horizon="next-day", **routine)
-        frame = inputs(task_rows(name, task), task)
-        for series in foreload.backtest(frame, model, start=task["from"], end=task["to"]):
-            made = series.rows(DECILES).dropna(subset="actual")
-            days = (made["time"].dt.tz_localize(None) - pd.Timestamp(task["from"])).dt.days
-            made = made[days % 3 == 0]
-            actual, quantiles = made["actual"], made.filter(regex=r"^q0\.").to_numpy()
-            loss = metrics.pinball(actual, quantiles, DECILES) / actual.abs().mean()
-            scores.append((loss, metrics.coverage(actual, made["q0.1"], made["q0.9"])))
-        loss, cover = 100 * np.mean(scores, axis=0)
-        rows[name] = {"pinball": loss, "vs_chronos2": loss / task["chronos2"], "cover80": cover}
-    return pd.DataFrame(rows).T
-
-
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (split, found, forecasts)}
+    studies = {study.__name__: study for study in (split, found)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=studies)
     print(studies[parser.parse_args().study]().round(3).to_string())

@@ -30,6 +30,16 @@ def table(name: str) -> pd.DataFrame:
     return pd.read_parquet(data() / "load" / f"{name}.parquet")
 
 
+def task_rows(name: str, task: dict) -> pd.DataFrame:
+    frame = table(name)
+    frame["time"] = frame["time"].dt.tz_convert(task.get("timezone", frame["time"].dt.tz))
+    return frame[frame["series"].isin(task["series"])] if "series" in task else frame
+
+
+def given_columns(frame: pd.DataFrame, task: dict) -> pd.DataFrame:
+    return frame.filter(["series", "time", "load", *task["known"]])
+
+
 def task_inputs(
     name: str, effort: str = "standard", **options: object
 ) -> tuple[pd.DataFrame, foreload.Forecaster]:
