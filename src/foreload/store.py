@@ -26,6 +26,7 @@ MAX_INFLATION = 256 * 2**20  # Bytes by which one part may outgrow the whole fil
 Document: TypeAlias = Any
 """Nested dicts (with text keys) and lists of JSON values and NumPy arrays."""
 
+_LEVEL = 1  # Of deflating. The default saves 3% of a file, and takes five times as long.
 _MANIFEST = "manifest.json"
 _DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".xls", ".xlsx", ".ods", ".parquet")
 _OPENED_BY = {
@@ -63,6 +64,7 @@ def _write_part(archive: zipfile.ZipFile, number: int, document: Document) -> No
         # Times and counts shrink to almost nothing. Measurements hardly shrink, and take long.
         if arrays[0].dtype.kind == "i" and sum(a.nbytes for a in arrays) < MAX_INFLATION // 4:
             entry.compress_type = zipfile.ZIP_DEFLATED
+            entry._compresslevel = _LEVEL  # type: ignore[attr-defined]  # Public from Python 3.13.
         with archive.open(entry, "w", force_zip64=True) as stream:
             _write_arrays(stream, arrays)
     layout = [[(place, array.shape) for place, array in members] for members in blocks.values()]
@@ -102,7 +104,7 @@ def _entry(member: str) -> zipfile.ZipInfo:
 def _write_json(archive: zipfile.ZipFile, member: str, value: Document) -> None:
     text = json.dumps(value, separators=(",", ":"))
     method = zipfile.ZIP_DEFLATED if len(text) < MAX_INFLATION else zipfile.ZIP_STORED
-    archive.writestr(_entry(member), text, method, compresslevel=1)
+    archive.writestr(_entry(member), text, method, compresslevel=_LEVEL)
 
 
 class Archive:

@@ -22,6 +22,9 @@ USUAL_DAYS = 3.0
 # ...from its last departure from that course, which fades over this many hours.
 FADE_HOURS = 12.0
 
+# So many drivers are held ready, the last used. A fit tries every driver, and keeps few of them.
+READY_DRIVERS = 20
+
 _NEVER = np.iinfo(np.int32).max
 
 
@@ -62,6 +65,7 @@ class AsOfData:
         self.repairs = [repair for repair in self.judged.repairs if repair.stop > self.origin]
         self._masks = _mask_layers(self.repairs, stop)
         self._histories: dict[str, _DriverHistory] = {}
+        self._driver_repairs: dict[str, list[Repair]] = {}
         self._vintages: dict[str, tuple[Floats, list[Repair]]] = {}
 
     @property
@@ -187,23 +191,30 @@ class AsOfData:
         return np.where(np.isnan(guess), history.values[last], guess)
 
     def _history(self, name: str) -> _DriverHistory:
-        if name not in self._histories:
-            values = self._padded(self.series.drivers.get(name, np.empty(0)))
+        history = self._histories.get(name) or self._new_history(name)
+        others = [pair for pair in self._histories.items() if pair[0] != name]
+        self._histories = dict([*others, (name, history)][-READY_DRIVERS:])
+        return history
+
+    def _new_history(self, name: str) -> _DriverHistory:
+        if name not in self._driver_repairs:
             cleaned = self.settings.clean and name in self.series.drivers
-            repairs = driver_repairs(self.series, name, self.origin) if cleaned else []
-            values = repaired(values, (r for r in repairs if r.kind != "contradicted"))
-            if self.series.vintages is not None and name in self.series.vintages.values:
-                gaps = np.flatnonzero(np.isnan(values[self.origin :])) + self.origin
-                values[gaps] = self._vintage(name, gaps, self.series.grid.times(gaps).asi8)
-            positions = np.arange(self.stop, dtype=np.int32)
-            last = np.maximum.accumulate(np.where(np.isnan(values), 0, positions))
-            span = values[self.origin :]
-            days = np.append(span, np.full(-len(span) % self.per_day, np.nan))
-            smooth = pd.DataFrame(days.reshape(-1, self.per_day)).ewm(USUAL_DAYS, ignore_na=True)
-            usual = np.full(self.stop, np.nan)
-            usual[self.origin :] = smooth.mean().to_numpy().ravel()[: len(span)]
-            self._histories[name] = _DriverHistory(values, last, usual, repairs)
-        return self._histories[name]
+            found = driver_repairs(self.series, name, self.origin) if cleaned else []
+            self._driver_repairs[name] = found
+        repairs = self._driver_repairs[name]
+        values = self._padded(self.series.drivers.get(name, np.empty(0)))
+        values = repaired(values, (r for r in repairs if r.kind != "contradicted"))
+        if self.series.vintages is not None and name in self.series.vintages.values:
+            gaps = np.flatnonzero(np.isnan(values[self.origin :])) + self.origin
+            values[gaps] = self._vintage(name, gaps, self.series.grid.times(gaps).asi8)
+        positions = np.arange(self.stop, dtype=np.int32)
+        last = np.maximum.accumulate(np.where(np.isnan(values), 0, positions))
+        span = values[self.origin :]
+        days = np.append(span, np.full(-len(span) % self.per_day, np.nan))
+        smooth = pd.DataFrame(days.reshape(-1, self.per_day)).ewm(USUAL_DAYS, ignore_na=True)
+        usual = np.full(self.stop, np.nan)
+        usual[self.origin :] = smooth.mean().to_numpy().ravel()[: len(span)]
+        return _DriverHistory(values, last, usual, repairs)
 
     def _vintage(self, name: str, positions: Ints, micros: Ints) -> Floats:
         """The latest value for each position that had been issued by the matching time."""

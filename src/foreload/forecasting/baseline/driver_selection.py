@@ -67,7 +67,7 @@ def _select(asof: AsOfData, rows: Ints, load: Floats, taken: list[str]) -> Selec
     reasons, candidates, past_only = {}, {}, {}
     for name in (name for name in asof.driver_names if name not in taken):
         values, real = asof.observed(name)
-        present = values[rows][real[rows]]
+        present, values = values[rows][real[rows]], values[asof.origin :]
         if len(present) < LEAST_PRESENT * len(rows):
             reasons[name] = "dropped: too few values"
         elif np.ptp(present) == 0:
@@ -79,7 +79,7 @@ def _select(asof: AsOfData, rows: Ints, load: Floats, taken: list[str]) -> Selec
     if not candidates and not past_only:
         return Selection((), (), reasons)
 
-    trial = _Trial(asof, rows, load)
+    trial, rows_since_origin = _Trial(asof, rows, load), rows - asof.origin
     terms = {name: trial.terms(values, name) for name, values in candidates.items()}
     inputs: list[DriverTerm] = []
     generation = False
@@ -102,7 +102,7 @@ def _select(asof: AsOfData, rows: Ints, load: Floats, taken: list[str]) -> Selec
             share = f", as {weight:.0%} of a mean of stations" if len(weights) > 1 else ""
             reasons[name] = f"kept{share}: {gain:.1%} less held-out error"
         if best in asof.series.categories:
-            labels, counts = np.unique(candidates[best][rows], return_counts=True)
+            labels, counts = np.unique(candidates[best][rows_since_origin], return_counts=True)
             common = labels[np.argsort(-counts, kind="stable")[1:MOST_LABELS]]
             inputs += [DriverTerm(weights, float(label)) for label in common]
         else:
@@ -132,7 +132,7 @@ def _past_covariate_gains(
     def day_old(values: Floats, name: str) -> Floats:
         return trial.terms(np.r_[values[: asof.per_day], values[: -asof.per_day]], name)
 
-    trial.keep(day_old(np.interp(np.arange(asof.stop), rows, load), ""))
+    trial.keep(day_old(np.interp(np.arange(asof.origin, asof.stop), rows, load), ""))
     gains = {name: trial.gain(day_old(values, name)) for name, values in past_only.items()}
     useful = [n for n in gains if gains[n] > 2 * MIN_GAIN and n not in asof.series.categories]
     best = sorted(useful, key=lambda name: -gains[name])[:MOST_PAST_COVARIATES]
@@ -175,8 +175,8 @@ class _Trial:
     def __init__(self, asof: AsOfData, rows: Ints, load: Floats) -> None:
         clock = asof.clock
         thin = np.unique(np.linspace(0, len(rows) - 1, min(len(rows), SAMPLE_ROWS)).astype(int))
-        self.asof, self.rows = asof, rows[thin]
-        day, slot = clock.day(self.rows), clock.slot(self.rows)
+        self.asof, self.rows = asof, rows[thin] - asof.origin  # Drivers are given from there on.
+        day, slot = clock.day(rows[thin]), clock.slot(rows[thin])
         kind = np.where(asof.holidays[day] == 1, 6, weekdays(clock.days[day]))
         if day[-1] - day[0] < DAYS_FOR_WEEKDAYS:
             kind = is_usual_rest_day(kind)

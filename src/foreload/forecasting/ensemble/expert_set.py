@@ -95,6 +95,8 @@ class ExpertSet:
         """Fit every expert afresh, or only `names`."""
         for name in names or [name for name in self.names if name not in self.retired]:
             self.dropped.pop(name, None)
+            if self._cannot_win(name):
+                continue
             self.experts[name] = expert = registry.build(name, self._regressors)
             rng, began = np.random.default_rng([*self._seed, *name.encode()]), perf_counter()
             try:
@@ -179,6 +181,11 @@ class ExpertSet:
             else:
                 self.experts[name] = registry.build(name, self._regressors)
                 self.experts[name].restore(learned)
+
+    def _cannot_win(self, name: str) -> bool:
+        """Beside the expert for generation, no other that forecasts quantiles is admitted."""
+        is_racing = name in self.challengers and name not in self.members
+        return is_racing and name in self.distributional and "generation" in self.experts
 
     def _drop(self, name: str, error: Exception) -> None:
         if name == FALLBACK:

@@ -9,6 +9,7 @@ import numpy as np
 
 from foreload.arrays import Floats, Ints
 from foreload.forecasting.asof.data import AsOfData
+from foreload.forecasting.numerics.circular import circular_max
 from foreload.forecasting.numerics.sampling import INDEPENDENT_PER_DAY
 from foreload.forecasting.results.distribution import GRID_LEVELS, MASSES
 
@@ -28,11 +29,12 @@ def recent_extremes(asof: AsOfData, cutoffs: Ints, targets: Ints) -> Floats:
     """Issues × leads × `SIDES` × the extreme at that time of day and at any, times the side."""
     clock, reach = asof.clock, round(NEARBY_HOURS * asof.per_hour)
     load = asof.load(clock.latest_days(cutoffs, RANGE_DAYS)[1], cutoffs[:, None, None])
-    by_slot = np.fmax.reduce(load[..., None] * SIDES, axis=1)
-    nearby = np.fmax.reduce([np.roll(by_slot, n, axis=1) for n in range(-reach, reach + 1)])
-    extremes = np.stack(np.broadcast_arrays(nearby, np.fmax.reduce(nearby, axis=1)[:, None]), -1)
+    by_slot = np.stack([np.fmax.reduce(side * load, axis=1) for side in SIDES], axis=1)
+    extremes = np.empty((*by_slot.shape, 2))
+    extremes[..., 0] = circular_max(by_slot, reach)
+    extremes[..., 1] = np.fmax.reduce(by_slot, axis=2, keepdims=True)
     extremes[np.isnan(by_slot)] = _UNKNOWN
-    return extremes[np.arange(len(cutoffs))[:, None], clock.slot(targets)]
+    return extremes[np.arange(len(cutoffs))[:, None], :, clock.slot(targets)]
 
 
 def learned_shares(quantile_grid: Floats, extremes: Floats, actual: Floats, days: float) -> Floats:

@@ -1,13 +1,12 @@
 """The reference model: regression on drivers and holidays with seasonal ARIMA errors."""
 
-import warnings
-
 import numpy as np
 
 from foreload.arrays import Floats, Ints
 from foreload.errors import UnsuitableError
 from foreload.forecasting.experts.base import LEAST_DAYS, Expert, training_rows
 from foreload.forecasting.features.batch import ForecastBatch
+from foreload.learners.ridge import ridge
 
 # The history that is fitted: longer is steadier and slower.
 WINDOW_DAYS, MOST_ROWS = 730, 40_000
@@ -27,8 +26,6 @@ class SeasonalArima(Expert):
     autoregression on the last steps, days and weeks. Both stages are least squares."""
 
     def fit(self, batch: ForecastBatch, rng: np.random.Generator) -> None:
-        from statsmodels.regression.linear_model import OLS
-
         training_rows(batch, LEAST_DAYS)
         latest, day = batch.latest, batch.per_day
         cutoff = int(latest.last_observed[0])
@@ -44,11 +41,10 @@ class SeasonalArima(Expert):
         rows = rows[rows >= self.lags_[-1]]
         if len(rows) < 3 * len(self.lags_):
             raise UnsuitableError("it needs more complete weeks")
-        with warnings.catch_warnings(action="ignore"):  # Holidays may be absent, leaving zeros.
-            regression = OLS(change[present], regressors[present].astype(float))
-            self.slopes_ = regression.fit_regularized(alpha=RIDGE, L1_wt=0).params
-            errors = np.nan_to_num(change - regressors @ self.slopes_)
-            self.weights_ = OLS(errors[rows], errors[rows[:, None] - self.lags_]).fit().params
+        known = regressors[present].astype(float)
+        self.slopes_ = ridge(known, change[present], RIDGE * len(known))
+        errors = np.nan_to_num(change - regressors @ self.slopes_)
+        self.weights_ = np.linalg.lstsq(errors[rows[:, None] - self.lags_], errors[rows])[0]
 
     def predict(self, batch: ForecastBatch) -> Floats:
         clock, back = batch.clock, int(self.lags_[-1]) + 8 * batch.per_day

@@ -1,6 +1,6 @@
 """Net load as the gross load less solar and wind, each with its own distribution."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -77,7 +77,7 @@ class NetOfGeneration(DistributionExpert):
 def _from_recent_errors(batch: ForecastBatch, deviations: Floats) -> tuple[Floats, Floats]:
     """The error to expect at each target, from the three standard `deviations` there, and for each
     issue the size of its recent errors against those."""
-    from scipy.linalg import solve
+    from scipy.linalg import cho_factor, cho_solve
 
     baseline, per_day = batch.baseline, batch.per_day
     assert baseline.model.spread is not None
@@ -85,6 +85,11 @@ def _from_recent_errors(batch: ForecastBatch, deviations: Floats) -> tuple[Float
     back = 1 + np.arange(WINDOW_DAYS * per_day // block * block).reshape(-1, block)
     ages = back.mean(axis=1) / per_day
     among_past = _correlations(ages[:, None] - ages)
+
+    @lru_cache(maxsize=1)  # Most issues have the leads of the one before.
+    def with_past(*leads: int) -> Floats:
+        return _correlations(np.array(leads)[:, None] / per_day + ages)
+
     corrections, sizes = np.zeros(batch.targets.shape), np.ones(len(batch.targets))
     for issue, last in enumerate(batch.last_observed.tolist()):
         positions, targets = last - back, batch.targets[issue]
@@ -99,13 +104,14 @@ def _from_recent_errors(batch: ForecastBatch, deviations: Floats) -> tuple[Float
         parts = np.nan_to_num([errors, batch.workday_weight(positions), *past])
         error, working, *own = (parts * present).sum(axis=-1)[:, kept] / present.sum(axis=1)[kept]
         then = np.array(own), working
-        covariance = _covariance(among_past[:, kept][:, :, kept], then, then)
+        among, ahead = among_past, with_past(*(targets - last).tolist())
+        if not kept.all():
+            among, ahead = among[:, kept][:, :, kept], ahead[:, :, kept]
+        covariance = _covariance(among, then, then)
         covariance[np.diag_indices_from(covariance)] *= 1 + NOISE
-        ahead = _correlations((targets[:, None] - last) / per_day + ages[kept])
         now = deviations[:, issue], batch.workday_weight(targets)
-        corrections[issue] = _covariance(ahead, now, then) @ solve(
-            covariance, error, assume_a="pos"
-        )
+        weights = cho_solve(cho_factor(covariance.T, lower=True, overwrite_a=True), error)
+        corrections[issue] = _covariance(ahead, now, then) @ weights
         errors, weights = errors[present], 1 / np.linalg.norm(past, axis=0)[present]
         standard = weights * (errors - np.average(errors, weights=weights**2))
         sizes[issue] = (1 + np.abs(standard).mean() / np.abs(_student(MEANS)).mean()) / 2
@@ -130,8 +136,11 @@ def _covariance(
 ) -> Floats:
     """Each side has its three standard deviations and its workday weights."""
     alike = 1 - (1 - OTHER_KIND) * np.abs(rows[1][:, None] - columns[1])
-    own = [correlations[0] + alike * correlations[3], *correlations[1:3]]
-    return np.einsum("sr,src,sc->rc", rows[0], own, columns[0])
+    covariance = (correlations[0] + alike * correlations[3]) * np.outer(rows[0][0], columns[0][0])
+    for source in (1, 2):
+        if columns[0][source].any():
+            covariance += correlations[source] * np.outer(rows[0][source], columns[0][source])
+    return covariance
 
 
 def _student(levels: Floats) -> Floats:

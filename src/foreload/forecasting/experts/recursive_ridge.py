@@ -8,6 +8,7 @@ from foreload.arrays import Floats, Ints
 from foreload.forecasting.experts.base import Expert, training_rows
 from foreload.forecasting.features.batch import ForecastBatch
 from foreload.forecasting.features.table import RAW_WEIGHT
+from foreload.forecasting.numerics.blocks import row_blocks
 from foreload.forecasting.numerics.packed_gram import pack, unpack
 from foreload.forecasting.numerics.ridge import Levels, grouped_gram, solve_slots
 from foreload.forecasting.numerics.robust import MAE_TO_VARIANCE, huber_weights
@@ -48,7 +49,7 @@ class AdaptiveLinear(Expert):
         self.learned_until_ = int(batch.latest.last_observed[0])
         age = (self.learned_until_ - batch.targets) / batch.per_day
         usable &= age <= age[usable].min() - MEMORIES_KEPT / np.log(self.memory)
-        rows, groups = self._rows(batch)[usable].astype(float), self._groups(batch)[usable]
+        rows, groups = self._rows(batch)[usable], self._groups(batch)[usable]
         days = batch.day_count(batch.targets[usable])
         # Rows of one day and group repeat each other, so together they count as one.
         self.row_weight_ = min(1.0, days * len(np.unique(groups)) / len(rows))
@@ -57,10 +58,10 @@ class AdaptiveLinear(Expert):
             min(self.update_days, 1 + days // DAYS_PER_DELAY) - EARLY_DAYS
         )
         # Rows that are not learned yet, their groups and their times.
-        self.waiting_: list[np.ndarray] = [rows[:0].astype(np.float32), groups[:0], groups[:0]]
+        self.waiting_: list[np.ndarray] = [rows[:0].copy(), groups[:0].copy(), groups[:0].copy()]
         self.seen_ = self.learned_until_
-        errors, count = rows[:, -1], self._hours(batch) * self._stages(batch)
-        for _ in range(2):
+        errors, count = rows[:, -1].astype(float), self._hours(batch) * self._stages(batch)
+        for again in (True, False):
             sizes = np.abs(errors) * weights
             overall = sizes.sum() / weights.sum()
             totals = np.bincount(groups, sizes, count) + TYPICAL_PRIOR_DAYS * overall
@@ -68,7 +69,8 @@ class AdaptiveLinear(Expert):
             robust = huber_weights(errors, self.typical_[groups], HUBER_LIMIT)
             gram = grouped_gram(rows, weights * robust, groups, count)
             self._solve(batch, gram)
-            errors = self._errors(rows, groups)
+            if again:
+                errors = self._errors(rows, groups)
         self.lengths_, self.factors_ = pack(gram)
 
     def predict(self, batch: ForecastBatch) -> Floats:
@@ -132,7 +134,10 @@ class AdaptiveLinear(Expert):
         self.coefficients_ = np.concatenate(solved)
 
     def _errors(self, rows: Floats, groups: Ints) -> Floats:
-        return rows[:, -1] - np.einsum("rk,rk->r", rows[:, :-1], self.coefficients_[groups])
+        errors = rows[:, -1].astype(float)
+        for own in row_blocks(*rows.shape):
+            errors[own] -= np.einsum("rk,rk->r", rows[own, :-1], self.coefficients_[groups[own]])
+        return errors
 
     def _rows(self, batch: ForecastBatch) -> Floats:
         """Issues × leads × [inputs, what the forecast to correct missed]."""

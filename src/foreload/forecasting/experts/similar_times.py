@@ -6,6 +6,7 @@ from foreload import metrics
 from foreload.arrays import Floats
 from foreload.forecasting.experts.base import DistributionExpert, training_rows
 from foreload.forecasting.features.batch import ForecastBatch
+from foreload.forecasting.numerics.blocks import row_blocks
 from foreload.forecasting.results.distribution import GRID_LEVELS
 
 DAYS, LEAST_DAYS = 56, 14  # Looked back on, and needed.
@@ -19,7 +20,6 @@ OTHER_KIND = 0.3  # The weight of a rest day for a working day, and the reverse.
 # A day counts less the more the day before it differed from the latest, as when nobody is at home.
 LIKENESS = 1.5
 OUTERMOST = 0.025  # So few readings say nothing of the levels beyond.
-BLOCK_VALUES = 500_000  # Readings sorted at once, which bounds memory.
 
 _TOLD = (GRID_LEVELS >= OUTERMOST) & (GRID_LEVELS <= 1 - OUTERMOST)
 
@@ -44,12 +44,12 @@ def _quantiles(batch: ForecastBatch, short_shares: tuple[float, ...]) -> Floats:
     """Shares × issues × leads × the levels that it tells."""
     reach = int(NEARBY_HOURS * batch.asof.per_hour)
     offsets = np.unique(np.linspace(-reach, reach, 2 * MOST_NEARBY + 1).round().astype(int))
-    size = max(1, BLOCK_VALUES // (batch.targets.shape[1] * DAYS * len(offsets)))
     blocks = []
-    for start in range(0, len(batch.targets), size):
-        load, (short, long) = _weighted_readings(batch.take(slice(start, start + size)), offsets)
+    for issues in row_blocks(len(batch.targets), batch.targets.shape[1] * DAYS * len(offsets)):
+        load, (short, long) = _weighted_readings(batch.take(issues), offsets)
         order = np.argsort(load)
-        load, short, long = (np.take_along_axis(own, order, -1) for own in (load, short, long))
+        order += np.arange(0, load.size, load.shape[-1]).reshape(*load.shape[:-1], 1)
+        load, short, long = (own.take(order) for own in (load, short, long))
         blocks.append([_read_off(load, s * short + (1 - s) * long) for s in short_shares])
     return np.concatenate(blocks, axis=1)
 

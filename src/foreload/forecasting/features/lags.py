@@ -7,6 +7,7 @@ from foreload.forecasting.asof.rest_days import (
     is_rest_day,
 )
 from foreload.forecasting.features.issue_data import IssueData
+from foreload.forecasting.numerics.circular import circular_mean
 from foreload.learners.ridge import solve_gram
 
 LOOKBACK_DAYS = 28
@@ -147,8 +148,7 @@ class RecentDays:
             columns["like_weather"] = _weighted(own, np.sqrt(slow) / (1 + apart**2) ** 2)
         if slots > 2:
             reach = max(1, slots // NEARBY_PARTS)
-            around = np.sum([np.roll(self.residuals, n, 2) for n in range(-reach, reach + 1)], 0)
-            nearby = self._by_target(around / np.float32(2 * reach + 1))
+            nearby = self._by_target(circular_mean(self.residuals, reach))
             columns |= {"day_1_nearby": nearby[..., 0], "nearby": self.on_like_days(nearby)}
         return columns
 

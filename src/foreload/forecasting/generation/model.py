@@ -79,9 +79,13 @@ class Irradiance:
     def clear_sky(self, grid: Grid, positions: Ints) -> Floats:
         """In W/m², with the feed's lags."""
         lags, weights = map(np.array, zip(*self.feed.lags, strict=True))
-        needed, places = np.unique(positions[:, None] - lags, return_inverse=True)
-        clear_sky = Sun(self.point, middles(grid, needed)).clear_sky
-        return np.asarray(clear_sky[places.reshape(len(positions), -1)] @ weights)
+        first = int(positions.min() - lags.max())
+        needed = np.zeros(positions.max() - lags.min() + 1 - first, bool)
+        places = positions - first - lags[:, None]
+        needed[places] = True
+        clear_sky = np.zeros(len(needed))
+        clear_sky[needed] = Sun(self.point, middles(grid, first + np.flatnonzero(needed))).clear_sky
+        return np.asarray(weights @ clear_sky[places])
 
     def index(self, values: Floats, clear_sky: Floats) -> Floats:
         """The share of the clear sky's light that arrives."""

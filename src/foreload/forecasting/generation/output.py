@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from foreload.arrays import Bools, Floats, Ints
+from foreload.data.grid import Grid
 from foreload.forecasting.asof.data import AsOfData
 from foreload.forecasting.config.schedule import IssueTimes
-from foreload.forecasting.generation.model import Generation, power_curve
+from foreload.forecasting.generation.model import Generation, Irradiance, Panels, power_curve
 from foreload.forecasting.generation.panels import middles
 
 # The output may pass that of the modelled clear sky by this factor.
@@ -109,10 +110,25 @@ class Generators:
     def _panel_outputs(self) -> Floats:
         solar = self.generation.solar
         assert solar is not None
-        return solar.capacity.at(self._days) * solar.panels.outputs(self._days)
+        return solar.capacity.at(self._days) * _outputs_over(solar.panels, *self._span)
 
     @cached_property
     def _clear_sky(self) -> Floats:
-        solar, first = self.generation.solar, self.asof.origin
+        solar = self.generation.solar
         assert solar is not None and solar.irradiance is not None
-        return solar.irradiance.clear_sky(self.asof.series.grid, np.arange(first, self.asof.stop))
+        return _clear_sky_over(solar.irradiance, *self._span)
+
+    @property
+    def _span(self) -> tuple[Grid, int, int]:
+        return self.asof.series.grid, self.asof.origin, self.asof.stop
+
+
+# Each stage of a fit asks for the same sun, and so do the fit that serves and its successor.
+@lru_cache(maxsize=2)
+def _outputs_over(panels: Panels, grid: Grid, start: int, stop: int) -> Floats:
+    return panels.outputs(middles(grid, np.arange(start, stop)))
+
+
+@lru_cache(maxsize=2)
+def _clear_sky_over(irradiance: Irradiance, grid: Grid, start: int, stop: int) -> Floats:
+    return irradiance.clear_sky(grid, np.arange(start, stop))

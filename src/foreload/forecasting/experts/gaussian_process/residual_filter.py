@@ -13,6 +13,7 @@ from foreload.forecasting.experts.gaussian_process.days import (
 from foreload.forecasting.experts.gaussian_process.kernel import Kernel, total
 from foreload.forecasting.experts.gaussian_process.posterior_mean import PosteriorMean
 from foreload.forecasting.features.batch import ForecastBatch
+from foreload.forecasting.numerics.blocks import row_blocks
 
 WINDOW_DAYS = 42
 # The share of the response's variance that is open to change between fits. More follows a new
@@ -47,9 +48,11 @@ def outlook(pattern: PosteriorMean, batch: ForecastBatch) -> Outlook:
     own = len(distinct) + np.arange(open_days.size).reshape(open_days.shape)
     rows, index = np.c_[inverse.reshape(over.shape), own], np.c_[over, open_days]
 
-    positions = clock.whole_days(index[:, :WINDOW_DAYS])
-    load = batch.load(positions) + baseline.generation.take(positions, mode="clip")
-    departures = (load - expected[rows[:, :WINDOW_DAYS]]).astype(np.float32)
+    departures = np.empty((len(index), WINDOW_DAYS, clock.slots), np.float32)
+    for issues in row_blocks(len(index), WINDOW_DAYS * clock.slots):
+        positions = clock.whole_days(index[issues, :WINDOW_DAYS])
+        load = batch.take(issues).load(positions) + baseline.generation.take(positions, mode="clip")
+        departures[issues] = load - expected[rows[issues, :WINDOW_DAYS]]
     covariance = _covariance(pattern.kernel, Days.of(baseline, index), conditions.mean(1)[rows])
     return Outlook(expected[rows[:, WINDOW_DAYS:]], *filtered(covariance, departures))
 
