@@ -132,13 +132,26 @@ def test_days_keep_their_dates_whatever_the_offset():
     np.testing.assert_array_equal(series.drivers["temperature"], np.repeat([20.5, 21.5], 24))
 
 
-def test_a_commented_header_under_a_legend():
+@pytest.mark.parametrize(
+    ("station", "remark"),
+    [("STN", "# T : temperature"), ("CODE", "# HH : time (hour, 12 UT=13 MET)")],
+    ids=["known by its columns", "known by its legend"],
+)
+def test_a_commented_header_under_a_legend(station, remark):
     rows = [
         f"  260,{time:%Y%m%d},{time.hour + 1:5},{value:9}"
         for time, value in zip(TOKYO.time.dt.tz_convert(None), loads(48, 1), strict=True)
     ]
-    legend = ["# SOURCE: a weather service, 2024", "# HH : time (hour, 12 UT=13 MET)", "#"]
-    assert_weather(file_of(legend, "# STN,YYYYMMDD,   HH,    T", "#", rows), "T")
+    legend = ["# SOURCE: a weather service, 2024", remark, "#"]
+    assert_weather(file_of(legend, f"# {station},YYYYMMDD,   HH,    T", "#", rows), "T")
+
+
+def test_a_stations_number_and_quality_level_are_no_drivers():
+    rows = [
+        f"260;{1 + 2 * (at < 30)};{row}" for at, row in enumerate(lines_of(0, "{:%Y%m%d%H};{}"))
+    ]
+    series = one(LOAD, timezone="Asia/Tokyo", weather=file_of("STN;QN_9;MESS_DATUM;TT_TU", rows))
+    assert list(series.drivers) == ["TT_TU"]
 
 
 def test_notes_beside_the_data_in_an_archive(tmp_path):

@@ -149,7 +149,10 @@ _MULTIPLES = {
     1e6: r"millions?|millionen|millones|mio|10\^6",
 }
 _AN_INTERVAL = r"hh|halfhour|(5|10|15|30)min(ute)?s?|intervall?|period"  # As in kWh/15min.
-_MONEY = "[€$£¢]|eur|euros?|usd|gbp|aud|nzd|cad|chf|dkk|nok|sek|pln|czk|ct|cents?|c|p"
+_MONEY = (
+    "[€$£¢]|eur|euros?|usd|gbp|aud|nzd|cad|chf|dkk|nok|sek|pln|czk|huf|ron|bgn|rsd|bam|mkd|uah"
+    "|ct|cents?|c|p"
+)
 # Outside brackets a number may be a meter's, as in "Site 100 kWh", so there only words scale.
 _SCALED = re.compile(
     rf"(?i)(?:(?<=[(\[])[x×]? ?(?:{'|'.join(_MULTIPLES.values())})(?!\d)"

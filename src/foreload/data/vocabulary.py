@@ -135,7 +135,7 @@ METER = Words(
     "entity"
 )
 ID = Words(
-    "id uid uuid pid ptid geoid zoneid siteid meterid regionid "
+    "id uid uuid pid ptid geoid zoneid siteid meterid regionid stn "
     "index idx row record nr no num number serial* code postcode zip unnamed"
 )
 QUALITY = Words(
@@ -174,7 +174,8 @@ def month_number(word: str) -> int | None:
 def is_quality(name: str) -> bool:
     """Whether a header is about the readings' quality alone: `Data flag`, but not `Pump flag`."""
     plain = all(QUALITY.spell(word) or _QUALITY_FILLER.spell(word) for word in fold(name).split())
-    return plain and QUALITY.within(name)
+    level = re.fullmatch(r"QN_\d+", name)  # How far DWD has checked a value.
+    return bool(level) or (plain and QUALITY.within(name))
 
 
 def is_missing(cell: str) -> bool:

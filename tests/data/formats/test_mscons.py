@@ -27,10 +27,11 @@ def test_a_load_profile(text):
     assert (series.name, series.unit) == ("DE01", "kWh")
 
 
-def test_substitutes_are_estimates_and_unusable_values_are_gaps():
+@pytest.mark.parametrize("substitute", [67, "Z18"])
+def test_substitutes_are_estimates_and_unusable_values_are_gaps(substitute):
     parts = [
         mscons(mscons_line(FRAME.time[rows], FRAME.load[rows], status=status))
-        for rows, status in ((slice(70), 220), (slice(70, 71), 67), (slice(71, 72), 20))
+        for rows, status in ((slice(70), 220), (slice(70, 71), substitute), (slice(71, 72), 20))
     ]
     series = delivered(*map(file_of, parts))
     assert (series.end, list(np.flatnonzero(series.estimated))) == (71, [70])

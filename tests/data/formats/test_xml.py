@@ -106,3 +106,41 @@ def test_many_omitted_positions_are_gaps_and_no_change_log():
     series = one(file_of(document.replace("_Measure_", "_Measurement_")))
     np.testing.assert_array_equal(series.readings, [points.get(at, np.nan) for at in range(1, 241)])
     assert series.unit == "MW"
+
+
+@pytest.mark.parametrize(("code", "unit"), [(166, "m³"), (120, "ft³"), (82, "L/s"), (127, "m³/h")])
+def test_green_button_units_of_gas_and_water(code, unit):
+    assert one(file_of(espi((BLOCKS, {"uom": code})))).unit == unit
+
+
+def test_imbalance_prices_of_a_surplus_and_a_shortfall_stay_apart():
+    def of(category, prices):
+        text = entsoe_series("2024-01-01T00:00Z", "2024-01-01T04:00Z", prices, curve="A03")
+        mark = f"<imbalance_Price.category>{category}</imbalance_Price.category>"
+        text = text.replace("<quantity>", f"{mark}<imbalance_Price.amount>")
+        return text.replace("</quantity>", "</imbalance_Price.amount>")
+
+    document = entsoe(of("A04", {1: 20, 3: -5}), of("A05", {1: 90, 2: 70}), kind="A85")
+    assert list(one(file_of(document), target="surplus imbalance price").readings) == [
+        20,
+        20,
+        -5,
+        -5,
+    ]
+    assert list(one(file_of(document), target="shortfall imbalance price").readings) == [
+        90,
+        70,
+        70,
+        70,
+    ]
+
+
+@pytest.mark.parametrize("currency", ["EUR", "RON"])
+def test_prices_keep_their_currency_and_amount(currency):
+    unit = f"<currency_Unit.name>{currency}</currency_Unit.name>"
+    unit += "<price_Measure_Unit.name>MWH</price_Measure_Unit.name>"
+    text = entsoe_series("2024-01-01T00:00Z", "2024-01-01T03:00Z", {1: 50, 2: -3, 3: 9}, extra=unit)
+    series = one(
+        file_of(entsoe(text.replace("quantity>", "price.amount>"), kind="A44")), target="price"
+    )
+    assert (series.unit, list(series.readings)) == (f"{currency}/MWH", [50, -3, 9])

@@ -23,10 +23,12 @@ _RESOLUTION = re.compile(r"P(?:(\d+)Y)?(?:(\d+)M)?(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(
 _QUANTITIES = ("quantity", "out_Quantity.quantity", "in_Quantity.quantity")
 _VALUES = (*_QUANTITIES, "price.amount", "imbalance_Price.amount")
 _UNIT = re.compile(r"(quantity_Measure(ment)?|measure(ment)?)_Unit\.name")
+_PRICE_UNIT = re.compile(r"price_Measure(ment)?_Unit\.name")
 _NOT_AVAILABLE, _ESTIMATED = ("A02", "A05"), "A03"  # Qualities. A05 is an incomplete sum.
 _MARKET_ZONE = "Europe/Brussels"  # Days, weeks and months follow Europe's summer time.
 _LOAD = "A65"  # The document type of a system's total load.
 _FORECASTS = {"A01": "day-ahead", "A31": "week-ahead", "A32": "month-ahead", "A33": "year-ahead"}
+_PRICE_CATEGORIES = {"A04": "surplus", "A05": "shortfall"}  # Excess and insufficient balance.
 # Time series that differ in these are not parts of one series.
 _DISTINCTIONS = (
     "MarketEvaluationPoint/mRID/name",
@@ -58,9 +60,8 @@ def _intervals(root: Element, origin: str) -> Iterator[Interval]:
         marks = [series.findtext(path, "").strip() for path in _DISTINCTIONS]
         marks.append(series.findtext("businessType", "") * (len(businesses) > 1))
         meter = " ".join(filter(None, dict.fromkeys([*domains, *marks])))
-        stated = next((e.text for e in series if _UNIT.fullmatch(e.tag)), "")
-        unit = unit_in_header(f"[{stated}]")
         channel = _channel(root, series)
+        unit = _unit(series, channel)
         for period in series.iter("Period"):
             start, end = (_time(period, f"timeInterval/{edge}") for edge in ("start", "end"))
             step = _resolution(period.findtext("resolution", ""))
@@ -69,19 +70,30 @@ def _intervals(root: Element, origin: str) -> Iterator[Interval]:
                 start = start.astimezone(ZoneInfo(_MARKET_ZONE))
             count += length
             limits.check("intervals", count, origin)
-            points = {int(p.findtext("position", "")): _value(p) for p in period.iter("Point")}
-            value, estimated = None, False
-            for at in range(length):
-                omitted = (value, estimated) if curve == "A03" else (None, False)
-                value, estimated = points.get(at + 1, omitted)
-                if value is not None:
-                    edges = _after(start, step, at), _after(start, step, at + 1)
-                    yield Interval(meter, channel, *edges, value, unit, estimated)
+            for category, points in _points(period).items():
+                name = f"{category} {channel}".strip()
+                value, estimated = None, False
+                for at in range(length):
+                    omitted = (value, estimated) if curve == "A03" else (None, False)
+                    value, estimated = points.get(at + 1, omitted)
+                    if value is not None:
+                        edges = _after(start, step, at), _after(start, step, at + 1)
+                        yield Interval(meter, name, *edges, value, unit, estimated)
+
+
+def _points(period: Element) -> dict[str, dict[int, tuple[float | None, bool]]]:
+    """The values by position, for each category of imbalance price. Others have the category ""."""
+    found: dict[str, dict[int, tuple[float | None, bool]]] = {}
+    for point in period.iter("Point"):
+        category = point.findtext("imbalance_Price.category", "").strip()
+        own = found.setdefault(_PRICE_CATEGORIES.get(category, category), {})
+        own[int(point.findtext("position", ""))] = _value(point)
+    return found
 
 
 def _channel(root: Element, series: Element) -> str:
     if all(series.find(f"Period/Point/{tag}") is None for tag in _QUANTITIES):
-        return "price"
+        return "price" if series.find(".//imbalance_Price.amount") is None else "imbalance price"
     name = "quantity"
     if root.findtext("type") == _LOAD:
         name = "load"
@@ -91,6 +103,14 @@ def _channel(root: Element, series: Element) -> str:
         name = "consumption"
     lead = _FORECASTS.get(root.findtext("process.processType", ""))
     return f"{lead} {name} forecast" if lead else name
+
+
+def _unit(series: Element, channel: str) -> str | None:
+    stated = {element.tag: (element.text or "").strip() for element in series}
+    if channel.endswith("price"):
+        per = next((text for tag, text in stated.items() if _PRICE_UNIT.fullmatch(tag)), "")
+        return unit_in_header(f"[{stated.get('currency_Unit.name', '')}/{per}]")
+    return unit_in_header(f"[{next((t for tag, t in stated.items() if _UNIT.fullmatch(tag)), '')}]")
 
 
 def _value(point: Element) -> tuple[float | None, bool]:

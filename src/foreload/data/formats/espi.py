@@ -24,16 +24,18 @@ _UNITS = {
     73: "VArh",
     132: "Btu",
     169: "therm",
-    42: "m³",
-    167: "m³",
-    119: "ft³",
+    # A volume has a code of its own where it is compensated for temperature, and where it is not.
+    **dict.fromkeys((42, 166, 167), "m³"),
+    **dict.fromkeys((119, 120), "ft³"),
     128: "gal",
     130: "imp gal",
-    134: "L",
-    122: "ft³/h",
-    125: "m³/h",
+    **dict.fromkeys((134, 156, 157), "L"),
+    **dict.fromkeys((122, 123), "ft³/h"),
+    **dict.fromkeys((125, 126, 127), "m³/h"),
+    45: "m³/s",
     129: "gal/h",
-    137: "L/h",
+    **dict.fromkeys((137, 138, 139), "L/h"),
+    82: "L/s",
 }
 _COMMODITIES = {1: "electricity", 2: "electricity", 7: "gas", 9: "water", 10: "steam", 12: "heat"}
 _DIRECTIONS = {4: "net", 19: "export"}  # Any other is what the customer was supplied with.

@@ -17,7 +17,8 @@ from foreload.errors import InputError
 Segment = tuple[str, list[list[str]]]  # A tag, and the components of each element.
 
 _UNITS = {"KWT": "kW", "K3": "kVArh", "KVR": "kVAr", "MTQ": "m³", "MQH": "m³/h", "WHR": "Wh"}
-_ESTIMATED = ("67", "99", "187", "201")  # Substituted, estimated, forecast, proposed.
+# Substituted, estimated, forecast, proposed, provisional.
+_ESTIMATED = ("67", "99", "187", "201", "Z18")
 _UNUSABLE = ("20", "Z30")
 _START, _END, _PERIOD, _LENGTH, _UTC_OFFSET = "163", "164", "324", "672", "ZZZ"
 _MINUTES = {"": 1, "806": 1, "805": 60, "804": 1440, "803": 10080}  # By a length's format.

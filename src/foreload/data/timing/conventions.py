@@ -37,6 +37,7 @@ _IN_UTC = re.compile(r"\b(in (UTC|GMT)(?! ?[-+] ?\d)|\d+ ?UT ?= ?\d)")
 # The columns by which to know weather files whose publishers keep UTC and do not say so in them.
 _PUBLISHED_IN_UTC = (
     {"mess datum"},  # Deutscher Wetterdienst
+    {"stn", "yyyymmdd", "hh"},  # KNMI
     {"num poste", "aaaammjjhh"},  # Météo-France
     {"station abbr", "reference timestamp"},  # MeteoSwiss
     {"temp", "temp source"},  # Meteostat
