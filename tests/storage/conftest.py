@@ -1,6 +1,22 @@
 """The same tests run on a model file, on SQLite and on PostgreSQL."""
 
+import sqlite3
+
 import pytest
+import sqlalchemy as sa
+
+
+@pytest.fixture(autouse=True)
+def sqlite_without_returning(monkeypatch):
+    """As before SQLite 3.35, which systems still in service have."""
+    monkeypatch.setattr(sqlite3.dbapi2, "sqlite_version_info", (3, 34, 1))
+
+    def check(connection, cursor, statement, *_):
+        assert connection.engine.name != "sqlite" or "RETURNING" not in statement
+
+    sa.event.listen(sa.Engine, "before_cursor_execute", check)
+    yield
+    sa.event.remove(sa.Engine, "before_cursor_execute", check)
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

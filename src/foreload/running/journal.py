@@ -93,8 +93,7 @@ class Journal:
             unended = runs.update().where(self._own(runs), runs.c.state == "running")
             db.execute(unended.values(state="interrupted"))
             new = {"model": self.model, "due": due, "started": now, "state": "running"}
-            number: int = db.execute(runs.insert().returning(runs.c.id), new).scalar_one()
-        return number
+            return connection.insert(db, runs, new)
 
     def end(
         self,

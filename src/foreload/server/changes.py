@@ -18,7 +18,7 @@ from foreload.forecasting.storage import connection
 from foreload.forecasting.storage.address import StoreAddress, is_name
 from foreload.forecasting.storage.schema import changes
 from foreload.notes import Note
-from foreload.running.journal import open_journal, utc
+from foreload.running.journal import open_journal, storable, utc
 from foreload.server.access import Calling, is_change
 
 MOST_LETTERS = 500
@@ -45,9 +45,7 @@ class ChangeLog:
             open_journal(self.journal)
         row = {"time": datetime.now(UTC), "who": who, "model": model, "route": route}
         with connection.transaction(self.journal, writes=True) as db:
-            inserted = changes.insert().returning(changes.c.id)
-            number: int = db.execute(inserted, row | {"action": action}).scalar_one()
-        return number
+            return connection.insert(db, changes, row | {"action": action})
 
     def end(self, number: int, status: int, texts: dict[str, str]) -> None:
         values = {"status": status} | {name: _storable(text) for name, text in texts.items()}
@@ -102,5 +100,4 @@ class Recorded:
 
 
 def _storable(text: str) -> str:
-    """A database takes neither NUL nor half of a surrogate pair."""
-    return text[:MOST_LETTERS].replace("\0", " ").encode(errors="replace").decode()
+    return storable(text[:MOST_LETTERS])

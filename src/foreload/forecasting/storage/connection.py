@@ -37,6 +37,11 @@ def create(address: StoreAddress) -> None:
         path.touch(0o600)
 
 
+def insert(db: sa.Connection, table: sa.Table, row: dict[str, Any]) -> int:
+    """Add a row and return its id. RETURNING would need SQLite 3.35, which RHEL 9 lacks."""
+    return int(db.execute(table.insert(), row).inserted_primary_key_rows[0].id)
+
+
 @contextmanager
 def _begun(engine: sa.Engine, writes: bool) -> Iterator[sa.Connection]:
     with engine.connect() as connection:
@@ -68,9 +73,8 @@ def _engine(store: str, process: int) -> sa.Engine:
             sa.URL.create("sqlite", database=store), connect_args=arguments, **options
         )
         sa.event.listen(engine, "connect", _set_up_sqlite)
-        if hasattr(
-            os, "register_at_fork"
-        ):  # SQLite's locks go wrong in a child that inherits them.
+        # SQLite's locks go wrong in a child that inherits them.
+        if hasattr(os, "register_at_fork"):
             os.register_at_fork(before=engine.dispose)
     else:
         raise ModelFileError(f"There is no store {store}. Check the path.", code="no-model")

@@ -88,7 +88,7 @@ class StoredModel(SavedModel, Storage):
         with connection.transaction(address, writes=True) as db:
             db.execute(MODELS.delete().where(MODELS.c.draft_of == address.name))
             values = _columns(header) | {"draft_of": address.name}
-            number = db.execute(MODELS.insert().returning(MODELS.c.id), values).scalar_one()
+            number = connection.insert(db, MODELS, values)
         draft = cls(address, None, number)
         draft.regressors = regressors
         return draft
@@ -239,9 +239,9 @@ class StoredModel(SavedModel, Storage):
                 if row:
                     updates.append(values | {"number": (number := row.id)})
                 else:
-                    insert = SERIES.insert().values(model=self.id, name=change.name)
+                    new_row = values | {"model": self.id, "name": change.name}
                     try:
-                        number = db.execute(insert.returning(SERIES.c.id), values).scalar_one()
+                        number = connection.insert(db, SERIES, new_row)
                     except sa.exc.IntegrityError:
                         raise _conflict(change.name) from None
                 for part, found in change.blocks.items():

@@ -21,7 +21,7 @@ MOST_ROWS = 1000
 # after its last run. Those of a model that was given up then stop counting.
 ABSENT_MODELS_FOR = timedelta(days=2)
 # What is happening in the network comes before what is wrong with a forecast.
-URGENT = ("peak-warning", "tank-warning", "tank-warning", "event", "leak")
+URGENT = ("peak-warning", "tank-warning", "event", "leak")
 
 Words = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]
 
@@ -122,10 +122,12 @@ class StatusQueries:
     def _set(
         self, model: str, keys: Collection[str], only: sa.ColumnElement[bool], values: Any
     ) -> list[str]:
-        chosen = alarms.update().where(alarms.c.model == model, alarms.c.key.in_(keys), only)
+        chosen = alarms.c.model == model, alarms.c.key.in_(keys), only, _in_force()
+        subjects = sa.select(alarms.c.code, alarms.c.series).where(*chosen).with_for_update()
         with connection.transaction(self.journal, writes=True) as db:
-            update = chosen.where(_in_force()).returning(alarms.c.code, alarms.c.series)
-            return [f"{code} ({series or model})" for code, series in db.execute(update, values)]
+            found = db.execute(subjects).all()
+            db.execute(alarms.update().where(*chosen), values)
+        return [f"{code} ({series or model})" for code, series in found]
 
     def _page(
         self, query: sa.Select[Any], asked: Search, first: list[Any], then: tuple[Any, ...]
