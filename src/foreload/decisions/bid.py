@@ -1,8 +1,7 @@
-"""What to buy ahead for each market period, and how past bids would have done."""
+"""What to buy ahead for each market period."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,10 +10,10 @@ from foreload import wording
 from foreload.arrays import Floats
 from foreload.data.units import Unit, parse_unit
 from foreload.decisions import phrases
-from foreload.decisions.imbalance_prices import MarketPrices, incurred
-from foreload.decisions.market import market_periods, period_columns, period_notes, settled_rows
+from foreload.decisions.imbalance_prices import MarketPrices
+from foreload.decisions.market import market_periods, period_columns, period_notes
 from foreload.decisions.newsvendor import Imbalance, cvar, quantiles, risk_adjusted
-from foreload.decisions.outcome import OURS, PERFECT, SeriesDecision
+from foreload.decisions.outcome import SeriesDecision
 from foreload.decisions.price_units import market_bases, per_amount, price_basis
 from foreload.decisions.profiles import Profile, Profiles, amount_factor
 from foreload.decisions.settings import BidSettings
@@ -23,14 +22,11 @@ from foreload.errors import InputError
 from foreload.forecasting.config.durations import Duration
 from foreload.notes import Note
 
-MEDIAN = "buying the median"
-_HELD = {OURS: "position", MEDIAN: "median", PERFECT: "actual"}  # The column that each rule buys.
-
 
 def decide(window: Window, settings: BidSettings, profiles: Profiles) -> SeriesDecision:
-    notes = period_notes(window, settings.period) + _notes(window, settings, profiles)
-    prices = _market_prices([window], settings, profiles)
-    rows, costs, median_costs = _bid(window, settings, profiles, prices)
+    notes = period_notes(window, settings.period) + basis_notes(window, settings, profiles)
+    prices = market_prices([window], settings, profiles)
+    rows, costs, median_costs = bid_rows(window, settings, profiles, prices)
     if rows.empty:
         raise InputError("The last period has begun. Update the model.", code="period-passed")
     unit, bought = rows["unit"][0], rows["bought"].sum()
@@ -62,71 +58,15 @@ def decide(window: Window, settings: BidSettings, profiles: Profiles) -> SeriesD
         f". Expect an imbalance cost of {expected}, and {phrases.figure(summary['cvar'])} in the "
         f"worst {phrases.level(1 - settings.cvar_level)} of cases."
     )
-    notes += _bounded(rows, settings)
-    warnings = phrases.extrapolation(_furthest(rows), window.forecast.supported_level)
+    notes += bound_notes(rows, settings)
+    warnings = phrases.extrapolation(furthest_quantile(rows), window.forecast.supported_level)
     if prices and settings.estimates_costs:
-        notes.append(_estimate_note(prices, _decided_at(window)))
-        warnings += prices.warnings([_decided_at(window)])
+        notes.append(estimate_note(prices, decided_at(window)))
+        warnings += prices.warnings([decided_at(window)])
     return SeriesDecision(window.name, advice, rows, pd.DataFrame([summary]), notes, warnings)
 
 
-def replay(windows: Sequence[Window], settings: BidSettings, profiles: Profiles) -> SeriesDecision:
-    """Each bid is decided on expected costs, and settled on the market's prices if given."""
-    prices = _market_prices(windows, settings, profiles)
-    tables = [_bid(window, settings, profiles, prices, settle=True)[0] for window in windows]
-    rows, notes = settled_rows(tables, settings.period), _notes(windows[0], settings, profiles)
-    if prices:
-        notes += _settlement_notes(rows, prices, settings)
-        imbalance = incurred({name: rows[name].to_numpy() for name in rows.filter(like="_price")})
-    else:
-        imbalance = Imbalance(rows["shortfall_cost"].to_numpy(), rows["surplus_cost"].to_numpy())
-    actual = rows["actual"].to_numpy()
-    costs = {rule: imbalance.cost(actual, rows[held].to_numpy()) for rule, held in _HELD.items()}
-    rows = rows.assign(cost=costs[OURS], median_cost=costs[MEDIAN])
-    ours, median, _ = scores = [_score(rows, *own, settings.cvar_level) for own in costs.items()]
-    summary = pd.DataFrame(scores)
-    summary.insert(2, "saving", median["cost"] - summary["cost"])
-    saving = summary["saving"][0]
-    # Under a single price a cost may be a gain, of which a share would mislead.
-    summary["saving_share"] = summary["saving"] / median["cost"] if median["cost"] > 0 else np.nan
-    share = f" ({abs(summary['saving_share'][0]):.1%})" if median["cost"] > 0 else ""
-    advice = (
-        f"The bids would have {'saved' if saving >= 0 else 'lost'} {phrases.figure(abs(saving))}"
-        f"{share} against buying the median: an imbalance cost of {phrases.figure(ours['cost'])} "
-        f"against {phrases.figure(median['cost'])}. They fell short in {ours['short']:.0%} of the "
-        "periods. Perfect foresight has no imbalance."
-    )
-    notes += _bounded(rows, settings)
-    if settings.shortfall_cost is not None and not prices:
-        text = (
-            "The expected costs also settle the bids, as if they had come true. To settle on the "
-            "prices that came, give `spot_prices` and the imbalance prices."
-        )
-        notes.append(Note("costs-known-ahead", text))
-    supported = min(window.forecast.supported_level for window in windows)
-    warnings = phrases.extrapolation(_furthest(rows), supported)
-    if prices and settings.estimates_costs:
-        notes.append(_estimate_note(prices))
-        warnings += prices.warnings([_decided_at(window) for window in windows])
-    return SeriesDecision(windows[0].name, advice, rows, summary, notes, warnings)
-
-
-def _score(rows: pd.DataFrame, rule: str, costs: Floats, cvar_level: float) -> dict[str, Any]:
-    """Over the periods that were settled. The CVaR is that of whole bids."""
-    settled = rows.assign(cost=costs).dropna(subset="cost")
-    short = settled["actual"] - settled[_HELD[rule]]
-    return {
-        "rule": rule,
-        "cost": settled["cost"].sum(),
-        "cvar": cvar(settled.groupby("issued")["cost"].sum().to_numpy(), cvar_level),
-        "short": (short > 0).mean(),
-        "shortfall": short.clip(lower=0).sum(),
-        "surplus": (-short).clip(lower=0).sum(),
-        "unit": rows["unit"][0],
-    }
-
-
-def _bid(
+def bid_rows(
     window: Window,
     settings: BidSettings,
     profiles: Profiles,
@@ -143,7 +83,7 @@ def _bid(
     edges = periods.edges[np.r_[chosen, False] | np.r_[False, chosen]]
     need = periods.measure(window.paths(), "total", unit.name)[0][:, chosen]
     if prices and settings.estimates_costs:
-        imbalance = prices.expected(edges, _decided_at(window))
+        imbalance = prices.expected(edges, decided_at(window))
     else:
         imbalance = _given_costs(window, edges, settings, profiles)
     ordered = np.sort(need, axis=0)
@@ -180,7 +120,7 @@ def _unit(window: Window) -> Unit:
     return window.known_unit("A bid")
 
 
-def _decided_at(window: Window) -> pd.Timestamp:
+def decided_at(window: Window) -> pd.Timestamp:
     return window.forecast.issued if window.now is None else window.now
 
 
@@ -202,7 +142,7 @@ def _published(
     return list(zip(prices, market_bases(prices, settings.price_per), strict=True))
 
 
-def _market_prices(
+def market_prices(
     windows: Sequence[Window], settings: BidSettings, profiles: Profiles
 ) -> MarketPrices | None:
     if settings.spot_prices is None:
@@ -212,7 +152,7 @@ def _market_prices(
         _per_amount(window, *given) for given in _published(window, settings, profiles)
     )
     latency = pd.Timedelta(minutes=Duration.parse(settings.price_latency, "price_latency").minutes)
-    first, last = _decided_at(window), _decided_at(windows[-1])
+    first, last = decided_at(window), decided_at(windows[-1])
     prices = MarketPrices(spot, shortfall, surplus, latency, window.grid, first, last)
     prices.check()
     return prices
@@ -262,11 +202,11 @@ def _bought(window: Window, edges: pd.DatetimeIndex, profiles: Profiles) -> Floa
     return amounts * amount_factor(own.amount_name, load.amount_name, "`bought`")
 
 
-def _furthest(rows: pd.DataFrame) -> float:
+def furthest_quantile(rows: pd.DataFrame) -> float:
     return float(max(rows["quantile"].max(), 1 - rows["quantile"].min()))
 
 
-def _bounded(rows: pd.DataFrame, settings: BidSettings) -> list[Note]:
+def bound_notes(rows: pd.DataFrame, settings: BidSettings) -> list[Note]:
     most = settings.furthest_quantile
     costs = rows[["shortfall_cost", "surplus_cost"]]
     count = int((costs.max(axis=1) > (most + 1e-9) * costs.sum(axis=1)).sum())
@@ -277,7 +217,7 @@ def _bounded(rows: pd.DataFrame, settings: BidSettings) -> list[Note]:
     return [Note("position-bounded", text, periods=count, quantile=most)] if count else []
 
 
-def _estimate_note(prices: MarketPrices, now: pd.Timestamp | None = None) -> Note:
+def estimate_note(prices: MarketPrices, now: pd.Timestamp | None = None) -> Note:
     """For one bid at `now`, or for all those of a replay."""
     until = None if now is None else prices.published_until(now)
     which = f"up to {wording.moment(until)}" if until else "published before each bid"
@@ -288,34 +228,7 @@ def _estimate_note(prices: MarketPrices, now: pd.Timestamp | None = None) -> Not
     return Note("costs-estimated", text, until=until and until.isoformat())
 
 
-def _settlement_notes(
-    rows: pd.DataFrame, prices: MarketPrices, settings: BidSettings
-) -> list[Note]:
-    """Refuses prices that settle no period."""
-    read = rows.dropna(subset="actual")
-    count = int(read.filter(like="_price").isna().any(axis=1).sum())
-    if count == len(read):
-        raise InputError(
-            f"No period from {phrases.span(rows['time'].iloc[0], rows['end'].iloc[-1])} has both "
-            "a spot and an imbalance price. Give the prices of the days to replay.",
-            code="no-prices",
-        )
-    system = "dual" if settings.imbalance_prices is None else "single"
-    text = f"Settled on the {system} imbalance prices that came, against the spot price."
-    notes = [Note("settled-on-prices", text, system=system)]
-    if count:
-        text = f"{wording.counted(count, 'period')} without prices left unsettled."
-        notes.append(Note("missing-prices", text, periods=count))
-    if (rows["end"] - rows["time"]).median() > prices.settlement_period:
-        text = (
-            "Each period's imbalance is netted and settled at its mean prices. The market settles "
-            "shorter periods, which usually costs more; see `period`."
-        )
-        notes.append(Note("prices-averaged", text))
-    return notes
-
-
-def _notes(window: Window, settings: BidSettings, profiles: Profiles) -> list[Note]:
+def basis_notes(window: Window, settings: BidSettings, profiles: Profiles) -> list[Note]:
     amount = _unit(window).amount_name
     text = "The load has no unit, so hourly values are added as they are; `unit` names it."
     notes = [] if window.unit else [Note("no-unit", text)]

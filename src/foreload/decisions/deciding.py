@@ -9,7 +9,16 @@ from typing import Any, Concatenate, ParamSpec, TypeAlias
 import numpy as np
 
 from foreload import wording
-from foreload.decisions import bid, peak, peak_replay, phrases, reserve, storage, storage_replay
+from foreload.decisions import (
+    bid,
+    bid_replay,
+    peak,
+    peak_replay,
+    phrases,
+    reserve,
+    storage,
+    storage_replay,
+)
 from foreload.decisions.doubts import Basis, basis_of
 from foreload.decisions.limits import Limits
 from foreload.decisions.outcome import Decision, SeriesDecision
@@ -44,7 +53,7 @@ _Options = ParamSpec("_Options")
 # For each kind: the live decision for one series, and its replay.
 _KINDS: dict[str, tuple[Callable[..., SeriesDecision], Callable[..., SeriesDecision]]] = {
     ReserveSettings.kind: (reserve.decide, reserve.replay),
-    BidSettings.kind: (bid.decide, bid.replay),
+    BidSettings.kind: (bid.decide, bid_replay.replay),
     PeakSettings.kind: (peak.decide, peak_replay.replay),
     StorageSettings.kind: (storage.decide, storage_replay.replay),
 }

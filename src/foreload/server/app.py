@@ -25,6 +25,7 @@ from foreload.server.answers import Status
 from foreload.server.changes import ChangeLog, Recorded, admit_change
 from foreload.server.folder import ModelFolder, ModelStore
 from foreload.server.guard import Guard
+from foreload.server.job_queue import TrainingQueue
 from foreload.server.problems import Problem, answer_failures
 from foreload.server.routes import (
     access,
@@ -46,7 +47,6 @@ from foreload.server.routes import (
 from foreload.server.service import Service
 from foreload.server.settings import ServerSettings
 from foreload.server.status.checker import Checker
-from foreload.server.training import TrainingQueue
 from foreload.server.workers import MAX_WAITING, Workers
 from foreload.workers import preload
 

@@ -9,9 +9,9 @@ from foreload.running.config import Config, ModelConfig
 from foreload.server.answers import MEDIA_TYPES
 from foreload.server.folder import ModelFolder
 from foreload.server.guard import report_policy
+from foreload.server.job_queue import TrainingQueue
 from foreload.server.settings import ServerSettings
 from foreload.server.status.checker import Checker
-from foreload.server.training import TrainingQueue
 from foreload.server.uploads import Scratch
 from foreload.server.workers import Workers
 

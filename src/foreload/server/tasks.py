@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from foreload import store
 from foreload.data.options import ReadOptions
 from foreload.decisions import DecisionSettings
 from foreload.errors import InputError
@@ -15,20 +14,12 @@ from foreload.forecasting.model.series_model import Time
 from foreload.forecasting.results.forecast import Forecast
 from foreload.forecasting.results.series_forecast import SeriesForecast
 from foreload.forecasting.storage.address import MODEL, Location
-from foreload.forecasting.storage.files import KIND
 from foreload.forecasting.storage.places import open_model
 from foreload.jobs.decisions import decide_from
 from foreload.jobs.deliveries import list_deliveries, settle_delivery
-from foreload.jobs.forecasting import (
-    MOST_DIGESTS,
-    REPORT,
-    Outcome,
-    run_update,
-)
+from foreload.jobs.forecasting import Outcome, run_update
 from foreload.jobs.monitoring import run_monitor
 from foreload.jobs.routine import PLACE, ROUTINE, change_routine, suggest_for_model, typical_series
-from foreload.report.digest import forecast_digest
-from foreload.report.fleet import Run, SeriesStatus, ranked
 from foreload.server import answers
 from foreload.server.answers import csv_bytes, records
 from foreload.workers import attempt
@@ -124,52 +115,8 @@ def predict(path: Any, file: Path, reading: ReadOptions) -> tuple[pd.DataFrame, 
     return predict_table(path, file, reading)
 
 
-def report(path: Location) -> str:
-    """The page of the model as it is now."""
-    if not isinstance(path, Path):
-        return _forecast_page(path)
-    is_forecaster, saved = store.kind_of(path) == KIND, path.with_name(REPORT)
-    # The page from training also says how the file was read, so it is used while it holds.
-    written_with_it = saved.is_file() and saved.stat().st_ctime_ns >= path.stat().st_ctime_ns
-    is_own = path.name == MODEL and written_with_it and not saved.is_symlink()
-    if is_own and not (is_forecaster and _updates(path)):
-        return saved.read_text(encoding="utf-8", errors="replace")
-    if not is_forecaster:
-        from foreload.report.table import table_page
-        from foreload.tables.saving import load as load_table
-
-        return table_page(load_table(path))
-    return _forecast_page(path)
-
-
-def _forecast_page(path: Location) -> str:
-    from foreload.report.forecast import forecast_page
-
-    statuses, waiting, shared = [], [], None
-    with open_model(path) as saved:
-        for model in saved.models():
-            if model.is_withdrawn:
-                continue
-            if model.latest is None:
-                waiting.append(model.name)
-                continue
-            digest = forecast_digest(model)
-            statuses.append(SeriesStatus.of(model, digest))
-            shared = [note for note in digest.assumptions if shared is None or note in shared]
-        statuses = ranked(statuses)
-        names = [status.series for status in statuses[:MOST_DIGESTS]]
-        shown = [digest if n == digest.name else forecast_digest(saved.read(n)) for n in names]
-        failures = {**dict.fromkeys(waiting, "It has no forecast yet."), **saved.damaged}
-        return forecast_page(Run(statuses, shown, shared or [], (), failures), saved.read)
-
-
 def health(path: Location, file: Path | None = None, **options: Any) -> answers.Health:
     return answers.Health(**run_monitor(path, file, **options).to_dict())
-
-
-def _updates(path: Path) -> int:
-    with open_model(path) as saved:
-        return saved.header.updates
 
 
 def remarks(outcome: Outcome) -> answers.Remarks:

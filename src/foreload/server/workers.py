@@ -1,4 +1,4 @@
-"""The line for work in other processes, so that nothing slow or large holds up the server."""
+"""The queue for work in other processes, so that nothing slow or large holds up the server."""
 
 import os
 import threading
@@ -15,19 +15,13 @@ from foreload.workers import Process
 T = TypeVar("T")
 
 PRELOADED = [
-    *("foreload.server.tasks", "foreload.cli"),  # Each worker imports the main script again.
-    *("foreload.server.intake_tasks", "foreload.server.training_tasks"),
+    "foreload.cli",  # Each worker imports the main script again.
+    *("foreload.server.tasks", "foreload.server.intake_tasks"),
+    *("foreload.server.report_tasks", "foreload.server.training_tasks"),
     *("foreload.server.series_views", "foreload.server.status.checks"),
     *("foreload.report.forecast", "foreload.report.decisions", "foreload.jobs.tables"),
-    *(
-        "foreload.tables.drift",
-        "foreload.forecasting.storage.database",
-        "filelock",
-        "holidays",
-        "lightgbm",
-        "scipy.linalg",
-        "scipy.ndimage",
-    ),
+    *("foreload.tables.drift", "foreload.forecasting.storage.database"),
+    *("filelock", "holidays", "lightgbm", "scipy.linalg", "scipy.ndimage"),
 ]
 MAX_WAITING = 64
 MOST_IDLE = 2  # Processes that wait for the next reading.
@@ -35,7 +29,7 @@ BRIEF_SECONDS = 2  # One that took longer may hold much memory, and is not kept.
 
 
 class Workers:
-    """Takes turns for the work that a client waits for: one on each core, and a bounded line."""
+    """Takes turns for the work that a client waits for: one on each core, and a bounded queue."""
 
     def __init__(self) -> None:
         self._admitted = threading.Semaphore(MAX_WAITING)
@@ -46,11 +40,11 @@ class Workers:
     @contextmanager
     def turn(self, writes: Path | None = None) -> Iterator[None]:
         """Writers of one file take one core between them, as each may wait long for its lock."""
-        line = self._writing.setdefault(writes, threading.Lock()) if writes else nullcontext()
+        lock = self._writing.setdefault(writes, threading.Lock()) if writes else nullcontext()
         if not self._admitted.acquire(blocking=False):
             raise busy(f"{MAX_WAITING} requests are waiting for their turn.")
         try:
-            with line, self._running:
+            with lock, self._running:
                 yield
         finally:
             self._admitted.release()

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 
 from foreload.data.options import ReadOptions
 from foreload.errors import ModelFileError
-from foreload.server import forms, tasks
+from foreload.server import forms, report_tasks, tasks
 from foreload.server.access import changes_nothing
 from foreload.server.answers import Health, Listed
 from foreload.server.folder import TABLE
@@ -51,7 +51,7 @@ def table_health(name: str, form: Annotated[forms.TableFile, File()], service: S
 def report(name: str, service: Shared) -> Response:
     """The report of the latest forecast, or of a table model: one file that works offline."""
     served = service.folder.open(name)
-    return formatted(service.workers.run(partial(tasks.report, served.location)), "html")
+    return formatted(service.workers.run(partial(report_tasks.report, served.location)), "html")
 
 
 def _listed(service: Service, name: str, changed: datetime) -> Listed:

@@ -24,7 +24,6 @@ const CAUSES = {
   weather: "Weather is missing",
   "peak-warning": "Limit at risk",
   "tank-warning": "Tank at risk",
-  "tank-warning": "Tank at risk",
   "old-prices": "Prices overdue",
   "run-failed": "Run failed",
   "feed-failed": "Feed failed",

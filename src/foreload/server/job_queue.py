@@ -1,4 +1,4 @@
-"""The queue of training jobs. It lives in memory; the models that it makes are on disk."""
+"""Queues of jobs that a client does not wait for. They live in memory; results are on disk."""
 
 import secrets
 import threading
@@ -17,10 +17,10 @@ from foreload.workers import Process
 KEPT_JOBS = 200  # Of those that have ended.
 
 
-class TrainingQueue:
+class JobQueue:
     def __init__(self, root: Path, settings: ServerSettings) -> None:
         self._root, self._most = root, settings.max_queued
-        self._threads = ThreadPoolExecutor(settings.trainers, "training")
+        self._threads = ThreadPoolExecutor(settings.trainers, "job")
         self._jobs: dict[str, Job] = {}
         self._scratches: dict[str, Scratch] = {}
         self._workers: dict[str, Process] = {}
@@ -35,15 +35,9 @@ class TrainingQueue:
             raise HTTPException(404, "There is no such job. A restart forgets jobs, not models.")
         return job
 
-    def check_idle(self, model: str) -> None:
-        """Refuse to change a model that a job is about to write."""
-        if any(job.is_open and job.model.casefold() == model.casefold() for job in self.jobs()):
-            raise HTTPException(409, f"{model!r} is being trained. Try again when that has ended.")
-
     def submit(self, model: str, work: Callable[[], Remarks], scratch: Scratch) -> Job:
         """Queue `work`. Once it is accepted, `scratch` is removed when the job ends."""
         with self._lock:
-            self.check_idle(model)
             ended = [job.id for job in self.jobs() if not job.is_open]
             if len(self._jobs) - len(ended) >= self._most:
                 raise busy(f"The queue is full, at `max_queued` {self._most}.")
@@ -92,3 +86,17 @@ class TrainingQueue:
                 self._scratches.pop(job.id).remove()
                 for name, value in outcome.items():
                     setattr(job, name, value)
+
+
+class TrainingQueue(JobQueue):
+    """Its jobs write their model, so each model has one at a time."""
+
+    def check_idle(self, model: str) -> None:
+        """Refuse to change a model that a job is about to write."""
+        if any(job.is_open and job.model.casefold() == model.casefold() for job in self.jobs()):
+            raise HTTPException(409, f"{model!r} is being trained. Try again when that has ended.")
+
+    def submit(self, model: str, work: Callable[[], Remarks], scratch: Scratch) -> Job:
+        with self._lock:
+            self.check_idle(model)
+            return super().submit(model, work, scratch)
