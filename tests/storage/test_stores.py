@@ -1,7 +1,10 @@
 """Models in a database: the commands, the server, the schema and what other programs read."""
 
 import pickle
+import sqlite3
+import threading
 import time
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -262,3 +265,15 @@ def test_blocks_read_back_equal_and_a_moving_window_rewrites_few():
     np.testing.assert_equal(blocks.join(key, {k: b.packed() for k, b in found.items()}), document)
     moved = blocks.split(document | {"window": rows[1:]})[1]
     assert len(found) > 12 and len(moved.keys() - found.keys()) <= 4
+
+
+def test_a_new_sqlite_store_is_waited_for_while_another_program_sets_it_up(tmp_path):
+    address = StoreAddress(str(tmp_path / "ops.db"), "")
+    with closing(sqlite3.connect(address.store, check_same_thread=False)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        (release := threading.Timer(0.5, other.rollback)).start()
+        try:
+            with connection.transaction(address) as db:
+                assert db.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal"
+        finally:
+            release.join()

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
+import tenacity
 
 from foreload.atomic import LOCK_WAIT_SECONDS
 from foreload.errors import InputError, ModelFileError, WriteError
@@ -84,8 +85,15 @@ def _engine(store: str, process: int) -> sa.Engine:
 
 def _set_up_sqlite(connection: Any, _: object) -> None:
     connection.isolation_level = None  # Transactions are begun here, not by the driver.
+    # SQLite does not wait for the lock that it needs to turn a new file to WAL.
+    patiently = tenacity.Retrying(
+        retry=tenacity.retry_if_exception_message(match="database is locked"),
+        stop=tenacity.stop_after_delay(LOCK_WAIT_SECONDS),
+        wait=tenacity.wait_random(0, 0.1),
+        reraise=True,
+    )
     for setting in _SQLITE_SETTINGS:
-        connection.execute(f"PRAGMA {setting}")
+        patiently(connection.execute, f"PRAGMA {setting}")
 
 
 def _migrate(engine: sa.Engine) -> None:
