@@ -143,11 +143,11 @@ def test_habitual_zeros_are_forecast():
     assert median.drop([7, 19]).max() < 2
 
 
-def test_a_driver_that_is_another_forecast_is_pointed_out():
+def test_a_driver_that_may_be_a_measurement_or_a_forecast_is_pointed_out():
     frame = hourly().assign(dispatch=lambda f: f["load"] + np.sin(f.index))
     notes = said(fitted(hidden(frame, 24)))
-    assert "`compare`" in notes
-    assert "`ignore`" in notes
+    assert "dispatch nearly equals the load" in notes
+    assert "`ignore`" in notes and "issued_at" in notes
 
 
 @pytest.mark.parametrize("effort", ["fast", "standard"])

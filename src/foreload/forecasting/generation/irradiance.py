@@ -81,7 +81,8 @@ def fit_irradiance(asof: AsOfData, rows: Ints, feed: Feed, place: Point | None) 
     point = placing.best_panels(misfit, starts, place, level=True).point
     scale, recent = max(unit(point)[0], 1e-300), rows[-MEAN_DAYS * asof.per_day :]
     clear_sky = Sun(point, middles(asof.series.grid, recent)).clear_sky
-    return Irradiance(feed, point, scale, float(values[recent].sum() / scale / clear_sky.sum()))
+    mean_index = float(values[recent].sum() / scale / clear_sky.sum())
+    return Irradiance(feed, point, scale, mean_index, float(values[rows].max()))
 
 
 def _slope(signal: Floats, values: Floats) -> float:

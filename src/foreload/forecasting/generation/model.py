@@ -71,6 +71,7 @@ class Irradiance:
     point: Point
     unit: float  # What it reads at 1 W/m².
     mean_index: float
+    brightest: float  # The most that it read while the panels were fitted.
 
     def agrees_with(self, place: Point) -> bool:
         """Whether its clear days have borne out the latitude of the `place` that was given."""
@@ -90,7 +91,8 @@ class Irradiance:
     def index(self, values: Floats, clear_sky: Floats) -> Floats:
         """The share of the clear sky's light that arrives."""
         index = (values / self.unit + TWILIGHT * self.mean_index) / (clear_sky + TWILIGHT)
-        return np.clip(index, 0, HIGHEST_INDEX)
+        # More light than ever before may be the first clear day, after a history of dull ones.
+        return np.clip(index, 0, HIGHEST_INDEX * np.maximum(values / self.brightest, 1))
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,7 @@ class Solar:
     def expected(self, outputs: Floats, index: Floats | float = 0.0) -> Floats:
         """From `Panels.outputs` in any unit, and the irradiance's clear-sky index."""
         edges = (0.0, *INDICES)
-        lengths = np.diff([*edges[:-1], HIGHEST_INDEX])
+        lengths = np.diff([*edges[:-1], np.inf])
         slopes = np.diff(outputs, axis=0, prepend=0)
         lit = sum(
             slope / (high - low) * np.clip(index - low, 0, length)
