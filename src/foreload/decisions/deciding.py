@@ -267,7 +267,7 @@ def _each(
         names.append(name)
         if not settings.series or name in settings.series:
             try:
-                decisions.append(work(subject, settings, inputs))
+                decisions.append(_with_input_notes(work(subject, settings, inputs), inputs))
             except InputError as error:
                 errors[name] = error
     for name in settings.series:
@@ -282,6 +282,15 @@ def _each(
         unassessed |= getattr(source, "failures", {})
     ranked = sorted(decisions, key=lambda one: (-one.urgency, not one.doubts))
     return Decision(settings, tuple(ranked), unassessed, is_replay)
+
+
+def _with_input_notes(decision: SeriesDecision, inputs: Limits | Profiles) -> SeriesDecision:
+    notes = inputs.notes if isinstance(inputs, Profiles) else []
+    return replace(
+        decision,
+        notes=(*decision.notes, *(note for note in notes if note.severity == "note")),
+        warnings=(*decision.warnings, *(note for note in notes if note.severity != "note")),
+    )
 
 
 def _by_name(source: Any) -> Iterator[tuple[str, Any]]:

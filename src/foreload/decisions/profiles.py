@@ -21,6 +21,7 @@ from foreload.data.tables import read_table
 from foreload.data.vocabulary import find_column, match_column
 from foreload.decisions import phrases
 from foreload.decisions.columns import stated_unit
+from foreload.decisions.price_clock import REMEDY, clock_notes
 from foreload.decisions.settings import DecisionSettings
 from foreload.decisions.tariff import is_tariff, weekly_values
 from foreload.errors import InputError
@@ -73,6 +74,7 @@ class Profile:
     grid: Grid | None = None
     unit: str | None = None
     header: str = ""  # Of its column, if it is a table by date and time.
+    notes: tuple[Note, ...] = ()
 
     def over(self, edges: pd.DatetimeIndex, clock: Grid) -> Floats:
         """The mean value between consecutive UTC `edges`, on the local clock of `clock`."""
@@ -122,7 +124,8 @@ class Profiles:
         if given is None:
             return None
         if key not in self._read:
-            self._read[key] = _profiles(given, name, clock, column)
+            offset = getattr(self.settings, "price_utc_offset", None)
+            self._read[key] = _profiles(given, name, clock, column, offset)
         found = self._read[key]
         if series not in found and "" not in found:
             raise InputError(
@@ -130,6 +133,12 @@ class Profiles:
                 f"{wording.listed(list(found), 5)}. If one of them applies, give its rows alone."
             )
         return found.get(series) or found[""]
+
+    @property
+    def notes(self) -> list[Note]:
+        """What was assumed in reading the options so far."""
+        profiles = (profile for found in self._read.values() for profile in found.values())
+        return list(dict.fromkeys(note for profile in profiles for note in profile.notes))
 
 
 def amount_factor(unit: str, other: str, option: str) -> float:
@@ -149,7 +158,9 @@ def _means(values: Floats, own_edges: pd.DatetimeIndex, edges: pd.DatetimeIndex)
     return values[0] + np.diff(np.interp(asked, own, area)) / np.diff(asked)
 
 
-def _profiles(given: Any, name: str, clock: Grid, wanted: str | None) -> dict[str, Profile]:
+def _profiles(
+    given: Any, name: str, clock: Grid, wanted: str | None, price_offset: str | None
+) -> dict[str, Profile]:
     """Profiles by series, where "" stands for any."""
     option = keyword(name)
     if isinstance(given, Real) or (isinstance(given, str) and is_tariff(given)):
@@ -166,8 +177,14 @@ def _profiles(given: Any, name: str, clock: Grid, wanted: str | None) -> dict[st
     found = match_column(column, table.columns)
     if found and pd.to_numeric(table[found], errors="coerce").isna().all():
         raise InputError(f"{option} needs numbers in the column {wording.quoted(found)}.")
-    with _as_option(option):
-        dataset = read(source, target=column, timezone=clock.zone, cumulative=False)
+    is_price = name.endswith(("prices", "_cost"))
+    offset = price_offset if is_price else None
+    with _as_option(option, is_price):
+        dataset = read(
+            source, target=column, timezone=clock.zone, utc_offset=offset, cumulative=False
+        )
+    doubted = is_price and offset is None
+    notes = clock_notes(source, column, clock.zone, option) if doubted and clock.zone else ()
     first = dataset.series[0]
     if clock.zone is None and first.grid.zone is not None:
         raise InputError(
@@ -180,7 +197,7 @@ def _profiles(given: Any, name: str, clock: Grid, wanted: str | None) -> dict[st
         own = table if len(dataset) == 1 else _rows_of(table, series.name)
         unit = stated_unit(own, column, option) or series.unit
         profiles[series.name * (len(dataset) > 1)] = Profile(
-            option, series.readings, series.grid, unit, column
+            option, series.readings, series.grid, unit, column, notes
         )
     return profiles
 
@@ -253,13 +270,17 @@ def _daily(table: pd.DataFrame, minutes: Ints, column: str, option: str) -> Prof
 
 
 @contextmanager
-def _as_option(option: str) -> Iterator[None]:
+def _as_option(option: str, is_price: bool = False) -> Iterator[None]:
     """Keep the reader's error, unless its remedy is an option, which a decision lacks."""
     try:
         yield
     except InputError as error:
         questions = error.fields.get("questions", [error.note.to_dict()])
         causes = dict.fromkeys(_cause(Note.from_dict(question)) for question in questions)
+        if is_price and error.code == "which-utc-offset":
+            raise InputError(
+                f"{option}: {' '.join(causes)} {REMEDY}", {"price_utc_offset": "0"}, code=error.code
+            ) from None
         raise type(error)(
             f"{option}: {' '.join(causes)} A table of evenly spaced times, such as "
             "2025-03-30T10:00, and values is always understood.",

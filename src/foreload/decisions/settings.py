@@ -74,6 +74,15 @@ def _price_per() -> Any:
     )
 
 
+def _price_utc_offset() -> Any:
+    return option(
+        "For prices and costs whose times keep one offset and do not say so: 0 for UTC, +01:00. "
+        "'local' insists that they follow the load's clock.",
+        metavar="OFFSET",
+        label="UTC offset of prices",
+    )
+
+
 @dataclass(frozen=True, kw_only=True)
 class DecisionSettings:
     """The options that all decisions share."""
@@ -241,6 +250,7 @@ class BidSettings(DecisionSettings):
         metavar="LENGTH",
     )
     price_per: str | None = _price_per()
+    price_utc_offset: str | None = _price_utc_offset()
     bought: Varying | None = _varying(
         "What is already bought, as a rate unless a file's header names an amount.",
         label="Already bought",
@@ -401,6 +411,7 @@ class StorageSettings(DecisionSettings):
     prices: Varying | None = _varying("The price of electricity.", main=True)
     export_prices: Varying | None = _varying("What feeding in earns. Default: `prices`.")
     price_per: str | None = _price_per()
+    price_utc_offset: str | None = _price_utc_offset()
     peak_charge: float = _number(
         "Charge on the month's highest draw, for each MW (or kW…; kW for a pump).",
         "not negative",

@@ -1,5 +1,7 @@
 """What one meter's stamps and loads, around a zone's clock changes, show of how it keeps time."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -34,13 +36,24 @@ def shows_ends(wall: Ints, zone: str) -> bool:
 
 def shows_local_clock(wall: Ints, zone: str) -> bool:
     """Whether some day of a clock change has as many more or fewer stamps as it has hours."""
+    return any(
+        within * DAY == before * (DAY + gain) for before, within, gain in _day_counts(wall, zone)
+    )
+
+
+def misses_clock_change(wall: Ints, zone: str) -> bool:
+    """Whether some day of a clock change has just as many stamps as the day before it."""
+    return any(within == before for before, within, _ in _day_counts(wall, zone))
+
+
+def _day_counts(wall: Ints, zone: str) -> Iterator[tuple[int, int, int]]:
+    """For each clock change: the stamps of the day before and of its own, and the time it gains."""
     for day, gain in _changes(wall, zone).items():
         before, within = (
-            np.count_nonzero((wall >= at) & (wall < at + DAY)) for at in (day - DAY, day)
+            int(np.count_nonzero((wall >= at) & (wall < at + DAY))) for at in (day - DAY, day)
         )
-        if before and within * DAY == before * (DAY + gain):
-            return True
-    return False
+        if before:
+            yield before, within, gain
 
 
 def sun_shows_utc(wall: Ints, radiation: Floats, zone: str) -> bool:
