@@ -140,3 +140,20 @@ def test_a_location_that_is_swapped_or_has_lost_a_sign_puts_no_sun_in_the_night(
     generation, output = found(metered(frame, *weather), location=place)
     assert generation.solar.panels.point.latitude == pytest.approx(47.4, abs=12)
     assert output.solar[frame["solar_kw"] == 0].max() < 0.1
+
+
+@pytest.mark.parametrize(
+    ("place", "weather", "sign"),
+    [
+        ("8.1,47.4", (), "a latitude near"),
+        ("-47.4,8.1", ("irradiance",), "a latitude near"),
+        ("47.4,-82", ("irradiance",), "6 hours early"),
+        ("47.4,8.1", (), None),
+        ("47.4,8.1", ("irradiance",), None),
+    ],
+)
+def test_a_location_that_the_sun_does_not_bear_out_is_named(place, weather, sign):
+    model = foreload.Forecaster(location=place, effort="fast", target="load")
+    notes = {note.code: note for note in model.fit(metered(site(), *weather)).assumptions()}
+    assert sign in notes["location-unfit"] if sign else "location-unfit" not in notes
+    assert "The location alone fetches none" in notes["no-weather-forecast"]

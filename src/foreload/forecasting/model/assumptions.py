@@ -11,6 +11,7 @@ from foreload.data.grid import MINUTES_PER_DAY
 from foreload.data.units import driver_kind
 from foreload.data.vocabulary import FORECAST
 from foreload.errors import InputError
+from foreload.forecasting.generation.place import place_notes
 from foreload.forecasting.model.lookalikes import lookalike
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.results.doubts import doubts
@@ -57,6 +58,7 @@ def model_assumptions(
         *_driver_notes(model, replayed),
         *(n for n in (model.weather.notes if model.weather else ()) if n.severity == "note"),
         *_setting_notes(model, forecast),
+        *_place_notes(model),
         *_unused_labels(model, forecast.cutoff),
         *_odd_columns(model, forecast.cutoff),
     ]
@@ -84,7 +86,15 @@ def _driver_notes(model: SeriesModel, replayed: bool) -> Iterator[Note]:
     if not model.known and not model.schedule.is_long:
         weather = [name for name in past_only if driver_kind(name) or not FORECAST.within(name)]
         text = f"No weather forecast: {_weather_remedy(weather, replayed)}"
+        if model.settings.location and not model.settings.weather_from:
+            text += " The location alone fetches none: add `weather_from='open-meteo'`."
         yield Note("no-weather-forecast", text, drivers=weather)
+
+
+def _place_notes(model: SeriesModel) -> Iterator[Note]:
+    baseline = model.method.baseline_model if model.method else None
+    if baseline and (solar := baseline.generation.solar):
+        yield from place_notes(model.settings, model.series, solar.panels.point)
 
 
 def _weather_remedy(drivers: list[str], replayed: bool) -> str:
