@@ -98,6 +98,8 @@ def test_readings_are_late_only_once_an_update_should_have_brought_them(service)
     model = changed(service, 100, lambda load: np.nan)
     assert raised(model, NOW + pd.Timedelta(hours=20)) == set()
     assert raised(model, NOW + pd.Timedelta(hours=30)) == {"late"}
+    [alarm] = check(model, now=NOW + pd.Timedelta(days=400)).alarms
+    assert "due 400 days ago" in alarm.message
     assert raised(changed(service, 99.75, lambda load: np.nan)) == {"late"}
 
 

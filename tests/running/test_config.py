@@ -39,7 +39,7 @@ QUERY = '[models.a.feed]\nurl = "sqlite:///x.db"\nquery = '
         (FEED + 'options.timezone = "Europe/Nowhere"', "models.a.options.timezone", "zone"),
         (FEED + 'options.country = "XY"', "models.a.options.country", "XY"),
         (FEED + 'options.models = ["oracle"]', "models.a.options", "oracle"),
-        (FEED + 'options.location = "52,5"', "models.a.options.location", "weather"),
+        (FEED + 'options.location = "52,5"', "models.a.options.location", "a.weather.location"),
         (FEED + 'weather.service = "open-meteo"', "models.a.weather", "'service' needs"),
         (FEED + "decisions.peek = {}", "models.a.decisions.peek", "'peak'?"),
         (FEED + "decisions.peak.uper = 1", "models.a.decisions.peak", "'upper'?"),

@@ -6,6 +6,7 @@ import pandas as pd
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.monitoring.health import Finding
 from foreload.monitoring.window import MINUTE, MonitoringWindow
+from foreload.wording import counted
 
 # Feeds and scheduled jobs run this late without anything being wrong.
 GRACE = pd.Timedelta(hours=1)
@@ -30,9 +31,10 @@ def feed_findings(window: MonitoringWindow) -> list[Finding]:
     findings = _faulty(window)
     if expected_by - due > GRACE:
         end, late = window.grid.stamps([window.end])[0], hours_late(window)
+        ago = counted(round(late), "hour") if late < 72 else counted(round(late / 24), "day")
         message = (
             f"The readings end at {end:{MINUTE}}. With a latency of {model.settings.latency}, the "
-            f"next was due {late:,.0f} hours ago. Check the feed, and that the model is updated."
+            f"next was due {ago} ago. Check the feed, and that the model is updated."
         )
         findings.append(window.finding("late", message, end=end.isoformat(), hours_late=late))
     elif model.latest is None:

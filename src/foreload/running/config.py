@@ -44,7 +44,13 @@ JOURNAL = "runs.db"  # In a folder of model files.
 
 DECISIONS = {kind.kind: kind for kind in DecisionSettings.__subclasses__()}
 _FILES = ("events", "hierarchy", "holidays")
-_IN_OTHER_TABLES = ("location", "locations", "weather_from", "query", "weather_query")
+_IN_OTHER_TABLES = {
+    "location": "weather.location",
+    "locations": "weather.locations",
+    "weather_from": "weather.service",
+    "query": "feed.query",
+    "weather_query": "weather.files",
+}
 _KEYS = {"weather_from": "service", "weather_url": "url"}
 _SET_BY_A_RUN = ("now", "start", "end")
 # What a fit would otherwise be the first to look at.
@@ -200,7 +206,7 @@ class _Reader:
         for name, value in table.options.items():
             with self.under(f"{key}.options.{name}"):
                 if name in _IN_OTHER_TABLES:
-                    raise InputError("The model's tables 'weather' and 'feed' set this.")
+                    raise InputError(f"Use {key}.{_IN_OTHER_TABLES[name]} in its place.")
                 _check_known(name, known)
                 kind: Any = declared[name].type
                 if name in _FILES and isinstance(value, str):
