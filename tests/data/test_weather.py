@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from meter_files import assert_reads, codes, file_of, frame_of, loads, one, refusal
 
+import foreload
 from foreload.data.options import ReadOptions
 from foreload.data.reading import read
 
@@ -228,3 +229,28 @@ def test_unmarked_weather_beside_a_load_with_offsets_says_which_clock_it_took():
     assert "assumed-local-time" in codes(load, weather=weather, timezone="Europe/Rome")
     stated = {"timezone": "Europe/Rome", "weather_options": "utc_offset=0"}
     assert "assumed-local-time" not in codes(load, weather=weather, **stated)
+
+
+@pytest.mark.parametrize(
+    ("read_days", "older_days", "kept"), [(365, 800, 800), (365, 300, 0), (90, 800, 0)]
+)
+@pytest.mark.parametrize("later", [False, True])
+def test_years_of_older_weather_are_kept_beside_a_year_of_readings(
+    read_days, older_days, kept, later
+):
+    time = pd.date_range(end="2024-12-31", periods=read_days + older_days, freq="D")
+    weather = pd.DataFrame(
+        {"time": time, "temperature": 10 + 8 * np.sin(np.arange(len(time)) / 58)}
+    )
+    load = weather[older_days:].assign(load=lambda rows: 50 - rows["temperature"])
+    if later:
+        model = foreload.Forecaster(effort="fast", target="load").fit(load)
+        model.update(weather=weather[:older_days])
+        series = model[None].series
+    else:
+        (series,) = foreload.read(load, target="load", weather=weather[:older_days])
+    assert series.drivers["temperature"] == pytest.approx(
+        weather["temperature"][-read_days - kept :]
+    )
+    assert series.readings[kept:] == pytest.approx(load["load"])
+    assert np.isnan(series.readings[:kept]).all()

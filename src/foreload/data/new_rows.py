@@ -148,7 +148,7 @@ def add_new_weather(
         start = grid.times([max(0, grid.locate(first)[0])])[0]
         series = LoadSeries(old.name, replace(grid, start=start), np.full(1, np.nan), unit=old.unit)
         series = weather.added_to(
-            merge(series, found[old.name])[0] if old.name in found else series
+            merge(series, found[old.name])[0] if old.name in found else series, old
         )
         if old.name in found or series.drivers:
             result[old.name] = series

@@ -9,7 +9,7 @@ import pandas as pd
 from foreload.arrays import Ints
 from foreload.data import vocabulary as words
 from foreload.data.findings import Findings, about_weather
-from foreload.data.grid import Grid
+from foreload.data.grid import MINUTES_PER_DAY, Grid
 from foreload.data.layout.drivers import (
     Driver,
     find_drivers,
@@ -27,7 +27,7 @@ from foreload.data.series import LoadSeries, Vintages
 from foreload.data.sources.table import Table, labels_of, sample
 from foreload.data.timing.columns import TimeColumns
 from foreload.data.timing.conventions import titled_offset
-from foreload.data.timing.instants import DAY, MINUTE, NO_TIME, in_order, instants_of
+from foreload.data.timing.instants import DAY, MINUTE, NO_TIME, as_index, in_order, instants_of
 from foreload.data.timing.local_clock import check_local
 from foreload.data.timing.localising import StampedRows, is_dated, localise, repeats
 from foreload.data.timing.parsing import read_stamps
@@ -36,6 +36,10 @@ from foreload.data.timing.steps import find_step
 from foreload.data.timing.zones import both_instants, checked_zone
 from foreload.errors import InputError
 from foreload.wording import counted, listed, quoted
+
+# So much weather from before the first reading is kept, for plans and long horizons. It takes as
+# much room in each series as readings would: the intervals are 31 years of quarter-hours.
+OLDER_YEARS, OLDER_INTERVALS = 60, 1_100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,17 +50,36 @@ class Weather:
     rows: dict[str, Ints]  # By meter. Rows under "" hold for every meter without its own.
     _placed: dict[tuple[str, Grid], LoadSeries] = field(default_factory=dict)
 
-    def added_to(self, series: LoadSeries) -> LoadSeries:
-        """`series` with these drivers. Where it has a value of the same driver, that stands."""
+    def added_to(self, series: LoadSeries, stored: LoadSeries | None = None) -> LoadSeries:
+        """`series` with these drivers. Where it has a value of the same driver, that stands.
+
+        `stored` is the whole series, if `series` holds only its new rows.
+        """
         meter = next(
             (m for m in (series.name, series.name.rpartition("/")[0]) if m in self.rows), ""
         )
         if meter not in self.rows:
             return series
+        if start := self._older_start(stored or series, self.rows[meter]):
+            blank = LoadSeries("", replace(series.grid, start=start), np.full(1, np.nan))
+            series = merge(series, blank)[0]
         if (meter, series.grid) not in self._placed:
             self._placed[meter, series.grid] = self.on(series.grid, self.rows[meter])
         joined, _ = merge(series, self._placed[meter, series.grid])
         return merge(joined, series)[0] if series.drivers.keys() & self.drivers.keys() else joined
+
+    def _older_start(self, series: LoadSeries, rows: Ints) -> pd.Timestamp | None:
+        """Where the observations begin, if they add weather years to a year of readings."""
+        grid, observed = series.grid, self.times[rows[self.issued[rows] == NO_TIME]]
+        year = 365 * MINUTES_PER_DAY // grid.step.minutes
+        if not len(observed) or observed.min() >= grid.start.value // 1000:
+            return None
+        read = series.read_positions
+        if not len(read) or read[-1] + 1 - read[0] < year:
+            return None
+        first = int(grid.locate(as_index(observed.min(keepdims=True)))[0])
+        first = max(first, read[0] - min(OLDER_YEARS * year, OLDER_INTERVALS))
+        return grid.times([first])[0] if first < 0 and read[0] - first >= year else None
 
     def on(self, grid: Grid, rows: Ints) -> LoadSeries:
         """A series without readings that holds these rows from the start of `grid` on."""

@@ -87,7 +87,10 @@ def _weather(weather: WeatherYears, peaks: pd.DataFrame) -> Iterator[Note]:
     yield Note("weather-years", text, years=years, drivers=weather.drivers)
     if years < FEW_YEARS:
         text = f"Under {FEW_YEARS} years of weather say little of a rare peak."
-        text += " Add older weather: it needs no readings." * bool(weather.drivers)
+        text += (
+            " Give the model older weather, under the same column names: it needs no readings."
+            * bool(weather.drivers)
+        )
         yield Note("few-weather-years", text, "warning", years=years)
 
 
