@@ -47,32 +47,39 @@ nav:
   - index.md
   - start.md
   - concepts.md
-  - Data:
+  - Operate a grid:
+      - From a feeder to a plan: jobs/grid.md
+      - guides/decisions.md
+      - guides/solar.md
+      - guides/planning.md
+      - guides/fleets.md
+      - guides/knowledge.md
+  - Trade:
+      - From a portfolio to a bid: jobs/trading.md
+      - guides/bids.md
+      - guides/long-range.md
+      - guides/deliveries.md
+  - Supply water:
+      - From an inflow to an alert: jobs/water.md
+      - guides/storage.md
+      - guides/monitoring.md
+  - Analyse:
+      - From a frame to its reasons: jobs/analysis.md
+      - guides/explain.md
+      - guides/experts.md
+      - guides/tables.md
+      - guides/gmdh-game.md
+  - For every job:
       - guides/reading.md
       - guides/cleaning.md
       - guides/weather.md
-  - Forecast:
       - guides/forecasting.md
-      - guides/experts.md
-      - guides/solar.md
-      - guides/long-range.md
-      - guides/knowledge.md
-      - guides/planning.md
-  - Act:
-      - guides/explain.md
-      - guides/decisions.md
       - guides/reports.md
-  - Operate:
-      - guides/fleets.md
-      - guides/deliveries.md
-      - guides/stores.md
-      - guides/monitoring.md
+  - Keep it running:
       - guides/service.md
       - guides/console.md
+      - guides/stores.md
       - guides/production.md
-  - Tables:
-      - guides/tables.md
-      - guides/gmdh-game.md
   - Python API:
       - reference/api/index.md
       - reference/api/decisions.md
