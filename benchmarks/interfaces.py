@@ -44,14 +44,19 @@ IMPORTED = ["__main__", *PRELOADED]
 
 @dataclass(frozen=True)
 class Size:
-    years: int  # Of quarter-hours.
+    months: int
     drivers: int  # And inputs of the table.
     horizon_days: int
     table_rows: int
+    step_minutes: int = 15
 
 
-SIZES = {"small": Size(1, 5, 1, 1000), "large": Size(10, 50, 7, 10_000)}
-ZONE, PER_DAY = "Europe/Berlin", 96
+SIZES = {
+    "small": Size(12, 5, 1, 1000),
+    "large": Size(120, 50, 7, 10_000),
+    "minutes": Size(6, 5, 1, 1000, step_minutes=1),
+}
+ZONE = "Europe/Berlin"
 TODAY, TOMORROW = "2024-11-12T00:00", "2024-11-13T00:00"  # The ends of the history and the new day.
 REPLAYED = "2024-10-15", "2024-11-11"
 READING = {"timezone": ZONE, "country": "DE", "unit": "MW", "target": "load"}
@@ -68,17 +73,17 @@ MODEL, TABLE_MODEL = "model.foreload", "table.foreload"
 def write_inputs(size: Size, seed: int) -> None:
     """A feeder with weather, of which half the rest are further stations and half is noise."""
     rng, ahead = np.random.default_rng(seed), size.horizon_days + 1
-    first = pd.Timestamp(TODAY) - pd.DateOffset(years=size.years)
-    days = (pd.Timestamp(TODAY) - first).days + ahead
-    frame = simulate_feeder(days, 15, seed, ZONE, start=str(first.date())).frame
+    first = pd.Timestamp(TODAY) - pd.DateOffset(months=size.months)
+    days, per_day = (pd.Timestamp(TODAY) - first).days + ahead, 1440 // size.step_minutes
+    frame = simulate_feeder(days, size.step_minutes, seed, ZONE, start=str(first.date())).frame
     for number in range(size.drivers - 2):
         wander = lfilter([0.2], [1, -0.98], rng.standard_normal(len(frame)))
         name, base = ("other", 0) if number % 2 else ("temperature", frame["temperature"])
         frame[f"{name}_{number + 2}"] = (base + 1.5 * wander).round(1)
-    today = len(frame) - ahead * PER_DAY
+    today = len(frame) - ahead * per_day
     for name, rows, unread in (
-        ("load.csv", frame.iloc[:-PER_DAY], today),
-        ("day.csv", frame.iloc[today:], today + PER_DAY),
+        ("load.csv", frame.iloc[:-per_day], today),
+        ("day.csv", frame.iloc[today:], today + per_day),
     ):
         write_csv(rows.assign(load=rows["load"].where(rows.index < unread)), Path(name))
     for name, count in (("table.csv", size.table_rows), ("rows.csv", 10 * size.table_rows)):
@@ -350,7 +355,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("features", nargs="*", help=f"default: all of {', '.join(known)}")
     parser.add_argument("--interfaces", nargs="+", choices=INTERFACES, default=list(INTERFACES))
-    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
+    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=["small", "large"])
     parser.add_argument("--seed", type=int, default=2027)
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep and reuse inputs and models")
     given = parser.parse_args()

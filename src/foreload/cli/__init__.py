@@ -1,6 +1,7 @@
 """The command line: parses a command and presents the answer."""
 
 import atexit
+import ctypes
 import gc
 import io
 import sys
@@ -12,6 +13,9 @@ from foreload.cli.output import RENAMED
 
 # At Python's default, a fifth of a short run goes on searching imported modules for garbage.
 OBJECTS_PER_COLLECTION = 50_000
+# glibc's M_MMAP_THRESHOLD and M_TRIM_THRESHOLD. At its defaults, the pages of temporary arrays go
+# back to the system, and a twentieth of a run goes on faulting them in again.
+MALLOC_OPTIONS = {-3: 32 * 2**20, -1: 128 * 2**20}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -28,6 +32,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _prepare_process() -> None:
     gc.set_threshold(OBJECTS_PER_COLLECTION)
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        for option, size in MALLOC_OPTIONS.items():
+            mallopt(option, size)
     atexit.register(gc.freeze)  # The system frees memory faster than a last collection does.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Cron's locale may lack "³".

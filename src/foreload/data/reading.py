@@ -4,6 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
+import pyarrow as pa
+
 from foreload.data import limits
 from foreload.data.delivery_checks import identity_in
 from foreload.data.findings import Findings, collecting
@@ -73,6 +75,7 @@ def read(
             drivers = read_weather(table, found, options, findings)
             found = [drivers.added_to(series) for series in found]
             note_coverage(found, drivers, findings)
+    pa.default_memory_pool().release_unused()  # Arrow would keep several times the file's size.
     return Dataset(tuple(found), findings.summary(), options)
 
 

@@ -34,7 +34,7 @@ class _DriverHistory:
 
     values: Floats
     last: Ints  # The latest position up to each one that has a value.
-    usual: Floats  # The moving average of earlier days at the same time of day.
+    usual: Floats  # The moving average at the same time of day, from just before the origin on.
     repairs: list[Repair]
 
     @property
@@ -185,9 +185,11 @@ class AsOfData:
         if name in self.series.categories:
             return history.values[last]
         same_time = last - (last - positions) % self.per_day
-        usual = history.usual.take(same_time, mode="clip")
+        usual, then = (
+            history.usual.take(at - self.origin + 1, mode="clip") for at in (same_time, last)
+        )
         hours = np.abs(positions - last) * self.series.grid.step.minutes / 60
-        guess = usual + (history.values[last] - history.usual[last]) * np.exp(-hours / FADE_HOURS)
+        guess = usual + (history.values[last] - then) * np.exp(-hours / FADE_HOURS)
         return np.where(np.isnan(guess), history.values[last], guess)
 
     def _history(self, name: str) -> _DriverHistory:
@@ -212,8 +214,7 @@ class AsOfData:
         span = values[self.origin :]
         days = np.append(span, np.full(-len(span) % self.per_day, np.nan))
         smooth = pd.DataFrame(days.reshape(-1, self.per_day)).ewm(USUAL_DAYS, ignore_na=True)
-        usual = np.full(self.stop, np.nan)
-        usual[self.origin :] = smooth.mean().to_numpy().ravel()[: len(span)]
+        usual = np.r_[np.nan, smooth.mean().to_numpy().ravel()[: len(span)]]
         return _DriverHistory(values, last, usual, repairs)
 
     def _vintage(self, name: str, positions: Ints, micros: Ints) -> Floats:

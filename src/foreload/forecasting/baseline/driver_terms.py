@@ -138,14 +138,16 @@ class DriverTerm:
         """The moving averages, drawn toward their ranges where they lie beyond them."""
         held = self.held(smoothed)
         # Panels give twice as much in twice the sun, though the history is all of dull months.
-        if driver_kind(self.name) == "sun" or not (beyond := smoothed - held).any():
+        if driver_kind(self.name) == "sun" or not (outside := smoothed != held).any():
             return smoothed
+        beyond = smoothed[outside] - held[outside]
         hot = (beyond > 0) & (driver_kind(self.name) == "temperature")
         slope, reach = (
             np.where(hot, *pair) for pair in zip(HEAT_FLATTENING, FLATTENING, strict=True)
         )
         reach = reach * (self.high - self.low) + 1e-9
-        return (held + reach * np.tanh(slope * beyond / reach)).astype(smoothed.dtype)
+        held[outside] += reach * np.tanh(slope * beyond / reach)
+        return held
 
     def extremes(self, smoothed: Floats) -> tuple[Floats, Floats]:
         """From 0 to 1: how far any moving average is at the low end of its range, and the high."""

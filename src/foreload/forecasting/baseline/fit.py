@@ -21,6 +21,7 @@ from foreload.forecasting.baseline.recurring_days import RecurringDays
 from foreload.forecasting.generation.fit import fit_generation
 from foreload.forecasting.generation.output import Generators
 from foreload.forecasting.generation.spread import Spread
+from foreload.forecasting.numerics.blocks import row_blocks
 from foreload.forecasting.numerics.ridge import solve_slots
 from foreload.forecasting.numerics.robust import (
     MAE_TO_VARIANCE,
@@ -158,10 +159,14 @@ class _Fit:
         table = self.table
         terms = np.array(list(calendar.columns(self.asof).values())).T
         table[..., : self.width], table[..., -1] = terms[self.days], self.load - self.drift
-        weighted = table * np.sqrt(self.usable * self.robust * self.recency)[..., None]
+        roots = np.sqrt(self.usable * self.robust * self.recency)[..., None]
+        gram = np.empty((len(table), table.shape[2], table.shape[2]))
+        for slots in row_blocks(len(table), table[0].size):
+            weighted = table[slots] * roots[slots]
+            gram[slots] = weighted.mT @ weighted
         shrinkage = min(1 + (SHORT_DAYS / self.usable.any(axis=0).sum()) ** 2, SHORT_FACTOR)
         levels = tuple((width, penalty * self.noise * shrinkage) for width, penalty in LEVELS)
-        coefficients = solve_slots(weighted.transpose(0, 2, 1) @ weighted, levels)
+        coefficients = solve_slots(gram, levels)
         errors = self.load - (table[..., :-1] @ coefficients[..., None].astype(np.float32))[..., 0]
         with np.errstate(invalid="ignore"):
             daily = pd.Series((errors * self.usable).sum(axis=0) / self.usable.sum(axis=0))

@@ -113,7 +113,10 @@ class PastForecasts:
                 (self.predictors - np.log(step) * _IN_LOAD_UNITS) / PREDICTOR_STEP,
                 np.dstack([getattr(self, n) for n in _LOADS[1:]]) / step - np.nan_to_num(blended),
             ]
-            counted = np.fmax(np.rint(np.dstack(columns)) + _ORIGIN, 0)
+            counted = np.dstack(columns)
+            np.rint(counted, out=counted)
+            counted += _ORIGIN
+            np.fmax(counted, 0, out=counted)
             steps = counted.transpose(0, 2, 1).astype(np.int32, order="C")
         issues = {"micros": self.micros, "first": self.first, "resolution": self.resolution}
         return issues | {"steps": steps, "experts": self.experts.shape[-1]}

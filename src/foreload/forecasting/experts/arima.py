@@ -6,6 +6,7 @@ from foreload.arrays import Floats, Ints
 from foreload.errors import UnsuitableError
 from foreload.forecasting.experts.base import LEAST_DAYS, Expert, training_rows
 from foreload.forecasting.features.batch import ForecastBatch
+from foreload.forecasting.numerics.blocks import row_blocks
 from foreload.learners.ridge import ridge
 
 # The history that is fitted: longer is steadier and slower.
@@ -49,8 +50,10 @@ class SeasonalArima(Expert):
     def predict(self, batch: ForecastBatch) -> Floats:
         clock, back = batch.clock, int(self.lags_[-1]) + 8 * batch.per_day
         positions = batch.cutoffs[:, None] + np.arange(-back, batch.window.shape[1])
-        change, regressors = self._differences(batch, positions)
-        effect = regressors @ self.slopes_
+        change, effect = np.empty((2, *positions.shape))
+        for issues in row_blocks(*positions.shape):
+            change[issues], regressors = self._differences(batch.take(issues), positions[issues])
+            effect[issues] = regressors @ self.slopes_
         errors, load = change - effect, batch.load(positions)
         usual = batch.baseline.calendar_effect(positions)
         issue = np.arange(len(positions))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foreload.arrays import Floats, Ints
+from foreload.arrays import Bools, Floats, Ints
 from foreload.forecasting.experts.base import Expert, training_rows
 from foreload.forecasting.features.batch import ForecastBatch
 from foreload.forecasting.features.table import RAW_WEIGHT
@@ -49,7 +49,7 @@ class AdaptiveLinear(Expert):
         self.learned_until_ = int(batch.latest.last_observed[0])
         age = (self.learned_until_ - batch.targets) / batch.per_day
         usable &= age <= age[usable].min() - MEMORIES_KEPT / np.log(self.memory)
-        rows, groups = self._rows(batch)[usable], self._groups(batch)[usable]
+        rows, groups = self._rows(batch, usable), self._groups(batch)[usable]
         days = batch.day_count(batch.targets[usable])
         # Rows of one day and group repeat each other, so together they count as one.
         self.row_weight_ = min(1.0, days * len(np.unique(groups)) / len(rows))
@@ -78,7 +78,7 @@ class AdaptiveLinear(Expert):
         assert past is not None
         usable = ~np.isnan(past.outcomes)
         times = past.targets[usable]
-        observed = self._rows(past)[usable], self._groups(past)[usable], times
+        observed = self._rows(past, usable), self._groups(past)[usable], times
         start, columns = self.inputs(batch)
         rows, groups = np.stack(columns, axis=-1, dtype=np.float32), self._groups(batch)
         corrections = np.empty(batch.targets.shape)
@@ -139,10 +139,16 @@ class AdaptiveLinear(Expert):
             errors[own] -= np.einsum("rk,rk->r", rows[own, :-1], self.coefficients_[groups[own]])
         return errors
 
-    def _rows(self, batch: ForecastBatch) -> Floats:
-        """Issues × leads × [inputs, what the forecast to correct missed]."""
+    def _rows(self, batch: ForecastBatch, usable: Bools) -> Floats:
+        """The `usable` targets × [inputs, what the forecast to correct missed]."""
         start, columns = self.inputs(batch)
-        return np.stack([*columns, batch.outcomes - start], axis=-1, dtype=np.float32)
+        rows = np.empty((np.count_nonzero(usable), len(columns) + 1), np.float32)
+        ends = np.r_[0, np.cumsum(usable.sum(axis=1))]
+        columns.append(batch.outcomes - start)
+        for issues in row_blocks(len(usable), usable.shape[1] * len(columns)):
+            block = np.stack([column[issues] for column in columns], axis=-1, dtype=np.float32)
+            rows[ends[issues.start] :][: usable[issues].sum()] = block[usable[issues]]
+        return rows
 
     def _hours(self, batch: ForecastBatch) -> int:
         return min(24, batch.per_day)

@@ -8,7 +8,9 @@ import numpy as np
 from foreload.arrays import Bools, Ints
 from foreload.forecasting.config.schedule import IssueTimes
 from foreload.forecasting.features.issue_data import IssueData
+from foreload.forecasting.features.lags import LOOKBACK_DAYS
 from foreload.forecasting.features.table import Features, feature_rows
+from foreload.forecasting.numerics.blocks import row_blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +39,10 @@ class ForecastBatch(IssueData):
     @cached_property
     def features(self) -> Features:
         """Lags, weather and calendar, as named columns for a regression."""
-        return feature_rows(self)
+        blocks = row_blocks(len(self.targets), LOOKBACK_DAYS * self.per_day)
+        if len(blocks) < 2:
+            return feature_rows(self)
+        return Features.joined([feature_rows(self.take(issues)) for issues in blocks])
 
     @property
     def latest(self) -> "ForecastBatch":

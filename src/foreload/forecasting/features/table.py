@@ -5,6 +5,7 @@ learns nothing therefore still follows a shift in level.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -36,6 +37,17 @@ class Features:
     volatility: Floats  # Mean change of the residual from day to day, at the target's time of day.
     weather_swing: Floats  # How far the drivers' effect has lately strayed from its mean.
     unseen: Bools  # No like day of the last weeks has a reading at the target's time of day.
+
+    @classmethod
+    def joined(cls, blocks: list["Features"]) -> "Features":
+        """Those of consecutive blocks of issues, as one."""
+
+        def join(parts: list[Any]) -> Any:
+            if isinstance(parts[0], dict):
+                return {name: join([part[name] for part in parts]) for name in parts[0]}
+            return np.concatenate(parts)
+
+        return cls(**join([vars(block) for block in blocks]))
 
     @property
     def weather(self) -> dict[str, Floats]:
