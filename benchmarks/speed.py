@@ -121,9 +121,12 @@ def main() -> None:
     parser.add_argument("--issue-at", default="10:00")
     parser.add_argument("--from", dest="first", default="2018-01-01")
     parser.add_argument("--to", dest="last", default="2018-12-31")
+    parser.add_argument("--cores", type=int, help="hold every contender to so many; not on macOS")
     for peer in PEERS:
         parser.add_argument(f"--{peer}", metavar="PYTHON")
     given = parser.parse_args()
+    if given.cores:
+        psutil.Process().cpu_affinity(psutil.Process().cpu_affinity()[: given.cores])
     print("job       contender     seconds  peak MB  pinball %  Foreload's share of the time")
     with tempfile.TemporaryDirectory() as folder:
         for run in runs(given, Path(folder)):

@@ -2,10 +2,13 @@ import os
 import subprocess
 import sys
 
+import joblib
 import numpy as np
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from foreload.learners import RBFRegressor
+from foreload.threads import has_spare_core
+from foreload.workers import Process
 
 
 def blas_threads():
@@ -43,3 +46,10 @@ def test_a_learner_runs_on_one_thread_and_leaves_the_limit_as_it_was():
         assert blas_threads() == before
     assert seen
     assert all(threads <= {1} for threads in seen)
+
+
+def test_a_worker_of_a_fleet_has_no_spare_core(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS")
+    assert has_spare_core() == (joblib.cpu_count() > 1)
+    with Process() as worker:
+        assert not worker.run(has_spare_core)

@@ -1,7 +1,8 @@
 """One thread for numerical libraries, in every entry point.
 
 Foreload's matrices are small, so more threads only compete for cores. One thread also gives the
-same sums on any number of cores. Fleets and races run in parallel as processes.
+same sums on any number of cores. Fleets and races run in parallel as processes, and a single
+series makes its coming refits in threads.
 """
 
 import os
@@ -39,6 +40,15 @@ def one_thread() -> Iterator[None]:
                 os.environ[_THREADS_AT_LOAD] = setting
             if "scipy" in sys.modules:
                 _libraries(len(sys.modules)).limit(limits=usual, user_api="blas")
+
+
+def has_spare_core() -> bool:
+    """False in a fleet's worker and wherever else `OMP_NUM_THREADS` is 1, or on a single core."""
+    if os.environ.get("OMP_NUM_THREADS") == "1":
+        return False
+    from joblib import cpu_count
+
+    return bool(cpu_count() > 1)
 
 
 @lru_cache(maxsize=1)

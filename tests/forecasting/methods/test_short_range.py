@@ -1,14 +1,17 @@
 """The short-range method on histories that once led it astray."""
 
 import re
+import threading
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import Ridge
 
 import foreload
 from foreload.data.simulation import simulate_feeder
 from foreload.forecasting.experts.boosted_trees import LightGBM
+from foreload.forecasting.methods.short_range import refits
 
 
 def hourly(days, seed=0):
@@ -72,3 +75,25 @@ def test_a_raced_expert_that_fails_leaves_a_note(monkeypatch):
     monkeypatch.setattr(LightGBM, "fit", broken)
     model = foreload.Forecaster().fit(simulate_feeder(20).frame[["time", "load"]])
     assert "Did without lightgbm: it failed (OSError: no OpenMP)." in model[None].latest.notes
+
+
+def test_refits_made_ahead_in_threads_give_the_same_forecasts(monkeypatch):
+    frame, threads, fit_baseline = simulate_feeder(100, solar_mw=0).frame, [], refits.fit_baseline
+    own = foreload.Forecaster(regressors={"ridge": Ridge()})
+
+    def watched(*arguments):
+        threads.append(threading.current_thread())
+        return fit_baseline(*arguments)
+
+    def replayed(spare_core):
+        threads.clear()
+        monkeypatch.setattr(refits, "has_spare_core", lambda: spare_core)
+        return foreload.backtest(frame, own)[None].rows()
+
+    monkeypatch.setattr(refits, "fit_baseline", watched)
+    in_turn = replayed(spare_core=False)
+    assert set(threads) == {threading.current_thread()}
+    pd.testing.assert_frame_equal(replayed(spare_core=True), in_turn, check_exact=True)
+    others = [thread for thread in threads if thread is not threading.current_thread()]
+    assert len(others) >= 3
+    assert not any(thread.is_alive() for thread in others)

@@ -1,6 +1,6 @@
 """The experts of one series, fitted together. One that fails is set aside with a note."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import dataclass
 from time import perf_counter
@@ -91,9 +91,28 @@ class ExpertSet:
             notes.append(Note("naive-fallback", text, "warning"))
         return notes
 
+    @property
+    def fit_in_threads(self) -> list[str]:
+        """Those that every later fit has, if they may be fitted beside other work. Other libraries'
+        models and the user's own may share state between calls."""
+        standard = (*registry.BLENDS["standard"], *registry.CHALLENGERS["standard"])
+        safe = {*registry.BLENDS["fast"], *standard, *registry.REFERENCES["standard"]}
+        lasting = [n for n in self.names if n in self.members or n not in self.challengers]
+        return [name for name in lasting if name in safe and name not in self._regressors]
+
+    def complete(self, fitted: "ExpertSet", batch: Callable[[], ForecastBatch]) -> None:
+        """As `fit`, but with the experts that were already `fitted` on the same batch."""
+        for name in (name for name in self.names if name not in self.retired):
+            if name in fitted.experts:
+                self.experts[name] = fitted.experts[name]
+            elif name in fitted.dropped:
+                self.dropped[name] = fitted.dropped[name]
+            else:
+                self.fit(batch(), [name])
+
     def fit(self, batch: ForecastBatch, names: list[str] | None = None) -> None:
         """Fit every expert afresh, or only `names`."""
-        for name in names or [name for name in self.names if name not in self.retired]:
+        for name in [n for n in self.names if n not in self.retired] if names is None else names:
             self.dropped.pop(name, None)
             if self._cannot_win(name):
                 continue

@@ -93,10 +93,10 @@ class ShortRange(Method):
         return missed * series.grid.step.minutes > STALE_DAYS * MINUTES_PER_DAY + spacing
 
     def issue(self, series: LoadSeries, issues: IssueTimes) -> list[SeriesForecast]:
-        fitter = Fitter(self.schedule, self._asof(series, issues))
-        if self.baseline_model is None:
-            self._warm_up(fitter, issues)
-        return self._run(fitter, issues)
+        with Fitter(self.schedule, self._asof(series, issues)) as fitter:
+            if self.baseline_model is None:
+                self._warm_up(fitter, issues)
+            return self._run(fitter, issues)
 
     def restore_version(self, number: int, cutoff: int) -> None:
         self._serve(self.versions.bring_back(number, self._serving()))
@@ -156,7 +156,12 @@ class ShortRange(Method):
         days = WARM_UP_DAYS[effort] + self.schedule.reach_days
         begin = max(count - days * asof.per_day, int(FIRST_FIT_SHARE * count), needed // 2)
         before = min(issues.time[0], self.schedule.arrival(int(usable[-1]) + 1))
-        self._run(fitter, self.schedule.training_issues(int(usable[begin]), before), True)
+        replayed = self.schedule.training_issues(int(usable[begin]), before)
+        if len(replayed) and effort != "fast":
+            progress.report("Warming up", 0)
+            self._renew(fitter, replayed[:1], warming_up=True)
+            fitter.prepare(self.expert_set, issues, 0)
+        self._run(fitter, replayed, warming_up=True)
         selection.decide(self.expert_set, self.combiner.past, asof, cutoff)
         self.combiner.distribution_blend = None
         if self.combiner.past.take_issued(self.record, asof.series.grid, int(issues.micros[0])):
@@ -174,6 +179,8 @@ class ShortRange(Method):
             progress.report(task, len(forecasts) / len(issues))
             left = issues[len(forecasts) :]
             self._renew(fitter, left[:1], warming_up)
+            if not warming_up:
+                fitter.prepare(self.expert_set, left[1:], self.refit_schedule.refit_cutoff)
             baseline = fitter.ready(self._serving())
             change = self.refit_schedule.next_change(self.versions)
             count = int(np.searchsorted(left.cutoff, change))

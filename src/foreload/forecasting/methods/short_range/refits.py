@@ -1,8 +1,10 @@
 """When the short-range method is fitted again, and whether the new fit may serve."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import lru_cache, partial
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache, partial
+from typing import Self
 
 import numpy as np
 
@@ -10,9 +12,10 @@ from foreload.data.timing.instants import as_index
 from foreload.forecasting.asof.data import AsOfData
 from foreload.forecasting.baseline.calendar_terms import DAYS_FOR_SEASONS, NEW_SEASON_DAYS
 from foreload.forecasting.baseline.fit import fit_baseline
-from foreload.forecasting.baseline.model import BaselineComponents
+from foreload.forecasting.baseline.model import BaselineComponents, BaselineModel
 from foreload.forecasting.config.schedule import ROWS_PER_DAY, IssueSchedule, IssueTimes
 from foreload.forecasting.ensemble.expert_set import ExpertSet
+from foreload.forecasting.features.batch import ForecastBatch
 from foreload.forecasting.features.training_sets import (
     batch_with_outcomes,
     training_batch,
@@ -26,6 +29,7 @@ from foreload.forecasting.methods.versions import (
     RefitComparison,
     Versions,
 )
+from foreload.threads import has_spare_core
 
 # When a refit is due. Waiting twice as long costs fast effort about 0.2% more loss.
 REFIT_DAYS = {"fast": 183, "standard": 92, "thorough": 92}
@@ -34,30 +38,73 @@ REFITS = {effort: RefitPolicy(0.12, days, least_days=2) for effort, days in REFI
 WARM_UP_REFITS = RefitPolicy(0.35, least_days=2)
 # A refit that was worse is tried again after at most so many days.
 RETRY_DAYS = 28
+# So many coming refits are made in threads, on a history of at most so many steps. More of either
+# takes more memory at once.
+FITS_AHEAD, MOST_STEPS_AHEAD = 2, 100_000
 
 
 class Fitter:
-    """Makes and compares fits on what is known of one series."""
+    """Makes and compares fits on what is known of one series. Use it in a `with` block."""
 
     def __init__(self, schedule: IssueSchedule, asof: AsOfData) -> None:
         self.schedule, self.asof = schedule, asof
         self._baseline = lru_cache(maxsize=2)(partial(BaselineComponents, asof=asof))
+        self._threads = ThreadPoolExecutor(FITS_AHEAD)
+        self._prepared: dict[int, Future[Fit]] = {}  # By issue time.
+        self._has_fitted = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._threads.shutdown(cancel_futures=True)
 
     def fit(self, like: ExpertSet, issue: IssueTimes) -> Fit:
+        expert_set, self._has_fitted = like.successor(), True
+        if not (prepared := self._prepared.pop(int(issue.micros[0]), None)):
+            return self._fit(expert_set, issue, self._baseline)
+        fit = prepared.result()
+        expert_set.complete(fit.expert_set, cache(partial(self._training_batch, fit)))
+        return replace(fit, expert_set=expert_set)
+
+    def prepare(self, like: ExpertSet, issues: IssueTimes, refit_cutoff: int) -> None:
+        """Start the next refits among `issues` in threads. A fit depends only on what its issue
+        knows, so it is the same whenever it is made."""
+        # The first fit imports the libraries, which two threads cannot safely do at once.
+        suits = self._has_fitted and self.asof.stop - self.asof.origin <= MOST_STEPS_AHEAD
+        if not (suits and len(issues) and issues.cutoff[-1] >= refit_cutoff and has_spare_core()):
+            return
+        earlier, self._prepared = self._prepared, {}
+        baseline, names = partial(BaselineComponents, asof=self.asof), like.fit_in_threads
+        while len(self._prepared) < FITS_AHEAD and issues.cutoff[-1] >= refit_cutoff:
+            issue = issues[issues.cutoff >= refit_cutoff][:1]
+            time, refit_cutoff = int(issue.micros[0]), self.due(int(issue.cutoff[0]))
+            self._prepared[time] = earlier.get(time) or self._threads.submit(
+                self._fit, like.successor(), issue, baseline, names
+            )
+
+    def _fit(
+        self,
+        expert_set: ExpertSet,
+        issue: IssueTimes,
+        baseline: Callable[[BaselineModel], BaselineComponents],
+        names: list[str] | None = None,
+    ) -> Fit:
         cutoff = int(issue.cutoff[0])
         usable = usable_positions(self.asof, cutoff)
         baseline_model = fit_baseline(self.asof, int(usable[0]), cutoff)
-        expert_set = like.successor()
-        expert_set.fit(training_batch(self._baseline(baseline_model), self.schedule, issue))
+        expert_set.fit(training_batch(baseline(baseline_model), self.schedule, issue), names)
         return Fit(baseline_model, expert_set, int(issue.micros[0]), int(usable[-1]) + 1)
+
+    def _training_batch(self, fit: Fit) -> ForecastBatch:
+        baseline = self._baseline(fit.baseline_model)
+        return training_batch(baseline, self.schedule, self.issue_at(fit.fitted_at))
 
     def ready(self, fit: Fit) -> BaselineComponents:
         """The fit's baseline, once the experts that a model file cannot hold are fitted again."""
-        baseline = self._baseline(fit.baseline_model)
         if fit.expert_set.unfitted:
-            past = training_batch(baseline, self.schedule, self.issue_at(fit.fitted_at))
-            fit.expert_set.fit(past, fit.expert_set.unfitted)
-        return baseline
+            fit.expert_set.fit(self._training_batch(fit), fit.expert_set.unfitted)
+        return self._baseline(fit.baseline_model)
 
     def compare(
         self, new: Fit, old: Fit, weights: Mapping[str, float], issues: IssueTimes, cutoff: int
