@@ -12,7 +12,8 @@ from foreload.cli.failures import report_failure
 from foreload.cli.output import RENAMED
 
 # At Python's default, a fifth of a short run goes on searching imported modules for garbage.
-OBJECTS_PER_COLLECTION = 50_000
+# The first search waits until they are all loaded.
+OBJECTS_PER_COLLECTION, OBJECTS_IMPORTED = 50_000, 600_000
 # glibc's M_MMAP_THRESHOLD and M_TRIM_THRESHOLD. At its defaults, the pages of temporary arrays go
 # back to the system, and a twentieth of a run goes on faulting them in again.
 MALLOC_OPTIONS = {-3: 32 * 2**20, -1: 128 * 2**20}
@@ -31,7 +32,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _prepare_process() -> None:
-    gc.set_threshold(OBJECTS_PER_COLLECTION)
+    gc.set_threshold(OBJECTS_IMPORTED)
+    gc.callbacks.append(lambda *_: gc.set_threshold(OBJECTS_PER_COLLECTION))
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         for option, size in MALLOC_OPTIONS.items():
             mallopt(option, size)

@@ -5,16 +5,18 @@ A block that is `None` or empty is left out, so a page can list its optional par
 
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from foreload import wording
 from foreload.notes import as_labels
 from foreload.plots.encoding import encoded
 from foreload.plots.theme import Chart
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 Block: TypeAlias = Markup | None
 
@@ -166,7 +168,9 @@ def _cells(column: pd.Series, spec: str | None) -> list[str]:
 
 
 @cache
-def _environment() -> Environment:
+def _environment() -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
     return Environment(
         loader=PackageLoader("foreload.report"),
         autoescape=True,

@@ -45,6 +45,8 @@ def codec_name(encoding: str) -> str:
 
 
 def _as_utf8(data: bytes, origin: str, encoding: str | None, code_page: str | None) -> bytes:
+    if not encoding and data.isascii() and b"\0" not in data:
+        return data
     from charset_normalizer import from_bytes
 
     refusal = InputError(

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import cho_factor, cho_solve
 
 from foreload.arrays import Floats, Ints
 from foreload.forecasting.baseline.driver_terms import with_real_drivers
@@ -14,7 +13,6 @@ from foreload.forecasting.experts.gaussian_process.days import (
     parts_of_day,
 )
 from foreload.forecasting.experts.gaussian_process.kernel import Kernel, total
-from foreload.forecasting.experts.gaussian_process.marginal_likelihood import tuned
 from foreload.forecasting.features.batch import ForecastBatch
 from foreload.forecasting.numerics.robust import local_departures
 
@@ -41,6 +39,10 @@ class PosteriorMean:
     @classmethod
     def fit(cls, latest: ForecastBatch, rng: np.random.Generator) -> "PosteriorMean":
         """Learn from the complete days that the single issue of `latest` knows."""
+        from scipy.linalg import cho_factor, cho_solve
+
+        from foreload.forecasting.experts.gaussian_process.marginal_likelihood import tuned
+
         today = int(latest.clock.day(latest.last_observed)[0])
         index = np.arange(max(today - MOST_DAYS, 0), today)
         load, residuals = _history(latest, latest.clock.whole_days(index))
