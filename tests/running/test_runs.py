@@ -97,6 +97,18 @@ def test_a_half_written_file_is_not_taken_in(site, begin):
     assert list(readings(site)[-24:]) == pytest.approx(list(day(3).load))
 
 
+def test_a_first_fit_says_once_which_file_it_waits_for(site, caplog):
+    site.configure()
+    site.at("2025-06-02 10:00")
+    site.drop("history.csv", HISTORY, age=0)
+    runner = site.runner()
+    with caplog.at_level("INFO", runs.log.name):
+        for _ in range(2):
+            assert runner.step().status == "waiting"
+            site.clock.advance("5s")
+    assert caplog.messages == ["feeder: The first fit waits for 'history.csv' to stop changing."]
+
+
 def test_a_whole_file_without_a_last_line_break_is_taken_in_after_a_rest(site, once, begin):
     begin()
     site.at("2025-06-03 12:00")

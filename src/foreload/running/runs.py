@@ -23,6 +23,7 @@ from foreload.running.feeds import FeedFile, ModelFeed, Taken
 from foreload.running.forecast_table import write_forecasts
 from foreload.running.journal import DONE, RUN_CHECK, Alarm, Journal, new_alert
 from foreload.weather import clock
+from foreload.wording import listed
 from foreload.workers import attempt
 
 T = TypeVar("T")
@@ -182,6 +183,9 @@ class ModelRunner:
         files = self.feed.files()
         unfinished = self.feed.unfinished(files, time)
         if unfinished and time < run.noticed + self.feed.longest_rest + POLL:
+            if time == run.noticed:
+                names = listed([file.name for file in unfinished], 3)
+                log.info("%s: The first fit waits for %s to stop changing.", self.model.name, names)
             return None
         return [file for file in files if file not in unfinished]
 

@@ -8,6 +8,7 @@ from browsing import MARKUP, assert_usable, disconnected
 from loads import fitted, hourly
 from playwright.sync_api import expect
 
+from foreload.running.config import read_config
 from foreload.server.app import create_app
 from foreload.server.settings import ServerSettings
 from foreload.server.tokens import add_token
@@ -125,3 +126,15 @@ def test_an_empty_server_leads_to_training_and_lists_one_that_failed(tab, listen
     assert_usable(tab, "today-empty")
     tab.get_by_role("link", name="Go to the models").click()
     expect(tab.get_by_text("Drop a file")).to_be_visible()
+
+
+def test_a_service_that_waits_for_its_first_file_says_so(tab, listen, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in" / "export.csv").write_text("time,load\n")
+    file = tmp_path / "foreload.toml"
+    file.write_text(
+        '[models.north]\nfeed = {files = "in", settle_seconds = 3600}\noptions.timezone = "UTC"\n'
+    )
+    tab.goto(listen(create_app(tmp_path / "empty", ServerSettings(), read_config(file))))
+    expect(tab.get_by_text("The first forecast is on its way")).to_be_visible()
+    expect(tab.get_by_text("Train a model")).to_have_count(0)

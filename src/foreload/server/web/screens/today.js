@@ -24,16 +24,20 @@ export async function todayView(view, { query, signal }) {
   const list = attentionList(query, load);
   const body = el("div.today", { hidden: true }, list.element, feeds);
   const toModels = el("a.button.primary", { href: "#/models" }, "Go to the models");
-  const begin = el(
-    "section",
-    { hidden: true },
-    empty("No forecasts yet", "Train a model on a file of readings.", toModels),
+  const begin = el("section", { hidden: true });
+  const untrained = empty("No forecasts yet", "Train a model on a file of readings.", toModels);
+  const unfitted = empty(
+    "The first forecast is on its way",
+    "A model is fitted once the files of its feed have stopped changing. That can take a few minutes.",
   );
   let isBusy = true;
 
   async function load() {
     const [today, jobs] = await Promise.all([get("api/today"), get("api/jobs"), list.load()]);
-    isBusy = today.waiting > 0 || jobs.some(isOpen);
+    const isStarting = today.models.length === 0 && (await get("api/feeds")).some((feed) => feed.scheduled);
+    const shown = isStarting ? unfitted : untrained;
+    if (begin.firstChild !== shown) fill(begin, shown);
+    isBusy = isStarting || today.waiting > 0 || jobs.some(isOpen);
     list.count(today);
     [body.hidden, begin.hidden] = [today.models.length === 0, today.models.length > 0];
     fill(date, new Date().toLocaleDateString("en-GB", { dateStyle: "full" }));
