@@ -144,6 +144,40 @@ def test_a_hierarchy_still_adds_up():
     assert fleet.adjustments().listing["series"].tolist() == ["east", "all"]
 
 
+def _two_parts():
+    frame = hourly(28).assign(east=lambda rows: rows["load"], west=hourly(28, seed=1)["load"] * 2)
+    frame, options = frame[["time", "east", "west"]], {"hierarchy": {"all": ["east", "west"]}}
+    return fitted(frame[:-48], target=["east", "west"], horizon="48h", **options), frame[-48:-24]
+
+
+@pytest.mark.parametrize("named", [["east"], ["all"], ["east", "all"]])
+def test_in_a_hierarchy_it_does_not_count_twice_once_the_readings_show_it(named):
+    fleet, readings = _two_parts()
+    for name in named:
+        fleet.adjust(series=name, add=15, reason=f"a works in {name}")
+    wanted, change = fleet.predict()["all"].mean[24:], 15 * len(named)
+    forecasts = fleet.update(readings.assign(east=readings["east"] + change))
+    east, west, total = (forecasts[name] for name in ("east", "west", "all"))
+    followed = total.without_adjustments().mean[:24] - wanted + change
+    assert followed.mean() > 0.3 * change
+    assert (total.mean[:24] - wanted).mean() < 0.35 * followed.mean()
+    assert total.mean == pytest.approx(east.mean + west.mean)
+
+
+@pytest.mark.parametrize("order", [["east", "all"], ["all", "east"]])
+def test_one_cause_is_not_entered_for_both_a_total_and_its_part(order):
+    fleet, _ = _two_parts()
+    before = fleet.predict()["all"].mean
+    fleet.adjust(series=order[0], add=2, reason="a fair")
+    with pytest.raises(InputError, match="moved with adjustment 1 already"):
+        fleet.adjust(series=order[1], add=2, reason="A fair", **EVENING)
+    assert fleet.predict()["all"].mean - before == pytest.approx(2)
+    fleet.withdraw(1)
+    for part in ("east", "west"):
+        fleet.adjust(series=part, add=2, reason="a fair")
+    assert fleet.predict()["all"].mean - before == pytest.approx(4)
+
+
 @pytest.mark.parametrize(
     ("asked", "words"),
     [

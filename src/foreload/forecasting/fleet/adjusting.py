@@ -41,6 +41,7 @@ def adjust(
         alike = (old.series, old.change, old.reason) == (name, change, reason)
         if alike and old.withdrawn is None and np.array_equal(old.times, times):
             return old.number
+        _check_not_repeated(old, name, reason, times)
     related = map(read, _related(name, names, totals_of(storage.header.settings.hierarchy)))
     latest = (other.latest for other in related if other.latest and forecast.family)
     together = (f for f in latest if (f.family, f.issued) == (forecast.family, forecast.issued))
@@ -84,6 +85,18 @@ def withdraw(
 
     for member in (name, *_related(name, names, totals_of(storage.header.settings.hierarchy))):
         retrying(partial(mark, member))
+
+
+def _check_not_repeated(old: ManualAdjustment, name: str, reason: str, times: Ints) -> None:
+    """One cause that is entered for a total and for its part would move both twice."""
+    holds = old.withdrawn is None and np.isin(times, old.times).any()
+    if holds and old.series != name and old.reason.casefold() == reason.casefold():
+        raise InputError(
+            f"{quoted(name)} has moved with adjustment {old.number} already ({old.change} on "
+            f"{quoted(old.series)}, for the same reason), since totals and parts move together. "
+            "Withdraw that one, or give another `reason` if this change comes on top.",
+            code="already-adjusted",
+        )
 
 
 def _signed(model: SeriesModel, by: str, now: Time) -> Signature:

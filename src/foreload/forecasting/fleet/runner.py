@@ -38,6 +38,7 @@ from foreload.forecasting.fleet.reconciliation import (
 from foreload.forecasting.fleet.transfers import Givers
 from foreload.forecasting.methods.registry import is_network_alone
 from foreload.forecasting.model.series_model import SeriesModel, Time
+from foreload.forecasting.results.manual_adjustments import ManualAdjustment, leading
 from foreload.forecasting.results.series_forecast import SeriesForecast
 from foreload.forecasting.storage.base import Batch, SeriesInfo, Storage, retrying
 from foreload.notes import Note
@@ -53,6 +54,8 @@ class Draft:
     forecasts: list[SeriesForecast]
     span: tuple[int, ...] = ()
     errors: ErrorHistory | None = None  # Of a series in a hierarchy.
+    # By their numbers, its adjustments by hand; once reconciled, those that lead in its family.
+    adjustments: dict[int, ManualAdjustment] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -85,7 +88,9 @@ class Issue:
         if not related:
             return self._recorded(storage, model, Draft([model.latest]))
         # What was learned is kept, but no reader may see a forecast before it is reconciled.
-        draft, model.latest = Draft([model.latest], errors=latest_errors(model)), before
+        adjustments = {one.number: one for one in model.manual_adjustments}
+        draft = Draft([model.latest], errors=latest_errors(model), adjustments=adjustments)
+        model.latest = before
         storage.write(model)
         return draft
 
@@ -101,7 +106,7 @@ class Issue:
         return 0 <= later.total_seconds() < 60 * model.schedule.every.minutes
 
     def _recorded(self, storage: Storage, model: SeriesModel, draft: Draft) -> Any:
-        model.record(*draft.forecasts)
+        model.record(draft.forecasts[0], draft.adjustments)
         result = self.present(model)
         storage.write(model)
         return result
@@ -254,9 +259,15 @@ def _finish_family(
     job: Issue | Replay, storage: Storage, family: Totals, drafts: dict[str, Draft]
 ) -> dict[str, Any]:
     def finish(name: str) -> Any:
-        return job.finish(storage, storage.read(name), replace(drafts[name], forecasts=made[name]))
+        draft = replace(drafts[name], forecasts=made[name], adjustments=leaders)
+        return job.finish(storage, storage.read(name), draft)
 
     made = reconcile(family, {name: draft.errors for name, draft in drafts.items() if draft.errors})
+    leaders = leading(
+        ([*draft.adjustments.values()], made[name][0])
+        for name, draft in drafts.items()
+        if draft.adjustments
+    )
     return {name: attempt(partial(retrying, partial(finish, name))) for name in drafts}
 
 

@@ -227,13 +227,18 @@ class SeriesModel:
             self.record()
         return self.latest
 
-    def record(self, reconciled: SeriesForecast | None = None) -> None:
-        """Record the latest forecast as issued, or the one that takes its place."""
+    def record(
+        self,
+        reconciled: SeriesForecast | None = None,
+        leaders: Mapping[int, ManualAdjustment] | None = None,
+    ) -> None:
+        """Record the latest forecast as issued, or the one that takes its place in a hierarchy,
+        whose adjustments by hand then follow the `leaders`."""
         forecast = reconciled or self.latest
         assert forecast is not None
         self.latest = own = forecast.without_adjustments()
         self.issued, self.past_versions = self.issued.including(own), self.versions
-        self.set_manual_adjustments(brought_up_to_date(self.manual_adjustments, own))
+        self.set_manual_adjustments(brought_up_to_date(self.manual_adjustments, own, leaders))
         if keep := self.settings.keep_issued:
             span = pd.Timedelta(minutes=Duration.parse(keep, "keep_issued").minutes)
             self.issued = self.issued.since(own.issued - span)

@@ -1,6 +1,6 @@
 """A forecaster's changes by hand. They lie on top of the model's own forecast, which is kept."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -46,6 +46,13 @@ class ManualAdjustment:
         """The part of the shift that the model has not made itself, and would else count twice."""
         return (self.shift - self.followed).clip(self.shift.clip(max=0), self.shift.clip(min=0))
 
+    def following(self, leader: "ManualAdjustment") -> "ManualAdjustment":
+        """With the same share left as the `leader`, its counterpart in another series, has."""
+        left = np.divide(
+            leader.remaining, leader.shift, out=np.ones(len(self.shift)), where=leader.shift != 0
+        )
+        return replace(self, followed=self.shift * (1 - left))
+
     @property
     def in_force(self) -> Bools:
         """The intervals that began while it held: only these can tell whether it helped."""
@@ -59,12 +66,14 @@ class ManualAdjustment:
 
 
 def brought_up_to_date(
-    adjustments: Sequence[ManualAdjustment], own: SeriesForecast
+    adjustments: Sequence[ManualAdjustment],
+    own: SeriesForecast,
+    leaders: Mapping[int, ManualAdjustment] | None = None,
 ) -> tuple[ManualAdjustment, ...]:
     """The adjustments after a forecast that the model has just issued.
 
-    Those that overlap share the model's move by their size. In a hierarchy none gives way, as the
-    forecasts would no longer add up.
+    Those that overlap share the model's move by their size. In a hierarchy each gives way as far as
+    the one of its number among the `leaders` does, so that the forecasts still add up.
     """
     matches = [one.matched(own) for one in adjustments]
     sizes = np.full(len(own.mean), np.finfo(float).tiny)
@@ -76,10 +85,24 @@ def brought_up_to_date(
         here, there = here[coming], there[coming]
         means, followed = one.own.copy(), one.followed.copy()
         means[here] = own.mean[there]
-        if one.times[0] < read_until and one.withdrawn is None and not own.family:
+        leads = one.series == own.name or not own.family
+        if leads and one.times[0] < read_until and one.withdrawn is None:
             followed[here] += (means - one.own)[here] * np.abs(one.shift[here]) / sizes[there]
-        updated.append(replace(one, own=means, followed=followed))
+        new, leader = replace(one, own=means, followed=followed), (leaders or {}).get(one.number)
+        updated.append(new.following(leader) if leader and not leads else new)
     return tuple(updated)
+
+
+def leading(
+    family: Iterable[tuple[Sequence[ManualAdjustment], SeriesForecast]],
+) -> dict[int, ManualAdjustment]:
+    """Each adjustment by its number, as the new forecast of the series that it names leaves it."""
+    return {
+        one.number: one
+        for adjustments, own in family
+        for one in brought_up_to_date(adjustments, own)
+        if one.series == own.name
+    }
 
 
 def adjusted(forecast: SeriesForecast, adjustments: Sequence[ManualAdjustment]) -> SeriesForecast:
