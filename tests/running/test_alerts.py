@@ -106,3 +106,10 @@ def test_a_password_goes_only_to_a_server_that_is_trusted(security, tmp_path, mo
     finally:
         box.controller.stop()
     assert logins == [(b"u", b"pw")] and len(box.messages) == 1
+
+
+def test_an_ended_alarm_says_to_the_minute_when_it_was_raised():
+    ended = {"since": "2025-06-02T10:35:03.343617+02:00", "message": "north: It is late."}
+    assert alerts.lines({"began": [], "ended": [ended]}) == [
+        "ENDED (raised 2025-06-02 08:35 UTC) north: It is late."
+    ]

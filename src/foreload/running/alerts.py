@@ -6,7 +6,7 @@ import smtplib
 import ssl
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from email.message import EmailMessage
 from email.utils import format_datetime
 from functools import partial
@@ -87,7 +87,9 @@ def title(alert: Mapping[str, Any]) -> str:
 def lines(alert: Mapping[str, Any]) -> list[str]:
     """A line for each alarm, whatever the names in it hold."""
     found = [f"ALARM {alarm['message']}" for alarm in alert["began"]]
-    found += [f"Ended, since {alarm['since']}: {alarm['message']}" for alarm in alert["ended"]]
+    for alarm in alert["ended"]:
+        since = datetime.fromisoformat(alarm["since"]).astimezone(UTC)
+        found.append(f"ENDED (raised {since:%Y-%m-%d %H:%M} UTC) {alarm['message']}")
     rest = [f"... and {len(found) - MOST_LINES:,} more."] * (len(found) > MOST_LINES)
     return [" ".join(line.split()) for line in found[:MOST_LINES]] + rest
 
