@@ -18,6 +18,8 @@ from foreload.forecasting.config.settings import Settings
 ROWS_PER_DAY = 96
 # Days into the horizon at which a new stage begins.
 STAGES = (1, 2, 4, 8)
+# Intervals into the first stage at which an intraday routine begins a new band of leads.
+INTRADAY_BANDS = 2 ** np.arange(11)
 # The longest weather forecasts end here.
 SHORT_RANGE_DAYS = 16
 
@@ -41,6 +43,14 @@ def default_horizon(step: Step) -> str:
     if step.minutes < MINUTES_PER_DAY:
         return "48h"
     return "14d" if step.minutes == MINUTES_PER_DAY else "1y"
+
+
+def is_intraday(settings: Settings) -> bool:
+    """Whether forecasts start at their issue, and are issued or end within a day."""
+    spans = [span for span in (settings.every, settings.horizon) if span]
+    return settings.horizon not in CALENDAR_HORIZONS and any(
+        Duration.parse(span, "horizon").minutes < MINUTES_PER_DAY for span in spans
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,6 +174,12 @@ class IssueSchedule:
         """Which part of the horizon lies so many intervals into it; parts are modelled apart."""
         per_day = self.grid.step.per_day
         return np.searchsorted(STAGES, np.minimum(offsets, self.steps - 1) // per_day, "right")
+
+    def lead_band(self, offsets: Ints) -> Ints:
+        """As `stage`, with the first one split for an intraday routine."""
+        starts = INTRADAY_BANDS[min(self.steps, self.grid.step.per_day) > INTRADAY_BANDS]
+        bands = np.searchsorted(starts, offsets, "right") * is_intraday(self.settings)
+        return self.stage(offsets) + bands
 
     def arrival(self, end: int) -> pd.Timestamp:
         """When the readings before position `end` have all arrived."""

@@ -196,15 +196,18 @@ class Combiner:
         self.past.distributions[row, :leads] = grids[..., KEPT].reshape(leads, -1)
         if voting.sum() == 1:
             return calibrated, 1.0 * voting
-        stages = batch.schedule.stage(np.arange(leads))
+        stages = batch.schedule.lead_band(np.arange(leads))
         if self.distribution_blend is None or self.calibrated_at == self.past.micros[row]:
             seen = self._outcomes(batch, issue, row, 3 * MEMORY_DAYS, RECENT_ROWS)
             past = self.past.distributions[seen.row, seen.lead].reshape(-1, len(voting), len(KEPT))
-            rows, past_stages = ~np.isnan(past[:, 0, 0]), batch.schedule.stage(seen.lead)
+            rows, past_stages = ~np.isnan(past[:, 0, 0]), batch.schedule.lead_band(seen.lead)
             days = (
                 seen.relevance * np.exp(-seen.age_days / MEMORY_DAYS) / max(seen.rows_per_day, 1e-9)
             )
-            count = int(batch.schedule.stage(np.array(batch.schedule.steps))) + 1
+            # A band has fewer rows than its stage, but has seen as many days.
+            whole = batch.schedule.stage(seen.lead)
+            days *= np.bincount(whole)[whole] / np.bincount(past_stages)[past_stages]
+            count = int(batch.schedule.lead_band(np.array(batch.schedule.steps))) + 1
             self.distribution_blend = DistributionBlend.fit(
                 past[rows], seen.actual[rows], days[rows], past_stages[rows], count, voting
             )

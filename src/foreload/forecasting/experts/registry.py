@@ -10,6 +10,7 @@ import numpy as np
 
 from foreload.data.day_labels import parse_labels
 from foreload.errors import InputError
+from foreload.forecasting.config.schedule import is_intraday
 from foreload.forecasting.config.settings import Settings
 from foreload.forecasting.experts.arima import SeasonalArima
 from foreload.forecasting.experts.base import DistributionExpert, Expert
@@ -59,6 +60,11 @@ EXPERTS = {
     "vendor": Entry(
         "A known driver that forecasts the load, corrected by its recent errors; only with one",
         _lazy("vendor", "VendorForecast"),
+    ),
+    "intraday": Entry(
+        "An autoregression for each lead, with quantiles; blended in routines within the day",
+        _lazy("intraday", "Intraday"),
+        quantiles=True,
     ),
     "lightgbm": Entry("Gradient-boosted trees", LightGBM),
     "narx": Entry(
@@ -121,7 +127,9 @@ BLENDS = {"fast": ("adaptive", *_SPECIAL), "standard": _STANDARD, "thorough": _S
 CHALLENGERS = {
     "fast": (),
     "standard": ("lightgbm", "narx", "narx-quantile", "narx-fleet", "similar-times", "size-trees"),
-    "thorough": tuple(n for n in EXPERTS if n not in (*_STANDARD, "naive", "arima", "chronos2")),
+    "thorough": tuple(
+        n for n in EXPERTS if n not in (*_STANDARD, "naive", "arima", "chronos2", "intraday")
+    ),
 }
 # Run beside the blend to be compared with it. ARIMA's library takes too long to load for `fast`.
 REFERENCES = {"fast": ("naive",), "standard": ("naive", "arima"), "thorough": ("naive", "arima")}
@@ -136,7 +144,8 @@ def members(settings: Settings, regressors: Mapping[str, Any]) -> tuple[str, ...
                 "predict, such as Ridge(), or an Expert."
             )
     labelled = ("narx-hybrid",) if parse_labels(settings.day_labels) else ()
-    default = (*BLENDS[settings.effort], *labelled, *regressors)
+    intraday = ("intraday",) if is_intraday(settings) else ()
+    default = (*BLENDS[settings.effort], *intraday, *labelled, *regressors)
     names = tuple(dict.fromkeys(settings.models or default))
     if unknown := [name for name in names if name not in EXPERTS and name not in regressors]:
         raise InputError(
