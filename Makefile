@@ -5,6 +5,9 @@ PORT ?= 8000
 OLDEST ?= $(VENV)/oldest
 PYTEST ?= pytest -n auto --maxprocesses 8 --dist worksteal
 
+# Tests start many processes, and each would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo console test test-slow test-oldest lint pins accuracy docs
 
 demo: $(VENV)/.installed  ## Forecast a real water district

@@ -19,6 +19,21 @@ _CACHE = tempfile.TemporaryDirectory()
 os.environ["FORELOAD_CACHE"] = _CACHE.name
 
 DESKTOP, PHONE = 1280, 390
+SLOW_FIXTURES = {"browser", "postgres_url"}
+SLOW_PARAMETERS = {"postgres", "postgresql", "psycopg", "psycopg2"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Slow is what needs a browser or PostgreSQL, and each further case under `one_quick_case`."""
+    seen = set()
+    for item in items:
+        given = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        words = {value for value in given if isinstance(value, str)}
+        is_further = item.get_closest_marker("one_quick_case") and item.function in seen
+        if is_further or words & SLOW_PARAMETERS or SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+        seen.add(item.function)
 
 
 @pytest.fixture(scope="session")

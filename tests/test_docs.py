@@ -15,7 +15,7 @@ import foreload
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-FIRST_READ = {"README.md", "docs/start.md"}  # The other pages are among the slow tests.
+FIRST_READ = {"README.md"}  # The other pages are among the slow tests.
 
 
 def pages():

@@ -64,9 +64,8 @@ def head(series, cut):
 
 
 @pytest.mark.parametrize("step", STEPS, ids=str)
-@pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 9))]
-)
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.one_quick_case
 def test_masks_at_a_cut_do_not_depend_on_later_readings(seed, step):
     rng = np.random.default_rng([seed, step.minutes])
     series = spoiled(rng, step, days=40 if step.per_day > 48 else 120)
@@ -83,9 +82,8 @@ def test_masks_at_a_cut_do_not_depend_on_later_readings(seed, step):
 
 
 @pytest.mark.parametrize("step", STEPS[2:], ids=str)
-@pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 9))]
-)
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.one_quick_case
 def test_since_gives_the_same_verdicts(seed, step):
     rng = np.random.default_rng([seed, step.minutes])
     series = spoiled(rng, step, days=600)

@@ -148,6 +148,7 @@ def forecasts(frame, name, first_day=40):
     return pd.concat(parts, ignore_index=True)
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("by", ["issued_at", "time"])
 @pytest.mark.parametrize(
     ("name", "mean", "change", "days"),
@@ -188,6 +189,7 @@ def test_a_change_within_the_horizon_is_converted_said_listed_and_alarmed():
     assert [alarm.fields["cause"] for alarm in alarms] == ["driver-unit"]
 
 
+@pytest.mark.slow
 def test_another_places_weather_is_left_out_alike_in_a_backtest_and_live():
     frame = weather(400)[["time", "load", "temperature"]]
     share = np.interp(frame.index, [380 * DAY, 380 * DAY + 12], [0, 1])

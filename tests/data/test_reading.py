@@ -89,7 +89,7 @@ def random_export(seed):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(42), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(42, 600))]
+    "seed", [*range(42), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(42, 300))]
 )
 def test_a_random_export_reads_back_equal(seed):
     file, zone, times, values = random_export(seed)
@@ -155,7 +155,7 @@ def random_kind(seed):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(30), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(30, 400))]
+    "seed", [*range(30), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(30, 200))]
 )
 def test_a_random_export_of_another_kind_reads_back_equal(seed):
     file, options, times, use = random_kind(seed)

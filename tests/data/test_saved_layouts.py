@@ -29,6 +29,7 @@ def net_registers():
     return rows.assign(bought=rows.bought.cumsum()), options
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("layout", [bills, change_log, net_registers])
 def test_row_by_row_gives_what_all_at_once_does(layout, tmp_path):
     rows, options = layout()
@@ -45,6 +46,7 @@ def test_row_by_row_gives_what_all_at_once_does(layout, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_new_meter_in_a_standard_format_has_its_unit():
     frame = frame_of(count=400, tz="UTC")
 

@@ -19,6 +19,7 @@ def model(forecaster, tmp_path_factory):
     return path
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("kind", OPTIONS)
 def test_a_decision_is_taken_at_the_clocks_time(cli, model, kind, tmp_path):
     words = ["decide", kind, model, *OPTIONS[kind], "--out", "out"]

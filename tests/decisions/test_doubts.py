@@ -117,6 +117,7 @@ def test_every_file_says_that_its_period_has_passed(forecaster, cli, tmp_path):
         assert len(tables) == 3 and all((table["expired"] == expired).all() for table in tables)
 
 
+@pytest.mark.slow
 def test_a_pump_that_runs_on_one_day_in_three_is_warned_of_and_scored():
     frame = calm(100)
     for day in np.random.default_rng(0).choice(100, 33, replace=False):
@@ -127,6 +128,7 @@ def test_a_pump_that_runs_on_one_day_in_three_is_warned_of_and_scored():
     assert past.query("event == 'upper' and rule == 'foreload'")["hits"].item() == runs > 0
 
 
+@pytest.mark.slow
 def test_peaks_are_replayed_up_to_the_last_day_of_readings():
     model = fitted(calm(), horizon="7d")
     rows = replay(model, PeakSettings(upper=55), "2025-05-30", "2025-06-01").to_frame()

@@ -28,6 +28,7 @@ def past(forecaster):
     return backtest_series(forecaster[None], "2023-03-25", "2023-03-28")
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("dual", [False, True])
 @pytest.mark.parametrize("expected", [{}, {"ratio": 3}, {"shortfall_cost": 3, "surplus_cost": 1}])
 def test_a_replay_costs_what_the_invoices_add_to_the_load_at_spot(past, dual, expected):
@@ -46,6 +47,7 @@ def test_a_replay_costs_what_the_invoices_add_to_the_load_at_spot(past, dual, ex
     assert (rows["cost"] < -1e-6).any() != dual
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize(("latency", "hours"), [("2d", 48), ("0", 0), ("90min", 2)])
 def test_a_bid_knows_a_price_from_the_moment_that_it_is_published(past, latency, hours):
     spot, single = market()

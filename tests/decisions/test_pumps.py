@@ -202,6 +202,7 @@ def test_a_logged_level_is_an_amount_or_a_percentage(normal, log):
         opening("level [m]", 3.2)
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("schedule", [{"horizon": "36h"}, {"horizon": "24h", "every": "12h"}])
 def test_a_replay_carries_the_pumps_state_from_plan_to_plan(readings, schedule):
     demand = readings.tail(700).assign(load=readings["load"] + 20)

@@ -72,6 +72,7 @@ def test_the_policy_never_sees_the_interval_that_it_decides(past):
     assert after["flow"].tolist() != before["flow"].tolist()
 
 
+@pytest.mark.slow
 def test_overlapping_forecasts_decide_each_period_once(readings):
     options = {"unit": "L/s", "effort": "fast", "horizon": "48h", "issue_at": "10:00"}
     water = readings.assign(load=readings["load"] + 20)

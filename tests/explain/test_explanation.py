@@ -71,6 +71,7 @@ def test_a_noise_column_is_listed_as_dropped(model):
     assert kept == {"temperature": True, "sunshine": True, "noise": False}
 
 
+@pytest.mark.slow
 def test_planted_periods_rank_first_with_their_size(feeder):
     frame = feeder.frame.copy()
     frame["load"] += 2.0 * during(frame, EXCESS, 10) - 1.5 * during(frame, SHORTFALL, 72)
@@ -127,6 +128,7 @@ def test_a_weekend_is_most_like_past_rest_days(model):
     assert (similar["date"].dt.day_of_week >= 5).mean() > 0.6
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("blended", ["narx", None])
 def test_the_network_relies_on_what_only_it_can_learn(blended):
     rng, time = np.random.default_rng(0), pd.date_range("2024-01-01", periods=24 * 90, freq="h")
@@ -149,6 +151,7 @@ def _series(step, load):
 _WAVE = 50 + 5 * np.sin(np.arange(24 * 60) * np.pi / 12) + np.random.default_rng(0).random(24 * 60)
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize(
     ("frame", "horizon", "told", "topic", "code"),
     [

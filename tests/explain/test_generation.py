@@ -21,6 +21,7 @@ def fitted(*weather, solar=30.0, wind=0.0, minutes=60, unit="kW", placed=True):
     return frame, foreload.Forecaster(target="load", **options).fit(rows)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("weather", "wind"), [((), 0.0), (WEATHER, 20.0)])
 def test_the_components_are_near_the_truth_and_add_up(weather, wind):
     frame, model = fitted(*weather, wind=wind)
@@ -50,6 +51,7 @@ def test_a_load_without_generation_is_all_gross():
     )
 
 
+@pytest.mark.slow
 def test_capacity_is_a_power_where_readings_are_energy():
     _, model = fitted(minutes=30, unit="kWh")
     split = split_load(model)
@@ -73,6 +75,7 @@ def test_the_commands_write_the_components_and_name_the_capacity(cli, tmp_path):
     assert "Behind the meter" in (tmp_path / "explain.html").read_text()
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("solar", [0.0, 30.0])
 def test_more_solar_takes_off_what_such_panels_give(solar):
     _, model = fitted("irradiance", solar=solar)
@@ -106,6 +109,7 @@ def test_growth_is_that_of_the_gross_load():
     assert np.abs(case.case[None].mean - case.base[None].mean - gross / 2).mean() < 0.5
 
 
+@pytest.mark.slow
 def test_growth_leaves_the_uncertainty_of_solar_as_it_is():
     case = foreload.what_if(fitted()[1], growth=100)
     base, more = (forecast.to_frame() for forecast in (case.base, case.case))
@@ -116,6 +120,7 @@ def test_growth_leaves_the_uncertainty_of_solar_as_it_is():
     assert np.allclose(wider[hour < 4], 2) and (wider[hour == 13] < 1.2).all()
 
 
+@pytest.mark.slow
 def test_without_a_weather_forecast_the_gross_load_ahead_stays_the_usual_one():
     frame = site(wind=20.0)
     rows = metered(frame, *WEATHER)[:-48]

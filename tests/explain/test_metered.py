@@ -7,6 +7,7 @@ from loads import fitted, hidden, hourly
 from foreload import explain
 
 
+@pytest.mark.slow
 def test_a_count_of_customers_changes_no_quoted_load():
     frame = hidden(hourly(days=200), 24)
     frame.loc[4000:4009, "load"] += 20

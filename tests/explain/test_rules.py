@@ -54,6 +54,7 @@ def test_a_rule_that_stops_holding_is_dropped():
     assert peak_rules(fitted(frame)).empty
 
 
+@pytest.mark.slow
 def test_large_errors_are_traced_to_a_text_driver():
     frame, rng = days(2)[:420], np.random.default_rng(2)
     frame["event"] = rng.choice(["none", "match"], len(frame), p=[0.9, 0.1])

@@ -84,6 +84,7 @@ def test_short_meters_do_not_disturb_a_long_one():
         fitted(long.iloc[-30:])
 
 
+@pytest.mark.slow
 def test_an_unseen_category_lowers_credibility():
     frame = hourly(60)
     frame["tariff"] = np.random.default_rng(5).choice(["flat", "peak"], 60).repeat(24)
@@ -150,6 +151,7 @@ def test_a_driver_that_may_be_a_measurement_or_a_forecast_is_pointed_out():
     assert "`ignore`" in notes and "issued_at" in notes
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("effort", ["fast", "standard"])
 def test_a_lasting_drop_is_tracked_within_two_weeks(effort):
     frame = hourly(90)

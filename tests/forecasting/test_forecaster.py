@@ -20,6 +20,7 @@ def known_at(frame, now, ahead):
     return part.assign(load=part["load"].where(part["time"] < now))
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize(
     ("effort", "days", "horizon"),
     [
@@ -74,6 +75,7 @@ def test_a_revised_reading_replaces_the_old_one_and_a_blank_does_not():
     pd.testing.assert_frame_equal(model.issued().iloc[:24], issued)
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("late_hours", [72, 7])
 def test_late_data_gives_the_right_day_with_wider_intervals(late_hours):
     ratios = []  # The last hours also tell how wide to be, so one history does not settle it.
@@ -88,6 +90,7 @@ def test_late_data_gives_the_right_day_with_wider_intervals(late_hours):
     assert np.mean(ratios) > 1.01
 
 
+@pytest.mark.slow
 def test_intervals_widen_when_live_weather_forecasts_prove_worse():
     frame, rng = hourly(90), np.random.default_rng(6)
     end = len(frame) - 21 * 24
@@ -100,6 +103,7 @@ def test_intervals_widen_when_live_weather_forecasts_prove_worse():
     assert width(rows).mean() > 2 * learned
 
 
+@pytest.mark.slow
 def test_an_update_looks_at_no_more_of_a_longer_history(monkeypatch):
     spans, build = [], asof.AsOfData.__init__
 
@@ -116,6 +120,7 @@ def test_an_update_looks_at_no_more_of_a_longer_history(monkeypatch):
     assert spans[0] == spans[1] < 300 * 24
 
 
+@pytest.mark.slow
 def test_going_back_in_time_forgets_what_came_later():
     frame, now = hourly(), "2025-05-25"
     rewound = fitted(frame).predict(now=now).to_frame()

@@ -59,6 +59,7 @@ def test_durations_may_be_timedeltas():
     assert times.diff().dropna().tolist() == [pd.Timedelta("2h")] * 2
 
 
+@pytest.mark.slow
 def test_scikit_learn_is_not_imported_for_it():
     program = (
         "import sys, foreload; foreload.Forecaster().get_params(); print('sklearn' in sys.modules)"

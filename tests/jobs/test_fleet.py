@@ -52,6 +52,7 @@ def interrupted(run):
         run()
 
 
+@pytest.mark.slow
 def test_a_folder_read_in_batches_gives_what_one_file_does_and_lists_a_damaged_part(
     cli, monkeypatch
 ):
@@ -67,6 +68,7 @@ def test_a_folder_read_in_batches_gives_what_one_file_does_and_lists_a_damaged_p
     assert not Path("out/.forecast.unfinished").exists()
 
 
+@pytest.mark.slow
 def test_a_meter_that_cannot_be_read_is_listed_and_a_stalled_one_comes_first(cli):
     fleet = meters("abc", 20).rename(columns={"series": "meter"})
     stalled = fleet["meter"].eq("b") & (fleet["time"] >= "2025-05-30")
@@ -88,6 +90,7 @@ def test_a_meter_that_cannot_be_read_is_listed_and_a_stalled_one_comes_first(cli
     )
 
 
+@pytest.mark.slow
 def test_update_keeps_the_readings_of_a_series_that_fails(cli, monkeypatch):
     fleet = meters("abc", 20)
     before(fleet, EVE).to_csv("old.csv", index=False)
@@ -107,6 +110,7 @@ def test_update_keeps_the_readings_of_a_series_that_fails(cli, monkeypatch):
     assert stored == {"a": 19 * 24, "b": 18 * 24, "c": 19 * 24, "joined": 24}
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_resumes_only_on_the_same_input_and_options(tmp_path):
     fleet, out = meters("abc", 10), tmp_path / "out"
     forecast(fleet, tmp_path / "whole")

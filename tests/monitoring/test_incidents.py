@@ -19,6 +19,7 @@ def said(health):
     return {(finding.check, finding.alarm) for finding in health.findings} - {("unscored", False)}
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("clean", [True, False])
 @pytest.mark.parametrize("step", ["15min", "1h", "D"])
 def test_a_burst_alarms_within_three_readings_though_no_forecast_follows(step, clean):
@@ -42,6 +43,7 @@ def test_a_lone_jump_is_mentioned_and_an_event_that_has_ended_is_news_for_two_da
     assert said(check(model, now=began + 4 * DAY)) == set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("factor", [0.3, 3])
 def test_a_step_alarms_while_it_is_new_and_no_other_check_repeats_it(factor):
     frame = district(85)
@@ -57,6 +59,7 @@ def test_a_step_alarms_while_it_is_new_and_no_other_check_repeats_it(factor):
     assert not any(found.values())
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize(("hours", "value"), [(4, 0), (30, 47.5), (24 * 20, 0), (24 * 20, 47.5)])
 def test_a_flat_meter_alarms_for_as_long_as_it_is_flat(hours, value):
     frame = district(70)

@@ -91,6 +91,7 @@ def aged():
     return model
 
 
+@pytest.mark.slow
 def test_only_the_last_fits_are_kept(aged):
     versions = list_versions(aged)
     assert len(versions) > KEPT_FITS + 2

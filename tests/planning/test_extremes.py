@@ -13,6 +13,7 @@ def daily_peaks(years, rng):
     return 20 + SEASON + lfilter([0.6], [1, -0.8], rng.standard_normal((years, 365)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("years", [2, 10])
 def test_rare_peaks_are_passed_as_often_as_they_say_however_few_the_years(years):
     rng, chances = np.random.default_rng(years), np.array([0.5, 0.1, 0.05])

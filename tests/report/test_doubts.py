@@ -45,6 +45,7 @@ def test_the_page_leads_with_the_doubt_and_marks_the_event(burst):
     assert digest.history["actual"].tail(12).min() > 100
 
 
+@pytest.mark.slow
 def test_a_dead_meter_and_one_that_tripled_are_ranked_first_with_the_cause():
     frames = {name: calm(170, seed=seed) for seed, name in enumerate(["calm", "zero", "tripled"])}
     frames["zero"].loc[24 * 59 :, "load"] = 0
@@ -90,6 +91,7 @@ def test_inspect_lists_a_step_before_any_number_of_faults(cli):
     assert "times the usual from here on" in cli("inspect", "meter.csv").stdout
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("names", [["a"], ["a", "b"]])
 def test_the_commands_output_leads_with_the_doubt(cli, names):
     frame = pd.concat([calm().assign(series=name) for name in names], ignore_index=True)

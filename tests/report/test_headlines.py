@@ -41,6 +41,7 @@ def test_a_forecasts_headline_is_in_the_file_of_peaks(cli):
     assert whole["highest_mean"] == pd.read_csv("out/forecast.csv")["mean"].max()
 
 
+@pytest.mark.slow
 def test_a_comparison_leads_and_all_are_scored_on_its_rows(cli):
     fleet = meters("ab", days=30).drop(columns="temperature")
     fleet["theirs"] = (fleet["load"] + 0.5).where(fleet["time"].dt.hour < 8)
@@ -60,6 +61,7 @@ def test_a_comparison_leads_and_all_are_scored_on_its_rows(cli):
     assert median["against_compare"] == pytest.approx(change)
 
 
+@pytest.mark.slow
 def test_a_transfer_is_named_in_the_report_and_by_update(cli):
     fleet = pd.concat(
         hourly(50, seed=seed).assign(series=name) for seed, name in enumerate(["east", "west"])
@@ -140,6 +142,7 @@ def test_a_replay_states_its_saving_and_gives_money_no_unit(autumn):
     assert {"Cost", "Mean up, MW"} <= set(headings)
 
 
+@pytest.mark.slow
 def test_decisions_and_what_if_have_a_chart_of_every_series():
     count = blocks.MAX_DETAILED + 2
     model = fitted(meters("abcdefghijklmnopqrstuvwxyz"[:count], days=4), unit="MW")

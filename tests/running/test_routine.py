@@ -72,6 +72,7 @@ def figures(text):
     return {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
 
 
+@pytest.mark.slow
 def test_the_server_runs_the_file_and_exports_its_runs(site, monkeypatch):
     monkeypatch.setattr(clock, "sleep", lambda _: time.sleep(0.05))
     site.configure("[models.feeder.decisions.peak]\nupper = 1", names=("empty", "feeder"))
@@ -95,6 +96,7 @@ def test_the_server_runs_the_file_and_exports_its_runs(site, monkeypatch):
     assert sorted(site.webhook.changes()) == ["+peak-warning", "+run-failed"]
 
 
+@pytest.mark.slow
 def test_the_manuals_weather_alerts_and_database_run(site, cli, monkeypatch):
     text = MANUAL.read_text(encoding="utf-8")
     [first] = re.findall(r"(?s)<<'END'\n(.*?)^END", text, re.MULTILINE)

@@ -51,6 +51,7 @@ def begin(site, once):
     return fitted
 
 
+@pytest.mark.one_quick_case
 def test_a_first_run_fits_and_later_ones_issue_each_forecast_once(site, once, begin, store, cli):
     begin("[models.feeder.decisions.reserve]\nreliability = 0.9", store=store)
     assert once("2025-06-03 09:59").stdout == "feeder: idle\n"
@@ -68,6 +69,7 @@ def test_a_first_run_fits_and_later_ones_issue_each_forecast_once(site, once, be
     assert site.webhook.alerts == site.mailbox.messages == []
 
 
+@pytest.mark.slow
 def test_late_data_is_waited_for_but_not_for_good(site, once, begin):
     begin()
     runner = site.runner()
@@ -117,6 +119,7 @@ def test_a_whole_file_without_a_last_line_break_is_taken_in_after_a_rest(site, o
     assert len(readings(site)) == len(HISTORY) + 24
 
 
+@pytest.mark.slow
 def test_a_held_delivery_and_a_bad_file_are_alarms_and_the_forecast_comes(site, once, begin, cli):
     begin()
     site.at("2025-06-03 10:00")
@@ -148,6 +151,7 @@ def test_an_old_file_that_is_copied_in_again_undoes_no_revision(site, once, begi
     assert list(readings(site)[-48:-24]) == pytest.approx(list(day(2).load + 1))
 
 
+@pytest.mark.slow
 def test_a_file_that_is_overwritten_between_runs_loses_nothing(site, begin, monkeypatch):
     def sleep(seconds):
         site.clock.now += pd.Timedelta(seconds=seconds)
@@ -204,6 +208,7 @@ def test_an_empty_file_does_not_stop_the_first_fit_and_stars_reach_subfolders(si
     assert once("2025-06-02 10:00").stdout == "feeder: issued\n"
 
 
+@pytest.mark.slow
 def test_a_refused_file_is_tried_again_with_other_options(site, once, begin):
     begin()
     site.drop("3.csv", day(3).rename(columns={"time": "from"}).assign(time="soon"))
@@ -231,6 +236,7 @@ def test_a_file_that_brings_out_a_fault_holds_up_no_other(site, once, begin, mon
     assert len(readings(site)) == len(HISTORY) + 24
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such names")
 @pytest.mark.parametrize("store", ["folder", "sqlite"], indirect=True)
 def test_a_file_name_need_not_be_utf8(site, begin, store):
@@ -243,6 +249,7 @@ def test_a_file_name_need_not_be_utf8(site, begin, store):
     assert "damaged" in alarm["message"] and len(site.mailbox.messages) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", ["long", "wide"])
 def test_a_meter_that_comes_back_is_asked_for_all_that_it_missed(site, once, shape, monkeypatch):
     def holds(end_of_a, end_of_b):
@@ -283,6 +290,7 @@ def test_a_restored_model_file_takes_in_what_came_after_its_backup(site, once, b
     assert len(readings(site)) == len(HISTORY) + 48
 
 
+@pytest.mark.slow
 def test_a_model_that_fails_stops_no_other_and_is_tried_again(site, once, begin):
     begin(names=("broken", "feeder"))
     path = site.folder / "models/broken/model.foreload"
@@ -331,6 +339,7 @@ def test_a_model_that_another_instance_is_running_is_left_to_it(site, once, begi
     assert once("2025-06-03 10:00").stdout == "feeder: issued\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("total", ["", "both"])
 def test_a_fleet_that_was_stopped_midway_issues_each_series_once(site, once, monkeypatch, total):
     def of_both(rows):
@@ -360,6 +369,7 @@ def test_a_fleet_that_was_stopped_midway_issues_each_series_once(site, once, mon
     assert set(pd.read_csv(site.folder / "out/feeder/forecast.csv").series) == names
 
 
+@pytest.mark.slow
 def test_a_peak_warning_is_sent_when_it_begins_and_ends(site, once, begin):
     begin("[models.feeder.decisions.peak]\nupper = 60")
     site.drop("3.csv", day(3))
@@ -371,6 +381,7 @@ def test_a_peak_warning_is_sent_when_it_begins_and_ends(site, once, begin):
     assert site.webhook.alerts[0]["began"][0]["fields"]["limit"] == 60
 
 
+@pytest.mark.slow
 def test_pumps_are_planned_from_the_sites_log_at_each_run(site, once):
     def log(end, level):
         times = pd.date_range(end=end, periods=60, freq="10min")
@@ -425,6 +436,7 @@ def test_weather_files_are_taken_in_beside_the_readings(site, once):
     assert taken[-24:] == pytest.approx(weather(day(4)).temperature.to_numpy())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
 def test_a_query_is_the_feed_and_a_table_gains_each_forecast(
     site, once, kind, request, monkeypatch

@@ -23,6 +23,7 @@ def result(client, kind, files=None, **fields):
     return job, path
 
 
+@pytest.mark.slow
 def test_a_decision_on_uploaded_prices_is_that_of_the_library(client, folder, tmp_path):
     battery = {"capacity": 8, "level": 4, "power": 2, "now": NOW}
     files = {"prices_file": ("day.csv", PRICES)}

@@ -1,11 +1,13 @@
 import io
 
 import pandas as pd
+import pytest
 from net_loads import metered, site
 
 import foreload
 
 
+@pytest.mark.slow
 def test_the_components_are_those_of_the_library(folder, client):
     model = foreload.Forecaster(target="load", effort="fast", unit="kW").fit(metered(site(35)))
     model.save(folder / "shop" / "model.foreload")

@@ -141,6 +141,7 @@ def test_a_writer_that_opened_a_stored_model_cannot_write_to_it_once_deleted(sit
             edit.storage.remove("load")
 
 
+@pytest.mark.slow
 def test_outputs_go_with_a_model_and_the_users_files_stay(client, folder):
     for name in ("forecast.csv", "notes.txt"):
         (folder / "feeder" / name).write_text(name)

@@ -33,6 +33,7 @@ def means(client, model=FEEDER):
     return np.array([row["mean"] for row in client.get(f"{model}/forecast").json()["rows"]])
 
 
+@pytest.mark.slow
 def test_an_event_is_in_the_same_forecast_at_once_and_can_be_removed(client):
     before = means(client)
     event = {"start": "2025-05-31T08:00", "end": "2025-05-31T10:00", "action": "add", "value": 7}

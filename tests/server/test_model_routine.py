@@ -38,6 +38,7 @@ def test_a_backlog_that_is_sent_in_one_go_is_no_latency():
     assert suggest_for_model(model[None]).values["latency"] in ("0h", "1h")  # The hour may turn.
 
 
+@pytest.mark.slow
 def test_the_suggested_routine_ends_the_alarm_of_a_late_export(client, folder, history):
     now = pd.Timestamp(datetime.now(UTC)).tz_convert(history["time"].dt.tz)
     late = history.assign(time=history["time"] + (now.floor("h") - history["time"].iloc[-1]))
@@ -58,6 +59,7 @@ def test_the_suggested_routine_ends_the_alarm_of_a_late_export(client, folder, h
     assert "late" not in checks()
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("store", [False, True])
 def test_after_a_change_the_model_is_one_trained_for_that_routine(folder, history, store):
     routine = {"issue_at": "09:00", "latency": "9h", "horizon": "next-day"}
@@ -80,6 +82,7 @@ def test_after_a_change_the_model_is_one_trained_for_that_routine(folder, histor
     np.testing.assert_allclose(got["mean"], wanted["mean"], rtol=0.01)
 
 
+@pytest.mark.slow
 def test_what_cannot_be_kept_is_refused_and_null_is_the_default(client, folder):
     before = (folder / "feeder" / "model.foreload").read_bytes()
     for wrong in (

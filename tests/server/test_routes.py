@@ -141,6 +141,7 @@ def test_a_forecast_by_format_level_and_time(client, model_file):
     assert model_file.read_bytes() == before
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("as_file", [False, True])
 def test_posted_readings_give_the_forecast_of_update(client, model_file, history, as_file):
     new = history[-50:-24].assign(load=history["load"] + 1)  # Two of them are revisions.
@@ -156,6 +157,7 @@ def test_posted_readings_give_the_forecast_of_update(client, model_file, history
     assert_same(served(client), wanted)
 
 
+@pytest.mark.slow
 def test_posted_weather_reaches_the_forecast(client, model_file, history):
     weather = history[-48:].drop(columns="load")
     wanted = foreload.load(model_file).update(weather=weather, now=NOW).to_frame()
@@ -174,6 +176,7 @@ def test_readings_are_kept_when_the_forecast_fails(client, model_file, history):
     assert model.updates == 1  # So `foreload forecast` will not replace it unasked.
 
 
+@pytest.mark.slow
 def test_earlier_readings_leave_the_latest_forecast_in_place(client, history):
     before = served(client)
     early = history[:24].assign(time=history["time"] - pd.Timedelta(days=3))
@@ -198,6 +201,7 @@ def test_a_fleet_takes_new_meters_and_names_the_refused(client, folder, history)
     assert {row["name"] for row in health["rows"]} == set("abc")
 
 
+@pytest.mark.slow
 def test_a_long_meter_code_may_be_a_json_number(client, folder, history):
     code = 871685920001234567
     meters = [history[-96:].assign(series=str(number)) for number in (code, 7)]

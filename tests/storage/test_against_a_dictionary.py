@@ -44,6 +44,7 @@ def model():
     return fitted(FLEET)
 
 
+@pytest.mark.slow
 def test_deliveries_revisions_undo_and_copy(model, place, tmp_path):
     class Deliveries(RuleBasedStateMachine):
         def __init__(self):
@@ -101,6 +102,7 @@ def test_deliveries_revisions_undo_and_copy(model, place, tmp_path):
     run_state_machine_as_test(Deliveries, settings=quiet)
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("kind", ["register", "resampled", "vintages", "estimated"])
 def test_an_undone_delivery_leaves_no_trace_in_any_kind_of_series(kind):
     rows, options = hourly(14, step="30min"), {}

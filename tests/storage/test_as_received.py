@@ -46,6 +46,7 @@ def test_what_arrives_later_changes_no_earlier_forecast(rows):
     assert (ours[48:] != theirs[48:]).all()
 
 
+@pytest.mark.slow
 def test_each_meter_of_a_file_is_replayed_by_its_own_rows(cli, rows):
     late = rows.assign(meter="b", received_at=rows["received_at"] + pd.Timedelta("1D"))
     pd.concat([rows.assign(meter="a"), late]).to_csv("rows.csv", index=False)

@@ -46,6 +46,7 @@ def deliveries(cli, place, *words):
     return json.loads(cli("deliveries", place, "--json", *words).stdout)
 
 
+@pytest.mark.slow
 def test_saving_from_python_never_drops_what_another_writer_added(place, update):
     fitted(OLD).save(place)
     model = foreload.load(place)
@@ -64,6 +65,7 @@ def test_saving_from_python_never_drops_what_another_writer_added(place, update)
     assert_holds(place, OLD)
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("options", [{}, {"series": "meter_id"}])
 def test_the_file_of_a_meter_with_another_name_replaces_nothing(place, update, options):
     fitted(OLD.assign(meter_id="A"), **options).save(place)
@@ -73,6 +75,7 @@ def test_the_file_of_a_meter_with_another_name_replaces_nothing(place, update, o
     assert_holds(place, ROWS)
 
 
+@pytest.mark.one_quick_case
 def test_a_history_of_other_values_is_held_until_confirmed_and_can_be_undone(cli, place, update):
     fitted(OLD).save(place)
     other = ROWS.assign(load=3 * ROWS["load"])
@@ -114,6 +117,7 @@ def test_error_codes_replace_nothing(place, update):
     assert foreload.load(place)[None].series.drivers["temperature"].min() > -50
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize(
     ("columns", "expected"),
     [
@@ -134,6 +138,7 @@ def test_no_meters_column_is_dropped(place, update, columns, expected):
         np.testing.assert_allclose(readings(model, name).tail(48), size * NEW["load"])
 
 
+@pytest.mark.one_quick_case
 def test_undoing_the_delivery_that_brought_a_meter_withdraws_it(cli, place, update):
     fleet = meters("ab", 14)
     fitted(fleet).save(place)
@@ -180,6 +185,7 @@ def flip_a_bit(place):
         )
 
 
+@pytest.mark.one_quick_case
 def test_a_damaged_series_is_named_and_the_others_go_on(cli, place, update):
     fitted(meters("abc", 14), now="2025-06-01").save(place)
     cli("copy", place, "backup.foreload")
@@ -213,6 +219,7 @@ def test_replaced_events_are_named_and_come_back_and_one_can_be_added(cli, place
     assert foreload.load(place).settings.events == (third, first)
 
 
+@pytest.mark.slow
 def test_a_forecast_and_a_backtest_in_one_folder_keep_both_reports(cli):
     ROWS.to_csv("rows.csv", index=False)
     words = "rows.csv", "--effort", "fast", "--horizon", "24h", "--out"
@@ -240,6 +247,7 @@ def post(place, rows):
     return store_rows(locate(place), rows, None, {}, "test")
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("kind", ["register", "summed", "averaged", "converted", "read already"])
 def test_error_codes_replace_nothing_in_a_series_that_is_worked_out_from_its_rows(kind):
     rows, options = hourly(14, step="15min"), {}
@@ -264,6 +272,7 @@ def test_error_codes_replace_nothing_in_a_series_that_is_worked_out_from_its_row
     assert "codes-ignored" in [note.code for note in model.notes]
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("change", ["weather", "held", "undo", "event"])
 def test_saving_from_python_keeps_what_came_without_a_reading(place, change):
     fitted(OLD).save(place)
@@ -371,6 +380,7 @@ def test_readings_of_a_summed_total_are_refused_and_not_dropped_later(place):
     assert (intake.stored, list(intake.errors)) == ({"b": 1}, ["total"])
 
 
+@pytest.mark.one_quick_case
 def test_a_renamed_column_of_meters_that_were_named_one_by_one_is_refused(place, update):
     wide = ROWS.rename(columns={"load": "north"}).assign(south=2 * ROWS["load"])
     fitted(wide[:-48], target=["north", "south"]).save(place)

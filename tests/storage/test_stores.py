@@ -43,6 +43,7 @@ def blocks_of(store):
     return {(row.name, row.part, row.key) for row in rows.itertuples()}
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("hierarchy", [(), ("--hierarchy", "sums.csv")])
 def test_a_store_gives_what_a_file_does_and_sql_reads_it(cli, store, hierarchy):
     OLD.to_csv("old.csv", index=False), NEW.to_csv("new.csv", index=False)
@@ -63,6 +64,7 @@ def test_a_store_gives_what_a_file_does_and_sql_reads_it(cli, store, hierarchy):
     assert "--overwrite" in again.stderr
 
 
+@pytest.mark.one_quick_case
 def test_only_the_named_series_are_taken_in_and_forecast(cli, place):
     fitted(OLD).save(place)
     NEW.to_csv("new.csv", index=False)
@@ -122,6 +124,7 @@ def test_a_file_of_format_1_goes_through_a_store_whole(cli, store, kind):
         np.testing.assert_equal(ours, theirs)
 
 
+@pytest.mark.slow
 def test_a_backup_is_renewed_but_a_restore_over_newer_readings_takes_a_word(cli, place):
     model = fitted(OLD)
     for rows in (NEW.head(3), NEW.head(4).assign(load=51.0)):
@@ -135,6 +138,7 @@ def test_a_backup_is_renewed_but_a_restore_over_newer_readings_takes_a_word(cli,
     assert foreload.load(place).deliveries()["delivery"].tolist() == [1, 2, 3]
 
 
+@pytest.mark.slow
 def test_versions_outlast_the_learned_state(place, monkeypatch):
     old = foreload.load(FORMAT_1 / "series")
     listed = pd.read_csv(FORMAT_1 / "series" / "versions.csv")
@@ -152,6 +156,7 @@ def test_versions_outlast_the_learned_state(place, monkeypatch):
         )
 
 
+@pytest.mark.one_quick_case
 def test_issued_forecasts_are_dropped_only_when_asked(cli, place):
     fitted(hourly(14)).save(place)
     for day, words, kept in ((3, (), 2), (4, (), 3), (5, ("--keep-issued", "1d"), 2), (6, (), 2)):
@@ -201,6 +206,7 @@ def test_an_address_shows_no_part_of_a_password(url):
     assert str(locate(f"postgresql://{url}#a")) in ("postgresql://host/db#a", "postgresql://#a")
 
 
+@pytest.mark.one_quick_case
 def test_a_post_with_no_meters_rows_stores_nothing(place):
     fitted(OLD).save(place)
     intake = store_rows(locate(place), NEW.head(1).assign(series="Total"), None, {}, "test")
@@ -215,6 +221,7 @@ def test_a_mistyped_store_is_not_made(cli):
     assert [path.name for path in Path().iterdir()] == ["rows.csv"]
 
 
+@pytest.mark.slow
 def test_the_server_over_a_store(store, monkeypatch):
     monkeypatch.delenv("FORELOAD_TOKEN", raising=False)
     fitted(OLD).save(f"{store}#city")

@@ -44,6 +44,7 @@ def files(tmp_path):
     meter(21).to_csv(tmp_path / "one.csv", index=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [40, pytest.param(1000, marks=pytest.mark.slow)])
 def test_meters_in_20_places_take_at_most_20_requests_a_day(weather_service, count):
     scatter = np.random.default_rng(0).uniform(-0.012, 0.012, (count, 2))
@@ -84,6 +85,7 @@ def model(request):
     return "out/model.foreload" if request.param == "file" else "ops.db#met"
 
 
+@pytest.mark.slow
 def test_near_meters_share_one_stored_copy(weather_service, cli, files, model):
     url, store = ("--weather-url", weather_service.url), ("--store", model) * ("#" in model)
     fit = ("forecast", "fleet.csv", "--locations", "places.csv", "--out", "out")
@@ -100,6 +102,7 @@ def test_near_meters_share_one_stored_copy(weather_service, cli, files, model):
         assert (series.drivers["fetched_temperature"][: series.end] == expected).all()
 
 
+@pytest.mark.slow
 def test_a_total_takes_its_parts_places_and_a_meter_without_one_is_named(weather_service):
     options = {"effort": "fast", "hierarchy": {"all": ["a", "c"]}, "weather_from": "open-meteo"}
     placed = {name: PLACES[name] for name in "ac"}
@@ -126,6 +129,7 @@ def test_a_model_file_chooses_no_address(weather_service, cli, files, tmp_path):
     assert [request.host for request in weather_service.requests] == ["api"]
 
 
+@pytest.mark.slow
 def test_the_terms_are_said_once_and_each_report_gives_credit(
     weather_service, cli, files, tmp_path
 ):
@@ -163,6 +167,7 @@ def test_the_key_reaches_no_file_or_message(weather_service, cli, files, tmp_pat
     assert not any(key.encode() in content for content in written)
 
 
+@pytest.mark.slow
 def test_only_the_server_itself_gives_the_address(weather_service, tmp_path, monkeypatch):
     monkeypatch.delenv(TOKEN_VARIABLE, raising=False)
     weather_service.now = pd.Timestamp.now("UTC")  # Its workers follow the real clock.

@@ -46,6 +46,7 @@ def table(times, temperature):
     )
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("step", ["1h", "15min"])
 def test_the_same_weather_in_a_file_gives_the_same_forecast(weather_service, new, tmp_path, step):
     readings, now = meter(35, step=step), weather_service.now
@@ -68,6 +69,7 @@ def test_the_same_weather_in_a_file_gives_the_same_forecast(weather_service, new
     pd.testing.assert_frame_equal(fetched.predict().to_frame(), from_file.predict().to_frame())
 
 
+@pytest.mark.slow
 def test_a_backtest_gains_from_the_weather_and_its_intervals_cover_the_weathers_error(new):
     routines = new(), foreload.Forecaster(**PLAIN)
     rows = [foreload.backtest(meter(60), one, start="2025-05-15").to_frame() for one in routines]
@@ -102,6 +104,7 @@ def test_no_backtest_sees_a_vintage_before_it_existed(weather_service, new, monk
     assert (before[1] - after[1]).abs().mean() > 1
 
 
+@pytest.mark.slow
 def test_a_backtest_says_where_the_archive_had_no_forecast(weather_service, new):
     def notes(kept_since):
         weather_service.runs_kept_since = pd.Timestamp(kept_since, tz="UTC")
@@ -116,6 +119,7 @@ def test_a_backtest_says_where_the_archive_had_no_forecast(weather_service, new)
     assert (part.fields["start"], part.fields["end"]) == ("2025-05-20", "2025-05-24")
 
 
+@pytest.mark.slow
 def test_an_issue_time_that_is_past_never_gets_the_present_forecast(weather_service, new):
     weather_service.advance("9h")
     vintages = new().fit(meter(21))["load"].series.vintages
@@ -148,6 +152,7 @@ def test_an_update_asks_once_and_keeps_each_forecast_as_a_vintage(weather_servic
     assert model["load"].versions[-1].number == 1
 
 
+@pytest.mark.slow
 def test_what_cannot_change_is_asked_for_once(weather_service, new):
     weather_service.advance("30D")
     first = new().fit(meter())
@@ -158,6 +163,7 @@ def test_what_cannot_change_is_asked_for_once(weather_service, new):
     pd.testing.assert_frame_equal(first.predict().to_frame(), again.predict().to_frame())
 
 
+@pytest.mark.slow
 def test_a_damaged_or_unwritable_cache_does_no_harm(new, tmp_path, monkeypatch):
     expected = new().fit(meter(21)).predict().to_frame()
     for path in (tmp_path / "cache").glob("*/*/*"):
@@ -167,6 +173,7 @@ def test_a_damaged_or_unwritable_cache_does_no_harm(new, tmp_path, monkeypatch):
     pd.testing.assert_frame_equal(new().fit(meter(21)).predict().to_frame(), expected)
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("fault", ["down", "quota", "half", "nulls"])
 def test_in_an_outage_the_last_vintage_serves(weather_service, new, fault):
     model = new().fit(meter(28))
@@ -181,6 +188,7 @@ def test_in_an_outage_the_last_vintage_serves(weather_service, new, fault):
     assert "weather-unavailable" not in by_code(model.update(meter(1, "2025-06-04"))["load"].notes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("fault", "place"), [("down", "Utrecht"), ("nulls", "52.09,5.12")])
 def test_a_fit_in_an_outage_does_without_and_catches_up(weather_service, new, fault, place):
     weather_service.fault = fault
@@ -212,6 +220,7 @@ def test_nothing_is_contacted_unless_it_is_asked_for(weather_service, new, tmp_p
     assert (model["load"].known, model["load"].series.drivers) == ((), {})
 
 
+@pytest.mark.slow
 def test_a_name_and_a_region(weather_service, new):
     readings = meter(latitude=53.08)
     model = new(location="Utrecht,NL; Bremen").fit(readings)

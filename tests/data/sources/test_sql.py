@@ -1,4 +1,3 @@
-import os
 import traceback
 import uuid
 
@@ -12,18 +11,11 @@ FRAME = frame_of("2024-10-26", tz="Europe/Berlin")
 SECRET = "s3cr3t/pw"
 
 
-@pytest.fixture
-def postgres():
-    if not os.environ.get("FORELOAD_TEST_POSTGRES"):
-        pytest.skip("FORELOAD_TEST_POSTGRES does not name a PostgreSQL database")
-    return os.environ["FORELOAD_TEST_POSTGRES"]
-
-
 @pytest.fixture(params=["sqlite", "psycopg", "psycopg2"])
 def database(request, tmp_path):
     """A URL, and the name of a table of readings in it."""
     sqlite = request.param == "sqlite"
-    url = f"sqlite:///{tmp_path}/meter.db" if sqlite else request.getfixturevalue("postgres")
+    url = f"sqlite:///{tmp_path}/meter.db" if sqlite else request.getfixturevalue("postgres_url")
     if not sqlite:
         pytest.importorskip(request.param)
         url = f"postgresql+{request.param}://{url.partition('://')[2]}"
@@ -97,8 +89,8 @@ def test_a_password_reaches_no_error(url, tmp_path):
     assert_keeps_secret(url.format(folder=tmp_path))
 
 
-def test_a_refused_password_reaches_no_error(postgres):
-    assert_keeps_secret(sqlalchemy.make_url(postgres).set(password=SECRET, database="absent"))
+def test_a_refused_password_reaches_no_error(postgres_url):
+    assert_keeps_secret(sqlalchemy.make_url(postgres_url).set(password=SECRET, database="absent"))
 
 
 def test_nothing_that_is_saved_holds_the_url(database):
@@ -113,12 +105,12 @@ def test_several_statements_are_refused(first, database):
     assert one(url, query=f"SELECT time, load FROM {table} WHERE site <> ';';").end == len(FRAME)
 
 
-def test_a_short_postgres_url_and_a_mixed_case_table(postgres):
-    engine = sqlalchemy.create_engine(postgres, poolclass=sqlalchemy.NullPool)
+def test_a_short_postgres_url_and_a_mixed_case_table(postgres_url):
+    engine = sqlalchemy.create_engine(postgres_url, poolclass=sqlalchemy.NullPool)
     table = f"Readings_{uuid.uuid4().hex}"
     FRAME.to_sql(table, engine, index=False)
     try:
-        url = "postgres://" + postgres.partition("://")[2]
+        url = "postgres://" + postgres_url.partition("://")[2]
         assert_reads(one(url, query=f"public.{table}"), FRAME.time, FRAME.load)
     finally:
         with engine.begin() as connection:

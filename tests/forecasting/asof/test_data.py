@@ -26,6 +26,7 @@ def test_readings_and_past_only_drivers_after_the_issue_time_do_not_matter():
     pd.testing.assert_frame_equal(rows_of(frame, now=now), rows_of(spoiled, now=now))
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("effort", ["fast", "standard"])
 def test_a_warmer_step_raises_that_step_and_no_earlier_one(effort):
     frame = hourly(60)

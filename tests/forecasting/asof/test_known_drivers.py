@@ -23,6 +23,7 @@ def test_a_driver_is_known_ahead_if_it_reaches_over_the_horizon(blank, options, 
     assert known_ahead(series, foreload.Settings(**options)) == ("temperature",) * known
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("days", [10, 30])
 def test_a_driver_that_covers_only_the_last_weeks_leaves_the_intervals_honest(days):
     frame = loads.hourly(days=100)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from loads import hourly
 
 import foreload
@@ -31,6 +32,7 @@ def test_selection_averages_stations_and_drops_noise():
     assert baseline.reasons["noise0"].startswith("dropped")
 
 
+@pytest.mark.slow
 def test_one_target_uses_the_past_of_another():
     frame = hourly(150, zone="UTC")[["time", "load"]]
     daily = rng(9).normal(0, 4, 151).repeat(24)

@@ -77,6 +77,7 @@ def test_an_incident_counts_in_full_until_it_is_over():
     assert relevance_of(np.where(age == 5, 50.0, 1.0), age).min() == 1  # One peak is no incident.
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("days", [35, 120])
 def test_weekends_that_are_always_zero_are_forecast_as_zero(days):
     frame = plain(days, end="2025-05-30", noise=2)

@@ -3,6 +3,7 @@
 import loads
 import numpy as np
 import pandas as pd
+import pytest
 
 import foreload
 
@@ -52,6 +53,7 @@ def test_a_record_cold_snap_is_still_followed():
     assert (rows["mean"] / rows["actual"] - 1).abs().mean() < 0.04
 
 
+@pytest.mark.slow
 def test_a_season_first_seen_after_a_gap_is_admitted_and_soon_learned():
     frame = year(215)
     frame["load"] = frame["load"].mask(frame["time"].between("2023-04-01", "2023-07-01"))

@@ -14,6 +14,7 @@ def past_of(frame, **options):
     return next(iter(fitted(frame, **options))).method.combiner.past
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize(("factor", "offset"), [(1, 0), (1e-9, 0), (-1e9, 0), (1, 1e7), (0, 0)])
 def test_past_forecasts_are_saved_exactly(factor, offset):
     frame = hourly(30, end="2025-11-03")  # With a day of 25 hours, so the others are padded.
@@ -40,6 +41,7 @@ def test_a_new_issue_leaves_the_saved_numbers_of_the_others_as_they_are():
     np.testing.assert_array_equal(after[:-1], before)
 
 
+@pytest.mark.slow
 def test_a_model_that_is_reloaded_every_day_forecasts_exactly_as_one_in_memory(tmp_path):
     frame, path = hourly(80), tmp_path / "model.foreload"
     model = fitted(frame[: 68 * 24])

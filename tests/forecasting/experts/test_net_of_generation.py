@@ -30,6 +30,7 @@ def replayed():
     return foreload.backtest(readings(), forecaster(), start=FIRST, end=LAST)[None].forecasts
 
 
+@pytest.mark.slow
 def test_it_is_finite_despite_gaps_and_far_better_than_last_week():
     errors = {"generation": [], "naive": []}
     for forecast in replayed():
@@ -39,6 +40,7 @@ def test_it_is_finite_despite_gaps_and_far_better_than_last_week():
     assert np.nanmean(np.abs(errors["generation"])) < 0.3 * np.nanmean(np.abs(errors["naive"]))
 
 
+@pytest.mark.slow
 def test_a_saved_model_that_never_saw_later_rows_gives_the_backtest(tmp_path):
     frame, model = readings(), forecaster()
     for day, right in enumerate(replayed()[:3]):
@@ -52,6 +54,7 @@ def test_a_saved_model_that_never_saw_later_rows_gives_the_backtest(tmp_path):
         model = foreload.load(tmp_path / "model.foreload")
 
 
+@pytest.mark.slow
 def test_solar_without_weather_lies_between_nothing_and_the_clear_sky():
     frame = site(140)
     model = forecaster(None, quantiles=[0.02, 0.1, 0.9, 0.98])

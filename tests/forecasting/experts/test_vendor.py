@@ -33,6 +33,7 @@ def errors(past):
     return (rows["actual"] - rows["mean"]).abs()
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize(
     ("columns", "load", "most"),
     [
@@ -54,6 +55,7 @@ def test_a_day_without_the_vendor_is_forecast_and_leaves_no_mark():
     assert missed["2025-03-07"].mean() < 16 and missed["2025-03-08":].mean() < 1.1 * LEAST_ERROR
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("columns", [{"temperature": FORESEEN}, {"orders": FORESEEN / 10}])
 def test_another_driver_leaves_the_forecast_as_it_is_without_the_expert(columns):
     past, without = replayed(archive(**columns)), replayed(archive(**columns), models="adaptive")
@@ -61,6 +63,7 @@ def test_another_driver_leaves_the_forecast_as_it_is_without_the_expert(columns)
     assert "experts-dropped" not in {note.code for note in past[None].forecasts[-1].notes}
 
 
+@pytest.mark.slow
 def test_a_saved_model_goes_on_as_the_backtest_does_and_knows_nothing_later(tmp_path):
     weather, now = archive(vendor=0.95 * FORESEEN), pd.Timestamp("2025-03-02 10:00", tz="UTC")
     readings = pd.DataFrame({"time": TIMES, "load": LOAD})

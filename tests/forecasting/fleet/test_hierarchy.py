@@ -137,6 +137,7 @@ def test_a_metered_total_with_losses_is_not_forced_onto_its_parts(fleet):
     assert means["north"] / (means["a"] + means["b"]) == pytest.approx(1.1, abs=0.02)
 
 
+@pytest.mark.slow
 def test_a_backtest_and_a_replayed_decision_use_what_would_have_been_issued(model, fleet):
     spoiled = fleet.assign(load=fleet["load"].where(fleet["time"] < EVE, 3 * fleet["load"]))
     replayed = foreload.backtest(

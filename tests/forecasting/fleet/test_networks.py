@@ -103,6 +103,7 @@ def test_later_readings_and_weather_change_nothing(rows, days, model):
     np.testing.assert_allclose(grids(alone(spoiled, days[0])), grids(model))
 
 
+@pytest.mark.slow
 def test_a_backtest_is_a_fit_and_daily_updates_through_a_refit(
     rows, days, model, replayed, tmp_path
 ):

@@ -35,12 +35,14 @@ def test_a_new_meter_borrows_the_weekend_that_it_has_not_seen(offices, model):
     assert "borrows" in said(model, "new") and "borrows" not in said(model, "a")
 
 
+@pytest.mark.slow
 def test_later_readings_of_any_meter_change_nothing(offices, model):
     spoiled = offices.assign(load=offices["load"].where(offices["time"] < SATURDAY, 1e4))
     other = fitted(spoiled, now=SATURDAY, known="temperature")
     np.testing.assert_allclose(other["new"].latest.quantile_grid, model["new"].latest.quantile_grid)
 
 
+@pytest.mark.slow
 def test_a_meter_that_joins_in_an_update_borrows_until_it_can_stand_alone(
     offices, model, tmp_path, monkeypatch
 ):
@@ -59,6 +61,7 @@ def test_a_meter_that_joins_in_an_update_borrows_until_it_can_stand_alone(
     assert "borrows" not in said(grown, "new") and grown["new"].network is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("value", [0.0, 7.0])
 def test_a_constant_new_meter_stays_constant(offices, value):
     frame = offices[offices["series"] != "b"]

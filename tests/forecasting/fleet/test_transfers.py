@@ -23,6 +23,7 @@ def fleet(moved, until=59 * 24):
     return pd.concat([rows.assign(load=rows["load"].where(rows.index < until)) for rows in parts])
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("until", [56 * 24, 59 * 24])
 @pytest.mark.parametrize(
     ("action", "value", "moved"),
@@ -48,6 +49,7 @@ def test_a_transfer_moves_load_from_one_forecast_to_the_other(
     assert not [each for one in model for each in one.repairs() if each.kind == "step"]
 
 
+@pytest.mark.slow
 def test_a_backtest_does_not_see_the_givers_later_load():
     event, day = (
         Event(TIME, None, "transfer-share", 0.4, "a", receiver="b"),
@@ -72,6 +74,7 @@ def test_a_transfer_needs_two_series_that_exist():
     assert {name: note.code for name, note in model.failures.items()} == {"a": "bad-transfer"}
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize(("lost", "found"), [(0, True), (14, False)])
 def test_mirrored_steps_are_reported_as_a_transfer(lost, found):
     frame = fleet(25)

@@ -42,6 +42,7 @@ def verdicts(frame):
     return [each for each in standing(find_repairs(series)) if each.column is None]
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize(
     "seed", [*range(6), *(pytest.param(n, marks=pytest.mark.slow) for n in range(6, 40))]
 )
@@ -95,6 +96,7 @@ def test_a_backtest_through_a_step_and_its_return_is_the_live_path(effort, tmp_p
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_the_verdicts_at_a_cutoff_owe_nothing_to_later_readings(seed):
     rng, frame = np.random.default_rng(seed), hourly(120, end="2025-01-20", seed=seed)
@@ -144,6 +146,7 @@ def test_paths_keep_to_one_case_and_leave_an_event_for_good():
     assert (np.diff(high.astype(int), axis=1) > 0).any(axis=1).mean() < 0.05
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("value", [0.0, 4.0])
 def test_a_site_that_shuts_is_covered_both_ways_then_followed_and_forecast_on_its_return(value):
     calm = hourly(170)
@@ -157,6 +160,7 @@ def test_a_site_that_shuts_is_covered_both_ways_then_followed_and_forecast_on_it
     assert error(model.update(hidden(back, 24)).to_frame(), back["load"][-24:].to_numpy()) < 0.06
 
 
+@pytest.mark.slow
 def test_a_site_that_returns_from_months_of_standby_gets_its_pattern_back():
     frame = hourly(170)
     standby = slice(START, START + 90 * 24 - 1)
@@ -185,6 +189,7 @@ def test_a_change_that_a_known_driver_makes_is_left_to_it():
     assert error(model.predict().to_frame(), frame["load"][-24:].to_numpy()) < 0.08
 
 
+@pytest.mark.slow
 def test_a_pumps_runs_are_real_load_with_a_chance_in_every_hour():
     frame, rng = CALM.copy(), np.random.default_rng(1)
     for start in rng.choice(np.arange(0, len(frame) - 30, 6), 27, replace=False):
@@ -217,6 +222,7 @@ def test_one_corrected_reading_keeps_what_was_learned():
     assert model[None].method.fitted_at == fitted_at
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("regularly", [True, False])
 def test_readings_that_always_arrive_short_are_corrected_by_their_age(regularly):
     model = fitted(CALM[: 60 * 24])
@@ -248,6 +254,7 @@ def test_a_small_return_is_found_because_one_is_expected():
     assert [each.kind for each in found if each.start >= start] in (["step", "return"], ["event"])
 
 
+@pytest.mark.slow
 def test_weather_sent_again_in_another_unit_is_learned_afresh():
     model = fitted(hidden(CALM[:-24], 24))
     revised = hidden(CALM.assign(temperature=CALM["temperature"] * 1.8 + 32), 24)
@@ -259,6 +266,7 @@ def at(row):
     return f"{CALM['time'][row]:%Y-%m-%d %H:%M}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("first", "second", "hours"), [(30, 60, 8), (40, 50, 14), (90, -60, 12)])
 def test_a_step_in_two_stages_is_followed_at_its_latest_size(first, second, hours):
     frame = changed(changed(CALM, offset=first), START + hours, offset=second)
@@ -329,6 +337,7 @@ def test_a_long_event_hides_no_incident_inside_it():
     assert "event-under-way" in codes(model)
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize(
     ("said", "came", "doubted"), [(1.5, 1, True), (0, 1, True), (1.1, 1.8, True), (1.5, 1.5, False)]
 )
@@ -353,6 +362,7 @@ def test_an_amount_for_each_customer_is_worded_so():
     assert note.fields["offset"] == pytest.approx(2, rel=0.1) and "for each of customers" in note
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("change", [{"offset": 150}, {"factor": 1.7}, {"factor": 0.55}])
 def test_a_cold_front_hides_no_large_incident(change):
     front = -8.0 * (np.arange(len(CALM)) >= START)
@@ -361,6 +371,7 @@ def test_a_cold_front_hides_no_large_incident(change):
     assert "event-under-way" in codes(after(changed(frame, **change), 6)[0])
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("factor", [1000, 0.001])
 @pytest.mark.parametrize(("since", "until"), [(-35 * 24, 0), (-24 * 24, 0), (2, 8 * 24)])
 def test_a_change_of_unit_is_found_beside_a_long_gap(factor, since, until):
@@ -373,6 +384,7 @@ def test_a_change_of_unit_is_found_beside_a_long_gap(factor, since, until):
     assert width(rows).mean() / factor == pytest.approx(width(calm_rows).mean(), rel=0.7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("days", [5, 18])
 def test_a_flow_that_another_district_gave_up_is_no_leak(days):
     start = len(CALM) - days * 24

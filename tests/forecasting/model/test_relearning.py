@@ -10,6 +10,7 @@ from foreload.forecasting.evaluation.out_of_sample import out_of_sample
 from foreload.forecasting.model import persistence as model_file
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize(
     "spoil",
     [
@@ -34,6 +35,7 @@ def test_state_that_cannot_be_restored_is_learned_again(spoil, tmp_path):
     assert model.issued()["issued"].nunique() == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "events",
     [[], [Event("2025-05-10", "2025-05-10", "ignore"), Event("2025-07-01", None, "add", 5)]],
@@ -62,6 +64,7 @@ def test_a_forecast_with_an_event_in_it_is_not_calibrated_on():
     assert np.unique(model[None].new_method().record.issued).tolist() == [first, last]
 
 
+@pytest.mark.slow
 def test_a_model_updated_a_year_late_says_so_and_recovers_with_the_readings():
     frame = hourly(420)
     model = fitted(frame.iloc[: 30 * 24])

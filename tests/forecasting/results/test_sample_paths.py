@@ -99,6 +99,7 @@ def test_refusals():
         forecast.scenarios(10**9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shared", [0.0, 0.8])
 def test_summed_paths_of_several_series_have_the_spread_of_their_sum(shared, cli):
     frame, rng = hourly(100)[["time"]], np.random.default_rng(0)
