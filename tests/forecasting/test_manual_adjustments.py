@@ -150,6 +150,7 @@ def _two_parts():
     return fitted(frame[:-48], target=["east", "west"], horizon="48h", **options), frame[-48:-24]
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("named", [["east"], ["all"], ["east", "all"]])
 def test_in_a_hierarchy_it_does_not_count_twice_once_the_readings_show_it(named):
     fleet, readings = _two_parts()
@@ -164,6 +165,7 @@ def test_in_a_hierarchy_it_does_not_count_twice_once_the_readings_show_it(named)
     assert total.mean == pytest.approx(east.mean + west.mean)
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("order", [["east", "all"], ["all", "east"]])
 def test_one_cause_is_not_entered_for_both_a_total_and_its_part(order):
     fleet, _ = _two_parts()

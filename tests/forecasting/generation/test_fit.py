@@ -142,6 +142,7 @@ def test_a_location_that_is_swapped_or_has_lost_a_sign_puts_no_sun_in_the_night(
     assert output.solar[frame["solar_kw"] == 0].max() < 0.1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("place", "weather", "sign"),
     [
