@@ -6,6 +6,7 @@ import numpy as np
 
 from foreload.arrays import Bools, Floats, Ints
 from foreload.data.timing.instants import DAY
+from foreload.forecasting.config.schedule import is_intraday
 from foreload.forecasting.ensemble import recent_range
 from foreload.forecasting.ensemble.calibration import (
     COLUMN,
@@ -33,6 +34,7 @@ from foreload.forecasting.results.distribution import HIGH, LOW, MEDIAN
 RECENT_DAYS = 100
 # The most rows for those, for the error scale and for the tails. More cost time at every issue.
 RECENT_ROWS, SCALE_ROWS, TAIL_ROWS = 12_000, 36_000, 4_000
+INTRADAY_ROWS = 3_000  # Issues within the day repeat their targets, so fewer rows tell as much.
 # The error scale is learned again once this share of its errors is new, daily to weekly...
 RETUNE_SHARE, RETUNE_DAYS = 0.12, (1, 7)
 SLACK_DAYS = 0.1  # ...even if the issue comes a little early, as after a clock change.
@@ -118,7 +120,8 @@ class Combiner:
     ) -> Combined:
         """Forecast one `issue` of the batch, and fill in its `row` of the past forecasts."""
         past, span = self.past, slice(int(batch.issues.stop[issue] - batch.issues.first[issue]))
-        seen = self._outcomes(batch, issue, row, RECENT_DAYS, RECENT_ROWS)
+        most = INTRADAY_ROWS if is_intraday(batch.schedule.settings) else RECENT_ROWS
+        seen = self._outcomes(batch, issue, row, RECENT_DAYS, most)
         values = past.experts[row, span]
         voting = experts.voting & np.isfinite(values).all(axis=0)
         weights = self._weights(batch, seen, voting, len(values))
