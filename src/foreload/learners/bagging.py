@@ -21,11 +21,15 @@ PROBED_ROWS = 5000
 
 @dataclass(frozen=True)
 class Method:
-    """A structure search, and the last fit of its result on all of a sample's rows."""
+    """A structure search, and the last fit of its result on all of a sample's rows.
+
+    `prepare` may first narrow a sample to the columns that are worth the search.
+    """
 
     grow: Callable[[Sequence[Sample], np.random.Generator], list[Grown]]
     finish: Callable[[Sample, Graph, np.random.Generator], Graph]
     criterion: str = "held-out"
+    prepare: Callable[[Sample, np.random.Generator], Sample] = lambda sample, _: sample
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,7 @@ def bag(
             Sample(features, targets[k], splits[m], screen_columns(features, targets[k], splits[m]))
             for m, k in group
         ]
+        samples = [method.prepare(sample, rng) for sample in samples]
         searched = zip(group, samples, _search(samples, method, rng), strict=True)
         for done, ((member, output), sample, grown) in enumerate(searched, start=at + 1):
             graph = grown.graph

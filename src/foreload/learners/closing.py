@@ -13,6 +13,7 @@ from foreload.learners.graph import Graph, Unit
 from foreload.learners.polish import Polished, polish_classes, polish_numbers
 from foreload.learners.sampling import Sample
 from foreload.learners.units import UNIT_TYPES, Perceptron, linear
+from foreload.learners.wide import WideSample
 
 # A step costs the square of the number of weights, so wide tables get fewer nodes, or none.
 MAX_CLOSING_WEIGHTS = 160
@@ -39,29 +40,36 @@ def finish(sample: Sample, graph: Graph, closing: Closing, rng: np.random.Genera
     if not closing.steps:
         return graph
     rows = sample.split.distinct
-    close = _for_classes if closing.classes else _for_numbers
+    task = graph, sample.features[:, rows], sample.target[rows], closing, rng
     if closing.nodes and not closing.regularised:
-        close = _cascade
-    return close(graph, sample.features[:, rows], sample.target[rows], closing, rng)
+        return _cascade(*task)
+    close = _for_classes if closing.classes else _for_numbers
+    if not isinstance(sample, WideSample):
+        return close(*task).graph
+    if not sample.comparable:
+        return sample.kernel.graph
+    closed = close(*task)
+    cost = closed.cost if closing.classes else closed.cost + _choices(graph)
+    return closed.graph if cost < sample.kernel.cost else sample.kernel.graph
 
 
 def _for_numbers(
     graph: Graph, features: Floats, target: Floats, closing: Closing, rng: np.random.Generator
-) -> Graph:
+) -> Polished:
     if closing.nodes:
         steps = min(SETTLING_STEPS, closing.steps)
         settled = polish_numbers(graph, features, target, steps, closing.regularised)
         graph = _closed(settled.graph.widened(list(graph.columns)), closing.nodes, False, rng)
         closed = polish_numbers(graph, features, target, closing.steps, closing.regularised)
         if closed.cost < settled.cost - LEAST_GAIN * len(target):
-            return closed.graph
+            return closed
         graph = settled.graph
-    return polish_numbers(graph, features, target, closing.steps, closing.regularised).graph
+    return polish_numbers(graph, features, target, closing.steps, closing.regularised)
 
 
 def _for_classes(
     graph: Graph, features: Floats, target: Floats, closing: Closing, rng: np.random.Generator
-) -> Graph:
+) -> Polished:
     """By their evidence, the closed graph or the closing units alone, under a logistic output."""
 
     def polish(candidate: Graph) -> Polished:
@@ -70,17 +78,20 @@ def _for_classes(
     if not closing.nodes:
         # σ(4u − 2) matches u near ½, so the leader's 0-to-1 output becomes a logit.
         logit = Unit(linear(1), (len(graph) - 1,), np.array([-2.0, 4.0]))
-        return polish(graph.extended(logit)).graph
+        return polish(graph.extended(logit))
     width, nodes = len(graph.columns), closing.nodes // 2  # a label says less than a number
     evolved = polish(_closed(graph, nodes, True, rng))
-    # The evidence pays for coefficients, but not for having chosen each unit's type and inputs.
-    units = graph.pruned().units
-    choices = sum(np.log(len(UNIT_TYPES)) + len(unit.inputs) * np.log(width) for unit in units)
     plain = replace(graph, units=(Unit(linear(width), tuple(range(width)), np.zeros(width + 1)),))
-    candidates = [polish(plain), evolved._replace(cost=evolved.cost + choices)]
+    candidates = [polish(plain), evolved._replace(cost=evolved.cost + _choices(graph))]
     if _affordable(nodes, width):
         candidates.append(polish(_closed(plain, nodes, True, rng)))
-    return min(candidates, key=lambda candidate: candidate.cost).graph
+    return min(candidates, key=lambda candidate: candidate.cost)
+
+
+def _choices(graph: Graph) -> float:
+    """The evidence pays for coefficients; this is for having chosen each unit's type and inputs."""
+    kind, source = np.log(len(UNIT_TYPES)), np.log(len(graph.columns))
+    return sum(kind + len(unit.inputs) * source for unit in graph.pruned().units)
 
 
 def _cascade(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import product
+from typing import Any, Self
 
 import sympy
 from sympy import Expr, Symbol
@@ -13,6 +14,7 @@ from foreload.learners.units import (
     Gaussian,
     Perceptron,
     Polynomial,
+    RadialBasis,
     Rational,
 )
 
@@ -20,6 +22,31 @@ Step = tuple[Symbol, Expr]
 
 # Undefined functions: SymPy's own Min and Max spend seconds trying to order their arguments.
 clip, smaller, larger = sympy.Function("clip"), sympy.Function("min"), sympy.Function("max")
+
+
+class SquaredDistance(sympy.AtomicExpr):
+    """Σ(node − centre)², kept whole: SymPy would take minutes over a radial unit's terms."""
+
+    __slots__ = ("terms",)
+    is_commutative, is_number = True, False
+    terms: tuple[tuple[Symbol, float], ...]
+
+    def __new__(cls, terms: Iterable[tuple[Symbol, float]]) -> Self:
+        distance = super().__new__(cls)
+        distance.terms = tuple(terms)
+        return distance
+
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        return (self.terms,)
+
+    def _hashable_content(self) -> tuple[Any, ...]:
+        return self.terms
+
+    def written(self, printer: Any, power: str) -> str:
+        """In the printer's symbols and numbers; `power` has places for a base and an exponent."""
+        symbol, number = printer._print_Symbol, printer._print_Float
+        gaps = (f"({symbol(s)} {'+' if at < 0 else '-'} {number(abs(at))})" for s, at in self.terms)
+        return " + ".join(power.format(gap, 2) for gap in gaps)
 
 
 def graph_steps(graph: Graph, features: Sequence[Symbol], prefix: str) -> list[Step]:
@@ -37,6 +64,15 @@ def graph_steps(graph: Graph, features: Sequence[Symbol], prefix: str) -> list[S
                 ]
                 steps, x = steps + layer, [symbol for symbol, _ in layer]
             value = _affine(last[0].tolist(), x)
+        elif isinstance(unit.form, RadialBasis):
+            sharpness, heights, centres = unit.form.parts(unit.coefficients)
+            distances = sympy.symbols(f"{name}d1:{len(centres) + 1}")
+            steps += [
+                (symbol, SquaredDistance(zip(x, centre, strict=True)))
+                for symbol, centre in zip(distances, centres.tolist(), strict=True)
+            ]
+            bells = (sympy.exp(-sharpness * symbol, evaluate=False) for symbol in distances)
+            value = weighted_sum(heights.tolist(), bells)
         else:
             value = _expression(unit, x)
         steps.append((Symbol(name), clip(value, unit.low, unit.high)))

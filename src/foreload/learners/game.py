@@ -15,6 +15,7 @@ from foreload.learners.inductive import InductiveClassifier, InductiveModel, Ind
 from foreload.learners.optimisers import OPTIMISERS
 from foreload.learners.sampling import CRITERIA
 from foreload.learners.units import UNIT_TYPES
+from foreload.learners.wide import narrowed
 
 
 @dataclass(eq=False, repr=False)
@@ -55,10 +56,12 @@ class _GAME(InductiveModel):
         closing = Closing(
             self.polish_steps, self.closing_nodes, is_classifier(self), self.criterion != "none"
         )
+        closes = closing.steps and closing.nodes and closing.regularised
         return Method(
             lambda samples, rng: grow(samples, evolution, rng),
             lambda sample, graph, rng: finish(sample, graph, closing, rng),
             self.criterion,
+            lambda sample, rng: narrowed(sample, closing.classes, rng) if closes else sample,
         )
 
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from foreload.arrays import Floats
-from foreload.learners.units import FIXED_FORMS, Form, Perceptron, Polynomial
+from foreload.learners.units import FIXED_FORMS, Form, Perceptron, Polynomial, RadialBasis
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,4 +116,6 @@ def _form(unit: dict[str, Any]) -> Form:
         return Polynomial(tuple(map(tuple, unit["terms"])))
     if unit["type"] == "perceptron":
         return Perceptron(tuple(unit["hidden"]))
+    if unit["type"] == "radial":
+        return RadialBasis((len(unit["coefficients"]) - 1) // (len(unit["inputs"]) + 1))
     return FIXED_FORMS[unit["type"]]

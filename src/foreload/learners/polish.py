@@ -1,6 +1,7 @@
 """Train all coefficients of a graph together, by Bayesian-regularised Levenberg-Marquardt."""
 
 from dataclasses import replace
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -44,7 +45,7 @@ def polish_numbers(
     )
     errors, used = trainer.residuals(fit.weights), fit.effective_parameters * regularised
     noise = (float(errors @ errors) + 1e-12) / max(len(target) - used, 1)
-    return Polished(_bounded(trainer.trained(fit.weights), features), len(target) * np.log(noise))
+    return Polished(bounded(trainer.trained(fit.weights), features), len(target) * np.log(noise))
 
 
 def polish_classes(
@@ -73,8 +74,12 @@ def polish_classes(
                 break
     graph = trainer.trained(weights)
     *hidden, last = graph.units
-    output = Unit(FIXED_FORMS["logistic"], last.inputs, np.append([0, 1], last.coefficients))
-    return Polished(_bounded(replace(graph, units=(*hidden, output)), features), cost)
+    return Polished(bounded(replace(graph, units=(*hidden, logistic_of(last))), features), cost)
+
+
+def logistic_of(logit: Unit) -> Unit:
+    """The unit that gives the probability for which a linear one gives the logit."""
+    return Unit(FIXED_FORMS["logistic"], logit.inputs, np.append([0, 1], logit.coefficients))
 
 
 def _without_poles(graph: Graph, features: Floats) -> Graph:
@@ -91,7 +96,8 @@ def _without_poles(graph: Graph, features: Floats) -> Graph:
     return replace(graph, units=tuple(units))
 
 
-def _bounded(graph: Graph, features: Floats) -> Graph:
+def bounded(graph: Graph, features: Floats) -> Graph:
+    """The graph with each unit held near its range on these rows."""
     return graph.with_bounds(*bounds(graph.nodes(features)[len(graph.columns) :]))
 
 
@@ -103,7 +109,9 @@ class _Trainer:
 
     def __init__(self, graph: Graph, features: Floats, target: Floats) -> None:
         self.graph, self.target = graph, target
-        self.cuts = np.cumsum([len(unit.coefficients) for unit in graph.units])[:-1]
+        ends = accumulate((len(unit.coefficients) for unit in graph.units), initial=0)
+        self.parts = [slice(*span) for span in pairwise(ends)]
+        self.sources = [np.array(unit.inputs, dtype=int) for unit in graph.units]
         self.blocks = [slice(at, at + BLOCK_ROWS) for at in range(0, len(target), BLOCK_ROWS)]
         self.values = np.empty((len(graph), len(target)), np.float32)
         self.values[: len(graph.columns)] = features[list(graph.columns)]
@@ -117,11 +125,12 @@ class _Trainer:
             return bool(np.isfinite(self.residuals(self.start)).all())
 
     def trained(self, weights: Floats) -> Graph:
-        units = zip(self.graph.units, np.split(weights, self.cuts), strict=True)
+        units = zip(self.graph.units, (weights[part] for part in self.parts), strict=True)
         return replace(self.graph, units=tuple(Unit(u.form, u.inputs, c) for u, c in units))
 
     def residuals(self, weights: Floats) -> Floats:
-        coefficients = np.split(weights.astype(np.float32), self.cuts)
+        single = weights.astype(np.float32)
+        coefficients = [single[part] for part in self.parts]
         self.weights = weights
         self.responses = [self._forward(coefficients, self.values[:, b]) for b in self.blocks]
         return self.target - self.values[-1]
@@ -140,7 +149,7 @@ class _Trainer:
     def _forward(self, coefficients: list[Floats], values: Floats) -> list[Response]:
         responses = []
         for node, (unit, c) in enumerate(zip(self.graph.units, coefficients, strict=True)):
-            responses.append(unit.form.evaluate(c, values.take(unit.inputs, axis=0)))
+            responses.append(unit.form.evaluate(c, values.take(self.sources[node], axis=0)))
             output = responses[-1].output
             rejected = isinstance(unit.form, Rational) and unit.form.has_pole(c, output)
             values[len(self.graph.columns) + node] = np.nan if rejected else output
@@ -151,7 +160,7 @@ class _Trainer:
         jacobian = np.empty((len(self.weights), rows), np.float32)
         influence = np.zeros((len(responses), rows), np.float32)
         influence[-1] = scale
-        parts = np.split(jacobian, self.cuts)
+        parts = [jacobian[part] for part in self.parts]
         for at, unit in reversed(list(enumerate(self.graph.units))):
             np.multiply(responses[at].by_coefficient(), influence[at], out=parts[at])
             if fed := [

@@ -29,6 +29,9 @@ class TextPrinter(StrPrinter):
     def _print_Float(self, number: Any) -> str:
         return repr(float(f"{float(number):.{self.digits}g}"))
 
+    def _print_SquaredDistance(self, distance: Any) -> str:
+        return distance.written(self, self.power)
+
     def _print_Pow(self, power: Any, rational: bool = False) -> str:
         if power.exp < 0:
             return super()._print_Pow(power, rational)
@@ -65,6 +68,9 @@ class EquationPrinter(LatexPrinter):
 
     def _print_Float(self, number: Any) -> str:
         return re.sub(r"e\+?(-?)0*(\d+)", r" \\cdot 10^{\1\2}", f"{float(number):.{self.digits}g}")
+
+    def _print_SquaredDistance(self, distance: Any) -> str:
+        return distance.written(self, "{}^{{{}}}")
 
 
 def latex_text(text: str) -> str:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from foreload.arrays import Floats, Ints
+from foreload.learners.distances import squared_distances
 
 # Guards that keep every unit finite; a fitted unit does not reach them on its own data.
 MAX_EXPONENT = 20.0
@@ -234,9 +235,33 @@ class Perceptron:
         )
 
 
+@dataclass(frozen=True)
+class RadialBasis:
+    """Σⱼ bⱼ·exp(−c·Σᵢ(xᵢ−aⱼᵢ)²) over `nodes` centres. Coefficients: c, the bⱼ, then each centre.
+
+    It is solved directly and never evolved, so it takes one unit at a time and has no derivatives.
+    """
+
+    nodes: int
+    name = "radial"
+
+    def parts(self, c: Floats) -> tuple[float, Floats, Floats]:
+        """The sharpness c, the heights (nodes,) and the centres (nodes, width)."""
+        return float(c[0]), c[1 : self.nodes + 1], c[self.nodes + 1 :].reshape(self.nodes, -1)
+
+    def evaluate(self, c: Floats, x: Floats) -> Response:
+        sharpness, heights, centres = self.parts(c)
+
+        def no_derivatives() -> Floats:
+            raise NotImplementedError
+
+        output = heights @ np.exp(-sharpness * squared_distances(centres, x.T))
+        return Response(output, no_derivatives, no_derivatives)
+
+
 Iterative: TypeAlias = SingleIndex | Gaussian | Rational | Perceptron
 """The forms that need an optimiser; a polynomial is solved directly."""
-Form: TypeAlias = Polynomial | Iterative
+Form: TypeAlias = Polynomial | RadialBasis | Iterative
 
 FIXED_FORMS: dict[str, Iterative] = {
     form.name: form
