@@ -12,6 +12,7 @@ from foreload.tables import learn
 from foreload.tables.boosting import Boosting
 from foreload.tables.families import FAMILIES, SIMPLEST_FIRST, candidates
 from foreload.tables.fitted import Fitted
+from foreload.tables.race import _Entry
 from foreload.tables.screening import screen
 from foreload.tables.settings import LearnSettings
 
@@ -198,9 +199,29 @@ def test_a_large_table_stops_the_families_that_are_clearly_beaten(buildings):
     assert new.use.between(answers.low, answers.high).mean() == pytest.approx(0.9, abs=0.03)
 
     close = tables.learn(table, "use", effort="fast", models="linear,cart,combi")
-    limits = close.leaderboard.set_index("model").limited_to
-    assert close.folds == 3
-    assert limits.to_dict() == {"linear": "", "combi": "", "cart": "2 folds", "baseline": "2 folds"}
+    # The first two find the same line, so racing on could gain nothing.
+    assert close.winner in ("linear", "combi")
+    assert close.leaderboard.limited_to.tolist() == ["", "1 fold", "1 fold", "1 fold"]
+
+
+def test_a_small_table_stops_them_too_unless_it_is_in_time_order(buildings):
+    def limits(table):
+        board = tables.learn(table, "use", **QUICK).leaderboard
+        return board.set_index("model").limited_to.to_dict()
+
+    assert limits(buildings(600)) == {"linear": "", "cart": "1 fold", "baseline": "1 fold"}
+    dated = buildings(600).assign(day=pd.date_range("2024-01-01", periods=600))
+    assert set(limits(dated).values()) == {""}
+
+
+@pytest.mark.parametrize(("wrong", "stops"), [(0, False), (30, True)])
+def test_timid_probabilities_stop_a_classifier_only_if_it_also_misses(wrong, stops):
+    frame = pd.DataFrame({"x": np.arange(200) % 7, "use": ["low", "high"] * 100})
+    examples = screen(frame, "use", LearnSettings())[0]
+    sure, timid = examples.outcomes, 0.4 + 0.2 * examples.outcomes
+    sure[-2:], timid[: 2 + wrong] = 1 - sure[-2:], 1 - timid[: 2 + wrong]
+    leader, rival = _Entry([], examples, sure), _Entry([], examples, timid)
+    assert rival.trails(leader, "accuracy", costly=False) == stops
 
 
 def test_learn_names_every_setting():

@@ -37,7 +37,10 @@ VARIANCE_FLOOR = 0.05
 # A higher cost follows the rows more closely; each fold that calibrates the classes is a fit.
 SVM_COST, SVM_FOLDS = 3, 3
 # An ensemble grows one network for each class and member, so many classes get fewer members.
-MEMBERS, NETWORKS = (2, 8), 16
+MEMBERS, NETWORKS = (2, 6), 16
+# GAME gets a layer and a generation for so many rows, within these ranges. On a small table its
+# closing unit does the work, and a longer evolution only costs time.
+ROWS_PER_LAYER, LAYERS, GENERATIONS = 300, (3, 12), (4, 8)
 # Weights of one Bayesian network: each step costs rows × weights².
 BAYESIAN_WEIGHTS, BAYESIAN_UNITS, BAYESIAN_STEPS = 200, (4, 12), 70
 # Of two families with equal scores, the earlier one here wins.
@@ -69,6 +72,7 @@ class Family:
     It `sees` the whole recipe's output ("scaled"), features in the user's units ("readable"), or
     the columns with their gaps and categories ("raw"). If `saved`, the estimator has `to_state`
     and `from_state`; the others are fitted again on loading, which their limits keep quick.
+    A `costly` one takes as long as all others together, so it leaves a race sooner.
     """
 
     title: str
@@ -79,6 +83,7 @@ class Family:
     saved: bool = False
     numbers: bool = True
     classes: bool = True
+    costly: bool = False
 
 
 def _baseline(task: Task) -> Any:
@@ -171,7 +176,9 @@ def _members(task: Task) -> int:
 
 def _game(task: Task) -> Any:
     kind = learners.GAMEClassifier if task.classes else learners.GAMERegressor
-    return kind(_members(task), random_state=task.seed)
+    depth = LAYERS[1] if task.settings.effort == "thorough" else task.rows // ROWS_PER_LAYER
+    layers, generations = int(np.clip(depth, *LAYERS)), int(np.clip(depth, *GENERATIONS))
+    return kind(_members(task), max_layers=layers, generations=generations, random_state=task.seed)
 
 
 def _gmdh(task: Task) -> Any:
@@ -202,7 +209,7 @@ FAMILIES = {
     "c45": Family("C4.5", _c45, "raw", 8_000, 60, numbers=False),
     "combi": Family("GMDH COMBI", _combi, "readable", 50_000, 30, saved=True),
     "gmdh": Family("GMDH MIA", _gmdh, "readable", 30_000, 40, saved=True),
-    "game": Family("GAME", _game, "readable", 30_000, 80, saved=True),
+    "game": Family("GAME", _game, "readable", 30_000, 80, saved=True, costly=True),
     "svm": Family("SVM", _svm, "scaled", 3_000, 200),
     "backprop": Family("Backpropagation", _backprop, "scaled", 20_000, 200),
     "bayesian-mlp": Family(

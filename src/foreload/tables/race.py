@@ -14,7 +14,7 @@ from foreload.arrays import Floats, Ints
 from foreload.errors import InputError
 from foreload.notes import Note
 from foreload.tables.examples import Examples
-from foreload.tables.families import title
+from foreload.tables.families import FAMILIES, title
 from foreload.tables.fitted import Fitted
 from foreload.tables.preprocessing import Recipe
 from foreload.tables.scores import as_loss, score
@@ -23,9 +23,15 @@ from foreload.tables.settings import LearnSettings
 from foreload.threads import one_thread
 from foreload.wording import counted
 
-# Once so many rows are tested, a family that trails the leader by so many standard errors, taken
-# over so many batches of the rows, runs no further fold. Less would stop some that might have won.
-DECISIVE_ROWS, DECISIVE_ERRORS, BATCHES = 1500, 3.0, 10
+# No family stops before so many rows are tested. Rows in time order resemble their neighbours, so
+# it takes more of them.
+DECISIVE_ROWS, DECISIVE_DATED_ROWS = 150, 1500
+# The winner, or a costly one, runs on to so many rows: more of its errors give finer intervals.
+WINNER_ROWS, COSTLY_WINNER_ROWS = 1500, 300
+# A family that trails stops once it is so many standard errors from cutting the leader's loss by
+# this share, or a costly one by the next. A classifier must also miss more rows, by the last number
+# of standard errors. Fewer errors, or larger shares, would stop some that might have won.
+DECISIVE_ERRORS, WORTHWHILE_GAIN, COSTLY_GAIN, MISS_ERRORS = 2.0, 0.02, 0.1, 1.5
 
 
 @dataclass(frozen=True)
@@ -58,11 +64,12 @@ def race(
 ) -> Race:
     """Each fold searches its own preprocessing, so no test row has a say in how it is predicted.
 
-    The race ends with the last fold, or when one family is left.
+    After each fold the beaten families stop, and the last one left stops soon after.
     """
     folds = examples.folds(settings.budget.folds, settings.seed)
     waiting = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
-    opening = int(np.cumsum([len(rows) for rows in waiting]).searchsorted(DECISIVE_ROWS)) + 1
+    decisive = DECISIVE_ROWS if examples.time_column is None else DECISIVE_DATED_ROWS
+    opening = int(np.cumsum([len(rows) for rows in waiting]).searchsorted(decisive)) + 1
     results: dict[str, list[_FoldResult]] = {name: [] for name in names}
     running, notes = list(names), []
     for tested in (waiting[:opening], *([rows] for rows in waiting[opening:])):
@@ -77,8 +84,13 @@ def race(
         entries = {name: _Entry.of(own, examples) for name, own in results.items()}
         ranked = sorted(entries, key=lambda name: entries[name].rank(metric))
         leader = entries[ranked[0]]
-        running = [n for n in running if n in entries and not entries[n].trails(leader, metric)]
-        if len(running) <= 1:
+        running = [
+            name
+            for name in running
+            if name in entries and not entries[name].trails(leader, metric, FAMILIES[name].costly)
+        ]
+        wanted = COSTLY_WINNER_ROWS if FAMILIES[ranked[0]].costly else WINNER_ROWS
+        if not running or (len(running) == 1 and len(leader.tested) >= wanted):
             break
     count = len(leader.results)
     board = pd.DataFrame(entries[name].row(name, count) for name in ranked)
@@ -99,22 +111,37 @@ class _Entry:
         answers = np.concatenate([result.answers for result in results])
         return cls(results, examples.take(np.sort(rows)), answers[np.argsort(rows)])
 
-    def loss(self, metric: str, rows: slice = slice(None)) -> float:
-        return as_loss(metric, score(self.tested.y[rows], self.answers[rows])[metric])
+    def loss(self, metric: str) -> float:
+        return as_loss(metric, score(self.tested.y, self.answers)[metric])
+
+    def errors(self, metric: str) -> Floats:
+        """Each row's squared error, which for classes is its Brier score; for MAE, the root."""
+        squares = np.square(self.answers - self.tested.outcomes).sum(axis=1)
+        return np.sqrt(squares) if metric == "mae" else self._weighted(squares, metric)
+
+    def misses(self, metric: str) -> Floats:
+        return self._weighted(1.0 * (self.answers.argmax(axis=1) != self.tested.labels), metric)
+
+    def _weighted(self, losses: Floats, metric: str) -> Floats:
+        """Every class counts the same in a metric other than accuracy."""
+        labels = self.tested.labels
+        return losses if metric == "accuracy" else losses / np.bincount(labels)[labels]
 
     def rank(self, metric: str) -> tuple[float, ...]:
         # Counts of right answers often tie; then the better probabilities win.
-        squared_error = np.square(self.answers - self.tested.outcomes).mean()
-        return -len(self.results), self.loss(metric), squared_error
+        return -len(self.results), self.loss(metric), self.errors(metric).mean()
 
-    def trails(self, leader: Self, metric: str) -> bool:
-        if len(self.tested) < DECISIVE_ROWS:
+    def trails(self, leader: Self, metric: str, costly: bool) -> bool:
+        """Whether further folds are unlikely to put it usefully ahead of the leader."""
+        if self is leader:
             return False
-        batches = [slice(first, None, BATCHES) for first in range(BATCHES)]
-        gaps = [self.loss(metric, rows) - leader.loss(metric, rows) for rows in batches]
-        if not np.isfinite(gaps).all():  # A class is too rare to be scored in every batch.
+        gain = COSTLY_GAIN if costly else WORTHWHILE_GAIN
+        gaps = self.errors(metric) - (1 - gain) * leader.errors(metric)
+        if not _exceeds(gaps, DECISIVE_ERRORS):
             return False
-        return bool(np.mean(gaps) > DECISIVE_ERRORS * np.std(gaps, ddof=1) / BATCHES**0.5)
+        # Timid probabilities, such as a forest's, may still pick the right class.
+        by_choice = self.tested.classes and metric != "roc_auc" and not costly
+        return not by_choice or _exceeds(self.misses(metric) - leader.misses(metric), MISS_ERRORS)
 
     def row(self, name: str, folds: int) -> dict[str, Any]:
         limits = max((result.limits for result in self.results), key=len)
@@ -126,6 +153,11 @@ class _Entry:
             "fit_seconds": np.mean([fold.seconds for fold in self.results]),
             "limited_to": ", ".join([*limits, *stopped]),
         }
+
+
+def _exceeds(gaps: Floats, standard_errors: float) -> bool:
+    """Whether the mean is so far above zero."""
+    return bool(gaps.mean() >= standard_errors * gaps.std() / len(gaps) ** 0.5)
 
 
 def _round(

@@ -6,10 +6,10 @@ from functools import cache
 
 import numpy as np
 from scipy.linalg import solve
-from scipy.spatial.distance import cdist
 from sklearn.tree import DecisionTreeRegressor
 
 from foreload.arrays import Floats
+from foreload.learners.kernels import kernel_matrix, solve_dual
 from foreload.tables.examples import Examples
 from foreload.tables.preprocessing import GENES, Preprocessor, Recipe
 
@@ -114,8 +114,6 @@ def _tree(X: Floats, y: Floats, tested: Floats) -> Floats:
 
 
 def _kernel(X: Floats, y: Floats, tested: Floats) -> Floats:
-    width = 2 * X.var(axis=0).sum() or 1.0
-    kernel = np.exp(-cdist(np.r_[X, tested], X, "sqeuclidean") / width)
-    system = kernel[: len(X)] + KERNEL_PENALTY * np.eye(len(X))
-    dual = solve(system, y - y.mean(axis=0), assume_a="pos")
+    kernel = kernel_matrix(np.concatenate([X, tested], dtype=np.float32), len(X), sharpness=1)
+    dual = solve_dual(kernel[: len(X)], KERNEL_PENALTY, y - y.mean(axis=0))
     return kernel[len(X) :] @ dual + y.mean(axis=0)
