@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
 
 from foreload.arrays import Floats
 
@@ -77,6 +76,8 @@ def levenberg_marquardt(
     keep the first decay: where a linear fit has been taken out, the evidence would else shrink
     every weight to zero before anything nonlinear is found.
     """
+    from scipy.linalg import lapack
+
     weights = np.array(weights, dtype=np.float64)
     errors = residuals(weights)
     gram, gradient = equations(weights, errors)
@@ -113,6 +114,8 @@ def levenberg_marquardt(
 
 def posterior_factor(gram: Floats, decay: float) -> Floats:
     """R with RᵀR = (JᵀJ + decay·I)⁻¹, the weights' covariance in units of the noise variance."""
+    from scipy.linalg import lapack
+
     ridge = _resolvable(gram, decay)
     while (factor := _cholesky(gram, ridge)) is None and ridge < np.inf:
         ridge *= 10
@@ -142,6 +145,8 @@ def _resolvable(gram: Floats, decay: float) -> float:
 
 
 def _cholesky(gram: Floats, ridge: float) -> Floats | None:
+    from scipy.linalg import lapack
+
     damped = np.array(gram, dtype=np.float64)
     damped.flat[:: len(gram) + 1] += ridge
     # The transpose of a symmetric C-ordered matrix is the same matrix in LAPACK's order.

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foreload.arrays import Floats
+from foreload.learners.network import Network, train_network
 
 # Larger values fit the interplay more closely, and make each refit slower.
 HIDDEN, MEMBERS, ROWS, ITERATIONS = (10,), 4, 6000, 15
@@ -28,8 +29,6 @@ class Interactions:
         cls, X: Floats, residuals: Floats, chances: Floats, rng: np.random.Generator
     ) -> "Interactions":
         """Learn the `residuals` from rows drawn in proportion to `chances`."""
-        from foreload.learners.network import Network, train_network
-
         network, size = Network(X.shape[1], HIDDEN), float(residuals.std()) + 1e-12
         target, members = np.clip(residuals / size, -RESIDUAL_LIMIT, RESIDUAL_LIMIT), []
         for _ in range(MEMBERS):
@@ -40,8 +39,6 @@ class Interactions:
 
     def effect(self, X: Floats) -> Floats:
         """For inputs on the last axis, which are held to their training range."""
-        from foreload.learners.network import Network
-
         rows = np.clip(X, self.low, self.high).reshape(-1, X.shape[-1])
         network = Network(X.shape[-1], HIDDEN)
         mean = np.mean([network.forward(weights, rows) for weights in self.weights], axis=0)
