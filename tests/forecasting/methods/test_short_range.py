@@ -10,8 +10,11 @@ from sklearn.linear_model import Ridge
 
 import foreload
 from foreload.data.simulation import simulate_feeder
+from foreload.forecasting.asof import data as asof_data
 from foreload.forecasting.experts.boosted_trees import LightGBM
+from foreload.forecasting.experts.gaussian_process import posterior_mean
 from foreload.forecasting.methods.short_range import refits
+from foreload.forecasting.numerics import blocks
 
 
 def hourly(days, seed=0):
@@ -97,3 +100,15 @@ def test_refits_made_ahead_in_threads_give_the_same_forecasts(monkeypatch):
     others = [thread for thread in threads if thread is not threading.current_thread()]
     assert len(others) >= 3
     assert not any(thread.is_alive() for thread in others)
+
+
+def test_the_bounds_on_memory_leave_a_forecast_as_it_is(monkeypatch):
+    def forecast():
+        model = foreload.Forecaster(models="adaptive-slow,gaussian-process,arima,generation")
+        return model.fit(simulate_feeder(45).frame).predict()[None].quantile_grid
+
+    at_once = forecast()
+    monkeypatch.setattr(blocks, "BLOCK_VALUES", 10_000)
+    monkeypatch.setattr(posterior_mean, "CHUNK", 16)
+    monkeypatch.setattr(asof_data, "READY_DRIVERS", 1)
+    np.testing.assert_allclose(forecast(), at_once, atol=1e-3 * np.ptp(at_once))

@@ -20,7 +20,7 @@ from foreload.forecasting.numerics.robust import local_departures
 MOST_DAYS = 1480
 # A day counts less once it stands out from its fortnight by so many mean departures.
 OUTLIER = 3.0
-# Days looked up at once, which bounds memory.
+# Days worked out at once, which bounds memory.
 CHUNK = 256
 _UNKNOWN = 1e4  # The noise that makes a day count for nothing.
 
@@ -56,15 +56,19 @@ class PosteriorMean:
         by_part = np.stack([load[:, part].mean(axis=1) for part in parts], axis=1)
         kernel = tuned(days, conditions, by_part, rng)
 
-        shared = total(kernel.wandering(days, days) | kernel.recurring(days, days))
-        ageing, noise = (
-            kernel.ageing(days, days),
-            kernel.noise(days)[:, None] + _outlier_noise(residuals),
-        )
+        # The factorisation reads only the upper triangle, which is filled in strips of rows.
+        strips = [(slice(at, at + CHUNK), slice(at, None)) for at in range(0, len(index), CHUNK)]
+        covariance, shared, ageing = np.zeros((3, len(index), len(index)), np.float32)
+        for a, b in strips:
+            pair = days[a], days[b]
+            shared[a, b] = total(kernel.wandering(*pair) | kernel.recurring(*pair))
+            ageing[a, b] = kernel.ageing(*pair)
+        noise = kernel.noise(days)[:, None] + _outlier_noise(residuals)
         weights = np.nan_to_num(load)
         for part, slots in enumerate(parts):
-            covariance = kernel.response(conditions[:, part], conditions[:, part], ageing)[0]
-            covariance += shared
+            for a, b in strips:
+                response = kernel.response(conditions[a, part], conditions[b, part], ageing[a, b])
+                covariance[a, b] = response[0] + shared[a, b]
             covariance.flat[:: len(index) + 1] += noise[:, part]
             factor = cho_factor(covariance.T, lower=True, overwrite_a=True, check_finite=False)
             weights[:, slots] = cho_solve(factor, weights[:, slots], check_finite=False)
