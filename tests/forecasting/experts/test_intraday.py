@@ -35,7 +35,7 @@ def deciles(rows):
     return rows.filter(regex="^q0").to_numpy()
 
 
-@pytest.mark.parametrize("latency", [0, 2])
+@pytest.mark.parametrize("latency", [0, pytest.param(2, marks=pytest.mark.slow)])
 def test_each_lead_comes_near_the_best_possible_loss(latency):
     frame = readings()
     rows = foreload.backtest(frame, routine(latency=f"{15 * latency}min"), start=START).to_frame()
@@ -52,6 +52,7 @@ def test_each_lead_comes_near_the_best_possible_loss(latency):
         assert covered == pytest.approx(0.8, abs=0.08)
 
 
+@pytest.mark.slow
 def test_the_next_interval_is_wider_while_the_load_is_rough():
     rough = np.repeat(np.random.default_rng(1).random(len(TIME) // 48) < 0.5, 48)
     rows = foreload.backtest(readings(np.where(rough, 1, 0.25)), routine(), start=START).to_frame()
