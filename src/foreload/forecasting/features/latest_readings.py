@@ -69,7 +69,8 @@ def latest_readings(batch: IssueData) -> LatestReadings:
 def _baseline_changes(batch: IssueData) -> list[Floats]:
     """How each part of the baseline changes from the last reading to the targets."""
     baseline, last = batch.baseline, batch.last_observed[:, None] - 1
-    columns = [baseline.calendar_effect(batch.targets) - baseline.calendar_effect(last)]
+    calendar = baseline.calendar_effect(batch.targets) - baseline.calendar_effect(last)
+    columns: list[Floats] = [calendar]
     if baseline.model.generation:
         generated = batch.generated.total / baseline.model.scale.spread
         columns.append(generated - baseline.generation.take(last, mode="clip"))
