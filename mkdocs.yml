@@ -97,6 +97,7 @@ nav:
       - extending.md
   - Benchmarks:
       - benchmarks/accuracy.md
+      - benchmarks/next-hour.md
       - benchmarks/speed.md
       - benchmarks/cleaning.md
       - benchmarks/incidents.md
