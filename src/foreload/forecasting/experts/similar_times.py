@@ -78,12 +78,14 @@ def _likeness(batch: ForecastBatch, days: int) -> Floats:
     load = batch.asof.load(
         batch.last_observed[:, None, None] - 1 - back, batch.cutoffs[:, None, None]
     )
+    recent = np.s_[:, : DAYS + 1]  # `days` depends on the batch's other issues, so no scale may.
+    lowest = np.fmin.reduce(load[recent], axis=(1, 2), keepdims=True)
     # The root keeps the day's few peaks from deciding.
-    roots = np.sort(np.sqrt(load - np.fmin.reduce(load, axis=(1, 2), keepdims=True)))
+    roots = np.sort(np.sqrt(np.maximum(load - lowest, 0)))
     apart = np.abs(roots - roots[:, :1])
     known = ~np.isnan(apart).any(axis=-1)
     apart = np.where(known, apart.mean(axis=-1), 0)
-    usual = apart.sum(axis=1, keepdims=True) / known.sum(axis=1, keepdims=True).clip(1)
+    usual = (apart[recent].sum(axis=1) / known[recent].sum(axis=1).clip(1))[:, None]
     return np.exp(-LIKENESS * np.where(known, apart / (usual + 1e-300), 1))
 
 
