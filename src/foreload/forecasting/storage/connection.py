@@ -40,7 +40,8 @@ def create(address: StoreAddress) -> None:
 
 def insert(db: sa.Connection, table: sa.Table, row: dict[str, Any]) -> int:
     """Add a row and return its id. RETURNING would need SQLite 3.35, which RHEL 9 lacks."""
-    return int(db.execute(table.insert(), row).inserted_primary_key_rows[0].id)
+    key: Any = db.execute(table.insert(), row).inserted_primary_key
+    return int(key.id)
 
 
 @contextmanager
