@@ -3,6 +3,7 @@
 import numpy as np
 
 from foreload.arrays import Floats
+from foreload.forecasting.numerics.nonnegative import solve_nonnegative
 
 MEMORY = 0.98  # Daily discount: lower follows the best expert sooner, and more erratically.
 # The covariance is drawn toward its diagonal, which spreads weight over similar experts.
@@ -21,8 +22,6 @@ def blend_weights(
     count = errors.shape[1]
     if count == 1 or not len(errors):
         return np.full(count, 1 / count)
-    from scipy.optimize import nnls
-
     # Dividing by each row's size aims at absolute error, and keeps one wild day from deciding.
     size = np.abs(errors).mean(axis=1)
     floor = SIZE_FLOOR * np.mean(relevance * size) + 1e-30
@@ -33,7 +32,6 @@ def blend_weights(
         return (variances == 0) / np.sum(variances == 0)
     prior = np.median(variances) * PRIOR_DAYS / (len(errors) / rows_per_day) ** PRIOR_DECAY
     covariance = covariance + np.diag(SHRINKAGE * variances + prior)
-    # min wᵀCw over the simplex is a multiple of the non-negative solution of Lᵀw ≈ L⁻¹1.
-    lower = np.linalg.cholesky(covariance / variances.min())
-    solution = nnls(lower.T, np.linalg.solve(lower, np.ones(count)))[0]
+    # min wᵀCw over the simplex is a multiple of the non-negative solution of Cw ≈ 1.
+    solution = solve_nonnegative(covariance / variances.min(), np.ones(count))
     return solution / solution.sum()
