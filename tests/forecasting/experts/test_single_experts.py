@@ -143,3 +143,11 @@ def test_a_users_regressor_can_pick_its_columns_by_name():
     model = foreload.Forecaster(effort="fast", regressors=own, **SCHEDULE)
     forecast = model.fit(simulate_feeder(45).frame[["time", "load"]])[None].latest
     assert np.isfinite(forecast.experts["picky"]).all()
+
+
+@pytest.mark.parametrize(("days", "raced"), [(60, True), (290, False)])
+def test_quantile_experts_are_not_fitted_beside_settled_generation(days, raced):
+    model = foreload.Forecaster().fit(simulate_feeder(days, start="2024-05-01").frame)
+    fitted = set(leaderboard(model)["model"])
+    assert {"generation", "lightgbm"} <= fitted
+    assert ("similar-times" in fitted) == raced

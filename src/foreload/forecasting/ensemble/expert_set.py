@@ -25,6 +25,8 @@ FAILED = "expert-failed"  # The code of an unexpected error, as against data tha
 WAITING = ("no-generation", "no-vendor")  # The codes of experts that most loads do not need.
 # Forecasts may leave the range of the training load by this many times its width.
 RANGE_MARGIN = 1.0
+# Generation that shows on fewer days may be gone at the warm-up's next fit.
+SETTLED_DAYS = 180
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +116,7 @@ class ExpertSet:
         """Fit every expert afresh, or only `names`."""
         for name in [n for n in self.names if n not in self.retired] if names is None else names:
             self.dropped.pop(name, None)
-            if self._cannot_win(name):
+            if self._cannot_win(name, batch):
                 continue
             self.experts[name] = expert = registry.build(name, self._regressors)
             rng, began = np.random.default_rng([*self._seed, *name.encode()]), perf_counter()
@@ -201,10 +203,11 @@ class ExpertSet:
                 self.experts[name] = registry.build(name, self._regressors)
                 self.experts[name].restore(learned)
 
-    def _cannot_win(self, name: str) -> bool:
+    def _cannot_win(self, name: str, batch: ForecastBatch) -> bool:
         """Beside the expert for generation, no other that forecasts quantiles is admitted."""
         is_racing = name in self.challengers and name not in self.members
-        return is_racing and name in self.distributional and "generation" in self.experts
+        is_beside = name in self.distributional and "generation" in self.experts
+        return is_racing and is_beside and batch.day_count(batch.targets) >= SETTLED_DAYS
 
     def _drop(self, name: str, error: Exception) -> None:
         if name == FALLBACK:
