@@ -15,8 +15,9 @@ from foreload.cli.output import RENAMED
 # The first search waits until they are all loaded.
 OBJECTS_PER_COLLECTION, OBJECTS_IMPORTED = 50_000, 600_000
 # glibc's M_MMAP_THRESHOLD and M_TRIM_THRESHOLD. At its defaults, the pages of temporary arrays go
-# back to the system, and a twentieth of a run goes on faulting them in again.
-MALLOC_OPTIONS = {-3: 32 * 2**20, -1: 128 * 2**20}
+# back to the system, and a twentieth of a run goes on faulting them in again. Larger arrays are
+# still given back, as they would leave holes in the heap.
+MALLOC_OPTIONS = {-3: 4 * 2**20, -1: 128 * 2**20}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
