@@ -71,7 +71,8 @@ class ErrorShape:
         ratio = (np.abs(own - median) + 1e-3) / (np.abs(pooled - pooled[MEDIAN]) + 1e-3)
         stretch = (ratio ** (beyond / (beyond + GROUP_DOUBT)))[:, OUTER_LEVELS:-OUTER_LEVELS]
         stretch = np.pad(stretch, [(0, 0), (OUTER_LEVELS, OUTER_LEVELS)], "edge")
-        lean = (median - pooled[MEDIAN]) * beyond[MEDIAN] / (beyond[MEDIAN] + GROUP_LEAN_DOUBT)
+        evidence = beyond[MEDIAN] / lasting
+        lean = (median - pooled[MEDIAN]) * evidence / (evidence + GROUP_LEAN_DOUBT)
         quantiles = np.sort(shape[MEDIAN] + lean + (shape - shape[MEDIAN]) * stretch)
         return cls(np.array([loads[g].mean(dtype=float) for g in groups]), quantiles)
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from foreload.arrays import Floats, Ints
+from foreload.data.calendars import weekdays
 from foreload.forecasting.baseline.calendar_terms import (
     REST_SEASON_TERMS,
     SEASON_TERMS,
@@ -49,6 +50,11 @@ class Days:
     def kinds(self) -> Floats:
         """Indicators of the weekday, or of a holiday."""
         return self.terms[..., : len(_KINDS)]
+
+    @property
+    def monday(self) -> Floats:
+        """The `number` of the day on which each one's week began."""
+        return self.number - weekdays(self.number.astype(np.int64)).astype(np.float32)
 
     def alike(self, others: "Days") -> Floats:
         """These × the others: 1 between two working days or two rest days, and 0 across."""

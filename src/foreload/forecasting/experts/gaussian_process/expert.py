@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from foreload import serialization
 from foreload.arrays import Floats
@@ -20,6 +19,7 @@ from foreload.forecasting.features.lags import (
     fading_with_lead,
     unlike_last_day,
 )
+from foreload.forecasting.numerics.circular import circular_mean
 from foreload.forecasting.numerics.ridge import Levels
 
 # The regression on surprises is small, and starts from the last so many days or issues.
@@ -93,5 +93,4 @@ def _surprises(batch: ForecastBatch, surprises: Floats) -> list[Floats]:
 
 def _around(by_slot: Floats, hours: int) -> Floats:
     """The mean over the slots within so many hours."""
-    reach = max(1, by_slot.shape[-1] * hours // 24)
-    return uniform_filter1d(by_slot, 2 * reach + 1, mode="wrap")
+    return circular_mean(by_slot, max(1, by_slot.shape[-1] * hours // 24))

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foreload.arrays import Floats
+from foreload.arrays import Floats, Ints
+from foreload.data.calendars import days_from_easter, month_days, weekdays
 from foreload.forecasting.baseline.calendar_terms import YEAR_DAYS
 from foreload.forecasting.experts.gaussian_process.days import Days
 
@@ -27,12 +28,21 @@ USUAL = {
     "yearly": 0.08,  # What recurs at about the same date...
     "yearly_days": 15.0,  # ...to within so many days...
     "yearly_rest": 3.0,  # ...and how far rest days share it.
+    "weeks": 0.05,  # The same for whole working weeks, as holidays begin and end at weekends.
+    "weeks_days": 12.0,
+    "feast": 0.12,  # What sets one holiday apart from the others.
 }
+# Those that only a second year can teach.
+RECURRING = ("yearly", "yearly_days", "yearly_rest", "weeks", "weeks_days", "feast")
 # The order of the values in a vector of parameters.
 PARAMETERS = tuple(sorted(USUAL))
 USUAL_REACH = 5.0  # The length scale of a standardised condition.
 # Years further apart are less alike over so many days: shorter trusts the last year more.
 YEARLY_FADING_DAYS = 3000.0
+# The share of a holiday's own effect that it keeps between a weekday and a weekend.
+FEAST_ACROSS_WEEK = 0.6
+# In days from Easter: Carnival, Holy Week, Ascension, Whitsun and Corpus Christi.
+MOVABLE = (-48, -47, *range(-7, 3), 39, 40, 49, 50, 60)
 # Single precision factorises safely above this share of the response's variance as noise.
 JITTER = 1e-4
 
@@ -71,13 +81,19 @@ class Kernel:
     def recurring(self, a: Days, b: Days) -> dict[str, Part]:
         """What the date alone brings back."""
         lag, values = _lag(a, b), self.values
-        date = np.abs(np.sin(np.pi / YEAR_DAYS * lag)) * (YEAR_DAYS / np.pi / values["yearly_days"])
+        date = _within_year(lag) / values["yearly_days"]
         rest = (1 - a.alike(b)) / values["yearly_rest"]
         yearly = values["yearly"] ** 2 * np.exp(-date - rest - lag / YEARLY_FADING_DAYS)
+        lag = np.abs(a.monday[:, None] - b.monday)
+        week = _within_year(lag) / values["weeks_days"]
+        weeks = np.outer(values["weeks"] ** 2 * a.working, b.working)
+        weeks *= np.exp(-week - lag / YEARLY_FADING_DAYS)
         calendar = values["calendar"] ** 2 * a.terms.astype(float) @ b.terms.T
         return {
             "calendar": (calendar.astype(np.float32), {}),
             "yearly": (yearly, {"yearly_days": date, "yearly_rest": rest}),
+            "weeks": (weeks, {"weeks_days": week}),
+            "feast": (values["feast"] ** 2 * _same_feast(a, b), {}),
         }
 
     def ageing(self, a: Days, b: Days) -> Floats:
@@ -106,6 +122,30 @@ class Kernel:
 def total(parts: dict[str, Part]) -> Floats:
     first, *others = (covariance for covariance, _ in parts.values())
     return sum(others, first)
+
+
+def _within_year(lag: Floats) -> Floats:
+    """About the days between two dates of the year, as the chord of its circle."""
+    return np.abs(np.sin(np.pi / YEAR_DAYS * lag)) * (YEAR_DAYS / np.pi)
+
+
+def _same_feast(a: Days, b: Days) -> Floats:
+    """Between unusual days: whether they are the same feast."""
+    rows, columns = np.flatnonzero(a.unusual), np.flatnonzero(b.unusual)
+    covariance = np.zeros((len(a.number), len(b.number)), np.float32)
+    if len(rows) and len(columns):
+        days = [own.number[at].astype(np.int64) for own, at in ((a, rows), (b, columns))]
+        same = np.equal.outer(*map(_feast, days))
+        alike = np.equal.outer(*(weekdays(own) < 5 for own in days))
+        shared = np.outer(a.unusual[rows], b.unusual[columns]) * same
+        covariance[np.ix_(rows, columns)] = np.where(alike, shared, FEAST_ACROSS_WEEK * shared)
+    return covariance
+
+
+def _feast(days: Ints) -> Ints:
+    """A number that a day shares with its counterparts in other years."""
+    from_easter = days_from_easter(days)
+    return np.where(np.isin(from_easter, MOVABLE), from_easter, month_days(days))
 
 
 def _squares(rows: Floats) -> Floats:

@@ -4,9 +4,11 @@ import numpy as np
 from scipy.linalg import cholesky, lapack, solve_triangular
 
 from foreload.arrays import Floats, Ints
+from foreload.forecasting.baseline.calendar_terms import DAYS_FOR_DETAIL
 from foreload.forecasting.experts.gaussian_process.days import Days
 from foreload.forecasting.experts.gaussian_process.kernel import (
     PARAMETERS,
+    RECURRING,
     USUAL,
     USUAL_REACH,
     Kernel,
@@ -32,6 +34,8 @@ def tuned(days: Days, conditions: Floats, load: Floats, rng: np.random.Generator
     """From `conditions` and the centred `load`, days × parts, which is NaN where unknown."""
     prior = np.log([*(USUAL[name] for name in PARAMETERS), *[USUAL_REACH] * conditions.shape[2]])
     logs, mean, square = prior, 0 * prior, 0 * prior
+    # In one year, what recurs looks like a spell of weather, and would be forecast for the next.
+    held = [] if np.ptp(days.number) >= DAYS_FOR_DETAIL else list(map(PARAMETERS.index, RECURRING))
     for step in range(1, STEPS + 1):
         part = int(step * _GOLDEN % 1 * load.shape[1])
         known = np.flatnonzero(~np.isnan(load[:, part]))
@@ -41,6 +45,7 @@ def tuned(days: Days, conditions: Floats, load: Floats, rng: np.random.Generator
         slope = gradient(_kernel(logs), days[rows], conditions[rows, part], load[rows, part])
         slope *= INDEPENDENT_PARTS * min(len(known), COUNTED_DAYS) / len(rows)
         slope -= (logs - prior) / PRIOR_VARIANCE
+        slope[held] = 0
         mean = BETA_1 * mean + (1 - BETA_1) * slope
         square = BETA_2 * square + (1 - BETA_2) * slope**2
         direction = mean / (1 - BETA_1**step) / np.sqrt(square / (1 - BETA_2**step) + 1e-8)
