@@ -22,7 +22,8 @@ from foreload.notes import Note
 
 FALLBACK = "naive"
 FAILED = "expert-failed"  # The code of an unexpected error, as against data that does not suit.
-WAITING = ("no-generation", "no-vendor")  # The codes of experts that most loads do not need.
+# The codes of experts that most loads do not need.
+WAITING = ("no-generation", "no-vendor", "not-needed")
 # Forecasts may leave the range of the training load by this many times its width.
 RANGE_MARGIN = 1.0
 # Generation that shows on fewer days may be gone at the warm-up's next fit.
@@ -74,7 +75,7 @@ class ExpertSet:
 
     @property
     def idle(self) -> list[str]:
-        """Those that wait for solar, wind or a vendor. Most loads have none: it needs no word."""
+        """Those for a case that most loads are not, such as solar. It needs no word."""
         waiting = [name for name, why in self.dropped.items() if why.code in WAITING]
         return waiting if len(waiting) < len(self.members) else []
 

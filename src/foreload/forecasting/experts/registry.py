@@ -52,6 +52,10 @@ EXPERTS = {
         "A Gaussian process over days for each time of day, with its own response to weather",
         _lazy("gaussian_process.expert", "GaussianProcess"),
     ),
+    "autoregression": Entry(
+        "A seasonal autoregression on the load itself; only with a year and no drivers",
+        _lazy("autoregression", "Autoregression"),
+    ),
     "generation": Entry(
         "Gross load less solar and wind, each with its own distribution; only where they show",
         _lazy("generation", "NetOfGeneration"),
@@ -120,7 +124,7 @@ EXPERTS = {
 }
 WEATHER_BLIND = ("naive", "similar-times", "size-trees")  # The last reads only its ramps.
 _SPECIAL = ("generation", "vendor")  # Idle unless the series has what they need.
-_STANDARD = ("adaptive-slow", "tracker", "gaussian-process", *_SPECIAL)
+_STANDARD = ("adaptive-slow", "tracker", "gaussian-process", "autoregression", *_SPECIAL)
 BLENDS = {"fast": ("adaptive", *_SPECIAL), "standard": _STANDARD, "thorough": _STANDARD}
 # Raced while warming up, each with one fit on a long history and at most four on a short one.
 # Those that help join the blend, and the others are not fitted again.

@@ -74,7 +74,7 @@ def parts_of_day(slots: int) -> list[slice]:
 def observed_conditions(batch: ForecastBatch, index: Ints) -> Floats:
     """Days × parts of the day × conditions, for days that are over."""
     positions = batch.clock.whole_days(index)
-    return _conditions(Days.of(batch.baseline, index), _observed(batch, positions))
+    return _conditions(batch.baseline, index, _observed(batch, positions))
 
 
 def foreseen_conditions(batch: ForecastBatch, index: Ints) -> Floats:
@@ -86,7 +86,7 @@ def foreseen_conditions(batch: ForecastBatch, index: Ints) -> Floats:
         smoothed = np.where(
             positions < cutoffs, smoothed, np.concatenate(ahead).reshape(smoothed.shape)
         )
-    return _conditions(Days.of(batch.baseline, index), smoothed)
+    return _conditions(batch.baseline, index, smoothed)
 
 
 def _observed(batch: ForecastBatch, positions: Ints) -> Floats:
@@ -94,7 +94,7 @@ def _observed(batch: ForecastBatch, positions: Ints) -> Floats:
     return np.concatenate([np.empty((0, *positions.shape), np.float32), *smoothed])
 
 
-def _conditions(days: Days, smoothed: Floats) -> Floats:
+def _conditions(baseline: BaselineComponents, index: Ints, smoothed: Floats) -> Floats:
     """From the drivers' moving averages × days × slots."""
     parts = parts_of_day(smoothed.shape[-1])
     columns = [*np.stack([smoothed[..., part].mean(axis=-1) for part in parts], axis=-1)]
@@ -102,7 +102,10 @@ def _conditions(days: Days, smoothed: Floats) -> Floats:
         main, starts, ends = smoothed[0], [p.start for p in parts], [p.stop - 1 for p in parts]
         columns.append(main[..., ends] - main[..., starts])
         columns.append(np.concatenate([columns[0][..., 1:], main[..., -1:]], axis=-1))
-    year = 2 * np.pi / YEAR_DAYS * days.number
-    for daily in (np.sin(year), np.cos(year), days.working):
+    year = 2 * np.pi / YEAR_DAYS * (baseline.asof.clock.first_day + index).astype(np.float32)
+    # A holiday's load depends on the days beside it, and theirs on the holiday.
+    working = [baseline.working.take(index + later, mode="clip") for later in (-1, 0, 1)]
+    unusual = [baseline.unusual.take(index + later, mode="clip") for later in (-1, 0)]
+    for daily in (np.sin(year), np.cos(year), *working, *unusual):
         columns.append(np.repeat(daily[..., None], len(parts), axis=-1))
     return np.stack(columns, axis=-1)
