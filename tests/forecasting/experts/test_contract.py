@@ -19,10 +19,12 @@ from foreload.forecasting.methods.short_range.method import WARM_UP_DAYS
 # Nor do they come near zero: `size-trees` is tested in test_distribution_blend.py.
 # Nor has anyone else forecast them: `vendor` is tested in test_vendor.py.
 EXPERTS = [name for name in registry.EXPERTS if name not in ("generation", "size-trees", "vendor")]
-_STANDARD = [name for name in registry.BLENDS["standard"] if name in EXPERTS]
+# These need a year, and the second runs only without drivers.
+LONG, BLIND = ("narx-deep",), ("autoregression",)
+_STANDARD = [n for n in registry.BLENDS["standard"] if n in EXPERTS and n not in BLIND]
 QUICK = ("naive", "arima", *_STANDARD, "narx-hybrid", "esn", "hmm")
 FOUNDATION = ("chronos2",)
-SLOW = tuple(name for name in EXPERTS if name not in QUICK + FOUNDATION)
+SLOW = tuple(name for name in EXPERTS if name not in QUICK + FOUNDATION + LONG + BLIND)
 
 ZONE = "Europe/Berlin"
 # The clocks go forward on 26 March.
@@ -36,7 +38,7 @@ def pytest_generate_tests(metafunc):
     def marks(name):
         if name in FOUNDATION:
             return pytest.mark.foundation
-        return pytest.mark.slow if name in SLOW or "horizon" in metafunc.fixturenames else ()
+        return pytest.mark.slow if name not in QUICK or "horizon" in metafunc.fixturenames else ()
 
     metafunc.parametrize("name", [pytest.param(name, marks=marks(name)) for name in EXPERTS])
 
@@ -49,17 +51,19 @@ def short_warm_up():
 
 
 def group_of(name):
-    return next(group for group in (QUICK, SLOW, FOUNDATION) if name in group)
+    return next(group for group in (QUICK, SLOW, FOUNDATION, LONG, BLIND) if name in group)
 
 
 def forecaster(group, **options):
     schedule = {"horizon": "next-day", "issue_at": "10:00", "known": "temperature"}
+    schedule |= {"known": None} if group == BLIND else {}
     return foreload.Forecaster(models=group, effort="fast", target="load", **schedule | options)
 
 
-def feeder(scenario="gaps"):
-    """Twelve weeks with a spike at 08:00 local, and gaps in both the load and its driver."""
-    frame = simulate_feeder(84, start="2023-01-05", solar_mw=0).frame.drop(columns="sunshine")
+def feeder(group, scenario="gaps"):
+    """Readings with a spike at 08:00 local, and gaps in both the load and its driver."""
+    days, start = (449, "2022-01-05") if group in (LONG, BLIND) else (84, "2023-01-05")
+    frame = simulate_feeder(days, start=start, solar_mw=0).frame.drop(columns="sunshine")
     time = frame["time"]
     frame["load"] += 5.0 * (time.dt.hour == 8)
     if scenario == "constant":
@@ -74,33 +78,32 @@ def feeder(scenario="gaps"):
     frame.loc[rng.random(len(frame)) < 0.02, "temperature"] = np.nan
     frame.loc[time.between("2023-02-07", "2023-02-10"), "load"] = np.nan
     frame.loc[time.between("2023-03-24 03:00", "2023-03-24 11:00"), "load"] = np.nan
-    return frame
+    return frame.drop(columns="temperature") if group == BLIND else frame
 
 
-def known_at(issue):
-    frame = feeder()
+def known_at(group, issue):
+    frame = feeder(group)
     return frame.assign(load=frame["load"].where(frame["time"] < issue))
 
 
 @cache
 def replayed(group, scenario):
-    return foreload.backtest(feeder(scenario), forecaster(group), start=FIRST_DAY, end=LAST_DAY)[
-        None
-    ]
+    frame = feeder(group, scenario)
+    return foreload.backtest(frame, forecaster(group), start=FIRST_DAY, end=LAST_DAY)[None]
 
 
 @cache
 def live(group, folder):
     """Forecasts by `fit` and daily `update`: in one process, and through a file every day."""
-    model = forecaster(group).fit(known_at(ISSUES[0]), now=ISSUES[0])
+    model = forecaster(group).fit(known_at(group, ISSUES[0]), now=ISSUES[0])
     path = folder / f"{group[0]}.foreload"
     model.save(path)
     kept, reloaded = [model[None].latest], []
     for issue in ISSUES[1:4]:
-        model.update(known_at(issue), now=issue)
+        model.update(known_at(group, issue), now=issue)
         kept.append(model[None].latest)
         twin = foreload.load(path)
-        twin.update(known_at(issue), now=issue)
+        twin.update(known_at(group, issue), now=issue)
         twin.save(path)
         reloaded.append(twin[None].latest)
     return kept, reloaded
@@ -108,14 +111,14 @@ def live(group, folder):
 
 @cache
 def from_few_days(group, days):
-    frame = known_at(ISSUES[0])
+    frame = known_at(group, ISSUES[0])
     frame = frame[frame["time"] >= ISSUES[0] - pd.Timedelta(days=days)]
     return forecaster(group).fit(frame, now=ISSUES[0])[None].latest
 
 
 @cache
 def of_other_schedule(group, step_minutes, horizon):
-    days = 400 if step_minutes == 1440 else 70
+    days = 400 if step_minutes == 1440 or group in (LONG, BLIND) else 70
     frame = simulate_feeder(days, step_minutes).frame[["time", "load"]]
     model = forecaster(group, horizon=horizon, issue_at=None, known=None)
     return model.fit(frame)[None].latest
@@ -199,7 +202,8 @@ def test_it_beats_seasonal_naive_on_a_load_that_follows_the_weather(name):
     """One that reads no weather need only keep up with it."""
     rows = replayed(group_of(name), "gaps").rows()
     errors = rows[[name, "naive"]].sub(rows["actual"], axis=0).abs().mean()
-    assert errors[name] < (1.05 if name in registry.WEATHER_BLIND else 0.8) * errors["naive"]
+    blind = name in (*registry.WEATHER_BLIND, *BLIND)
+    assert errors[name] < (1.05 if blind else 0.8) * errors["naive"]
 
 
 @pytest.mark.parametrize(

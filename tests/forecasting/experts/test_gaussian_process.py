@@ -2,11 +2,20 @@
 
 import numpy as np
 import pytest
+from scipy.linalg import block_diag
+from scipy.signal import lfilter
 from scipy.stats import multivariate_normal
 from sklearn.gaussian_process.kernels import Matern
 
 from foreload.forecasting.experts.gaussian_process.days import Days
-from foreload.forecasting.experts.gaussian_process.kernel import PARAMETERS, USUAL, Kernel, total
+from foreload.forecasting.experts.gaussian_process.kernel import (
+    FEAST_ACROSS_WEEK,
+    PARAMETERS,
+    RECURRING,
+    USUAL,
+    Kernel,
+    total,
+)
 from foreload.forecasting.experts.gaussian_process.marginal_likelihood import gradient, tuned
 from foreload.forecasting.experts.gaussian_process.residual_filter import filtered
 
@@ -69,3 +78,23 @@ def test_filtering_day_by_day_gives_the_conditional_mean():
     for slot, known in enumerate((10, 9)):
         direct = K[10:, :known] @ np.linalg.solve(K[:known, :known], departures[:known, slot])
         np.testing.assert_allclose(expected[:, slot], direct)
+
+
+def test_what_recurs_is_not_tuned_on_a_single_year():
+    rng = np.random.default_rng(4)
+    spells = lfilter([1], [1, -0.8], rng.normal(0, 0.2, (400, 1)), axis=0).astype(np.float32)
+    kernel = tuned(some_days(400, rng), np.zeros((400, 1, 1)), spells, rng)
+    assert [kernel.values[name] for name in RECURRING] == pytest.approx(
+        [USUAL[name] for name in RECURRING]
+    )
+    assert kernel.values["spell"] > 2 * USUAL["spell"]
+
+
+def test_a_feast_shares_its_effect_with_itself_in_other_years_only():
+    # Good Friday twice, Christmas Day on a Monday and on a Sunday, and New Year's Day.
+    dates = ["2023-04-07", "2024-03-29", "2023-12-25", "2022-12-25", "2024-01-01"]
+    number = np.array(dates, "datetime64[D]").astype(np.float32)
+    days = Days(number, np.zeros(5, np.float32), np.ones(5, np.float32), np.zeros((5, 8)))
+    shared = Kernel(USUAL, np.ones(1)).recurring(days, days)["feast"][0] / USUAL["feast"] ** 2
+    across = [[1, FEAST_ACROSS_WEEK], [FEAST_ACROSS_WEEK, 1]]
+    np.testing.assert_allclose(shared, block_diag(np.ones((2, 2)), across, 1), atol=1e-6)

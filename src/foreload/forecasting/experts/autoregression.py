@@ -38,7 +38,7 @@ class Autoregression(AdaptiveLinear):
 
     def fit(self, batch: ForecastBatch, rng: np.random.Generator) -> None:
         if batch.drivers or not batch.baseline.model.calendar.has_seasons:
-            raise UnsuitableError("it is for a year or more without drivers", code="not-needed")
+            raise UnsuitableError("it needs a year of readings and no drivers", code="not-needed")
         super().fit(batch, rng)
 
     def inputs(self, batch: ForecastBatch) -> tuple[Floats, list[Floats]]:

@@ -79,6 +79,10 @@ EXPERTS = {
         _lazy("narx_quantile", "QuantileNarx"),
         quantiles=True,
     ),
+    "narx-deep": Entry(
+        "Wide NARX networks on plain readings, weather and calendar",
+        _lazy("narx_deep", "DeepNarx"),
+    ),
     "similar-times": Entry(
         "Quantiles of the readings at like times of recent days",
         _lazy("similar_times", "SimilarTimes"),
@@ -125,14 +129,15 @@ EXPERTS = {
 WEATHER_BLIND = ("naive", "similar-times", "size-trees")  # The last reads only its ramps.
 _SPECIAL = ("generation", "vendor")  # Idle unless the series has what they need.
 _STANDARD = ("adaptive-slow", "tracker", "gaussian-process", "autoregression", *_SPECIAL)
-BLENDS = {"fast": ("adaptive", *_SPECIAL), "standard": _STANDARD, "thorough": _STANDARD}
+_THOROUGH = (*_STANDARD, "narx-deep")
+BLENDS = {"fast": ("adaptive", *_SPECIAL), "standard": _STANDARD, "thorough": _THOROUGH}
 # Raced while warming up, each with one fit on a long history and at most four on a short one.
 # Those that help join the blend, and the others are not fitted again.
 CHALLENGERS = {
     "fast": (),
     "standard": ("lightgbm", "narx", "narx-quantile", "narx-fleet", "similar-times", "size-trees"),
     "thorough": tuple(
-        n for n in EXPERTS if n not in (*_STANDARD, "naive", "arima", "chronos2", "intraday")
+        n for n in EXPERTS if n not in (*_THOROUGH, "naive", "arima", "chronos2", "intraday")
     ),
 }
 # Run beside the blend to be compared with it. ARIMA's library takes too long to load for `fast`.
