@@ -76,13 +76,10 @@ def test_thorough_races_every_family_and_keeps_its_verdict_in_the_file(tmp_path)
     options = SCHEDULE | {"known": "temperature,sunshine", "effort": "thorough"}
     model = foreload.Forecaster(**options).fit(frame, now="2023-05-05")
     board = leaderboard(model[None]).set_index("model")
-    assert set(board.index) == {
-        "foreload",
-        "naive",
-        "arima",
-        *BLENDS["thorough"],
-        *CHALLENGERS["thorough"],
-    }
+    # These need a vendor, a fleet, more solar, or a year.
+    unsuited = {"vendor", "narx-fleet", "generation", "autoregression", "narx-deep"}
+    experts = {"naive", "arima", *BLENDS["thorough"], *CHALLENGERS["thorough"]}
+    assert set(board.index) == {"foreload", *experts - unsuited}
     assert (board["seconds"].drop("foreload") > 0).all()
     blended = board["weight"].dropna()
     assert blended.sum() == pytest.approx(1)
