@@ -1,12 +1,13 @@
 """GAME beside LightGBM and a linear model, on tables with few rows and many inputs.
 
-    python benchmarks/game_wide.py DATA [TABLE ...] [--seeds 2]
+    FORELOAD_DATA=... python benchmarks/game_wide.py [TABLE ...] [--seeds 2]
 
 Each seed draws a table's training rows anew, and tests on up to 2,000 others. Numbers are scored
 by RMSE over the target's standard deviation, classes by the share wrong.
 """
 
 import argparse
+import os
 import time
 from collections.abc import Callable
 from functools import partial
@@ -100,11 +101,12 @@ def factors(rng: Random, inputs: int) -> Rows:
 
 
 def public(rng: Random, source: str, noise: int = 0) -> Rows:
-    """A table of scikit-learn or of DATA, with `noise` more inputs that say nothing."""
+    """A table of scikit-learn or of the data folder, with `noise` more inputs that say nothing."""
     if loader := getattr(datasets, f"load_{source}", None):
         X, y = loader(return_X_y=True)
     else:
-        table = pd.read_csv(next((DATA / "tables").glob(f"{source}.csv*")))
+        folder = Path(os.environ["FORELOAD_DATA"], "tables")
+        table = pd.read_csv(next(folder.glob(f"{source}.csv*")))
         y, inputs = table.pop("target").to_numpy(), pd.get_dummies(table).astype(float)
         X = inputs.fillna(inputs.median()).to_numpy()
     return np.c_[X, rng.normal(size=(len(X), noise))], y
@@ -125,7 +127,6 @@ class Table(NamedTuple):
     draw: Callable[[Random], Rows]
 
 
-DATA = Path()
 _digits = partial(public, source="digits")
 TABLES = {
     "many-weak": Table("classes", 120, lambda r: shifted_means(r, 600, 400, 4)),
@@ -174,15 +175,13 @@ def error(kind: str, predicted: np.ndarray, y: np.ndarray) -> float:
 
 
 def main() -> None:
-    global DATA
-    learners = LEARNERS | {"Linear": LINEAR}
+    plain = {kind: partial(game, wide=False) for kind, game in LEARNERS["GAME"].items()}
+    learners = {"GAME": LEARNERS["GAME"], "wide=False": plain, **LEARNERS, "Linear": LINEAR}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path)
     parser.add_argument("tables", nargs="*", default=list(TABLES))
     parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--learners", nargs="+", choices=learners, default=list(learners))
     options = parser.parse_args()
-    DATA = options.data
     print("| Table | Size |", " | ".join(options.learners), "| CPU s |")
     print("|---" * (3 + len(options.learners)) + "|")
     for name in options.tables:

@@ -34,6 +34,7 @@ class _GAME(InductiveModel):
     penalty: str = "none"
     polish_steps: int = 50
     closing_nodes: int = 12
+    wide: bool = True
     random_state: Any = None
 
     def _method(self) -> Method:
@@ -56,12 +57,12 @@ class _GAME(InductiveModel):
         closing = Closing(
             self.polish_steps, self.closing_nodes, is_classifier(self), self.criterion != "none"
         )
-        closes = closing.steps and closing.nodes and closing.regularised
+        screens = self.wide and closing.steps and closing.nodes and closing.regularised
         return Method(
             lambda samples, rng: grow(samples, evolution, rng),
             lambda sample, graph, rng: finish(sample, graph, closing, rng),
             self.criterion,
-            lambda sample, rng: narrowed(sample, closing.classes, rng) if closes else sample,
+            lambda sample, rng: narrowed(sample, closing.classes, rng) if screens else sample,
         )
 
 
@@ -88,6 +89,8 @@ class GAMERegressor(_GAME, InductiveRegressor):
         polish_steps: most Levenberg-Marquardt steps over all coefficients of the evolved graph.
         closing_nodes: most nodes of a last unit that reads every feature, kept only if it pays for
             its parameters. 0 gives the purely evolved graph, and shorter equations.
+        wide: where rows are few for the inputs, cross-validate how many inputs count; evolve on
+            those if they are few, or close with a kernel machine on all. It needs independent rows.
         random_state: seed.
 
     Attributes:

@@ -103,7 +103,7 @@ def _trial(features: Floats, target: Floats, tested: Bools) -> dict[_Choice, Flo
     known, wanted = features[:, ~tested], target[~tested] - target[~tested].mean()
     order, rows = by_relevance(known, wanted), len(wanted)
     values = np.c_[known, features[:, tested]][order]
-    outputs = {}
+    outputs: dict[_Choice, Floats] = {}
     for size in sorted({min(size, len(features)) for size in SIZES}):
         for sharpness, ridges in RIDGES.items():
             if sharpness and size > MAX_COLUMNS:
@@ -126,13 +126,13 @@ def _calibrate(scores: Floats, target: Floats, classes: bool) -> tuple[Floats, F
     if classes:  # Softened labels keep the gain finite where the classes are separable.
         wanted = np.where(target > 0, 1 - 1 / (target.sum() + 2), 1 / ((1 - target).sum() + 2))
     for _ in range(NEWTON_STEPS if classes else 1):
-        fitted = np.vecdot(design, links[..., None], axis=1)
+        fitted = (links[:, None] @ design)[:, 0]
         fitted = expit(fitted) if classes else fitted
         weighted = design * (fitted * (1 - fitted))[:, None] if classes else design
         gradient = np.vecdot(design, (wanted - fitted)[:, None])
         links += solve_ridge(weighted @ design.mT, gradient, 1e-3)
     links[:, 1] = np.maximum(links[:, 1], 0)  # A score that points the wrong way does so by luck.
-    fitted = np.vecdot(design, links[..., None], axis=1)
+    fitted = (links[:, None] @ design)[:, 0]
     losses = 2 * np.logaddexp(0, (1 - 2 * target) * fitted) if classes else (fitted - target) ** 2
     return links / np.c_[np.ones(len(spread)), spread], losses
 

@@ -35,6 +35,7 @@ DESCENT = {"batch_size": 128, "learning_rate_init": 0.002, "max_iter": 30}
 # Smaller searches than a table gets, since they are repeated at every refit.
 GMDH: dict[str, Any] = {"n_models": 3, "survivors": 12, "max_layers": 4}
 GAME: dict[str, Any] = {"n_models": 3, "generations": 4, "max_layers": 3, "polish_steps": 15}
+GAME["wide"] = False  # Neighbouring intervals are too alike to cross-validate each other.
 
 
 class _FixedEpochs(Regressor):
