@@ -26,6 +26,9 @@ FAILED = "expert-failed"  # The code of an unexpected error, as against data tha
 WAITING = ("no-generation", "no-vendor", "not-needed")
 # Forecasts may leave the range of the training load by this many times its width.
 RANGE_MARGIN = 1.0
+# A load is smooth if its residuals change by less than so many standard deviations from day to day.
+# Higher saves the time of a race on more loads, and misses the trees' gain on rough ones.
+SMOOTH = 0.2
 # Generation that shows on fewer days may be gone at the warm-up's next fit.
 SETTLED_DAYS = 180
 
@@ -58,7 +61,7 @@ class ExpertSet:
         self.dropped: dict[str, Note] = {}  # Why each is out.
         self.seconds: dict[str, float] = {}  # Training time in this process.
         self.unfitted: list[str] = []  # Restored without their state.
-        self._regressors = regressors
+        self._regressors, self._effort = regressors, settings.effort
         self._seed = series_seed(settings.seed, series_name)
 
     @property
@@ -205,10 +208,15 @@ class ExpertSet:
                 self.experts[name].restore(learned)
 
     def _cannot_win(self, name: str, batch: ForecastBatch) -> bool:
-        """Beside the expert for generation, no other that forecasts quantiles is admitted."""
-        is_racing = name in self.challengers and name not in self.members
-        is_beside = name in self.distributional and "generation" in self.experts
-        return is_racing and is_beside and batch.day_count(batch.targets) >= SETTLED_DAYS
+        """Beside the expert for generation, no other that forecasts quantiles is admitted. On a
+        smooth load, trees and small networks add nothing to the Gaussian process."""
+        if name not in self.challengers or name in self.members:
+            return False
+        if name in self.distributional:
+            is_needless = "generation" in self.experts
+        else:
+            is_needless = self._effort == "standard" and batch.features.volatility.mean() < SMOOTH
+        return bool(is_needless) and batch.day_count(batch.targets) >= SETTLED_DAYS
 
     def _drop(self, name: str, error: Exception) -> None:
         if name == FALLBACK:

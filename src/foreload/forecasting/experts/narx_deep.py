@@ -90,7 +90,7 @@ def _readings(batch: ForecastBatch, level: Floats) -> list[Floats]:
     """The latest, and those at the target's time on four days, each with its day and weather."""
     clock, baseline, last = batch.clock, batch.baseline, batch.last_observed[:, None] - 1
     steps = [round(hours * batch.asof.per_hour) for hours in LATEST_HOURS]
-    columns = [_filled(batch, last - back) - level for back in steps]
+    columns: list[Floats] = [_filled(batch, last - back) - level for back in steps]
     days = clock.day(batch.targets) - clock.day(last)
     days += clock.slot(batch.targets) > clock.slot(last)
     week = -(-days // 7) * 7

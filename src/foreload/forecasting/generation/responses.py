@@ -66,8 +66,6 @@ def responses(
 
     Nothing is fitted unless a column has the `least_correlation` with the load at some lag.
     """
-    from scipy.optimize import least_squares
-
     searches = {
         kind: max(
             (_Search(sample, name, kind == "wind") for name in names),
@@ -78,6 +76,8 @@ def responses(
     }
     if all(search.correlations.max() < least_correlation for search in searches.values()):
         return {}
+    from scipy.optimize import least_squares
+
     load = sample.unexplained(sample.load)
     size = load.std()
     load = np.clip(load / size, -ERROR_LIMIT, ERROR_LIMIT)
