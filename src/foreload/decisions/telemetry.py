@@ -83,7 +83,7 @@ def _logged_pump(window: Window, start: pd.Timestamp, pump: Pump, profiles: Prof
     on = _log(window, start, profiles, pump.name)[0] > 0
     starts = pd.DatetimeIndex(on.index[on & ~on.shift(fill_value=True)])
     began = starts[-1] if len(starts) else on.index[0]
-    days = window.grid.shown(starts.append(pd.DatetimeIndex([start]))).date
+    days = window.grid.shown(pd.DatetimeIndex([*starts, start])).date
     on_for = max((start - began) / pd.Timedelta(hours=1), 0) if on.iloc[-1] else None
     return replace(pump, on_for=on_for, starts=int((days[:-1] == days[-1]).sum()))
 

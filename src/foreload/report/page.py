@@ -43,7 +43,7 @@ def page(
     heading["doubts"] = as_labels(" ".join(doubts[:MOST_DOUBTS]))
     heading["doubts"] += " More are listed below." * (len(doubts) > MOST_DOUBTS)
     look = {"template": theme.TEMPLATE, "dark": theme.DARK}
-    return render(
+    html = render(
         "page.html",
         **heading,
         body=body,
@@ -52,6 +52,7 @@ def page(
         look=look,
         version=__version__,
     )
+    return str(html)  # The methods of `Markup` would escape their arguments.
 
 
 def title_of(what: str, names: Sequence[str], span: tuple[datetime, datetime] | None = None) -> str:
