@@ -20,6 +20,7 @@ KINDS = [
 ]
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("settings", KINDS, ids=lambda settings: settings.kind)
 def test_every_note_has_a_code_and_plain_fields(forecaster, settings):
     live = decisions.decide(forecaster, settings)

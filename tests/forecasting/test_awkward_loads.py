@@ -52,6 +52,7 @@ def test_a_load_that_was_never_negative_stops_at_zero_unless_told_otherwise():
     assert (bounded.min(), bounded.max()) == (-0.02, 10)
 
 
+@pytest.mark.slow
 def test_the_first_sunny_day_deepens_the_dip_with_less_credibility():
     frame = hourly(90, end="2025-03-01")
     daylight = np.maximum(np.sin(np.pi * (frame["time"].dt.hour - 8) / 8), 0) * (
@@ -71,6 +72,7 @@ def test_the_first_sunny_day_deepens_the_dip_with_less_credibility():
     assert unseen["credibility"] < 0.5 * seen["credibility"]
 
 
+@pytest.mark.slow
 def test_short_meters_do_not_disturb_a_long_one():
     long = hourly(56)
     meters = {"long": long, "days": long.iloc[-72:], "rows": long.iloc[-3:]}

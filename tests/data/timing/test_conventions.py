@@ -126,6 +126,7 @@ def test_a_change_of_step_does_not_hide_that_stamps_are_ends():
     assert_reads(series, pd.date_range("2024-01-08", periods=120, freq="h"), [2] * 24 + [1] * 96)
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize(("version", "kept"), [("2001a", False), ("2999a", True)])
 def test_the_newer_zone_rules_are_used(version, kept, tmp_path):
     (tmp_path / "tzdata.zi").write_text(f"# version {version}\n")

@@ -68,6 +68,7 @@ def vintages(frame, errors):
     )
 
 
+@pytest.mark.slow
 def test_a_backtest_uses_the_latest_vintage_before_each_issue():
     frame = hourly(60)
     daily_error = np.random.default_rng(3).normal(0, 3, 60).repeat(24)

@@ -31,7 +31,12 @@ def test_a_half_hour_zone_gets_the_same_forecast_on_its_own_grid():
 
 @pytest.mark.parametrize(
     ("step", "days", "horizon", "count"),
-    [("5min", 4, "5min", 1), ("30min", 21, "6h", 12), ("1h", 70, "2w", 336), ("1D", 200, "7d", 7)],
+    [
+        pytest.param("5min", 10, "5min", 1, marks=pytest.mark.slow),
+        ("30min", 21, "6h", 12),
+        ("1h", 70, "2w", 336),
+        ("1D", 200, "7d", 7),
+    ],
 )
 def test_steps_and_horizons_track_the_truth(step, days, horizon, count):
     frame = hourly(days, step=step)

@@ -37,6 +37,7 @@ def test_calibration_recovers_a_planted_scale_and_shape():
     assert np.abs(ninety / (scale * stats.norm.ppf(0.9)) - 1).mean() < 0.04
 
 
+@pytest.mark.slow
 def test_intervals_hold_and_the_forecast_nears_the_noise_floor():
     forecaster = foreload.Forecaster(horizon="24h", known="temperature", effort="fast")
     scores = foreload.backtest(hourly(240), forecaster, start="2025-02-01").scores().iloc[0]

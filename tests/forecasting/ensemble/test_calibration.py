@@ -13,6 +13,7 @@ def plain(days, **options):
     return hourly(days, **options)[["time", "load"]]
 
 
+@pytest.mark.slow
 def test_less_sun_does_not_lift_net_load_above_gross_load():
     frame, rng = plain(90, step="30min", zone="UTC"), np.random.default_rng(1)
     hour = frame["time"].dt.hour + frame["time"].dt.minute / 60
@@ -33,6 +34,7 @@ def test_a_load_that_keeps_setting_records_is_not_held_to_them():
     assert (rows["actual"] > rows["q0.95"]).mean() < 0.1
 
 
+@pytest.mark.one_quick_case
 @pytest.mark.parametrize("seed", range(3))
 def test_a_home_with_rare_large_peaks_has_an_unbiased_mean_and_possible_peaks(seed):
     frame, rng = plain(130, zone="UTC"), np.random.default_rng(seed)

@@ -131,6 +131,7 @@ def test_trees_for_bursts_decline_a_load_that_stays_far_from_zero():
     ]
 
 
+@pytest.mark.slow
 def test_a_model_with_trees_still_forecasts_on_a_machine_without_openmp(lose_openmp):
     frame = bursty(70)[0]
     model = fitted(frame[:-24], models=["size-trees", "tracker"])

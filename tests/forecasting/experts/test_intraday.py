@@ -35,6 +35,7 @@ def deciles(rows):
     return rows.filter(regex="^q0").to_numpy()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("latency", [0, pytest.param(2, marks=pytest.mark.slow)])
 def test_each_lead_comes_near_the_best_possible_loss(latency):
     frame = readings()
@@ -62,6 +63,7 @@ def test_the_next_interval_is_wider_while_the_load_is_rough():
     assert widths[True] > 2.5 * widths[False]
 
 
+@pytest.mark.slow
 def test_an_hourly_backtest_is_the_live_path(tmp_path):
     frame = readings()[: 96 * 40].assign(temperature=lambda own: np.sin(own.index / 70))
     frame["load"] += 9 * frame["temperature"]

@@ -80,6 +80,7 @@ def test_a_raced_expert_that_fails_leaves_a_note(monkeypatch):
     assert "Did without lightgbm: it failed (OSError: no OpenMP)." in model[None].latest.notes
 
 
+@pytest.mark.slow
 def test_refits_made_ahead_in_threads_give_the_same_forecasts(monkeypatch):
     frame, threads, fit_baseline = simulate_feeder(100, solar_mw=0).frame, [], refits.fit_baseline
     own = foreload.Forecaster(regressors={"ridge": Ridge()})
@@ -102,6 +103,7 @@ def test_refits_made_ahead_in_threads_give_the_same_forecasts(monkeypatch):
     assert not any(thread.is_alive() for thread in others)
 
 
+@pytest.mark.slow
 def test_the_bounds_on_memory_leave_a_forecast_as_it_is(monkeypatch):
     def forecast():
         model = foreload.Forecaster(models="adaptive-slow,gaussian-process,arima,generation")

@@ -72,6 +72,7 @@ def test_any_incident_is_covered_while_unsure_and_followed_once_known(seed):
     assert abs(verdicts(frame)[0].start - start) <= 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("effort", ["fast", pytest.param("standard", marks=pytest.mark.slow)])
 def test_a_backtest_through_a_step_and_its_return_is_the_live_path(effort, tmp_path):
     frame = changed(CALM, hours=100, factor=0.4)
