@@ -201,7 +201,7 @@ def test_negative_loads_are_forecast(name):
 def test_it_beats_seasonal_naive_on_a_load_that_follows_the_weather(name):
     """One that reads no weather need only keep up with it."""
     rows = replayed(group_of(name), "gaps").rows()
-    errors = rows[[name, "naive"]].sub(rows["actual"], axis=0).abs().mean()
+    errors = {own: (rows[own] - rows["actual"]).abs().mean() for own in (name, "naive")}
     blind = name in (*registry.WEATHER_BLIND, *BLIND)
     assert errors[name] < (1.05 if blind else 0.8) * errors["naive"]
 
