@@ -72,5 +72,6 @@ def test_an_example_gets_every_section(cli, open_report, name):
     assert "Nothing on" not in cli("explain", MODEL).stderr
     page = open_report("out/explain.html")
     headings = page.locator("section > h2").all_inner_texts()
-    assert len(headings) == 9 + (name == "water")
+    assert len(headings) == 9
+    assert {"power": "Behind the meter", "water": "Possible leaks"}[name] in headings
     assert not {"nan", "nan%", "inf", "nat"} & set(page.inner_text("body").lower().split())
