@@ -163,6 +163,15 @@ def test_equations_keep_a_positive_target_positive_as_predict_does():
     assert namespace["predict"]({"flow": 2}) == model.predict(frame[:1] / 5).prediction[0] == 0
 
 
+def test_equations_hold_an_input_that_was_never_negative_at_zero_as_predict_does():
+    frame = pd.DataFrame({"flow": np.linspace(1, 50, 40)}).eval("power = flow + 100")
+    model, namespace = tables.learn(frame, "power", effort="fast", models="combi"), {}
+    exec(model.equations("combi").python(), namespace)
+    predicted = model.predict(pd.DataFrame({"flow": [-10.0]})).prediction[0]
+    assert namespace["predict"]({"flow": -10}) == pytest.approx(predicted)
+    assert predicted == pytest.approx(100, abs=0.1)
+
+
 def test_the_order_of_dates_is_remembered(tmp_path):
     days = pd.date_range("2024-01-01", periods=100).strftime("%d.%m.%Y")
     pd.DataFrame({"day": days, "use": np.arange(100) + 0.5}).to_csv(tmp_path / "a.csv", index=False)

@@ -52,6 +52,18 @@ class Equations:
         *steps, (name, value) = self.steps
         return replace(self, steps=[*steps, (name, clip(value, low, high))])
 
+    def floored(self, floors: Sequence[float]) -> Self:
+        """With each input held at or above the floor of its column in the table."""
+        steps = list(self.steps)
+        for at, column in enumerate(self.columns):  # The first steps scale the inputs.
+            name, value = steps[at]
+            (held,) = value.atoms(clip)
+            symbol, low, high = held.args
+            if floors[column] > low:
+                with sympy.evaluate(False):
+                    steps[at] = name, value.xreplace({held: clip(symbol, floors[column], high)})
+        return replace(self, steps=steps)
+
     def text(self, digits: int = 6) -> str:
         """One assignment a line. A name that is not a plain word stands in quotes."""
         names = {symbol: _word(name) for symbol, name in self._names.items()}

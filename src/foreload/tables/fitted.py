@@ -110,6 +110,8 @@ class Fitted:
     def equations(self, member: int | None = None) -> "Equations":
         """The formulas of a GAME or GMDH model, or of one member, which give its `answers`."""
         equations = self.named().equations(member=member)
+        if self.preprocessor:
+            equations = equations.floored(self.preprocessor.low.tolist())
         return equations if self.examples.classes else equations.clipped(*self.range)
 
     def _answers(self, X: Floats) -> Floats:
