@@ -228,9 +228,10 @@ class AsOfData:
         """A driver's vintage values after cleaning, and the verdicts on them."""
         if name not in self._vintages:
             assert self.series.vintages is not None
-            self._vintages[name] = self.series.vintages.values[name], []
             if self.settings.clean:
                 self._vintages[name] = vintage_repairs(self.series, name)
+            else:
+                self._vintages[name] = self.series.vintages.values[name], []
         return self._vintages[name]
 
     @cached_property
