@@ -146,5 +146,14 @@ def test_a_users_regressor_can_pick_its_columns_by_name():
 def test_quantile_experts_are_not_fitted_beside_settled_generation(days, raced):
     model = foreload.Forecaster().fit(simulate_feeder(days, start="2024-05-01").frame)
     fitted = set(leaderboard(model)["model"])
-    assert {"generation", "lightgbm"} <= fitted
+    assert "generation" in fitted
     assert ("similar-times" in fitted) == raced
+
+
+@pytest.mark.parametrize(
+    ("days", "noise", "raced"), [(60, 0.02, True), (290, 0.02, False), (290, 0.3, True)]
+)
+def test_trees_and_networks_race_unless_a_long_history_is_smooth(days, noise, raced):
+    readings = simulate_feeder(days, solar_mw=0, noise=noise).frame
+    fitted = set(leaderboard(foreload.Forecaster().fit(readings))["model"])
+    assert ({"lightgbm", "narx"} & fitted) == ({"lightgbm", "narx"} if raced else set())
