@@ -9,6 +9,7 @@ from datetime import datetime
 from functools import partial
 
 from foreload.errors import ForeloadError
+from foreload.forecasting.storage.connection import settle
 from foreload.running.config import Config
 from foreload.running.metrics import write_metrics
 from foreload.running.runs import POLL, ModelRunner, Status, Step, now
@@ -67,6 +68,7 @@ def _step(config: Config, runner: ModelRunner) -> Step:
     step = runner.step()
     if isinstance(error := attempt(partial(write_metrics, config)), ForeloadError):
         log.error("metrics_file: %s", config.environment.masked(str(error)))
+    settle()  # A service is stopped by a signal, which leaves no time for it.
     return step
 
 

@@ -16,6 +16,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from foreload import __version__
 from foreload.errors import InputError
 from foreload.forecasting.storage.address import Location
+from foreload.forecasting.storage.connection import settle
 from foreload.running.config import Config
 from foreload.running.loop import running
 from foreload.running.metrics import RunMetrics
@@ -87,6 +88,7 @@ def create_app(root: Location, settings: ServerSettings, config: Config | None =
         service.training.close()
         service.workers.close()
         app.state.analyses.close()
+        settle()
 
     app = FastAPI(
         title="Foreload",

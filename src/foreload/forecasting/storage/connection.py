@@ -1,8 +1,9 @@
 """Transactions on a store, whose tables are made or migrated on first use."""
 
+import atexit
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ _SQLITE_SETTINGS = (
     *("journal_mode=WAL", "wal_autocheckpoint=4000", "synchronous=FULL"),
     *("foreign_keys=ON", "secure_delete=FAST"),
 )
+_sqlite_engines: dict[Path, sa.Engine] = {}
 
 
 @contextmanager
@@ -42,6 +44,19 @@ def insert(db: sa.Connection, table: sa.Table, row: dict[str, Any]) -> int:
     """Add a row and return its id. RETURNING would need SQLite 3.35, which RHEL 9 lacks."""
     key: Any = db.execute(table.insert(), row).inserted_primary_key
     return int(key.id)
+
+
+@atexit.register
+def settle() -> None:
+    """Move what SQLite holds in its log into each store's own file, and close idle connections.
+
+    Otherwise that file, when copied or moved alone, lacks the latest writes.
+    """
+    for path, engine in list(_sqlite_engines.items()):
+        if path.is_file():  # Connecting would make it again.
+            with suppress(sa.exc.DBAPIError), engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
+        engine.dispose()
 
 
 @contextmanager
@@ -75,6 +90,7 @@ def _engine(store: str, process: int) -> sa.Engine:
             sa.URL.create("sqlite", database=store), connect_args=arguments, **options
         )
         sa.event.listen(engine, "connect", _set_up_sqlite)
+        _sqlite_engines[Path(store).absolute()] = engine
         # SQLite's locks go wrong in a child that inherits them.
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(before=engine.dispose)
