@@ -6,7 +6,7 @@ bounds its memory, and lets one sort serve all the readings of a day.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -27,6 +27,7 @@ class Readings:
     values: Floats
 
     @classmethod
+    @lru_cache(maxsize=2)  # A series' columns, and the meters of a fleet, ask for the same.
     def blank(cls, grid: Grid, start: int, stop: int) -> Self:
         """The layout of the positions from `start` up to `stop`, for any column to `fill`."""
         positions = np.arange(start, stop)

@@ -18,8 +18,9 @@ LOOKALIKE_CORRELATION, LOOKALIKE_ERROR = 0.95, 0.1
 COPY_ERROR = 0.1
 # ...or so it does in this share of the steps, where only a part was overwritten with readings.
 COPY_SHARE = 0.4
-# Fewer steps than the least prove nothing. Of vintages, only the latest entries are looked at.
-LEAST_STEPS, MOST_ENTRIES = 48, 200_000
+# Fewer steps than the least prove nothing, and more than the most add nothing.
+LEAST_STEPS, MOST_STEPS = 48, 5000
+MOST_ENTRIES = 200_000  # Of vintages, only the latest are looked at.
 
 
 def lookalike(series: LoadSeries, name: str, cutoff: int, is_known: bool) -> Note | None:
@@ -71,18 +72,23 @@ def _issued_ahead(series: LoadSeries, name: str, length: int) -> Floats:
 
 
 def _is_copy(load: Floats, driver: Floats, per_day: int) -> bool:
-    own, other = np.diff(load), np.diff(driver)
-    # Noise is what is left of a change after the one a step, a day or a week before it.
-    lags = (1, max(per_day, 1), 7 * max(per_day, 1))
-    noises = [own - pd.Series(own).shift(lag).to_numpy() for lag in lags]
-    moved = np.isfinite(other + noises[0] + noises[1]) & (own != 0)
-    if (moved & (other != 0)).sum() < LEAST_STEPS:
+    changes, other = np.diff(load), np.diff(driver)
+    moved = np.isfinite(changes + other) & (changes != 0)
+    moved[:per_day] = False
+    moved[per_day:] &= np.isfinite(changes[:-per_day] + changes[per_day - 1 : -1])
+    steps = np.flatnonzero(moved)
+    if np.count_nonzero(other[steps]) < LEAST_STEPS:
         return False
-    noise = pd.DataFrame(np.abs(noises).T[moved]).median().min()
+    steps = steps[np.linspace(0, len(steps) - 1, min(len(steps), MOST_STEPS)).round().astype(int)]
+    own, other = changes[steps], other[steps]
+    # Noise is what is left of a change after the one a step, a day or a week before it.
+    earlier = steps[:, None] - [1, per_day, 7 * per_day]
+    noises = np.where(earlier < 0, np.nan, own[:, None] - changes[earlier.clip(0)])
+    noise = pd.DataFrame(np.abs(noises)).median().min()
     if noise <= 1e-9 * np.nanmax(np.abs(load)):  # Such a load can be forecast exactly.
-        return bool(np.allclose(own[moved], other[moved]))
-    scale = np.median(own[moved & (other != 0)] / other[moved & (other != 0)])
-    return bool((np.abs(own - scale * other)[moved] < COPY_ERROR * noise).mean() > COPY_SHARE)
+        return bool(np.allclose(own, other))
+    scale = np.median(own[other != 0] / other[other != 0]) if other.any() else 0.0
+    return bool((np.abs(own - scale * other) < COPY_ERROR * noise).mean() > COPY_SHARE)
 
 
 def _looks_alike(load: Floats, driver: Floats) -> bool:
