@@ -30,6 +30,11 @@ DONE = ("partial", "issued")
 RUN_CHECK, SERVER_CHECK = "monitoring", "server"
 
 _OWN_WORDS = ("code", "severity", "since")
+# A long run keeps its lock. A machine that falls silent loses it in two minutes, not in two hours.
+_WHILE_LOCKED = (
+    "idle_in_transaction_session_timeout = 0",
+    *("tcp_keepalives_idle = 60", "tcp_keepalives_interval = 10", "tcp_keepalives_count = 6"),
+)
 _OPENING = threading.Lock()  # Alembic migrates through globals.
 
 
@@ -65,7 +70,8 @@ class Journal:
         if not self.store.is_sqlite:
             lock = sa.func.pg_try_advisory_xact_lock(int.from_bytes(digest[:8], signed=True))
             with self._writing() as db:
-                db.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+                for setting in _WHILE_LOCKED:
+                    db.exec_driver_sql(f"SET LOCAL {setting}")
                 yield bool(db.scalar(sa.select(lock)))
             return
         store = Path(self.store.store)

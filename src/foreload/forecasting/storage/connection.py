@@ -23,6 +23,10 @@ _SQLITE_SETTINGS = (
     *("journal_mode=WAL", "wal_autocheckpoint=4000", "synchronous=FULL"),
     *("foreign_keys=ON", "secure_delete=FAST"),
 )
+_DURABLE = (
+    "SELECT set_config('synchronous_commit', 'on', true) "
+    "WHERE current_setting('synchronous_commit') = 'off'"
+)
 _sqlite_engines: dict[Path, sa.Engine] = {}
 
 
@@ -64,7 +68,10 @@ def _begun(engine: sa.Engine, writes: bool) -> Iterator[sa.Connection]:
     with engine.connect() as connection:
         if engine.name == "sqlite":
             connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
-        elif not writes:
+        elif writes:  # Whatever the server's defaults: a writer waits for a row, and for the disk.
+            connection.execution_options(isolation_level="READ COMMITTED")
+            connection.exec_driver_sql(_DURABLE)
+        else:
             connection.execution_options(isolation_level="REPEATABLE READ")
         yield connection
         connection.commit()
