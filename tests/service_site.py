@@ -73,16 +73,20 @@ class _Posts(BaseHTTPRequestHandler):
 
 
 class Mailbox:
-    """A real SMTP server, which keeps `messages` and turns the `full` addresses away."""
+    """A real SMTP server, which keeps `messages` and turns away the `full` addresses and
+    any mail with the word `spam`."""
 
     def __init__(self, **options):
         self.messages, self.full, self.port = [], set(), free_port()
+        self.spam = None
         self.controller = Controller(self, "127.0.0.1", self.port, **options)
         self.controller.start()
 
     async def handle_DATA(self, server, session, envelope):
         if self.full & set(envelope.rcpt_tos):
             return "452 Mailbox full"
+        if self.spam and self.spam.encode() in envelope.content:
+            return "554 Looks like spam"
         self.messages.append(email.message_from_bytes(envelope.content, policy=email.policy.SMTP))
         return "250 OK"
 

@@ -7,7 +7,7 @@ import trustme
 from aiosmtpd.smtp import AuthResult
 from service_site import Mailbox
 
-from foreload.errors import WriteError
+from foreload.errors import InputError, WriteError
 from foreload.notes import Note
 from foreload.running import alerts
 from foreload.running.journal import Alarm, Journal, new_alert, open_journal
@@ -59,6 +59,30 @@ def test_an_alert_is_tried_again_only_where_it_did_not_arrive(site, runner):
     assert report(site.runner()) is None
     assert site.webhook.changes() == ["+late", "-late"]
     assert [message["To"][:3] for message in site.mailbox.messages] == ["bos", "bos", "ops", "ops"]
+
+
+def test_an_alert_that_is_refused_for_its_text_holds_up_no_other(site, runner):
+    site.mailbox.spam = "Casino"
+    report(runner, feed=[alarm("Casino")])
+    site.clock.advance("1min")
+    assert report(runner, other=[alarm("Mill")]) is None
+    assert [message.get_content().split()[1] for message in site.mailbox.messages] == ["Mill:"] * 2
+
+
+def test_alerts_that_are_all_refused_are_kept_until_the_server_is_mended(site, runner):
+    site.webhook.status = 400
+    report(runner, feed=[alarm("a")])
+    site.clock.advance("1min")
+    assert report(runner, feed=[]) == now() + 2 * alerts.FIRST_PAUSE
+    site.webhook.status = 200
+    site.clock.advance("2min")
+    assert report(runner) is None
+    assert site.webhook.changes() == ["+late", "-late"]
+
+
+def test_a_password_that_cannot_be_sent_is_refused_at_once():
+    with pytest.raises(InputError, match="only ASCII"):
+        Email("127.0.0.1", "a@example.org", ("b@example.org",), user="u", password="Straße")
 
 
 @pytest.mark.parametrize("store", ["folder"], indirect=True)

@@ -4,6 +4,7 @@ import json
 import logging
 import smtplib
 import ssl
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
@@ -25,10 +26,11 @@ Channel: TypeAlias = Callable[[Mapping[str, Any]], None]
 SILENT_SECONDS = 20
 # The pause after a failure doubles from the first to the longest.
 FIRST_PAUSE, LONGEST_PAUSE = timedelta(minutes=1), timedelta(hours=1)
-GIVE_UP_AFTER = timedelta(days=7)  # Or an alert that is always refused would hold up all others.
+GIVE_UP_AFTER = timedelta(days=7)
 MOST_LINES = 50
 MOST_IN_TITLE = 4
 
+_REFUSED_BODY = (400, 413, 422)
 _PORTS = {"starttls": 587, "tls": 465, "none": 25}
 log = logging.getLogger(__name__)
 
@@ -37,6 +39,10 @@ class AlertError(ForeloadError):
     """An alert could not be sent. The message has neither the address nor the server's words."""
 
     code = "alert-failed"
+
+
+class AlertRefusedError(AlertError):
+    """The server read this alert and will not take it, though it may take another."""
 
 
 def channels(alerts: Alerts) -> dict[str, Channel]:
@@ -55,24 +61,45 @@ def pause_after(failures: int) -> timedelta:
 
 def send_unsent(journal: Journal, alerts: Alerts, now: datetime) -> datetime | None:
     """Send what is due, in order for each channel. Returns when to try the rest, if any is left."""
-    known, blocked = channels(alerts), dict[str, datetime]()
+    known, queues = channels(alerts), defaultdict[str, list[Any]](list)
     for row in journal.unsent():
         if row.channel not in known or (row.attempts and now - utc(row.created) > GIVE_UP_AFTER):
-            log.error("%s: gave up an alert to %s.", journal.model, row.channel)
-            journal.remove_alert(row.id)
-        elif row.channel in blocked:
-            continue
-        elif utc(row.next_try) > now:
-            blocked[row.channel] = utc(row.next_try)
+            _give_up(journal, row)
         else:
-            try:
-                known[row.channel](json.loads(row.body))
-                journal.remove_alert(row.id)
-            except AlertError as error:
-                blocked[row.channel] = now + pause_after(row.attempts + 1)
-                journal.postpone_alert(row.id, blocked[row.channel])
-                log.warning("%s: %s It will be tried again.", journal.model, error)
-    return min(blocked.values(), default=None)
+            queues[row.channel].append(row)
+    left = [_send_queue(journal, known[name], queue, now) for name, queue in queues.items()]
+    return min(filter(None, left), default=None)
+
+
+def _send_queue(
+    journal: Journal, send: Channel, queue: list[Any], now: datetime
+) -> datetime | None:
+    """A refused alert is given up when a later one is taken, which shows the fault was its own."""
+    if utc(queue[0].next_try) > now:
+        return utc(queue[0].next_try)
+    failed = []
+    for row in queue:
+        try:
+            send(json.loads(row.body))
+        except AlertError as error:
+            log.warning("%s: %s It will be tried again.", journal.model, error)
+            failed.append(row)
+            if not isinstance(error, AlertRefusedError):
+                break
+        else:
+            journal.remove_alert(row.id)
+            while failed:
+                _give_up(journal, failed.pop())
+    if not failed:
+        return None
+    again = now + pause_after(failed[0].attempts + 1)
+    journal.postpone_alert(failed[0].id, again)
+    return again
+
+
+def _give_up(journal: Journal, row: Any) -> None:
+    log.error("%s: gave up an alert to %s.", journal.model, row.channel)
+    journal.remove_alert(row.id)
 
 
 def title(alert: Mapping[str, Any]) -> str:
@@ -106,7 +133,8 @@ def _post(url: str, alert: Mapping[str, Any]) -> None:
     except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
         raise AlertError(f"The webhook could not be reached ({type(error).__name__}).") from None
     if not 200 <= status < 300:
-        raise AlertError(f"The webhook answered {status}.", status=status)
+        kind = AlertRefusedError if status in _REFUSED_BODY else AlertError
+        raise kind(f"The webhook answered {status}.", status=status)
 
 
 def _mail(email: Email, to: str, alert: Mapping[str, Any]) -> None:
@@ -138,4 +166,6 @@ def _connected(email: Email, to: str) -> Iterator[smtplib.SMTP]:
                 server.quit()
     except (OSError, ValueError) as error:
         cause = f"{type(error).__name__} {getattr(error, 'smtp_code', '')}".strip()
-        raise AlertError(f"The mail to {to} could not be sent ({cause}).") from None
+        for_good = isinstance(error, smtplib.SMTPDataError) and error.smtp_code >= 500
+        kind = AlertRefusedError if for_good else AlertError
+        raise kind(f"The mail to {to} could not be sent ({cause}).") from None

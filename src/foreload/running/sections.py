@@ -104,6 +104,8 @@ class Email:
             raise InputError("`sender` and `to` take plain addresses, such as ops@example.org.")
         if (self.user is None) != (self.password is None):
             raise InputError("`user` and `password` go together; give both.")
+        if not f"{self.user}{self.password}".isascii():  # smtplib sends no other.
+            raise InputError("`user` and `password` take only ASCII, so no letters such as ä or €.")
         if self.password and self.security == "none":
             raise InputError("A password is sent only with `security` starttls or tls.")
         if self.port is not None and not 0 < self.port <= 65535:
