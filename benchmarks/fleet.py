@@ -57,9 +57,10 @@ def in_service(given: argparse.Namespace) -> pd.DataFrame:
 
 
 def losses(rows: pd.DataFrame, made: pd.DataFrame) -> pd.Series:
-    """Each meter's pinball loss in percent of its mean load."""
+    """Each meter's pinball loss in percent of its mean load, if it has readings to score."""
     actual = {name: own.set_index("time")["load"] for name, own in rows.groupby("series")}
-    made = made.set_index(pd.to_datetime(made["time"], utc=True).dt.tz_convert(ZONE))
+    made = made.assign(time=pd.to_datetime(made["time"], utc=True).dt.tz_convert(ZONE))
+    made = made.merge(rows.dropna(subset="load")[["series", "time"]]).set_index("time")
     return pd.Series(
         {name: pinball_percent(actual[name], own) for name, own in made.groupby("series")}
     )
@@ -172,7 +173,7 @@ def scale(given: argparse.Namespace, work: Path) -> Iterator[str]:
     def timed(name: str, command: list, state: Path) -> str:
         seconds, peak, _ = measure(command)
         made, stored = pd.read_csv(out), sum(f.stat().st_size for f in work.glob(f"{state.name}*"))
-        loss = losses(actual, made[made["series"].isin(actual["series"])]).mean()
+        loss = losses(actual, made).mean()
         return (
             f"{name}, {size} meters: {seconds:.1f} s, {peak:.0f} MB at the peak, "
             f"{stored / size / 1e6:.3f} MB a meter stored, pinball {loss:.3f}%"
