@@ -8,6 +8,7 @@ import numpy as np
 from foreload.arrays import Bools, Floats, Ints
 from foreload.data import vocabulary as words
 from foreload.data.cleaning.sentinels import resembles_code
+from foreload.data.cleaning.sizes import UNIT_FACTOR
 from foreload.data.grid import MINUTES_PER_DAY
 from foreload.data.layout.meter_rows import MeterRows
 from foreload.data.series import LoadSeries
@@ -20,6 +21,8 @@ from foreload.wording import counted, quoted
 FAR_SHARE, FAR_SHARE_OF_USUAL = 0.5, 0.25
 # Far values for so many days, or half the history, are held. Fewer would hold plain corrections.
 HELD_DAYS, LEAST_HELD = 7, 10
+# Values in another unit are held from this share of a day. Fewer are spikes, left to the cleaning.
+OTHER_UNIT_DAYS = 0.25
 # At most a day's readings, this long before all the others, come from a clock that was reset.
 STRAY_DAYS = 366
 
@@ -108,6 +111,14 @@ def reason_to_hold(old: LoadSeries, new: LoadSeries) -> str | None:
     most = min(HELD_DAYS * old.grid.step.per_day, int((~np.isnan(sound)).sum()) // 2)
     if far >= max(most, LEAST_HELD):
         return f"it would replace {far:,} readings with very different values"
+    ratios = _ratios_of_other_unit(stored, new.readings, float(np.nanmedian(np.abs(sound))))
+    compared = int((~np.isnan(stored + new.readings)).sum())
+    if len(ratios) >= min(OTHER_UNIT_DAYS * old.grid.step.per_day, compared):
+        ratio = float(np.quantile(ratios, 0.5, method="lower"))
+        return (
+            f"it would make {counted(len(ratios), 'reading')} about {max(ratio, 1 / ratio):,.0f} "
+            f"times {'larger' if ratio > 1 else 'smaller'}, like a change of unit"
+        )
     return None
 
 
@@ -134,6 +145,18 @@ def names_meters(column: str) -> bool:
     """Whether a header plainly says that its column holds the names of meters."""
     is_label = words.METER.spell(column) or words.ID.within(column) or "name" in words.fold(column)
     return bool(is_label and words.METER.within(column))
+
+
+def _ratios_of_other_unit(stored: Floats, fresh: Floats, usual: float) -> Floats:
+    """`fresh` over `stored`, where that is as large or small as between units.
+
+    A value that comes back towards the `usual` size mends such a mistake, and does not count.
+    """
+    both = np.abs(stored * fresh) > 0
+    before, after = np.abs(stored[both]), np.abs(fresh[both])
+    ratios = after / before
+    leaves = np.abs(np.log(after / usual)) > np.abs(np.log(before / usual))
+    return ratios[leaves & (np.maximum(ratios, 1 / ratios).round() >= UNIT_FACTOR)]
 
 
 def _is_far(code: Floats, value: Floats | float) -> Bools:
