@@ -104,6 +104,7 @@ def whatif(
         )
     output.note(*output.abridged(done.result.base.doubts))
     output.result(*output.abridged(sentences(done.result, done.overall)))
+    output.note(*dict.fromkeys(n for n in done.result.case.notes if n.code == "peak-unit"))
     output.written(done.written)
     exit_if_failed(done.result.failures)
 

@@ -1,17 +1,20 @@
 """A what-if case, and a backtest, from a saved model to the files in a folder."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from foreload.data.units import parse_unit
 from foreload.errors import InputError
 from foreload.forecasting.backtest import backtest_fleet
 from foreload.forecasting.config.events import TRANSFERS
 from foreload.forecasting.evaluation.backtest import Day
 from foreload.forecasting.forecaster import load
+from foreload.forecasting.results.forecast import Forecast
+from foreload.forecasting.results.series_forecast import SeriesForecast
 from foreload.forecasting.storage.address import Location
 from foreload.forecasting.storage.places import open_model
 from foreload.forecasting.what_if import Case, WhatIf, what_if
@@ -21,6 +24,7 @@ from foreload.jobs.results import BACKTEST, BACKTEST_ACCURACY, SCORES
 from foreload.notes import Note
 from foreload.report.digest import Digest, backtest_digest
 from foreload.report.fleet import Run, SeriesStatus, accuracy_table, ranked
+from foreload.report.peaks import PEAK_PATHS
 
 CASES, TOTALS, REPORT = "whatif.csv", "whatif_totals.csv", "whatif.html"
 SUMMARY, BACKTEST_REPORT = "whatif_summary.csv", "backtest.html"
@@ -60,8 +64,12 @@ def run_what_if(
     forecaster = load(model_file, series=series)
     result = what_if(forecaster, case, weather=weather)
     result.failures.update(forecaster.failures)
-    periods = result.summary(by or result.base.usual_period, unit=unit)
-    overall = result.summary("horizon", unit=unit)
+    noted = tuple(replace(one, notes=(*one.notes, *_peak_unit(one, unit))) for one in result.case)
+    result = replace(result, case=replace(result.case, series=noted))
+    # The paths of the forecast's own report, which draws each series of a hierarchy on its own.
+    apart = replace(result, base=_without_parts(result.base), case=_without_parts(result.case))
+    periods = apart.summary(by or result.base.usual_period, unit=unit, n=PEAK_PATHS)
+    overall = apart.summary("horizon", unit=unit, n=PEAK_PATHS)
     files: dict[Path, Content] = {out / CASES: result.to_frame(), out / TOTALS: periods}
     if report:
         from foreload.report.what_if import changes_table, what_if_page
@@ -100,3 +108,21 @@ def run_saved_backtest(
         }
     )
     return Replayed([(digest, scores[digest.name]) for digest in ordered], failures)
+
+
+def _without_parts(forecast: Forecast) -> Forecast:
+    return replace(forecast, series=tuple(replace(one, parts=()) for one in forecast))
+
+
+def _peak_unit(forecast: SeriesForecast, unit: str | None) -> list[Note]:
+    """Why the base peak is another number than in the forecast's report, if it is."""
+    unit, step = forecast.unit or unit, forecast.grid.step
+    if not unit or not (known := parse_unit(unit)).is_amount:
+        return []
+    if known.to_rate(1, step.minutes / 60) == 1:
+        return []
+    text = (
+        f"The peaks here are rates, in {known.rate_name}. The forecast's report gives its peak as "
+        f"the {known.name} in one interval of {step}."
+    )
+    return [Note("peak-unit", text)]
