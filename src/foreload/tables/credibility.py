@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
-from foreload.arrays import Bools, Floats
+from foreload.arrays import Bools, Floats, Ints
 from foreload.learners.calibration import conformal_quantile
 from foreload.tables.columns import UNSEEN
 from foreload.tables.examples import Examples
@@ -25,6 +25,9 @@ USUAL_GAPS = 0.05
 CLOSEST, USUAL_QUANTILE, LEAST_DISTANCE = 5, 0.95, 0.25
 # An input counts as mostly unknown at this share of its range beyond it: less distrusts sooner.
 EXCESS_SCALE = 0.25
+# A row extrapolates if it leaves the ranges so many times as far as a usual training row leaves
+# those of the others, and by this share of a range at least. Less of either warns of usual rows.
+EXCESS_FACTOR, LEAST_EXCESS = 2, 0.05
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ class CredibilityModel:
         even = np.full(len(importance), 1 / len(importance))
         shares = importance / importance.sum() if importance.any() else even
         self._weights = (1 - EVEN_SHARE) * shares + EVEN_SHARE * even
+        self._excess_limits = np.fmax(EXCESS_FACTOR * self._usual_excess(training.X), LEAST_EXCESS)
 
         features = features_of(tested, "one-hot", "median")
         self._features = sorted(features, key=lambda f: -self._weights[f.column])[:MAX_FEATURES]
@@ -77,9 +81,12 @@ class CredibilityModel:
     def __call__(self, X: Floats, answers: Floats) -> Trust:
         distances, nearest = self._search.kneighbors(self._coordinates(X, answers))
         remoteness = np.maximum(distances[:, :CLOSEST].mean(axis=1) / self._usual_distance - 1, 0)
-        unknown = (np.isnan(X) & ~self._gappy) | self.unseen(X)
-        doubt = np.maximum(unknown, 1 - np.exp(-self.excess(X) / EXCESS_SCALE))
-        familiarity = np.exp(-remoteness / 2) * (1 - doubt * np.sqrt(self._weights)).prod(axis=1)
+        familiarity = np.exp(-remoteness / 2)
+        unknown = np.nonzero((np.isnan(X) & ~self._gappy) | self.unseen(X))
+        np.multiply.at(familiarity, unknown[0], 1 - np.sqrt(self._weights[unknown[1]]))
+        rows, columns, excess = self._excess(X)
+        doubt = 1 - np.exp(-excess / EXCESS_SCALE)
+        np.multiply.at(familiarity, rows, 1 - doubt * np.sqrt(self._weights[columns]))
         if self._errors is None:
             return Trust(familiarity * answers.max(axis=1), None)
         expected = self._expected_error(nearest)
@@ -92,10 +99,42 @@ class CredibilityModel:
         """Rows × columns: a category that training did not have."""
         return (X == UNSEEN) & ~self._amounts
 
-    def excess(self, X: Floats) -> Floats:
-        """Rows × columns: how far a number is outside its training range, in widths of it."""
-        beyond = np.fmax(np.fmax(self._low - X, X - self._high), 0) * self._amounts
-        return beyond / np.where(self._high > self._low, self._high - self._low, 1)
+    def extrapolated(self, X: Floats) -> Bools:
+        """Rows × columns: a number further outside its training range than chance would put it.
+
+        Nearly every row of a wide table is a little outside some range, as its training rows are
+        outside those of the others. So a number counts if it goes much further than they do, as it
+        is or weighted by importance; and a row's lesser ones count if their weighted sum does.
+        """
+        rows, columns, excess = self._excess(X)
+        weighted = excess * np.sqrt(self._weights[columns])
+        plain_limit, weighted_limit, sum_limit = self._excess_limits
+        far = (excess > plain_limit) | (weighted > weighted_limit)
+        sums = np.bincount(rows, np.where(far, 0, weighted))
+        marked = np.zeros_like(X, dtype=bool)
+        marked[rows, columns] = far | (sums[rows] > sum_limit)
+        return marked
+
+    def _excess(self, X: Floats) -> tuple[Ints, Ints, Floats]:
+        """The row and column of each number outside its training range, and by how many widths."""
+        rows, columns = np.nonzero(((self._low > X) | (self._high < X)) & self._amounts)
+        values, low, high = X[rows, columns], self._low[columns], self._high[columns]
+        beyond = np.maximum(low - values, values - high)
+        return rows, columns, beyond / np.where(high > low, high - low, 1)
+
+    def _usual_excess(self, X: Floats) -> Floats:
+        """The largest, largest weighted and summed weighted excess of a training row left out."""
+        largest, weighted, summed = measures = np.zeros((3, len(X)))
+        for column in np.flatnonzero(self._amounts & (self._high > self._low)):
+            rows, weight = np.flatnonzero(~np.isnan(X[:, column])), np.sqrt(self._weights[column])
+            for values in (X[rows, column], -X[rows, column]):
+                second, first = np.argpartition(values, -2)[-2:]
+                gap, width = values[first] - values[second], values[second] - values.min()
+                row, excess = rows[first], gap / (width or gap)
+                largest[row] = max(largest[row], excess)
+                weighted[row] = max(weighted[row], weight * excess)
+                summed[row] += weight * excess
+        return np.quantile(measures, USUAL_QUANTILE, axis=1, method="lower")
 
     def _coordinates(self, X: Floats, answers: Floats) -> Floats:
         point = (encode(self._features, X) - self._centre) * self._scale

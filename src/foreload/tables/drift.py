@@ -47,7 +47,7 @@ def check_rows(model: TableModel, table: Any, reading: ReadOptions | None = None
         True
     """
     frame = model.read(table, reading or ReadOptions())
-    X, known = model.inputs(frame)[0], model.examples
+    X, known = model.inputs(frame), model.examples
     rows, findings = [], []
     if len(X) < LEAST_ROWS:
         message = f"Drift is judged from {LEAST_ROWS} rows on, and there are {len(X)}."

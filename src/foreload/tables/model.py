@@ -130,9 +130,9 @@ class TableModel:
         """`predict` for a frame that `read` returned."""
         if family is not None and family not in (raced := list(self.leaderboard["model"])):
             raise InputError(f"`family` must be one that raced: {listed(raced, 20)}.")
-        X, differences = self.inputs(frame)
-        notes = [*frame.attrs.get("notes", ()), *differences]
+        X = self.inputs(frame)
         with one_thread():
+            notes = [*frame.attrs.get("notes", ()), *self._differences(X)]
             answers = self.rival(family or self.winner).answers(X)
             trust = self._credibility(X, answers)
         columns: dict[str, Any]
@@ -159,8 +159,8 @@ class TableModel:
         result.attrs["notes"] = notes
         return result
 
-    def inputs(self, frame: pd.DataFrame) -> tuple[Floats, list[Note]]:
-        """New rows in the form of `examples.X`, and notes on how they differ from those."""
+    def inputs(self, frame: pd.DataFrame) -> Floats:
+        """New rows in the form of `examples.X`."""
         columns, names = self.examples.columns, list(frame.columns)
         sources = dict.fromkeys(column.source for column in columns)
         # A near match must not be another input: "flow" may not stand in for "Flow".
@@ -172,23 +172,26 @@ class TableModel:
                 "Add each missing column; its cells may be blank."
             )
         found = {source: frame[match] for source, match in matches.items()}
-        X = np.column_stack([column.values(found[column.source]) for column in columns])
+        X = np.array([column.values(found[column.source]) for column in columns]).T
         for column, values in zip(columns, X.T, strict=True):
-            cells = found[column.source].dropna()
-            if not column.levels and len(cells) > 1 and np.isnan(values).all():
+            unread = not column.levels and np.isnan(values).all()
+            if unread and len(cells := found[column.source].dropna()) > 1:
                 raise InputError(
                     f"{column.source!r} should hold {column.kind}s, and holds text such as "
                     f"{str(cells.iloc[0])!r}. Correct the column."
                 )
+        return X
 
-        notes, known = [], self._credibility
+    def _differences(self, X: Floats) -> list[Note]:
+        """How new rows differ from those of training."""
+        notes, known, columns = [], self._credibility, self.examples.columns
         for code, what, marked in (
             ("missing-inputs", "Missing or unreadable values are estimated", np.isnan(X)),
             ("unseen-categories", "Unseen categories lower the credibility", known.unseen(X)),
             (
                 "out-of-range",
-                "Values outside the training range lower the credibility",
-                known.excess(X) > 0,
+                "Values well outside the training range lower the credibility",
+                known.extrapolated(X),
             ),
         ):
             if rows := int(marked.any(axis=1).sum()):
@@ -196,7 +199,7 @@ class TableModel:
                 where = list(dict.fromkeys(columns[at].source for at in affected))
                 text = f"{what} in {counted(rows, 'row')}: {listed(where)}."
                 notes.append(Note(code, text, "warning", rows=rows, columns=where))
-        return X, notes
+        return notes
 
     def rival(self, name: str) -> Fitted:
         """The winner, or another family fitted to as many rows as the race had."""
