@@ -164,6 +164,17 @@ def test_javascript(case, page):
     assert_reproduces(case, lambda row: page.evaluate(source, row.tolist()))
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_javascript_gives_each_members_answer(page, classes):
+    learner = GMDHClassifier if classes else GMDHRegressor
+    y = pd.qcut(Y, classes, labels=False) if classes else Y
+    model = learner(n_models=3, random_state=0).fit(X, y)
+    source = model.equations().javascript(members=True)
+    members = page.evaluate(source, ROWS.iloc[0].tolist())[1:]
+    assert np.ravel(members) == pytest.approx(model.predict_members(ROWS[:1]).ravel())
+
+
 def test_latex_leaves_no_character_of_a_name_active():
     assert r"""import os \#\textbackslash{} 50\% \{x\}}""" in every_unit_type().equations().latex()
 

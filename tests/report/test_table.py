@@ -3,6 +3,7 @@ import base64
 import numpy as np
 import pandas as pd
 import pytest
+from plotly.offline import get_plotlyjs
 
 from foreload import tables
 from foreload.report.page import write_page
@@ -74,3 +75,37 @@ def test_sliders_show_what_the_saved_ensemble_predicts(open_report, tmp_path, cl
     row = {MARKUP: 7.5, "area": 120, "kind is shop": 1, "kind is home": 0, f"kind is {MARKUP}!": 0}
     result = namespace["predict"](row)
     assert (max(result, key=result.get) if classes else pytest.approx(result)) == answer.prediction
+
+
+@pytest.mark.parametrize("classes", [False, True])
+def test_a_wide_table_has_a_small_report_that_answers_as_predict_does(
+    open_report, tmp_path, classes
+):
+    rng = np.random.default_rng(0)
+    spread = 1.0 + np.arange(120) % 2 if classes else rng.uniform(1, 3, 120)
+    frame = pd.DataFrame(rng.normal(size=(120, 100)) * spread[:, None]).add_prefix("x")
+    model = tables.learn(frame.assign(y=spread), "y", effort="fast", models="game")
+    write_page(table_page(model), path := tmp_path / "report.html")
+    assert len(model.equations().text()) > 200_000  # Radial units read most of the inputs.
+    assert path.stat().st_size - len(get_plotlyjs()) < 1_500_000
+
+    page, row = open_report(path), frame.iloc[:1].copy()
+    settings = page.locator("input[data-column]").evaluate_all(
+        """(sliders, row) => sliders.map((slider) => {
+            slider.value = row[slider.dataset.column];
+            slider.dispatchEvent(new Event("input", {bubbles: true}));
+            return [+slider.dataset.column, +slider.value];
+        })""",
+        row.iloc[0].tolist(),
+    )
+    for column, value in settings:
+        row.iloc[0, column] = value
+    answer = model.predict(row).iloc[0]
+    expected = list(answer.filter(like="p(")) if classes else [answer.prediction]
+    shown = [float(text.rstrip("%")) for text in page.locator(".answer .value").all_inner_texts()]
+    assert np.divide(shown, 100 if classes else 1) == pytest.approx(expected, abs=0.0051)
+
+    source, namespace = page.get_attribute('a[download="game.py"]', "href").partition(",")[2], {}
+    exec(base64.b64decode(source), namespace)
+    result = namespace["predict"](row.iloc[0])
+    assert (list(result.values()) if classes else [result]) == pytest.approx(expected)

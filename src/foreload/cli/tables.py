@@ -49,7 +49,7 @@ def learn(
     with output.progress_bars():
         paths = list(write_results(model, out, report=not no_report))
     if not no_report and {"game", "combi"} & set(model.leaderboard["model"]):
-        output.result("The report has equations, also as Python, spreadsheet formulas and LaTeX.")
+        output.result("The report has equations, also to download.")
     output.written(paths)
 
 

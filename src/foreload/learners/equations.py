@@ -17,6 +17,7 @@ from foreload.learners.formulas import Step, clip, graph_steps, weighted_sum
 from foreload.learners.printers import (
     EquationPrinter,
     JavaScriptPrinter,
+    PythonPrinter,
     SpreadsheetPrinter,
     TextPrinter,
     column_letters,
@@ -41,6 +42,7 @@ class Equations:
     columns: list[int]  # their positions in the table
     steps: list[Step]
     results: dict[Symbol, str]
+    members: list[list[Expr]]  # each one's prediction, or its score for each class
     units: Mapping[str, str]
     classes: list[Any] | None
 
@@ -83,30 +85,35 @@ class Equations:
 
         It returns the prediction, or a dictionary of each class's probability.
         """
-        write = TextPrinter({s: f"row[{name!r}]" for s, name in self.inputs.items()}).doprint
+        printer = PythonPrinter({s: f"row[{name!r}]" for s, name in self.inputs.items()})
         lines = [f"# {name!r} in {unit!r}" for name, unit in self._legend()]
-        lines += [f"{write(name)} = {write(value)}" for name, value in self.steps]
-        results = list(map(write, self.results))
+        lines += printer.lines(self.steps)
+        results = list(map(printer.doprint, self.results))
         if self.classes is not None:
             pairs = zip(self.classes, results, strict=True)
             results = ["{" + ", ".join(f"{label!r}: {name}" for label, name in pairs) + "}"]
         return (
-            "from math import exp, sin, tanh\n\n\n"
+            "from math import dist, exp, sin, tanh\n\n\n"
             "def clip(value, low, high):\n    return min(max(value, low), high)\n\n\n"
             "def predict(row):\n"
         ) + "".join(f"    {line}\n" for line in [*lines, f"return {results[0]}"])
 
-    def javascript(self) -> str:
-        """A function expression from all the table's columns, as an array, to that of results."""
+    def javascript(self, members: bool = False) -> str:
+        """A function expression from all the table's columns, as an array, to that of results.
+
+        With `members` it returns several arrays: the results, then each of the `members`.
+        """
         names = {s: f"x[{column}]" for s, column in zip(self.inputs, self.columns, strict=True)}
-        write = JavaScriptPrinter(names).doprint
+        printer = JavaScriptPrinter(names)
+        results = list(self.results)
         return "\n".join(
             [
                 "(x) => {",
-                "const {exp, max, min, pow, sin, tanh} = Math;",
+                "const {exp, hypot, max, min, pow, sin, tanh} = Math;",
                 "const clip = (value, low, high) => min(max(value, low), high);",
-                *(f"const {write(name)} = {write(value)};" for name, value in self.steps),
-                f"return [{', '.join(map(write, self.results))}];",
+                "const dist = (p, q) => hypot(...p.map((value, at) => value - q[at]));",
+                *printer.lines(self.steps),
+                f"return {printer.doprint([results, *self.members] if members else results)};",
                 "}",
             ]
         )
@@ -178,26 +185,29 @@ def derive(
             (scaled[column], sympy.Mul(1 / scaling.scale[column], centred, evaluate=False))
         )
 
+    members: list[list[Expr]] = [[] for _ in ensemble.graphs]
     means, several = [], len(ensemble.graphs) * len(ensemble.graphs[0]) > 1
     for output, graphs in enumerate(zip(*ensemble.graphs, strict=True)):
-        leaders = []
-        for number, graph in enumerate(graphs, start=output * len(graphs) + 1):
+        pairs = zip(members, graphs, strict=True)
+        for number, (member, graph) in enumerate(pairs, start=output * len(graphs) + 1):
             features = [scaled[column] for column in graph.columns]
             steps += graph_steps(graph, features, f"u{number}_" if several else "u")
-            leaders.append(steps[-1][0])
-        means.append(weighted_sum(ensemble.weights.tolist(), leaders))
+            member.append(steps[-1][0])
+        means.append(weighted_sum(ensemble.weights.tolist(), (own[-1] for own in members)))
 
     if classes is None:
         labels, values = [target], [ensemble.centre + ensemble.scale * means[0]]
+        members = [[ensemble.centre + ensemble.scale * own[0]] for own in members]
     else:
         classes = classes.tolist()
-        means = [1 - means[0], *means] if len(classes) == 2 else means
+        if len(classes) == 2:
+            means, *members = ([1 - own[0], *own] for own in (means, *members))
         scores = sympy.symbols(f"s1:{len(classes) + 1}")
         steps += [(score, mean + LEAST_SCORE) for score, mean in zip(scores, means, strict=True)]
         labels, values = [f"P({label})" for label in classes], [s / sum(scores) for s in scores]
     results = {Symbol(f"y{number}"): label for number, label in enumerate(labels, start=1)}
     steps += zip(results, values, strict=True)
-    return Equations(inputs, columns, steps, results, units, classes)
+    return Equations(inputs, columns, steps, results, members, units, classes)
 
 
 def _word(name: str) -> str:

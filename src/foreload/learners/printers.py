@@ -1,10 +1,10 @@
 """SymPy expressions as text, code, spreadsheet formulas and LaTeX."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sympy import Dummy, Symbol
+from sympy import Dummy, Expr, Symbol
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
 
@@ -13,7 +13,7 @@ _LATEX_WORDS = {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\t
 
 
 class TextPrinter(StrPrinter):
-    """Python's notation, which JavaScript shares once powers are calls."""
+    """Python's notation, which the others share once powers are calls."""
 
     power = "{}**{}"
 
@@ -38,8 +38,33 @@ class TextPrinter(StrPrinter):
         return self.power.format(self.parenthesize(power.base, 60), power.exp)
 
 
-class JavaScriptPrinter(TextPrinter):
-    power = "pow({}, {})"
+class PythonPrinter(TextPrinter):
+    """A radial unit's inputs are listed once, as a point: it has a hundred distances from them."""
+
+    assignment = "{} = {}"
+
+    def __init__(self, names: Mapping[Symbol, str]) -> None:
+        super().__init__(names)
+        self._points: dict[tuple[Symbol, ...], str] = {}
+        self._lines: list[str] = []
+
+    def lines(self, steps: Iterable[tuple[Symbol, Expr]]) -> list[str]:
+        """The assignments, each after that of any point which it needs."""
+        for name, value in steps:
+            self._lines.append(self.assignment.format(self.doprint(name), self.doprint(value)))
+        return self._lines
+
+    def _print_SquaredDistance(self, distance: Any) -> str:
+        nodes, centre = zip(*distance.terms, strict=True)
+        if nodes not in self._points:
+            self._points[nodes] = f"p{len(self._points) + 1}"
+            listed = ", ".join(map(self._print_Symbol, nodes))
+            self._lines.append(self.assignment.format(self._points[nodes], f"[{listed}]"))
+        return self.power.format(f"dist({self._points[nodes]}, [{','.join(map(str, centre))}])", 2)
+
+
+class JavaScriptPrinter(PythonPrinter):
+    assignment, power = "const {} = {};", "pow({}, {})"
 
 
 class SpreadsheetPrinter(TextPrinter):

@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from foreload.errors import UnsuitableError
 from foreload.learners.diagrams import diversity_history, network_diagram
+from foreload.learners.ensemble import LEAST_SCORE
 from foreload.learners.equations import Equations
 from foreload.plots.networks import diversity_chart, network_chart, ranking_chart
 from foreload.report import blocks
@@ -21,6 +22,9 @@ from foreload.tables.model import TableModel
 from foreload.wording import decimals_for
 
 SHOWN_CONTROLS = 8
+# Characters of equations to show, and to offer in forms for reading. The radial units of a wide
+# table run to millions, which only a program can use.
+MAX_SHOWN, MAX_READABLE = 20_000, 200_000
 EQUATIONS_LINK = Markup('<p><a href="#equations">Go to the equations</a></p>')
 _ANCHOR = Markup('<a id="equations"></a>')
 
@@ -54,7 +58,6 @@ def _sliders(model: TableModel, fitted: Fitted, equations: Equations) -> Block:
     importance = np.bincount([f.column for f in features], estimator.feature_importances_)
     used = {features[at].column for at in equations.columns}
     controls = [_control(fitted, at) for at in sorted(used, key=lambda at: -importance[at])]
-    members = [fitted.equations(at) for at in range(estimator.n_models)]
     spread = float(fitted.examples.y.std())
     widget = blocks.render(
         "sliders.html",
@@ -62,8 +65,7 @@ def _sliders(model: TableModel, fitted: Fitted, equations: Equations) -> Block:
         shown=SHOWN_CONTROLS,
         outputs=list(estimator.classes_) if equations.classes else [fitted.examples.target.name],
         # The generated code holds only numbers and our own symbols, none of the user's text.
-        ensemble=Markup(equations.javascript()),
-        members=[Markup(member.javascript()) for member in members],
+        ensemble=Markup(equations.javascript(members=True)),
         setup={
             "features": [
                 {"column": f.column, "table": f.table, "fixed": 0 if f.flags_gap else f.fill}
@@ -71,14 +73,15 @@ def _sliders(model: TableModel, fitted: Fitted, equations: Equations) -> Block:
                 for f in features
             ],
             "classes": bool(equations.classes),
+            "least_score": LEAST_SCORE,
             "range": [0, 1] if equations.classes else fitted.range,
             "decimals": decimals_for(spread, 3),
         },
     )
     lead = (
         f"Set the inputs to see the answer of the GAME ensemble. "
-        f"The band runs from the lowest to the highest of its {len(members)} members: where they "
-        "disagree, the data say little."
+        f"The band runs from the lowest to the highest of its {estimator.n_models} members: where "
+        "they disagree, the data say little."
     )
     other = (
         f"These are not the answers of the saved model, {model.title}. To predict with this "
@@ -107,34 +110,16 @@ def _control(fitted: Fitted, index: int) -> dict[str, Any]:
 def _equations(model: TableModel, fitted: Fitted, equations: Equations) -> Block:
     estimator, title = fitted.named(), FAMILIES[fitted.name].title
     best = int(estimator.member_errors_.argmin())
-    files = {
-        "Python": ("py", equations.python()),
-        "spreadsheet": ("csv", "\ufeff" + equations.spreadsheet().to_csv(index=False)),
-        "LaTeX": ("tex", equations.latex()),
-        "text": ("txt", equations.text()),
-    }
-    links = Markup(", ").join(
-        Markup('<a download="{}.{}" href="data:text/plain;base64,{}">{}</a>').format(
-            fitted.name, suffix, b64encode(text.encode(errors="replace")).decode(), form
-        )
-        for form, (suffix, text) in files.items()
-    )
     history = diversity_history(estimator)
     diversity = None if history.empty else blocks.figure(diversity_chart(history))
     several = estimator.n_models > 1
     return blocks.section(
         f"Inside the {title} model",
-        Markup("<p>{} Download its equations as {}.</p>").format(
-            _placing(model, fitted.name), links
-        ),
+        Markup("<p>{} {}</p>").format(_placing(model, fitted.name), _downloads(fitted, equations)),
         _polynomial(fitted, equations),
         blocks.folded(
             "The equations of its best member" if several else "Its equations",
-            blocks.remark(
-                "z are scaled inputs and u are units; clip(x, low, high) holds x within a range. "
-                "An input such as “tariff is night” is 1 or 0."
-            ),
-            blocks.code(fitted.equations(best).text(digits=4)),
+            _listing(fitted.equations(best) if several else equations),
             _lookups(fitted, equations),
         ),
         blocks.columns(
@@ -148,6 +133,35 @@ def _equations(model: TableModel, fitted: Fitted, equations: Equations) -> Block
         ),
         blocks.folded("The population's diversity", diversity),
     )
+
+
+def _downloads(fitted: Fitted, equations: Equations) -> Markup:
+    files = {"Python": ("py", equations.python())}
+    rest = f'They are too long to read; model.equations("{fitted.name}") gives the other forms.'
+    if len(text := equations.text()) <= MAX_READABLE:
+        rest = ""
+        files |= {
+            "spreadsheet": ("csv", "\ufeff" + equations.spreadsheet().to_csv(index=False)),
+            "LaTeX": ("tex", equations.latex()),
+            "text": ("txt", text),
+        }
+    links = Markup(", ").join(
+        Markup('<a download="{}.{}" href="data:text/plain;base64,{}">{}</a>').format(
+            fitted.name, suffix, b64encode(content.encode(errors="replace")).decode(), form
+        )
+        for form, (suffix, content) in files.items()
+    )
+    return Markup("Download its equations as {}. {}").format(links, rest)
+
+
+def _listing(equations: Equations) -> Block:
+    if len(text := equations.text(digits=4)) > MAX_SHOWN:
+        return blocks.remark(f"Their {len(equations.steps):,} steps are too long to show here.")
+    legend = (
+        "z are scaled inputs and u are units; clip(x, low, high) holds x within a range. "
+        "An input such as “tariff is night” is 1 or 0."
+    )
+    return blocks.join(blocks.remark(legend), blocks.code(text))
 
 
 def _polynomial(fitted: Fitted, equations: Equations) -> Block:

@@ -3,6 +3,10 @@ const [lowest, highest] = setup.range;
 const digits = { minimumFractionDigits: setup.decimals, maximumFractionDigits: setup.decimals };
 const written = (value) => value.toLocaleString("en", setup.classes ? { style: "percent" } : digits);
 const held = (value) => Math.min(Math.max(value, lowest), highest);
+const shares = (scores) => {
+  const raised = scores.map((score) => score + setup.least_score);
+  return raised.map((score) => score / raised.reduce((sum, other) => sum + other));
+};
 const place = (value) => (100 * (value - lowest)) / (highest - lowest);
 
 function update() {
@@ -16,8 +20,7 @@ function update() {
   const x = setup.features.map(({ column, table, follows, fixed }) =>
     !follows ? fixed : table.length ? table[cells[column]] : cells[column],
   );
-  const answers = ensemble(x).map(held);
-  const opinions = members.map((member) => member(x).map(held));
+  const [answers, ...opinions] = ensemble(x).map((own) => (setup.classes ? shares(own) : own.map(held)));
   form.querySelectorAll(".answer").forEach((row, at) => {
     const own = opinions.map((opinion) => opinion[at]);
     const [low, high] = [Math.min(...own), Math.max(...own)];
