@@ -7,6 +7,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from foreload.arrays import Bools, Floats, Ints
 from foreload.learners.calibration import conformal_quantile
+from foreload.tables.blocks import map_blocks
 from foreload.tables.columns import UNSEEN
 from foreload.tables.examples import Examples
 from foreload.tables.features import encode, features_of
@@ -79,6 +80,12 @@ class CredibilityModel:
             self._stretch = conformal_quantile(ratios, COVERAGE)
 
     def __call__(self, X: Floats, answers: Floats) -> Trust:
+        parts = map_blocks(self._trust, X, answers)
+        widths = [part.half_width for part in parts if part.half_width is not None]
+        credibility = np.concatenate([part.credibility for part in parts])
+        return Trust(credibility, np.concatenate(widths) if widths else None)
+
+    def _trust(self, X: Floats, answers: Floats) -> Trust:
         distances, nearest = self._search.kneighbors(self._coordinates(X, answers))
         remoteness = np.maximum(distances[:, :CLOSEST].mean(axis=1) / self._usual_distance - 1, 0)
         familiarity = np.exp(-remoteness / 2)

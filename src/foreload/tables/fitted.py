@@ -8,6 +8,7 @@ import numpy as np
 
 from foreload.arrays import Floats
 from foreload.errors import UnsuitableError
+from foreload.tables.blocks import map_blocks
 from foreload.tables.examples import Examples
 from foreload.tables.families import FAMILIES, Task
 from foreload.tables.features import Feature, strongest_columns
@@ -19,8 +20,6 @@ if TYPE_CHECKING:
 
 # Learners that split their own rows need this many of a class; a smaller one is repeated.
 LEAST_CLASS_ROWS = 3
-# Rows answered at once, which bounds the memory of wide encodings and kernels.
-BLOCK_ROWS = 20_000
 
 
 class Fitted:
@@ -86,8 +85,7 @@ class Fitted:
 
     def answers(self, X: Floats) -> Floats:
         """Rows × 1 for a number, held near its training range; rows × classes of probabilities."""
-        blocks = np.split(X, range(BLOCK_ROWS, len(X), BLOCK_ROWS))
-        answers = np.concatenate([self._answers(block) for block in blocks])
+        answers = np.concatenate(map_blocks(self._answers, X))
         if not np.isfinite(answers).all():
             raise UnsuitableError(f"{FAMILIES[self.name].title} gave answers that are not finite.")
         return answers
