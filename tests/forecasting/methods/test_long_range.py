@@ -159,6 +159,26 @@ def test_warmer_and_growth_have_their_known_effects(model):
     pd.testing.assert_frame_equal(model.predict().to_frame(), before)
 
 
+@pytest.mark.slow
+def test_warmer_weather_leaves_a_cars_charging_as_it_is():
+    """The winter stays below 15 degrees, so each hour, and with them the peak, falls alike."""
+    rng, kw_per_degree = np.random.default_rng(0), 0.08
+    time = pd.date_range(end="2024-01-10 23:00", periods=24 * 400, freq="h", tz="UTC")
+    season = 9 - 8 * np.cos(2 * np.pi * (time.day_of_year.to_numpy() - 20) / 365)
+    temperature = season + np.repeat(rng.normal(0, 3, 400), 24)
+    load = 0.7 + rng.gamma(1.5, 0.1, len(time)) + kw_per_degree * np.maximum(15 - temperature, 0)
+    for day in np.flatnonzero(rng.random(400) < 0.35):
+        load[24 * day + rng.integers(17, 22) :][:3] += 7
+    frame = pd.DataFrame({"time": time, "load": load, "temperature": temperature})
+    result = foreload.what_if(fitted(frame, "2d", unit="kW"), warmer=3)
+    rows = result.summary("horizon", ["average", "peak"]).set_index(["case", "statistic"])
+    change = rows.loc["what-if", "mean"] - rows.loc["base", "mean"]
+    assert change["average"] == pytest.approx(-3 * kw_per_degree, rel=0.2)
+    assert change["peak"] == pytest.approx(-3 * kw_per_degree, abs=0.2)
+    base, case = (np.ptp(f[None].quantiles([0.1, 0.9]), axis=1) for f in (result.base, result.case))
+    assert case.mean() == pytest.approx(base.mean(), rel=0.05)
+
+
 @pytest.mark.parametrize("change", [{"warmer": -20}, {"growth": 60}])
 def test_credibility_falls_where_a_case_leaves_the_data(model, change):
     result = foreload.what_if(model, **change)

@@ -48,7 +48,12 @@ class CoarseModel:
         return cls(asof, usable, tuple(plain))
 
     def ensemble(
-        self, window: Ints, weather: WeatherScenarios, count: int, rng: np.random.Generator
+        self,
+        window: Ints,
+        weather: WeatherScenarios,
+        count: int,
+        rng: np.random.Generator,
+        scatter: bool,
     ) -> LoadPaths:
         """`count` paths over `window`, which starts at the cutoff."""
         load = self.asof.readings[self.usable] / self._lengths(self.usable)
@@ -66,7 +71,7 @@ class CoarseModel:
         ):
             coefficients = part.variance * rows @ level.process.weights
             effect = effect + np.tensordot(coefficients, term.terms(paths[None]), 1)
-        paths = level.paths(self._days(window), count, rng, noisy=True)
+        paths = level.paths(self._days(window), count, rng, noisy=scatter)
         paths += in_turn(effect, count)
         return LoadPaths(scale.inverse(paths) * self._lengths(window), weather, level.growth)
 

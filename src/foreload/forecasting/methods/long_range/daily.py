@@ -37,8 +37,12 @@ def daily_ensemble(
     weather: WeatherScenarios,
     count: int,
     rng: np.random.Generator,
+    scatter: bool,
 ) -> LoadPaths:
-    """`count` paths over `window`, which starts at the cutoff, from the `usable` readings."""
+    """`count` paths over `window`, which starts at the cutoff, from the `usable` readings.
+
+    `scatter` adds past residuals.
+    """
     model, asof = baseline.model, baseline.asof
     clock = asof.clock
     today = int(clock.day(usable[-1]))
@@ -65,7 +69,7 @@ def daily_ensemble(
     # What the fit has missed is a lasting error. More scatter in its place would lift the peaks.
     missed = np.sqrt(_widening(past, days) ** 2 - 1)[day] * sizes
     paths += mirrored(rng, count, 1).astype(np.float32) * missed.astype(np.float32)
-    paths *= unforeseen[day]
+    paths *= unforeseen[day] * scatter
     stepped = rng.permutation(count) < round(outlier_days.chance * count)
     paths[stepped] += (outlier_days.latest * (1 - kept))[day]
     paths += level.paths(1.0 * days, count, rng, noisy=False).astype(np.float32)[:, day]

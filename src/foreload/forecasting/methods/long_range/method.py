@@ -55,8 +55,13 @@ class LongRange(Method):
     refit_cutoff = 0  # The cutoff from which the baseline model is due to be fitted again.
 
     def issue(
-        self, series: LoadSeries, issues: IssueTimes, climate: Case | None = None
+        self,
+        series: LoadSeries,
+        issues: IssueTimes,
+        climate: Case | None = None,
+        scatter: bool = True,
     ) -> list[SeriesForecast]:
+        """Without `scatter`, the forecasts are of the load that weather and level account for."""
         step, forecasts = series.grid.step, []
         origin = int(issues.cutoff[0]) - self._steps(WEATHER_YEARS)
         stop = int(issues.stop.max()) + 2 * step.per_day
@@ -73,7 +78,7 @@ class LongRange(Method):
             if step.minutes > MINUTES_PER_DAY:
                 model = CoarseModel.of(asof, usable)
                 weather = weather_scenarios(model.inputs, asof, issue, members, climate)
-                ensemble = model.ensemble(window, weather, DRAWS * members, rng)
+                ensemble = model.ensemble(window, weather, DRAWS * members, rng, scatter)
             else:
                 if self.baseline_model is None or cutoff >= self.refit_cutoff:
                     self.baseline_model = fit_baseline(asof, int(usable[0]), cutoff)
@@ -81,7 +86,9 @@ class LongRange(Method):
                 if baseline is None or baseline.model is not self.baseline_model:
                     baseline = BaselineComponents(self.baseline_model, asof)
                 weather = weather_scenarios(baseline.model.inputs, asof, issue, members, climate)
-                ensemble = daily_ensemble(baseline, usable, window, weather, DRAWS * members, rng)
+                ensemble = daily_ensemble(
+                    baseline, usable, window, weather, DRAWS * members, rng, scatter
+                )
             forecasts.append(self._result(asof, issue, usable, ensemble))
         progress.report("Forecasting", 1)
         return forecasts
@@ -89,7 +96,9 @@ class LongRange(Method):
     def in_climate(
         self, series: LoadSeries, issue: IssueTimes, climate: Case
     ) -> list[SeriesForecast]:
-        return self.issue(series, issue) + self.issue(series, issue, climate)
+        """Both are without scatter. On a logarithmic scale, the weather's effect would multiply
+        bursts that have nothing to do with it, such as a car's charging."""
+        return [self.issue(series, issue, case, scatter=False)[0] for case in (None, climate)]
 
     def state(self) -> dict[str, Any]:
         model = serialization.dump(self.baseline_model)
