@@ -104,11 +104,11 @@ def _after_step(forecast: SeriesForecast, step: Repair, per: str | None) -> Seri
         return forecast
     assert step.change is not None
     since = _shown(forecast, step.start)
-    what = "went back to an earlier level" if step.kind == "return" else "took a lasting step"
-    text = (
-        f"At {since} the load {what}: it is {_worded(step.change, forecast, per)}. The forecast "
-        "follows the new level; `events` overrule this."
-    )
+    followed = all(note.code != "recent-step" for note in forecast.notes)
+    what = "took a lasting step" if followed else "took a step"
+    what = "went back to an earlier level" if step.kind == "return" else what
+    text = f"At {since} the load {what}: it is {_worded(step.change, forecast, per)}."
+    text += " The forecast follows the new level; `events` overrule this." * followed
     note = Note(step.kind, text, "note", since=since, **vars(step.change))
     trust = NEW_STEP_CREDIBILITY + (1 - NEW_STEP_CREDIBILITY) * days / NEW_STEP_DAYS
     credibility = np.round(forecast.credibility * trust, 3)

@@ -1,5 +1,6 @@
 """The method for horizons past about two weeks, and for weekly or monthly data."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from foreload.data.grid import MINUTES_PER_DAY
 from foreload.data.series import LoadSeries
 from foreload.forecasting.asof.data import AsOfData
 from foreload.forecasting.baseline.calendar_terms import DAYS_FOR_SEASONS, YEAR_DAYS
+from foreload.forecasting.baseline.driver_terms import DriverTerm
 from foreload.forecasting.baseline.fit import fit_baseline
 from foreload.forecasting.baseline.model import BaselineComponents, BaselineModel
 from foreload.forecasting.config.schedule import IssueTimes
@@ -17,7 +19,12 @@ from foreload.forecasting.config.what_if_case import Case
 from foreload.forecasting.methods.base import Method, RefitPolicy, late_readings
 from foreload.forecasting.methods.long_range.coarse import CoarseModel
 from foreload.forecasting.methods.long_range.daily import daily_ensemble
-from foreload.forecasting.methods.long_range.weather import LoadPaths, weather_scenarios
+from foreload.forecasting.methods.long_range.recent_step import RecentStep
+from foreload.forecasting.methods.long_range.weather import (
+    LoadPaths,
+    require_temperature,
+    weather_scenarios,
+)
 from foreload.forecasting.numerics.sampling import series_seed
 from foreload.forecasting.results.distribution import GRID_LEVELS, GRID_SCORES, HIGH, LOW, mean_of
 from foreload.forecasting.results.doubts import cause_notes
@@ -71,25 +78,28 @@ class LongRange(Method):
             progress.report("Forecasting", index / len(issues))
             issue = issues[index : index + 1]
             cutoff, usable = int(issue.cutoff[0]), self._usable(asof, issue)
-            window = np.arange(cutoff, int(issue.stop[0]))
-            members = MEMBERS[self.schedule.settings.effort]
-            members = max(min(members, MOST_CELLS // len(window)), LEAST_MEMBERS)
-            rng = np.random.default_rng(series_seed(self.schedule.settings.seed, self.name))
-            if step.minutes > MINUTES_PER_DAY:
-                model = CoarseModel.of(asof, usable)
-                weather = weather_scenarios(model.inputs, asof, issue, members, climate)
-                ensemble = model.ensemble(window, weather, DRAWS * members, rng, scatter)
-            else:
+            if step.minutes <= MINUTES_PER_DAY:
                 if self.baseline_model is None or cutoff >= self.refit_cutoff:
                     self.baseline_model = fit_baseline(asof, int(usable[0]), cutoff)
                     self.refit_cutoff = REFITS.due(cutoff, len(usable), asof.per_day)
                 if baseline is None or baseline.model is not self.baseline_model:
                     baseline = BaselineComponents(self.baseline_model, asof)
-                weather = weather_scenarios(baseline.model.inputs, asof, issue, members, climate)
-                ensemble = daily_ensemble(
-                    baseline, usable, window, weather, DRAWS * members, rng, scatter
+            model = baseline or CoarseModel.of(asof, usable)
+            if climate is not None:
+                require_temperature(_inputs(model), self.name)
+            ensemble, notes = self._ensemble(model, usable, issue, climate, scatter), []
+            if recent := RecentStep.of(asof.judged, cutoff):
+                unmoved = AsOfData(recent.unmoved(), asof.settings, self.known, origin, stop)
+                model = (
+                    BaselineComponents(fit_baseline(unmoved, int(usable[0]), cutoff), unmoved)
+                    if baseline
+                    else CoarseModel.of(unmoved, usable)
                 )
-            forecasts.append(self._result(asof, issue, usable, ensemble))
+                ended = self._ensemble(model, usable, issue, climate, scatter)
+                paths = recent.mixed(ensemble.paths, ended.paths, self._rng())
+                ensemble = replace(ensemble, paths=paths)
+                notes.append(recent.note(int(issue.stop[0]) - 1))
+            forecasts.append(self._result(asof, issue, usable, ensemble, notes))
         progress.report("Forecasting", 1)
         return forecasts
 
@@ -120,8 +130,32 @@ class LongRange(Method):
         years = COARSE_YEARS if step.minutes > MINUTES_PER_DAY else LOAD_YEARS
         return usable[usable > usable[-1] - self._steps(years)]
 
+    def _rng(self) -> np.random.Generator:
+        return np.random.default_rng(series_seed(self.schedule.settings.seed, self.name))
+
+    def _ensemble(
+        self,
+        model: BaselineComponents | CoarseModel,
+        usable: Ints,
+        issue: IssueTimes,
+        climate: Case | None,
+        scatter: bool,
+    ) -> LoadPaths:
+        window = np.arange(int(issue.cutoff[0]), int(issue.stop[0]))
+        members = MEMBERS[self.schedule.settings.effort]
+        members = max(min(members, MOST_CELLS // len(window)), LEAST_MEMBERS)
+        weather = weather_scenarios(_inputs(model), model.asof, issue, members, climate)
+        if isinstance(model, CoarseModel):
+            return model.ensemble(window, weather, DRAWS * members, self._rng(), scatter)
+        return daily_ensemble(model, usable, window, weather, DRAWS * members, self._rng(), scatter)
+
     def _result(
-        self, asof: AsOfData, issue: IssueTimes, usable: Ints, ensemble: LoadPaths
+        self,
+        asof: AsOfData,
+        issue: IssueTimes,
+        usable: Ints,
+        ensemble: LoadPaths,
+        notes: list[Note],
     ) -> SeriesForecast:
         cutoff, first, model = int(issue.cutoff[0]), int(issue.first[0]), self.baseline_model
         paths = ensemble.paths[:, first - cutoff :]
@@ -148,6 +182,7 @@ class LongRange(Method):
             path_level=PATH_LEVEL,
             supported_level=SUPPORTED_LEVEL if days >= DAYS_FOR_SEASONS else SHORT_SUPPORTED_LEVEL,
             notes=(
+                *notes,
                 *self._notes(ensemble, days, cutoff - int(usable[-1]) - 1),
                 *cause_notes(familiarity, credibility, "unfamiliar-weather", odd),
                 *cause_notes(credibility / familiarity, credibility, "far-ahead", far),
@@ -173,6 +208,10 @@ class LongRange(Method):
             text = "Did without the experts named: they forecast up to about two weeks."
             notes.append(Note("experts-dropped", text))
         return notes
+
+
+def _inputs(model: BaselineComponents | CoarseModel) -> tuple[DriverTerm, ...]:
+    return model.inputs if isinstance(model, CoarseModel) else model.model.inputs
 
 
 def _quantile_grid(paths: Floats) -> Floats:

@@ -65,11 +65,6 @@ def weather_scenarios(
     """Up to `members` different paths from the cutoff of a single `issue` to its horizon's end."""
     cutoff = int(issue.cutoff[0])
     window = np.arange(cutoff, int(issue.stop[0]))
-    if climate is not None and not any(map(_degree, inputs)):
-        raise InputError(
-            f"The model of {asof.series.name} uses no temperature, so it cannot be changed. "
-            "Fit it on data with a column named temperature that helps to explain the load."
-        )
     observed = [term.observed(asof) for term in inputs]
     past = np.arange(asof.stop) < cutoff
     paths: list[Floats] = []
@@ -100,6 +95,15 @@ def weather_scenarios(
             ending.setdefault(cutoff + len(given), []).append(term.name)
     notes = [_note(asof, names, since, years) for since, names in ending.items()]
     return WeatherScenarios(paths, 1 / (1 + outside), notes, source if paths else None)
+
+
+def require_temperature(inputs: tuple[DriverTerm, ...], name: str) -> None:
+    """Refuse another climate for a model with these `inputs`, if it would change nothing."""
+    if not any(map(_degree, inputs)):
+        raise InputError(
+            f"The model of {name} uses no temperature, so it cannot be changed. "
+            "Fit it on data with a column named temperature that helps to explain the load."
+        )
 
 
 def _scenarios(
