@@ -159,18 +159,31 @@ def test_warmer_and_growth_have_their_known_effects(model):
     pd.testing.assert_frame_equal(model.predict().to_frame(), before)
 
 
-@pytest.mark.slow
-def test_warmer_weather_leaves_a_cars_charging_as_it_is():
-    """The winter stays below 15 degrees, so each hour, and with them the peak, falls alike."""
-    rng, kw_per_degree = np.random.default_rng(0), 0.08
+def home_with_a_car(kw_per_degree=0.08):
+    """Heated below 15 degrees, with 7 kW more for three hours on some evenings."""
+    rng = np.random.default_rng(0)
     time = pd.date_range(end="2024-01-10 23:00", periods=24 * 400, freq="h", tz="UTC")
     season = 9 - 8 * np.cos(2 * np.pi * (time.day_of_year.to_numpy() - 20) / 365)
     temperature = season + np.repeat(rng.normal(0, 3, 400), 24)
     load = 0.7 + rng.gamma(1.5, 0.1, len(time)) + kw_per_degree * np.maximum(15 - temperature, 0)
     for day in np.flatnonzero(rng.random(400) < 0.35):
         load[24 * day + rng.integers(17, 22) :][:3] += 7
-    frame = pd.DataFrame({"time": time, "load": load, "temperature": temperature})
-    result = foreload.what_if(fitted(frame, "2d", unit="kW"), warmer=3)
+    return pd.DataFrame({"time": time, "load": load, "temperature": temperature})
+
+
+@pytest.mark.slow
+def test_a_months_peak_has_a_cars_charging_at_its_true_size():
+    frame = home_with_a_car()
+    year_before = frame.set_index("time").loc["2023-01-11":"2023-02-10", "load"].max()
+    peak = fitted(frame, "1mo", unit="kW").predict().peaks("horizon")["mean"][0]
+    assert peak == pytest.approx(year_before, rel=0.2)
+
+
+@pytest.mark.slow
+def test_warmer_weather_leaves_a_cars_charging_as_it_is():
+    """The winter stays below 15 degrees, so each hour, and with them the peak, falls alike."""
+    kw_per_degree = 0.08
+    result = foreload.what_if(fitted(home_with_a_car(kw_per_degree), "2d", unit="kW"), warmer=3)
     rows = result.summary("horizon", ["average", "peak"]).set_index(["case", "statistic"])
     change = rows.loc["what-if", "mean"] - rows.loc["base", "mean"]
     assert change["average"] == pytest.approx(-3 * kw_per_degree, rel=0.2)

@@ -26,6 +26,9 @@ PROFILE_PRIOR_DAYS, SIZE_PRIOR_DAYS = 0.2 * PROFILE_DAYS, 5
 MOST_PERSISTENCE = 0.95
 # Residuals are clipped to these quantiles, so that one fault does not recur in the paths.
 CLIPPED_LEVELS = (0.0005, 0.9995)
+# A load has bursts if this quantile of its readings over their fit is at least the second figure.
+# Lower would also bound loads whose errors do grow with them.
+BURST_LEVEL, BURST = 0.995, 2.0
 # Members × intervals whose weather terms are held at once.
 BLOCK_CELLS = 100_000
 
@@ -70,12 +73,29 @@ def daily_ensemble(
     missed = np.sqrt(_widening(past, days) ** 2 - 1)[day] * sizes
     paths += mirrored(rng, count, 1).astype(np.float32) * missed.astype(np.float32)
     paths *= unforeseen[day] * scatter
+    burst = _largest_burst(baseline, usable)
+    scattered = 0.0 if burst is None else paths.copy()
     stepped = rng.permutation(count) < round(outlier_days.chance * count)
     paths[stepped] += (outlier_days.latest * (1 - kept))[day]
     paths += level.paths(1.0 * days, count, rng, noisy=False).astype(np.float32)[:, day]
     effects = expected.astype(np.float32) + _weather_effect(baseline, weather, window)
     paths += in_turn(effects, count)
-    return LoadPaths(model.scale.inverse(paths), weather, level.growth)
+    load = model.scale.inverse(paths)
+    if burst is not None:
+        np.minimum(load, model.scale.inverse(paths - scattered) + burst, out=load)
+    return LoadPaths(load, weather, level.growth)
+
+
+def _largest_burst(baseline: BaselineComponents, usable: Ints) -> float | None:
+    """The most by which a reading has exceeded the fit, for a load with bursts on a log scale.
+
+    A burst adds to the load. Its residual is a factor, which would grow with a higher load.
+    """
+    scale, readings = baseline.model.scale, baseline.asof.readings[usable]
+    residuals = baseline.residuals[usable]
+    if scale.knee is None or np.quantile(residuals, BURST_LEVEL) * scale.spread < np.log(BURST):
+        return None
+    return float((readings - scale.inverse(scale.forward(readings) - residuals)).max())
 
 
 def _persistence(residuals: Floats, past: Ints, days: Ints) -> tuple[Floats, Floats]:
