@@ -2,11 +2,12 @@
 
     FORELOAD_DATA=... python benchmarks/horizons.py PART... [--effort fast]
 
-The parts are month, year, paths, week and reserve. Each takes a few minutes at most.
+The parts are month, year, steps, paths, week and reserve. Each takes a few minutes at most.
 """
 
 import argparse
 from collections.abc import Iterable
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,9 @@ from tasks import data, table, task_inputs, tasks
 
 import foreload
 from foreload import metrics
+from foreload.errors import ShortHistoryError
+from foreload.forecasting.asof.judged import JudgedSeries
+from foreload.forecasting.methods.long_range import recent_step
 from foreload.forecasting.results.series_forecast import SeriesForecast
 
 PERCENTILES = np.arange(1, 100) / 100
@@ -65,6 +69,40 @@ def year(effort: str) -> None:
             f"{errors.dropna()['q0.5'].mean() / errors['naive'].mean():.2f} of naive, "
             f"coverage {metrics.coverage(rows['load'], rows['q0.1'], rows['q0.9']):.0%}"
         )
+
+
+def steps(effort: str) -> None:
+    for name, country in (("buildings", "GB"), ("gefcom2012", "US"), ("water", "IT")):
+        scores, options = [], {"horizon": "2mo", "country": country, "effort": effort}
+        for series, rows in table(name).groupby("series", observed=True):
+            frame = rows.filter(["time", "load", "temperature"])
+            for day in _days_after_steps(frame, options):
+                try:
+                    doubted = as_of(frame, [day], **options)
+                except ShortHistoryError:
+                    continue
+                with patch.object(recent_step, "SETTLED_DAYS", 0):
+                    followed = as_of(frame, [day], **options)
+                both = doubted, followed
+                inside = (metrics.coverage(r["load"], r["q0.1"], r["q0.9"]) for r in both)
+                scores.append((series, pinball(doubted) / pinball(followed), *inside))
+        found = pd.DataFrame(scores, columns=["series", "ratio", "doubted", "followed"])
+        print(
+            f"{name}: {len(found)} issues of {found['series'].nunique()} series, pinball "
+            f"{np.exp(np.log(found['ratio']).mean()):.2f}, worse in {(found['ratio'] > 1).sum()}, "
+            f"coverage {found['doubted'].mean():.0%} against {found['followed'].mean():.0%}"
+        )
+
+
+def _days_after_steps(frame: pd.DataFrame, options: dict) -> pd.DatetimeIndex:
+    """The midnight after each step was first judged one, whether or not it stayed."""
+    forecaster = foreload.Forecaster(target="load", **options)
+    [series] = foreload.read(frame, forecaster.reading)
+    repairs, margin = JudgedSeries.of(series, forecaster.settings, ()).repairs, 60 * 24
+    known = np.array([repair.known_at for repair in repairs if repair.kind == "step"], int)
+    return series.grid.wall(known[(known > margin) & (known < len(series.readings) - margin)]).ceil(
+        "D"
+    )
 
 
 def paths(effort: str) -> None:
@@ -126,7 +164,7 @@ def reserve(effort: str, models: str = "") -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (month, year, paths, week, reserve)}
+    parts = {part.__name__: part for part in (month, year, steps, paths, week, reserve)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--effort", default="standard")
