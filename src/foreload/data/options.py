@@ -73,7 +73,13 @@ class ReadOptions:
         for name in ("target", "sum", "ignore", "weather_options"):
             given = getattr(self, name)
             if isinstance(given, Mapping):
-                given = [f"{key}={value}" for key, value in given.items()]
+                given = [
+                    f"{key}={one}"
+                    for key, value in given.items()
+                    for one in (
+                        value if key == "ignore" and isinstance(value, list | tuple) else [value]
+                    )
+                ]
             names = (given,) if isinstance(given, str | int) else given or ()
             object.__setattr__(self, name, tuple(dict.fromkeys(map(str, names))))
         for name in ("step", "resample", "hold"):
