@@ -25,8 +25,9 @@ from foreload.data.options import ReadOptions
 from foreload.data.regular.aligning import align
 from foreload.data.series import LoadSeries, Vintages
 from foreload.data.sources.table import Table, labels_of, sample
+from foreload.data.stations import decoded, station_codes
 from foreload.data.timing.columns import TimeColumns
-from foreload.data.timing.conventions import titled_offset
+from foreload.data.timing.conventions import offset_text, titled_offset
 from foreload.data.timing.instants import DAY, MINUTE, NO_TIME, as_index, in_order, instants_of
 from foreload.data.timing.local_clock import check_local
 from foreload.data.timing.localising import StampedRows, is_dated, localise, repeats
@@ -117,10 +118,15 @@ def read_weather(
     Its stamps are on the load's clock unless they give their own offset.
     """
     own = options.for_weather()
-    on_load_clock = not (own.utc_offset or own.timezone) and titled_offset(table) is None
+    # Before `where` or `ignore` takes away a column by which the publisher is known.
+    offset, codes = titled_offset(table), station_codes(table)
+    if offset is not None and not own.utc_offset:
+        own = replace(own, utc_offset=offset_text(offset))
+    on_load_clock = not (own.utc_offset or own.timezone)
     own = replace(own, utc_offset=options.utc_offset) if on_load_clock else own
     ignored = (*options.ignore, *own.ignore)
     table = table.without(words.match_column(name, table.columns) for name in ignored)
+    table = table.without(c for c, (name, *_) in codes.items() if words.match_column(name, ignored))
     issue_column = next(filter(words.ISSUED.within, table.columns), None)
     with about_weather(findings, options) as about:
         timed = timed_table(table, own, about, options.date_order)
@@ -130,7 +136,7 @@ def read_weather(
         names = [name for name in names if name not in meters.keys]
         drivers = known_drivers(names, like, timed.numbers)
         fresh = [name for name in names if not words.match_column(name, drivers)]
-        found = find_drivers(fresh, (), timed.numbers, about)
+        found = decoded(find_drivers(fresh, (), timed.numbers, about), codes, about)
     drivers |= {n: d for n, d in found.items() if not is_idle(n, d.values, d.labels is not None)}
     if timed.time.date == (issue_column,):
         raise InputError(

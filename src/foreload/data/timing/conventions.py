@@ -38,6 +38,7 @@ _IN_UTC = re.compile(r"\b(in (UTC|GMT)(?! ?[-+] ?\d)|\d+ ?UT ?= ?\d)")
 _PUBLISHED_IN_UTC = (
     {"mess datum"},  # Deutscher Wetterdienst
     {"stn", "yyyymmdd", "hh"},  # KNMI
+    {"stn", "yyyymmdd", "h"},
     {"num poste", "aaaammjjhh"},  # Météo-France
     {"station abbr", "reference timestamp"},  # MeteoSwiss
     {"temp", "temp source"},  # Meteostat
