@@ -4,10 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from foreload.arrays import Ints
 from foreload.data import vocabulary as words
 from foreload.data.findings import Findings
 from foreload.data.layout.drivers import Driver
-from foreload.data.sources.table import Table
+from foreload.data.sources.table import Table, labels_of
+from foreload.data.timing.instants import HOUR, MINUTE, NO_TIME
 from foreload.wording import joined
 
 # For each code: the driver's name, its unit, and how many of that make one in the file.
@@ -51,6 +53,7 @@ _FILES = (
     ({"mess datum"}, _DWD),
 )
 _TRACE, _MISSING = -1, -999  # KNMI's for under half a unit of rain or sunshine, and DWD's.
+_QUARTER = 15 * MINUTE
 
 
 def station_codes(table: Table) -> Codes:
@@ -79,3 +82,26 @@ def decoded(drivers: Mapping[str, Driver], codes: Codes, findings: Findings) -> 
     if taken := [f"{code} as {name} ({unit})" for code, (name, unit, _) in codes.items()]:
         findings.note("station-codes", f"Read {joined(taken, len(taken))}.")
     return plain | {name: driver for name, driver in drivers.items() if name not in codes}
+
+
+def solar_hours(table: Table) -> Ints:
+    """The rows of DWD's solar files. Each is of an hour of true solar time, and bears its end."""
+    for name in filter(words.SOLAR_TIME.spell, table.columns):
+        codes, labels = labels_of(table.columns[name])
+        return np.flatnonzero(np.array([not words.is_missing(label) for label in labels])[codes])
+    return np.empty(0, np.int64)
+
+
+def in_quarters(times: Ints, solar: Ints) -> tuple[Ints, Ints]:
+    """The index and the start of each row, with the `solar` hours once for each quarter-hour.
+
+    Those end at any minute, which drifts through the year. In quarters, each counts toward the
+    load's intervals by its overlap with them.
+    """
+    solar = solar[times[solar] != NO_TIME]
+    others = np.setdiff1d(np.arange(len(times)), solar)
+    # An hour may last 61 minutes. Where two then claim a quarter, one of them stands.
+    first, stop = ((times[solar] - ago + _QUARTER // 2) // _QUARTER for ago in (HOUR + MINUTE, 0))
+    quarters = first[:, None] + np.arange(5)
+    row, at = np.nonzero(quarters < stop[:, None])
+    return np.r_[others, solar[row]], np.r_[times[others], quarters[row, at] * _QUARTER]

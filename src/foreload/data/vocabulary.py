@@ -76,6 +76,7 @@ ISSUED = Words("issued issued_at issue_time issue_date reference_time init_time 
 LOGGED = Words(
     "creat* updat* modif* publish* publication insert* import* export* receiv* *changed revis*"
 )
+SOLAR_TIME = Words("mess_datum_woz")  # DWD gives it beside UTC. No clock follows it.
 CALENDAR = Words(
     f"{_YEAR} {_MONTH} {_DAY} {_HOUR} {_PERIOD} minute second week weekday day_of_week dow "
     "day_of_year doy hour_of_day week_of_year wochentag kw_nr time_zone tz utc_offset offset "

@@ -25,7 +25,7 @@ from foreload.data.options import ReadOptions
 from foreload.data.regular.aligning import align
 from foreload.data.series import LoadSeries, Vintages
 from foreload.data.sources.table import Table, labels_of, sample
-from foreload.data.stations import decoded, station_codes
+from foreload.data.stations import decoded, in_quarters, solar_hours, station_codes
 from foreload.data.timing.columns import TimeColumns
 from foreload.data.timing.conventions import offset_text, titled_offset
 from foreload.data.timing.instants import DAY, MINUTE, NO_TIME, as_index, in_order, instants_of
@@ -179,9 +179,16 @@ def read_weather(
             assumed = zone != "UTC" and not options.utc_offset and bool((stamps.wall % DAY).any())
             check_local(stamps.wall, radiation_among(drivers), zone, about, assumed)
     _check_one_place(rows, times, findings)
-    if stamps.ends and (step := find_step(in_order(times[times != NO_TIME]))):
-        times = np.where(times == NO_TIME, NO_TIME, times - step.minutes * MINUTE)
-    by_meter = {name: at[times[at] != NO_TIME] for name, at in meters.rows().items()}
+    by_meter, solar = meters.rows(), solar_hours(table)
+    plain = times != NO_TIME
+    plain[solar] = False
+    if stamps.ends and (step := find_step(in_order(times[plain]))):
+        times = np.where(plain, times - step.minutes * MINUTE, times)
+    if len(solar):
+        source, times = in_quarters(times, solar)
+        issued, drivers = issued[source], {n: d.take(source) for n, d in drivers.items()}
+        by_meter = {name: np.flatnonzero(np.isin(source, at)) for name, at in by_meter.items()}
+    by_meter = {name: at[times[at] != NO_TIME] for name, at in by_meter.items()}
     return Weather(times, issued, drivers, by_meter)
 
 

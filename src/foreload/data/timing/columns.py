@@ -100,7 +100,7 @@ def _variety(column: pa.Array) -> int:
 
 def _best_stamp(names: list[str], table: Table, findings: Findings) -> str:
     """Of several time columns, the one that gives each interval's start most exactly."""
-    names = [name for name in names if not _is_logged(name)] or names
+    names = [n for n in names if not (_is_logged(n) or words.SOLAR_TIME.spell(n))] or names
     if len(names) == 1:
         return names[0]
     variety = {name: _variety(table.columns[name]) for name in names}
