@@ -31,6 +31,11 @@ class Service:
             next((m for m in self.config.models if m.name == name), None) if self.config else None
         )
 
+    def weather_url(self, name: str) -> str | None:
+        """The model's self-hosted weather server: that of its configuration, or of all models."""
+        model = self.scheduled(name)
+        return (model and model.weather.url) or self.settings.weather_url
+
     def scratch(self) -> Scratch:
         return Scratch(self.folder.root)
 

@@ -154,6 +154,6 @@ def _take_in(
 def _issue(
     service: Service, served: Served, scratch: Scratch, when: forms.Issue, only: list[str]
 ) -> answers.Remarks:
-    url = service.settings.weather_url
+    url = service.weather_url(served.name)
     issuing = partial(tasks.issue, served.location, when.now, when.start, only, url)
     return service.workers.run(issuing, scratch.path, writes=served.file)

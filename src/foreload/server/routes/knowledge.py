@@ -118,7 +118,7 @@ def _change_events(service: Service, name: str, by: str, **change: Event) -> ans
     delivery = _write(service, name, listing.change_events, by, **change)
     # From here on the event is on disk, and the answer must say so whatever else fails.
     try:
-        url = service.settings.weather_url
+        url = service.weather_url(name)
         failures = _write(service, name, listing.issue_again, *change.values(), url)
     except Exception as error:
         return answers.Receipt(delivery=delivery, problem=note_of(error, service.folder.root))
