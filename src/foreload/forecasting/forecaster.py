@@ -457,7 +457,7 @@ def load(
         path: A `.foreload` file, or STORE#NAME.
         regressors: Those of your own that the model blends. They are not saved with it.
         series: Read only these series of a fleet.
-        weather_url: The self-hosted server from which `update` is to fetch weather.
+        weather_url: The self-hosted server from which `update` and `plan` are to fetch weather.
 
     Returns:
         The forecaster as it was saved, with its readings and issued forecasts. A series that is

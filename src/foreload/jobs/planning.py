@@ -21,13 +21,18 @@ TABLES = {
 
 
 def run_plan(
-    model: Location, settings: PlanSettings, out: Path, *, report: bool = True
+    model: Location,
+    settings: PlanSettings,
+    out: Path,
+    *,
+    report: bool = True,
+    weather_url: str | None = None,
 ) -> tuple[Plan, list[Path]]:
     """Write the plan's tables and its page. One without rows is written only over an older one,
     which would otherwise pass for part of this plan."""
     inputs = [model, settings.rating, settings.growth, settings.additions, settings.shapes]
     check_writable([out / name for name in (*TABLES, REPORT)], inputs)
-    made = plan(load(model), settings)
+    made = plan(load(model, weather_url=weather_url), settings)
     tables = {out / name: table(made) for name, table in TABLES.items()}
     files: dict[Path, Content] = {p: t for p, t in tables.items() if len(t) or p.exists()}
     if report:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from foreload import progress
 from foreload.forecasting.config.hierarchy import totals_of
+from foreload.forecasting.fleet.older_weather import OlderWeather
 from foreload.forecasting.fleet.runner import each
 from foreload.forecasting.forecaster import Forecaster
 from foreload.forecasting.generation.place import place_of
@@ -26,6 +27,8 @@ LEAST_DAYS_LEFT = 183
 
 def plan(forecaster: Forecaster, settings: PlanSettings | None = None, **options: Any) -> Plan:
     """The peaks of the coming years, and when they pass a rating. The model stays as it is.
+
+    A model with `weather_from` asks its provider for weather from before the readings.
 
     Args:
         forecaster: A fitted model of any horizon, with at least a year of readings.
@@ -54,6 +57,7 @@ def plan(forecaster: Forecaster, settings: PlanSettings | None = None, **options
     wanted = {*chosen, *(other for name in chosen for other in below(name, totals))}
     names = sorted((n for n in models if n in wanted), key=lambda name: len(totals.get(name, ())))
     first = _first_year(list(models.values()))
+    older = OlderWeather(forecaster.header, forecaster.weather_url, settings.weather_years)
     planned: dict[str, SeriesPlan] = {}
 
     def planned_for(model: SeriesModel) -> None:
@@ -70,7 +74,7 @@ def plan(forecaster: Forecaster, settings: PlanSettings | None = None, **options
             next(filter(None, places), settings.place),
             parts,
         )
-        planned[name] = plan_series(model, given, settings)
+        planned[name] = plan_series(model, given, settings, older)
 
     with one_thread():
         _, failures = each((models[name] for name in names), planned_for)

@@ -11,6 +11,7 @@ from foreload.notes import Note
 from foreload.planning.assumptions import Assumptions
 from foreload.planning.history import WHOLE_YEAR
 from foreload.planning.weather_years import WeatherYears
+from foreload.weather.drivers import PREFIX
 from foreload.wording import counted, dates, day, joined, number
 
 FEW_YEARS = 5  # With fewer years of weather, a plan is doubtful.
@@ -87,10 +88,10 @@ def _weather(weather: WeatherYears, peaks: pd.DataFrame) -> Iterator[Note]:
     yield Note("weather-years", text, years=years, drivers=weather.drivers)
     if years < FEW_YEARS:
         text = f"Under {FEW_YEARS} years of weather say little of a rare peak."
-        text += (
-            " Give the model older weather, under the same column names: it needs no readings."
-            * bool(weather.drivers)
-        )
+        if any(not name.startswith(PREFIX) for name in weather.drivers):
+            text += (
+                " Give the model older weather, under the same column names: it needs no readings."
+            )
         yield Note("few-weather-years", text, "warning", years=years)
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from foreload.arrays import Floats, Ints
 from foreload.forecasting.baseline.calendar_terms import YEAR_DAYS
+from foreload.forecasting.fleet.older_weather import OlderWeather
 from foreload.forecasting.methods.long_range.trend import TREND_DOUBT, Level
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.planning.additions import Shapes
@@ -37,7 +38,10 @@ class PlannedYear:
     growth_errors: tuple[float, ...]
 
 
-def plan_series(model: SeriesModel, given: Assumptions, settings: PlanSettings) -> SeriesPlan:
+def plan_series(
+    model: SeriesModel, given: Assumptions, settings: PlanSettings, older: OlderWeather
+) -> SeriesPlan:
+    model, of_provider = older.added_to(model)
     cutoff, rates = cutoff_of(model), Rates.of(model, settings.unit)
     follows_trend = settings.on_trend or not given.growth
     weather = WeatherYears.of(model, cutoff, _positions(model, given.years[0]))
@@ -67,6 +71,7 @@ def plan_series(model: SeriesModel, given: Assumptions, settings: PlanSettings) 
         *plan_notes(model, weather, peak_table, past, follows_trend),
         *table_notes(given, past, rates.name, settings.rating is not None),
         *shapes.notes,
+        *of_provider,
     )
     return SeriesPlan(
         model.name,
@@ -85,8 +90,11 @@ def plan_series(model: SeriesModel, given: Assumptions, settings: PlanSettings) 
 
 
 def cutoff_of(model: SeriesModel) -> int:
-    """A plan knows the readings that the latest forecast knew."""
-    return min(model.latest.cutoff, model.series.end) if model.latest else model.series.end
+    """A plan knows the readings that the latest forecast knew, whose grid may have begun later."""
+    series, latest = model.series, model.latest
+    if latest is None:
+        return series.end
+    return min(int(series.grid.locate(latest.grid.times([latest.cutoff]))[0]), series.end)
 
 
 def _positions(model: SeriesModel, year: int) -> Ints:

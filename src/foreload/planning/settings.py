@@ -13,6 +13,9 @@ from foreload.wording import quoted
 
 # Rarer peaks would be all assumption, with the few decades of weather that anyone has.
 RAREST, MOST_RETURN_PERIODS = 100, 20
+# Thirty years are the span of a climate normal. More steady the rare peaks, and are of a colder
+# climate than the coming years'.
+FETCHED_YEARS, MOST_WEATHER_YEARS = 30, 60
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +35,8 @@ class PlanSettings:
         additions: A table of new load and solar: `year`, `kind`, `size`, `series`.
         shapes: A table of your own kinds of addition: `hour`, and a column for each kind.
         location: `LAT,LON` for added solar, if the model has none.
+        weather_years: A model with `weather_from` fetches older weather, up to so many years in
+            all. With 0 it contacts nobody.
         series: Plan only these series, and the parts of any total among them.
         unit: The load's unit, if the model has none.
 
@@ -87,6 +92,12 @@ class PlanSettings:
     location: str | None = option(
         "Where added solar stands, if the model has no location.", metavar="LAT,LON"
     )
+    weather_years: int = option(
+        f"A model that fetches weather gets so many years of it, up to {MOST_WEATHER_YEARS}. "
+        "0 contacts nobody.",
+        FETCHED_YEARS,
+        label="Years of weather to fetch",
+    )
     series: tuple[str, ...] = option(
         "Plan only for this series. May be repeated.", (), metavar="NAME"
     )
@@ -96,6 +107,11 @@ class PlanSettings:
         if not isinstance(self.years, Integral) or not 1 <= self.years <= MAX_YEARS_AHEAD:
             raise InputError(
                 f"`years` is a whole number from 1 to {MAX_YEARS_AHEAD}, not {self.years!r}."
+            )
+        if self.weather_years not in range(MOST_WEATHER_YEARS + 1):
+            raise InputError(
+                f"`weather_years` is a whole number from 0 to {MOST_WEATHER_YEARS}, "
+                f"not {self.weather_years!r}."
             )
         if not isinstance(self.risk, Real) or not 1 / RAREST <= self.risk < 1:
             raise InputError(

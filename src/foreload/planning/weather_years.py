@@ -26,11 +26,12 @@ from foreload.forecasting.model.series_model import SeriesModel
 from foreload.planning.generation import Plant, changed_plants
 from foreload.planning.hindsight import lasting_steps, passing_events
 from foreload.planning.residuals import Residuals
+from foreload.planning.settings import MOST_WEATHER_YEARS
 from foreload.planning.transfers import outside, transfers
 from foreload.planning.trend import PeakTrend, heights_in_day
 
-# Years of weather to draw on, and of load to take the trend and the residuals from.
-MOST_WEATHER_YEARS, TREND_YEARS = 60, 10
+# Years of load to take the trend and the residuals from.
+TREND_YEARS = 10
 # Each year's weather comes up to so many days early and late, so that it meets every weekday;
 # fewer where paths × intervals would pass the second figure.
 SHIFT_DAYS, MOST_CELLS = 3, 15_000_000

@@ -1,5 +1,6 @@
 """Fetched weather as the drivers of a series. It takes the same way as weather from a file."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
@@ -10,7 +11,7 @@ from foreload.data.grid import Grid
 from foreload.data.layout.drivers import Driver
 from foreload.data.merging import merge
 from foreload.data.series import LoadSeries, Vintages
-from foreload.data.timing.instants import DAY, HOUR, NO_TIME
+from foreload.data.timing.instants import DAY, HOUR, NO_TIME, as_index
 from foreload.data.weather import Weather
 from foreload.weather.provider import VARIABLES
 from foreload.weather.records import FetchedWeather
@@ -28,8 +29,7 @@ def fetched_names(series: LoadSeries) -> list[str]:
 def with_weather(series: LoadSeries, weather: FetchedWeather) -> LoadSeries:
     """`series` with a driver for each variable and point, in place of any fetched before."""
     series = without_weather(series)
-    for number, place in enumerate(weather.points, 1):
-        suffix = f"_{number}" * (len(weather.points) > 1)
+    for suffix, place in zip(_suffixes(len(weather.points)), weather.points, strict=True):
         if len(place.rows):
             aligned = _aligned(_ByContent(place.digest, place.rows), suffix, series.grid)
             if series.vintages is None:  # Uniting vintages is slow, and would copy them.
@@ -37,6 +37,16 @@ def with_weather(series: LoadSeries, weather: FetchedWeather) -> LoadSeries:
                 series = replace(joined, vintages=aligned.vintages)
             else:
                 series = merge(series, aligned)[0]
+    return series
+
+
+def with_older(series: LoadSeries, tables: Sequence[pd.DataFrame]) -> LoadSeries:
+    """`series` from an earlier start, with each point's older rows before its fetched drivers."""
+    stop = series.grid.start.value // 1000
+    for suffix, table in zip(_suffixes(len(tables)), tables, strict=True):
+        if len(rows := table[table["time"] < stop]):
+            start = series.grid.times(series.grid.locate(as_index(rows["time"].to_numpy()[:1])))[0]
+            series = merge(series, _on_grid(rows, suffix, replace(series.grid, start=start)))[0]
     return series
 
 
@@ -62,6 +72,14 @@ class _ByContent:
 @lru_cache(KEPT_ALIGNED)
 def _aligned(content: _ByContent, suffix: str, grid: Grid) -> LoadSeries:
     rows = _whole_vintages(content.rows) if grid.step.minutes > 60 else content.rows
+    return _on_grid(rows, suffix, grid)
+
+
+def _suffixes(points: int) -> list[str]:
+    return [f"_{number}" * (points > 1) for number in range(1, points + 1)]
+
+
+def _on_grid(rows: pd.DataFrame, suffix: str, grid: Grid) -> LoadSeries:
     present = [name for name in VARIABLES if rows[name].notna().any()]
     drivers = {PREFIX + name + suffix: Driver(rows[name].to_numpy()) for name in present}
     weather = Weather(rows["time"].to_numpy(), rows["issued"].to_numpy(), drivers, {})

@@ -26,6 +26,8 @@ LIVE_WITHIN = 15 * MINUTE
 SPARE_DAYS = 3
 # Series that are updated at different times get the same vintages, if within so many days.
 SHARED_DAYS = 2
+# Older weather is asked for so many days at a time. More make fewer requests, and slower ones.
+OLDER_DAYS = 3660
 
 _PARTS = {
     "forecast": "the weather forecast",
@@ -33,6 +35,7 @@ _PARTS = {
     "archive": "past weather forecasts",
     "places": "the places' coordinates",
 }
+_GAPS = "its reply had gaps"
 _NO_DAYS = np.empty(0, np.int64)
 
 
@@ -103,6 +106,16 @@ class Fetcher:
             archived = (time // DAY, min(stop, today)) if answered else (0, 0)
             fetched[point] = PointWeather(point, rows, archived).after(held.get(point))
         return fetched
+
+    def older(self, point: Point, days: Ints) -> tuple[pd.DataFrame, str]:
+        """The observations of `days`, and why any are lacking. The latest are asked for first."""
+        tables, reason = [], ""
+        for stop in range(len(days), 0, -OLDER_DAYS):
+            tables += self._settled("history", {point: days[:stop][-OLDER_DAYS:]})[point]
+            reason = self.failures.pop("history", reason)
+            if reason not in ("", _GAPS):
+                self.refuse(reason)
+        return united(tables), reason
 
     def failures_by_reason(self) -> dict[str, list[str]]:
         """What could not be had, in words."""
@@ -189,7 +202,7 @@ class Fetcher:
         if part == "archive" and len(days):  # An archive has a beginning, for each variable.
             days = np.r_[first : days[0], days]
         elif part == "history" and last - first + 1 > len(_whole_days(rows, VARIABLES[:1])):
-            self.failures[part] = "its reply had gaps"
+            self.failures[part] = _GAPS
         return days[(days >= first) & (days <= last) & (days < self.clock // DAY)]
 
     def _asked(self) -> Provider:

@@ -25,6 +25,9 @@ PUBLIC_URL = "https://{host}.open-meteo.com"
 KEY_VARIABLE, OWN_SERVER_KEY_VARIABLE = "FORELOAD_OPEN_METEO_KEY", "FORELOAD_WEATHER_URL_KEY"
 FREE_LIMITS = {60: 600, 3600: 5000, 86400: 10_000}
 MOST_POINTS, MOST_CALLS = 100, 500  # In one request. More make fewer requests, and slower ones.
+# Weather that is over a year old leaves this share of each limit, so that a large fleet's plan
+# does not cost it the next forecast.
+SPARE_FOR_FORECASTS = 0.2
 PAST_DAYS, FORECAST_DAYS, MOST_PREVIOUS_DAYS = 10, 16, 7
 FIRST_HISTORY, FIRST_PREVIOUS_RUN = date(1940, 1, 1), date(2021, 4, 1)
 # A global model runs every six hours, and is published within six more.
@@ -69,7 +72,8 @@ class OpenMeteo(Provider):
         if last >= FIRST_HISTORY:
             span, days = _span(max(first, FIRST_HISTORY), last)
             span["models"] = "era5"  # The default changes model in 2017.
-            for [frame] in self._hourly("archive-api", "archive", points, span, days, [""]):
+            spare = SPARE_FOR_FORECASTS * ((clock.now().date() - last).days > 360)
+            for [frame] in self._hourly("archive-api", "archive", points, span, days, [""], spare):
                 yield frame
 
     def past_forecasts(
@@ -123,6 +127,7 @@ class OpenMeteo(Provider):
         span: dict[str, Any],
         days: int,
         suffixes: list[str],
+        spare: float = 0.0,
     ) -> Iterator[list[pd.DataFrame]]:
         """For each point, a frame for each suffix of the variables' names."""
         names = [name + suffix for suffix in suffixes for name, _ in _VARIABLES.values()]
@@ -139,11 +144,11 @@ class OpenMeteo(Provider):
                 "timeformat": "unixtime",
             }
             parse = partial(_frames, len(some), suffixes)
-            yield from self._get(self.request(host, path, query), parse, calls * len(some))
+            yield from self._get(self.request(host, path, query), parse, calls * len(some), spare)
 
-    def _get(self, request: httpx.Request, parse: Any, calls: float) -> Any:
+    def _get(self, request: httpx.Request, parse: Any, calls: float, spare: float = 0.0) -> Any:
         if self._quota:
-            self._quota.spend(calls)
+            self._quota.spend(calls, spare)
         return client.get(request, parse)
 
 

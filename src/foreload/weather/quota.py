@@ -16,15 +16,18 @@ class Quota:
         self._limits, self._cache = limits, cache
         self._spent: list[tuple[float, float]] = []  # Times and calls.
 
-    def spend(self, calls: float) -> None:
-        """Wait until so many calls are allowed, and count them. A long wait is an error."""
+    def spend(self, calls: float, spare: float = 0.0) -> None:
+        """Wait until so many calls are allowed, and count them. A long wait is an error.
+
+        They must leave the share `spare` of each limit for others.
+        """
         now = clock.now().timestamp()
         saved = self._cache.read(list[tuple[float, float]], "quota") or []
         spent = sorted({*saved, *self._spent}, reverse=True)
         spent = [entry for entry in spent if abs(now - entry[0]) < max(self._limits)]
         wait = 0.0
         for seconds, most in self._limits.items():
-            total = calls
+            total = calls + spare * most
             for time, earlier in spent:
                 if (total := total + earlier) > most:
                     wait = max(wait, min(time, now) + seconds - now)

@@ -13,6 +13,7 @@ from foreload.forecasting.config.hierarchy import totals_of
 from foreload.forecasting.config.schedule import SHORT_RANGE_DAYS
 from foreload.forecasting.config.settings import Settings
 from foreload.forecasting.fleet.intake import Intake
+from foreload.forecasting.model.persistence import Header
 from foreload.forecasting.model.series_model import SeriesModel, Time
 from foreload.forecasting.storage.base import retrying
 from foreload.notes import Note
@@ -48,10 +49,22 @@ def checked_provider(settings: Settings, url: str | None) -> Provider | None:
     return provider_named(str(settings.weather_from), server_url(url))
 
 
+def fetcher_for(header: Header, provider: Provider, issued: pd.Timestamp | None = None) -> Fetcher:
+    """The requests of one run. A model with a server of its own never turns to the public one."""
+    cache = Cache(str(header.settings.weather_from), provider.url)
+    fetcher = Fetcher(provider, cache, None if issued is None else issued.value // 1000)
+    if header.self_hosted_weather and not provider.url:
+        fetcher.refuse(
+            f"this model's weather comes from a server of your own, so give `weather_url` or set "
+            f"{URL_VARIABLE}; to change to the public service, give `weather_from` again"
+        )
+    return fetcher
+
+
 def add_weather(intake: Intake, url: str | None, now: Time = None, start: Time = None) -> None:
     """Fetch what the series lack for a forecast issued at `now` (default: the clock), and keep it.
 
-    This is the only step that contacts a weather service. If that fails, the run goes on with a
+    No other step of a forecast contacts a weather service. If that fails, the run goes on with a
     warning. `url` comes from whoever started the run, and never from a model or a request.
     """
     storage = intake.storage
@@ -65,15 +78,10 @@ def add_weather(intake: Intake, url: str | None, now: Time = None, start: Time =
     if not (names := _ready(intake)):
         return
     name = str(settings.weather_from)
-    cache, first = Cache(name, provider.url), storage.read(names[0])
+    first = storage.read(names[0])
     is_new = first.weather is None
     issued = None if now is None else first.series.grid.instant(now)
-    fetcher = Fetcher(provider, cache, None if issued is None else issued.value // 1000)
-    if storage.header.self_hosted_weather and not provider.url:
-        fetcher.refuse(
-            f"this model's weather comes from a server of your own, so give `weather_url` or set "
-            f"{URL_VARIABLE}; to change to the public service, give `weather_from` again"
-        )
+    fetcher = fetcher_for(storage.header, provider, issued)
     points = _located(settings, fetcher, intake.notes if is_new else [])
     regions = _regions(settings, points, names)
     since: dict[Point, int] = {}

@@ -48,13 +48,14 @@ _MODELS = {BLEND: "Foreload", COMPARED: "Your forecast", "naive": "Seasonal naiv
 @dataclass(frozen=True)
 class Analysis:
     """`run` takes the model, an instance of each of `settings`, and the folder for its files.
-    `is_long` takes those instances."""
+    `is_long` takes those instances. One that `fetches` weather also takes `weather_url`."""
 
     name: str
     description: str
     settings: tuple[type, ...]
     run: Callable[..., Findings]
     is_long: Callable[..., bool] = lambda *_: True
+    fetches: bool = False
 
 
 @dataclass(frozen=True)
@@ -209,6 +210,7 @@ ANALYSES = (
         "The peak that is passed one year in 2, 10 and 20, and when it passes a rating.",
         (PlanSettings,),
         plan,
+        fetches=True,
     ),
     Analysis(
         "backtest",

@@ -11,8 +11,8 @@ from foreload.server.analyses.results import Findings, SeriesResult, shown
 from foreload.server.answers import records
 
 
-def plan(model: Location, settings: PlanSettings, out: Path) -> Findings:
-    made, _ = run_plan(model, settings, out)
+def plan(model: Location, settings: PlanSettings, out: Path, weather_url: str | None) -> Findings:
+    made, _ = run_plan(model, settings, out, weather_url=weather_url)
     return Findings((_result(one, settings.risk) for one in by_urgency(made)), made.failures)
 
 

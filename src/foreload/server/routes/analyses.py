@@ -39,6 +39,8 @@ def _register(analysis: Analysis) -> None:
             uploads = on_refusal.enter_context(service.scratch())
             settings = [forms.settings_from(kind, form, uploads) for kind in analysis.settings]
             work = partial(analysis.run, served.location, *settings)
+            if analysis.fetches:
+                work = partial(work, weather_url=service.weather_url(name))
             job = queue.submit(name, work, uploads, analysis.is_long(*settings))
             on_refusal.pop_all()
         return job
