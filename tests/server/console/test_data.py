@@ -50,6 +50,8 @@ def test_readings_and_weather_are_previewed_stored_once_and_undone(tab, listen, 
 def test_a_held_delivery_is_explained_and_confirmed(tab, listen, folder, history):
     tab.goto(listen() + "/#/model/feeder/data")
     choose(tab, "Readings", history[-60:-48].assign(load=history["load"] * 1000))
+    expect(tab.locator(".warning")).to_contain_text("1,000 times larger, like a change of unit")
+    choose(tab, "Readings", history[-60:-48].assign(load=history["load"] * 20))
     expect(tab.locator(".warning")).to_contain_text("Check the file's unit")
     choose(tab, "Readings", history[:-48].assign(load=history["load"] * 3))
     expect(tab.locator(".warning")).to_contain_text("held aside")
