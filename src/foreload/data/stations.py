@@ -6,44 +6,39 @@ import numpy as np
 
 from foreload.arrays import Ints
 from foreload.data import vocabulary as words
-from foreload.data.findings import Findings
 from foreload.data.layout.drivers import Driver
 from foreload.data.sources.table import Table, labels_of
 from foreload.data.timing.instants import HOUR, MINUTE, NO_TIME
-from foreload.wording import joined
 
-# For each code: the driver's name, its unit, and how many of that make one in the file.
-# The main driver of each kind stands first, since some models take only the first.
-Codes = Mapping[str, tuple[str, str, float]]
+# What each code means. The main driver of each kind stands first, since some models take only that.
+Codes = Mapping[str, str]
 
-_TENTH = 0.1
-_HOURLY_JOULES = 1e4 / 3600  # J/cm² in an hour, as W/m².
-_KNMI: Codes = {"RH": ("precipitation", "mm", _TENTH), "SQ": ("sunshine", "hours", _TENTH)}
+_KNMI: Codes = {"RH": "precipitation in 0.1 mm", "SQ": "sunshine in 0.1 hours"}
 _KNMI_HOURS: Codes = {
-    "T": ("temperature", "°C", _TENTH),
-    "Q": ("radiation", "W/m²", _HOURLY_JOULES),
-    "FH": ("wind_speed", "m/s", _TENTH),
-    "FF": ("wind_speed_10min", "m/s", _TENTH),
-    "FX": ("wind_gust", "m/s", _TENTH),
-    "TD": ("dew_point", "°C", _TENTH),
-    "U": ("humidity", "%", 1),
-    "P": ("pressure", "hPa", _TENTH),
+    "T": "temperature in 0.1 °C",
+    "Q": "radiation in J/cm²",
+    "FH": "wind speed in 0.1 m/s",
+    "FF": "wind speed over ten minutes in 0.1 m/s",
+    "FX": "wind gust in 0.1 m/s",
+    "TD": "dew point in 0.1 °C",
+    "U": "humidity in %",
+    "P": "pressure in 0.1 hPa",
     **_KNMI,
 }
 _KNMI_DAYS: Codes = {
-    "TG": ("temperature", "°C", _TENTH),
-    "TN": ("temperature_min", "°C", _TENTH),
-    "TX": ("temperature_max", "°C", _TENTH),
-    "Q": ("radiation", "W/m²", _HOURLY_JOULES / 24),
-    "FG": ("wind_speed", "m/s", _TENTH),
-    "UG": ("humidity", "%", 1),
-    "PG": ("pressure", "hPa", _TENTH),
+    "TG": "temperature in 0.1 °C",
+    "TN": "lowest temperature in 0.1 °C",
+    "TX": "highest temperature in 0.1 °C",
+    "Q": "radiation in J/cm² a day",
+    "FG": "wind speed in 0.1 m/s",
+    "UG": "humidity in %",
+    "PG": "pressure in 0.1 hPa",
     **_KNMI,
 }
 _DWD: Codes = {
-    "FG_LBERG": ("radiation", "W/m²", _HOURLY_JOULES),
-    "SD_LBERG": ("sunshine", "hours", 1 / 60),
-    "F": ("wind_speed", "m/s", 1),
+    "FG_LBERG": "radiation in J/cm²",
+    "SD_LBERG": "sunshine in minutes",
+    "F": "wind speed in m/s",
 }
 # The columns by which each kind of file is known. The first that matches counts.
 _FILES = (
@@ -63,25 +58,23 @@ def station_codes(table: Table) -> Codes:
     return {
         names[words.fold(code)]: meaning
         for code, meaning in codes.items()
-        if words.fold(code) in names and words.fold(meaning[0]) not in names
+        if words.fold(code) in names
     }
 
 
-def decoded(drivers: Mapping[str, Driver], codes: Codes, findings: Findings) -> dict[str, Driver]:
-    """The drivers, with those among `codes` first, under plain names and in the usual units."""
+def labelled(drivers: Mapping[str, Driver], codes: Codes) -> dict[str, Driver]:
+    """The drivers, with those among `codes` first and their meaning in brackets after the code."""
     codes = {c: meaning for c, meaning in codes.items() if c in drivers and not drivers[c].labels}
     # Tenths are published as whole numbers. With fractions, someone has converted the file.
-    if any(codes[c][2] == _TENTH and (drivers[c].values % 1 > 0).any() for c in codes):
+    if any("0.1" in codes[c] and (drivers[c].values % 1 > 0).any() for c in codes):
         return dict(drivers)
-    plain = {}
-    for code, (name, _, factor) in codes.items():
+    named = {}
+    for code, meaning in codes.items():
         values = np.where(drivers[code].values == _MISSING, np.nan, drivers[code].values)
         if code.upper() in _KNMI:
             values[values == _TRACE] = 0
-        plain[name] = Driver(values * factor)
-    if taken := [f"{code} as {name} ({unit})" for code, (name, unit, _) in codes.items()]:
-        findings.note("station-codes", f"Read {joined(taken, len(taken))}.")
-    return plain | {name: driver for name, driver in drivers.items() if name not in codes}
+        named[f"{code} ({meaning})"] = Driver(values)
+    return named | {name: driver for name, driver in drivers.items() if name not in codes}
 
 
 def solar_hours(table: Table) -> Ints:

@@ -307,3 +307,8 @@ def driver_kind(name: str) -> DriverKind | None:
         if re.search(words, text):
             return None if re.search(_NOT_WEATHER, text) else kind
     return None
+
+
+def per_degree(name: str) -> int:
+    """How many of a column's units make a degree: 10 if its name says `0.1 °C`, and else 1."""
+    return 10 if re.search(r"(?<![\d.,])0[.,]1 ?°[CF]", name) else 1

@@ -25,7 +25,7 @@ from foreload.data.options import ReadOptions
 from foreload.data.regular.aligning import align
 from foreload.data.series import LoadSeries, Vintages
 from foreload.data.sources.table import Table, labels_of, sample
-from foreload.data.stations import decoded, in_quarters, solar_hours, station_codes
+from foreload.data.stations import in_quarters, labelled, solar_hours, station_codes
 from foreload.data.timing.columns import TimeColumns
 from foreload.data.timing.conventions import offset_text, titled_offset
 from foreload.data.timing.instants import DAY, MINUTE, NO_TIME, as_index, in_order, instants_of
@@ -126,7 +126,6 @@ def read_weather(
     own = replace(own, utc_offset=options.utc_offset) if on_load_clock else own
     ignored = (*options.ignore, *own.ignore)
     table = table.without(words.match_column(name, table.columns) for name in ignored)
-    table = table.without(c for c, (name, *_) in codes.items() if words.match_column(name, ignored))
     issue_column = next(filter(words.ISSUED.within, table.columns), None)
     with about_weather(findings, options) as about:
         timed = timed_table(table, own, about, options.date_order)
@@ -136,7 +135,7 @@ def read_weather(
         names = [name for name in names if name not in meters.keys]
         drivers = known_drivers(names, like, timed.numbers)
         fresh = [name for name in names if not words.match_column(name, drivers)]
-        found = decoded(find_drivers(fresh, (), timed.numbers, about), codes, about)
+        found = labelled(find_drivers(fresh, (), timed.numbers, about), codes)
     drivers |= {n: d for n, d in found.items() if not is_idle(n, d.values, d.labels is not None)}
     if timed.time.date == (issue_column,):
         raise InputError(

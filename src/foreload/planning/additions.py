@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from foreload.arrays import Floats
-from foreload.data.units import DriverKind, driver_kind
+from foreload.data.units import DriverKind, driver_kind, per_degree
 from foreload.errors import InputError
 from foreload.forecasting.baseline.driver_terms import exponential_mean
 from foreload.forecasting.generation.panels import panel_output
@@ -103,7 +103,7 @@ class Shapes:
                 "Added heat pumps follow the temperature, and the model has none. Fit it with a "
                 "column named temperature, or give their course in `shapes`."
             )
-        air = self.weather.weather(name)
+        air = self.weather.weather(name) / per_degree(name)
         if air.mean() > HIGHEST_CELSIUS:
             air = air - 273.15 if air.mean() > HIGHEST_FAHRENHEIT else (air - 32) / 1.8
         steps = HEATING_HOURS * self.weather.baseline.asof.per_hour

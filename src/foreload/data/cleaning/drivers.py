@@ -15,18 +15,21 @@ THERMAL_MARGIN, THERMAL_DEGREES = 1.0, 20  # The same for temperature, and its l
 THERMAL_LEAP = 0.7  # A temperature that leaps this share of the margin need only leave its range.
 
 
-def driver_spikes(readings: Readings, kind: DriverKind | None) -> Bools:
-    """Flag values far outside the recent range. Rain, flags and the like have no such range."""
+def driver_spikes(readings: Readings, kind: DriverKind | None, degree: int) -> Bools:
+    """Flag values far outside the recent range. Rain, flags and the like have no such range.
+
+    So many of a temperature's units make a `degree`.
+    """
     low, high = readings.bounds
     reach = FREE_MARGIN * (high - low)
     if kind == "temperature":
-        reach = np.maximum(THERMAL_MARGIN * (high - low), THERMAL_DEGREES)
+        reach = np.maximum(THERMAL_MARGIN * (high - low), THERMAL_DEGREES * degree)
     else:
         reach = np.maximum(reach, readings.level / 2)
     day = readings.day
     flags = readings.outside(reach, day)
     if kind == "temperature" and readings.step.minutes <= 60:
-        flags[_leaps(readings)] = True
+        flags[_leaps(readings, degree)] = True
     if not flags.any():
         return flags
     if kind != "temperature":
@@ -56,10 +59,10 @@ def driver_stuck(readings: Readings, kind: DriverKind | None) -> Bools:
     return flags
 
 
-def _leaps(readings: Readings) -> Ints:
+def _leaps(readings: Readings, degree: int) -> Ints:
     """The indices of temperatures that leap, within one step, well out of the recent range."""
     changes = np.abs(np.diff(readings.values))
-    at = 1 + np.flatnonzero(changes > THERMAL_DEGREES * THERMAL_LEAP)
+    at = 1 + np.flatnonzero(changes > THERMAL_DEGREES * degree * THERMAL_LEAP)
     values, (low, high) = (
         readings.values[at],
         (bound[readings.day[at]] for bound in readings.bounds),

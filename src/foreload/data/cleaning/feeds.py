@@ -16,7 +16,7 @@ import pandas as pd
 from foreload.arrays import Bools, Floats, Ints
 from foreload.data.cleaning.memory import MEMORY_DAYS
 from foreload.data.repairs import Change, Repair
-from foreload.data.units import DriverKind
+from foreload.data.units import DriverKind, per_degree
 
 AS_IT_IS = Change()
 # Nothing is judged before so many days are seen. Records count in full after the second number.
@@ -249,7 +249,8 @@ def repaired(values: Floats, repairs: Iterable[Repair]) -> Floats:
 
 
 def _judged(values: Floats, per_day: int, name: str, kind: DriverKind | None) -> list[Repair]:
-    feed, repairs = _Feed(values, per_day, kind), []
+    parts = per_degree(name)
+    feed, repairs = _Feed(values / parts, per_day, kind), []
     while feed.advance():
         pass
     for (start, change), (stop, _) in pairwise([*feed.turns, (len(values), None)]):
@@ -259,8 +260,11 @@ def _judged(values: Floats, per_day: int, name: str, kind: DriverKind | None) ->
             for value in present[~np.isnan(present)][:1]:
                 repairs.append(Repair(fault, start, stop, 0, name, detail=f"reads {value:.10g}"))
         elif start < stop and change is not None and change != AS_IT_IS:
-            detail = conversions(kind)[change]
-            repairs.append(Repair("unit", start, stop, 0, name, None, False, detail, change))
+            detail, undoing = (
+                conversions(kind)[change],
+                Change(change.factor, change.offset * parts),
+            )
+            repairs.append(Repair("unit", start, stop, 0, name, None, False, detail, undoing))
     return repairs
 
 

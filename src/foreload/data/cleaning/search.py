@@ -14,12 +14,17 @@ from foreload.data.cleaning.drivers import driver_spikes, driver_stuck
 from foreload.data.cleaning.feeds import judge_feed, repaired
 from foreload.data.cleaning.load import judge_load
 from foreload.data.cleaning.readings import Readings, stretches
-from foreload.data.cleaning.sentinels import clean_vintages, find_sentinels, resembles_code
+from foreload.data.cleaning.sentinels import (
+    clean_vintages,
+    find_sentinels,
+    is_thermometer,
+    resembles_code,
+)
 from foreload.data.cleaning.vintages import DriverForecasts
 from foreload.data.grid import MINUTES_PER_DAY
 from foreload.data.repairs import Repair
 from foreload.data.series import LoadSeries
-from foreload.data.units import driver_kind, is_price
+from foreload.data.units import driver_kind, is_price, per_degree
 
 # Each detector looks back four weeks, at values that the one before it let through. These spans
 # cover that chain: back to the last run that can matter, and from there to all that judges it.
@@ -97,7 +102,7 @@ def driver_repairs(series: LoadSeries, name: str, since: int = 0) -> list[Repair
     repairs = list(_gaps(column[origin:], origin, name))
     if name not in series.categories and not np.isnan(column[origin:]).all():
         feed = _feed_repairs(series, name, column)
-        codes = resembles_code(column, driver_kind(name) == "temperature")
+        codes = resembles_code(column, is_thermometer(name))
         values = np.where(codes, column, repaired(column, feed))[origin:]
         readings = Readings.blank(series.grid, origin, len(column)).fill(values)
         repairs += [*feed, *_in_driver(readings, name)]
@@ -112,11 +117,13 @@ def vintage_repairs(series: LoadSeries, name: str) -> tuple[Floats, list[Repair]
     values = clean_vintages(series.vintages).values[name]
     if not _is_judged(series, name) or np.isnan(values).all():
         return values, []
-    forecasts = DriverForecasts(series.grid, series.vintages, values, name)
-    history = forecasts.latest.copy()
+    parts = per_degree(name)
+    forecasts = DriverForecasts(series.grid, series.vintages, values / parts, name)
+    history = forecasts.latest * parts
     observed = series.drivers.get(name, history)[: len(history)]
     np.copyto(history[: len(observed)], observed, where=~np.isnan(observed))
-    return forecasts.judged(_followed(series, name, history))
+    judged, repairs = forecasts.judged(_followed(series, name, history))
+    return judged * parts, repairs
 
 
 def all_driver_repairs(series: LoadSeries, since: int = 0) -> list[Repair]:
@@ -136,16 +143,16 @@ def _is_judged(series: LoadSeries, name: str) -> bool:
 def _feed_repairs(series: LoadSeries, name: str, column: Floats) -> list[Repair]:
     if not _is_judged(series, name):
         return []
-    kind = driver_kind(name)
-    values = np.where(resembles_code(column, kind == "temperature"), np.nan, column)
-    return judge_feed(values, series.grid.step.per_day, name, kind)
+    values = np.where(resembles_code(column, is_thermometer(name)), np.nan, column)
+    return judge_feed(values, series.grid.step.per_day, name, driver_kind(name))
 
 
 def _followed(series: LoadSeries, name: str, column: Floats | None = None) -> Floats:
-    """A driver in its first unit, without what is implausible or a code on its face."""
+    """A driver in its first unit, in whole degrees, without what is implausible or a code."""
     column = np.asarray(series.drivers[name] if column is None else column, dtype=float)
-    codes = resembles_code(column, driver_kind(name) == "temperature")
-    return np.where(codes, np.nan, repaired(column, _feed_repairs(series, name, column)))
+    codes = resembles_code(column, is_thermometer(name))
+    values = repaired(column, _feed_repairs(series, name, column))
+    return np.where(codes, np.nan, values / per_degree(name))
 
 
 def _temperature_name(series: LoadSeries) -> str | None:
@@ -193,9 +200,9 @@ def _flagged(kind: str, readings: Readings, flags: Bools, column: str | None) ->
 def _in_driver(readings: Readings, name: str) -> Iterator[Repair]:
     kind = driver_kind(name)
     detectors: dict[str, Callable[[Readings], Bools]] = {
-        "sentinel": partial(find_sentinels, temperature=kind == "temperature"),
+        "sentinel": partial(find_sentinels, temperature=is_thermometer(name)),
         "stuck": partial(driver_stuck, kind=kind),
-        "spike": partial(driver_spikes, kind=kind),
+        "spike": partial(driver_spikes, kind=kind, degree=per_degree(name)),
     }
     for fault, detect in detectors.items():
         if len(readings):

@@ -7,7 +7,7 @@ import numpy as np
 from foreload.arrays import Bools, Floats
 from foreload.data.cleaning.readings import Readings
 from foreload.data.series import Vintages
-from foreload.data.units import driver_kind
+from foreload.data.units import driver_kind, per_degree
 
 _NINES = [10.0**digits - last for digits in range(4, 11) for last in (1, 0.1, 0.01)]
 _REGISTER_ENDS = [32767, -32767, -32768, 65535, 2**31 - 1, -(2**31), 2**32 - 1]
@@ -29,6 +29,11 @@ def _among(values: Floats, codes: Floats) -> Bools:
 def _likely(values: Floats, temperature: bool) -> Bools:
     codes = np.r_[_LIKELY, _POSSIBLE, _THERMOMETER_ENDS] if temperature else _LIKELY
     return _among(values, codes) | (np.abs(values) > _ABSURD)
+
+
+def is_thermometer(name: str) -> bool:
+    """Whether -40 may be the end of a column's scale. In tenths of a degree it is a mild frost."""
+    return driver_kind(name) == "temperature" and per_degree(name) == 1
 
 
 def resembles_code(values: Floats, temperature: bool = False) -> Bools:
@@ -54,7 +59,7 @@ def find_sentinels(readings: Readings, temperature: bool = False) -> Bools:
 def clean_vintages(vintages: Vintages) -> Vintages:
     """The same weather forecasts with NaN for each value that is a sentinel on its face."""
     values = {
-        name: np.where(_likely(column, driver_kind(name) == "temperature"), np.nan, column)
+        name: np.where(_likely(column, is_thermometer(name)), np.nan, column)
         for name, column in vintages.values.items()
     }
     return replace(vintages, values=values)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from foreload.data.series import LoadSeries
+from foreload.data.vocabulary import match_column
 from foreload.errors import InputError
 from foreload.forecasting.config.schedule import IssueSchedule
 from foreload.forecasting.config.settings import Settings
@@ -29,9 +30,10 @@ def _known_ahead(series: LoadSeries, settings: Settings, since: int) -> tuple[st
         ahead = [name for name, own in series.drivers.items() if (~np.isnan(own[last:])).any()]
         ahead = [name for name in ahead if name not in series.siblings]
         return tuple(dict.fromkeys([*ahead, *issued]))
-    names = {name.strip().casefold(): name for name in (*series.drivers, *issued)}
+    names, found = list(dict.fromkeys([*series.drivers, *issued])), []
     for name in settings.known:
-        if name.strip().casefold() not in names:
-            offered = f"The drivers are {', '.join(names.values())}" if names else "There are none"
+        if (driver := match_column(name, names)) is None:
+            offered = f"The drivers are {', '.join(names)}" if names else "There are none"
             raise InputError(f"`known` names {name!r}, which is not a driver. {offered}.")
-    return tuple(names[name.strip().casefold()] for name in settings.known)
+        found.append(driver)
+    return tuple(found)

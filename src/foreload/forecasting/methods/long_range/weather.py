@@ -8,7 +8,7 @@ import pandas as pd
 
 from foreload.arrays import Bools, Floats, Ints
 from foreload.data.grid import MINUTES_PER_DAY
-from foreload.data.units import driver_kind
+from foreload.data.units import driver_kind, per_degree
 from foreload.errors import InputError
 from foreload.forecasting.asof.data import AsOfData
 from foreload.forecasting.baseline.calendar_terms import YEAR_DAYS
@@ -135,7 +135,8 @@ def _note(asof: AsOfData, names: list[str], since: int, years: int) -> Note:
 
 def _degree(term: DriverTerm) -> float:
     """What one degree more adds to the standardised input; 0 unless it is a temperature."""
-    share = sum(w for name, w in term.weights.items() if driver_kind(name) == "temperature")
+    temperatures = (name for name in term.weights if driver_kind(name) == "temperature")
+    share = sum(term.weights[name] * per_degree(name) for name in temperatures)
     return share / term.spread * (term.label is None)
 
 
