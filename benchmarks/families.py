@@ -110,6 +110,8 @@ class Task:
         replays = self.replay(models=tuple(timed), regressors=timed)
         boards = [ranking(rows, (*experts, "arima")).set_index("model") for rows in replays]
         for name in dict.fromkeys([*experts, "arima"]):
+            if any(name not in board.index for board in boards):
+                continue  # It does not suit every series of this task.
             own = pd.DataFrame([board.loc[name] for board in boards])
             yield {
                 "model": name,
@@ -141,8 +143,8 @@ def unselected(task: Task) -> Iterator[dict]:
     """The NARX with every known driver and every delay, useful or not."""
     select = baseline_fit.select_inputs
 
-    def everything(asof, rows, load):
-        selection = select(asof, rows, load)
+    def everything(asof, rows, load, feeds):
+        selection = select(asof, rows, load, feeds)
         kept = {name for item in selection.inputs for name in item.weights}
         dropped = [DriverTerm({name: 1.0}) for name in asof.known if name not in kept]
         added = [item.fitted(asof, rows, main=not selection.inputs) for item in dropped]
