@@ -101,6 +101,7 @@ def test_an_old_model_is_explained_decided_on_and_checked(kind):
     assert set(monitoring.check(model).table["name"]) == set(latest["series"])
 
 
+@pytest.mark.slow
 def test_an_old_fleet_helps_its_new_meter_and_still_adds_up():
     model, (rows, now) = opened("fleet"), next_readings("fleet")
     forecast = model.update(rows, now=now)

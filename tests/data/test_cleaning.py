@@ -83,7 +83,7 @@ def test_masks_at_a_cut_do_not_depend_on_later_readings(seed, step):
 
 @pytest.mark.parametrize("step", STEPS[2:], ids=str)
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.one_quick_case
+@pytest.mark.slow
 def test_since_gives_the_same_verdicts(seed, step):
     rng = np.random.default_rng([seed, step.minutes])
     series = spoiled(rng, step, days=600)

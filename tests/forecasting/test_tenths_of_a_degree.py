@@ -45,6 +45,7 @@ def test_sound_weather_forecasts_are_kept(frame):
     assert not repairs
 
 
+@pytest.mark.slow
 def test_a_labelled_driver_is_known_by_its_code(frame):
     assert fitted(in_tenths(frame.tail(24 * 30)), known=["T"])[None].known == (TENTHS,)
 

@@ -142,6 +142,7 @@ def test_a_users_regressor_can_pick_its_columns_by_name():
     assert np.isfinite(forecast.experts["picky"]).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("days", "raced"), [(60, True), (290, False)])
 def test_quantile_experts_are_not_fitted_beside_settled_generation(days, raced):
     model = foreload.Forecaster().fit(simulate_feeder(days, start="2024-05-01").frame)
@@ -150,6 +151,7 @@ def test_quantile_experts_are_not_fitted_beside_settled_generation(days, raced):
     assert ("similar-times" in fitted) == raced
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("days", "noise", "raced"), [(60, 0.02, True), (290, 0.02, False), (290, 0.3, True)]
 )
