@@ -260,10 +260,8 @@ def _judged(values: Floats, per_day: int, name: str, kind: DriverKind | None) ->
             for value in present[~np.isnan(present)][:1]:
                 repairs.append(Repair(fault, start, stop, 0, name, detail=f"reads {value:.10g}"))
         elif start < stop and change is not None and change != AS_IT_IS:
-            detail, undoing = (
-                conversions(kind)[change],
-                Change(change.factor, change.offset * parts),
-            )
+            detail = conversions(kind)[change]
+            undoing = Change(change.factor, change.offset * parts)  # In the column's own unit.
             repairs.append(Repair("unit", start, stop, 0, name, None, False, detail, undoing))
     return repairs
 
