@@ -80,6 +80,8 @@ def _frame(saved: np.ndarray, _: type) -> pd.DataFrame:
     return pa.ipc.deserialize_pandas(saved.tobytes(), use_threads=False)
 
 
+# A whole number in a float's place is read back as a float, and would then be saved differently.
+_converter.register_unstructure_hook(float, float)
 _converter.register_unstructure_hook(str, lambda s: s.to_dict() if isinstance(s, Note) else s)
 _converter.register_structure_hook(str, _note)
 _converter.register_unstructure_hook(pd.Timestamp, lambda time: time.isoformat())

@@ -179,6 +179,28 @@ def test_a_task_that_kills_its_process_takes_no_other_with_it():
     assert (done["a"], done["c"]) == (1, 3) and "died" in str(done["b"])
 
 
+@pytest.mark.one_quick_case
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"effort": "standard"}, {"models": "narx-fleet"}, {"hierarchy": {"all": ["a", "b"]}}],
+    ids=["fast", "standard", "network", "hierarchy"],
+)
+def test_tasks_that_are_run_again_after_their_work_was_saved_write_the_same_files(
+    options, tmp_path, monkeypatch
+):
+    """As when a worker dies before it can answer."""
+
+    def files(out):
+        forecast(before(meters("ab", 20), DAY), out, OPTIONS | options)
+        fitted = written(out)
+        run_update(out / "model.foreload", None, out, now=f"{DAY}T03:00", report=False, jobs=1)
+        return fitted, written(out)
+
+    once = files(tmp_path / "once")
+    monkeypatch.setattr("foreload.workers.attempt", lambda task: (task(), task())[1])
+    assert files(tmp_path / "twice") == once
+
+
 @pytest.fixture
 def cluster(tmp_path):
     """The address of a scheduler on loopback, and its two workers."""
