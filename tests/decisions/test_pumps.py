@@ -135,6 +135,21 @@ def test_a_tank_too_small_for_the_doubt_keeps_its_minimum_and_says_when_it_may_f
     assert warning.code == "tank-may-fill" and warning.fields["time"] > "2025-01-06T08"
 
 
+@pytest.mark.parametrize(
+    ("level", "pumps"),
+    [(2000, "flow=40, power=60, max_starts=0; flow=20, power=30"), (2400, "flow=40, power=60")],
+)
+def test_a_tank_that_ends_lower_saves_nothing_at_a_flat_price_and_warns(normal, level, pumps):
+    options = STATION | {"level": level, "pumps": pumps, "prices": 0.2}
+    decision = decide_storage(water(normal, 24), **options)[None]
+    row = decision.summary.iloc[0]
+    assert row["saving"] == 0 and "save 0 " in decision.advice
+    assert row["refill_cost"] == pytest.approx(0.2 * 1.5 / 3.6 * (level - row["end_level"]))
+    (warning,) = decision.warnings
+    assert warning.code == "end-level-not-met"
+    assert warning.fields["level"] == pytest.approx(row["end_level"], rel=0.01)
+
+
 def test_pumps_that_may_not_start_are_never_started(normal):
     spent = STATION | {"pumps": "flow=60, power=90, starts=2"}
     decision = decide_storage(water(normal), **spent)[None]

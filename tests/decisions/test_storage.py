@@ -132,6 +132,22 @@ def test_a_flat_price_leaves_a_battery_idle(normal):
     assert decision.to_frame()["flow"].abs().max() < 1e-6
 
 
+@pytest.mark.parametrize("end", [250, 500, 900])
+def test_at_a_flat_price_a_tank_saves_nothing_wherever_it_ends(normal, end):
+    forecast = normal(np.full(HOURS, 25), 2, unit="L/s")
+    decision = decide_storage(forecast, prices=0.2, end_level=end, **TANK)
+    assert decision.summary()["saving"][0] == 0 and not decision.warnings
+
+
+@pytest.mark.parametrize(
+    ("end", "efficiency", "saving"), [(0, 1, 0), (8, 0.81, 0), (0, 0.81, 50 * 4 * (0.9 - 1 / 0.9))]
+)
+def test_at_a_flat_price_emptying_a_battery_only_loses_energy(normal, end, efficiency, saving):
+    battery = {"capacity": 8, "level": 4, "power": 2, "end_level": end, "efficiency": efficiency}
+    summary = decide_storage(normal(np.full(8, 5), 1), prices=50, **battery).summary()
+    assert summary["saving"][0] == pytest.approx(saving, abs=0.1)
+
+
 def test_the_same_battery_in_other_units_earns_the_same(normal):
     tariff = "40,01:00-02:00=100"
     large = normal(np.full(8, 5), minutes=15)

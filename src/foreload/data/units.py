@@ -149,10 +149,8 @@ _MULTIPLES = {
     1e6: r"millions?|millionen|millones|mio|10\^6",
 }
 _AN_INTERVAL = r"hh|halfhour|(5|10|15|30)min(ute)?s?|intervall?|period"  # As in kWh/15min.
-_MONEY = (
-    "[€$£¢]|eur|euros?|usd|gbp|aud|nzd|cad|chf|dkk|nok|sek|pln|czk|huf|ron|bgn|rsd|bam|mkd|uah"
-    "|ct|cents?|c|p"
-)
+CURRENCY_CODES = "eur|usd|gbp|aud|nzd|cad|chf|dkk|nok|sek|pln|czk|huf|ron|bgn|rsd|bam|mkd|uah"
+_MONEY = f"[€$£¢]|euros?|{CURRENCY_CODES}|ct|cents?|c|p"
 # Outside brackets a number may be a meter's, as in "Site 100 kWh", so there only words scale.
 _SCALED = re.compile(
     rf"(?i)(?:(?<=[(\[])[x×]? ?(?:{'|'.join(_MULTIPLES.values())})(?!\d)"
@@ -169,7 +167,8 @@ def _recognise(text: str) -> Unit | None:
     for factor, form in _MULTIPLES.items():
         if found := re.fullmatch(rf"(?:in )?[x×]? ?(?:{form}) ?(?:of |de )?(\D.*)", text, re.I):
             return _multiple(_recognise(found[1]), factor)
-    spelling = re.sub(r"[ _](per|pro|par|por)[ _]", "/", unaccented(text))
+    spelling = re.sub(r"[ _](per|pro|je|par|por)[ _]", "/", unaccented(text))
+    spelling = re.sub(rf"^([€$£]|ct|{CURRENCY_CODES})[ _](?=[km]wh$)", r"\1/", spelling)
     spelling = re.sub(r"[\s.^*·_−-]", "", spelling)
     spelling = _SHORT_FORMS.get(spelling, spelling)
     top, slash, bottom = spelling.partition("/")

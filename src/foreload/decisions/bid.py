@@ -14,7 +14,7 @@ from foreload.decisions.imbalance_prices import MarketPrices
 from foreload.decisions.market import market_periods, period_columns, period_notes
 from foreload.decisions.newsvendor import Imbalance, cvar, quantiles, risk_adjusted
 from foreload.decisions.outcome import SeriesDecision
-from foreload.decisions.price_units import market_bases, per_amount, price_basis
+from foreload.decisions.price_units import check_money, market_bases, per_amount, price_basis
 from foreload.decisions.profiles import Profile, Profiles, amount_factor
 from foreload.decisions.settings import BidSettings
 from foreload.decisions.window import Window, hours_between
@@ -161,9 +161,10 @@ def market_prices(
 def _given_costs(
     window: Window, edges: pd.DatetimeIndex, settings: BidSettings, profiles: Profiles
 ) -> Imbalance:
+    given = [profiles.get(n, window.name, window.grid) for n in ("shortfall_cost", "surplus_cost")]
+    check_money(given)
     costs = []
-    for name, default in (("shortfall_cost", settings.ratio or 1.0), ("surplus_cost", 1.0)):
-        profile = profiles.get(name, window.name, window.grid)
+    for profile, default in zip(given, (settings.ratio or 1.0, 1.0), strict=True):
         if profile is None:
             costs.append(np.full(len(edges) - 1, float(default)))
             continue

@@ -18,14 +18,16 @@ TELLING_DAYS = 7
 REMEDY = f"Give `price_utc_offset='0'` for UTC, or `price_utc_offset='{LOCAL}'` for local times."
 
 
-def clock_notes(source: Any, column: str, zone: str, option: str) -> tuple[Note, ...]:
+def clock_notes(
+    source: Any, column: str, unit: str | None, zone: str, option: str
+) -> tuple[Note, ...]:
     """What is assumed in reading bare times on the clock of `zone`.
 
     Raises:
         InputError: If the times are plainly in UTC.
     """
     try:
-        series = read(source, target=column, cumulative=False).series[0]
+        series = read(source, target=column, unit=unit, cumulative=False).series[0]
     except InputError:  # It cannot be read without the zone, so it shows that zone's clock.
         return ()
     grid, given = series.grid, np.flatnonzero(~np.isnan(series.readings))

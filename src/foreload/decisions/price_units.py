@@ -1,6 +1,5 @@
 """The amount and the money that prices refer to."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,17 +7,10 @@ from foreload.data.units import parse_unit
 from foreload.decisions.profiles import Profile, amount_factor
 from foreload.errors import InputError
 
-_SPELLINGS = {
-    "€": "€|eur|euros?",
-    "£": "£|gbp",
-    "$": r"\$|usd|aud|nzd|cad",
-    "ct": "ct|cents?|[c¢p]",
-}
-
 
 def price_basis(profile: Profile, price_per: str | None, amount: str) -> tuple[float, str]:
     """The factor that makes prices refer to one `amount`, and the unit they did refer to."""
-    stated = price_per or _per(profile)
+    stated = _per(profile) or price_per
     basis = parse_unit(stated).amount_name if stated else amount
     return amount_factor(amount, basis, profile.option), basis
 
@@ -28,15 +20,20 @@ def market_bases(prices: Sequence[Profile], price_per: str | None) -> list[str |
 
     A cost is the small difference of two prices, so they must not be read in different units.
     """
-    named = [profile for profile in prices if _money(profile)]
+    check_money(prices)
+    usual = price_per or next(filter(None, map(_per, prices)), None)
+    return [_per(profile) or usual for profile in prices]
+
+
+def check_money(prices: Sequence[Profile | None]) -> None:
+    """Refuse prices whose headers name different money, such as EUR and ct."""
+    named = [profile for profile in prices if profile and _money(profile)]
     if other := next((one for one in named if _money(one) != _money(named[0])), None):
         raise InputError(
             f"{named[0].option} is in {named[0].unit} and {other.option} in {other.unit}. "
             "Convert them to one currency and scale.",
             code="prices-differ-in-unit",
         )
-    usual = price_per or next(filter(None, map(_per, prices)), None)
-    return [_per(profile) or usual for profile in prices]
 
 
 def per_amount(profile: Profile, price_per: str | None, amount: str) -> Profile:
@@ -49,6 +46,4 @@ def _per(profile: Profile) -> str:
 
 
 def _money(profile: Profile) -> str:
-    money, slash, _ = (profile.unit or "").casefold().partition("/")
-    money = money.strip() if slash else ""
-    return next((name for name, form in _SPELLINGS.items() if re.fullmatch(form, money)), money)
+    return (profile.unit or "").partition("/")[0]

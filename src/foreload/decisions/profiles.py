@@ -22,6 +22,7 @@ from foreload.data.vocabulary import find_column, match_column
 from foreload.decisions import phrases
 from foreload.decisions.columns import stated_unit
 from foreload.decisions.price_clock import REMEDY, clock_notes
+from foreload.decisions.price_headers import price_unit
 from foreload.decisions.settings import DecisionSettings
 from foreload.decisions.tariff import is_tariff, weekly_values
 from foreload.errors import InputError
@@ -162,7 +163,7 @@ def _profiles(
     given: Any, name: str, clock: Grid, wanted: str | None, price_offset: str | None
 ) -> dict[str, Profile]:
     """Profiles by series, where "" stands for any."""
-    option = keyword(name)
+    option, is_price = keyword(name), name.endswith(("prices", "_cost"))
     if isinstance(given, Real) or (isinstance(given, str) and is_tariff(given)):
         return {"": Profile(option, np.array(weekly_values(str(given), option)))}
     source, column = _source(given, name)
@@ -173,18 +174,26 @@ def _profiles(
         wanted or column or _likely_column(table if minutes is None else table.iloc[:, 1:], name)
     )
     if minutes is not None:
-        return {"": _daily(table, minutes, column, option)}
+        return {"": _daily(table, minutes, column, option, is_price)}
     found = match_column(column, table.columns)
     if found and pd.to_numeric(table[found], errors="coerce").isna().all():
         raise InputError(f"{option} needs numbers in the column {wording.quoted(found)}.")
-    is_price = name.endswith(("prices", "_cost"))
+    # The reader would sum what it takes for an energy, so it is told that this is a price.
+    averaged = "EUR/MWh" if is_price and price_unit(found or column, option) else None
     offset = price_offset if is_price else None
     with _as_option(option, is_price):
         dataset = read(
-            source, target=column, timezone=clock.zone, utc_offset=offset, cumulative=False
+            source,
+            target=column,
+            unit=averaged,
+            timezone=clock.zone,
+            utc_offset=offset,
+            cumulative=False,
         )
     doubted = is_price and offset is None
-    notes = clock_notes(source, column, clock.zone, option) if doubted and clock.zone else ()
+    notes = (
+        clock_notes(source, column, averaged, clock.zone, option) if doubted and clock.zone else ()
+    )
     first = dataset.series[0]
     if clock.zone is None and first.grid.zone is not None:
         raise InputError(
@@ -195,7 +204,7 @@ def _profiles(
     for series in dataset:
         # The reader knows one column of units, and a decision's table has one for each quantity.
         own = table if len(dataset) == 1 else _rows_of(table, series.name)
-        unit = stated_unit(own, column, option) or series.unit
+        unit = stated_unit(own, column, option, is_price, series.unit)
         profiles[series.name * (len(dataset) > 1)] = Profile(
             option, series.readings, series.grid, unit, column, notes
         )
@@ -258,7 +267,7 @@ def _times_of_day(first: pd.Series) -> Ints | None:
     return minutes if (np.diff(minutes) > 0).all() else None
 
 
-def _daily(table: pd.DataFrame, minutes: Ints, column: str, option: str) -> Profile:
+def _daily(table: pd.DataFrame, minutes: Ints, column: str, option: str, is_price: bool) -> Profile:
     """The same each day: a row holds until the next, and the last until the first."""
     with _as_option(option):
         column = find_column(column, table.columns)
@@ -266,7 +275,7 @@ def _daily(table: pd.DataFrame, minutes: Ints, column: str, option: str) -> Prof
     if not np.isfinite(values).all():
         raise InputError(f"{option} needs a number in each row of {column}.")
     day = values[np.searchsorted(minutes, np.arange(MINUTES_PER_DAY), "right") - 1]
-    return Profile(option, np.tile(day, 7), unit=stated_unit(table, column, option))
+    return Profile(option, np.tile(day, 7), unit=stated_unit(table, column, option, is_price))
 
 
 @contextmanager

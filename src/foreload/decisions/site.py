@@ -8,10 +8,10 @@ import pandas as pd
 from foreload.arrays import Floats
 from foreload.data.units import Unit, parse_unit
 from foreload.decisions import phrases
-from foreload.decisions.price_units import price_basis
+from foreload.decisions.price_units import check_money, price_basis
 from foreload.decisions.profiles import Profiles
 from foreload.decisions.settings import StorageSettings
-from foreload.decisions.stores import Battery, Bill, Store, Tank
+from foreload.decisions.stores import Battery, Bill, Run, Store, Tank
 from foreload.decisions.telemetry import logged_level
 from foreload.decisions.window import Window, hours_between
 from foreload.errors import InputError
@@ -43,8 +43,10 @@ class Site:
         store = _store(settings, level, rate, hours)
         meter = rate if isinstance(store, Battery) else PUMP_UNIT
         prices, notes = [], [_description(settings, store, level, rate)]
-        for name in ("prices", "export_prices"):
-            if profile := profiles.get(name, window.name, window.grid):
+        given = [profiles.get(n, window.name, window.grid) for n in ("prices", "export_prices")]
+        check_money(given)
+        for profile in given:
+            if profile:
                 factor, basis = price_basis(profile, settings.price_per, meter.amount_name)
                 prices.append(factor * profile.over(edges, window.grid))
                 text = f"Prices are taken to be for each {basis}; see `price_per`."
@@ -72,6 +74,17 @@ class Site:
     def idle_draw(self, load: Floats) -> Floats:
         """The draw with no storage: the load itself, or a pump that follows it."""
         return load if isinstance(self.store, Battery) else self.store.energy * np.maximum(load, 0)
+
+    def refill_cost(self, run: Run, load: Floats) -> Floats:
+        """On each path, what it costs at the mean price to bring the opening level back.
+
+        It is negative for a store that ends fuller. Without it, emptying one would seem to save.
+        """
+        if isinstance(self.store, Tank):  # Demand that an empty tank left unmet is owed too.
+            owed = (np.maximum(load, 0) - run.flow).sum(axis=-1)
+        else:
+            owed = self.level - run.level[..., -1]
+        return owed * self.store.energy * np.average(self.bill.prices, weights=self.store.hours)
 
 
 def _store(settings: StorageSettings, level: float, rate: Unit, hours: Floats) -> Store:

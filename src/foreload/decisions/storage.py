@@ -18,6 +18,7 @@ from foreload.decisions.storage_policy import amounts, best_policy, flat_out, sa
 from foreload.decisions.stores import Battery, Run, Tank
 from foreload.decisions.tank_checks import assurance, below_minimum, shortage_of
 from foreload.decisions.window import Window
+from foreload.errors import InputError
 from foreload.notes import Note
 
 # The points of the policy that are written out.
@@ -42,7 +43,7 @@ def decide(window: Window, settings: StorageSettings, profiles: Profiles) -> Ser
         runs = flat_out(store, site.level, np.vstack([median, paths]))
     rows, summary = (
         plan_rows(window, site, edges, runs, median),
-        costs_of(site, runs, paths, so_far),
+        costs_of(site, runs, paths, so_far, shortage),
     )
     summary |= {f"total_{verb}": own.sum() for verb, own in _amounts(rows, site).items()}
     advice, warnings = _advice(rows, site), below_minimum(site)
@@ -78,14 +79,21 @@ def plan_rows(
     )
 
 
-def costs_of(site: Site, runs: Run, paths: Floats, so_far: float) -> dict[str, Any]:
+def costs_of(
+    site: Site, runs: Run, paths: Floats, so_far: float, shortage: InputError | None
+) -> dict[str, Any]:
     """A plan's expected figures, from its `runs` on the median and then on the `paths`."""
     idle, hours = site.idle_draw(paths), site.store.hours
     cost, idle_cost = (_expected_cost(site, draw, so_far) for draw in (runs.draw[1:], idle))
+    refill = site.refill_cost(Run(*(table[1:] for table in runs)), paths).mean()
+    saving = idle_cost - cost - refill
+    if abs(saving) < 1e-9 * max(abs(idle_cost), abs(cost)):  # Rounding is no gain or loss.
+        saving = 0.0
     return {
         "expected_cost": cost,
         "cost_without": idle_cost,
-        "saving": idle_cost - cost,
+        "saving": np.nan if shortage else saving,  # Water that is not supplied is no saving.
+        "refill_cost": refill,
         "peak": (runs.draw[1:] / hours).max(axis=1).mean(),
         "peak_without": (idle / hours).max(axis=1).mean(),
         "draw_unit": site.meter.name,

@@ -175,16 +175,11 @@ def _scheduled(
 def _scores(site: Site, run: Run, load: Floats, so_far: float) -> dict[str, object]:
     store, bill = site.store, site.bill
     billed = bill.peaks(run.draw / store.hours, so_far)
-    # Otherwise a rule would gain by leaving the store empty, or the tank's demand unmet.
-    owed = (site.level - run.level[-1]) * store.energy
-    if isinstance(store, Tank):
-        # Pumps differ in efficiency, so it is the water that is owed.
-        owed = site.idle_draw(load).sum() - store.energy * run.flow.sum()
     cost = bill.energy_cost(slice(None), run.draw).sum() + bill.peak_charge * billed.sum()
     rounding = 1e-9 * store.capacity
     below = (run.lack > rounding) | (run.level < store.min_level - rounding)
     return {
-        "cost": cost + owed * np.average(bill.prices, weights=store.hours),
+        "cost": cost + site.refill_cost(run, load),
         "peak": (run.draw / store.hours).max(),
         "draw_unit": site.meter.name,
         "lowest_level": run.level.min(),

@@ -1,4 +1,4 @@
-"""Whether a tank can meet its demand at all, and how surely a plan keeps its minimum."""
+"""Whether a tank can meet its demand at all, and whether a plan keeps its minimum and end level."""
 
 from dataclasses import replace
 
@@ -15,6 +15,9 @@ from foreload.decisions.stores import Run, Tank
 from foreload.decisions.window import Window
 from foreload.errors import InputError
 from foreload.notes import Note, keyword
+
+# An end level missed by less than this share of the capacity is not worth a warning.
+END_TOLERANCE = 1e-3
 
 
 def shortage_of(
@@ -65,7 +68,7 @@ def assurance(
     safest: Run,
     shortage: InputError | None,
 ) -> tuple[dict[str, object], str, list[Note]]:
-    """Figures, a sentence and warnings on the minimum.
+    """Figures, a sentence and warnings on the minimum and the end level.
 
     `runs` are the plan's on the median and then on sample paths, and `safest` those of pumping all
     that is possible on the same paths.
@@ -82,6 +85,8 @@ def assurance(
         sentence += " (extrapolated)" * extrapolated + "."
     if shortage:
         warnings.append(Note(shortage.code, str(shortage), "warning"))
+    else:
+        warnings += _missed_end(site, settings, float(np.median(runs.level[1:, -1])))
     if not met:
         best = float((safest.lack.max(axis=1) == 0).mean())
         text = (
@@ -91,3 +96,17 @@ def assurance(
         warnings.append(Note("reliability-not-met", text, "warning", reached=held, best=best))
     warnings += phrases.extrapolation(settings.reliability, supported)
     return {"reliability": held, "extrapolated": extrapolated}, sentence, warnings
+
+
+def _missed_end(site: Site, settings: StorageSettings, level: float) -> list[Note]:
+    tank, unit = site.store, site.rate.amount_name
+    # A pump of any speed is set in steps, and may end one of them short.
+    step = 0 if settings.station else np.diff(tank.actions)[0] * tank.rate * tank.hours[-1]
+    if level >= tank.end_level - max(step, END_TOLERANCE * tank.capacity):
+        return []
+    text = (
+        f"The tank is to end at about {phrases.figure(level, unit)}, below `end_level` "
+        f"{phrases.setting(tank.end_level, unit)}: any more could overfill it or pass a pump's "
+        "limits."
+    )
+    return [Note("end-level-not-met", text, "warning", level=level)]

@@ -36,9 +36,7 @@ def decide(window: Window, settings: StorageSettings, profiles: Profiles) -> Ser
     rows = plan_rows(window, site, station.edges, runs, median).assign(
         pumps=names_on(station, schedule)
     )
-    summary = costs_of(site, runs, paths, so_far)
-    if shortage:  # Water that is not supplied is no saving.
-        summary["saving"] = np.nan
+    summary = costs_of(site, runs, paths, so_far, shortage)
     safest = station.run(station.safest, paths)
     figures, sentence, warnings = assurance(window, site, settings, runs, safest, shortage)
     full = np.logical_or.accumulate(station.held_back(schedule, runs)[1:], axis=1).mean(axis=0)
@@ -51,7 +49,6 @@ def decide(window: Window, settings: StorageSettings, profiles: Profiles) -> Ser
         "Flows add up, whatever the level."
     )
     notes += [Note("plan-basis", text, start=station.edges[0].isoformat())]
-    notes += [] if shortage else _lower_end(station, runs.level[1:, -1])
     return SeriesDecision(
         window.name,
         f"{shortage} " * bool(shortage) + f"{advice} {sentence}",
@@ -153,13 +150,3 @@ def _overfilling(station: Station, chances: Floats, reliability: float) -> list[
         "then on: plan again before that."
     )
     return [Note("tank-may-fill", text, "warning", time=time.isoformat(), chance=chances[-1])]
-
-
-def _lower_end(station: Station, levels: Floats) -> list[Note]:
-    level, unit = float(np.median(levels)), station.site.rate.amount_name
-    text = (
-        f"The tank is to end at about {phrases.figure(level, unit)}, below `end_level`: any more "
-        "could overfill it or pass a pump's limits."
-    )
-    missed = level < station.tank.end_level - 1e-3 * station.tank.capacity
-    return [Note("end-level-lowered", text, level=level)] if missed else []
