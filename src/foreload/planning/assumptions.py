@@ -3,17 +3,22 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from foreload.arrays import Floats
 from foreload.errors import InputError
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.planning.additions import Addition
-from foreload.planning.results import SeriesPlan
 from foreload.planning.tables import Rating, Tables, rows_for
 from foreload.weather.locations import Point
 
 Totals = Mapping[str, Sequence[str]]  # The series at the bottom that sum to each.
+
+
+@dataclass(frozen=True, eq=False)
+class Other:
+    """Another series that a plan has a share of. Without `growth`, it grows as the plan's own."""
+
+    model: SeriesModel
+    growth: Mapping[int, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +31,10 @@ class Assumptions:
     additions: Sequence[Addition]
     shapes: Mapping[str, Floats]
     place: Point | None
-    parts: Sequence[SeriesModel] = ()  # Of a total.
+    parts: tuple[str, ...]  # Of a total.
+    unplanned: tuple[str, ...]  # Those of them that have no plan of their own.
+    members: Mapping[str, Other]  # What it is made of, if they grow apart. It has then no `growth`.
+    givers: Mapping[str, Other]  # Those that events move a share of.
 
 
 def below(name: str, totals: Totals) -> list[str]:
@@ -54,19 +62,34 @@ def additions_of(name: str, tables: Tables, totals: Totals) -> list[Addition]:
     return named + [*tables.additions.get(None, ())] * len(totals.get(name, [name]))
 
 
-def growth_of(
-    name: str, tables: Tables, totals: Totals, planned: Mapping[str, SeriesPlan], on_trend: bool
-) -> Mapping[int, float]:
-    """For a total without its own, that of what is `planned` below it, in proportion to peaks."""
-    members: list[SeriesPlan] = []
-    left = set(totals.get(name, ()))
+def members_of(
+    name: str,
+    tables: Tables,
+    totals: Totals,
+    models: Mapping[str, SeriesModel],
+    trends: Mapping[str, float],
+) -> dict[str, Other]:
+    """For a total without growth of its own, the series below it, if any of those has one.
+
+    The others go on with their `trends`.
+    """
+    names, left = [], set(totals.get(name, ()))
     for other in below(name, totals):
         parts = set(totals.get(other, [other]))
-        if other in planned and parts <= left and (other in tables.growth or other not in totals):
-            members.append(planned[other])
+        if other in models and parts <= left and (other in tables.growth or other not in totals):
+            names.append(other)
             left -= parts
-    if name in tables.growth or not any(one.name in tables.growth for one in members):
-        return rows_for(tables.growth, name)
-    weights = [abs(one.peaks["peak"].iloc[0]) + 1e-12 for one in members]
-    rates = [one.years["growth"] / 100 - on_trend * one.trend for one in members]
-    return dict(zip(members[0].years["year"], np.average(rates, 0, weights), strict=True))
+    if name in tables.growth or tables.growth.keys().isdisjoint(names):
+        return {}
+    return {n: Other(models[n], rows_for(tables.growth, n) or {0: trends.get(n, 0)}) for n in names}
+
+
+def givers_of(
+    name: str, tables: Tables, totals: Totals, models: Mapping[str, SeriesModel]
+) -> dict[str, Other]:
+    within = below(name, totals)
+    return {
+        other: Other(models[other], {} if other in within else rows_for(tables.growth, other))
+        for other in models[name].giver_loads
+        if other in models
+    }

@@ -13,12 +13,19 @@ from foreload.forecasting.fleet.runner import each
 from foreload.forecasting.forecaster import Forecaster
 from foreload.forecasting.generation.place import place_of
 from foreload.forecasting.model.series_model import SeriesModel
-from foreload.planning.assumptions import Assumptions, additions_of, below, growth_of, ratings_of
+from foreload.planning.assumptions import (
+    Assumptions,
+    additions_of,
+    below,
+    givers_of,
+    members_of,
+    ratings_of,
+)
 from foreload.planning.rates import Rates
 from foreload.planning.results import Plan, SeriesPlan
 from foreload.planning.series import cutoff_of, plan_series
 from foreload.planning.settings import PlanSettings
-from foreload.planning.tables import Tables
+from foreload.planning.tables import Tables, rows_for
 from foreload.threads import one_thread
 
 # The year of the last reading is planned too, as a whole, if so many of its days are left.
@@ -59,22 +66,28 @@ def plan(forecaster: Forecaster, settings: PlanSettings | None = None, **options
     first = _first_year(list(models.values()))
     older = OlderWeather(forecaster.header, forecaster.weather_url, settings.weather_years)
     planned: dict[str, SeriesPlan] = {}
+    trends: dict[str, float] = {}  # Of those planned, unless growth comes on top of the total's.
 
     def planned_for(model: SeriesModel) -> None:
         name = model.name
         progress.report("Planning", names.index(name) / len(names))
         parts = [models[part] for part in totals.get(name, ()) if part in models]
         places = (place_of(forecaster.settings, one.name) for one in (model, *parts))
+        members = members_of(name, tables, totals, models, trends)
         given = Assumptions(
             range(first, first + settings.years),
-            growth_of(name, tables, totals, planned, settings.on_trend),
+            {} if members else rows_for(tables.growth, name),
             ratings_of(name, tables, totals, first),
             additions_of(name, tables, totals),
             tables.shapes,
             next(filter(None, places), settings.place),
-            parts,
+            tuple(part.name for part in parts),
+            tuple(part.name for part in parts if part.name not in planned),
+            members,
+            givers_of(name, tables, totals, models),
         )
         planned[name] = plan_series(model, given, settings, older)
+        trends[name] = 0.0 if settings.on_trend else planned[name].trend
 
     with one_thread():
         _, failures = each((models[name] for name in names), planned_for)

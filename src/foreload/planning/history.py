@@ -1,7 +1,6 @@
 """Past peaks and energy by year and season: as measured, adjusted, and in normal weather."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,9 +23,7 @@ def history(model: SeriesModel, weather: WeatherYears, rates: Rates, cutoff: int
     is at `cutoff`: lasting steps and events are put into the time before them."""
     measured, usual = _measured(model, cutoff), np.full(cutoff, np.nan)
     usual[weather.usable] = weather.baseline.asof.readings[weather.usable]
-    spans = zip(model.adjustments.events, model.adjustments.spans, strict=True)
-    lasting = tuple(event for event, (start, end) in spans if start < cutoff and end == np.inf)
-    today = replace(model.adjustments, events=lasting, spans=[(-np.inf, np.inf)] * len(lasting))
+    today = model.adjustments.lasting_at(cutoff)
     rows, first = [], np.isfinite(measured).argmax()
     for year, season, positions in _periods(weather, measured):
         inside = (positions >= first) & (positions < cutoff)

@@ -12,7 +12,7 @@ from foreload.planning.assumptions import Assumptions
 from foreload.planning.history import WHOLE_YEAR
 from foreload.planning.weather_years import WeatherYears
 from foreload.weather.drivers import PREFIX
-from foreload.wording import counted, dates, day, joined, number
+from foreload.wording import counted, dates, day, joined, listed, number
 
 FEW_YEARS = 5  # With fewer years of weather, a plan is doubtful.
 TREND_REACH = 2  # So is a trend that is carried on for this many times as long as it was seen.
@@ -58,6 +58,12 @@ def table_notes(
         rows = sums.itertuples(index=False, name=None)
         texts = (f"{kind} of {number(size, unit)} from {year}" for year, kind, size in rows)
         yield Note("additions", f"Added: {joined(texts, MOST_ADDITIONS)}.")
+    if given.unplanned:
+        text = (
+            f"There is no plan of {listed(given.unplanned, 3)}. If a part is new, the total has "
+            "not been seen with it in every season, and its peaks may be too low."
+        )
+        yield Note("part-not-planned", text, "warning", parts=list(given.unplanned))
     if rates_others and not given.ratings:
         yield Note("no-rating", "No rating is given for it, so it is not ranked.")
     peak = history[["measured_peak", "measured_export_peak"]].max(axis=None)

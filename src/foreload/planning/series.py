@@ -1,7 +1,7 @@
 """The plan of one series: each coming year in all the weather years, held against its rating."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -14,8 +14,10 @@ from foreload.forecasting.model.series_model import SeriesModel
 from foreload.planning.additions import Shapes
 from foreload.planning.assumptions import Assumptions
 from foreload.planning.extremes import AnnualPeak
+from foreload.planning.growth import Growth
 from foreload.planning.history import history
 from foreload.planning.notes import plan_notes, table_notes
+from foreload.planning.orientation import TURNED, counts_export, turned
 from foreload.planning.rates import Rates
 from foreload.planning.results import SeriesPlan
 from foreload.planning.settings import PlanSettings
@@ -32,6 +34,7 @@ class PlannedYear:
     for export, which counts as positive. `growth_errors` are in the paths' unit."""
 
     year: int
+    growth: float  # The share that the planner's growth adds in it.
     paths: Floats
     hours: Floats
     peaks: tuple[AnnualPeak, ...]
@@ -43,15 +46,16 @@ def plan_series(
 ) -> SeriesPlan:
     model, of_provider = older.added_to(model)
     cutoff, rates = cutoff_of(model), Rates.of(model, settings.unit)
-    follows_trend = settings.on_trend or not given.growth
+    follows_trend = settings.on_trend or not (given.growth or given.members)
     weather = WeatherYears.of(model, cutoff, _positions(model, given.years[0]))
+    if is_turned := counts_export(weather):
+        model, given = turned(model, given)
+        weather = WeatherYears.of(model, cutoff, weather.window)
     shapes = Shapes(weather, given.shapes, given.place)
     peaks, years, duration = [], [], []
     for planned in _planned_years(model, shapes, given, rates, held=not follows_trend):
         year = planned.year
-        growth = in_force(given.growth, year) if given.growth else 0.0
-        if follows_trend:
-            growth += weather.trend.high.growth
+        growth = planned.growth + follows_trend * weather.trend.high.growth
         energy = rates.energy(float((planned.paths @ planned.hours).mean()))
         rating = in_force(given.ratings, year) if given.ratings else None
         peaks += [{"year": year, **row} for row in _peaks(planned, settings.one_in)]
@@ -68,6 +72,7 @@ def plan_series(
     past = history(model, weather, rates, cutoff)
     peak_table = labelled(pd.DataFrame(peaks))
     notes = (
+        *[TURNED] * is_turned,
         *plan_notes(model, weather, peak_table, past, follows_trend),
         *table_notes(given, past, rates.name, settings.rating is not None),
         *shapes.notes,
@@ -84,7 +89,7 @@ def plan_series(
         labelled(past, energy=True),
         labelled(pd.concat(duration, ignore_index=True)),
         next((int(row["year"]) for row in years if row["chance"] > settings.risk), None),
-        tuple(part.name for part in given.parts),
+        given.parts,
         notes,
     )
 
@@ -105,25 +110,24 @@ def _planned_years(
     model: SeriesModel, shapes: Shapes, given: Assumptions, rates: Rates, held: bool
 ) -> Iterator[PlannedYear]:
     """If `held`, the fitted trend stops at the last reading."""
-    weather, cutoff = shapes.weather, cutoff_of(model)
+    weather, adjustments = shapes.weather, model.adjustments
     kinds = dict.fromkeys(one.kind for one in given.additions if one.year <= given.years[-1])
     unit_loads = {kind: shapes.of(kind) for kind in kinds}
-    grown = 1.0
+    growth = Growth(model, given, weather, rates)
     for year in given.years:
         positions = _positions(model, year)
         ahead = float(weather.days(positions).mean()) / YEAR_DAYS
-        if given.growth:
-            grown *= (1 + in_force(given.growth, year)) ** (1 if year > given.years[0] else ahead)
-        usual = weather.load(positions, held)
-        factor, addition, _ = model.adjustments.at(positions, cutoff)
-        # Growth is of demand. Export grows by added solar, or with the fitted trend.
-        paths = (usual + (grown - 1) * usual.clip(0)) * factor + addition
-        paths = rates.of_values(paths + _events_of_parts(model, given.parts, positions), positions)
-        columns = weather.columns(positions)
+        usual, counts = weather.load(positions, held), adjustments.counts_at(positions)
+        load, columns = rates.of_values(usual * counts, positions), weather.columns(positions)
+        grown = growth.of(year, load, columns)
+        factor, addition, _, shares = adjustments.terms(positions)
+        paths = grown.paths * factor + rates.of_values(addition, positions)
+        for name, share in shares.items():
+            paths += share * growth.of_other(name, year, load, columns, grown.factor)
         for kind, unit_load in unit_loads.items():
             size = sum(one.size for one in given.additions if one.kind == kind and one.year <= year)
             paths += size * unit_load[..., columns]
-        to_rate = float(rates.of_values(grown * factor, positions).mean())
+        to_rate = float(rates.of_values(grown.factor * factor * counts, positions).mean())
         day_starts = np.flatnonzero(np.diff(weather.grid.wall(positions).day, prepend=0))
         peaks, growth_errors = [], []
         for sign, level in ((1, weather.trend.high), (-1, weather.trend.low)):
@@ -136,30 +140,13 @@ def _planned_years(
                 np.hypot(size * level.growth_error, of_plants) * ahead * (not held)
             )
         hours = weather.grid.hours(positions)
-        yield PlannedYear(year, paths, hours, tuple(peaks), tuple(growth_errors))
+        yield PlannedYear(year, grown.rate, paths, hours, tuple(peaks), tuple(growth_errors))
 
 
 def _size(weather: WeatherYears, level: Level, load: float) -> float:
     """How much the usual load moves near `load` for each unit of the baseline's scale."""
     scale, step = weather.baseline.model.scale, 0.01 * level.load_size
     return float(scale.inverse(scale.forward(np.array(load)) + step) - load) / step
-
-
-def _events_of_parts(total: SeriesModel, parts: Sequence[SeriesModel], positions: Ints) -> Floats:
-    """What the events of single parts change in a total, against the time of the last reading."""
-    change = np.zeros(len(positions))
-    for part in parts:
-        adjustments, cutoff = part.adjustments, cutoff_of(part)
-        pairs = zip(adjustments.events, adjustments.spans, strict=True)
-        own = {event: span for event, span in pairs if event not in total.adjustments.events}
-        if own:
-            adjustments = replace(adjustments, events=tuple(own), spans=list(own.values()))
-            located = part.series.grid.locate(total.series.grid.times(positions))
-            factor, addition, _ = adjustments.at(np.r_[cutoff - 1, located], cutoff)
-            year = part.judged.readings[:cutoff][-len(positions) :]
-            load = np.nanquantile(year, 0.99) * factor + addition
-            change += load[1:] - load[0]
-    return change
 
 
 def _peaks(planned: PlannedYear, one_in: Sequence[int]) -> Iterator[dict[str, float]]:

@@ -83,6 +83,10 @@ class Event:
         return self.end is not None and is_bare_date(self.end)
 
     @property
+    def is_outage(self) -> bool:
+        return self.action == "scale" and self.value == 0
+
+    @property
     def id(self) -> str:
         """The same for equal events, and so a name by which to remove one."""
         value = None if self.value is None else float(self.value)

@@ -3,13 +3,15 @@
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from foreload.arrays import Floats, Ints
+from foreload.arrays import Bools, Floats, Ints
 from foreload.data.timing.instants import DAY
+from foreload.forecasting.asof.event_adjustments import Adjustments
 from foreload.forecasting.config.hierarchy import Totals, families, members
 from foreload.forecasting.evaluation.out_of_sample import out_of_sample, scored_rows
 from foreload.forecasting.experts.narx_fleet.fitted import FleetNetwork
@@ -29,6 +31,23 @@ MOST_ROWS, LEAST_ROWS = 10_000, 10
 LARGEST_ERROR = 3.0
 # A total whose readings are further than this from the sum of its parts holds something else too.
 UNMETERED_SHARE = 0.02
+# The error of a load that is guessed from its last weeks, as a share of it.
+GUESS_ERROR = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class EventsInForce:
+    """Over the intervals of one forecast."""
+
+    factor: Floats  # Up to 1.
+    named: Bools  # Where one of them names the series.
+    guessed: Floats  # What they add of other series' loads, by the last weeks of those.
+
+    @classmethod
+    def of(cls, adjustments: Adjustments, forecast: SeriesForecast) -> "EventsInForce":
+        terms = adjustments.terms(positions := forecast.positions)
+        guessed = adjustments.at(positions, forecast.cutoff)[1] - terms.addition
+        return cls(terms.factor.clip(max=1), adjustments.named_in(positions), guessed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +55,7 @@ class ErrorHistory:
     """A series' own forecasts, and how earlier ones did. Times are microseconds since 1970."""
 
     forecasts: list[SeriesForecast]
+    events: list[EventsInForce]
     issued: Ints
     time: Ints
     actual: Floats
@@ -45,7 +65,7 @@ class ErrorHistory:
 def latest_errors(model: SeriesModel) -> ErrorHistory:
     assert model.latest is not None
     own = model.latest.without_adjustments()
-    return _error_history([own], out_of_sample(model, hindsight=False))
+    return _error_history(model, [own], out_of_sample(model, hindsight=False))
 
 
 def replayed_errors(
@@ -63,9 +83,13 @@ def replayed_errors(
         "time": grid.stamps(positions),
         "q0.5": np.concatenate([f.experts.get(ALONE, f.quantiles([0.5])[:, 0]) for f in forecasts]),
     }
+    # As in a live run, a total is not blamed for an event's guess of another series' load.
+    own = model.adjustments
+    guessed = np.concatenate([own.at(f.positions, f.cutoff)[1] for f in forecasts])
+    rows["q0.5"] += own.at(positions)[1] - guessed
     later = scored_rows(model, pd.DataFrame(rows), positions, hindsight=False)
     earlier = out_of_sample(twin, with_later_readings=True, hindsight=False)
-    return _error_history(forecasts, earlier, later[later["scored"]])
+    return _error_history(model, forecasts, earlier, later[later["scored"]])
 
 
 def reconcile(
@@ -77,10 +101,12 @@ def reconcile(
     """
     errors = _Errors.of(tracks)
     issues: dict[pd.Timestamp, dict[str, SeriesForecast]] = {}
+    events: dict[pd.Timestamp, dict[str, EventsInForce]] = {}
     for name, track in tracks.items():
-        for forecast in track.forecasts:
+        for forecast, in_force in zip(track.forecasts, track.events, strict=True):
             issues.setdefault(forecast.issued, {})[name] = forecast
-    for forecasts in issues.values():
+            events.setdefault(forecast.issued, {})[name] = in_force
+    for issued, forecasts in issues.items():
         past, sound = errors.known_at(next(iter(forecasts.values()))), {}
         for total, parts in family.items():
             if total in forecasts and (cause := _obstacle(total, parts, forecasts, past)):
@@ -90,11 +116,13 @@ def reconcile(
             elif total in forecasts:
                 sound[total] = parts
         for totals in families(sound):
-            forecasts |= _reconciled(totals, forecasts, past)
+            forecasts |= _reconciled(totals, forecasts, events[issued], past)
     return {name: [issues[f.issued][name] for f in t.forecasts] for name, t in tracks.items()}
 
 
-def _error_history(forecasts: list[SeriesForecast], *past: pd.DataFrame) -> ErrorHistory:
+def _error_history(
+    model: SeriesModel, forecasts: list[SeriesForecast], *past: pd.DataFrame
+) -> ErrorHistory:
     def joined(column: str) -> Ints:
         stamps = [pd.to_datetime(rows[column], utc=True).dt.as_unit("us") for rows in past]
         return np.concatenate([pd.DatetimeIndex(times).asi8 for times in stamps])
@@ -103,7 +131,10 @@ def _error_history(forecasts: list[SeriesForecast], *past: pd.DataFrame) -> Erro
         np.concatenate([rows[column].to_numpy(float) for rows in past])
         for column in ("actual", "q0.5")
     )
-    return ErrorHistory(forecasts, joined("issued"), joined("time"), actual, actual - median)
+    events = list(map(partial(EventsInForce.of, model.adjustments), forecasts))
+    return ErrorHistory(
+        forecasts, events, joined("issued"), joined("time"), actual, actual - median
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,15 +199,16 @@ def _period(forecast: SeriesForecast) -> tuple[object, ...]:
 
 
 def _reconciled(
-    totals: Totals, forecasts: Mapping[str, SeriesForecast], past: _Errors
+    totals: Totals,
+    forecasts: Mapping[str, SeriesForecast],
+    events: Mapping[str, EventsInForce],
+    past: _Errors,
 ) -> dict[str, SeriesForecast]:
     sums = Sums.of(totals)
     own = [forecasts[name] for name in members(totals)]
     errors = past.error[past.rows(sums.names)].astype(float)
     gain, paths = _gain(sums, own, errors), None
-    means = np.array([forecast.mean for forecast in own])
-    moved = means - gain @ sums.gaps(means)
-    moved = sums.from_bottom(np.array([f.bounded(m) for f, m in zip(own, moved, strict=True)]))
+    moved = _means(sums, own, [events[name] for name in sums.names], gain, errors)
     if len(whole := _whole_issues(past, own[0])) >= LEAST_ISSUES:
         errors = np.nan_to_num(errors)
         paths = (errors - gain @ sums.gaps(errors))[:, whole].astype(np.float32)
@@ -201,6 +233,41 @@ def _reconciled(
             **levels_lost,
         )
     return result
+
+
+def _means(
+    sums: Sums,
+    forecasts: list[SeriesForecast],
+    events: list[EventsInForce],
+    gain: Floats,
+    errors: Floats,
+) -> Floats:
+    """Series × intervals that add up.
+
+    A part that an event scales down gives way so much less, and in an outage not at all. A gap
+    counts less as far as an event's guess may have caused it. Where an event names a total, that
+    knows more than its parts, and they share its gap by their size.
+    """
+
+    def coherent(values: Floats) -> Floats:
+        bounded = [f.bounded(own) for f, own in zip(forecasts, values, strict=True)]
+        return sums.from_bottom(np.array(bounded))
+
+    means, give = np.array([f.mean for f in forecasts]), np.array([one.factor for one in events])
+    give /= give.max(axis=0).clip(1e-9)
+    held = np.array([one.named for one in events[: sums.totals]])
+    usual = (np.nan_to_num(sums.gaps(errors)) ** 2).sum(axis=1) / max(errors.shape[1], 1) + 1e-300
+    doubt = (GUESS_ERROR * sums.gaps(np.array([one.guessed for one in events]))) ** 2
+    gaps = sums.gaps(means) * (usual[:, None] / (usual[:, None] + doubt)) * ~held.any(axis=0)
+    moved = coherent(means - gain @ gaps * give)
+    free = (give > 0) & np.array([[f.support is None] for f in forecasts])
+    for row in np.flatnonzero(held.any(axis=1)):  # Each total comes after those that it holds.
+        parts = sums.totals + sums.summing[[row]].indices
+        sizes = (np.abs(moved[parts]) + 1e-9) * free[parts] * held[row]
+        moved[parts] += (means[row] - moved[row]) * sizes / sizes.sum(axis=0).clip(1e-300)
+        free[parts] &= ~held[row]
+        moved = coherent(moved)
+    return moved
 
 
 def _gain(sums: Sums, forecasts: list[SeriesForecast], errors: Floats) -> Floats:

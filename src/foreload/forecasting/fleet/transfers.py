@@ -1,16 +1,16 @@
-"""A transfer of a share: the receiver needs the load that the giver would have had."""
+"""What events need of other series: a receiver the giver's load, and a total that of its parts."""
 
 from collections.abc import Iterable
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from foreload.data.series import LoadSeries
-from foreload.errors import InputError
-from foreload.forecasting.asof.event_adjustments import PROFILE_WEEKS, same_name
+from foreload.errors import InputError, WriteError
+from foreload.forecasting.asof.event_adjustments import Relatives, changes_by_series, spelling
 from foreload.forecasting.config.events import TRANSFERS, Event
+from foreload.forecasting.config.hierarchy import Totals, holds, totals_of
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.storage.base import Storage
 from foreload.wording import quoted
@@ -18,58 +18,76 @@ from foreload.wording import quoted
 
 @dataclass(frozen=True, eq=False)
 class Givers:
-    """`names` gives the series that each name in a transfer stands for, if there is one."""
+    """`names` has the series whose load an event changes by name, by the `spelling` of that."""
 
     storage: Storage
-    names: dict[str, str | None]
+    names: dict[str, str]
+    totals: Totals
 
     @classmethod
     def of(cls, storage: Storage, fleet: Iterable[str]) -> "Givers":
-        transfers = [e for e in storage.header.settings.events if e.action in TRANSFERS]
-        named, fleet = {n or "" for e in transfers for n in (e.series, e.receiver)}, list(fleet)
-        found = {name: next((n for n in fleet if same_name(name, n)), None) for name in named}
-        return cls(storage, found)
+        settings = storage.header.settings
+        named = changes_by_series(settings.events)
+        found = {spelling(name): name for name in [*fleet][::-1] if spelling(name) in named}
+        return cls(storage, found, totals_of(settings.hierarchy) if settings.events else {})
 
     def read(self, name: str) -> SeriesModel:
-        """A series' model, with the usual load of each series that gives it a share."""
+        """A series' model, with its relatives and the usual load of each that it has a share of."""
         return self._supplied(self.storage.read(name), (name,))
 
     def _supplied(self, model: SeriesModel, chain: tuple[str, ...]) -> SeriesModel:
-        events = [event for event in model.adjustments.events if event.action in TRANSFERS]
-        loads: dict[str, LoadSeries] = {}
-        for event in sorted(events, key=lambda event: model.series.grid.instant(event.start)):
-            giver = self._checked(event)
-            if event.action == "transfer-share" and giver != model.name and giver not in loads:
-                other = copy(self.storage.read(giver))
-                if other.series.grid.step != model.series.grid.step:
-                    raise InputError(
-                        f"To {event}, both series need the same step.", code="bad-transfer"
-                    )
-                other.giver_loads = {}
-                other = other if giver in chain else self._supplied(other, (*chain, giver))
-                loads[giver] = _usual_load(other, event)
+        name, named = model.name, sorted(self.names.values()) if self.totals else []
+        changes, loads = changes_by_series(model.settings.events), dict[str, LoadSeries]()
+
+        def take_givers(receiver: str) -> None:
+            for event in changes.get(spelling(receiver), ()):
+                giver = self._giver(event) if event.action in TRANSFERS else receiver
+                if event.action in ("scale", "transfer-share") and giver not in (name, *loads):
+                    other = copy(self.storage.read(giver))
+                    if other.series.grid.step != model.series.grid.step:
+                        raise InputError(
+                            f"To {event}, both series need the same step.", code="bad-transfer"
+                        )
+                    other.giver_loads = {}
+                    other = other if giver in chain else self._supplied(other, (*chain, giver))
+                    loads[giver] = _usual_load(other)
+
+        def is_taken_in(part: str) -> bool:
+            """A total is not reconciled with a part that fails, or does not fit it."""
+            try:
+                own, theirs = model.series, self.storage.read(part).series
+                if fits := (own.grid.step, own.unit) == (theirs.grid.step, theirs.unit):
+                    take_givers(part)
+            except WriteError:
+                raise
+            except InputError:
+                return False
+            return fits
+
+        take_givers(name)
+        model.relatives = Relatives(
+            tuple(n for n in named if holds(name, n, self.totals) and is_taken_in(n)),
+            tuple(n for n in named if holds(n, name, self.totals)),
+            len(self.totals.get(name, [name])),
+        )
         if loads or model.giver_loads:
             model.giver_loads = loads
         return model
 
-    def _checked(self, event: Event) -> str:
-        for name in (event.receiver or "", event.series or ""):
-            if (found := self.names[name]) is None:
+    def _giver(self, transfer: Event) -> str:
+        for name in (transfer.receiver or "", transfer.series or ""):
+            if spelling(name) not in self.names:
                 message = f"A transfer names {quoted(name)}, which is no series of this model."
                 raise InputError(message, code="bad-transfer", series=name)
-        return found or ""
+        return self.names[spelling(transfer.series or "")]
 
 
-def _usual_load(model: SeriesModel, first: Event) -> LoadSeries:
-    """Without its events and its codes, from some weeks before the `first` transfer on."""
+def _usual_load(model: SeriesModel) -> LoadSeries:
+    """Without its events and its codes."""
     series, adjustments = model.series, model.adjustments
-    usual = adjustments.removed(series).measured * (
-        1 if adjustments.counts is None else adjustments.counts
-    )
-    for repair in model.judged.repairs:
+    counts = adjustments.counts_at(np.arange(len(series.readings)))
+    usual = adjustments.removed(series).measured * counts
+    for repair in model.screened.repairs:
         if repair.kind == "sentinel":
             usual[repair.start : repair.stop] = np.nan
-    start = int(series.grid.locate(pd.DatetimeIndex([series.grid.instant(first.start)]))[0])
-    start = max(min(start, series.end) - 2 * PROFILE_WEEKS * 7 * series.grid.step.per_day, 0)
-    grid = replace(series.grid, start=series.grid.times([start])[0])
-    return LoadSeries(series.name, grid, usual[start : series.end])
+    return LoadSeries(series.name, series.grid, usual[: series.end])

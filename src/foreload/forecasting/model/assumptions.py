@@ -119,7 +119,7 @@ def _setting_notes(model: SeriesModel, forecast: SeriesForecast) -> Iterator[Not
     if forecast.floor == 0 and settings.min is None:
         text = "The load was never negative, so forecasts stop at zero; `min` overrides."
         yield Note("never-negative", text)
-    if events := [str(event) for event in model.adjustments.events]:
+    if events := [str(event) for event in model.adjustments.all_events]:
         text = f"Events, taken out of the past and put into the forecast: {joined(events)}."
         yield Note("events", text, events=events)
     elif settings.events:

@@ -12,6 +12,7 @@ from typing import Any, cast
 from foreload.data.deliveries import FIRST, Delivery, DeliveryLog
 from foreload.data.options import ReadOptions
 from foreload.data.series import LoadSeries
+from foreload.forecasting.asof.event_adjustments import Relatives
 from foreload.forecasting.asof.provisional import Revisions
 from foreload.forecasting.config.events import Event
 from foreload.forecasting.config.settings import Settings
@@ -102,6 +103,7 @@ class SeriesRecord:
     revisions: Revisions = Revisions()
     weather: FetchedWeather | None = None  # `series` is saved without the drivers that it gives.
     giver_loads: dict[str, LoadSeries] = field(default_factory=dict)
+    relatives: Relatives = Relatives()
     manual_adjustments: tuple[ManualAdjustment, ...] = ()
     network: FleetNetwork | None = None  # One series could not learn it again by itself.
 

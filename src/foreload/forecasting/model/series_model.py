@@ -17,7 +17,7 @@ from foreload.data.merging import merge
 from foreload.data.repairs import Change, Repair
 from foreload.data.series import LoadSeries
 from foreload.errors import LimitError, ShortHistoryError
-from foreload.forecasting.asof.event_adjustments import Adjustments
+from foreload.forecasting.asof.event_adjustments import Adjustments, Relatives
 from foreload.forecasting.asof.judged import JudgedSeries
 from foreload.forecasting.asof.known_drivers import known_ahead
 from foreload.forecasting.asof.provisional import Revisions
@@ -81,7 +81,8 @@ class SeriesModel:
         self.weather: FetchedWeather | None = None  # `series` has it among its drivers.
         self.past_versions: tuple[Version, ...] = ()  # As of the last forecast that was recorded.
         self.revisions = Revisions()
-        self.giver_loads: dict[str, LoadSeries] = {}  # Of the series that transfer a share to it.
+        self.giver_loads: dict[str, LoadSeries] = {}  # Of the series that it has a share of.
+        self.relatives = Relatives()
         self.learned_past: LearnedPast | None = None  # What `method` has learned from.
         self.faults_only = False  # Whether `judged` is no more than `screened`.
         self._judged: dict[bool, tuple[LoadSeries, object, JudgedSeries]] = {}
@@ -105,7 +106,7 @@ class SeriesModel:
     @property
     def adjustments(self) -> Adjustments:
         """This series' events and its count of customers."""
-        return Adjustments.of(self.settings, self.series, self.giver_loads)
+        return Adjustments.of(self.settings, self.series, self.giver_loads, self.relatives)
 
     @property
     def judged(self) -> JudgedSeries:
@@ -120,7 +121,8 @@ class SeriesModel:
 
     def _with_verdicts(self, faults_only: bool) -> JudgedSeries:
         series, options = self.series, (self.settings, self.known)
-        key, last = (options, list(self.giver_loads.values())), self._judged.get(faults_only)
+        key = options, self.relatives, list(self.giver_loads.values())
+        last = self._judged.get(faults_only)
         if last is None or last[0] is not series or last[1] != key:
             adjustments = self.adjustments
             usual = adjustments.removed(self.revisions.corrected(series))

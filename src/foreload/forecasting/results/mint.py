@@ -85,14 +85,16 @@ def coherent_paths(
     """Sample paths that add up. The totals keep their spread, and the parts share what is left.
 
     `bounded` keeps each series' values within its bounds, and those in `fixed` are not moved.
+    Nor is an interval that has one value on all paths, as in an outage.
     """
     sums = Sums.of(totals)
     values = np.array([paths[name].ravel() for name in sums.names])
     give = np.array([paths[name].var(axis=0).mean() * (name not in fixed) for name in sums.names])
     give = sums.from_bottom(give)
     give[: sums.totals] *= GIVE_OF_A_TOTAL
-    values -= sums.gain(give) @ sums.gaps(values)
+    shape = paths[sums.names[0]].shape
+    varies = np.array([np.tile(np.ptp(paths[name], axis=0) > 0, shape[0]) for name in sums.names])
+    values -= sums.gain(give) @ sums.gaps(values) * varies
     for row, name in enumerate(sums.names):
         values[row] = bounded[name](values[row])
-    shape = paths[sums.names[0]].shape
     return dict(zip(sums.names, sums.from_bottom(values).reshape(-1, *shape), strict=True))
