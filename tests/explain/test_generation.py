@@ -110,6 +110,20 @@ def test_growth_is_that_of_the_gross_load():
 
 
 @pytest.mark.slow
+def test_so_it_is_with_the_network_alone_whose_new_panels_stand_as_the_old():
+    frame = fitted("irradiance", solar=30.0)[0]
+    rows = metered(frame.assign(load=frame["load"][:-48]), "irradiance")
+    model = foreload.Forecaster(target="load", horizon="48h", models="narx-fleet").fit(rows)
+    [capacity] = split_load(model).installed["capacity"]
+    for case, right in (
+        ({"growth": 50}, (frame["load"] + frame["solar_kw"]) / 2),
+        ({"solar": capacity}, -frame["solar_kw"]),
+    ):
+        made = foreload.what_if(model, **case)
+        assert np.abs(made.case[None].mean - made.base[None].mean - right[-48:]).mean() < 0.5
+
+
+@pytest.mark.slow
 def test_growth_leaves_the_uncertainty_of_solar_as_it_is():
     case = foreload.what_if(fitted()[1], growth=100)
     base, more = (forecast.to_frame() for forecast in (case.base, case.case))

@@ -11,6 +11,7 @@ from foreload.arrays import Floats, Ints
 from foreload.data.reading import read_more
 from foreload.data.series import LoadSeries, Vintages
 from foreload.errors import InputError
+from foreload.forecasting.config.hierarchy import totals_of
 from foreload.forecasting.config.what_if_case import Case
 from foreload.forecasting.fleet.runner import each
 from foreload.forecasting.forecaster import Forecaster
@@ -89,6 +90,7 @@ def what_if(
             of one year in so many is another figure, which `foreload.plan` gives.
         hot_summer: The same for a summer's mean temperature.
         solar: More solar capacity behind the meter, in the load's unit (kW for readings in kWh).
+            A total of a hierarchy gets that of all its parts.
 
     Returns:
         The forecast as it was (`base`), and under those conditions (`case`).
@@ -107,7 +109,7 @@ def what_if(
         raise InputError(
             "Name a case: `warmer`, `growth`, `solar`, `cold_winter`, `hot_summer` or `weather`."
         )
-    given = {}
+    given, totals = {}, totals_of(forecaster.settings.hierarchy)
     if weather is not None:
         like = [model.series for model in models]
         given = {s.name: s for s in read_more(None, like, forecaster.reading, weather=weather)}
@@ -121,7 +123,8 @@ def what_if(
         if case.growth:
             forecast = with_growth(model, forecast, case.growth / 100)
         if case.solar:
-            forecast = with_more_solar(model, forecast, case.solar)
+            parts = totals.get(model.name, [model.name])
+            forecast = with_more_solar(model, forecast, case.solar * len(parts))
         return _with_credibility(model, base, forecast)
 
     cases, failures = each(models, changed)

@@ -12,7 +12,12 @@ from foreload.forecasting.generation.model import Generation
 from foreload.forecasting.generation.output import Generators, Output
 from foreload.forecasting.generation.rating import rating_unit
 from foreload.forecasting.generation.spread import SHARES, UNKNOWN_WEATHER
-from foreload.forecasting.model.latest_baseline import coming_output, latest_asof, to_meter
+from foreload.forecasting.model.latest_baseline import (
+    coming_output,
+    latest_asof,
+    latest_baseline,
+    to_meter,
+)
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.results.distribution import GRID_LEVELS, MASSES, mean_of
 from foreload.forecasting.results.series_forecast import SeriesForecast
@@ -24,7 +29,7 @@ KNOWN_WEATHER = 0.15
 def with_growth(model: SeriesModel, forecast: SeriesForecast, more: float) -> SeriesForecast:
     """`forecast` with this share `more` of gross load. Solar and wind stay as they are, and so does
     their uncertainty."""
-    baseline = model.learned().baseline_model
+    baseline = latest_baseline(model)
     if baseline is None or not baseline.generation:
         return forecast.rescaled(1 + more, 0.0)
     coming = coming_output(model, baseline)
@@ -44,7 +49,7 @@ def with_more_solar(model: SeriesModel, forecast: SeriesForecast, added: float) 
 
     if forecast.grid.step.per_day < LEAST_PER_DAY:
         raise InputError("`solar` needs a reading every two hours, or more often.")
-    baseline = model.learned().baseline_model
+    baseline = latest_baseline(model)
     if baseline and baseline.generation.solar:
         unit, share, installed = _own_panels(model, baseline)
     else:

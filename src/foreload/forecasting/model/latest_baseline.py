@@ -6,8 +6,12 @@ import numpy as np
 
 from foreload.arrays import Floats
 from foreload.forecasting.asof.data import AsOfData
+from foreload.forecasting.baseline.fit import fit_baseline
 from foreload.forecasting.baseline.model import BaselineComponents, BaselineModel
+from foreload.forecasting.experts.narx_fleet.fitted import NAME as NARX_FLEET
 from foreload.forecasting.features.batch import ForecastBatch
+from foreload.forecasting.features.training_sets import usable_positions
+from foreload.forecasting.generation.fit import LEAST_DAYS, LEAST_PER_DAY
 from foreload.forecasting.generation.output import Output
 from foreload.forecasting.generation.spread import DRIFT_DAYS, UNKNOWN_WEATHER
 from foreload.forecasting.model.series_model import SeriesModel
@@ -28,6 +32,20 @@ def latest_asof(model: SeriesModel) -> AsOfData:
     cutoff, stop = int(issue.cutoff[0]), int(issue.stop[0]) + 2 * per_day
     series = model.judged.at_level_of(cutoff)
     return AsOfData(series, model.settings, model.known, cutoff - HISTORY_DAYS * per_day, stop)
+
+
+def latest_baseline(model: SeriesModel) -> BaselineModel | None:
+    """The forecast's own. The fleet's network has none, so one is fitted to the last year, if the
+    readings could show generation."""
+    if (own := model.learned().baseline_model) or model.method_name != NARX_FLEET:
+        return own
+    asof, cutoff = latest_asof(model), int(model.latest_issue().cutoff[0])
+    usable = usable_positions(asof, cutoff)
+    if asof.per_day < LEAST_PER_DAY or len(usable) < LEAST_DAYS * asof.per_day:
+        return None
+    fast = replace(model.settings, effort="fast")
+    asof = AsOfData(asof.series, fast, asof.known, asof.origin, asof.stop)
+    return fit_baseline(asof, int(usable[0]), cutoff)
 
 
 def latest_batch(model: SeriesModel, baseline: BaselineModel) -> ForecastBatch:
