@@ -65,9 +65,9 @@ def test_the_unit_may_stand_in_a_row_of_its_own(normal, tmp_path, unit):
     assert plan["price"].tolist() == pytest.approx([0.08] * 6)
 
 
-def test_a_header_comes_before_price_per(normal):
-    prices = pd.Series(80.0, HOURS, name="price [EUR/MWh]")
-    plan = decide_storage(normal([5] * 6, unit="kW"), prices=prices, price_per="kWh", **BATTERY)
+def test_price_per_overrules_a_header(normal):
+    prices = pd.Series(80.0, HOURS, name="price [EUR/kWh]")
+    plan = decide_storage(normal([5] * 6, unit="kW"), prices=prices, price_per="MWh", **BATTERY)
     assert plan.to_frame()["price"].tolist() == pytest.approx([0.08] * 6)
 
 

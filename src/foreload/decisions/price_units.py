@@ -10,7 +10,7 @@ from foreload.errors import InputError
 
 def price_basis(profile: Profile, price_per: str | None, amount: str) -> tuple[float, str]:
     """The factor that makes prices refer to one `amount`, and the unit they did refer to."""
-    stated = _per(profile) or price_per
+    stated = price_per or _per(profile)
     basis = parse_unit(stated).amount_name if stated else amount
     return amount_factor(amount, basis, profile.option), basis
 

@@ -68,8 +68,8 @@ def _period(subject: str, **metadata: Any) -> Any:
 
 def _price_per() -> Any:
     return option(
-        "The amount that prices refer to, such as MWh, where no header names one. Default: the "
-        "load's own (kWh for a pump).",
+        "The amount that prices refer to, such as MWh. Default: that of a price file's header, "
+        "else the load's own (kWh for a pump).",
         metavar="UNIT",
     )
 
