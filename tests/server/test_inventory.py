@@ -10,6 +10,7 @@ from fastapi.testclient import TestClient
 
 import foreload
 from foreload.errors import ForeloadError
+from foreload.forecasting.fleet.updating import take_in
 from foreload.forecasting.storage.address import StoreAddress, locate
 from foreload.forecasting.storage.places import editing
 from foreload.jobs.forecasting import store_rows
@@ -139,6 +140,18 @@ def test_a_writer_that_opened_a_stored_model_cannot_write_to_it_once_deleted(sit
         site.client.delete(f"{MODELS}/feeder")
         with pytest.raises(ForeloadError, match="deleted meanwhile"):
             edit.storage.remove("load")
+
+
+@pytest.mark.parametrize("site", ["sqlite", "postgres"], indirect=True)
+def test_a_post_that_meets_a_rename_is_a_conflict(site, history, monkeypatch):
+    def after_a_rename(*arguments):
+        site.client.post(f"{MODELS}/feeder/rename", json={"to": "moved"})
+        return take_in(*arguments)
+
+    monkeypatch.setattr("foreload.jobs.forecasting.take_in", after_a_rename)
+    row = {"time": history["time"].iloc[-48].isoformat(), "load": 50}
+    answer = site.client.post(f"{MODELS}/feeder/readings", json={"readings": [row]})
+    assert (answer.status_code, answer.json()["code"]) == (409, "replaced")
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@ import pickle
 import sqlite3
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -74,6 +75,61 @@ def test_only_the_named_series_are_taken_in_and_forecast(cli, place):
     assert [len(readings(model, name)) // 24 for name in "abc"] == [18, 19, 18]
     assert model.issued().groupby("series")["issued"].nunique().tolist() == [1, 2, 1]
     assert "no series 'd'" in cli("update", place, "--only", "d", "--out", "out", status=2).stderr
+
+
+def assert_adds_up(model):
+    means = by_series(model.predict().to_frame())
+    np.testing.assert_allclose(means["all"], means["a"] + means["b"], equal_nan=False)
+
+
+@pytest.mark.slow
+def test_an_adjusted_hierarchy_is_updated_as_it_is_in_python(cli, place):
+    model = fitted(OLD, hierarchy={"all": ["a", "b"]})
+    model.save(place)
+    NEW.to_csv("new.csv", index=False)
+    model.adjust(series="a", percent=4, reason="a concert", now=EVE)
+    cli("adjust", place, "--series", "a", "--percent", 4, "--reason", "a concert", "--now", EVE)
+    expected = model.update("new.csv", now=f"{EVE}T06:00")
+    cli("update", place, "new.csv", "--now", f"{EVE}T06:00", "--out", "out", *QUICK[-3:])
+    saved = foreload.load(place)
+    assert saved["all"].latest.unadjusted
+    found = by_series(saved.predict().to_frame())
+    np.testing.assert_allclose(found, by_series(expected.to_frame()), rtol=1e-6)
+    assert_adds_up(saved)
+    cli("adjustments", place, "--withdraw", 1)
+    cli("update", place, "--now", f"{EVE}T07:00", "--out", "out", *QUICK[-3:])
+    assert not foreload.load(place)["all"].latest.unadjusted
+
+
+@pytest.mark.slow
+def test_a_named_part_is_forecast_with_those_that_it_is_reconciled_with(cli, place):
+    fitted(OLD, hierarchy={"all": ["a", "b"]}).save(place)
+    NEW.to_csv("new.csv", index=False)
+    cli("update", place, "new.csv", "--only", "b", "--now", DAY, "--out", "out", *QUICK[-3:])
+    assert set(pd.read_csv("out/forecast.csv")["series"]) == {"a", "b", "all"}
+    model = foreload.load(place)
+    assert [len(readings(model, name)) // 24 for name in "abc"] == [18, 19, 18]
+    assert_adds_up(foreload.load(place, series=["a", "b", "all"]))
+
+
+@pytest.mark.slow
+def test_posts_for_the_parts_renew_their_total_even_if_they_come_at_once(store):
+    model = fitted(OLD, hierarchy={"all": ["a", "b"]})
+    model.save(f"{store}#city")
+
+    def post(name):
+        file = "new.csv", NEW[NEW["series"] == name].to_csv(index=False)
+        path = "/api/models/city/readings/upload"
+        return client.post(path, files={"file": file}, data={"now": DAY}).json()
+
+    app = create_app(StoreAddress(store, ""), ServerSettings())
+    with TestClient(app, "http://localhost") as client, ThreadPoolExecutor(2) as pool:
+        receipts = list(pool.map(post, "ab"))
+    assert [(one["issued"], one["failures"]) for one in receipts] == [(True, {})] * 2
+    saved = foreload.load(f"{store}#city")
+    assert saved["c"].latest.issued == model["c"].latest.issued < saved["all"].latest.issued
+    assert len(readings(saved, "all")) == 19 * 24
+    assert_adds_up(foreload.load(f"{store}#city", series=["a", "b", "all"]))
 
 
 def test_a_posted_reading_reads_and_writes_only_its_series(store, monkeypatch):

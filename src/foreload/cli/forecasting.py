@@ -177,7 +177,9 @@ def update(
     only: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="NAME", help="Take in and forecast only this series; may be repeated."
+            metavar="NAME",
+            help="Take in only this series, and forecast it and any that are reconciled with it; "
+            "may be repeated.",
         ),
     ] = None,
     now: Annotated[

@@ -13,14 +13,13 @@ from foreload.data.repairs import STEPS
 from foreload.errors import InputError
 from foreload.forecasting.asof.event_adjustments import concerns, same_name
 from foreload.forecasting.config.events import Event, is_bare_date
-from foreload.forecasting.config.hierarchy import families, members, totals_of
 from foreload.forecasting.fleet.updating import Changes, take_in
 from foreload.forecasting.results.forecast import named
 from foreload.forecasting.results.series_forecast import SeriesForecast
 from foreload.forecasting.storage.address import MODEL, Location
 from foreload.forecasting.storage.places import editing, open_model
 from foreload.forecasting.storage.saved import SavedModel
-from foreload.jobs.forecasting import run_update
+from foreload.jobs.forecasting import clock_time, run_update
 from foreload.workers import attempt
 
 
@@ -77,11 +76,12 @@ def change_events(
 def issue_again(model: Location, event: Event, weather_url: str | None) -> dict[str, str]:
     """Issue the latest forecast anew, for the same time and period, where `event` bears on it.
 
-    Returns why any series failed. A model with a folder of its own gets its CSV files renewed.
+    Intervals that have begun are still scored on what was issued before. Returns why any series
+    failed. A model with a folder of its own gets its CSV files renewed.
     """
     own_folder = isinstance(model, Path) and model.name == MODEL
     with open_model(model, None) as saved:
-        names = saved.names if own_folder else _reached(event, saved)
+        names = saved.with_families([n for n in saved.names if own_folder or concerns(event, n)])
         issued = (attempt(partial(saved.part, name, "latest")) for name in names)
         forecasts = [found for found in issued if isinstance(found, SeriesForecast)]
         if not forecasts:
@@ -95,6 +95,7 @@ def issue_again(model: Location, event: Event, weather_url: str | None) -> dict[
         only=() if own_folder else names,
         weather_url=weather_url,
         now=latest.issued,
+        renewed_at=clock_time([latest.grid]),
         start=None if routine.first[0] == latest.first else latest.grid.times([latest.first])[0],
         report=False,
         jobs=1,
@@ -106,14 +107,6 @@ def _extended(time: str) -> str:
     """In the one form of ISO 8601 that every client reads. A bare date stays one."""
     parsed = datetime.fromisoformat(time)
     return (parsed.date() if is_bare_date(time) else parsed).isoformat()
-
-
-def _reached(event: Event, saved: SavedModel) -> list[str]:
-    """The series that it concerns, and those that are reconciled with them."""
-    own = {name for name in saved.names if concerns(event, name)}
-    groups = map(members, families(totals_of(saved.header.settings.hierarchy)))
-    related = own.union(*(group for group in groups if not own.isdisjoint(group)))
-    return [name for name in saved.names if name in related]
 
 
 def _check(event: Event, saved: SavedModel) -> None:

@@ -180,6 +180,7 @@ def run_update(
     weather_url: str | None = None,
     now: Time = None,
     once: bool = False,
+    renewed_at: Time = None,
     start: Time = None,
     report: bool = True,
     jobs: int | None = None,
@@ -188,7 +189,9 @@ def run_update(
     """Take in new rows, write the next forecast and rewrite the model. `now` defaults to the clock.
 
     The options that are set in `layout` replace the saved ones for this source only. With `once`,
-    a series that already has its forecast for `now` is not issued again.
+    a series that already has its forecast for `now` is not issued again. `only` takes in the rows
+    of some series, and issues those and all that are reconciled with them. With `renewed_at`, the
+    intervals that had begun by that time keep the forecast that is on record.
     """
     _check(out, FORECAST_FILES, source, weather)
     given = {name: value for name, value in vars(layout or ReadOptions()).items() if value}
@@ -202,7 +205,7 @@ def run_update(
         _job(out, "update", workers, report, model, store) as job,
         places.editing(model, lambda old: job.storage(old.header, {}, len(old.names))) as edit,
     ):
-        saved, chosen = edit.saved, edit.saved.chosen(only)
+        saved, chosen = edit.saved, edit.saved.with_families(edit.saved.chosen(only))
         rows = NewRows(source, saved.header.reading.updated(**given), saved.names, weather, only)
         name = source_name(source, weather, otherwise="update")
         names, sharing = (chosen, workers) if store else (saved.names, None)
@@ -213,7 +216,7 @@ def run_update(
         add_weather(intake, weather_url, now, start)
         now = now or _resumed_time(intake, job.folder)
         try:
-            files = job.forecast_files(intake, now, start, edit.version, once)
+            files = job.forecast_files(intake, now, start, edit.version, once, renewed_at)
         except HeldError:
             edit.commit()
             raise
@@ -288,14 +291,20 @@ class _Job:
         return found
 
     def forecast_files(
-        self, intake: Intake, now: Time, start: Time, version: int = 0, once: bool = False
+        self,
+        intake: Intake,
+        now: Time,
+        start: Time,
+        version: int = 0,
+        once: bool = False,
+        renewed_at: Time = None,
     ) -> dict[Path, Content]:
         """Issue the next forecasts. `version` is that of the model that they go on from."""
         settings = intake.storage.header.settings
         brief = is_network_alone(settings) and not self.report and len(intake.infos) > 1
         present = results.in_brief if brief else partial(results.of_forecast, report=self.report)
         earlier = self.earlier(intake, now, start, version, brief=brief)
-        issue = Issue(now, start, present, once)
+        issue = Issue(now, start, present, once, renewed_at)
         return self.files(intake, *run(issue, intake, self.workers, earlier))
 
     def files(

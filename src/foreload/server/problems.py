@@ -12,11 +12,13 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from foreload.errors import ConflictError, ForeloadError, ModelFileError, WriteError
+from foreload.forecasting.storage.base import ReplacedError
 from foreload.notes import Note, Severity
 
 RETRY_SECONDS = 5
 MAX_LISTED = 10
 _STATUSES: dict[type, int] = {
+    ReplacedError: 409,  # Before the WriteError that it also is.
     WriteError: 507,
     OSError: 507,
     ModelFileError: 409,

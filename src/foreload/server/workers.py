@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TypeVar
 
+from foreload.forecasting.storage.address import Location
 from foreload.server.problems import busy
 from foreload.workers import Process
 
@@ -35,11 +36,11 @@ class Workers:
         self._admitted = threading.Semaphore(MAX_WAITING)
         self._running = threading.Semaphore(max(2, os.cpu_count() or 1))
         self._idle: deque[Process] = deque()
-        self._writing: dict[Path, threading.Lock] = {}
+        self._writing: dict[Location, threading.Lock] = {}
 
     @contextmanager
-    def turn(self, writes: Path | None = None) -> Iterator[None]:
-        """Writers of one file take one core between them, as each may wait long for its lock."""
+    def turn(self, writes: Location | None = None) -> Iterator[None]:
+        """Writers of one model take one core between them, as each may wait long for its lock."""
         lock = self._writing.setdefault(writes, threading.Lock()) if writes else nullcontext()
         if not self._admitted.acquire(blocking=False):
             raise busy(f"{MAX_WAITING} requests are waiting for their turn.")
@@ -50,7 +51,7 @@ class Workers:
             self._admitted.release()
 
     def run(
-        self, work: Callable[[], T], folder: Path | None = None, writes: Path | None = None
+        self, work: Callable[[], T], folder: Path | None = None, writes: Location | None = None
     ) -> T:
         with self.turn(writes), Process(folder) as process:
             return process.run(work)

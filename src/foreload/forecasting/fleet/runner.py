@@ -4,18 +4,22 @@ Python, the command line and the server all come here, for one series or many. T
 storage that they give, and in what they keep of each series.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import partial
 from operator import attrgetter
 from typing import Any, Protocol, Self, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from foreload.data import received
 from foreload.data.fleets import Errors, is_stream
 from foreload.data.options import ReadOptions
 from foreload.data.received import ReceivedRows
+from foreload.data.repairs import Change
 from foreload.data.series import Dataset
 from foreload.errors import ForeloadError, InputError, WriteError
 from foreload.forecasting.config.hierarchy import Totals, families, members, totals_of
@@ -38,6 +42,7 @@ from foreload.forecasting.fleet.reconciliation import (
 from foreload.forecasting.fleet.transfers import Givers
 from foreload.forecasting.methods.registry import is_network_alone
 from foreload.forecasting.model.series_model import SeriesModel, Time
+from foreload.forecasting.results.archive import IssuedForecasts
 from foreload.forecasting.results.manual_adjustments import ManualAdjustment, leading
 from foreload.forecasting.results.series_forecast import SeriesForecast
 from foreload.forecasting.storage.base import Batch, SeriesInfo, Storage, retrying
@@ -54,8 +59,8 @@ class Draft:
     forecasts: list[SeriesForecast]
     span: tuple[int, ...] = ()
     errors: ErrorHistory | None = None  # Of a series in a hierarchy.
-    # By their numbers, its adjustments by hand; once reconciled, those that lead in its family.
-    adjustments: dict[int, ManualAdjustment] = field(default_factory=dict)
+    # Its adjustments by hand; once reconciled, those that lead in its family.
+    adjustments: tuple[ManualAdjustment, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,7 @@ class Issue:
     start: Time = None
     present: Callable[[SeriesModel], Any] = attrgetter("latest")
     once: bool = False  # A series that has its routine forecast for `now` keeps that one.
+    renewed_at: Time = None  # The clock's time, if the forecast for an earlier `now` is made again.
 
     def of(self, _: Sequence[str]) -> Self:
         return self
@@ -81,15 +87,16 @@ class Issue:
         before = model.latest
         issue = model.fit if before is None else model.issue
         if not self._is_done(model):
-            issue(self.now, self.start, record=False, networks=networks)
+            with nullcontext() if self.renewed_at is None else _without_learning(model):
+                issue(self.now, self.start, record=False, networks=networks)
         elif not related:
             return self.present(model)
         assert model.latest is not None
         if not related:
             return self._recorded(storage, model, Draft([model.latest]))
         # What was learned is kept, but no reader may see a forecast before it is reconciled.
-        adjustments = {one.number: one for one in model.manual_adjustments}
-        draft = Draft([model.latest], errors=latest_errors(model), adjustments=adjustments)
+        errors = latest_errors(model)
+        draft = Draft([model.latest], errors=errors, adjustments=model.manual_adjustments)
         model.latest = before
         storage.write(model)
         return draft
@@ -106,7 +113,10 @@ class Issue:
         return 0 <= later.total_seconds() < 60 * model.schedule.every.minutes
 
     def _recorded(self, storage: Storage, model: SeriesModel, draft: Draft) -> Any:
-        model.record(draft.forecasts[0], draft.adjustments)
+        record, adjustments = model.issued, model.manual_adjustments
+        model.record(draft.forecasts[0], {one.number: one for one in draft.adjustments})
+        if self.renewed_at is not None:
+            _keep_begun(model, record, adjustments, self.renewed_at)
         result = self.present(model)
         storage.write(model)
         return result
@@ -233,6 +243,42 @@ def default_time(infos: Iterable[SeriesInfo]) -> pd.Timestamp | None:
     return max((info.due for info in infos if info.due is not None), default=None)
 
 
+@contextmanager
+def _without_learning(model: SeriesModel) -> Iterator[None]:
+    """A forecast that is made again may know how the weather turned out, and must not teach.
+
+    So the method goes back to what it was, unless the past that it had learned from has changed.
+    """
+    method, before = model.method, model.branch()
+    yield
+    old, new = before.learned_past, model.learned_past
+    per_day = model.series.grid.step.per_day
+    if model.method is method and old and new and old.carried_to(new, per_day) == Change():
+        model.method, model.learned_past = before.method, old
+
+
+def _keep_begun(
+    model: SeriesModel,
+    record: IssuedForecasts,
+    adjustments: Sequence[ManualAdjustment],
+    now: str | datetime,
+) -> None:
+    """Put back what was on record for the intervals that have begun, so no hindsight is scored."""
+    assert model.latest is not None
+    grid = model.series.grid
+    # The readings of a series without a time zone may be ahead of this computer's clock.
+    begun = max(grid.instant(now), grid.times([model.series.end])[0]).value // 1000
+
+    def kept(old: ManualAdjustment, new: ManualAdjustment) -> ManualAdjustment:
+        own, followed = np.where(
+            old.times < begun, [old.own, old.followed], [new.own, new.followed]
+        )
+        return replace(new, own=own, followed=followed)
+
+    model.issued = record.including(model.latest.without_adjustments(), begun)
+    model.set_manual_adjustments(tuple(map(kept, adjustments, model.manual_adjustments)))
+
+
 def _work(
     job: Issue | Replay,
     givers: Givers,
@@ -259,14 +305,12 @@ def _finish_family(
     job: Issue | Replay, storage: Storage, family: Totals, drafts: dict[str, Draft]
 ) -> dict[str, Any]:
     def finish(name: str) -> Any:
-        draft = replace(drafts[name], forecasts=made[name], adjustments=leaders)
+        draft = replace(drafts[name], forecasts=made[name], adjustments=tuple(leaders.values()))
         return job.finish(storage, storage.read(name), draft)
 
     made = reconcile(family, {name: draft.errors for name, draft in drafts.items() if draft.errors})
     leaders = leading(
-        ([*draft.adjustments.values()], made[name][0])
-        for name, draft in drafts.items()
-        if draft.adjustments
+        (draft.adjustments, made[name][0]) for name, draft in drafts.items() if draft.adjustments
     )
     return {name: attempt(partial(retrying, partial(finish, name))) for name in drafts}
 

@@ -1,6 +1,6 @@
 """The record of forecasts that were really issued. None is ever changed."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -34,33 +34,37 @@ class IssuedForecasts:
         """Without those that were issued before `time`."""
         return self.rows(self.issued >= time.value // 1000)
 
-    def rows(self, kept: Bools) -> "IssuedForecasts":
+    def rows(self, kept: Bools | Ints | slice) -> "IssuedForecasts":
         return IssuedForecasts(**{name: rows[kept] for name, rows in vars(self).items()})
 
     def compact(self) -> dict[str, np.ndarray]:
         """The columns as they are stored: figures keep seven digits."""
         return vars(self) | {name: getattr(self, name).astype(np.float32) for name in _FIGURES}
 
-    def including(self, forecast: SeriesForecast) -> "IssuedForecasts":
-        """The record with `forecast` added, unless it merely repeats the last one."""
+    def including(self, forecast: SeriesForecast, begun: int | None = None) -> "IssuedForecasts":
+        """The record with `forecast` added, unless it merely repeats the last one.
+
+        If it was made only at the later time `begun`, the intervals before that repeat the rows
+        that its issue time already has, or get none. So the last rows are always those to score.
+        """
         times = forecast.grid.times(forecast.positions).asi8
         issued = np.full(len(times), forecast.issued.as_unit("us").to_datetime64().astype(np.int64))
-        quantiles = forecast.quantiles(RECORDED_LEVELS)
-        last = slice(-len(times), None)
-        repeats = np.array_equal(self.time[last], times) and (self.issued[last] == issued).all()
-        if repeats and np.allclose(self.quantiles[last], quantiles, rtol=1e-6, atol=0):
+        figures = forecast.mean, forecast.quantiles(RECORDED_LEVELS), forecast.credibility
+        new = IssuedForecasts(issued, times, *figures)
+        if begun is not None:
+            past = np.isin(self.time, times[times < begun]) & (self.issued == issued[0])
+            latest_first = np.flatnonzero(past)[::-1]
+            kept = latest_first[np.unique(self.time[latest_first], return_index=True)[1]]
+            new = self.rows(kept)._followed_by(new.rows(times >= begun))
+        last = self.rows(slice(len(self.time) - len(new.time), None))
+        repeats = np.array_equal(last.time, new.time) and (last.issued == new.issued).all()
+        if repeats and np.allclose(last.quantiles, new.quantiles, rtol=1e-6, atol=0):
             return self
-        rows: tuple[np.ndarray, ...] = (
-            issued,
-            times,
-            forecast.mean,
-            quantiles,
-            forecast.credibility,
-        )
-        columns = zip(fields(self), rows, strict=True)
-        return IssuedForecasts(
-            *(np.concatenate([getattr(self, c.name), new]) for c, new in columns)
-        )
+        return self._followed_by(new)
+
+    def _followed_by(self, later: "IssuedForecasts") -> "IssuedForecasts":
+        columns = zip(vars(self).values(), vars(later).values(), strict=True)
+        return IssuedForecasts(*map(np.concatenate, columns))
 
     def to_frame(self, grid: Grid) -> pd.DataFrame:
         return pd.DataFrame(

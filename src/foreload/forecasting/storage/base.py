@@ -13,7 +13,7 @@ import pandas as pd
 
 from foreload.data.deliveries import State
 from foreload.data.grid import Step
-from foreload.errors import ConflictError
+from foreload.errors import ConflictError, WriteError
 from foreload.forecasting.experts.narx_fleet.fitted import Training
 from foreload.forecasting.model.persistence import Header, to_document
 from foreload.forecasting.model.series_model import SeriesModel
@@ -26,6 +26,12 @@ T = TypeVar("T")
 MOST_ATTEMPTS = 50
 MOST_AT_ONCE = 50  # Series in one transaction. Other writers wait for it.
 NOT_FOR_ROWS = ("issued", "cache")  # The parts of a series that taking in rows does without.
+
+
+class ReplacedError(WriteError):
+    """The model was replaced, renamed or deleted meanwhile, so no series of it can be written."""
+
+    code = "replaced"
 
 
 @dataclass(frozen=True)

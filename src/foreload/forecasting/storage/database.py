@@ -18,9 +18,7 @@ import sqlalchemy as sa
 from foreload.errors import (
     ConflictError,
     DamagedSeriesError,
-    InputError,
     ModelFileError,
-    WriteError,
 )
 from foreload.forecasting.model.persistence import (
     SERIES_MIGRATIONS,
@@ -33,7 +31,7 @@ from foreload.forecasting.results.archive import RECORDED_LEVELS
 from foreload.forecasting.results.series_forecast import SeriesForecast
 from foreload.forecasting.storage import blocks, connection, schema
 from foreload.forecasting.storage.address import StoreAddress
-from foreload.forecasting.storage.base import MOST_AT_ONCE, SeriesInfo, Storage
+from foreload.forecasting.storage.base import MOST_AT_ONCE, ReplacedError, SeriesInfo, Storage
 from foreload.forecasting.storage.saved import SavedModel
 from foreload.forecasting.storage.shared_parts import NETWORK, SHARED_PARTS, SharedParts
 from foreload.serialization import build, dump, migrate
@@ -298,9 +296,9 @@ class StoredModel(SavedModel, Storage):
             )
             db.execute(counted.where(own))
 
-    def _replaced(self) -> InputError:
+    def _replaced(self) -> ReplacedError:
         text = f"{self.location} was replaced, renamed or deleted meanwhile. Try again."
-        return WriteError(text, code="replaced")
+        return ReplacedError(text)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,12 +1,13 @@
 """A saved model, open for reading, whether it is in a file or in a store."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
 from foreload import progress
 from foreload.errors import DamagedSeriesError, InputError, WriteError
+from foreload.forecasting.config.hierarchy import families, members, totals_of
 from foreload.forecasting.model.persistence import Header, from_document, part_of
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.results.forecast import named
@@ -63,6 +64,12 @@ class SavedModel(ABC):
         """The named series, which must exist, or else all."""
         known = {name: name for name in self.names}
         return [named(known, name) for name in dict.fromkeys(series)] or list(known)
+
+    def with_families(self, series: Collection[str]) -> list[str]:
+        """These series and all that are reconciled with them, which must be issued together."""
+        own, groups = set(series), map(members, families(totals_of(self.header.settings.hierarchy)))
+        related = own.union(*(group for group in groups if not own.isdisjoint(group)))
+        return [name for name in self.names if name in related]
 
     def models(self, series: Sequence[str] = ()) -> Iterator[SeriesModel]:
         """The named series, or all. A damaged one goes to `damaged`, unless all of them are."""

@@ -13,6 +13,7 @@ from foreload.data.options import ReadOptions
 from foreload.errors import InputError
 from foreload.forecasting.config.settings import checked_levels
 from foreload.forecasting.results.forecast import Forecast
+from foreload.forecasting.storage.places import existing
 from foreload.jobs.forecasting import clock_time
 from foreload.server import answers, forms, intake_tasks, tasks
 from foreload.server.access import Caller, Calling, changes_nothing
@@ -156,4 +157,7 @@ def _issue(
 ) -> answers.Remarks:
     url = service.weather_url(served.name)
     issuing = partial(tasks.issue, served.location, when.now, when.start, only, url)
-    return service.workers.run(issuing, scratch.path, writes=served.file)
+    # Posts for different parts issue the same totals, so in a store too they take turns.
+    header = None if served.file else existing(served.location)
+    writes = served.location if header and header.settings.hierarchy else served.file
+    return service.workers.run(issuing, scratch.path, writes=writes)
