@@ -5,15 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from foreload.arrays import Ints
 from foreload.data import vocabulary as words
 from foreload.data.delivery_checks import rows_without_codes
+from foreload.data.doubled_hour import in_their_pass
 from foreload.data.findings import Findings
 from foreload.data.future_readings import without_future
 from foreload.data.layout.channels import with_channel_columns
 from foreload.data.layout.day_rows import slot_columns
 from foreload.data.layout.meter_per_row import with_stamps_in_rows
-from foreload.data.layout.meter_rows import MeterRows
 from foreload.data.layout.meters import without_band
 from foreload.data.layout.renamed_columns import as_named_before
 from foreload.data.layout.roles import assign_roles
@@ -28,7 +27,6 @@ from foreload.data.sources.numbers import NumberReader
 from foreload.data.sources.table import Table
 from foreload.data.timing.instants import as_index
 from foreload.data.timing.localising import localise
-from foreload.data.timing.zones import both_instants
 from foreload.data.units import conversion, unit_in_header
 from foreload.data.weather import read_weather
 from foreload.errors import InputError
@@ -90,7 +88,9 @@ def read_new_rows(
         drivers = {name: driver for name, driver in meter.drivers.items() if name in old.drivers}
         meter = replace(meter.in_unit(old.unit, factor), name=old.name, drivers=drivers)
         if zone and stamps.offsets is None and stamps.midnights is None:
-            meter = _in_its_pass(meter, stamps.wall[meter.rows], old, assembler.ends)
+            meter = in_their_pass(meter, stamps, old, assembler.ends, findings)
+            if not len(meter.rows):
+                continue
         new = assembler.series(after_latest_rows(meter, old, assembler.ends), old.grid)
         found[old.name] = without_partial_drivers(new, old)
     if unknown and not found:
@@ -183,21 +183,3 @@ def _has_load(table: Table, like: Sequence[LoadSeries], options: ReadOptions) ->
             "Name the columns as before."
         )
     return False
-
-
-def _in_its_pass(meter: MeterRows, wall: Ints, old: LoadSeries, ends: bool) -> MeterRows:
-    """Rows that lie wholly in the doubled autumn hour belong to its second pass, if the first is
-    already stored with other values."""
-    if len(wall) > 60 or old.grid.zone is None or old.grid.step.unit != "minute":
-        return meter
-    later = both_instants(wall, old.grid.zone)[1]
-    if ends:
-        later = np.maximum(later, both_instants(wall - 1, old.grid.zone)[1] + 1)
-    if (later <= meter.times).any():
-        return meter
-    stored = old.readings if old.register is None else old.register
-    positions = old.grid.locate(as_index(meter.times - ends))
-    if positions.min() < 0 or positions.max() >= len(stored):
-        return meter
-    taken = np.abs(stored[positions] - meter.readings) > 0
-    return replace(meter, times=later) if taken.any() else meter

@@ -9,7 +9,7 @@ import pandas as pd
 from foreload.arrays import Bools, Ints
 from foreload.data.findings import Findings
 from foreload.data.sources.table import Table
-from foreload.data.timing.instants import DAY, HOUR, NO_TIME, instants_of, shown
+from foreload.data.timing.instants import DAY, HOUR, MINUTE, NO_TIME, instants_of, shown
 from foreload.data.timing.stamps import Stamps
 from foreload.data.timing.zones import both_instants
 from foreload.wording import counted
@@ -130,8 +130,12 @@ def _ends(rows: StampedRows, zone: str) -> Ints:
         """A file may keep one convention in autumn and the other in spring."""
         return np.where((own == NO_TIME) & ~np.isin(other, own), other, own)
 
-    def faults(instants: Ints) -> int:
-        return int((repeats(rows.runs, instants) | (instants == NO_TIME))[rows.valued].sum())
+    def faults(instants: Ints) -> tuple[int, int]:
+        """The readings that are lost, and then how far the rows jump to and fro."""
+        lost = (repeats(rows.runs, instants) | (instants == NO_TIME))[rows.valued].sum()
+        placed = rows.order[instants[rows.order] != NO_TIME]
+        jumps = np.abs(np.diff(instants[placed]))[np.diff(rows.runs[placed]) == 0]
+        return int(lost), int((jumps // MINUTE).sum())
 
     return min(filled(old_clock, new_clock), filled(new_clock, old_clock), key=faults)
 
