@@ -1,6 +1,8 @@
 """Drivers whose feed changes its unit or goes wrong, and real weather that only looks so."""
 
 import os
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import loads
@@ -10,6 +12,7 @@ import pytest
 
 import foreload
 from foreload.data.cleaning import driver_repairs, repaired, vintage_repairs
+from foreload.data.examples import example
 from foreload.data.repairs import WRONG_FEEDS
 
 DAY = 24
@@ -211,6 +214,56 @@ def test_another_places_weather_is_left_out_alike_in_a_backtest_and_live():
         said.append("driver-left-out" in [note.code for note in forecaster.assumptions()])
     np.testing.assert_allclose(np.concatenate(live), replayed["mean"], rtol=1e-4)
     assert said == [False, False, True, True, True]
+
+
+LOAD_FAULTS = {  # The hours that each lasts, and what it does.
+    "dead": (7 * DAY, lambda load: 0),
+    "long dead": (40 * DAY, lambda load: 0),
+    "stuck": (40 * DAY, lambda load: load[0]),
+    "error code": (2 * DAY, lambda load: -9999),
+    "outage": (5 * DAY, lambda load: 0.3 * load),
+    "spike": (1, lambda load: 1000 * load),
+    "step down": (999 * DAY, lambda load: 0.2 * load),
+    "step up": (999 * DAY, lambda load: 3 * load),
+    "added load": (999 * DAY, lambda load: load + 2 * np.nanmean(load)),
+}
+
+
+@cache
+def two_years():
+    return foreload.read(example("power")).series[0]
+
+
+def with_fault(fault, start):
+    (hours, change), readings = LOAD_FAULTS[fault], two_years().readings.copy()
+    readings[start : start + hours] = change(readings[start : start + hours])
+    return replace(two_years(), readings=readings)
+
+
+def contradicted(series):
+    return [r for r in driver_repairs(series, "temperature") if r.kind == "contradicted"]
+
+
+@pytest.mark.one_quick_case
+@pytest.mark.parametrize("fault", LOAD_FAULTS)
+def test_a_fault_of_the_load_is_not_held_against_the_temperature(fault):
+    for start in (30, 5000, 340 * DAY, 400 * DAY):
+        assert contradicted(with_fault(fault, start)) == []
+
+
+@pytest.mark.one_quick_case
+@pytest.mark.parametrize("fault", [fault for fault in LOAD_FAULTS if "step" not in fault])
+def test_a_wrong_feed_is_found_after_a_fault_and_by_earlier_readings_alone(fault):
+    series, start = with_fault(fault, 5000), 390 * DAY
+    temperature = series.drivers["temperature"].copy()
+    temperature[start:] = np.roll(temperature, 364 * DAY)[start:]
+    series = replace(series, drivers={"temperature": temperature})
+    found = contradicted(series)[0].known_at
+    assert start < found < start + 60 * DAY
+    for cutoff in (found - 1, found):
+        readings = np.where(np.arange(len(temperature)) < cutoff, series.readings, np.nan)
+        known = [r.known_at for r in contradicted(replace(series, readings=readings))]
+        assert known == [found] * (cutoff == found)
 
 
 @pytest.mark.skipif(not os.environ.get("FORELOAD_DATA"), reason="needs the public data sets")
