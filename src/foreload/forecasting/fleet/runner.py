@@ -4,22 +4,19 @@ Python, the command line and the server all come here, for one series or many. T
 storage that they give, and in what they keep of each series.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 from functools import partial
 from operator import attrgetter
 from typing import Any, Protocol, Self, TypeVar
 
-import numpy as np
 import pandas as pd
 
 from foreload.data import received
 from foreload.data.fleets import Errors, is_stream
 from foreload.data.options import ReadOptions
 from foreload.data.received import ReceivedRows
-from foreload.data.repairs import Change
 from foreload.data.series import Dataset
 from foreload.errors import ForeloadError, InputError, WriteError
 from foreload.forecasting.config.hierarchy import Totals, families, members, totals_of
@@ -39,10 +36,10 @@ from foreload.forecasting.fleet.reconciliation import (
     reconcile,
     replayed_errors,
 )
+from foreload.forecasting.fleet.renewal import keep_begun, without_learning
 from foreload.forecasting.fleet.transfers import Givers
 from foreload.forecasting.methods.registry import is_network_alone
 from foreload.forecasting.model.series_model import SeriesModel, Time
-from foreload.forecasting.results.archive import IssuedForecasts
 from foreload.forecasting.results.manual_adjustments import ManualAdjustment, leading
 from foreload.forecasting.results.series_forecast import SeriesForecast
 from foreload.forecasting.storage.base import Batch, SeriesInfo, Storage, retrying
@@ -87,7 +84,7 @@ class Issue:
         before = model.latest
         issue = model.fit if before is None else model.issue
         if not self._is_done(model):
-            with nullcontext() if self.renewed_at is None else _without_learning(model):
+            with nullcontext() if self.renewed_at is None else without_learning(model):
                 issue(self.now, self.start, record=False, networks=networks)
         elif not related:
             return self.present(model)
@@ -116,7 +113,7 @@ class Issue:
         record, adjustments = model.issued, model.manual_adjustments
         model.record(draft.forecasts[0], {one.number: one for one in draft.adjustments})
         if self.renewed_at is not None:
-            _keep_begun(model, record, adjustments, self.renewed_at)
+            keep_begun(model, record, adjustments, self.renewed_at)
         result = self.present(model)
         storage.write(model)
         return result
@@ -241,42 +238,6 @@ def received_rows(source: Any, reading: ReadOptions, intake: Intake) -> Received
 def default_time(infos: Iterable[SeriesInfo]) -> pd.Timestamp | None:
     """One issue time for all series, so that a meter whose feed is late gets the same period."""
     return max((info.due for info in infos if info.due is not None), default=None)
-
-
-@contextmanager
-def _without_learning(model: SeriesModel) -> Iterator[None]:
-    """A forecast that is made again may know how the weather turned out, and must not teach.
-
-    So the method goes back to what it was, unless the past that it had learned from has changed.
-    """
-    method, before = model.method, model.branch()
-    yield
-    old, new = before.learned_past, model.learned_past
-    per_day = model.series.grid.step.per_day
-    if model.method is method and old and new and old.carried_to(new, per_day) == Change():
-        model.method, model.learned_past = before.method, old
-
-
-def _keep_begun(
-    model: SeriesModel,
-    record: IssuedForecasts,
-    adjustments: Sequence[ManualAdjustment],
-    now: str | datetime,
-) -> None:
-    """Put back what was on record for the intervals that have begun, so no hindsight is scored."""
-    assert model.latest is not None
-    grid = model.series.grid
-    # The readings of a series without a time zone may be ahead of this computer's clock.
-    begun = max(grid.instant(now), grid.times([model.series.end])[0]).value // 1000
-
-    def kept(old: ManualAdjustment, new: ManualAdjustment) -> ManualAdjustment:
-        own, followed = np.where(
-            old.times < begun, [old.own, old.followed], [new.own, new.followed]
-        )
-        return replace(new, own=own, followed=followed)
-
-    model.issued = record.including(model.latest.without_adjustments(), begun)
-    model.set_manual_adjustments(tuple(map(kept, adjustments, model.manual_adjustments)))
 
 
 def _work(

@@ -297,8 +297,8 @@ class StoredModel(SavedModel, Storage):
             db.execute(counted.where(own))
 
     def _replaced(self) -> ReplacedError:
-        text = f"{self.location} was replaced, renamed or deleted meanwhile. Try again."
-        return ReplacedError(text)
+        name = quoted(self.location.name)
+        return ReplacedError(f"{name} was replaced, renamed or deleted meanwhile. Try again.")
 
 
 @dataclass(frozen=True, eq=False)
