@@ -29,7 +29,7 @@ from foreload.weather.drivers import with_weather, without_weather
 from foreload.weather.records import FetchedWeather
 
 # Raise this whenever learned state changes its shape or meaning: it is then learned again.
-STATE_VERSION = 4
+STATE_VERSION = 5
 _OPTIONAL = ("weather", "network")
 
 
