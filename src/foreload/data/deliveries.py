@@ -5,7 +5,6 @@ The series holds the values in force. The log is only ever added to, so any deli
 
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -92,24 +91,34 @@ class BroughtRows(_Rows):
     value: Floats = _none(np.float64)
 
     def after(self, number: int, old: SourceRows | None, new: SourceRows | None) -> "BroughtRows":
-        """With the rows that are `new`, and without those that neither still has."""
+        """With the rows that are `new` and those that they replace, less any that neither has."""
         if new is None:
             return self
-        known = set(zip(old.times, old.readings, strict=True)) if old else set()
-        fresh = np.array([row not in known for row in zip(new.times, new.readings, strict=True)])
+        before = _by_time(old).reindex(new.times).to_numpy()
+        known = np.isin(new.times, old.times if old else [])
+        fresh = differ(before, new.readings) | ~known
+        ground = fresh & ~np.isnan(before) & ~np.isin(new.times, self.time)
         kept = np.isin(self.time, np.r_[new.times, (old or new).times])
         rows = BroughtRows(self.delivery[kept], self.time[kept], self.value[kept])
+        rows = rows.plus(ground.sum(), FIRST, new.times[ground], before[ground])
         return rows.plus(fresh.sum(), number, new.times[fresh], new.readings[fresh])
 
-    def in_force(self, rows: SourceRows, taken: Ints) -> SourceRows:
-        """The `rows` with a blank for each that only undone deliveries brought."""
-        cells, is_taken = (
-            list(zip(self.time, self.value, strict=True)),
-            np.isin(self.delivery, taken),
-        )
-        undone = set(compress(cells, ~is_taken)) - set(compress(cells, is_taken))
-        gone = [row in undone for row in zip(rows.times, rows.readings, strict=True)]
-        return replace(rows, readings=np.where(gone, np.nan, rows.readings))
+    def in_force(self, rows: SourceRows, taken: Ints) -> SourceRows | None:
+        """The `rows` as the last delivery in force brought each; blank if there is none."""
+        at = np.flatnonzero(np.isin(self.delivery, [FIRST, *taken]))
+        at = at[np.argsort(self.delivery[at], kind="stable")]
+        last = _by_time(SourceRows(self.time[at], self.value[at], {})).reindex(rows.times)
+        logged = np.isin(rows.times, self.time)
+        rows = replace(rows, readings=np.where(logged, last, rows.readings))
+        if np.isnan(rows.readings).all():
+            return None
+        stop = np.flatnonzero(~logged | np.isin(rows.times, self.time[at]))[-1] + 1
+        return rows.take(np.arange(stop))
+
+
+def _by_time(rows: SourceRows | None) -> pd.Series:
+    values = pd.Series(rows.readings, rows.times) if rows else pd.Series(dtype=float)
+    return values[~values.index.duplicated(keep="last")]
 
 
 @dataclass(frozen=True)
@@ -195,9 +204,9 @@ class DeliveryLog:
         for column, cells in in_force.drop_duplicates(keys, keep="last").groupby("column"):
             values = (cells[name].to_numpy() for name in ("issued", "time", "after"))
             series = _with_values(series, column, *values)
-        if series.latest_rows is not None and number > taken.max(initial=FIRST):
-            is_last = number == self.entries.number[-1]
-            series = replace(series, latest_rows=self.rows_before if is_last else None)
+        is_last = number == self.entries.number[-1]
+        if series.latest_rows is not None and is_last and number not in taken:
+            series = replace(series, latest_rows=self.rows_before)
         if series.latest_rows is not None:  # Or later rows would complete an interval with them.
             series = replace(series, latest_rows=self.brought.in_force(series.latest_rows, taken))
         if self.meter_changes:

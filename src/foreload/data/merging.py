@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from foreload.arrays import Floats
+from foreload.data.regular.latest_rows import united_rows
 from foreload.data.regular.registers import use_per_interval
 from foreload.data.series import LoadSeries, Vintages
 from foreload.data.timing.placing import check_span
@@ -45,7 +46,6 @@ def merge(old: LoadSeries, new: LoadSeries) -> tuple[LoadSeries, int]:
         estimated = overlay(_flags(old), _flags(new)) == 1
     categories, recoded = _united_categories(old, new)
     has_compare = old.compare is not None or new.compare is not None
-    latest = filter(None, (new.latest_rows, old.latest_rows))
     merged = replace(
         old,
         grid=grid,
@@ -60,7 +60,7 @@ def merge(old: LoadSeries, new: LoadSeries) -> tuple[LoadSeries, int]:
         vintages=_united_vintages((old.vintages, old_at), (new.vintages, new_at)),
         unit=old.unit or new.unit,
         register=register,
-        latest_rows=max(latest, key=lambda rows: rows.times.max(), default=None),
+        latest_rows=united_rows(old, new),
     )
     # A value that went through text may come back with another last digit.
     revised = ~np.isnan(before) & (before != merged.readings)

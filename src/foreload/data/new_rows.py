@@ -13,6 +13,7 @@ from foreload.data.future_readings import without_future
 from foreload.data.layout.channels import with_channel_columns
 from foreload.data.layout.day_rows import slot_columns
 from foreload.data.layout.meter_per_row import with_stamps_in_rows
+from foreload.data.layout.meter_rows import MeterRows
 from foreload.data.layout.meters import without_band
 from foreload.data.layout.renamed_columns import as_named_before
 from foreload.data.layout.roles import assign_roles
@@ -21,7 +22,12 @@ from foreload.data.layout.timed_table import timed_table
 from foreload.data.merging import merge
 from foreload.data.options import ReadOptions
 from foreload.data.regular.assembling import Assembler
-from foreload.data.regular.latest_rows import after_latest_rows, without_partial_drivers
+from foreload.data.regular.latest_rows import (
+    after_latest_rows,
+    note_on_lone_rows,
+    without_neighbours,
+    without_partial_drivers,
+)
 from foreload.data.series import LoadSeries
 from foreload.data.sources.numbers import NumberReader
 from foreload.data.sources.table import Table
@@ -91,8 +97,7 @@ def read_new_rows(
             meter = in_their_pass(meter, stamps, old, assembler.ends, findings)
             if not len(meter.rows):
                 continue
-        new = assembler.series(after_latest_rows(meter, old, assembler.ends), old.grid)
-        found[old.name] = without_partial_drivers(new, old)
+        found[old.name] = _assembled(meter, old, assembler)
     if unknown and not found:
         raise InputError(f"The new rows are of {listed(unknown, 5)}, not of {listed(stored, 5)}.")
     if unknown:
@@ -102,6 +107,19 @@ def read_new_rows(
             series=unknown,
         )
     return {name: without_future(new, findings, padding_only=True) for name, new in found.items()}
+
+
+def _assembled(meter: MeterRows, old: LoadSeries, assembler: Assembler) -> LoadSeries:
+    """The new rows on the grid of `old`, with what its kept rows add to them."""
+    ends, notes = assembler.ends, assembler.findings.notes
+    noted = len(notes)
+    new = assembler.series(after_latest_rows(meter, old, ends), old.grid)
+    new = without_partial_drivers(new, old)
+    if assembler.options.cumulative:
+        return new
+    if warning := note_on_lone_rows(new, meter, old, ends):
+        notes[noted:] = [*(n for n in notes[noted:] if n.code != "partial-intervals"), warning]
+    return without_neighbours(new, meter, old, ends)
 
 
 def renamed_meters(

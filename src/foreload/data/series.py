@@ -1,7 +1,8 @@
 """Regular series as they were read: the readings before any repair, and what came with them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -30,6 +31,17 @@ class SourceRows:
     drivers: dict[str, Floats]
     estimated: Bools | None = None
     compare: Floats | None = None
+    ends: bool = False  # Whether the stamps name the ends of intervals.
+    spanning: bool = True  # Whether each row lasts to the next, so that a blank ends a value.
+
+    def take(self, at: Ints) -> Self:
+        taken: dict[str, Any] = {}
+        for name, part in vars(self).items():
+            if isinstance(part, np.ndarray):
+                taken[name] = part[at]
+            elif isinstance(part, dict):
+                taken[name] = {key: values[at] for key, values in part.items()}
+        return replace(self, **taken)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +61,7 @@ class LoadSeries:
         vintages: Forecasts of drivers, as they stood when issued.
         unit: Such as kW or m³, if it is known.
         register: A cumulative meter's count at each interval's start.
-        latest_rows: If resampled, the last rows: later ones may complete their interval.
+        latest_rows: If resampled, the last weeks' rows, for later ones to complete or correct.
         siblings: The drivers that are targets too, and so never known ahead.
         identity: Of a source's only meter, the column that names it and that name.
     """

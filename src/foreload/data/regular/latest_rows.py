@@ -1,44 +1,104 @@
-"""The rows of a resampled series' last intervals, kept so that later rows can complete them."""
+"""The last weeks' rows of a resampled series, kept so that later ones can complete or correct."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from foreload.arrays import Floats
+from foreload.arrays import Floats, Ints
+from foreload.data.grid import Grid
 from foreload.data.layout.drivers import Driver
 from foreload.data.layout.meter_rows import MeterRows
 from foreload.data.series import LoadSeries, SourceRows
-from foreload.data.timing.instants import NO_TIME, as_index, as_micros
+from foreload.data.timing.instants import DAY, NO_TIME, as_index, as_micros
+from foreload.notes import Note
+from foreload.wording import counted, quoted
+
+KEPT_DAYS = 35  # A month's corrections come within this time. Longer makes each save larger.
+MOST_ROWS = 3_500  # So many days of quarter hours. Finer rows are kept for a shorter time.
 
 
 def with_latest_rows(
     series: LoadSeries, meter: MeterRows, ends: bool, spanning: bool = False
 ) -> LoadSeries:
-    """Two intervals are kept: of uneven stamps, a whole one shows how many to expect.
+    drivers = {name: d.values for name, d in meter.drivers.items() if d.labels is None}
+    rows = SourceRows(
+        meter.times, meter.readings, drivers, meter.estimated, meter.compare, ends, spanning
+    )
+    return replace(series, latest_rows=_latest(rows, series.grid))
 
-    `spanning` rows are in order and each last to the next. Their blanks are kept, and so is the
-    value that held before them.
+
+def united_rows(old: LoadSeries, new: LoadSeries) -> SourceRows | None:
+    """The latest rows of both. Those of `new` count where both have one."""
+    ours, theirs = old.latest_rows, new.latest_rows
+    if ours is None or theirs is None:
+        return theirs or ours
+    if (first := _positions(old.grid, ours.times[:1], theirs.ends)[0]) > 0:
+        # The other rows of an earlier interval are gone.
+        theirs = theirs.take(
+            np.flatnonzero(_positions(old.grid, theirs.times, theirs.ends) >= first)
+        )
+    counts = len(ours.times), len(theirs.times)
+
+    def joined(*both: Any) -> Any:
+        if isinstance(both[0], dict):
+            return {name: joined(*(part.get(name) for part in both)) for name in both[0] | both[1]}
+        if not (arrays := [part for part in both if isinstance(part, np.ndarray)]):
+            return both[1]
+        blank = False if arrays[0].dtype == bool else np.nan
+        parts = zip(both, counts, strict=True)
+        return np.concatenate([np.full(n, blank) if part is None else part for part, n in parts])
+
+    rows = SourceRows(*map(joined, vars(ours).values(), vars(theirs).values()))
+    return _latest(rows, old.grid)
+
+
+def _latest(rows: SourceRows, grid: Grid) -> SourceRows | None:
+    """The rows of whole intervals, in order, and one for each time.
+
+    Two intervals are always kept: of uneven stamps, a whole one shows how many to expect. Of
+    spanning rows the blanks are kept too, and so is the value that held before them.
     """
-    valued = ~np.isnan(meter.readings)
+    valued = ~np.isnan(rows.readings)
     if not valued.any():
-        return series
-    starts = meter.times - ends
-    last = series.grid.locate(as_index(starts[valued].max(keepdims=True)))
-    recent = starts >= as_micros(series.grid.times(last - 1))
-    kept = meter.take(np.flatnonzero(np.append(recent[1:], True) if spanning else recent & valued))
-    drivers = {name: d.values for name, d in kept.drivers.items() if d.labels is None}
-    rows = SourceRows(kept.times, kept.readings, drivers, kept.estimated, kept.compare)
-    return replace(series, latest_rows=rows)
+        return None
+    at = np.flatnonzero(valued | rows.spanning)
+    at = at[np.lexsort((valued[at], rows.times[at]))]
+    at = at[np.append(np.diff(rows.times[at]) > 0, True)]
+    times, newest = rows.times[at], rows.times[valued].max()
+    oldest = max(newest - KEPT_DAYS * DAY, times[-MOST_ROWS:][0])
+    if oldest > times[0]:
+        cut, last = _positions(grid, np.array([oldest, newest]), rows.ends)
+        start = as_micros(grid.times([min(cut + 1, last - 1)]))[0]
+        at = at[max(0, int(np.searchsorted(times - rows.ends, start)) - rows.spanning) :]
+    return rows.take(at)
+
+
+def _positions(grid: Grid, times: Ints, ends: bool) -> Ints:
+    return grid.locate(as_index(times - ends))
+
+
+def _around(rows: SourceRows, times: Ints, grid: Grid, ends: bool) -> SourceRows:
+    """The rows of the intervals from the row before `times` to the one after, and of one more."""
+    positions = _positions(grid, rows.times, ends)
+    before = max(0, int(np.searchsorted(rows.times, times.min())) - 1)
+    after = min(len(positions) - 1, int(np.searchsorted(rows.times, times.max(), "right")))
+    start, stop = np.searchsorted(positions, [positions[before] - 1, positions[after] + 2])
+    return rows.take(
+        np.arange(len(positions))[max(0, start - rows.spanning) : stop + rows.spanning]
+    )
 
 
 def after_latest_rows(meter: MeterRows, old: LoadSeries, ends: bool) -> MeterRows:
-    """The new rows, after the latest ones of `old` that they do not replace."""
+    """The new rows, after the kept ones of `old` around them that they do not replace."""
     if (latest := old.latest_rows) is None:
         return meter
+    latest = latest.take(np.argsort(latest.times, kind="stable"))
     # A row that comes late may be the first of an interval whose other rows are kept.
-    last, first = old.grid.locate(as_index(np.r_[meter.times.max(), latest.times.min()] - ends))
-    if last < first:
+    last, first = _positions(old.grid, np.r_[meter.times.max(), latest.times[0]], ends)
+    if last < first and latest.spanning:  # The last would seem to last until the kept ones.
         return meter
+    latest = _around(latest, meter.times, old.grid, ends)
     kept = ~np.isin(latest.times, meter.times[~np.isnan(meter.readings)])
 
     def joined(old: np.ndarray | None, new: np.ndarray | None, blank: object = np.nan) -> Floats:
@@ -60,6 +120,46 @@ def after_latest_rows(meter: MeterRows, old: LoadSeries, ends: bool) -> MeterRow
         compare=joined(latest.compare, meter.compare) if compared else None,
         until=None if meter.until is None else np.append(np.full(kept.sum(), NO_TIME), meter.until),
     )
+
+
+def without_neighbours(
+    new: LoadSeries, meter: MeterRows, old: LoadSeries, ends: bool
+) -> LoadSeries:
+    """Of a correction, the intervals that only kept rows made again are no part of the delivery."""
+    if old.latest_rows is None or meter.times.max() >= old.latest_rows.times.max():
+        return new
+    at = np.arange(len(new.readings))
+    same = np.isclose(new.readings, _stored(old, new.grid, at), rtol=1e-12, atol=0)
+    same &= ~np.isin(at, _positions(new.grid, meter.times, ends))
+    return replace(new, readings=np.where(same, np.nan, new.readings))
+
+
+def note_on_lone_rows(
+    new: LoadSeries, meter: MeterRows, old: LoadSeries, ends: bool
+) -> Note | None:
+    """A warning if rows could not be used, as the others of their interval are no longer kept."""
+    if new.latest_rows is None:
+        return None
+    at = np.unique(_positions(new.grid, meter.reading_times(), ends))
+    at = at[np.isin(at, np.flatnonzero(np.isnan(new.readings)))]
+    positions, kept = old.grid.locate(new.grid.times(at)), old.latest_rows
+    first = old.end if kept is None else _positions(old.grid, kept.times[:1], ends)[0]
+    at = at[~np.isnan(_stored(old, new.grid, at)) | ((positions >= 0) & (positions < first))]
+    if not len(at):
+        return None
+    text = (
+        f"{quoted(old.name)}: left out the rows of {counted(len(at), 'interval')} of "
+        f"{old.grid.step}, the first from {new.grid.stamps(at[:1])[0]:%Y-%m-%d %H:%M}, whose "
+        "other rows are no longer kept. Send all the rows of each such interval."
+    )
+    return Note("whole-interval-needed", text, "warning", series=[old.name], count=len(at))
+
+
+def _stored(old: LoadSeries, grid: Grid, at: Ints) -> Floats:
+    """The readings of `old` at positions of another grid."""
+    positions = old.grid.locate(grid.times(at))
+    inside = (positions >= 0) & (positions < len(old.readings))
+    return np.where(inside, old.readings[positions * inside], np.nan)
 
 
 def without_partial_drivers(new: LoadSeries, old: LoadSeries) -> LoadSeries:

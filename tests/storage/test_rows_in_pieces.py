@@ -1,0 +1,75 @@
+"""Rows that come in several deliveries are stored as if they had come in one file."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from meter_files import delivered, frame_of, one
+
+import foreload
+from foreload.data.reading import read, read_more
+from foreload.data.regular.latest_rows import MOST_ROWS
+
+HOURLY = {"unit": "kWh", "resample": "1h", "timezone": "UTC"}
+
+
+def assert_same(found, wanted):
+    assert found.grid == wanted.grid
+    assert found.end == wanted.end
+    np.testing.assert_allclose(found.readings[: found.end], wanted.readings[: wanted.end])
+    np.testing.assert_allclose(found.measured[: found.end], wanted.measured[: wanted.end])
+
+
+def stored(place):
+    return next(iter(foreload.load(place))).series
+
+
+def saved(place, rows, **options):
+    foreload.Forecaster(effort="fast").fit(read(rows, **options)).save(place)
+
+
+def send(place, *pieces):
+    for rows in pieces:
+        model = foreload.load(place)
+        model.update(rows)
+        model.save(place)
+
+
+def undo(place, number):
+    model = foreload.load(place)
+    model.undo(number)
+    model.save(place)
+
+
+def changed(rows, at, by=100.0):
+    return rows.assign(load=rows["load"] + by * rows.index.isin(at))
+
+
+@pytest.mark.parametrize("stamps", ["start", "end"])
+@pytest.mark.parametrize(("unit", "step"), [("kWh", "1h"), ("kW", "1h"), ("kWh", "1d")])
+def test_a_late_or_corrected_row_counts_weeks_later(unit, step, stamps):
+    rows, options = frame_of(count=96 * 50, freq="15min"), {"unit": unit, "resample": step}
+    pieces = changed(rows, [3001])[:4000].drop(2501), rows[4000:], rows[2501:2502], rows[3001:3002]
+    found = delivered(*pieces, **options, stamps=stamps)
+    assert_same(found, one(rows, **options, stamps=stamps))
+    assert len(found.latest_rows.times) <= MOST_ROWS
+
+
+def test_an_older_row_asks_for_its_whole_interval():
+    rows = frame_of(count=96 * 50, freq="15min")
+    data = read(changed(rows, [41]), **HOURLY)
+    notes = read_more(rows[41:42], data.series, data.options).notes
+    assert {"whole-interval-needed", "partial-intervals"} & {n.code for n in notes} == {
+        "whole-interval-needed"
+    }
+    assert_same(delivered(changed(rows, [41]), rows[40:44], **HOURLY), one(rows, **HOURLY))
+
+
+@pytest.mark.slow
+def test_an_undone_correction_leaves_the_row_that_it_replaced(place):
+    rows = frame_of(count=96 * 21, freq="15min")
+    saved(place, rows[:-96], **HOURLY)
+    send(place, changed(rows, [1001])[1001:1002], rows[-96:])
+    assert_same(stored(place), one(changed(rows, [1001]), **HOURLY))
+    undo(place, 2)
+    send(place, changed(rows, [1002])[1002:1003])
+    assert_same(stored(place), one(changed(rows, [1002]), **HOURLY))
