@@ -64,6 +64,12 @@ def test_a_total_whose_part_closes_is_the_other_part(loads):
     assert last(plan, "both") == pytest.approx(last(plan, "b"), rel=0.05)
 
 
+def test_what_is_added_to_a_total_is_added_to_its_parts(loads):
+    plan = planned(fleet_of(loads), [Event("2026-01-01", None, "add", 20, "both")], BOTH)
+    a, b, both = (np.ptp(plan[name].peaks["peak"]) for name in ("a", "b", "both"))
+    assert (a + b, both) == pytest.approx((20, 20), abs=0.01) and a > b > 0
+
+
 def test_a_share_keeps_its_givers_seasons_and_leaves_their_total_alone(loads):
     moved = Event("2026-01-01", None, "transfer-share", 0.5, "a", receiver="b")
     plan = planned(fleet_of(loads), [moved], BOTH)

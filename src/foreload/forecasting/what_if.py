@@ -1,6 +1,6 @@
 """The latest forecast under other conditions, beside the base case."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -128,10 +128,23 @@ def what_if(
         return _with_credibility(model, base, forecast)
 
     cases, failures = each(models, changed)
+    cases |= {name: _as_sum(one, cases) for name, one in cases.items() if one.parts}
     levels = forecaster.settings.quantiles
     bases = (model.latest for model in models if model.name in cases and model.latest)
     base, other = Forecast(tuple(bases), levels), Forecast(tuple(cases.values()), levels)
     return WhatIf(" and ".join(phrases), base, other, failures)
+
+
+def _as_sum(total: SeriesForecast, cases: Mapping[str, SeriesForecast]) -> SeriesForecast:
+    """A total that was reconciled still adds up."""
+    if not cases.keys() >= set(total.parts):
+        return total
+    parts = [cases[name] for name in total.parts]
+    mean = np.sum([part.mean for part in parts], axis=0)
+    if any(part.floor is None for part in parts):
+        total = replace(total, floor=None)
+    grid = total.bounded(total.quantile_grid + (mean - total.mean)[:, None])
+    return replace(total, mean=mean, quantile_grid=grid)
 
 
 def _with_weather(model: SeriesModel, given: LoadSeries | None) -> SeriesModel:

@@ -11,8 +11,7 @@ from foreload.data.arrivals import NewRows
 from foreload.data.cleaning import standing
 from foreload.data.repairs import STEPS
 from foreload.errors import InputError
-from foreload.forecasting.asof.event_adjustments import concerns, same_name
-from foreload.forecasting.config.events import Event, is_bare_date
+from foreload.forecasting.config.events import Event, concerns, is_bare_date, same_name
 from foreload.forecasting.fleet.updating import Changes, take_in
 from foreload.forecasting.results.forecast import named
 from foreload.forecasting.results.series_forecast import SeriesForecast

@@ -20,7 +20,7 @@ from foreload.data.sources.numbers import NumberReader
 from foreload.data.sources.table import TEXT, Table, cell_text, tidy
 from foreload.data.units import unit_in_header
 from foreload.errors import InputError, LimitError
-from foreload.forecasting.asof.event_adjustments import same_name
+from foreload.forecasting.config.events import same_name
 from foreload.wording import joined, quoted
 
 MOST_ROWS = 200_000

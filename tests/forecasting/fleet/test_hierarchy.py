@@ -10,7 +10,9 @@ import foreload
 from foreload.decisions import ReserveSettings, replay
 from foreload.errors import InputError
 from foreload.forecasting.config.hierarchy import families, read_hierarchy, totals_of
+from foreload.forecasting.config.settings import Settings
 from foreload.forecasting.fleet.aggregate import summed
+from foreload.forecasting.model.series_model import SeriesModel
 from foreload.forecasting.results.mint import Sums, shrunk_covariance
 
 TREE = {"north": ["a", "b"], "all": ["north", "c"]}
@@ -94,7 +96,8 @@ def test_a_sum_bridges_only_small_gaps_and_counts_a_part_from_its_start():
     wide = pd.DataFrame({"time": time, "big": 100.0, "small": 1.0, "late": 2.0})
     wide.loc[200, "small"] = wide.loc[201, "big"] = wide.loc[:99, "late"] = np.nan
     data = foreload.read(wide.melt("time", var_name="series", value_name="load").dropna())
-    total = summed("all", ["late", "big", "small"], {s.name: s for s in data}.get)
+    models = {series.name: SeriesModel(series, Settings()) for series in data}
+    total = summed("all", ["late", "big", "small"], models.get)
     np.testing.assert_array_equal(
         total.readings[[0, 99, 100, 200, 201]], [101, 101, 103, 103, np.nan]
     )

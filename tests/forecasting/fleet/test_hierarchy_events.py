@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from fleets import before, by_series, meters
+from fleets import before, by_series, meters, readings
 from loads import fitted
 
 import foreload
@@ -69,6 +69,69 @@ def test_a_coming_event_moves_its_own_series_and_their_totals(fleet, calm, event
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("earlier", "change", "event", "right"),
+    [
+        (("scale", 1.5, "north"), 1.5, ("scale", 0, "b"), lambda m: {"b": 0}),
+        (
+            ("scale", 1.5, "north"),
+            1.5,
+            ("transfer-share", 1, "b", "", "c"),
+            lambda m: {"b": 0, "c": m["b"] + m["c"]},
+        ),
+        (("add", 0.1, "north"), 1, ("scale", 0.5, "all"), lambda m: {n: m[n] / 2 for n in "abc"}),
+        (("add", 0.1, "a"), 1, ("scale", 0, "north"), lambda m: {"a": 0, "b": 0}),
+    ],
+)
+def test_an_event_comes_on_top_of_a_lasting_one_at_another_level(
+    fleet, earlier, change, event, right
+):
+    rows, lasting = before(fleet, EVE), Event("2025-05-01", None, *earlier)
+    for name in "ab":
+        rows = changed(rows, name, lasting.start, EVE, lambda load: change * load)
+    usual, made = (
+        means(fitted(rows, hierarchy=TREE, events=events))[DURING]
+        for events in ([lasting], [lasting, Event(*HOURS, *event)])
+    )
+    during = usual.assign(**right(usual)).eval("north = a + b\nall = north + c")
+    pd.testing.assert_frame_equal(made, during, rtol=0.04, check_dtype=False)
+
+
+@pytest.mark.slow
+def test_totals_go_back_when_their_event_ends_whichever_part_had_it(fleet, calm):
+    rows = changed(before(fleet, EVE), "a", "2025-05-19", EVE, lambda load: load + 60)
+    model = fitted(rows, hierarchy=TREE, events=[Event("2025-05-19", HOURS[0], "add", 60, "north")])
+    above = (means(model) - means(calm))["north"]
+    np.testing.assert_allclose(above, 60 * (np.arange(24) < 8), atol=8)
+
+
+@pytest.mark.slow
+def test_a_total_that_never_exported_does_so_with_the_part_that_is_left(fleet):
+    rows = changed(before(fleet, EVE), "a", "2025", EVE, lambda load: load - 100)
+    model = fitted(rows, hierarchy=TREE, events=[Event(*HOURS, "scale", 0, "b")])
+    a, north = (model[name].latest.quantiles([0.1, 0.9])[DURING] for name in ("a", "north"))
+    assert north.max() < 0
+    np.testing.assert_allclose(north, a, atol=3)
+
+
+@pytest.mark.slow
+def test_a_retired_part_needs_no_readings(fleet):
+    rows = changed(before(fleet, EVE), "b", "2025-05-10", EVE, lambda load: np.nan)
+    model = fitted(rows, hierarchy=TREE, events=[Event("2025-05-10", None, "scale", 0, "b")])
+    pd.testing.assert_series_equal(readings(model, "north")[-100:], readings(model, "a")[-100:])
+
+
+@pytest.mark.slow
+def test_new_customers_of_one_part_leave_the_others_alone(fleet, calm):
+    count = fleet["series"].map({"a": 100, "b": 5000, "c": 300})
+    count *= 1 + ((fleet["series"] == "a") & (fleet["time"] >= EVE))
+    model = fitted(before(fleet, EVE).assign(customers=count), hierarchy=TREE, per="customers")
+    np.testing.assert_allclose(
+        means(model)[list("abc")], means(calm)[list("abc")] * [2, 1, 1], 0.02
+    )
+
+
+@pytest.mark.slow
 def test_a_part_is_off_on_every_sample_path(fleet):
     events = [Event(*HOURS, "scale", 0, "b")]
     rows = fitted(before(fleet, EVE), hierarchy=TREE, events=events).predict().scenarios(50)
@@ -122,9 +185,20 @@ def test_the_commands_and_a_backtest_agree_with_python(fleet, cli):
 
 
 @pytest.mark.slow
-def test_added_solar_is_each_parts_and_adds_up(fleet):
-    model = fitted(before(fleet, EVE), hierarchy=TREE, location="51,10")
-    made = foreload.what_if(model, solar=20)
+def test_a_what_if_case_adds_up_and_each_part_gets_the_solar(fleet):
+    events = [Event(*HOURS, "scale", 0, "b")]
+    model = fitted(before(fleet, EVE), hierarchy=TREE, location="51,10", events=events)
+    made = foreload.what_if(model, solar=20, warmer=-5)
     change = by_series(made.case.to_frame()) - by_series(made.base.to_frame())
-    assert change["a"].min() < -5
-    np.testing.assert_allclose(change["all"], change[list("abc")].sum(axis=1), atol=0.01)
+    assert change["a"].min() < -2 and not change["b"][DURING].any()
+    np.testing.assert_allclose(change["all"], change[list("abc")].sum(axis=1), atol=1e-6)
+
+
+def test_an_outage_stops_what_was_added_before_it_and_not_what_comes_with_it(fleet):
+    events = [
+        Event("2025-05-01", None, "add", 5),
+        Event(*HOURS, "add", 2),
+        Event(*HOURS, "scale", 0),
+    ]
+    model = fitted(before(fleet, EVE).query("series == 'a'"), events=events)
+    np.testing.assert_allclose(model["a"].latest.mean[DURING], 2)

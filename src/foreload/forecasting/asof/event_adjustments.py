@@ -1,10 +1,8 @@
 """Events on a series' grid: taken out of the readings before learning, and put into forecasts."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from datetime import date, datetime, timedelta
-from typing import NamedTuple
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -16,7 +14,16 @@ from foreload.data.series import LoadSeries
 from foreload.data.timing.instants import as_index
 from foreload.data.vocabulary import find_column
 from foreload.errors import InputError
-from foreload.forecasting.config.events import NO_STEP, WITHOUT_VALUE, Event, is_bare_date
+from foreload.forecasting.asof.relatives import Relatives
+from foreload.forecasting.asof.timeline import Span, Terms, Timeline, span_of
+from foreload.forecasting.config.events import (
+    NO_STEP,
+    WITHOUT_VALUE,
+    Event,
+    changes_by_series,
+    concerns,
+    spelling,
+)
 from foreload.forecasting.config.settings import Settings
 from foreload.forecasting.results.archive import IssuedForecasts
 from foreload.forecasting.results.series_forecast import SeriesForecast
@@ -27,38 +34,19 @@ PROFILE_WEEKS = 4  # A giver's coming load is the median of so many of its lates
 MARGIN_HOURS = 6  # By which the user may have mistaken the time of an event.
 
 
-@dataclass(frozen=True)
-class Relatives:
-    """Of the series that events name, those `below` and `above` one in a hierarchy."""
-
-    below: tuple[str, ...] = ()
-    above: tuple[str, ...] = ()
-    size: int = 1  # The series at the bottom that it sums. An event for all is one for each.
-
-
-class Terms(NamedTuple):
-    """The load is `factor` times the usual, plus `addition`, plus the `shares` of other series'."""
-
-    factor: Floats
-    addition: Floats
-    ignored: Bools
-    shares: dict[str, Floats]
-
-
 @dataclass(frozen=True, eq=False)
 class Adjustments:
     """The load is the usual load times the count of customers and every factor, plus every
     addition. With a count, the usual load is that of one customer."""
 
-    name: str
-    events: tuple[Event, ...]
-    spans: list[tuple[float, float]]  # Of each event, in positions with their fractions.
+    events: tuple[Event, ...]  # Those that name the series, or none.
+    spans: list[Span]
+    timeline: Timeline  # With its share of its totals' events too.
+    parts: list[tuple[Timeline, Timeline]]  # Each one's events, and those that all parts have.
     settings: Settings
     series: LoadSeries
     giver_loads: Mapping[str, LoadSeries]  # The usual load of each series that it has a share of.
-    counts: Floats | None = None  # At each position: the latest value of the column `per`.
-    parts: tuple["Adjustments", ...] = ()  # Of a total: the events of single series within it.
-    size: int = 1
+    counts: Floats | None  # At each position: the latest value of the column `per`.
 
     @classmethod
     def of(
@@ -68,36 +56,44 @@ class Adjustments:
         giver_loads: Mapping[str, LoadSeries],
         relatives: Relatives,
     ) -> "Adjustments":
-        """An outage of a total is one of all its parts. Its other events may be any part's."""
+        name, span = series.name, cache(partial(span_of, grid=series.grid))
+        own = tuple(event for event in settings.events if concerns(event, name))
+        unnamed = [event for event in own if event.series is None]
+        changes = changes_by_series(settings.events) if relatives.lineages else {}
+        scales: dict[str, Timeline] = {}
 
-        def of_events(name: str, events: Iterable[Event]) -> "Adjustments":
-            own = tuple(events)
-            spans = [span_of(event.start, event.end, series.grid) for event in own]
-            return cls(name, own, spans, settings, series, giver_loads)
+        def timeline(of: str, events: Iterable[Event]) -> Timeline:
+            return Timeline(of, [(event, span(event.start, event.end)) for event in events], scales)
 
-        def is_own(event: Event) -> bool:
-            above = relatives.above if event.is_outage else ()
-            return any(concerns(event, name) for name in (series.name, *above))
+        def all_of(other: str) -> list[Event]:
+            named = changes.get(spelling(other), ())
+            return [*unnamed, *named, *relatives.inherited(other, changes)]
 
-        changes = changes_by_series(settings.events) if relatives.below else {}
-        return replace(
-            of_events(series.name, filter(is_own, settings.events)),
-            counts=_counts(series, settings.per) if settings.per else None,
-            parts=tuple(of_events(n, changes.get(spelling(n), ())) for n in relatives.below),
-            size=relatives.size,
-        )
+        for giver in giver_loads:
+            factors = (event for event in all_of(giver) if event.action == "scale")
+            scales[spelling(giver)] = replace(timeline(giver, factors), scales={})
+        covering = {name, *relatives.lineages.get(name, ())}
+        parts = [
+            (
+                timeline(part, all_of(part)),
+                timeline(part, [*unnamed, *relatives.inherited(part, changes, covering)]),
+            )
+            for part in relatives.parts
+        ]
+        whole = [*relatives.of_total(unnamed), *(event for event in own if event.series)]
+        whole += relatives.inherited(name, changes)
+        spans = [span(event.start, event.end) for event in own]
+        counts = _counts(series, settings.per) if settings.per else None
+        return cls(own, spans, timeline(name, whole), parts, settings, series, giver_loads, counts)
 
     @property
-    def all_events(self) -> tuple[Event, ...]:
-        """With those of its parts."""
-        return tuple(dict.fromkeys(e for one in (self, *self.parts) for e in one.events))
+    def is_idle(self) -> bool:
+        return not (self.timeline.events or self.parts) and self.counts is None
 
     def lasting_at(self, cutoff: int) -> "Adjustments":
-        """With only the events that began before `cutoff` and go on, as if they always had."""
-        pairs = zip(self.events, self.spans, strict=True)
-        lasting = tuple(event for event, (start, end) in pairs if start < cutoff and end == np.inf)
-        parts = tuple(part.lasting_at(cutoff) for part in self.parts)
-        return replace(self, events=lasting, spans=[(-np.inf, np.inf)] * len(lasting), parts=parts)
+        """With the effect of the events that began before `cutoff` and go on, for all time."""
+        parts = [(own.lasting_at(cutoff), common.lasting_at(cutoff)) for own, common in self.parts]
+        return replace(self, timeline=self.timeline.lasting_at(cutoff), parts=parts)
 
     def explained(self, grid: Grid) -> tuple[tuple[int, int], ...]:
         """The spans of positions in which the user's events overrule any judged event or step.
@@ -130,44 +126,16 @@ class Adjustments:
         return 1.0 if self.counts is None else self.counts.take(positions, mode="clip")
 
     def terms(self, positions: Ints) -> Terms:
-        """Of the events alone, without the count."""
-        factor, addition = np.ones(len(positions)), np.zeros(len(positions))
-        ignored = np.zeros(len(positions), bool)
-        shares: dict[str, Floats] = defaultdict(lambda: np.zeros(len(positions)))
-        for event, (start, end) in zip(self.events, self.spans, strict=True):
-            inside = np.flatnonzero((positions > start - 1) & (positions < end))
-            if event.action == NO_STEP or not len(inside):
-                continue
-            share = np.minimum(positions[inside] + 1, end) - np.maximum(positions[inside], start)
-            gives = same_name(event.series or "", self.name)
-            if event.action == "ignore" or event.value is None:
-                ignored[inside] = True
-            elif event.action == "add":
-                addition[inside] += event.value * share * (1 if event.series else self.size)
-            elif event.action == "scale":
-                factor[inside] *= 1 + (event.value - 1) * share
-            elif event.action == "transfer":
-                addition[inside] += event.value * share * (-1 if gives else 1)
-            elif gives:
-                factor[inside] *= 1 - event.value * share
-            else:
-                shares[self._giver(event.series or "")][inside] += event.value * share
-        for part in self.parts:
-            theirs = part.terms(positions)
-            addition += theirs.addition
-            for name, share in [(part.name, factor * (theirs.factor - 1)), *theirs.shares.items()]:
-                if share.any():
-                    shares[name] += share
-        known = {name: share for name, share in shares.items() if name in self.giver_loads}
-        return Terms(factor, addition, ignored, known)
-
-    def named_in(self, positions: Ints) -> Bools:
-        """Where an event that names this very series changes its load."""
-        named = np.zeros(len(positions), bool)
-        for event, (start, end) in zip(self.events, self.spans, strict=True):
-            if event.series and event.action not in WITHOUT_VALUE:
-                named |= (positions > start - 1) & (positions < end)
-        return named
+        """Of the events alone, without the count. Shares are by the names in `giver_loads`."""
+        factor, addition, ignored, shares = self.timeline.terms(positions)
+        for part, common in self.parts:
+            for sign, theirs in ((1, part.terms(positions)), (-1, common.terms(positions))):
+                addition += sign * theirs.addition
+                for name, share in [(spelling(part.name), theirs.factor), *theirs.shares.items()]:
+                    shares[name] = shares.get(name, 0) + sign * share
+        known = ((name, shares.get(spelling(name))) for name in self.giver_loads)
+        shares = {name: share for name, share in known if share is not None and share.any()}
+        return Terms(factor, addition, ignored, shares)
 
     def _of_events(
         self, positions: Ints, cutoff: int | None = None
@@ -176,9 +144,6 @@ class Adjustments:
         for name, share in shares.items():
             addition += share * self.usual_load(name, positions, cutoff)
         return factor, addition, ignored
-
-    def _giver(self, typed: str) -> str:
-        return next((name for name in self.giver_loads if same_name(typed, name)), typed)
 
     def usual_load(self, name: str, positions: Ints, cutoff: int | None) -> Floats:
         """That of one of the `giver_loads`; where it is not known, that of its last weeks."""
@@ -194,7 +159,7 @@ class Adjustments:
 
     def removed(self, series: LoadSeries) -> LoadSeries:
         """The series as it would have been without the events."""
-        if not (self.events or self.parts) and self.counts is None:
+        if self.is_idle:
             return series
         factor, addition, ignored = self._of_events(np.arange(len(series.readings)))
         usual = (series.readings - addition) / np.maximum(factor, LEAST_FACTOR)
@@ -215,18 +180,19 @@ class Adjustments:
 
     def applied(self, forecast: SeriesForecast) -> SeriesForecast:
         """A forecast of the usual load, with the events put in."""
-        if not (self.events or self.parts) and self.counts is None:
+        if self.is_idle:
             return forecast
         if self.counts is not None:  # The user's bounds are for all customers together.
             low, high = self.settings.min, self.settings.max
             forecast = replace(forecast, floor=forecast.floor if low is None else low, ceiling=high)
         factor, addition, _ = self.at(forecast.positions, forecast.cutoff)
+        if self.parts and addition.any():  # The parts that are left may export.
+            forecast = replace(forecast, floor=self.settings.min)
         return forecast.rescaled(factor, addition)
 
     def untouched(self, record: IssuedForecasts) -> IssuedForecasts:
         """Without the forecasts in which an event changes the load of any interval."""
-        own = zip(self.events, self.spans, strict=True)
-        spans = [span for event, span in own if event.action not in WITHOUT_VALUE]
+        spans = [span for event, span in self.timeline.events if event.action not in WITHOUT_VALUE]
         if not spans:
             return record
         positions, touched = self.series.grid.locate(as_index(record.time)), []
@@ -250,45 +216,3 @@ def _counts(series: LoadSeries, per: str) -> Floats:
             code="bad-count",
         )
     return counts
-
-
-def concerns(event: Event, name: str) -> bool:
-    return event.series is None or any(
-        same_name(n, name) for n in (event.series, event.receiver) if n
-    )
-
-
-def changes_by_series(events: Iterable[Event]) -> dict[str, list[Event]]:
-    """The events that change the load of a named series, by the `spelling` of its name."""
-    found: dict[str, list[Event]] = {}
-    for event in (event for event in events if event.action not in WITHOUT_VALUE):
-        for name in filter(None, (event.series, event.receiver)):
-            found.setdefault(spelling(name), []).append(event)
-    return found
-
-
-def spelling(name: str) -> str:
-    """Case and leading zeros do not count, as a spreadsheet drops those of a meter's number."""
-    return name.casefold().lstrip("0")
-
-
-def same_name(typed: str, name: str) -> bool:
-    return spelling(typed) == spelling(name)
-
-
-def span_of(
-    start: str | datetime | None, end: str | datetime | None, grid: Grid
-) -> tuple[float, float]:
-    """A period in positions, with fractions. An `end` that is a bare date takes in its day."""
-    if isinstance(end, str) and is_bare_date(end):
-        grid.instant(end)  # Refuses what is no date.
-        end = (min(date.fromisoformat(end), date(9998, 1, 1)) + timedelta(days=1)).isoformat()
-    first = -np.inf if start is None else _position(grid, start)
-    return first, np.inf if end is None else _position(grid, end)
-
-
-def _position(grid: Grid, time: str | datetime) -> float:
-    instant = pd.DatetimeIndex([grid.instant(time)])
-    whole = grid.locate(instant)
-    into = (instant - grid.times(whole)).total_seconds().to_numpy() / 3600
-    return float((whole + into / grid.hours(whole))[0])

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass, replace
 from datetime import datetime, time
 from hashlib import sha256
@@ -130,3 +130,27 @@ def _from_table(source: Any) -> Iterator[Event]:
             yield Event(**row)
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
+
+
+def concerns(event: Event, name: str) -> bool:
+    return event.series is None or any(
+        same_name(n, name) for n in (event.series, event.receiver) if n
+    )
+
+
+def changes_by_series(events: Iterable[Event]) -> dict[str, list[Event]]:
+    """The events that change the load of a named series, by the `spelling` of its name."""
+    found: dict[str, list[Event]] = {}
+    for event in (event for event in events if event.action not in WITHOUT_VALUE):
+        for name in filter(None, (event.series, event.receiver)):
+            found.setdefault(spelling(name), []).append(event)
+    return found
+
+
+def spelling(name: str) -> str:
+    """Case and leading zeros do not count, as a spreadsheet drops those of a meter's number."""
+    return name.casefold().lstrip("0")
+
+
+def same_name(typed: str, name: str) -> bool:
+    return spelling(typed) == spelling(name)

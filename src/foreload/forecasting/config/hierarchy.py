@@ -71,15 +71,6 @@ def members(totals: Totals) -> list[str]:
     return [*totals, *sorted({name for bottom in totals.values() for name in bottom})]
 
 
-def holds(total: str, other: str, totals: Totals) -> bool:
-    """Whether `other` lies within `total`. Of two with the same parts, the later one holds."""
-    if total not in totals or other not in totals:
-        return other in totals.get(total, ())
-    order = list(totals).index
-    own, theirs = set(totals[total]), set(totals[other])
-    return theirs < own or (theirs == own and order(other) < order(total))
-
-
 def families(totals: Totals) -> list[Totals]:
     """The totals in groups that share no series, and so can be reconciled apart."""
     groups: dict[str, list[str]] = {}

@@ -9,7 +9,7 @@ import numpy as np
 
 from foreload.arrays import Floats, Ints
 from foreload.errors import InputError
-from foreload.forecasting.asof.event_adjustments import span_of
+from foreload.forecasting.asof.timeline import span_of
 from foreload.forecasting.config.adjustment import Adjustment
 from foreload.forecasting.config.hierarchy import Totals, members, totals_of
 from foreload.forecasting.model.series_model import SeriesModel, Time

@@ -7,39 +7,48 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from foreload.arrays import Floats
+from foreload.arrays import Floats, Ints
 from foreload.data.grid import MINUTES_PER_DAY, Grid
 from foreload.data.series import LoadSeries
+from foreload.data.vocabulary import find_column
 from foreload.errors import InputError
+from foreload.forecasting.model.series_model import SeriesModel
 from foreload.wording import quoted
 
 # Among many meters one is always silent. Its load a week before stands in for it, as long as such
 # guesses make up no more than this share of the sum.
 GUESSED_SHARE = 0.05
+WEIGHT_DAYS = 28  # A part's customers weigh what each of them used in its first so many days.
 
 
-def summed(name: str, parts: Sequence[str], series_of: Callable[[str], LoadSeries]) -> LoadSeries:
+def summed(name: str, parts: Sequence[str], read: Callable[[str], SeriesModel]) -> LoadSeries:
     """The sum of the parts' readings, with the mean of their drivers. One part is held at a time.
 
-    A part counts from its first reading on.
+    A part counts from its first reading on. Where an event says that it is off, it needs none, and
+    readings that are to be ignored count as estimates.
     """
-    grid, length, unit = _extent(name, parts, series_of)
-    total, size, guessed, estimated, read = np.zeros((5, length))
+    grid, length, unit = _extent(name, parts, lambda part: read(part).series)
+    total, size, guessed, estimated, count, customers = np.zeros((6, length))
     sums: dict[str, Floats] = defaultdict(lambda: np.zeros((2, length)))
     coded, categories, vintages = {}, {}, None
-    for series in map(series_of, parts):
+    for model in map(read, parts):
+        series, adjustments = model.series, model.adjustments
         at = int(grid.locate(series.grid.times([0]))[0])
         margins = at, length - at - len(series.readings)
         readings, measured, *columns = (
             np.pad(values, margins, constant_values=np.nan)
             for values in (series.readings, series.measured, *series.drivers.values())
         )
-        filled = _filled(readings, grid)
+        factor, addition, ignored, shares = adjustments.terms(positions := np.arange(length) - at)
+        is_off = ~np.any([factor, addition, *shares.values()], axis=0)
+        filled = np.where(is_off & np.isnan(readings), 0, _filled(readings, grid))
         total += filled
         size += np.abs(filled)
         guessed += np.abs(filled) * np.isnan(readings)
-        estimated += np.abs(filled) * np.isnan(measured)
-        read += ~np.isnan(readings)
+        estimated += np.abs(filled) * (np.isnan(measured) | ignored)
+        count += ~np.isnan(readings)
+        if adjustments.counts is not None:
+            customers += _weighted(adjustments.counts, series, positions)
         for driver, values in zip(series.drivers, columns, strict=True):
             if driver not in series.categories:
                 sums[driver] += [np.nan_to_num(values), ~np.isnan(values)]
@@ -47,9 +56,11 @@ def summed(name: str, parts: Sequence[str], series_of: Callable[[str], LoadSerie
                 coded[driver], categories[driver] = values, series.categories[driver]
         if vintages is None and series.vintages is not None:
             vintages = replace(series.vintages, positions=series.vintages.positions + at)
-    total[(read == 0) | (guessed > GUESSED_SHARE * size)] = np.nan
+    total[(count == 0) | (guessed > GUESSED_SHARE * size)] = np.nan
     flags = (estimated > GUESSED_SHARE * size) & ~np.isnan(total)
-    means = {d: values / np.where(count, count, np.nan) for d, (values, count) in sums.items()}
+    means = {d: values / np.where(seen, seen, np.nan) for d, (values, seen) in sums.items()}
+    if per := model.settings.per:
+        means[find_column(per, means)] = customers
     return LoadSeries(
         name,
         grid,
@@ -82,6 +93,17 @@ def _extent(
             + fault
         )
     return replace(grid, start=grid.times([begin])[0]), end - begin, first.unit
+
+
+def _weighted(counts: Floats, series: LoadSeries, positions: Ints) -> Floats:
+    """A part's counts in the load's unit, so that those of unlike customers can be added."""
+    first = series.read_positions[: WEIGHT_DAYS * series.grid.step.per_day]
+    if not counts[first].any():
+        first = series.read_positions
+    weight = np.abs(series.readings[first]).sum() / max(counts[first].sum(), 1e-300)
+    return (
+        weight * counts.take(positions, mode="clip") * (positions >= first.min(initial=len(counts)))
+    )
 
 
 def _filled(readings: Floats, grid: Grid) -> Floats:

@@ -6,8 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from foreload.data.deliveries import Effect
 from foreload.data.fleets import (
     Errors,
@@ -20,7 +18,7 @@ from foreload.data.options import ReadOptions
 from foreload.data.series import LoadSeries
 from foreload.data.sources.loading import is_on_disk
 from foreload.errors import ForeloadError, InputError, WriteError
-from foreload.forecasting.asof.event_adjustments import spelling
+from foreload.forecasting.config.events import spelling
 from foreload.forecasting.config.hierarchy import members, totals_of
 from foreload.forecasting.fleet.aggregate import summed
 from foreload.forecasting.fleet.deliveries import take_in
@@ -148,7 +146,7 @@ def sum_totals(intake: Intake) -> None:
         try:
             if unread := [part for part in parts if part not in present]:
                 raise InputError(f"It is the sum of {listed(unread, 3)}, which could not be read.")
-            series = summed(name, parts, lambda part: _as_part(storage.read(part)))
+            series = summed(name, parts, storage.read)
             if model is None:
                 model = SeriesModel(series, storage.header.settings, storage.regressors)
                 model.summed = True
@@ -164,15 +162,6 @@ def sum_totals(intake: Intake) -> None:
             raise
         except InputError as error:
             errors[name] = error
-
-
-def _as_part(model: SeriesModel) -> LoadSeries:
-    """Readings that are to be ignored count as estimates, and so does a sum that rests on them."""
-    series = model.series
-    if not any(event.action == "ignore" and event.series for event in model.settings.events):
-        return series
-    ignored = model.adjustments.terms(np.arange(len(series.readings))).ignored
-    return replace(series, estimated=ignored | np.isnan(series.measured))
 
 
 def _check_names(wanted: list[str], totals: Collection[str], present: set[str]) -> None:

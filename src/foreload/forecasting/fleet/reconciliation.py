@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foreload.arrays import Bools, Floats, Ints
+from foreload.arrays import Floats, Ints
 from foreload.data.timing.instants import DAY
 from foreload.forecasting.asof.event_adjustments import Adjustments
 from foreload.forecasting.config.hierarchy import Totals, families, members
@@ -40,14 +40,13 @@ class EventsInForce:
     """Over the intervals of one forecast."""
 
     factor: Floats  # Up to 1.
-    named: Bools  # Where one of them names the series.
     guessed: Floats  # What they add of other series' loads, by the last weeks of those.
 
     @classmethod
     def of(cls, adjustments: Adjustments, forecast: SeriesForecast) -> "EventsInForce":
         terms = adjustments.terms(positions := forecast.positions)
         guessed = adjustments.at(positions, forecast.cutoff)[1] - terms.addition
-        return cls(terms.factor.clip(max=1), adjustments.named_in(positions), guessed)
+        return cls(terms.factor.clip(max=1), guessed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -215,6 +214,8 @@ def _reconciled(
     note = Note("reconciled", "Reconciled, so that the means of each total and its parts add up.")
     result = {}
     for row, (forecast, mean) in enumerate(zip(own, moved, strict=True)):
+        if parts := [forecasts[name] for name in totals.get(forecast.name, ())]:
+            forecast = _within_parts(forecast, parts, events[forecast.name].guessed)
         levels_lost: dict[str, Any] = (
             {"support": None, "probabilities": None} if row < sums.totals else {}
         )
@@ -245,29 +246,31 @@ def _means(
     """Series × intervals that add up.
 
     A part that an event scales down gives way so much less, and in an outage not at all. A gap
-    counts less as far as an event's guess may have caused it. Where an event names a total, that
-    knows more than its parts, and they share its gap by their size.
+    counts less as far as an event's guess may have caused it.
     """
-
-    def coherent(values: Floats) -> Floats:
-        bounded = [f.bounded(own) for f, own in zip(forecasts, values, strict=True)]
-        return sums.from_bottom(np.array(bounded))
 
     means, give = np.array([f.mean for f in forecasts]), np.array([one.factor for one in events])
     give /= give.max(axis=0).clip(1e-9)
-    held = np.array([one.named for one in events[: sums.totals]])
     usual = (np.nan_to_num(sums.gaps(errors)) ** 2).sum(axis=1) / max(errors.shape[1], 1) + 1e-300
     doubt = (GUESS_ERROR * sums.gaps(np.array([one.guessed for one in events]))) ** 2
-    gaps = sums.gaps(means) * (usual[:, None] / (usual[:, None] + doubt)) * ~held.any(axis=0)
-    moved = coherent(means - gain @ gaps * give)
-    free = (give > 0) & np.array([[f.support is None] for f in forecasts])
-    for row in np.flatnonzero(held.any(axis=1)):  # Each total comes after those that it holds.
-        parts = sums.totals + sums.summing[[row]].indices
-        sizes = (np.abs(moved[parts]) + 1e-9) * free[parts] * held[row]
-        moved[parts] += (means[row] - moved[row]) * sizes / sizes.sum(axis=0).clip(1e-300)
-        free[parts] &= ~held[row]
-        moved = coherent(moved)
-    return moved
+    moved = means - gain @ (sums.gaps(means) * (usual[:, None] / (usual[:, None] + doubt))) * give
+    bounded = [forecast.bounded(own) for forecast, own in zip(forecasts, moved, strict=True)]
+    return sums.from_bottom(np.array(bounded))
+
+
+def _within_parts(
+    total: SeriesForecast, parts: list[SeriesForecast], guessed: Floats
+) -> SeriesForecast:
+    """Where events have cut a total, its range is no wider than those of its parts together."""
+    if not guessed.any():
+        return total
+    floor = total.floor
+    if floor is None and all(part.floor is not None for part in parts):
+        floor = sum(part.floor or 0 for part in parts)
+    own, *theirs = (f.quantile_grid[:, HIGH] - f.quantile_grid[:, LOW] for f in (total, *parts))
+    kept = np.where(guessed, np.minimum(np.sum(theirs, axis=0) / own.clip(1e-300), 1), 1)
+    grid = total.mean[:, None] + (total.quantile_grid - total.mean[:, None]) * kept[:, None]
+    return replace(total, quantile_grid=grid, floor=floor)
 
 
 def _gain(sums: Sums, forecasts: list[SeriesForecast], errors: Floats) -> Floats:

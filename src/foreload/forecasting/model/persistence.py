@@ -12,8 +12,8 @@ from typing import Any, cast
 from foreload.data.deliveries import FIRST, Delivery, DeliveryLog
 from foreload.data.options import ReadOptions
 from foreload.data.series import LoadSeries
-from foreload.forecasting.asof.event_adjustments import Relatives
 from foreload.forecasting.asof.provisional import Revisions
+from foreload.forecasting.asof.relatives import Relatives
 from foreload.forecasting.config.events import Event
 from foreload.forecasting.config.settings import Settings
 from foreload.forecasting.experts.narx_fleet.fitted import RECIPE, FleetNetwork

@@ -17,10 +17,11 @@ from foreload.data.merging import merge
 from foreload.data.repairs import Change, Repair
 from foreload.data.series import LoadSeries
 from foreload.errors import LimitError, ShortHistoryError
-from foreload.forecasting.asof.event_adjustments import Adjustments, Relatives
+from foreload.forecasting.asof.event_adjustments import Adjustments
 from foreload.forecasting.asof.judged import JudgedSeries
 from foreload.forecasting.asof.known_drivers import known_ahead
 from foreload.forecasting.asof.provisional import Revisions
+from foreload.forecasting.asof.relatives import Relatives
 from foreload.forecasting.config.durations import Duration
 from foreload.forecasting.config.events import Event
 from foreload.forecasting.config.schedule import IssueSchedule, IssueTimes
