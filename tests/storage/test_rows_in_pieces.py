@@ -1,7 +1,6 @@
 """Rows that come in several deliveries are stored as if they had come in one file."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from meter_files import delivered, frame_of, one
 
@@ -73,3 +72,48 @@ def test_an_undone_correction_leaves_the_row_that_it_replaced(place):
     undo(place, 2)
     send(place, changed(rows, [1002])[1002:1003])
     assert_same(stored(place), one(changed(rows, [1002]), **HOURLY))
+
+
+TARIFFS = {"unit": "kWh", "cumulative": True, "timezone": "UTC", "sum": "HT,NT"}
+
+
+def tariffs(days, night_start=80_000.0):
+    """Hourly use, and two registers that count it in turn."""
+    rows = frame_of(count=24 * days)
+    use, by_day = rows.pop("load") / 100, rows["time"].dt.hour.between(6, 21)
+    rows["HT"] = use.where(by_day, 0).cumsum().shift(fill_value=0) + 5000
+    rows["NT"] = (use.mask(by_day, 0).cumsum().shift(fill_value=0) + night_start) % 100_000
+    return rows, use[:-1]
+
+
+def blank_while_still(rows):
+    return rows.assign(**{name: rows[name].where(rows[name].diff() != 0) for name in ("HT", "NT")})
+
+
+@pytest.mark.parametrize("more", [{}, {"resample": "2h"}, {"sum": "HT,-NT"}])
+@pytest.mark.parametrize(("size", "order"), [(24, [0, 1, 2]), (24, [1, 2, 0]), (1, range(12))])
+def test_a_blank_register_holds_across_deliveries(size, order, more):
+    rows, options = blank_while_still(tariffs(10)[0])[: 168 + size * len(order)], TARIFFS | more
+    pieces = (rows[168 + size * at :][:size] for at in order)
+    assert_same(delivered(rows[:168], *pieces, **options), one(rows, **options))
+
+
+@pytest.mark.parametrize("sign", ["", "-"])
+def test_one_of_several_registers_rolls_over(sign):
+    (rows, use), options = tariffs(10, night_start=99_200.0), TARIFFS | {"sum": f"HT,{sign}NT"}
+    at = int(rows["NT"].diff().idxmin())
+    for found in (
+        one(rows, **options),
+        delivered(rows[:at], rows[at:][:1], rows[at:][1:], **options),
+    ):
+        np.testing.assert_allclose(np.abs(found.readings[:-1]), use)
+
+
+@pytest.mark.slow
+def test_registers_hold_in_a_saved_model_and_after_undoing(place):
+    rows = blank_while_still(tariffs(21)[0])
+    saved(place, rows[:-72], **TARIFFS)
+    send(place, rows[-72:-48], rows[-48:-24].assign(HT=rows["HT"] + 3))
+    undo(place, 3)
+    send(place, rows[-24:], rows[-48:-24])
+    assert_same(stored(place), one(rows, **TARIFFS))

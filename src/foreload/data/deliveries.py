@@ -109,7 +109,7 @@ class BroughtRows(_Rows):
         at = at[np.argsort(self.delivery[at], kind="stable")]
         last = _by_time(SourceRows(self.time[at], self.value[at], {})).reindex(rows.times)
         logged = np.isin(rows.times, self.time)
-        rows = replace(rows, readings=np.where(logged, last, rows.readings))
+        rows = rows.with_readings(np.where(logged, last, rows.readings))
         if np.isnan(rows.readings).all():
             return None
         stop = np.flatnonzero(~logged | np.isin(rows.times, self.time[at]))[-1] + 1
@@ -318,7 +318,7 @@ def _with_values(
     if column == REGISTER:  # The use between two deliveries rests on both.
         near = np.unique(np.r_[positions, positions - 1].clip(0))
         readings = series.readings.copy()
-        readings[near] = use_per_interval(values)[near]
+        readings[near] = use_per_interval(values, series.several_registers)[near]
         return replace(series, register=values, readings=readings)
     changed: dict[str, Any] = {column: values == 1 if column == ESTIMATED else values}
     return replace(series, **changed)

@@ -53,7 +53,7 @@ def _ending_at(series: LoadSeries, stop: int) -> LoadSeries:
     positions, register, rows = np.arange(len(series.readings)), series.register, series.latest_rows
     if rows is not None:
         past = rows.times < series.grid.times([stop]).asi8[0]
-        rows = replace(rows, readings=np.where(past, rows.readings, np.nan))
+        rows = rows.with_readings(np.where(past, rows.readings, np.nan))
     return replace(
         series,
         # A register's last interval needs the count at its end.

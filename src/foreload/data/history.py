@@ -16,6 +16,7 @@ from foreload.data.options import ReadOptions
 from foreload.data.regular.assembling import Assembler
 from foreload.data.regular.checks import check_registers, check_stamp_ends
 from foreload.data.regular.registers import looks_cumulative
+from foreload.data.regular.summed_registers import registers_in, with_terms
 from foreload.data.series import LoadSeries
 from foreload.data.sources.table import Table
 from foreload.data.timing.conventions import LOCAL, may_be_utc_days, offset_text, spans_days_as_ends
@@ -48,14 +49,14 @@ def read_history(
     assembler = Assembler(timed.table, zone, bool(ends), replace(options, stamps=stamps), findings)
     if timed.stamps.period:
         assembler.usual_step = step_of(timed.stamps.period // MINUTE)
-    made, empty = {}, []
+    made, empty, registers = {}, [], registers_in(timed, roles, options)
     for meter, meter_rows in roles.split(times, findings):
         if only is not None and not {meter, meter_rows.name} & set(only):
             continue
         if np.isnan(meter_rows.readings).all():
             empty.append(meter_rows.name)
         else:
-            made[meter_rows.name] = assembler.series(meter_rows)
+            made[meter_rows.name] = assembler.series(with_terms(meter_rows, registers, roles))
     names = (roles.name(meter, target) for meter in roles.meters.names for target in roles.targets)
     found = _without_idle_drivers([made[name] for name in names if name in made], roles, findings)
     if not found and only is None:

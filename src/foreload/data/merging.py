@@ -34,13 +34,13 @@ def merge(old: LoadSeries, new: LoadSeries) -> tuple[LoadSeries, int]:
         return values
 
     before, readings = overlay(old.readings, None), overlay(old.readings, new.readings)
-    register = None
+    register, several = None, old.several_registers or new.several_registers
     if old.register is not None or new.register is not None:
         # The interval between two files begins in one and ends in the other.
         register = overlay(old.register, new.register)
         stored = np.isnan(register) | np.isnan(np.append(register[1:], np.nan))
         touched = np.convolve(~np.isnan(overlay(None, new.register)), [1, 1])[1:] > 0
-        readings = np.where(touched & ~stored, use_per_interval(register), readings)
+        readings = np.where(touched & ~stored, use_per_interval(register, several), readings)
     estimated = None
     if old.estimated is not None or new.estimated is not None:
         estimated = overlay(_flags(old), _flags(new)) == 1
@@ -60,6 +60,7 @@ def merge(old: LoadSeries, new: LoadSeries) -> tuple[LoadSeries, int]:
         vintages=_united_vintages((old.vintages, old_at), (new.vintages, new_at)),
         unit=old.unit or new.unit,
         register=register,
+        several_registers=several,
         latest_rows=united_rows(old, new),
     )
     # A value that went through text may come back with another last digit.

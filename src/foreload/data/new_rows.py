@@ -17,7 +17,7 @@ from foreload.data.layout.meter_rows import MeterRows
 from foreload.data.layout.meters import without_band
 from foreload.data.layout.renamed_columns import as_named_before
 from foreload.data.layout.roles import assign_roles
-from foreload.data.layout.sums import terms_among
+from foreload.data.layout.sums import is_net, terms_among
 from foreload.data.layout.timed_table import timed_table
 from foreload.data.merging import merge
 from foreload.data.options import ReadOptions
@@ -28,6 +28,7 @@ from foreload.data.regular.latest_rows import (
     without_neighbours,
     without_partial_drivers,
 )
+from foreload.data.regular.summed_registers import registers_in, summed_with_kept, with_terms
 from foreload.data.series import LoadSeries
 from foreload.data.sources.numbers import NumberReader
 from foreload.data.sources.table import Table
@@ -72,9 +73,11 @@ def read_new_rows(
     times = localise(timed.stamped_rows(roles.meters, roles.valued), zone, findings)
     assembler = Assembler(timed.table, zone, bool(stamps.ends), options, findings)
     stored, found, unknown = {series.name: series for series in like}, {}, []
+    registers = registers_in(timed, roles, options)
     for key, meter in roles.split(times, findings):
         nameless = options.series and not roles.meters.keys
         old = like[0] if nameless else stored.get(meter.name, stored.get(without_band(meter.name)))
+        meter = with_terms(meter, registers, roles, old)
         if old is None and others is not None and roles.several and (not key or len(like) > 1):
             if not np.isnan(meter.readings).all():
                 others[meter.name] = assembler.series(meter)
@@ -111,15 +114,16 @@ def read_new_rows(
 
 def _assembled(meter: MeterRows, old: LoadSeries, assembler: Assembler) -> LoadSeries:
     """The new rows on the grid of `old`, with what its kept rows add to them."""
-    ends, notes = assembler.ends, assembler.findings.notes
-    noted = len(notes)
-    new = assembler.series(after_latest_rows(meter, old, ends), old.grid)
+    ends, options, notes = assembler.ends, assembler.options, assembler.findings.notes
+    net, noted = bool(options.cumulative) and is_net(options.sum), len(notes)
+    meter = summed_with_kept(meter, old, options)
+    new = assembler.series(after_latest_rows(meter, old, ends, net), old.grid)
     new = without_partial_drivers(new, old)
-    if assembler.options.cumulative:
+    if new.register is not None:
         return new
-    if warning := note_on_lone_rows(new, meter, old, ends):
+    if (options.resample or not net) and (warning := note_on_lone_rows(new, meter, old, ends)):
         notes[noted:] = [*(n for n in notes[noted:] if n.code != "partial-intervals"), warning]
-    return without_neighbours(new, meter, old, ends)
+    return without_neighbours(new, meter, old, ends, net)
 
 
 def renamed_meters(

@@ -33,6 +33,17 @@ class SourceRows:
     compare: Floats | None = None
     ends: bool = False  # Whether the stamps name the ends of intervals.
     spanning: bool = True  # Whether each row lasts to the next, so that a blank ends a value.
+    terms: dict[str, Floats] = field(default_factory=dict)  # The registers that were added up.
+
+    @property
+    def valued(self) -> Bools:
+        return np.asarray(~np.isnan([self.readings, *self.terms.values()]).all(axis=0))
+
+    def with_readings(self, readings: Floats) -> Self:
+        """Where they are not the rows' own, the terms no longer add up to them, and go."""
+        own = np.isclose(readings, self.readings, rtol=1e-12, atol=0, equal_nan=True)
+        terms = {name: np.where(own, values, np.nan) for name, values in self.terms.items()}
+        return replace(self, readings=readings, terms=terms)
 
     def take(self, at: Ints) -> Self:
         taken: dict[str, Any] = {}
@@ -61,9 +72,10 @@ class LoadSeries:
         vintages: Forecasts of drivers, as they stood when issued.
         unit: Such as kW or m³, if it is known.
         register: A cumulative meter's count at each interval's start.
-        latest_rows: If resampled, the last weeks' rows, for later ones to complete or correct.
+        latest_rows: The last weeks' rows, if later ones may need them, as when resampled.
         siblings: The drivers that are targets too, and so never known ahead.
         identity: Of a source's only meter, the column that names it and that name.
+        several_registers: Whether `register` is a sum, of which each term rolls over by itself.
     """
 
     name: str
@@ -79,6 +91,7 @@ class LoadSeries:
     latest_rows: SourceRows | None = None
     siblings: tuple[str, ...] = ()
     identity: tuple[str, ...] = ()
+    several_registers: bool = False
 
     def __repr__(self) -> str:
         span = f"{self.end:,} × {self.grid.step} from {self.grid.stamps([0])[0].isoformat()}"

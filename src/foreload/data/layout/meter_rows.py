@@ -1,6 +1,6 @@
 """One meter's rows, and those among them that are doubled, off the grid or far astray."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -46,16 +46,20 @@ class MeterRows:
     column: str = ""  # The target, which need not be part of the name.
     lengths: Ints | None = None  # Of each interval in minutes, if the step changes.
     until: Ints | None = None  # Each interval's end, where the source gives it; else NO_TIME.
+    terms: dict[str, Floats] = field(default_factory=dict)  # The registers that were added up.
 
     def take(self, at: Ints) -> "MeterRows":
         arrays: dict[str, Any] = {
             name: v[at] for name, v in vars(self).items() if isinstance(v, np.ndarray)
         }
+        arrays["terms"] = {name: values[at] for name, values in self.terms.items()}
         return replace(self, drivers={n: d.take(at) for n, d in self.drivers.items()}, **arrays)
 
     def in_unit(self, unit: str | None, factors: Floats | float) -> "MeterRows":
         compare = None if self.compare is None else self.compare * factors
-        return replace(self, readings=self.readings * factors, compare=compare, unit=unit)
+        terms = {name: values * factors for name, values in self.terms.items()}
+        readings = self.readings * factors
+        return replace(self, readings=readings, compare=compare, unit=unit, terms=terms)
 
     def on(self, grid: Grid, readings: Floats) -> LoadSeries:
         """A series of this meter with these readings, and as yet without its other columns."""

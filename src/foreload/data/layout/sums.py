@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -81,12 +81,24 @@ def is_net(given: Sequence[str]) -> bool:
 def summed(
     terms: Terms, numbers: NumberReader, times: Ints, meters: Meters, options: ReadOptions
 ) -> tuple[Floats, str | None]:
-    """The terms' sum and its unit.
+    """The terms' sum and its unit."""
+    values, unit = signed_terms(terms, numbers, options)
+    if options.cumulative is None and any(map(_is_register, np.abs(values))):
+        numbers.findings.ask(
+            "may-be-register",
+            f"{listed(terms, 3)} look like a meter's registers. Give `cumulative=True` to read the "
+            "use between readings, or `cumulative=False` if they are the load itself.",
+            {"cumulative": True},
+        )
+    held = are_held(terms, numbers, times, options)
+    return sum_of(values, times, meters.rows().values() if held else (), held, options), unit
 
-    Where most rows have a blank, it is an unchanged register or signal, or else a tariff that is
-    not in force. Elsewhere it is a gap.
-    """
-    asked, cumulative = options.unit and parse_unit(options.unit).name, options.cumulative
+
+def signed_terms(
+    terms: Terms, numbers: NumberReader, options: ReadOptions
+) -> tuple[Floats, str | None]:
+    """A row of values for each term, with its sign, and the unit that they are all in."""
+    asked = options.unit and parse_unit(options.unit).name
     loads = [numbers.load(name, asked) for name in terms]
     unit = next((own for _, own in loads if own), None)
     factors = [conversion(own or unit, unit) for _, own in loads]
@@ -94,19 +106,21 @@ def summed(
         units = listed(dict.fromkeys(own for _, own in loads if own))
         raise InputError(f"The columns of `sum` are in {units}, which do not add up.")
     signed = np.array(factors) * list(terms.values())
-    values = np.array([column for column, _ in loads]) * signed[:, None]
-    if cumulative is None and any(map(_is_register, np.abs(values))):
-        numbers.findings.ask(
-            "may-be-register",
-            f"{listed(terms, 3)} look like a meter's registers. Give `cumulative=True` to read the "
-            "use between readings, or `cumulative=False` if they are the load itself.",
-            {"cumulative": True},
-        )
+    return np.array([column for column, _ in loads]) * signed[:, None], unit
+
+
+def sum_of(
+    values: Floats, times: Ints, meters: Collection[Ints], held: bool, options: ReadOptions
+) -> Floats:
+    """The sum of signed terms. Those that are `held` need the rows of each of the `meters`.
+
+    Where most rows have a blank, it is an unchanged register or signal, or else a tariff that is
+    not in force. Elsewhere it is a gap.
+    """
     blank = np.isnan(values)
     used, read = ~blank.all(axis=1), ~blank.all(axis=0)
     staggered = blank[used][:, read].any(axis=0).sum() > read.sum() / 2
-    held = are_held(terms, numbers, times, options)
-    if cumulative:
+    if options.cumulative:
         values = with_offline_blank(values, times, meters)
     if held and (staggered or options.hold):
         hold = parse_step(options.hold).minutes * MINUTE if options.hold else 0
@@ -114,7 +128,7 @@ def summed(
     # A signal that has no row in a later delivery is unknown there, and not idle.
     needed = np.ones_like(used) if held else used
     known = read if staggered and not held else read & ~np.isnan(values[needed]).any(axis=0)
-    return np.where(known, np.nansum(values, axis=0), np.nan), unit
+    return np.where(known, np.nansum(values, axis=0), np.nan)
 
 
 def are_held(terms: Terms, numbers: NumberReader, times: Ints, options: ReadOptions) -> bool:

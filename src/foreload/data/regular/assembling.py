@@ -136,7 +136,7 @@ class Assembler:
         self._check_rising(meter, series.readings, step.minutes > MINUTES_PER_DAY and not grows)
         if wanted and wanted.step != finest:
             series = with_latest_rows(self._resampled(series, meter, wanted), meter, self.ends)
-        elif self._net:
+        elif self._net or meter.terms:
             series = with_latest_rows(series, meter, self.ends)
         return self._with_use(series)
 
@@ -326,7 +326,9 @@ class Assembler:
         if self._net:  # A stored register only rises, so this one goes on from its latest rows.
             use = net_use(series.register)
             return replace(series, readings=use, estimated=estimated, register=None)
-        return replace(series, readings=use_per_interval(series.register), estimated=estimated)
+        several = len(self.options.sum) > 1
+        use = use_per_interval(series.register, several)
+        return replace(series, readings=use, estimated=estimated, several_registers=several)
 
     def _is_summed(self, meter: MeterRows, reason: str) -> bool:
         name, unit = meter.name, meter.unit

@@ -16,6 +16,7 @@ from foreload.wording import counted, quoted
 
 KEPT_DAYS = 35  # A month's corrections come within this time. Longer makes each save larger.
 MOST_ROWS = 3_500  # So many days of quarter hours. Finer rows are kept for a shorter time.
+_ROWS_FOR_A_LEAP = 100  # So many show what is a leap in a register that runs both ways.
 
 
 def with_latest_rows(
@@ -23,7 +24,14 @@ def with_latest_rows(
 ) -> LoadSeries:
     drivers = {name: d.values for name, d in meter.drivers.items() if d.labels is None}
     rows = SourceRows(
-        meter.times, meter.readings, drivers, meter.estimated, meter.compare, ends, spanning
+        meter.times,
+        meter.readings,
+        drivers,
+        meter.estimated,
+        meter.compare,
+        ends,
+        spanning,
+        meter.terms,
     )
     return replace(series, latest_rows=_latest(rows, series.grid))
 
@@ -31,8 +39,13 @@ def with_latest_rows(
 def united_rows(old: LoadSeries, new: LoadSeries) -> SourceRows | None:
     """The latest rows of both. Those of `new` count where both have one."""
     ours, theirs = old.latest_rows, new.latest_rows
-    if ours is None or theirs is None:
-        return theirs or ours
+    if ours is None:
+        return theirs
+    if theirs is None:  # Rows that no longer make up their interval must not make it again.
+        at = np.flatnonzero(~np.isnan(new.readings))
+        at = at[~np.isclose(new.readings[at], _stored(old, new.grid, at), rtol=1e-12, atol=0)]
+        stale = np.isin(_positions(new.grid, ours.times, ours.ends), at)
+        return ours.with_readings(np.where(stale, np.nan, ours.readings))
     if (first := _positions(old.grid, ours.times[:1], theirs.ends)[0]) > 0:
         # The other rows of an earlier interval are gone.
         theirs = theirs.take(
@@ -59,7 +72,7 @@ def _latest(rows: SourceRows, grid: Grid) -> SourceRows | None:
     Two intervals are always kept: of uneven stamps, a whole one shows how many to expect. Of
     spanning rows the blanks are kept too, and so is the value that held before them.
     """
-    valued = ~np.isnan(rows.readings)
+    valued = rows.valued
     if not valued.any():
         return None
     at = np.flatnonzero(valued | rows.spanning)
@@ -78,10 +91,10 @@ def _positions(grid: Grid, times: Ints, ends: bool) -> Ints:
     return grid.locate(as_index(times - ends))
 
 
-def _around(rows: SourceRows, times: Ints, grid: Grid, ends: bool) -> SourceRows:
-    """The rows of the intervals from the row before `times` to the one after, and of one more."""
+def _around(rows: SourceRows, times: Ints, grid: Grid, ends: bool, back: int) -> SourceRows:
+    """The rows of the intervals from `back` rows before `times` to one after, and of the next."""
     positions = _positions(grid, rows.times, ends)
-    before = max(0, int(np.searchsorted(rows.times, times.min())) - 1)
+    before = max(0, int(np.searchsorted(rows.times, times.min())) - back)
     after = min(len(positions) - 1, int(np.searchsorted(rows.times, times.max(), "right")))
     start, stop = np.searchsorted(positions, [positions[before] - 1, positions[after] + 2])
     return rows.take(
@@ -89,7 +102,7 @@ def _around(rows: SourceRows, times: Ints, grid: Grid, ends: bool) -> SourceRows
     )
 
 
-def after_latest_rows(meter: MeterRows, old: LoadSeries, ends: bool) -> MeterRows:
+def after_latest_rows(meter: MeterRows, old: LoadSeries, ends: bool, net: bool) -> MeterRows:
     """The new rows, after the kept ones of `old` around them that they do not replace."""
     if (latest := old.latest_rows) is None:
         return meter
@@ -98,39 +111,46 @@ def after_latest_rows(meter: MeterRows, old: LoadSeries, ends: bool) -> MeterRow
     last, first = _positions(old.grid, np.r_[meter.times.max(), latest.times[0]], ends)
     if last < first and latest.spanning:  # The last would seem to last until the kept ones.
         return meter
-    latest = _around(latest, meter.times, old.grid, ends)
+    latest = _around(latest, meter.times, old.grid, ends, _ROWS_FOR_A_LEAP if net else 1)
     kept = ~np.isin(latest.times, meter.times[~np.isnan(meter.readings)])
+    return after_rows(meter, latest.take(np.flatnonzero(kept)))
+
+
+def after_rows(meter: MeterRows, latest: SourceRows) -> MeterRows:
+    count = len(latest.times)
 
     def joined(old: np.ndarray | None, new: np.ndarray | None, blank: object = np.nan) -> Floats:
-        before = np.full(kept.sum(), blank) if old is None else old[kept]
+        before = np.full(count, blank) if old is None else old
         return np.concatenate([before, np.full(len(meter.rows), blank) if new is None else new])
 
     flagged = latest.estimated is not None or meter.estimated is not None
     compared = latest.compare is not None or meter.compare is not None
     return replace(
         meter,
-        rows=np.concatenate([np.full(kept.sum(), meter.rows[0]), meter.rows]),
-        times=np.concatenate([latest.times[kept], meter.times]),
+        rows=np.concatenate([np.full(count, meter.rows[0]), meter.rows]),
+        times=np.concatenate([latest.times, meter.times]),
         readings=joined(latest.readings, meter.readings),
         drivers={
             name: Driver(joined(latest.drivers.get(name), driver.values), driver.labels)
             for name, driver in meter.drivers.items()
         },
         estimated=joined(latest.estimated, meter.estimated, False) == 1 if flagged else None,
+        terms={name: joined(latest.terms.get(name), v) for name, v in meter.terms.items()},
         compare=joined(latest.compare, meter.compare) if compared else None,
-        until=None if meter.until is None else np.append(np.full(kept.sum(), NO_TIME), meter.until),
+        until=None if meter.until is None else np.append(np.full(count, NO_TIME), meter.until),
     )
 
 
 def without_neighbours(
-    new: LoadSeries, meter: MeterRows, old: LoadSeries, ends: bool
+    new: LoadSeries, meter: MeterRows, old: LoadSeries, ends: bool, net: bool
 ) -> LoadSeries:
-    """Of a correction, the intervals that only kept rows made again are no part of the delivery."""
-    if old.latest_rows is None or meter.times.max() >= old.latest_rows.times.max():
+    """A correction, or a `net` register, without the intervals that kept rows only made again."""
+    if old.latest_rows is None or not (net or meter.times.max() < old.latest_rows.times.max()):
         return new
     at = np.arange(len(new.readings))
     same = np.isclose(new.readings, _stored(old, new.grid, at), rtol=1e-12, atol=0)
-    same &= ~np.isin(at, _positions(new.grid, meter.times, ends))
+    own = _positions(new.grid, meter.times, ends)
+    same &= ~np.isin(at, np.r_[own, own - net])  # A count also ends the interval before its own.
     return replace(new, readings=np.where(same, np.nan, new.readings))
 
 

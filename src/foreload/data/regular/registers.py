@@ -57,12 +57,17 @@ def without_offline_zeros(times: Ints, register: Floats) -> Floats:
 
 
 def net_use(register: Floats) -> Floats:
-    """The use of a register that runs both ways. A leap is a new meter, and no use."""
+    """The use of a register that runs both ways. A leap is a rollover, or else a new meter."""
     use = _differences(register)
     if np.count_nonzero(np.abs(use) > 0) < _FEWEST_READINGS:
         return use
     # Import and export may all but cancel for long, so the margin is wider than for one of them.
-    return np.where(np.abs(use) > _LARGEST_USE * _plausible_use(np.abs(use)), np.nan, use)
+    plausible = _plausible_use(np.abs(use))
+    for at in np.flatnonzero(np.abs(use) > _LARGEST_USE * plausible):
+        capacity = 10 ** np.round(np.log10(abs(use[at])))
+        rest = round(use[at] - np.sign(use[at]) * capacity, 9)
+        use[at] = rest if abs(rest) <= min(plausible, capacity / 10) else np.nan
+    return use
 
 
 def _differences(register: Floats) -> Floats:
@@ -76,8 +81,11 @@ def _plausible_use(rises: Floats, unknown: float = np.inf) -> float:
     return _LARGEST_USE * float(np.quantile(rises, 0.99, method="lower")) if len(rises) else unknown
 
 
-def use_per_interval(register: Floats) -> Floats:
-    """The next reading minus this one. It is unknown across a gap, a reset or a stray reading."""
+def use_per_interval(register: Floats, several: bool = False) -> Floats:
+    """The next reading minus this one. It is unknown across a gap, a reset or a stray reading.
+
+    A sum of `several` registers falls by the whole range of the one that rolls over.
+    """
     use = _differences(register)
     present = np.flatnonzero(~np.isnan(register))
     values, plausible = register[present], _plausible_use(use)
@@ -85,10 +93,11 @@ def use_per_interval(register: Floats) -> Floats:
     for fall, next_fall in zip(falls, [*falls[1:], len(values)][: len(falls)], strict=True):
         high, low = values[fall], values[fall + 1]
         if present[fall + 1] == present[fall] + 1:
-            use[present[fall]] = _rolled_over(high, low, plausible)
+            others = low if several else 0
+            use[present[fall]] = _rolled_over(high - others, low - others, plausible)
         if fall and values[fall - 1] <= low:  # A stray high reading, and back.
             use[present[fall - 1]] = np.nan
-        elif np.isnan(use[present[fall]]):  # After stray low readings, a leap to the old level.
+        elif several or np.isnan(use[present[fall]]):  # Stray low readings, and a leap back.
             back = fall + 1 + np.searchsorted(values[fall + 1 : next_fall + 1], high)
             if back < len(values) and values[back] - values[back - 1] > (high - low) / 2:
                 stray = use[present[fall] : present[back]]
