@@ -1,8 +1,9 @@
 """Rows that come in several deliveries are stored as if they had come in one file."""
 
 import numpy as np
+import pandas as pd
 import pytest
-from meter_files import delivered, frame_of, one
+from meter_files import delivered, file_of, frame_of, one
 
 import foreload
 from foreload.data.reading import read, read_more
@@ -117,3 +118,46 @@ def test_registers_hold_in_a_saved_model_and_after_undoing(place):
     undo(place, 3)
     send(place, rows[-24:], rows[-48:-24])
     assert_same(stored(place), one(rows, **TARIFFS))
+
+
+def received(rows, hours):
+    return rows.assign(received_at=rows["time"] + pd.Timedelta(hours=hours))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("more", [{}, {"resample": "2h"}, {"cumulative": True}])
+def test_an_older_version_that_comes_later_is_left_out(place, more):
+    rows, options = frame_of(count=24 * 50), {"unit": "kWh", "timezone": "UTC"} | more
+    if "cumulative" in more:
+        rows["load"] = rows["load"].cumsum()
+    some = [100, 101, 1101]
+    older, final = changed(rows, some).loc[some], changed(rows, some, 50.0)
+    saved(place, received(rows, 1), **options)
+    send(place, received(final.loc[some], 3), received(older, 2))
+    assert_same(stored(place), one(final, **options))
+    assert "versions" not in set(foreload.load(place).deliveries(2)["column"])
+    undo(place, 2)
+    assert_same(stored(place), one(rows, **options))
+    send(place, received(older, 2))
+    assert_same(stored(place), one(changed(rows, some), **options))
+    send(place, rows.loc[some])
+    assert_same(stored(place), one(rows, **options))
+
+
+def test_a_value_that_was_confirmed_later_outlasts_an_older_version():
+    rows = frame_of()
+    pieces = received(rows, 1), received(rows[-2:], 3), received(changed(rows, [71])[-2:], 2)
+    assert_same(delivered(*pieces), one(rows))
+    assert delivered(rows[:-2], rows[-2:]).versions is None
+
+
+@pytest.mark.parametrize(("updated", "wanted"), [("20240103035959", 2), ("20240103040001", 1)])
+def test_between_nem12_deliveries_the_update_time_decides(updated, wanted):
+    def nem12(day, value, quality, updated):
+        record = f"300,{day},{f'{value},' * 48}{quality},,,{updated},"
+        return file_of("100,NEM12,202401030000,A,B", "200,N1,E1,1,E1,N1,M1,kWh,30,", record, "900")
+
+    history = nem12(20240101, 3, "A", "20240102040000")
+    final, other = nem12(20240102, 2, "A", "20240103040000"), nem12(20240102, 1, "S14", updated)
+    series = delivered(history, final, other)
+    assert (set(series.readings[48:]), series.estimated.any()) == ({wanted}, wanted == 1)

@@ -17,6 +17,7 @@ from foreload.data.series import LoadSeries, SourceRows, Vintages
 from foreload.data.timing.instants import NO_TIME, as_index, as_micros
 
 READINGS, REGISTER, ESTIMATED, COMPARE = "readings", "register", "estimated", "compare"
+VERSIONS = "versions"
 DRIVER, VINTAGE = "driver:", "vintage:"
 FIRST = 1  # The delivery that a model was fitted on. It is the ground that the log stands on.
 _CELL = ["column", "issued", "time"]  # What names one value of a series.
@@ -291,12 +292,15 @@ def emptied(series: LoadSeries) -> LoadSeries:
     """The series with its grid and drivers, and no reading."""
     blank = np.full(len(series.readings), np.nan)
     register = None if series.register is None else blank
-    return replace(series, readings=blank, register=register, estimated=None, latest_rows=None)
+    return replace(
+        series, readings=blank, register=register, estimated=None, latest_rows=None, versions=None
+    )
 
 
 def _columns(series: LoadSeries) -> dict[str, Floats]:
     flags = None if series.estimated is None else np.where(series.estimated, 1.0, np.nan)
     own = {READINGS: series.readings, REGISTER: series.register, COMPARE: series.compare}
+    own |= {VERSIONS: series.versions}
     columns = own | {ESTIMATED: flags} | {DRIVER + n: v for n, v in series.drivers.items()}
     return {name: values for name, values in columns.items() if values is not None}
 

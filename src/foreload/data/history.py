@@ -24,6 +24,7 @@ from foreload.data.timing.instants import HOUR, MINUTE
 from foreload.data.timing.local_clock import settle_clock
 from foreload.data.timing.localising import localise
 from foreload.data.timing.steps import step_of
+from foreload.data.versions import with_versions
 from foreload.errors import InputError
 from foreload.wording import listed
 
@@ -56,7 +57,8 @@ def read_history(
         if np.isnan(meter_rows.readings).all():
             empty.append(meter_rows.name)
         else:
-            made[meter_rows.name] = assembler.series(with_terms(meter_rows, registers, roles))
+            whole = with_versions(with_terms(meter_rows, registers, roles), timed.table, options)
+            made[whole.name] = assembler.series(whole)
     names = (roles.name(meter, target) for meter in roles.meters.names for target in roles.targets)
     found = _without_idle_drivers([made[name] for name in names if name in made], roles, findings)
     if not found and only is None:

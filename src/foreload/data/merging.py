@@ -10,16 +10,18 @@ from foreload.data.regular.latest_rows import united_rows
 from foreload.data.regular.registers import use_per_interval
 from foreload.data.series import LoadSeries, Vintages
 from foreload.data.timing.placing import check_span
+from foreload.data.versions import without_outdated
 from foreload.errors import InputError
 
 
 def merge(old: LoadSeries, new: LoadSeries) -> tuple[LoadSeries, int]:
     """`old` with `new` laid over it, and the number of stored readings that changed.
 
-    A new value replaces a stored one; a blank never does. Positions stay as they were unless
-    `new` begins earlier, and so do the codes of categories.
+    A new value replaces a stored one; a blank or an older version never does. Positions stay as
+    they were unless `new` begins earlier, and so do the codes of categories.
     """
     offset = _offset(old, new)
+    new = without_outdated(new, old)[0]
     old_at, new_at = max(0, -offset), max(0, offset)
     length = max(old_at + len(old.readings), new_at + len(new.readings))
     grid = old.grid if offset >= 0 else replace(old.grid, start=new.grid.start)
@@ -44,6 +46,12 @@ def merge(old: LoadSeries, new: LoadSeries) -> tuple[LoadSeries, int]:
     estimated = None
     if old.estimated is not None or new.estimated is not None:
         estimated = overlay(_flags(old), _flags(new)) == 1
+    versions = None
+    if old.versions is not None or new.versions is not None:
+        blank = np.isnan(new.readings if new.register is None else new.register)
+        versions = overlay(
+            old.versions, None if new.versions is None else np.where(blank, np.nan, new.versions)
+        )
     categories, recoded = _united_categories(old, new)
     has_compare = old.compare is not None or new.compare is not None
     merged = replace(
@@ -60,6 +68,7 @@ def merge(old: LoadSeries, new: LoadSeries) -> tuple[LoadSeries, int]:
         vintages=_united_vintages((old.vintages, old_at), (new.vintages, new_at)),
         unit=old.unit or new.unit,
         register=register,
+        versions=versions,
         several_registers=several,
         latest_rows=united_rows(old, new),
     )

@@ -35,6 +35,12 @@ from foreload.data.sources.table import Table
 from foreload.data.timing.instants import as_index
 from foreload.data.timing.localising import localise
 from foreload.data.units import conversion, unit_in_header
+from foreload.data.versions import (
+    note_on_outdated,
+    with_versions,
+    without_outdated,
+    without_outdated_rows,
+)
 from foreload.data.weather import read_weather
 from foreload.errors import InputError
 from foreload.wording import listed, quoted
@@ -77,7 +83,7 @@ def read_new_rows(
     for key, meter in roles.split(times, findings):
         nameless = options.series and not roles.meters.keys
         old = like[0] if nameless else stored.get(meter.name, stored.get(without_band(meter.name)))
-        meter = with_terms(meter, registers, roles, old)
+        meter = with_versions(with_terms(meter, registers, roles, old), timed.table, options)
         if old is None and others is not None and roles.several and (not key or len(like) > 1):
             if not np.isnan(meter.readings).all():
                 others[meter.name] = assembler.series(meter)
@@ -100,7 +106,12 @@ def read_new_rows(
             meter = in_their_pass(meter, stamps, old, assembler.ends, findings)
             if not len(meter.rows):
                 continue
-        found[old.name] = _assembled(meter, old, assembler)
+        meter, outdated = without_outdated_rows(meter, old)
+        if len(meter.rows):
+            found[old.name], more = without_outdated(_assembled(meter, old, assembler), old)
+            outdated += more
+        if outdated:
+            findings.notes.append(note_on_outdated(old.name, outdated))
     if unknown and not found:
         raise InputError(f"The new rows are of {listed(unknown, 5)}, not of {listed(stored, 5)}.")
     if unknown:

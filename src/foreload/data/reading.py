@@ -92,7 +92,8 @@ def read_more(
         if isinstance(source, Dataset):
             found = {series.name: series for series in source}
         elif source is not None:
-            found = read_new_rows(load(source, options, findings), like, options, findings)
+            table = in_order_received(load(source, options, findings), options, findings)[0]
+            found = read_new_rows(table, like, options, findings)
         else:
             found = {}
         if weather is not None:

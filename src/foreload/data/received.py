@@ -50,6 +50,7 @@ def in_order_received(
     origins = tuple(table.origins[kind % len(table.origins)] for kind in kinds)
     units = {n: tuple(u[kind % len(u)] for kind in kinds) for n, u in table.part_units.items()}
     table = replace(table, parts=parts, origins=origins, part_units=units)
+    table = replace(table, versions={"": received.astype(float)})
     table = table.take(np.argsort(parts, kind="stable"))
     return table, replace(options, series=options.series or ",".join(keys) or None)
 

@@ -34,16 +34,18 @@ class SourceRows:
     ends: bool = False  # Whether the stamps name the ends of intervals.
     spanning: bool = True  # Whether each row lasts to the next, so that a blank ends a value.
     terms: dict[str, Floats] = field(default_factory=dict)  # The registers that were added up.
+    versions: Floats | None = None
 
     @property
     def valued(self) -> Bools:
         return np.asarray(~np.isnan([self.readings, *self.terms.values()]).all(axis=0))
 
     def with_readings(self, readings: Floats) -> Self:
-        """Where they are not the rows' own, the terms no longer add up to them, and go."""
+        """Where they are not the rows' own, the terms and versions are not theirs, and go."""
         own = np.isclose(readings, self.readings, rtol=1e-12, atol=0, equal_nan=True)
         terms = {name: np.where(own, values, np.nan) for name, values in self.terms.items()}
-        return replace(self, readings=readings, terms=terms)
+        versions = None if self.versions is None else np.where(own, self.versions, np.nan)
+        return replace(self, readings=readings, terms=terms, versions=versions)
 
     def take(self, at: Ints) -> Self:
         taken: dict[str, Any] = {}
@@ -76,6 +78,8 @@ class LoadSeries:
         siblings: The drivers that are targets too, and so never known ahead.
         identity: Of a source's only meter, the column that names it and that name.
         several_registers: Whether `register` is a sum, of which each term rolls over by itself.
+        versions: When each reading or count was received or updated, in microseconds since 1970,
+            if the source says.
     """
 
     name: str
@@ -92,6 +96,7 @@ class LoadSeries:
     siblings: tuple[str, ...] = ()
     identity: tuple[str, ...] = ()
     several_registers: bool = False
+    versions: Floats | None = None
 
     def __repr__(self) -> str:
         span = f"{self.end:,} × {self.grid.step} from {self.grid.stamps([0])[0].isoformat()}"

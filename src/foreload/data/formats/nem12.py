@@ -94,7 +94,10 @@ def latest_versions(table: Table) -> Table:
         newest = frame.groupby(["NMI", time])[name + _VERSION].transform("max")
         outdated = pa.array(frame[name + _VERSION] < newest)
         columns[name] = pc.if_else(outdated, None, columns[name])
-    return replace(table, columns=columns).without(name + _VERSION for name in channels)
+    versions = {n: columns[n + _VERSION].to_numpy(zero_copy_only=False) for n in channels}
+    return replace(table, columns=columns, versions=versions).without(
+        name + _VERSION for name in channels
+    )
 
 
 def _channels(
@@ -164,4 +167,9 @@ def _intervals(days: list[_Day]) -> pd.DataFrame:
 
 
 def _version(updated: str) -> float:
-    return float(updated.ljust(14, "0")) if updated.isdecimal() else np.nan
+    """Microseconds since 1970 on the provider's clock; NaN if it is no time."""
+    try:
+        time = datetime.strptime(updated.ljust(14, "0"), "%Y%m%d%H%M%S")
+    except ValueError:
+        return np.nan
+    return float(np.datetime64(time, "us").astype(np.int64))

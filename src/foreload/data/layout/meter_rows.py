@@ -47,6 +47,7 @@ class MeterRows:
     lengths: Ints | None = None  # Of each interval in minutes, if the step changes.
     until: Ints | None = None  # Each interval's end, where the source gives it; else NO_TIME.
     terms: dict[str, Floats] = field(default_factory=dict)  # The registers that were added up.
+    versions: Floats | None = None  # When each row was received or updated, if the source says.
 
     def take(self, at: Ints) -> "MeterRows":
         arrays: dict[str, Any] = {

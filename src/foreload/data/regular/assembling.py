@@ -238,12 +238,15 @@ class Assembler:
         if meter.estimated is not None:
             flags = np.where(np.isnan(meter.readings), np.nan, meter.estimated)
             estimated = placement.column(flags) == 1
-        values = placement.column(readings)
+        values, versions = placement.column(readings), meter.versions
+        if versions is not None:
+            versions = placement.column(np.where(np.isnan(readings), np.nan, versions))
         return replace(
             meter.on(placement.grid, values),
             register=values if self.options.cumulative else None,
             drivers={n: _placed_driver(n, d, meter, placement) for n, d in meter.drivers.items()},
             estimated=estimated,
+            versions=versions,
             compare=None if compare is None else placement.column(compare),
         )
 

@@ -32,6 +32,7 @@ def with_latest_rows(
         ends,
         spanning,
         meter.terms,
+        meter.versions,
     )
     return replace(series, latest_rows=_latest(rows, series.grid))
 
@@ -125,6 +126,7 @@ def after_rows(meter: MeterRows, latest: SourceRows) -> MeterRows:
 
     flagged = latest.estimated is not None or meter.estimated is not None
     compared = latest.compare is not None or meter.compare is not None
+    versioned = latest.versions is not None or meter.versions is not None
     return replace(
         meter,
         rows=np.concatenate([np.full(count, meter.rows[0]), meter.rows]),
@@ -136,6 +138,7 @@ def after_rows(meter: MeterRows, latest: SourceRows) -> MeterRows:
         },
         estimated=joined(latest.estimated, meter.estimated, False) == 1 if flagged else None,
         terms={name: joined(latest.terms.get(name), v) for name, v in meter.terms.items()},
+        versions=joined(latest.versions, meter.versions) if versioned else None,
         compare=joined(latest.compare, meter.compare) if compared else None,
         until=None if meter.until is None else np.append(np.full(count, NO_TIME), meter.until),
     )

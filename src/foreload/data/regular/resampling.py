@@ -67,7 +67,17 @@ def resample(series: LoadSeries, grid: Grid, summed: bool) -> LoadSeries:
         estimated=None if series.estimated is None else np.bincount(bins, series.estimated) > 0,
         compare=None if series.compare is None else load(series.compare),
         register=register,
+        versions=latest_in_bins(bins, series.versions, length),
     )
+
+
+def latest_in_bins(bins: Ints, versions: Floats | None, length: int) -> Floats | None:
+    """An interval's version is the latest of its rows'."""
+    if versions is None:
+        return None
+    latest = np.full(length, np.nan)
+    np.fmax.at(latest, bins, versions)
+    return latest
 
 
 def sum_in_bins(bins: Ints, values: Floats, length: int) -> Floats:

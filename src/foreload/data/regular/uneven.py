@@ -15,7 +15,7 @@ from foreload.data.layout.meter_rows import MeterRows
 from foreload.data.regular.on_change import is_logged_on_change, longest_silence
 from foreload.data.regular.periods import PERIOD, has_periods, with_closing_rows
 from foreload.data.regular.registers import register_at, with_silences
-from foreload.data.regular.resampling import driver_in_bins, sum_in_bins
+from foreload.data.regular.resampling import driver_in_bins, latest_in_bins, sum_in_bins
 from foreload.data.regular.spans import Spans, spans_of
 from foreload.data.series import LoadSeries
 from foreload.data.timing.instants import DAY, HOUR, MINUTE, as_index, as_micros
@@ -122,7 +122,8 @@ class UnevenRows:
             for name, driver in given.drivers.items()
         }
         flags = None if given.estimated is None else np.bincount(bins, given.estimated, length) > 0
-        return replace(given.on(grid, values), drivers=drivers, estimated=flags)
+        versions = latest_in_bins(bins, given.versions, length)
+        return replace(given.on(grid, values), drivers=drivers, estimated=flags, versions=versions)
 
     def _bins(self, grid: Grid, meter: MeterRows) -> Ints:
         return grid.locate(as_index(meter.times - self.ends))

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foreload.arrays import Ints
+from foreload.arrays import Floats, Ints
 from foreload.data import limits
 from foreload.data.units import quantity_named, unit_in_header
 
@@ -35,6 +35,8 @@ class Table:
     part_units: dict[str, tuple[str | None, ...]] = field(default_factory=dict)
     """Like `units`, for each part. The values are to be converted from these."""
     from_sheets: bool = False  # The parts are sheets of a workbook.
+    versions: dict[str, Floats] = field(default_factory=dict)
+    """When each row was received or updated, in microseconds. By column; "" stands for all."""
 
     @classmethod
     def of(cls, names: Iterable[str], columns: Sequence[pa.Array], origin: str) -> "Table":
@@ -50,7 +52,9 @@ class Table:
 
     def take(self, indices: Ints) -> "Table":
         columns = {name: column.take(indices) for name, column in self.columns.items()}
-        return replace(self, columns=columns, rows=self.rows[indices], parts=self.parts[indices])
+        versions = {name: values[indices] for name, values in self.versions.items()}
+        rows, parts = self.rows[indices], self.parts[indices]
+        return replace(self, columns=columns, rows=rows, parts=parts, versions=versions)
 
     def without(self, names: Iterable[str | None]) -> "Table":
         gone = set(names)

@@ -11,6 +11,7 @@ from foreload.data.deliveries import (
     DRIVER,
     FIRST,
     READINGS,
+    VERSIONS,
     VINTAGE,
     Delivery,
     DeliveryLog,
@@ -105,6 +106,7 @@ def changes(logs: Logs, number: int, series_of: Callable[[str], LoadSeries]) -> 
             log = log.recording(number, old := series_of(name), merge(old, held)[0])
         frames[name] = log.to_frame().query(f"delivery == {int(number)}")
     frame = pd.concat(frames, names=["series"]).reset_index("series").reset_index(drop=True)
+    frame = frame[frame["column"] != VERSIONS].reset_index(drop=True)
     times = {name: as_index(frame[name].to_numpy()) for name in ("issued", "time")}
     return frame.assign(**times)[["series", "column", "time", "before", "after", "issued"]]
 
