@@ -162,8 +162,15 @@ def assign_roles(
     for column in called.keys() & table.estimated.keys():
         marked = numbers[table.estimated[column]].values == 1
         estimated[called[column]] = marked | estimated.get(called[column], False)
+    # `unit` overrules the headers that it was given for, and not one that has gained a unit since.
+    gained = {
+        name
+        for column, name in called.items()
+        if like and unit_in_header(column) and not any(map(unit_in_header, options.sum or [name]))
+    }
     units = {
-        n: (unit or asked) if len(given) > 1 else (asked or unit) for n, (_, unit) in loads.items()
+        name: (unit or asked) if len(given) > 1 or name in gained else (asked or unit)
+        for name, (_, unit) in loads.items()
     }
     for name, (_, unit) in loads.items():
         if unit and unit != units[name]:
