@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
+
+import pandas as pd
 
 from foreload.data.deliveries import State
 from foreload.decisions.outcome import Decision
@@ -10,10 +13,11 @@ from foreload.errors import DamagedSeriesError, HeldError
 from foreload.forecasting.model.persistence import Header
 from foreload.forecasting.storage.address import Location
 from foreload.forecasting.storage.places import open_model
+from foreload.forecasting.storage.saved import SavedModel
 from foreload.jobs.monitoring import run_monitor
 from foreload.notes import Note, keyword
 from foreload.running.config import ModelConfig
-from foreload.running.journal import Alarm
+from foreload.running.journal import Alarm, Period
 from foreload.weather.provider import WeatherError
 from foreload.wording import counted, listed
 
@@ -65,25 +69,47 @@ def of_deliveries(location: Location) -> list[Alarm]:
     return found
 
 
-def of_decision(decision: Decision) -> list[Alarm]:
-    kind = decision.settings.kind
-    found = [
-        failure("decision-failed", f"{kind} for {name}", as_note(cause), name)
-        for name, cause in decision.unassessed.items()
-    ]
-    for one in decision if kind == "peak" else ():
+def periods_of(decision: Decision) -> dict[str, Period]:
+    """What the decision covers, for each series whose period has not passed."""
+    found = {}
+    for one in decision:
+        if not one.expired:
+            span = next(note.fields for note in one.notes if note.code == "period")
+            start, end = (pd.Timestamp(span[edge]).timestamp() for edge in ("start", "end"))
+            found[one.name] = start, end
+    return found
+
+
+def _period_ahead(saved: SavedModel, name: str) -> Period | None:
+    """What a series' forecast covers, if it leaves out the time at which it was issued."""
+    with suppress(DamagedSeriesError):
+        if name in saved.names and (latest := saved.durable(name).latest):
+            start, end = latest.grid.times([latest.first, latest.first + len(latest.mean)])
+            return (start.timestamp(), end.timestamp()) if start > latest.issued else None
+    return None
+
+
+def of_decision(decision: Decision, location: Location) -> list[Alarm]:
+    kind, periods = decision.settings.kind, periods_of(decision)
+    live = [one for one in decision if one.name in periods]
+    found = []
+    with open_model(location, None) as saved:
+        for name, cause in decision.unassessed.items():
+            failed = failure("decision-failed", f"{kind} for {name}", as_note(cause), name)
+            found.append(replace(failed, period=_period_ahead(saved, name)))
+    for one in live if kind == "peak" else ():
         for risk in one.summary.to_dict("records"):
             if risk.get("warning"):
                 facts = {name: risk[name] for name in ("side", "limit", "chance", "unit")}
                 facts |= {"series": one.name, "likeliest": risk["likeliest"].isoformat()}
                 text = f"{one.name}: {one.advice}"
                 note = Note("peak-warning", text, "alarm", **facts, doubtful=bool(one.doubts))
-                found.append(Alarm(f"{one.name} {risk['side']}", note, one.name))
-    for one in decision:
+                found.append(Alarm(f"{one.name} {risk['side']}", note, one.name, periods[one.name]))
+    for one in live:
         for warning in one.warnings:
             if code := _DECISION_ALARMS.get(warning.code):
                 note = Note(code, f"{one.name}: {warning}", "alarm", cause=warning.code)
-                found.append(Alarm(f"{one.name} {warning.code}", note, one.name))
+                found.append(Alarm(f"{one.name} {warning.code}", note, one.name, periods[one.name]))
     return found
 
 

@@ -5,6 +5,7 @@ It is in the models' store. Beside model files it is a SQLite file with the same
 
 import hashlib
 import json
+import math
 import threading
 import uuid
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -28,6 +29,7 @@ State: TypeAlias = Literal["running", "interrupted", "failed", "partial", "issue
 DONE = ("partial", "issued")
 # Two sources of alarms with the same findings. Only those of a run lead to alerts.
 RUN_CHECK, SERVER_CHECK = "monitoring", "server"
+Period: TypeAlias = tuple[float, float]  # Its start and end, in seconds since 1970.
 
 _OWN_WORDS = ("code", "severity", "since")
 # A long run keeps its lock. A machine that falls silent loses it in two minutes, not in two hours.
@@ -45,6 +47,7 @@ class Alarm:
     subject: str
     note: Note
     series: str | None = None  # Unless it concerns the whole model.
+    period: Period | None = None  # If it warns of one.
 
     @property
     def key(self) -> str:
@@ -109,12 +112,19 @@ class Journal:
         notes: Sequence[Note],
         found: Mapping[str, Sequence[Alarm]],
         channels: Collection[str],
+        assessed: Mapping[str, Mapping[str, Period]] | None = None,
     ) -> dict[str, Any]:
         """Record the outcome, the alarms and their alerts together, and return the alert.
 
         `found` has the alarms of each check that was made. Those of other checks stay as they are.
+        `assessed` has, for each decision that was made, the period that it covers for each series.
+        Its earlier alarms last while a part of their periods is neither past nor assessed again.
         """
         current = {(check, one.key): one for check, some in found.items() for one in some}
+        covers = {
+            check: {self.safe(series): period for series, period in some.items()}
+            for check, some in (assessed or {}).items()
+        }
         with self._writing() as db:
             said = json.dumps(self.safe([Note.to_dict(note) for note in notes]))
             db.execute(
@@ -126,9 +136,15 @@ class Journal:
             for (check, key), row in known.items():
                 one = self._own(alarms), alarms.c.source == check, alarms.c.key == key
                 before = json.loads(row.alarm)
+                periods = before.pop("periods", [])
+                covered = covers.get(check)
+                left = [] if covered is None else _left(periods, covered.get(row.series), now)
                 if alarm := current.get((check, key)):
-                    renewed = self.safe(alarm.to_dict() | {"since": before["since"]})
-                    new = alarm_row(self.model, self.safe(alarm.series), renewed)
+                    new = self._row(alarm, before["since"], left)
+                    db.execute(alarms.update().where(*one), new)
+                elif left:
+                    renewed = left[-1]["alarm"] | {"since": before["since"], "periods": left}
+                    new = alarm_row(self.model, row.series, renewed)
                     db.execute(alarms.update().where(*one), new)
                 else:
                     ended.append(before)
@@ -136,7 +152,7 @@ class Journal:
             for (check, key), alarm in current.items():
                 if (check, key) not in known:
                     began.append(self.safe(alarm.to_dict() | {"since": now.isoformat()}))
-                    new = alarm_row(self.model, self.safe(alarm.series), began[-1])
+                    new = self._row(alarm, now.isoformat(), [])
                     db.execute(alarms.insert().values(**new, source=check, key=key, since=utc(now)))
             alert = new_alert(self.model, now, began, ended)
             for channel in channels if began or ended else ():
@@ -201,6 +217,13 @@ class Journal:
             return self.masked(str(value))
         return json.loads(json.dumps(value, default=str), parse_constant=lambda _: None)
 
+    def _row(self, alarm: Alarm, since: str, earlier: list[dict[str, Any]]) -> dict[str, Any]:
+        """An alarm is kept with the `periods` that it warns of, and what it said of each."""
+        said = self.safe(alarm.to_dict())
+        kept = {"periods": [*earlier, {"period": alarm.period, "alarm": said}]}
+        whole = said | {"since": since} | (kept if alarm.period else {})
+        return alarm_row(self.model, self.safe(alarm.series), whole)
+
     def _own(self, table: sa.Table) -> sa.ColumnElement[bool]:
         return table.c.model == self.model
 
@@ -210,6 +233,19 @@ class Journal:
 
     def _writing(self) -> Any:
         return connection.transaction(self.store, writes=True)
+
+
+def _left(
+    periods: list[dict[str, Any]], assessed: Period | None, now: datetime
+) -> list[dict[str, Any]]:
+    """The parts of an alarm's periods that are still to come, and lie outside `assessed`."""
+    first, last = assessed or (math.inf, math.inf)
+    left = []
+    for one in periods:
+        start, end = max(one["period"][0], now.timestamp()), one["period"][1]
+        parts = (start, min(end, first)), (max(start, last), end)
+        left += [one | {"period": part} for part in parts if part[0] < part[1]]
+    return left
 
 
 def open_journal(store: StoreAddress) -> None:

@@ -21,7 +21,7 @@ from foreload.running import alarms, alerts, routine
 from foreload.running.config import DECISIONS, Config, ModelConfig, worded
 from foreload.running.feeds import FeedFile, ModelFeed, Taken
 from foreload.running.forecast_table import write_forecasts
-from foreload.running.journal import DONE, RUN_CHECK, Alarm, Journal, new_alert
+from foreload.running.journal import DONE, RUN_CHECK, Alarm, Journal, Period, new_alert
 from foreload.weather import clock
 from foreload.wording import listed
 from foreload.workers import attempt
@@ -55,6 +55,7 @@ class _Run:
     noticed: datetime  # When this process began it, or is to begin it again.
     notes: list[Note] = field(default_factory=list)
     found: dict[str, list[Alarm]] = field(default_factory=dict)
+    assessed: dict[str, dict[str, Period]] = field(default_factory=dict)  # By decision and series.
     errors: list[Note] = field(default_factory=list)
 
     def tried(self, work: Callable[[], T]) -> T | None:
@@ -227,7 +228,7 @@ class ModelRunner:
         if model.outputs.table:
             run.tried(partial(write_forecasts, model))
         checks: dict[str, Callable[[], list[Alarm]]] = {
-            settings.kind: partial(self._decide, settings) for settings in model.decisions
+            settings.kind: partial(self._decide, run, settings) for settings in model.decisions
         }
         run.found |= {kind: [] for kind in DECISIONS if kind not in checks}
         checks["deliveries"] = partial(alarms.of_deliveries, model.location)
@@ -236,16 +237,19 @@ class ModelRunner:
             if (found := run.tried(check)) is not None:
                 run.found[name] = found
 
-    def _decide(self, settings: DecisionSettings) -> list[Alarm]:
+    def _decide(self, run: _Run, settings: DecisionSettings) -> list[Alarm]:
         model, settings = self.model, replace(settings, now=now())
         decision, _ = run_decision(model.location, settings, model.out, report=model.outputs.report)
-        return alarms.of_decision(decision)
+        run.assessed[settings.kind] = alarms.periods_of(decision)
+        return alarms.of_decision(decision, model.location)
 
     def _record(self, run: _Run, number: int) -> Ending:
         state: Ending = "failed" if run.errors else "partial" if run.found["series"] else "issued"
         run.found["run"] = [alarms.failure("run-failed", "run", e) for e in run.errors[:1]]
         notes = list(dict.fromkeys([*run.errors, *run.notes]))
-        alert = self.journal.end(number, state, now(), notes, run.found, self._channels)
+        alert = self.journal.end(
+            number, state, now(), notes, run.found, self._channels, run.assessed
+        )
         said: list[tuple[int, str]] = [
             (logging.ERROR if n in run.errors else logging.INFO, n) for n in notes
         ]
