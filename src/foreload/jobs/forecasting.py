@@ -12,6 +12,7 @@ from foreload.atomic import locked
 from foreload.data.arrivals import NewRows
 from foreload.data.grid import Grid
 from foreload.data.options import ReadOptions
+from foreload.data.series import LoadSeries
 from foreload.data.sources.loading import is_on_disk
 from foreload.errors import HeldError
 from foreload.forecasting.evaluation.backtest import Day
@@ -235,13 +236,31 @@ def rewrite_files(model: Path, report: bool) -> None:
         job.write(job.files_of(saved.read, (), outputs, saved.damaged))
 
 
+class _ReplacedRows(NewRows):
+    """New rows, of which those of some series give way to the ones in `instead`."""
+
+    instead: Mapping[str, LoadSeries]
+
+    def of(self, like: Sequence[LoadSeries]) -> list[LoadSeries]:
+        return [self.instead.get(series.name, series) for series in super().of(like)]
+
+
 def store_rows(
-    model: Location, source: Any, weather: Any, layout: Mapping[str, Any], sender: str
+    model: Location,
+    source: Any,
+    weather: Any,
+    layout: Mapping[str, Any],
+    sender: str,
+    instead: Mapping[str, LoadSeries] | None = None,
 ) -> Intake:
-    """Only take in new rows, reading no series that they do not concern."""
+    """Only take in new rows, reading no series that they do not concern.
+
+    A series that is named in `instead` gets those rows in place of its own in `source`.
+    """
     with places.editing(model) as edit:
         saved, name = edit.saved, source_name(source, weather, otherwise=sender)
-        rows = NewRows(source, saved.header.reading.updated(**layout), saved.names, weather)
+        rows = _ReplacedRows(source, saved.header.reading.updated(**layout), saved.names, weather)
+        rows.instead = instead or {}
         intake = take_in(rows, rows.concerned(saved.names), edit.read, edit.storage, name)
         if intake.delivery:
             edit.commit()

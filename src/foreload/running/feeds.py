@@ -5,7 +5,7 @@ import hashlib
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -30,7 +30,7 @@ from foreload.forecasting.config.durations import Duration
 from foreload.forecasting.storage import places
 from foreload.jobs.forecasting import store_rows
 from foreload.notes import Note
-from foreload.running import routine
+from foreload.running import held_rows, routine
 from foreload.running.config import ModelConfig
 from foreload.running.journal import Alarm, Journal
 from foreload.wording import encodable
@@ -69,6 +69,7 @@ class Taken:
     notes: list[Note] = field(default_factory=list)
     refused: list[Alarm] = field(default_factory=list)
     unfinished: list[FeedFile] = field(default_factory=list)
+    held: bool = False  # Whether the rows of any series were held.
 
 
 @dataclass(eq=False)
@@ -171,10 +172,17 @@ class ModelFeed:
         reached = routine.progress_by_series(self.model.location)
         since = routine.furthest_behind(reached.values()).end - self.overlap
         silent = {name: one.end for name, one in reached.items() if one.end < since}
+        held = held_rows.first_held(self.model.location, since - self.overlap)
+        # Held rows are asked for until they are settled, so that their correction is seen.
+        since = min([since, *(first - self.overlap for first in held.values() if first)])
         taken, rows = Taken(), self.rows(since)
         if len(rows.table) and (ends := self._ends_of_returned(rows, silent)):
-            rows = self.rows(min(ends) - self.overlap)
-        if len(rows.table) and (problem := self._store(rows, None, taken)):
+            rows = self.rows(min(since, min(ends) - self.overlap))
+        problem = self._store(rows, None, taken, held) if len(rows.table) else None
+        if taken.held:  # The good rows were held with the others.
+            held = held_rows.first_held(self.model.location, since - self.overlap)
+            problem = self._store(rows, None, taken, held)
+        if problem:
             note = Note("rows-refused", f"Some rows were not taken in. {problem}", "alarm")
             taken.refused.append(Alarm("query", note))
         return taken
@@ -212,17 +220,23 @@ class ModelFeed:
         self._keep(file, digest, header.deliveries if header else FIRST, problem)
         return problem
 
-    def _store(self, source: Any, weather: Any, taken: Taken) -> str | None:
-        """Returns why rows were refused, if any were."""
+    def _store(
+        self, source: Any, weather: Any, taken: Taken, held: Collection[str] = ()
+    ) -> str | None:
+        """Returns why rows were refused, if any were. `held` series get only their good rows."""
+        location = self.model.location
         try:
-            intake = store_rows(self.model.location, source, weather, self.layout, "query")
+            good = held_rows.set_aside(location, source, self.layout, held) if held else None
+            intake = store_rows(location, source, weather, self.layout, held_rows.QUERY, good)
         except (WriteError, ConflictError, ModelFileError):
             raise
         except HeldError:
+            taken.held = True
             return None
         except InputError as error:
             return str(error)
         taken.notes += intake.notes
+        taken.held |= any(isinstance(error, HeldError) for error in intake.errors.values())
         errors = (
             e for e in intake.errors.values() if not isinstance(e, HeldError | ModelFileError)
         )
