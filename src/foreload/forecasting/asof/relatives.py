@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from foreload.forecasting.config.events import Event, same_name, spelling
+from foreload.forecasting.config.events import Event, changes_by_series, same_name, spelling
 
 # For each total above a series that events name: by an event's start, the series' share of it.
 Lineage = dict[str, dict[str, float]]
@@ -28,6 +28,13 @@ class Relatives:
         for total, shares in self.lineages.get(name, {}).items():
             for event in changes.get(spelling(total), ()) if only is None or total in only else ():
                 yield _as_own(event, total, name, shares.get(event.start, 0.0))
+
+    def events(self, name: str, stated: Iterable[Event]) -> Iterator[Event]:
+        """Those of the `stated` that reach the series `name` from its parts or its totals."""
+        above = (total for own in (name, *self.parts) for total in self.lineages.get(own, ()))
+        if others := dict.fromkeys([*self.parts, *above]):
+            changes = changes_by_series(stated)
+            yield from (event for other in others for event in changes.get(spelling(other), ()))
 
     def of_total(self, unnamed: Iterable[Event]) -> Iterator[Event]:
         """An event for no series is one for each at the bottom."""

@@ -11,7 +11,6 @@ from foreload.data.grid import MINUTES_PER_DAY
 from foreload.data.units import driver_kind
 from foreload.data.vocabulary import FORECAST
 from foreload.errors import InputError
-from foreload.forecasting.config.events import changes_by_series, spelling
 from foreload.forecasting.generation.place import place_notes
 from foreload.forecasting.model.lookalikes import lookalike
 from foreload.forecasting.model.series_model import SeriesModel
@@ -120,12 +119,7 @@ def _setting_notes(model: SeriesModel, forecast: SeriesForecast) -> Iterator[Not
     if forecast.floor == 0 and settings.min is None:
         text = "The load was never negative, so forecasts stop at zero; `min` overrides."
         yield Note("never-negative", text)
-    names = {model.name, *model.relatives.parts, *model.relatives.lineages.get(model.name, ())}
-    names.update(
-        total for part in model.relatives.parts for total in model.relatives.lineages[part]
-    )
-    changes = changes_by_series(settings.events) if len(names) > 1 else {}
-    related = (event for name in sorted(names) for event in changes.get(spelling(name), ()))
+    related = model.relatives.events(model.name, settings.events)
     if events := [str(event) for event in dict.fromkeys([*model.adjustments.events, *related])]:
         text = f"Events, taken out of the past and put into the forecast: {joined(events)}."
         yield Note("events", text, events=events)
