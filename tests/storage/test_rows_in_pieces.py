@@ -1,11 +1,14 @@
 """Rows that come in several deliveries are stored as if they had come in one file."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from meter_files import delivered, file_of, frame_of, one
 
 import foreload
+from foreload.data.merging import merge
 from foreload.data.reading import read, read_more
 from foreload.data.regular.latest_rows import MOST_ROWS
 
@@ -161,3 +164,34 @@ def test_between_nem12_deliveries_the_update_time_decides(updated, wanted):
     final, other = nem12(20240102, 2, "A", "20240103040000"), nem12(20240102, 1, "S14", updated)
     series = delivered(history, final, other)
     assert (set(series.readings[48:]), series.estimated.any()) == ({wanted}, wanted == 1)
+
+
+COUNTS = {"unit": "m3", "cumulative": True, "estimated": "quality=E", "timezone": "UTC"}
+
+
+def counts(*estimates):
+    rows = frame_of(count=24 * 21, quality="A")
+    rows.loc[list(estimates), "quality"] = "E"
+    return changed(rows.assign(load=rows["load"].cumsum()), estimates)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("more", [{}, {"resample": "2h"}])
+def test_an_estimated_count_marks_both_its_intervals_until_it_is_corrected(place, more):
+    rows, options = counts(478, 480), COUNTS | more
+    saved(place, rows[:456], **options)
+    send(place, rows[456:481], rows[481:])
+    assert_same(stored(place), one(rows, **options))
+    send(place, counts()[480:481])
+    assert_same(stored(place), one(counts(478), **options))
+    send(place, counts()[478:479])
+    undo(place, 4)
+    assert_same(stored(place), one(counts(480), **options))
+
+
+def test_a_series_saved_without_marks_on_its_counts_keeps_its_estimates():
+    rows = counts(100, 480)
+    data = read(rows[:481], **COUNTS)
+    old = replace(data.series[0], estimated_counts=None)
+    (new,) = read_more(rows[481:], [old], data.options)
+    assert_same(merge(old, new)[0], one(rows, **COUNTS))

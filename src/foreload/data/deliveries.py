@@ -12,12 +12,12 @@ import pandas as pd
 
 from foreload.arrays import Floats, Ints
 from foreload.data.grid import Grid
-from foreload.data.regular.registers import use_per_interval
+from foreload.data.regular.registers import estimated_use, use_per_interval
 from foreload.data.series import LoadSeries, SourceRows, Vintages
 from foreload.data.timing.instants import NO_TIME, as_index, as_micros
 
 READINGS, REGISTER, ESTIMATED, COMPARE = "readings", "register", "estimated", "compare"
-VERSIONS = "versions"
+VERSIONS, ESTIMATED_COUNTS = "versions", "estimated_counts"
 DRIVER, VINTAGE = "driver:", "vintage:"
 FIRST = 1  # The delivery that a model was fitted on. It is the ground that the log stands on.
 _CELL = ["column", "issued", "time"]  # What names one value of a series.
@@ -293,15 +293,22 @@ def emptied(series: LoadSeries) -> LoadSeries:
     blank = np.full(len(series.readings), np.nan)
     register = None if series.register is None else blank
     return replace(
-        series, readings=blank, register=register, estimated=None, latest_rows=None, versions=None
+        series,
+        readings=blank,
+        register=register,
+        estimated=None,
+        latest_rows=None,
+        versions=None,
+        estimated_counts=None,
     )
 
 
 def _columns(series: LoadSeries) -> dict[str, Floats]:
-    flags = None if series.estimated is None else np.where(series.estimated, 1.0, np.nan)
+    marks = {ESTIMATED: series.estimated, ESTIMATED_COUNTS: series.marked_counts}
+    flags = {name: np.where(m, 1.0, np.nan) for name, m in marks.items() if m is not None}
     own = {READINGS: series.readings, REGISTER: series.register, COMPARE: series.compare}
     own |= {VERSIONS: series.versions}
-    columns = own | {ESTIMATED: flags} | {DRIVER + n: v for n, v in series.drivers.items()}
+    columns = own | flags | {DRIVER + n: v for n, v in series.drivers.items()}
     return {name: values for name, values in columns.items() if values is not None}
 
 
@@ -324,6 +331,8 @@ def _with_values(
         readings = series.readings.copy()
         readings[near] = use_per_interval(values, series.several_registers)[near]
         return replace(series, register=values, readings=readings)
+    if column == ESTIMATED_COUNTS:
+        return replace(series, estimated_counts=values == 1, estimated=estimated_use(values == 1))
     changed: dict[str, Any] = {column: values == 1 if column == ESTIMATED else values}
     return replace(series, **changed)
 

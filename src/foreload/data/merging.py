@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from foreload.arrays import Floats
+from foreload.arrays import Bools, Floats
 from foreload.data.regular.latest_rows import united_rows
-from foreload.data.regular.registers import use_per_interval
+from foreload.data.regular.registers import estimated_use, use_per_interval
 from foreload.data.series import LoadSeries, Vintages
 from foreload.data.timing.placing import check_span
 from foreload.data.versions import without_outdated
@@ -43,9 +43,13 @@ def merge(old: LoadSeries, new: LoadSeries) -> tuple[LoadSeries, int]:
         stored = np.isnan(register) | np.isnan(np.append(register[1:], np.nan))
         touched = np.convolve(~np.isnan(overlay(None, new.register)), [1, 1])[1:] > 0
         readings = np.where(touched & ~stored, use_per_interval(register, several), readings)
-    estimated = None
+    estimated = counts = None
     if old.estimated is not None or new.estimated is not None:
-        estimated = overlay(_flags(old), _flags(new)) == 1
+        if register is None:
+            estimated = overlay(*(_flags(s.estimated, s.readings) for s in (old, new))) == 1
+        else:
+            counts = overlay(*(_flags(s.marked_counts, s.register) for s in (old, new))) == 1
+            estimated = estimated_use(counts)
     versions = None
     if old.versions is not None or new.versions is not None:
         blank = np.isnan(new.readings if new.register is None else new.register)
@@ -64,6 +68,7 @@ def merge(old: LoadSeries, new: LoadSeries) -> tuple[LoadSeries, int]:
         },
         categories=categories,
         estimated=estimated,
+        estimated_counts=counts,
         compare=overlay(old.compare, new.compare) if has_compare else None,
         vintages=_united_vintages((old.vintages, old_at), (new.vintages, new_at)),
         unit=old.unit or new.unit,
@@ -88,10 +93,11 @@ def _offset(old: LoadSeries, new: LoadSeries) -> int:
     return offset
 
 
-def _flags(series: LoadSeries) -> Floats:
-    """1 for an estimated reading, 0 for a measured one, NaN where there is no reading."""
-    flags = 0.0 if series.estimated is None else series.estimated
-    return np.where(np.isnan(series.readings), np.nan, flags)
+def _flags(estimated: Bools | None, values: Floats | None) -> Floats | None:
+    """1 for an estimated value, 0 for a measured one, NaN where there is no value."""
+    if values is None:
+        return None
+    return np.where(np.isnan(values), np.nan, 0.0 if estimated is None else estimated)
 
 
 def _united_categories(

@@ -80,6 +80,7 @@ class LoadSeries:
         several_registers: Whether `register` is a sum, of which each term rolls over by itself.
         versions: When each reading or count was received or updated, in microseconds since 1970,
             if the source says.
+        estimated_counts: Those of `register` that the source marks as not measured.
     """
 
     name: str
@@ -97,6 +98,7 @@ class LoadSeries:
     identity: tuple[str, ...] = ()
     several_registers: bool = False
     versions: Floats | None = None
+    estimated_counts: Bools | None = None
 
     def __repr__(self) -> str:
         span = f"{self.end:,} × {self.grid.step} from {self.grid.stamps([0])[0].isoformat()}"
@@ -111,6 +113,13 @@ class LoadSeries:
     def read_positions(self) -> Ints:
         """Where the meter was read. For a register, that is where it has a count."""
         return np.flatnonzero(~np.isnan(self.readings if self.register is None else self.register))
+
+    @property
+    def marked_counts(self) -> Bools | None:
+        """`estimated_counts`, or if a file was saved without them, those between two estimates."""
+        if self.register is None or self.estimated is None or self.estimated_counts is not None:
+            return self.estimated_counts
+        return self.estimated & np.append(True, self.estimated[:-1])
 
     @property
     def measured(self) -> Floats:

@@ -24,6 +24,7 @@ from foreload.data.regular.periods import (
     without_covering_rows,
 )
 from foreload.data.regular.registers import (
+    estimated_use,
     net_use,
     use_per_interval,
     without_offline_zeros,
@@ -323,15 +324,20 @@ class Assembler:
         """A register's readings become the use in each interval."""
         if series.register is None:
             return series
-        estimated = series.estimated
-        if estimated is not None:
-            estimated = estimated | np.append(estimated[1:], False)
+        counts = series.estimated
+        estimated = None if counts is None else estimated_use(counts)
         if self._net:  # A stored register only rises, so this one goes on from its latest rows.
             use = net_use(series.register)
             return replace(series, readings=use, estimated=estimated, register=None)
         several = len(self.options.sum) > 1
         use = use_per_interval(series.register, several)
-        return replace(series, readings=use, estimated=estimated, several_registers=several)
+        return replace(
+            series,
+            readings=use,
+            estimated=estimated,
+            estimated_counts=counts,
+            several_registers=several,
+        )
 
     def _is_summed(self, meter: MeterRows, reason: str) -> bool:
         name, unit = meter.name, meter.unit

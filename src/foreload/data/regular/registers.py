@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from foreload.arrays import Floats, Ints
+from foreload.arrays import Bools, Floats, Ints
 
 _FEWEST_READINGS = 24  # Fewer may well rise throughout by chance.
 _RISES_PER_FALL = 50  # A register is reset seldom; a load falls about as often as it rises.
@@ -103,6 +103,11 @@ def use_per_interval(register: Floats, several: bool = False) -> Floats:
                 stray = use[present[fall] : present[back]]
                 stray[(stray == 0) | (stray > (high - low) / 2)] = np.nan
     return use
+
+
+def estimated_use(counts: Bools) -> Bools:
+    """An interval's use is an estimate if the count at either of its ends is."""
+    return counts | np.append(counts[1:], False)
 
 
 def with_silences(times: Ints, register: Floats, usual: int, hold: float) -> tuple[Ints, Floats]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from foreload.data.deliveries import (
     DRIVER,
+    ESTIMATED_COUNTS,
     FIRST,
     READINGS,
     VERSIONS,
@@ -106,7 +107,7 @@ def changes(logs: Logs, number: int, series_of: Callable[[str], LoadSeries]) -> 
             log = log.recording(number, old := series_of(name), merge(old, held)[0])
         frames[name] = log.to_frame().query(f"delivery == {int(number)}")
     frame = pd.concat(frames, names=["series"]).reset_index("series").reset_index(drop=True)
-    frame = frame[frame["column"] != VERSIONS].reset_index(drop=True)
+    frame = frame[~frame["column"].isin([VERSIONS, ESTIMATED_COUNTS])].reset_index(drop=True)
     times = {name: as_index(frame[name].to_numpy()) for name in ("issued", "time")}
     return frame.assign(**times)[["series", "column", "time", "before", "after", "issued"]]
 
