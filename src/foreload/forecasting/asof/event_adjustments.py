@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,8 @@ from foreload.forecasting.results.series_forecast import SeriesForecast
 LEAST_FACTOR = 0.2
 PROFILE_WEEKS = 4  # A giver's coming load is the median of so many of its latest weeks.
 MARGIN_HOURS = 6  # By which the user may have mistaken the time of an event.
+
+_PROFILES: WeakKeyDictionary[LoadSeries, Floats] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,13 +152,14 @@ class Adjustments:
         """That of one of the `giver_loads`; where it is not known, that of its last weeks."""
         giver = self.giver_loads[name]
         first = int(self.series.grid.locate(giver.grid.times([0]))[0])
-        known = giver.readings[: None if cutoff is None else max(cutoff - first, 0)]
-        week, at = 7 * giver.grid.step.per_day, (positions - first).clip(0)
-        weeks = np.full((max(at.max(), len(known)) // week + 1, week), np.nan)
-        weeks.flat[: len(known)] = known
-        table = pd.DataFrame(weeks)
-        profile = table.rolling(PROFILE_WEEKS, min_periods=1).median().where(table.notna()).ffill()
-        return table.fillna(profile).fillna(0).to_numpy().ravel()[at] * (positions >= first)
+        week, at = 7 * giver.grid.step.per_day, positions - first
+        stop = len(giver.readings) if cutoff is None else min(len(giver.readings), cutoff - first)
+        latest = at - week * np.maximum((at - stop) // week + 1, 0)
+        if not (latest >= 0).any():
+            return np.zeros(len(positions))
+        read = giver.readings.take(at, mode="clip")
+        usual = _weekly_profile(giver).take(latest, mode="clip")
+        return np.where((at < stop) & ~np.isnan(read), read, usual) * (latest >= 0)
 
     def removed(self, series: LoadSeries) -> LoadSeries:
         """The series as it would have been without the events."""
@@ -199,6 +203,17 @@ class Adjustments:
         for start, end in spans:
             touched.append(record.issued[(positions > start - 1) & (positions < end)])
         return record.rows(~np.isin(record.issued, np.concatenate(touched)))
+
+
+def _weekly_profile(load: LoadSeries) -> Floats:
+    """At each position, the median at that time of the week as of its latest reading, or 0."""
+    if load not in _PROFILES:
+        week = 7 * load.grid.step.per_day
+        weeks = np.append(load.readings, np.full(-len(load.readings) % week, np.nan))
+        table = pd.DataFrame(weeks.reshape(-1, week))
+        profile = table.rolling(PROFILE_WEEKS, min_periods=1).median().where(table.notna())
+        _PROFILES[load] = profile.ffill().fillna(0).to_numpy().ravel()
+    return _PROFILES[load]
 
 
 def _widened(spans: list[tuple[float, float]], grid: Grid) -> tuple[tuple[int, int], ...]:
