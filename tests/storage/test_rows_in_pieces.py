@@ -67,6 +67,15 @@ def test_an_older_row_asks_for_its_whole_interval():
     assert_same(delivered(changed(rows, [41]), rows[40:44], **HOURLY), one(rows, **HOURLY))
 
 
+def test_an_older_count_at_an_uneven_time_asks_for_its_interval():
+    minutes = np.random.default_rng(0).integers(5, 30, 5000).cumsum()
+    rows = pd.DataFrame({"time": pd.to_datetime(minutes, unit="m", origin="2024"), "load": minutes})
+    data = read(rows, **HOURLY, cumulative=True)
+    for at, is_old in (500, True), (4000, False):
+        notes = read_more(rows[at : at + 1], data.series, data.options).notes
+        assert ("whole-interval-needed" in {note.code for note in notes}) == is_old
+
+
 @pytest.mark.slow
 def test_an_undone_correction_leaves_the_row_that_it_replaced(place):
     rows = frame_of(count=96 * 21, freq="15min")

@@ -130,11 +130,11 @@ def _assembled(meter: MeterRows, old: LoadSeries, assembler: Assembler) -> LoadS
     meter = summed_with_kept(meter, old, options)
     new = assembler.series(after_latest_rows(meter, old, ends, net), old.grid)
     new = without_partial_drivers(new, old)
-    if new.register is not None:
-        return new
-    if (options.resample or not net) and (warning := note_on_lone_rows(new, meter, old, ends)):
+    uneven = new.latest_rows is not None and new.latest_rows.spanning
+    needs_rows = uneven or (new.register is None and (options.resample or not net))
+    if needs_rows and (warning := note_on_lone_rows(new, meter, old, ends)):
         notes[noted:] = [*(n for n in notes[noted:] if n.code != "partial-intervals"), warning]
-    return without_neighbours(new, meter, old, ends, net)
+    return without_neighbours(new, meter, old, ends, net) if new.register is None else new
 
 
 def renamed_meters(
