@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import foreload
+from foreload.data.arrivals import NewRows
 from foreload.data.reading import read_more
 from foreload.errors import InputError
 
@@ -43,3 +44,11 @@ def test_a_header_that_was_overruled_stays_overruled(options):
 def test_a_unit_that_does_not_convert_is_refused():
     with pytest.raises(InputError, match="stored in kWh, but the new rows are in kW"):
         later(["load"], ["load [kW]"], 1, unit="kWh")
+
+
+def test_a_meter_that_joins_under_the_gained_header_has_its_unit():
+    history = pd.concat(pd.DataFrame({"time": TIMES, "series": n, "flow": LOAD})[:96] for n in "ab")
+    data = foreload.read(history, timezone="UTC", unit="L/s", series="series")
+    rows = pd.DataFrame({"time": TIMES, "series": "new", "flow [m3/h]": 3.6 * LOAD})[96:]
+    (joined,) = NewRows(rows, data.options, ["a", "b"]).unseen()
+    assert joined.unit == "m³/h" and joined.readings == pytest.approx(3.6 * LOAD[96:])

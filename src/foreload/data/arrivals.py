@@ -19,6 +19,7 @@ from foreload.data.options import ReadOptions
 from foreload.data.received import in_order_received
 from foreload.data.series import Dataset, LoadSeries
 from foreload.data.sources.loading import Loaded, load, load_weather
+from foreload.data.units import unit_in_header
 from foreload.errors import InputError
 from foreload.notes import Note
 from foreload.wording import listed, quoted
@@ -124,6 +125,10 @@ class NewRows:
         if self.strangers and self.table is not None:
             rows = Loaded(self.table.take(np.sort(np.concatenate(self.strangers))), Findings())
             options = replace(self.options, cumulative=bool(self.options.cumulative))
+            bare = (name for name in options.target if not unit_in_header(name))
+            headers = (words.match_column(name, self.table.columns) or "" for name in bare)
+            if any(map(unit_in_header, headers)):  # `unit` was given for a header without one.
+                options = replace(options, unit=None)
             try:
                 data, errors = read_valid_series(rows, options)
                 found |= {series.name: series for series in data}
