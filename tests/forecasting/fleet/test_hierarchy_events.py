@@ -106,6 +106,21 @@ def test_totals_go_back_when_their_event_ends_whichever_part_had_it(fleet, calm)
 
 
 @pytest.mark.slow
+def test_a_part_is_right_though_its_share_of_an_event_is_more_than_its_load(fleet, calm):
+    rows = changed(before(fleet, EVE), "b", "2025-05-12", EVE, lambda load: load + 400)
+    model = fitted(rows, hierarchy=TREE, events=[Event("2025-05-12", None, "add", 400, "north")])
+    np.testing.assert_allclose(means(model)["a"].mean(), means(calm)["a"].mean(), rtol=0.1)
+
+
+@pytest.mark.slow
+def test_a_retired_part_has_no_share_of_what_is_added_to_its_total():
+    rows = changed(meters("abc", 70), "b", "2025-04-20", "2026", lambda load: np.nan)
+    events = [Event("2025-04-20", None, "scale", 0, "b"), Event(*HOURS, "add", 60, "north")]
+    made = means(fitted(before(rows, EVE), hierarchy=TREE, events=events))
+    assert made["b"].max() < 1e-6 and (made["north"][8] - made["north"][7]) > 55
+
+
+@pytest.mark.slow
 def test_a_total_that_never_exported_does_so_with_the_part_that_is_left(fleet):
     rows = changed(before(fleet, EVE), "a", "2025", EVE, lambda load: load - 100)
     model = fitted(rows, hierarchy=TREE, events=[Event(*HOURS, "scale", 0, "b")])

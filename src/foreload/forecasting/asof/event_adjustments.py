@@ -175,7 +175,10 @@ class Adjustments:
             )
             column = find_column(self.settings.per or "", drivers)
             drivers = {name: values for name, values in drivers.items() if name != column}
-        if np.nanmin(series.readings, initial=0) >= 0:
+        # A part's share of its total's event is a guess, and may be more than its load.
+        if np.nanmin(series.readings, initial=0) >= 0 and len(self.timeline.events) == len(
+            self.events
+        ):
             usual = np.maximum(usual, 0)
         # Marked as estimated, they are not learned from, yet still say how far the feed has come.
         unusable = (ignored | (factor < LEAST_FACTOR)) & ~np.isnan(usual)

@@ -67,6 +67,7 @@ def _sizes(part: SeriesModel, total: LoadSeries, starts: Sequence[str]) -> Float
     read_until, per_day = grid.locate(total.grid.times([total.end]))[0], grid.step.per_day
     for start in starts:
         known = span_of(start, None, grid)[0] - part.schedule.reach_days * per_day
-        last = load[: max(int(min(known, read_until)), 0)][-SIZE_DAYS * per_day :]
+        stop = max(int(min(known, read_until)), 0)
+        last = load[max(stop - SIZE_DAYS * per_day, 0) : stop]
         sizes.append(np.nansum(last) / max(np.isfinite(last).sum(), 1))
     return np.array(sizes) + 1e-12
