@@ -41,6 +41,13 @@ def test_a_header_that_was_overruled_stays_overruled(options):
     assert found == pytest.approx(LOAD[96:])
 
 
+def test_several_headers_that_were_overruled_stay_overruled():
+    rows = pd.DataFrame({"time": TIMES, "North (kWh)": LOAD, "South (kWh)": LOAD})
+    data = foreload.read(rows[:96], timezone="UTC", target="North,South", unit="MWh")
+    for series in read_more(rows[96:], data.series, data.options):
+        assert series.readings == pytest.approx(LOAD[96:])
+
+
 def test_a_unit_that_does_not_convert_is_refused():
     with pytest.raises(InputError, match="stored in kWh, but the new rows are in kW"):
         later(["load"], ["load [kW]"], 1, unit="kWh")

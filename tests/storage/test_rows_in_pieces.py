@@ -57,6 +57,48 @@ def test_a_late_or_corrected_row_counts_weeks_later(unit, step, stamps):
     assert len(found.latest_rows.times) <= MOST_ROWS
 
 
+@pytest.mark.parametrize("stamps", ["start", "end"])
+@pytest.mark.parametrize(("step", "final"), [("1h", 2), ("1h", 4), ("1d", 4)])
+def test_days_that_are_sent_again_at_a_longer_step_replace_their_rows(step, final, stamps):
+    rows, options = frame_of(count=96 * 20, freq="15min"), HOURLY | {"resample": step}
+    days = rows.index[96 * 12 : 96 * 15]
+    wanted = one(rows.assign(load=rows["load"] * (1 + 0.02 * rows.index.isin(days))), **options)
+    if stamps == "end":
+        rows["time"] += pd.Timedelta("15min")
+    groups = rows.loc[days].groupby(days // final)
+    finals = groups.agg({"time": "last" if stamps == "end" else "first", "load": "sum"})
+    pieces = rows[:-96], finals.assign(load=1.02 * finals["load"]), rows[-96:]
+    assert_same(delivered(*pieces, **options, stamps=stamps), wanted)
+
+
+@pytest.mark.parametrize(("step", "size", "count"), [("1h", 4, 1), ("1d", 96, 3)])
+def test_a_few_totals_are_not_taken_for_the_first_rows_of_their_intervals(step, size, count):
+    rows = frame_of(count=96 * 20, freq="15min")
+    data, some = read(rows, **HOURLY | {"resample": step}), rows[960:][: size * count]
+    total = some.groupby(some.index // size).agg({"time": "first", "load": "sum"})
+    total["load"] *= 1.02
+    more = read_more(total, data.series, data.options)
+    assert "whole-interval-needed" in {note.code for note in more.notes}
+    assert_same(merge(data.series[0], more.series[0])[0], data.series[0])
+
+
+def test_rows_on_the_grid_replace_those_that_were_polled_late():
+    rows = frame_of(count=96 * 20, freq="15min")
+    late = rows.assign(time=rows["time"] + pd.to_timedelta(rows.index % 4, "s"))
+    finals = changed(rows, range(1000, 1200))
+    pieces = late, finals[1000:1200], finals[1100:1101]
+    assert_same(delivered(*pieces, **HOURLY), one(finals, **HOURLY))
+
+
+def test_a_correction_leaves_the_weather_of_other_intervals():
+    rows = frame_of(count=96 * 20, freq="15min", temperature=10.0)
+    data = read(rows, **HOURLY)
+    revised = replace(data.series[0], drivers={"temperature": np.full(24 * 20, 12.0)})
+    correction = changed(rows, range(1000, 1004))[1000:1004].assign(temperature=12.0)
+    (new,) = read_more(correction, [revised], data.options)
+    assert set(merge(revised, new)[0].drivers["temperature"]) == {12}
+
+
 def test_an_older_row_asks_for_its_whole_interval():
     rows = frame_of(count=96 * 50, freq="15min")
     data = read(changed(rows, [41]), **HOURLY)
@@ -120,6 +162,13 @@ def test_one_of_several_registers_rolls_over(sign):
         delivered(rows[:at], rows[at:][:1], rows[at:][1:], **options),
     ):
         np.testing.assert_allclose(np.abs(found.readings[:-1]), use)
+
+
+@pytest.mark.parametrize("fall", [9.5, 95, 990])
+def test_a_count_that_is_set_back_is_no_rollover(fall):
+    rows = tariffs(10)[0]
+    rows.loc[100:, "HT"] -= fall + (rows["HT"] + rows["NT"]).diff()[100]
+    assert np.isnan(one(rows, **TARIFFS).readings[99])
 
 
 @pytest.mark.slow
@@ -203,4 +252,5 @@ def test_a_series_saved_without_marks_on_its_counts_keeps_its_estimates():
     data = read(rows[:481], **COUNTS)
     old = replace(data.series[0], estimated_counts=None)
     (new,) = read_more(rows[481:], [old], data.options)
-    assert_same(merge(old, new)[0], one(rows, **COUNTS))
+    for flags in old.estimated, old.estimated & (np.arange(481) < 480):
+        assert_same(merge(replace(old, estimated=flags), new)[0], one(rows, **COUNTS))

@@ -25,6 +25,7 @@ from foreload.data.regular.assembling import Assembler
 from foreload.data.regular.latest_rows import (
     after_latest_rows,
     note_on_lone_rows,
+    with_own_drivers,
     without_neighbours,
     without_partial_drivers,
 )
@@ -129,7 +130,7 @@ def _assembled(meter: MeterRows, old: LoadSeries, assembler: Assembler) -> LoadS
     net, noted = bool(options.cumulative) and is_net(options.sum), len(notes)
     meter = summed_with_kept(meter, old, options)
     new = assembler.series(after_latest_rows(meter, old, ends, net), old.grid)
-    new = without_partial_drivers(new, old)
+    new = with_own_drivers(without_partial_drivers(new, old), meter, old, ends)
     uneven = new.latest_rows is not None and new.latest_rows.spanning
     needs_rows = uneven or (new.register is None and (options.resample or not net))
     if needs_rows and (warning := note_on_lone_rows(new, meter, old, ends)):

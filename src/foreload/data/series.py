@@ -119,7 +119,9 @@ class LoadSeries:
         """`estimated_counts`, or if a file was saved without them, those between two estimates."""
         if self.register is None or self.estimated is None or self.estimated_counts is not None:
             return self.estimated_counts
-        return self.estimated & np.append(True, self.estimated[:-1])
+        before, after = np.append(True, self.estimated[:-1]), np.append(self.estimated[1:], False)
+        lone = self.estimated & ~before & ~after  # Its delivery ended on the estimated count.
+        return (self.estimated & before) | np.append(False, lone[:-1])
 
     @property
     def measured(self) -> Floats:

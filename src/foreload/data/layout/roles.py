@@ -168,8 +168,14 @@ def assign_roles(
         for column, name in called.items()
         if like and unit_in_header(column) and not any(map(unit_in_header, options.sum or [name]))
     }
+    overruled = {
+        name
+        for name, (_, unit) in loads.items()
+        if like and all(old.unit == asked for old in like) and unit == unit_in_header(name)
+    }
+    own = gained | (loads.keys() - overruled if len(given) > 1 else set())
     units = {
-        name: (unit or asked) if len(given) > 1 or name in gained else (asked or unit)
+        name: (unit or asked) if name in own else (asked or unit)
         for name, (_, unit) in loads.items()
     }
     for name, (_, unit) in loads.items():

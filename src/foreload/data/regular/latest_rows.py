@@ -9,6 +9,7 @@ from foreload.arrays import Floats, Ints
 from foreload.data.grid import Grid
 from foreload.data.layout.drivers import Driver
 from foreload.data.layout.meter_rows import MeterRows
+from foreload.data.regular.replaced_rows import replaced_rows
 from foreload.data.series import LoadSeries, SourceRows
 from foreload.data.timing.instants import DAY, NO_TIME, as_index, as_micros
 from foreload.notes import Note
@@ -52,6 +53,10 @@ def united_rows(old: LoadSeries, new: LoadSeries) -> SourceRows | None:
         theirs = theirs.take(
             np.flatnonzero(_positions(old.grid, theirs.times, theirs.ends) >= first)
         )
+    if not theirs.terms:  # They have all the rows of each interval that they make up.
+        made = np.intersect1d(new.read_positions, _positions(new.grid, theirs.times, theirs.ends))
+        remade = np.isin(_positions(new.grid, ours.times, theirs.ends), made)
+        ours = ours.take(np.flatnonzero(~remade))
     counts = len(ours.times), len(theirs.times)
 
     def joined(*both: Any) -> Any:
@@ -113,8 +118,9 @@ def after_latest_rows(meter: MeterRows, old: LoadSeries, ends: bool, net: bool) 
     if last < first and latest.spanning:  # The last would seem to last until the kept ones.
         return meter
     latest = _around(latest, meter.times, old.grid, ends, _ROWS_FOR_A_LEAP if net else 1)
-    kept = ~np.isin(latest.times, meter.times[~np.isnan(meter.readings)])
-    return after_rows(meter, latest.take(np.flatnonzero(kept)))
+    valued = ~np.isnan(meter.readings)
+    replaced = replaced_rows(latest, meter.times[valued], meter.readings[valued], old, ends)
+    return after_rows(meter, latest.take(np.flatnonzero(~replaced)))
 
 
 def after_rows(meter: MeterRows, latest: SourceRows) -> MeterRows:
@@ -155,6 +161,20 @@ def without_neighbours(
     own = _positions(new.grid, meter.times, ends)
     same &= ~np.isin(at, np.r_[own, own - net])  # A count also ends the interval before its own.
     return replace(new, readings=np.where(same, np.nan, new.readings))
+
+
+def with_own_drivers(new: LoadSeries, meter: MeterRows, old: LoadSeries, ends: bool) -> LoadSeries:
+    """Not those of intervals that only kept rows reach, which may have been revised since."""
+    if old.latest_rows is None:
+        return new
+    own, at = _positions(new.grid, meter.times, ends), np.arange(len(new.readings))
+    stored = old.grid.locate(new.grid.times(at)) < old.end
+    others = stored & (
+        (at < own.min()) | (at > own.max()) if old.latest_rows.spanning else ~np.isin(at, own)
+    )
+    compare = None if new.compare is None else np.where(others, np.nan, new.compare)
+    drivers = {name: np.where(others, np.nan, values) for name, values in new.drivers.items()}
+    return replace(new, drivers=drivers, compare=compare)
 
 
 def note_on_lone_rows(

@@ -9,6 +9,7 @@ _FEWEST_READINGS = 24  # Fewer may well rise throughout by chance.
 _RISES_PER_FALL = 50  # A register is reset seldom; a load falls about as often as it rises.
 _FEWEST_RESTARTS, _RISES_PER_RESTART = 3, 8
 _FIRST_READINGS = 20_000  # So many show whether a counter restarts.
+_LEAST_RANGE = 10_000  # Of a register among several. A smaller fall of their sum is a correction.
 _LARGEST_USE = 3  # An interval's use is plausible up to this multiple of the usual high.
 
 
@@ -92,10 +93,13 @@ def use_per_interval(register: Floats, several: bool = False) -> Floats:
     falls = np.flatnonzero(np.diff(values) < 0)
     for fall, next_fall in zip(falls, [*falls[1:], len(values)][: len(falls)], strict=True):
         high, low = values[fall], values[fall + 1]
+        is_back = fall and values[fall - 1] <= low  # From a stray high reading.
         if present[fall + 1] == present[fall] + 1:
             others = low if several else 0
             use[present[fall]] = _rolled_over(high - others, low - others, plausible)
-        if fall and values[fall - 1] <= low:  # A stray high reading, and back.
+            if several and (is_back or high - low < _LEAST_RANGE / 2):
+                use[present[fall]] = np.nan
+        if is_back:
             use[present[fall - 1]] = np.nan
         elif several or np.isnan(use[present[fall]]):  # Stray low readings, and a leap back.
             back = fall + 1 + np.searchsorted(values[fall + 1 : next_fall + 1], high)
