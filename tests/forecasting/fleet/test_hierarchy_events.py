@@ -113,11 +113,16 @@ def test_a_part_is_right_though_its_share_of_an_event_is_more_than_its_load(flee
 
 
 @pytest.mark.slow
-def test_a_retired_part_has_no_share_of_what_is_added_to_its_total():
-    rows = changed(meters("abc", 70), "b", "2025-04-20", "2026", lambda load: np.nan)
-    events = [Event("2025-04-20", None, "scale", 0, "b"), Event(*HOURS, "add", 60, "north")]
-    made = means(fitted(before(rows, EVE), hierarchy=TREE, events=events))
-    assert made["b"].max() < 1e-6 and (made["north"][8] - made["north"][7]) > 55
+def test_a_retired_part_has_no_share_of_what_is_added_to_its_total(fleet):
+    rows = changed(before(fleet, EVE), "b", "2025-05-10", EVE, lambda load: np.nan)
+    rows = changed(rows, "a", "2025-05-20", EVE, lambda load: load + 60)
+    events = [
+        Event("2025-05-10", None, "scale", 0, "b"),
+        Event("2025-05-20", None, "add", 60, "north"),
+    ]
+    model = fitted(rows, hierarchy=TREE, events=events)
+    assert not means(model)["b"].any() and not model["a"].repairs()
+    assert model["north"].series.end == model["a"].series.end
 
 
 @pytest.mark.slow

@@ -25,12 +25,13 @@ def lineages_of(storage: Storage, totals: Totals, named: Collection[str]) -> dic
     changes, lineages = changes_by_series(storage.header.settings.events), dict[str, Lineage]()
     for total in sorted(totals.keys() & named):
         starts = sorted({e.start for e in changes[spelling(total)] if is_shared_out(e, total)})
-        sizes = np.zeros((len(totals[total]), len(starts)))
+        sizes = np.full((len(totals[total]), len(starts)), np.nan)
         if starts and (whole := fitting(storage, total)):
             for row, part in enumerate(totals[total]):
                 if model := fitting(storage, part, whole.series):
                     sizes[row] = _sizes(model, whole.series, starts)
-        shares = sizes / sizes.sum(axis=0).clip(1e-300)
+        sizes += np.nansum(sizes, axis=0) == 0  # Without any load, they share alike.
+        shares = np.nan_to_num(sizes / np.nansum(sizes, axis=0).clip(1e-300))
         for part, own in zip(totals[total], shares.tolist(), strict=True):
             lineages.setdefault(part, {})[total] = dict(zip(starts, own, strict=True))
     return lineages
@@ -60,14 +61,16 @@ def fitting(storage: Storage, name: str, like: LoadSeries | None = None) -> Seri
 def _sizes(part: SeriesModel, total: LoadSeries, starts: Sequence[str]) -> Floats:
     """Its mean load before each start, from readings that every forecast of that time knows.
 
-    It is never quite zero, so that parts without any share alike.
+    One that is off for good by then has none.
     """
     readings, grid = part.series.readings, part.series.grid
     load, sizes = np.abs(np.where(resembles_code(readings), np.nan, readings)), []
     read_until, per_day = grid.locate(total.grid.times([total.end]))[0], grid.step.per_day
     for start in starts:
-        known = span_of(start, None, grid)[0] - part.schedule.reach_days * per_day
+        begins = int(span_of(start, None, grid)[0])
+        [factor] = part.adjustments.lasting_at(begins + 1).terms(np.array([begins])).factor
+        known = begins - part.schedule.reach_days * per_day
         stop = max(int(min(known, read_until)), 0)
         last = load[max(stop - SIZE_DAYS * per_day, 0) : stop]
-        sizes.append(np.nansum(last) / max(np.isfinite(last).sum(), 1))
-    return np.array(sizes) + 1e-12
+        sizes.append((factor > 0) * np.nansum(last) / max(np.isfinite(last).sum(), 1))
+    return np.array(sizes)
