@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from foreload.arrays import Bools, Floats, Ints
+from foreload.arrays import Bools, Floats, Ints, values_at
 from foreload.data import vocabulary as words
 from foreload.data.cleaning.sentinels import resembles_code
 from foreload.data.cleaning.sizes import UNIT_FACTOR
@@ -77,11 +77,11 @@ def rows_without_codes(
         others = fresh[~codes & ~np.isnan(fresh)]
         if len(others):  # A row of a summed series is far from the sum, yet like the other rows.
             codes &= _is_far(fresh, float(np.median(others)))
-        codes &= _is_far(fresh, _at(stored, positions))
+        codes &= _is_far(fresh, values_at(stored, positions))
         count += int(codes.sum())
         return np.where(codes, np.nan, fresh)
 
-    own = old.readings if old.register is None else old.register
+    own = old.as_read
     drivers = {
         name: driver
         if driver.labels
@@ -174,11 +174,7 @@ def _offset(old: LoadSeries, new: LoadSeries) -> int:
 
 def _beside(stored: Floats, offset: int, length: int) -> Floats:
     """The `length` stored values from position `offset` on; NaN outside them."""
-    return _at(stored, offset + np.arange(length))
-
-
-def _at(stored: Floats, at: Ints) -> Floats:
-    return np.where((at >= 0) & (at < len(stored)), stored[at.clip(0, len(stored) - 1)], np.nan)
+    return values_at(stored, offset + np.arange(length))
 
 
 def _gaps_before(old: LoadSeries, new: LoadSeries) -> tuple[Ints, Ints]:

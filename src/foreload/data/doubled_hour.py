@@ -87,7 +87,7 @@ def _disorder(times: Ints) -> tuple[int, bool, int]:
 
 
 def _fit(times: Ints, readings: Floats, old: LoadSeries, ends: bool) -> _Fit:
-    values = pd.Series(old.readings if old.register is None else old.register).dropna()
+    values = pd.Series(old.as_read).dropna()
     if (latest := old.latest_rows) is None:  # Stamps may be a little off the grid.
         positions = old.grid.locate(as_index(times + old.grid.step.minutes * MINUTE // 2)) - ends
     else:

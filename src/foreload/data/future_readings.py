@@ -27,7 +27,7 @@ def without_future(
     if not len(read) or series.grid.times(read[-1:])[0] <= now + slack:
         return series
     times = series.grid.times(read)
-    values = (series.readings if series.register is None else series.register)[read]
+    values = series.as_read[read]
     first = int(times.searchsorted(now + slack, "right"))
     changes = np.count_nonzero(np.diff(values[first:]))
     simulated = changes >= min(SIMULATED_DAYS * series.grid.step.per_day, first)

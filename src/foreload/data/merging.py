@@ -52,7 +52,7 @@ def merge(old: LoadSeries, new: LoadSeries) -> tuple[LoadSeries, int]:
             estimated = estimated_use(counts)
     versions = None
     if old.versions is not None or new.versions is not None:
-        blank = np.isnan(new.readings if new.register is None else new.register)
+        blank = np.isnan(new.as_read)
         versions = overlay(
             old.versions, None if new.versions is None else np.where(blank, np.nan, new.versions)
         )

@@ -110,9 +110,14 @@ class LoadSeries:
         return np.isnan(self.readings).tobytes().rfind(0) + 1
 
     @property
+    def as_read(self) -> Floats:
+        """What the meter showed: a register's counts, or else the readings."""
+        return self.readings if self.register is None else self.register
+
+    @property
     def read_positions(self) -> Ints:
         """Where the meter was read. For a register, that is where it has a count."""
-        return np.flatnonzero(~np.isnan(self.readings if self.register is None else self.register))
+        return np.flatnonzero(~np.isnan(self.as_read))
 
     @property
     def marked_counts(self) -> Bools | None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from foreload.arrays import Bools, Floats
+from foreload.arrays import Bools, Floats, values_at
 from foreload.data import vocabulary as words
 from foreload.data.layout.meter_rows import MeterRows
 from foreload.data.layout.sums import terms_among
@@ -44,8 +44,7 @@ def without_outdated(new: LoadSeries, old: LoadSeries) -> tuple[LoadSeries, int]
     if new.versions is None or old.versions is None:
         return new, 0
     at = old.grid.locate(new.grid.times([0]))[0] + np.arange(len(new.readings))
-    fresh, stored = (s.readings if s.register is None else s.register for s in (new, old))
-    stored = np.where((at >= 0) & (at < len(stored)), stored.take(at, mode="clip"), np.nan)
+    fresh, stored = new.as_read, values_at(old.as_read, at)
     outdated = (new.versions < old.versions.take(at, mode="clip")) & ~np.isnan(stored + fresh)
 
     def blanked(values: Floats) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from foreload.arrays import Floats, Ints
+from foreload.arrays import Floats, Ints, values_at
 from foreload.data.units import conversion
 from foreload.forecasting.model.series_model import SeriesModel
 from foreload.planning.rates import Rates
@@ -57,8 +57,8 @@ class OtherLoad:
 def _read(other: SeriesModel, model: SeriesModel, rates: Rates, positions: Ints) -> Floats:
     """Its usual load at today's level. In its outages, that is what `model` took it to be."""
     end, at = other.series.end, other.series.grid.locate(model.series.grid.times(positions))
-    readings = other.judged.at_level_of(end).learnable(end).take(at, mode="clip")
-    load = np.where((at >= 0) & (at < end), readings * other.adjustments.counts_at(at), np.nan)
+    readings = values_at(other.judged.at_level_of(end).learnable(end), at)
+    load = readings * other.adjustments.counts_at(at)
     if other.name in model.giver_loads:
         taken = model.adjustments.usual_load(other.name, positions, None)
         load = np.where(np.isnan(load) & (at >= 0), taken, load)

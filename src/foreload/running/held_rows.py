@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from foreload.arrays import Bools, Floats
+from foreload.arrays import Bools, Floats, values_at
 from foreload.data.arrivals import NewRows
 from foreload.data.cleaning.sentinels import resembles_code
 from foreload.data.deliveries import DeliveryLog, State, are_alike, differ, emptied
@@ -88,9 +88,9 @@ def _separated(
     for rows in earlier.values():
         if rows.identity == new.identity:
             doubted = _mistaken(old, rows)
-            values = _beside(new, rows, np.where(doubted | ~doubted.any(), _values(rows), np.nan))
-            known |= ~np.isnan(values) & ~differ(values, _values(new))
-    known &= differ(_beside(new, old, _values(old)), _values(new))
+            values = _beside(new, rows, np.where(doubted | ~doubted.any(), rows.as_read, np.nan))
+            known |= ~np.isnan(values) & ~differ(values, new.as_read)
+    known &= differ(_beside(new, old, old.as_read), new.as_read)
     bad = known | _mistaken(old, new) if reason_to_hold(old, new) else known
     good = _only(new, ~bad) if bad.any() else sent
     if reason_to_hold(old, _only(new, ~bad)):  # No part is sound, as when it is another meter's.
@@ -108,7 +108,7 @@ def _separated(
 
 def _mistaken(old: LoadSeries, new: LoadSeries) -> Bools:
     """The values that are far from the stored ones, and the new ones that are of their size."""
-    values, stored = _values(new), _beside(new, old, _values(old))
+    values, stored = new.as_read, _beside(new, old, old.as_read)
     sound = _beside(new, old, old.measured if old.register is None else old.register)
     sound[resembles_code(sound) | (sound == 0)] = np.nan
     far: Bools = np.abs(values - sound) > FAR_SHARE * np.minimum(np.abs(values), np.abs(sound))
@@ -120,18 +120,14 @@ def _mistaken(old: LoadSeries, new: LoadSeries) -> Bools:
     return far | (alike & np.isnan(sound) & differ(stored, values))
 
 
-def _values(series: LoadSeries) -> Floats:
-    return series.readings if series.register is None else series.register
-
-
 def _beside(new: LoadSeries, other: LoadSeries, values: Floats) -> Floats:
     """The `values` of `other` at each position of `new`; NaN outside them."""
     at = other.grid.locate(new.grid.times([0]))[0] + np.arange(len(new.readings))
-    return np.where((at >= 0) & (at < len(values)), values.take(at, mode="clip"), np.nan)
+    return values_at(values, at)
 
 
 def _only(series: LoadSeries, kept: Bools) -> LoadSeries:
-    values = np.where(kept, _values(series), np.nan)
+    values = np.where(kept, series.as_read, np.nan)
     if series.register is None:
         return replace(series, readings=values, latest_rows=None)
     return replace(series, readings=use_per_interval(values), register=values, latest_rows=None)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from foreload.arrays import Floats, Ints
+from foreload.arrays import Floats, Ints, values_at
 from foreload.data.grid import Grid
 from foreload.data.layout.drivers import Driver
 from foreload.data.layout.meter_rows import MeterRows
@@ -200,9 +200,7 @@ def note_on_lone_rows(
 
 def _stored(old: LoadSeries, grid: Grid, at: Ints) -> Floats:
     """The readings of `old` at positions of another grid."""
-    positions = old.grid.locate(grid.times(at))
-    inside = (positions >= 0) & (positions < len(old.readings))
-    return np.where(inside, old.readings[positions * inside], np.nan)
+    return values_at(old.readings, old.grid.locate(grid.times(at)))
 
 
 def without_partial_drivers(new: LoadSeries, old: LoadSeries) -> LoadSeries:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foreload.arrays import Bools, Floats, Ints
+from foreload.arrays import Bools, Floats, Ints, values_at
 from foreload.data.series import LoadSeries, SourceRows
 from foreload.data.timing.instants import HOUR, MINUTE, as_index, as_micros
 from foreload.data.units import parse_unit
@@ -53,5 +53,5 @@ def _are_totals(
     if not (old.unit and parse_unit(old.unit).is_amount):
         return len(at) >= LEAST_MEANS and bool((np.diff(np.sort(at)) == 1).all())
     rows = kept.readings.take(np.searchsorted(kept.times, times - step / 2), mode="clip")
-    totals = np.where((at >= 0) & (at < old.end), old.readings.take(at, mode="clip"), np.nan)
+    totals = values_at(old.readings, at)
     return bool(np.nansum(np.abs(values - totals) - np.abs(values - rows)) < 0)
